@@ -1,0 +1,1 @@
+"""A conforming front, its native route and a simulated pool. It shares no code with the checker."""
