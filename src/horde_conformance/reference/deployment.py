@@ -12,6 +12,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from .backend import Backend
@@ -36,10 +37,18 @@ class Deployment:
             await asyncio.sleep(latency)
 
         self.backend = part(Backend)(Limits(limits))
-        front = part(Front)(part(FrontScreen)(), self.backend, delay)
-        native = part(Native)(part(NativeScreen)(), self.backend, delay)
-        handlers = {HTTPException: _no_route, ClientDisconnect: _no_route}
-        self.app = Starlette(routes=[*front.routes(), *native.routes()], exception_handlers=handlers)
+        self.front = _app(part(Front)(part(FrontScreen)(), self.backend, delay).routes())
+        self.native = _app(part(Native)(part(NativeScreen)(), self.backend, delay).routes())
+
+    @contextmanager
+    def running(self, port: int = 0, native_port: int = 0) -> Iterator[tuple[str, str]]:
+        """Serve both routes, and give the front's URL and the native one."""
+        with serving(self.front, port) as front, serving(self.native, native_port) as native:
+            yield front, f"{native}/api"
+
+
+def _app(routes: list[Route]) -> Starlette:
+    return Starlette(routes=routes, exception_handlers={HTTPException: _no_route, ClientDisconnect: _no_route})
 
 
 async def _no_route(request: Request, error: Exception) -> Response:

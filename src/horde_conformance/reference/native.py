@@ -67,6 +67,6 @@ class Native:
             raise Refusal(404, "RequestNotFound", None, "No such request.")
         job.cancelled |= request.method == "DELETE"
         workers = [job.worker] if job.worker else []
-        generations = [dict(message=completions.message(job), worker_id=w.id, model=w.model) for w in workers]
+        generations = [{"message": completions.message(job), "worker_id": w.id, "model": w.model} for w in workers]
         state = {"done": bool(workers), "faulted": False, "context_adjustments": job.quote.fit.adjustments}
         return json_response(state | {"generations": generations})

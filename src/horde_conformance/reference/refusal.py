@@ -34,7 +34,9 @@ class Refusal(Exception):
 
     def envelope(self) -> Json:
         kind = _TYPES.get(self.status, "api_error")
-        return {"error": dict(message=self.message, type=kind, param=self.param, code=self.code, metadata={})}
+        return {
+            "error": {"message": self.message, "type": kind, "param": self.param, "code": self.code, "metadata": {}}
+        }
 
     def front_response(self) -> Response:
         return json_response(self.envelope(), self.status, self.headers)

@@ -26,7 +26,7 @@ _overlooks("colon-listed-served", "serves a colon id that is listed", lambda mod
 _overlooks("colon-first-entry", "checks the first entry of models alone", lambda model, index, chat: index > 0)
 _overlooks("colon-trailing", "misses a colon with nothing after it", lambda model, index, chat: model.endswith(":"))
 _overlooks("colon-streamed", "skips the check for streams", lambda model, index, chat: bool(chat.body.get("stream")))
-_overlooks("colon-long-id", "looks at the first 200 characters alone", lambda model, _, chat: ":" not in model[:200])
+_overlooks("colon-long-id", "looks at the first 64 characters alone", lambda model, _, chat: ":" not in model[:64])
 
 
 @fault("colon-suffix-stripped", "colon-model", "cuts the suffix off and serves the base model")

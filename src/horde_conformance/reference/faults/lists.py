@@ -20,7 +20,7 @@ _combines("lists-disjoint", "refuses only lists that overlap", lambda o: not set
 _combines("lists-equal", "takes two equal lists", lambda options: options["only"] == options["ignore"])
 _combines("lists-long", "checks lists of up to five ids alone", lambda options: len(options["only"]) > 5)
 _combines(
-    "lists-with-two-options",
-    "skips the check when the fit is grow and conformance is strict and slow workers are excluded",
+    "lists-with-options",
+    "skips the check for one combination of other options",
     lambda o: (o["context_fit"], o["conformance"], o["slow_workers"]) == ("grow", "strict", False),
 )
