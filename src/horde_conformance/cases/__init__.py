@@ -1,0 +1,1 @@
+"""The case format: its models, the strict loader and expansion. Nothing here touches the network."""
