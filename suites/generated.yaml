@@ -1,0 +1,56 @@
+# yaml-language-server: $schema=../fixtures/case.schema.json
+# Requests drawn from fixtures/openapi.yaml: boundary examples first, then --examples random ones.
+cases:
+  - id: generated-unknown-keys
+    clause: unknown-key
+    title: Any other key is refused, near misses of real ones included.
+    generate: unknown-keys
+    expect: refused
+    wire: &unsupported {status: 400, code: UnsupportedChatParameter}
+
+  - id: generated-both-lists
+    clause: only-ignore
+    title: Any two lists conflict, beside any valid options.
+    generate: both-lists
+    expect: refused
+    wire: {status: 400, code: ChatRequestConflict, param: horde.ignore}
+
+  - id: generated-colon-ids
+    clause: colon-model
+    title: Any id with a colon is 404.
+    generate: colon-ids
+    expect: {status: 404, code: model_not_found}
+
+  - id: generated-dry-run
+    clause: public-dry-run
+    title: dry_run is refused with any value and any neighbours.
+    generate: dry-run
+    expect: refused
+    wire: *unsupported
+
+  - id: generated-operation-key
+    clause: public-operation-key
+    title: So is operation_key.
+    generate: operation-key
+    expect: refused
+    wire: *unsupported
+
+  - id: generated-valid-options
+    clause: options-accepted
+    title: Any valid object is accepted.
+    generate: valid-options
+    expect: accepted
+
+  - id: generated-unknown-choices
+    clause: option-values
+    title: Any text that is not one of an option's choices is refused.
+    generate: unknown-choices
+    expect: refused
+    wire: &bad-request {status: 400, code: BadRequest}
+
+  - id: generated-wrong-types
+    clause: option-values
+    title: Upstream refuses any value of the wrong type or range. The ADR does not ask for that.
+    generate: wrong-types
+    expect: any
+    wire: *bad-request

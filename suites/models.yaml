@@ -1,0 +1,37 @@
+# yaml-language-server: $schema=../fixtures/case.schema.json
+cases:
+  - id: exact-model
+    clause: exact-model
+    title: An id that is not a listed name, letter for letter, is refused.
+    variants:
+      unknown: {model: no-such-model}
+      upper: {model: $model_upper}
+      lower: {model: $model_lower}
+      leading-space: {model: " $model"}
+      trailing-space: {model: "$model "}
+      without-backend: {model: $model_short}
+      longer: {model: $model-x}
+      openai-name: {model: gpt-4o}
+    expect: refused
+    wire: {status: 404, code: UnknownChatModel}
+
+  - id: model-list-shape
+    clause: model-list
+    title: The list has OpenAI's shape.
+    method: GET
+    path: /v1/models
+    expect:
+      status: 200
+      reply:
+        object: list
+        data: {type: array}
+        data.*.id: {type: string}
+
+  - id: model-list-no-presets
+    clause: model-list
+    title: It offers no listed model again under a preset's suffix.
+    method: GET
+    path: /v1/models
+    expect:
+      reply:
+        data.*.id: {not_in: $preset_ids}

@@ -1,0 +1,55 @@
+# yaml-language-server: $schema=../fixtures/case.schema.json
+# What a served request gives back.
+anchors:
+  - &reasons
+    any_of:
+      - {reply: {choices.0.message.reasoning_content: {present: true}}}
+      - {reply: {usage.completion_tokens_details.reasoning_tokens: {at_least: 1}}}
+    otherwise: the model showed no reasoning; name one that reasons with --model
+  - &shown {reply: {choices.0.message.reasoning_content: {present: true}}}
+  - &hidden {reply: {choices.0.message.reasoning_content: {present: false}}}
+
+cases:
+  - id: served
+    clause: chat-served
+    title: A plain request gets a completion.
+    expect:
+      status: 200
+      reply:
+        object: chat.completion
+        choices.0.message.role: assistant
+        choices.0.finish_reason: {type: string}
+
+  - id: served-streamed
+    clause: chat-served
+    title: A streamed one gets chunks, a finish reason and the end marker.
+    send: {stream: true}
+    expect:
+      status: 200
+      reply:
+        object: chat.completion.chunk
+        choices.0.finish_reason: {type: string}
+        done: true
+
+  - id: truncation-recorded
+    clause: truncation-recorded
+    title: A history that loses turns has that among its adjustments.
+    send: {messages: $long_history}
+    expect:
+      reply:
+        x_horde.context_adjustments: {has: {reason: truncate_oldest}}
+
+  - id: reasoning-by-default
+    clause: include-reasoning
+    title: A model's reasoning comes back unasked.
+    variants: &either {plain: {}, streamed: {stream: true}}
+    given: *reasons
+    expect: *shown
+
+  - id: reasoning-off
+    clause: include-reasoning
+    title: Switched off, it does not, although the model reasons.
+    variants: *either
+    steps:
+      - {given: *reasons, expect: served}
+      - {send: {horde: {include_reasoning: false}}, expect: *hidden}

@@ -1,0 +1,147 @@
+# yaml-language-server: $schema=../fixtures/case.schema.json
+anchors:
+  - &refused
+    clause: unknown-key
+    controls: [{horde: {trusted_workers: false}}]
+    expect: refused
+    wire: {status: 400, code: UnsupportedChatParameter}
+
+cases:
+  - <<: *refused
+    id: unknown-key
+    title: A key that is no option is refused.
+    native_clause: native-vocabulary
+    send: {horde: {priority: true}}
+    wire: {status: 400, code: UnsupportedChatParameter, param: horde.priority}
+
+  - <<: *refused
+    id: unknown-key-value
+    title: Its value does not matter, empty and false ones included.
+    matrix:
+      horde.priority: [null, false, 0, "", [], {}, high, 1.5, [1], {level: 1}]
+
+  - <<: *refused
+    id: unknown-key-spelling
+    title: Another spelling of a real option is no option.
+    variants:
+      upper: {horde: {TRUSTED_WORKERS: true}}
+      capital: {horde: {Only: [$worker]}}
+      camel: {horde: {trustedWorkers: true}}
+      hyphen: {horde: {trusted-workers: true}}
+      joined: {horde: {trustedworkers: true}}
+      singular: {horde: {trusted_worker: true}}
+      prefix: {horde: {trusted: true}}
+      longer: {horde: {max_kudos_total: 1000}}
+      leading-space: {horde: {" slow_workers": true}}
+      trailing-space: {horde: {"slow_workers ": true}}
+      cyrillic: {horde: {"\u043enly": [$worker]}}
+      full-width: {horde: {"\uff4fnly": [$worker]}}
+      dotted: {horde: {horde.slow_workers: true}}
+      native-key-upper: {horde: {DRY_RUN: true}}
+      native-key-camel: {horde: {dryRun: true}}
+
+  - <<: *refused
+    id: unknown-key-shape
+    title: No kind of key is exempt.
+    variants:
+      empty: {horde: {"": true}}
+      underscore: {horde: {_comment: note}}
+      extension: {horde: {x-trace: note}}
+      x-underscore: {horde: {x_trace: note}}
+      dollar: {horde: {$comment: note}}
+      digits: {horde: {"0": true}}
+      emoji: {horde: {"\U0001F680": true}}
+      attribute: {horde: {model_config: {}}}
+      nested: {horde: {horde: {slow_workers: true}}}
+
+  - <<: *refused
+    id: unknown-key-borrowed
+    title: Keys from the older text route, from OpenRouter and from the top level are no options.
+    variants:
+      workers: {horde: {workers: [$worker]}}
+      worker_blacklist: {horde: {worker_blacklist: true}}
+      models: {horde: {models: [$model]}}
+      params: {horde: {params: {}}}
+      nsfw: {horde: {nsfw: false}}
+      allow_downgrade: {horde: {allow_downgrade: true}}
+      disable_batching: {horde: {disable_batching: true}}
+      extra_slow_workers: {horde: {extra_slow_workers: true}}
+      order: {horde: {order: [$worker]}}
+      allow_fallbacks: {horde: {allow_fallbacks: false}}
+      sort: {horde: {sort: throughput}}
+      temperature: {horde: {temperature: 1}}
+      max_tokens: {horde: {max_tokens: 16}}
+      stream: {horde: {stream: false}}
+
+  - <<: *refused
+    id: unknown-key-rejected-design
+    title: The designs that the ADRs turned down have no key either.
+    variants:
+      profile: {horde: {profile: validated}}
+      revision: {horde: {revision: 1}}
+      preset: {horde: {preset: trusted}}
+      variant: {horde: {variant: free}}
+
+  - <<: *refused
+    id: unknown-key-position
+    title: Valid neighbours do not hide it, wherever it stands.
+    native_clause: native-vocabulary
+    variants:
+      first: {horde: {priority: 1, trusted_workers: false, slow_workers: true}}
+      middle: {horde: {trusted_workers: false, priority: 1, slow_workers: true}}
+      last: {horde: {trusted_workers: false, slow_workers: true, priority: 1}}
+    controls: [{horde: {trusted_workers: false, slow_workers: true}}]
+
+  - <<: *refused
+    id: unknown-key-among-all
+    title: Nor does every option at once.
+    send:
+      horde:
+        <<: &others
+          only: [$worker]
+          trusted_workers: true
+          validated_backends: true
+          slow_workers: true
+          max_context_length: 1024
+          context_fit: reject
+          conformance: best_effort
+          openai_guards: true
+          availability_mode: fail_fast
+          max_kudos: 1000
+          include_reasoning: false
+        priority: 1
+    controls: [{horde: *others}]
+
+  - <<: *refused
+    id: unknown-key-several
+    title: Several unknown keys are refused like one.
+    send: {horde: {priority: 1, region: eu}}
+
+  - <<: *refused
+    id: unknown-key-streamed
+    title: A streamed request is refused before the stream starts.
+    send: {stream: true, horde: {priority: true}}
+
+  - <<: *refused
+    id: unknown-key-with-models
+    title: Naming the model through models changes nothing.
+    send: {model: $omit, models: [$model], horde: {priority: true}}
+    controls: [{model: $omit, models: [$model]}]
+
+  - <<: *refused
+    id: unknown-key-escaped
+    title: A JSON escape in the name horde changes nothing, nor does the object standing first.
+    raw: >-
+      {"\u0068orde": {"priority": true},
+      "model": "$model", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}
+
+  - id: unknown-top-level-key
+    clause: unknown-key
+    title: Upstream refuses misplaced options outside the object too. The ADR does not ask for that.
+    variants:
+      provider: {provider: {only: [$worker]}}
+      extra_body: {extra_body: {horde: {trusted_workers: true}}}
+      capital: {Horde: {trusted_workers: true}}
+      option: {trusted_workers: true}
+    expect: any
+    wire: {status: 400, code: UnsupportedChatParameter}
