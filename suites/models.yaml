@@ -5,8 +5,7 @@ cases:
     title: An id that is not a listed name, letter for letter, is refused.
     variants:
       unknown: {model: no-such-model}
-      upper: {model: $model_upper}
-      lower: {model: $model_lower}
+      recased: {model: $model_recased}
       leading-space: {model: " $model"}
       trailing-space: {model: "$model "}
       without-backend: {model: $model_short}

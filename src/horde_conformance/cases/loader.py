@@ -1,6 +1,8 @@
 """Loads case files strictly: every error names a file and a line."""
 
+import filecmp
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ _OVERLAY_DEPTHS: dict[str | int, int] = {"send": 1, "variants": 2, "controls": 2
 _GENERATED_OUTCOMES = {"valid-options": ("accepted", "any")}
 
 
+@cache
 def base_request() -> Json:
     return dict(YamlFile(bundled.FIXTURES / "base-request.yaml").data)
 
@@ -50,7 +53,8 @@ class Suite:
         self.cases: dict[str, Case] = {}
         self._written: dict[str, str] = {}  # Where each id stands.
 
-        files = [(file := YamlFile(path), file.validate(CaseFile)) for path in case_files(paths)]
+        self.files = case_files(paths)
+        files = [(file := YamlFile(path), file.validate(CaseFile)) for path in self.files]
         for file, content in files:
             for index, clause in enumerate(content.clauses):
                 if self.clauses.setdefault(clause.id, clause) is not clause:
@@ -58,6 +62,12 @@ class Suite:
         for file, content in files:
             for index, spec in enumerate(content.cases):
                 self._add(file, index, spec)
+
+    @property
+    def covers_bundled(self) -> bool:
+        """Whether these files hold the bundled suites, wherever they lie."""
+        own = {path.name: path for path in self.files}
+        return all(p.name in own and filecmp.cmp(p, own[p.name], False) for p in case_files([bundled.SUITES]))
 
     def _add(self, file: YamlFile, index: int, spec: CaseSpec) -> None:
         at, line = ("cases", index), file.line(("cases", index))

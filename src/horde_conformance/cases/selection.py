@@ -10,10 +10,14 @@ from .expansion import Case
 from .loader import Suite
 
 
-def select(suite: Suite, only: Sequence[str], skipped: Sequence[str], keyword: str = "") -> list[Case]:
-    for clause in (*only, *skipped):
+def check_clauses(suite: Suite, ids: Sequence[str]) -> None:
+    for clause in ids:
         if clause not in suite.clauses:
             raise UsageError(unknown("clause", clause, suite.clauses))
+
+
+def select(suite: Suite, only: Sequence[str], skipped: Sequence[str], keyword: str = "") -> list[Case]:
+    check_clauses(suite, [*only, *skipped])
     matches = _matcher(keyword) if keyword.strip() else lambda text: True
     cases = [
         case

@@ -1,0 +1,184 @@
+"""The results of a run. Every report is rendered from these alone, and `results.json` holds them whole."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from .errors import UsageError
+
+FORMAT = 1
+
+Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
+Verdict = Literal["conformant", "nonconformant", "inconclusive"]
+
+WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
+EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclusive": 3}
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=WORST_FIRST.index, default="skip")
+
+
+class Exchange(BaseModel):
+    """A request and what came back. Secrets in `headers` are variables, such as `$HORDE_API_KEY`."""
+
+    method: str
+    url: str
+    headers: dict[str, str] = {}
+    body: str | None = None
+    status: int | None = None
+    response_headers: dict[str, str] = {}
+    response: str = ""
+    summary: str = ""
+    seconds: float = 0
+
+
+class Sent(BaseModel):
+    role: Literal["request", "step", "control"]
+    exchange: int  # An index into `Results.exchanges`.
+
+
+class CaseResult(BaseModel):
+    id: str
+    clause: str
+    status: Status
+    title: str = ""
+    source: str = ""
+    reason: str = ""
+    expected: str = ""
+    got: str = ""
+    hint: str = ""
+    sent: list[Sent] = []
+    examples: int | None = None  # Of a generated case: how many were judged.
+    seed: int | None = None  # Of a generated case.
+    as_yaml: str = ""  # Of a generated case: its shrunk failure as a written case.
+
+
+class ClauseResult(BaseModel):
+    id: str
+    status: Status
+    title: str = ""
+    rule: str = ""
+    source: str = ""
+    guarantee: bool = False
+    shows: str = ""
+    reason: str = ""
+
+
+class OptionResult(BaseModel):
+    name: str
+    accepted: Status
+    honoured: Status
+    clause: str
+
+
+ChangeKind = Literal["regressed", "no longer judged", "vanished", "fixed", "appeared", "changed"]
+
+
+class Change(BaseModel):
+    id: str
+    kind: ChangeKind
+    old: Status | None
+    new: Status | None
+
+
+class Comparison(BaseModel):
+    started: str
+    changes: list[Change]
+
+
+class Gate(BaseModel):
+    """The run held against a baseline."""
+
+    baseline: str
+    known: dict[str, str] = {}  # Tolerated failures, with their reasons.
+    new: list[str] = []
+    stale: dict[str, str] = {}  # Entries to remove, with why.
+    updated: bool = False
+
+
+class Run(BaseModel):
+    target: str = ""
+    native_url: str | None = None
+    reference: str | None = None
+    model: str | None = None
+    harness: str = ""
+    python: str = ""
+    started: str = ""
+    seconds: float = 0
+    seed: int | None = None
+    strict: bool = False
+    ca_bundle: str | None = None
+    selection: str = ""  # How the run fell short of the bundled suites; empty if it did not.
+    requests: int = 0
+    jobs_created: int = 0
+    jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
+    max_jobs: int | None = None
+    notes: list[str] = []
+
+
+class Results(BaseModel):
+    format: int = FORMAT
+    verdict: Verdict
+    reason: str = ""  # What kept the run from judging everything.
+    run: Run = Run()
+    clauses: list[ClauseResult]
+    unchecked: list[ClauseResult] = []  # Not selected, or not observable from outside.
+    options: list[OptionResult] = []
+    gate: Gate | None = None
+    previous: Comparison | None = None
+    cases: list[CaseResult]
+    exchanges: list[Exchange] = []
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        clauses = {clause.id for clause in self.clauses}
+        for case in self.cases:
+            if case.clause not in clauses or any(not 0 <= s.exchange < len(self.exchanges) for s in case.sent):
+                raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
+        if self.verdict == "conformant" and any(self.fails(c) or c.status == "inconclusive" for c in self.cases):
+            raise ValueError("the verdict contradicts the cases")
+        return self
+
+    def fails(self, case: CaseResult) -> bool:
+        return case.status == "fail" or (self.run.strict and case.status == "warn")
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return Counter(case.status for case in self.cases)
+
+    @property
+    def complete(self) -> bool:
+        """Whether everything that should have been judged was."""
+        return self.verdict != "inconclusive" and not self.counts["inconclusive"]
+
+    @property
+    def exit_code(self) -> int:
+        if self.gate is None:
+            return EXIT_CODES[self.verdict]
+        if self.gate.new or (self.gate.stale and self.complete):
+            return 1
+        return 0 if self.complete else 3
+
+
+def read_results(path: Path) -> Results:
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path}: damaged, or not JSON ({error})") from None
+    if not isinstance(data, dict) or type(data.get("format")) is not int or data["format"] < 1:
+        raise UsageError(f"{path}: not a results file: it has no format number")
+    if data["format"] > FORMAT:
+        raise UsageError(f"{path}: format {data['format']} is newer than this release reads; upgrade horde-conformance")
+    try:
+        return Results.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "results"
+        raise UsageError(f"{path}: damaged: {where}: {first['msg'].removeprefix('Value error, ')}") from None
