@@ -1,0 +1,1 @@
+"""Renders results. Nothing here knows the engine or the case files."""

@@ -1,0 +1,72 @@
+"""The reviewable file of known failures, and the gate that a run must pass against it."""
+
+from collections.abc import Container
+from pathlib import Path
+from typing import Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from ..errors import UsageError
+from ..results import Gate, Results
+from ..text import encodable
+from ..yamlfile import YamlFile
+from .files import write_atomically
+
+_HEADER = "# Known failures that the gate tolerates. --update-baseline keeps each reason, but not comments.\n"
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    case: str
+    reason: str | None = None
+
+
+class _File(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    format: Literal[1] = 1
+    known_failures: list[_Entry] | None
+
+
+class Baseline:
+    def __init__(self, path: Path, may_be_new: bool) -> None:
+        self.path = path
+        self.reasons: dict[str, str] = {}
+        self._updated = False
+        if may_be_new and not (path.exists() and path.stat().st_size):
+            return
+        if not path.exists():
+            raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
+        file = YamlFile(path)
+        for index, entry in enumerate(file.validate(_File).known_failures or ()):
+            if entry.case in self.reasons:
+                raise file.error(("known_failures", index), f"{entry.case!r} is listed twice")
+            self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
+
+    def gate(self, results: Results, ids: Container[str]) -> Gate:
+        """`ids` are the cases that exist. An entry whose case was not judged in this run is left alone."""
+        failing = [case.id for case in results.cases if results.fails(case)]
+        mended = {case.id for case in results.cases if case.status in ("pass", "warn") and not results.fails(case)}
+        return Gate(
+            baseline=encodable(str(self.path)),
+            known={case: self.reasons[case] for case in failing if case in self.reasons},
+            new=[case for case in failing if case not in self.reasons],
+            stale={
+                case: "it passes now" if case in mended else "there is no such case"
+                for case in self.reasons
+                if case in mended or case not in ids
+            },
+            updated=self._updated,
+        )
+
+    def update(self, results: Results, ids: Container[str]) -> None:
+        gate = self.gate(results, ids)
+        kept = {case: reason for case, reason in self.reasons.items() if case not in gate.stale}
+        self.reasons = dict(sorted((kept | dict.fromkeys(gate.new, "")).items()))
+        entries = "".join(f"\n  - case: {_quoted(c)}\n    reason: {_quoted(why)}" for c, why in self.reasons.items())
+        write_atomically(self.path, f"{_HEADER}format: 1\nknown_failures:{entries or ' []'}\n")
+        self._updated = True
+
+
+def _quoted(text: str) -> str:
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=2**30).strip()
