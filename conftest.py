@@ -1,0 +1,1 @@
+pytest_plugins = ["horde_conformance.plugin"]
