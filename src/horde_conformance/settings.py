@@ -93,7 +93,7 @@ class Settings(BaseModel):
     update_baseline: bool = _option(False, None, "write this run's failures to the baseline file")
     concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
     rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
-    timeout: float | None = _option(None, "S", "seconds for one request (default: 20; 330 for a generation)", gt=0)
+    timeout: float | None = _option(None, "S", "seconds for one request (default: 30; 330 for a generation)", gt=0)
     deadline: float = _option(1800, "S", "seconds for the whole run (default: 1800)", gt=0)
     seed: int = _option(20, "N", "the seed of the generated cases (default: 20)")
     examples: int = _option(

@@ -14,7 +14,7 @@ from .pacing import Backoff, Pacer
 from .retries import retry_delay
 from .transport import Transport
 
-TIMEOUT = 20
+TIMEOUT = 30
 GENERATION_TIMEOUT = 330  # A front waits up to 300 s for a worker.
 DEAD_AFTER = 4  # Chat requests in a row without an answer from the front.
 CLEANUP_TIME = 5

@@ -43,6 +43,10 @@ class BudgetSpent(Unjudged):
     """No request that could become a job may be sent."""
 
 
+class Deferred(Exception):
+    """The case may cost a job, so it waits until those that cost none are judged."""
+
+
 class Abort(Exception):
     """Nothing more can be judged: the run ends."""
 

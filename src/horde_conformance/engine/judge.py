@@ -6,7 +6,7 @@ from ..cases.models import Expectation, Route
 from ..settings import Settings
 from . import contract
 from .client import Client
-from .findings import Finding, NoVerdict, Unjudged, Unobservable, heard
+from .findings import Deferred, Finding, NoVerdict, Unjudged, Unobservable, heard
 from .matching import describe, mismatches, unmet
 from .messages import UNKNOWN_MODEL_CODE, Kind, Reply, Request
 from .probe import Probe
@@ -15,7 +15,7 @@ from .target import Target
 from .validation import Passage, Validation
 
 SERVED = "the request was served"
-THROUGH = "the request got past validation"
+THROUGH = "the request got past validation, and only a later check stopped it"
 BURIED = "the error came under a 2xx status, where a client takes it for a reply"
 CRASHED = "the front answered 500"
 
@@ -30,6 +30,7 @@ class Judge:
         routes: tuple[Route, ...] = ("front", "native")
         self.validation = {route: Validation(client, target, route) for route in routes}
         self.leaking: set[str] = set()  # Clauses that let a request through which they should have refused.
+        self.frugal = False  # Whether to defer what no stop can keep from becoming a job.
 
     async def __call__(self, probe: Probe) -> Finding:
         trial = _Trial(self, probe)
@@ -71,7 +72,10 @@ class _Trial:
         """A request that got through is a failure on its own. Anything else counts only if the controls hold."""
         probe = self.probe
         reply, stopped = await self._send_for_refusal()
-        if crash := await self._hear(reply):
+        self.reply = reply
+        # That no worker will take it shows a job, provided that the base request still gets through.
+        queued = reply.nobody and reply.kind is Kind.SILENT and await self._still_online()
+        if not queued and (crash := await self._hear(reply)):
             return crash
         if reply.kind is Kind.BURIED:
             return self._fail([BURIED])
@@ -152,6 +156,8 @@ class _Trial:
             guarded = await self.validation.with_stop(request, [CAP], due=True)
             if guarded and guarded.through:
                 return guarded.reply, True
+            if self.judge.frugal and not guarded:
+                raise Deferred
             paced = True
         return await self.judge.client.send(request, paced=paced), False
 
@@ -162,6 +168,8 @@ class _Trial:
             return passage
         if self.probe.capped and not self.judge.spend:
             raise Unobservable("the kudos cap does not stop a request on this front, so this needs --spend")
+        if self.judge.frugal and (due or self.probe.clause in self.judge.leaking):
+            raise Deferred
         return await self.validation.without_stop(request, due=due, shared=shared)
 
     async def _stops(self, request: Request, control: bool) -> Sequence[Stop]:
@@ -191,6 +199,11 @@ class _Trial:
                 self._control(passage.reply, passage.through, "accepted")
             elif self.probe.aim == "refused":
                 raise Unjudged("its control is the very request that should be refused")
+
+    async def _still_online(self) -> bool:
+        request = Request.chat(self.probe.request.route, self.judge.target.base)
+        passage = await self.validation.with_stop(request, [CAP], due=True)
+        return passage is not None and passage.through
 
     async def _controls_served(self, share: int | None) -> None:
         for request in self._control_requests():

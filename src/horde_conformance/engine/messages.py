@@ -100,6 +100,7 @@ class Reply:
     seconds: float = 0
     trouble: str = ""  # Why there is no whole answer.
     delivered: bool = True  # False if the request surely never arrived.
+    dropped: bool = False  # The connection broke after it was sent.
 
     @cached_property
     def _parsed(self) -> tuple[bool, Any]:
@@ -146,8 +147,8 @@ class Reply:
             return self.trouble
         if 300 <= status < 400:
             return f"{status}: the target redirects to {self.headers.get('location', 'nowhere')}; that is not followed"
-        if self.code == "no_eligible_worker" and status >= 400:
-            cause = "no worker is online for the model"
+        if self.nobody and status in (403, 503):
+            cause = "no online worker can serve the request"
         elif self.code == "KudosUpfront":
             cause = "the account has too few kudos for this request"
         elif status < 300 and not self.is_json and self.request.method in ("GET", "POST"):

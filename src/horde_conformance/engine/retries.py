@@ -16,7 +16,9 @@ def retry_delay(reply: Reply, attempts: int, waited: float) -> float | None:
     advice = reply.headers.get("x-should-retry")
     if advice == "false" or created_job(reply) is not False:
         return None
-    passing = not reply.delivered or reply.status in (502, 503, 504) or (advice == "true" and reply.silence)
+    passing = (
+        reply.dropped or not reply.delivered or reply.status in (502, 503, 504) or (advice == "true" and reply.silence)
+    )
     if not (reply.throttled or passing) or attempts >= (THROTTLED_ATTEMPTS if reply.throttled else OTHER_ATTEMPTS):
         return None
     delay = max(_retry_after(reply.headers.get("retry-after", "")), 0.25 * 2.0 ** (attempts - 1 + reply.throttled))

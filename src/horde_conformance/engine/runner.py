@@ -16,11 +16,11 @@ from ..settings import Settings
 from ..text import encodable
 from . import tally
 from .client import Client
-from .findings import Abort, BudgetSpent, Finding, NoVerdict
+from .findings import Abort, BudgetSpent, Deferred, Finding, NoVerdict
 from .generated import Examples, run_generated
 from .judge import Judge
 from .record import Recorder
-from .schedule import waves
+from .schedule import Schedule
 from .target import Target
 from .written import run_written
 
@@ -40,6 +40,7 @@ class Runner:
         self._results: dict[str, CaseResult] = {}
         self.exchanges = self._recorder.exchanges
         self.ended_early = False
+        self._deferred: list[Case] = []
 
     async def run(self, interrupt: asyncio.Future[str]) -> Results:
         """`interrupt` ends the run early, with its result as the reason."""
@@ -82,17 +83,25 @@ class Runner:
         try:
             target = await Target.discover(self._client, self._settings)
             judge = self._judge = Judge(self._client, target, self._settings)
-            for number, wave in enumerate(waves(cases, self._clauses)):
-                async with asyncio.TaskGroup() as group:
-                    for queue in map(iter, wave):
-                        for _ in range(self._settings.concurrency):
-                            group.create_task(self._work(queue, judge))
-                if number == 0:
-                    with suppress(BudgetSpent):
-                        await judge.validation["front"].calibration.baseline()
+            plan = Schedule.of(cases, self._clauses)
+            await self._wave(judge, plan.guarantees)
+            with suppress(BudgetSpent):
+                await judge.validation["front"].calibration.baseline()
+            judge.frugal = True
+            await self._wave(judge, plan.unpaced, plan.paced)
+            judge.frugal = False
+            self._deferred.sort(key=lambda c: (c.clause in judge.leaking, not self._clauses[c.clause].guarantee))
+            await self._wave(judge, self._deferred)
+            await self._wave(judge, plan.spending)
         except* Abort as aborts:
             ending = str(aborts.exceptions[0])
         return ending
+
+    async def _wave(self, judge: Judge, *queues: list[Case]) -> None:
+        async with asyncio.TaskGroup() as group:
+            for queue in map(iter, queues):
+                for _ in range(self._settings.concurrency):
+                    group.create_task(self._work(queue, judge))
 
     async def _work(self, queue: Iterator[Case], judge: Judge) -> None:
         for case in queue:
@@ -101,6 +110,9 @@ class Runner:
                     finding = await run_generated(case, judge, self._examples)
                 else:
                     finding = await run_written(case, judge)
+            except Deferred:
+                self._deferred.append(case)
+                continue
             except NoVerdict as stopped:
                 finding = Finding(stopped.status, stopped.reason, stopped.reply)
             except RecursionError:

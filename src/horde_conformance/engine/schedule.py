@@ -1,30 +1,40 @@
 """The order in which cases are sent."""
 
+from dataclasses import dataclass
+from typing import Self
+
 from ..cases.expansion import Case
 from ..cases.models import Clause
 from .probe import backend_codes
 
-Queue = list[Case]
 
+@dataclass(frozen=True)
+class Schedule:
+    """Each clause's first case leads, so that a front which serves everything is diagnosed before the budget ends."""
 
-def waves(cases: list[Case], clauses: dict[str, Clause]) -> list[list[Queue]]:
-    """Waves run one after the other, and the queues of a wave side by side.
+    guarantees: list[Case]  # The first case of each, sent before anything else.
+    unpaced: list[Case]
+    paced: list[Case]  # A queue of their own, so that their waiting holds up no other case.
+    spending: list[Case]
 
-    Each clause's first case leads, the guarantees' before the others', so that a front which serves everything is
-    diagnosed before the job budget ends. Cases that wait for the pacer have their own queue. Jobs come last.
-    """
-    free = [case for case in cases if "--spend" not in case.needs]
-    first: dict[str, Case] = {}
-    for case in free:
-        if not case.spec.generate:
-            first.setdefault(case.clause, case)
-    guarantees = [case for case in first.values() if clauses[case.clause].guarantee]
-    others = [case for case in first.values() if not clauses[case.clause].guarantee]
-    rest = sorted((c for c in free if first.get(c.clause) is not c), key=lambda case: bool(case.spec.generate))
-    paced: dict[bool, Queue] = {False: [], True: []}
-    for case in others + rest:
-        paced[_is_paced(case)].append(case)
-    return [[guarantees], list(paced.values()), [[case for case in cases if "--spend" in case.needs]]]
+    @classmethod
+    def of(cls, cases: list[Case], clauses: dict[str, Clause]) -> Self:
+        plan, seen = cls([], [], [], []), set[str]()
+        ranked = []
+        for case in cases:
+            if "--spend" in case.needs:
+                plan.spending.append(case)
+            elif case.spec.generate:
+                ranked.append((2, case))
+            elif case.clause not in seen and clauses[case.clause].guarantee:
+                plan.guarantees.append(case)
+                seen.add(case.clause)
+            else:
+                ranked.append((int(case.clause in seen), case))
+                seen.add(case.clause)
+        for _, case in sorted(ranked, key=lambda pair: pair[0]):
+            (plan.paced if _is_paced(case) else plan.unpaced).append(case)
+        return plan
 
 
 def _is_paced(case: Case) -> bool:

@@ -57,7 +57,9 @@ class Target:
         return {
             "model": lambda: self.model,
             "other_model": lambda: self._listed("no second model", lambda name: ":" not in name),
-            "colon_model": lambda: self._listed("no model with a colon", lambda name: ":" in name),
+            "colon_model": lambda: self._listed(
+                "no model with a colon", lambda name: ":" in name and name not in self._preset_ids()
+            ),
             "model_recased": lambda: self._unlisted(self.model.swapcase()),
             "model_short": lambda: self._unlisted(self.model.rpartition("/")[2]),
             "preset_ids": self._preset_ids,

@@ -23,6 +23,9 @@ from .messages import Reply, Request
 MAX_REPLY = 2**20
 MAX_LISTING = 8 * 2**20  # For a GET: lists of models and workers are long.
 
+# A request on a connection that the server is just closing cannot be repeated, so drop idle ones before servers do.
+_LIMITS = httpx.Limits(keepalive_expiry=1)
+
 Lane = dict[Route, httpx.AsyncClient]  # One open request at a time; a client each is faster than httpx's shared pool.
 
 
@@ -67,7 +70,9 @@ class Transport:
     async def exchange(self, lane: Lane, request: Request, timeout: float) -> Reply:
         if request.route not in lane:
             proxy = self._proxies[request.route]
-            lane[request.route] = httpx.AsyncClient(verify=self._tls, proxy=proxy, trust_env=False, timeout=None)
+            lane[request.route] = httpx.AsyncClient(
+                verify=self._tls, proxy=proxy, limits=_LIMITS, trust_env=False, timeout=None
+            )
         host = urlsplit(self._bases[request.route]).netloc
         started = time.monotonic()
         try:
@@ -78,7 +83,8 @@ class Transport:
         except (httpx.ConnectError, httpx.ProxyError, httpx.InvalidURL) as error:
             reply = Reply(request, trouble=self._unreachable(host, request.route, error), delivered=False)
         except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
-            reply = Reply(request, trouble=f"the answer from {host} broke off: {str(error) or type(error).__name__}")
+            cause = str(error) or type(error).__name__
+            reply = Reply(request, trouble=f"the answer from {host} broke off: {cause}", dropped=True)
         reply.seconds = time.monotonic() - started
         if (reply.status or 500) >= 500:  # A server that crashed may close the connection without saying so.
             await lane.pop(request.route).aclose()

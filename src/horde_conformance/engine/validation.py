@@ -53,7 +53,13 @@ class Validation:
             if reply.kind is Kind.SERVED and self._route == "front":
                 self._leaky.add(stop)
             passage = Passage(reply, proven.halted(reply) or await self.accepted(reply))
-            if passage.through == due or reply.kind is not Kind.REFUSED or not (confirm and stop.by_model):
+            # The stop's own doing looks like its answer, or like another complaint about the model.
+            doubtful = (
+                confirm
+                and stop.by_model
+                and (reply.status == proven.answer.status or "model" in str(reply.detail("param")))
+            )
+            if passage.through == due or reply.kind is not Kind.REFUSED or not doubtful:
                 break
         return passage
 

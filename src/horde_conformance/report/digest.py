@@ -71,11 +71,11 @@ def guarantees(results: Results) -> list[ClauseResult]:
 
 
 def failures(results: Results) -> list[Group]:
-    """In the catalogue's order; cases of one clause that fail for one reason are one group."""
-    failed = (case for _, cases in by_clause(results) for case in cases if results.fails(case))
-    groups: dict[tuple[str, str], Group] = {}
-    for case in failed:
-        groups.setdefault((case.clause, case.reason), Group([])).cases.append(case)
+    """In the catalogue's order; written cases of one clause that fail for one reason are one group."""
+    groups: dict[tuple[str, str, str], Group] = {}
+    for _, cases in by_clause(results):
+        for case in sorted(filter(results.fails, cases), key=lambda case: bool(case.as_yaml)):
+            groups.setdefault((case.clause, case.reason, case.as_yaml), Group([])).cases.append(case)
     return list(groups.values())
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import string
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -17,12 +18,16 @@ from .faults import control_for, public_options, vocabulary
 from .source import WORKER_IDS, Cancelled, Source
 
 _EDGE_VALUES: list[Any] = [True, False, None, 0, 1, "", "true", [], {}, "123e4567-e89b-42d3-a456-426614174000"]
-_SCALARS = st.none() | st.booleans() | st.integers(-(2**31), 2**31) | st.floats(-1e6, 1e6) | st.text(max_size=12)
-_VALUES = (_SCALARS | st.lists(_SCALARS, max_size=3) | st.dictionaries(st.text(max_size=4), _SCALARS, max_size=2)).map(
-    literal
+# Mostly ASCII, with the characters that case folding, trimming and normalisation trip over.
+_VISIBLE = string.ascii_letters + string.digits + string.punctuation + "\u00e9\u00df\u0130\u043e\u4e2d\uff1a\U0001f680"
+_ALPHABET = st.sampled_from(_VISIBLE + " \t\n\x00\x7f\u00a0\u200b\u202e\ufeff")
+_SCALARS = (
+    st.none() | st.booleans() | st.integers(-(2**31), 2**31) | st.floats(-1e6, 1e6) | st.text(_ALPHABET, max_size=12)
 )
-_ID_TEXT = st.text(st.characters(categories=("L", "N", "P", "S")), max_size=20).map(literal)
-_WORDS = st.text(max_size=30) | st.from_regex(r"[a-z]{1,10}(_[a-z]{1,10}){0,2}", fullmatch=True)
+_CONTAINERS = st.lists(_SCALARS, max_size=3) | st.dictionaries(st.text(_ALPHABET, max_size=4), _SCALARS, max_size=2)
+_VALUES = (_SCALARS | _CONTAINERS).map(literal)
+_ID_TEXT = st.text(_VISIBLE, max_size=20).map(literal)
+_WORDS = st.text(_ALPHABET, max_size=80) | st.text(string.ascii_lowercase + "_", min_size=1, max_size=20)
 
 
 def draw(generators: list[Generator], seed: int, count: int, cancelled: threading.Event) -> dict[Generator, list[Json]]:
@@ -63,7 +68,9 @@ def _edits(words: Iterable[str]) -> st.SearchStrategy[str]:
         place %= len(word)
         return word[:place] + text + word[place + cut :]
 
-    return st.builds(edit, st.sampled_from(list(words)), st.integers(0, 30), st.integers(0, 1), st.text(max_size=1))
+    return st.builds(
+        edit, st.sampled_from(list(words)), st.integers(0, 30), st.integers(0, 1), st.text(_ALPHABET, max_size=1)
+    )
 
 
 def _beside(neighbours: list[Json], faults: Iterable[Json]) -> Iterator[Json]:
@@ -125,20 +132,10 @@ def _unknown_choices(source: Source) -> Iterator[Json]:
 
 
 def _wrong_types(source: Source) -> Iterator[Json]:
-    def wrong(objects: list[Json]) -> list[Json]:
-        entries = [{key: literal(value)} for horde in objects for key, value in horde.items()]
-        return [entry for entry in entries if _is_json(entry) and control_for("wrong-types", {"horde": entry})]
-
-    boundary, random = source.objects(GenerationMode.NEGATIVE)
-    yield from ({"horde": entry} for entry in wrong(boundary))
-    yield from _beside(source.valid[1], wrong(random))
-
-
-def _is_json(value: object) -> bool:
-    try:
-        return bool(json.dumps(value, allow_nan=False, ensure_ascii=False).encode())
-    except (TypeError, ValueError):
-        return False
+    for horde in source.boundary(GenerationMode.NEGATIVE):
+        yield from ({"horde": {key: literal(value)}} for key, value in horde.items())
+    pairs = source.sample(st.tuples(st.sampled_from(list(public_options())), _VALUES))
+    yield from _beside(source.valid[1], ({key: value} for key, value in pairs))
 
 
 _GENERATORS: dict[Generator, Callable[[Source], Iterator[Json]]] = {

@@ -49,4 +49,4 @@ def control_for(generator: Generator, send: Json) -> Json | None:
     rest = {key: value for key, value in horde.items() if not _IS_FAULT[generator](key, horde)}
     if rest == horde or not contract.valid_options(rest):
         return None
-    return {"horde": rest}
+    return {"horde": rest} if rest else {}

@@ -51,32 +51,32 @@ class Source:
         collect()
         return drawn
 
-    def objects(self, mode: GenerationMode) -> tuple[list[Json], list[Json]]:
-        """Boundary and random `horde` objects that keep to the options' schemas, or that break them."""
+    def boundary(self, mode: GenerationMode) -> list[Json]:
+        """`horde` objects at the edges of the options' schemas: just inside them, or just outside."""
         config = self._schema.config.generation
-        boundary = self._schema.iter_coverage_cases(self._operation, generation_modes=[mode], generation_config=config)
-        random = self.sample(self._operation.as_strategy(generation_mode=mode))
-        return _bodies(boundary), _bodies(random)
+        cases = self._schema.iter_coverage_cases(self._operation, generation_modes=[mode], generation_config=config)
+        return [case.body for case in cases if isinstance(case.body, dict)]
 
     @cached_property
     def valid(self) -> tuple[list[Json], list[Json]]:
-        """Boundary and random valid objects. One that has both lists keeps each in turn."""
-
-        def mend(objects: list[Json]) -> list[Json]:
-            return [_valid(horde, ("only", "ignore")[index % 2]) for index, horde in enumerate(objects)]
-
-        boundary, random = self.objects(GenerationMode.POSITIVE)
-        return mend(boundary), mend(random)
+        """Valid objects: those at the boundary, and random ones."""
+        random: list[Any] = [case.body for case in self.sample(self._operation.as_strategy())]
+        return _mended(self.boundary(GenerationMode.POSITIVE)), _mended(random)
 
 
-def _bodies(cases: Any) -> list[Json]:
-    return [case.body for case in cases if isinstance(case.body, dict)]
+def _mended(objects: list[Json]) -> list[Json]:
+    """Put worker ids in the lists, keep each of two lists in turn, and write 5.0 as 5."""
+    mended = []
+    for index, horde in enumerate(objects):
+        spare = ("only", "ignore")[index % 2] if {"only", "ignore"} <= horde.keys() else None
+        mended.append({key: _value(value) for key, value in horde.items() if key != spare})
+    return mended
 
 
-def _valid(horde: Json, spare: str) -> Json:
-    both = "only" in horde and "ignore" in horde
-    kept = {key: value for key, value in horde.items() if not (both and key == spare)}
-    return {key: int(value) if isinstance(value, float) else value for key, value in kept.items()}
+def _value(value: object) -> object:
+    if isinstance(value, list):
+        return WORKER_IDS[: len(value)]
+    return int(value) if isinstance(value, float) else value
 
 
 def _document() -> Json:
@@ -86,7 +86,8 @@ def _document() -> Json:
         kind = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]  # The ADR is silent on null.
         properties[key] = {**schema, **schema.get("x-backend", {}), "type": kind}
         if kind == "array":
-            properties[key] |= {"items": {"type": "string", "enum": WORKER_IDS}, "uniqueItems": True, "maxItems": 4}
+            properties[key] |= {"items": {"type": "string", "enum": ["id"]}, "maxItems": 4}
+        properties[key].pop("default", None)  # The boundary examples would all lean on it.
     body = {"type": "object", "additionalProperties": False, "properties": properties}
     operation = {
         "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},

@@ -22,5 +22,5 @@ _combines("lists-long", "checks lists of up to five ids alone", lambda options: 
 _combines(
     "lists-with-options",
     "skips the check for one combination of other options",
-    lambda o: (o["context_fit"], o["conformance"], o["slow_workers"]) == ("grow", "strict", False),
+    lambda options: options["context_fit"] == "grow" and not options["slow_workers"],
 )
