@@ -33,7 +33,7 @@ def run(**given: Any) -> int:
 def demo(fault: str | None, **given: Any) -> int:
     """The environment is not read: a real key or URL has no place here."""
     with _reference(fault) as (url, native_url):
-        reference = f"the reference front with the fault {fault}" if fault else "the reference front"
+        reference = "the embedded reference front" + (f" with the fault {fault}" if fault else "")
         fixed = {"url": url, "native_url": native_url, "reference": reference, "spend": True}
         return _check(read_settings(given | fixed | {"rate": given["rate"] or 0}, {}))
 

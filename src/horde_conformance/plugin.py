@@ -50,7 +50,9 @@ def _case_roots(config: pytest.Config) -> Iterator[Path]:
     for argument in config.args:
         path = (config.invocation_params.dir / argument.partition("::")[0]).resolve()
         path = path / "suites" if path == config.rootpath else path
-        if path.exists() and any(map(is_case_file, path.rglob("*") if path.is_dir() else [path])):
+        files = list(path.rglob("*")) if path.is_dir() else [path]
+        # In a folder of Python tests, YAML is their data.
+        if path.exists() and any(map(is_case_file, files)) and not any(file.match("test_*.py") for file in files):
             yield path
 
 

@@ -2,7 +2,7 @@
 
 from ..cases.models import Clause
 from .findings import Finding
-from .judge import BURIED, CRASHED, SERVED, THROUGH
+from .judge import BURIED, CRASHED, THROUGH
 from .messages import UNKNOWN_MODEL_CODE
 
 
@@ -10,8 +10,9 @@ def hint(finding: Finding, clause: Clause) -> str:
     reply = finding.reply
     if finding.status != "fail" or reply is None:
         return ""
-    if finding.reason in (SERVED, THROUGH):
-        return clause.if_through
+    if finding.reason == THROUGH:
+        late = "This error comes only after validation, so the request had passed it. " if reply.error else ""
+        return f"{late}{clause.if_through}".strip()
     if finding.reason == BURIED and reply.events is not None:
         return "The front opens the stream before it validates the request."
     if finding.reason == CRASHED:

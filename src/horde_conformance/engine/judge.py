@@ -14,8 +14,7 @@ from .stops import CAP, COLON, Stop
 from .target import Target
 from .validation import Passage, Validation
 
-SERVED = "the request was served"
-THROUGH = "the request got past validation, and only a later check stopped it"
+THROUGH = "the request was not refused"
 BURIED = "the error came under a 2xx status, where a client takes it for a reply"
 CRASHED = "the front answered 500"
 
@@ -85,7 +84,7 @@ class _Trial:
             later = None
         if reply.kind is Kind.SERVED or later or (stopped and not probe.backend_codes & {reply.code, later}):
             self.judge.leaking.add(probe.clause)
-            return self._fail([SERVED if reply.kind is Kind.SERVED else THROUGH])
+            return self._fail([THROUGH])
         await self._controls_accepted()
         return self._conclude(problems)
 
@@ -133,7 +132,7 @@ class _Trial:
         if reply.kind is Kind.SERVED:
             if self.probe.request.route == "front" and self.judge.target.knows_pool:
                 self.judge.target.pool.server_of(reply)  # A newcomer may serve.
-            return self._fail([SERVED])
+            return self._fail(["the request was served"])
         await self._controls_served(share=0)
         return self._conclude(mismatches(self.probe.expect, reply))
 

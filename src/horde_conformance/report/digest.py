@@ -38,13 +38,13 @@ def headline(results: Results) -> Headline:
     if results.verdict == "inconclusive":
         return Headline("inconclusive", "inconclusive", "The run could not judge this front. This is not a pass.")
     if results.verdict == "nonconformant":
-        broken = {case.clause for case in results.cases if case.status == "fail"}
+        broken = [clause.id for clause in results.clauses if clause.status == "fail"]
         if not broken:
             return Headline(
                 "nonconformant", "fail", f"The ADRs hold, but --strict fails {count(counts['warn'], 'warning')}."
             )
-        verb = "is" if len(broken) == 1 else "are"
-        return Headline("nonconformant", "fail", f"{count(len(broken), 'clause')} of the ADRs {verb} violated.")
+        named = ", ".join(broken[:4]) + (f" and {count(len(broken) - 4, 'more clause')}" if broken[4:] else "")
+        return Headline("nonconformant", "fail", f"The front violates {named}.")
     if selection:
         return Headline(
             "conformant (partial run)", "partial", f"Nothing failed, but this is no full pass: {selection}."

@@ -52,12 +52,16 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals |= {"digest": digest, "glyphs": _GLYPHS, "count": count, "Counter": Counter}
-    environment.filters |= {"anchor": _anchor, "clip": clip}
+    environment.filters |= {"anchor": _anchor, "clip": clip, "when": _when}
     return environment
 
 
 def _visible(value: object) -> object:
     return printable(value, keep="\n\t") if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _when(started: str) -> str:
+    return started.replace("T", " ").replace("+00:00", " UTC")
 
 
 def _anchor(name: str) -> str:
