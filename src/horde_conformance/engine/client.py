@@ -63,8 +63,8 @@ class Client:
                 self._backoff.answered()
                 return reply
             waited += delay
-            if reply.throttled:
-                self._backoff.throttled(delay)
+            if reply.throttled and not self._backoff.throttled(delay, reply.seconds):
+                return reply
             await asyncio.sleep(delay)
 
     async def _attempt(self, request: Request, paced: bool, timeout: float) -> Reply:
