@@ -1,0 +1,87 @@
+"""Helpers for driving the product as a user does."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+COMMAND = [sys.executable, "-m", "horde_conformance"]
+GUARANTEES = ["unknown-key", "only-ignore", "colon-model", "public-dry-run"]
+ONLY_GUARANTEES = [word for clause in GUARANTEES for word in ("--clause", clause)]
+PLAIN = "cases:\n  - {id: plain, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused}\n"
+
+
+class Outcome:
+    """An exit code, the console's text, and what the run left in reports/."""
+
+    def __init__(self, code, text):
+        self.code = code
+        self.text = text
+        path = Path("reports/results.json")
+        self.results = json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+        self.cases = {case["id"]: case for case in self.results.get("cases", ())}
+        self.clauses = {clause["id"]: clause["status"] for clause in self.results.get("clauses", ())}
+
+    def having(self, status):
+        return [name for name, case in self.cases.items() if case["status"] == status]
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.text[-3000:]}"
+
+
+def spawn(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=500, **options)
+    return Outcome(done.returncode, done.stdout + done.stderr)
+
+
+def suite(text=PLAIN, name="cases.yaml"):
+    """Write a case file, and give the arguments that run it."""
+    Path(name).write_text(textwrap.dedent(text), encoding="utf-8")
+    return "--suite", name
+
+
+def many(number):
+    lines = (
+        f"  - {{id: c{n}, clause: unknown-key, send: {{horde: {{k{n}: 1}}}}, expect: refused}}\n" for n in range(number)
+    )
+    return suite("cases:\n" + "".join(lines))
+
+
+def everything_written():
+    return "".join(path.read_text(encoding="utf-8") for path in Path("reports").iterdir())
+
+
+def program(name):
+    """The path of a program that a test needs. Without it the test skips, except in CI."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
+    return path
+
+
+@contextmanager
+def daemon(command, port):
+    """Run a server until the block ends, once it listens on `port` of loopback."""
+    with Path("daemon.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        try:
+            for _ in range(600):
+                assert process.poll() is None, Path("daemon.log").read_text()
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield
+        finally:
+            process.terminate()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

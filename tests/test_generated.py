@@ -1,0 +1,94 @@
+"""Generated cases."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from fronts import serves_everything
+from harness import COMMAND, GUARANTEES, ONLY_GUARANTEES, spawn, suite
+
+from horde_conformance.reference.faults import FAULTS
+
+GENERATED = ("-k", "generated", "--examples", 20)
+PLAIN_BREAKS = ["unknown-key-ignored", "lists-combined", "colon-suffix-stripped", "dry-run-public"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("fault", PLAIN_BREAKS)
+def test_generated_cases_alone_catch_a_plain_break(start, run, fault, seed):
+    outcome = run(start(fault).url, *GENERATED, "--seed", seed, "--clause", FAULTS[fault].clause)
+    assert outcome.code == 1
+    assert f"--seed {seed}" in outcome.text
+
+
+@pytest.mark.parametrize(
+    "fault", ["unknown-key-abbreviated", "lists-with-options", "colon-long-id", "dry-run-with-ignore"]
+)
+def test_they_catch_what_no_written_case_does_and_give_a_case_that_does(start, run, fault):
+    front = start(fault)
+    assert run(front.url).code == 0
+    outcome = run(front.url, *GENERATED, "--clause", FAULTS[fault].clause)
+    assert outcome.code == 1
+    assert not front.backend.jobs
+    [found] = [case["as_yaml"] for case in outcome.cases.values()]
+    assert found in outcome.text
+    assert run(front.url, *suite(f"cases:\n{found}")).code == 1
+    assert run(start().url, *suite(f"cases:\n{found}"), "--strict").code == 0
+
+
+def test_a_failure_is_shrunk_within_a_bound(start, run):
+    front = start("lists-with-options")
+    found = run(front.url, *GENERATED, "--clause", "only-ignore").cases["generated-both-lists"]["as_yaml"]
+    send = json.loads(found.split("send: ")[1].splitlines()[0])
+    assert sorted(send["horde"]) == ["context_fit", "ignore", "only", "slow_workers"]
+    assert len(front.posts) < 100
+
+
+@pytest.mark.parametrize("seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(100, 120))])
+def test_no_false_alarm_and_no_job(start, run, seed):
+    front = start()
+    assert run(front.url, "-k", "generated", "--examples", 40, "--seed", seed, "--strict").code == 0
+    assert not front.backend.jobs
+    assert {(request.method, request.path) for request in front.seen} == {
+        ("GET", "/v1/models"),
+        ("POST", "/v1/chat/completions"),
+    }
+    fixed = {
+        json.dumps({k: v for k, v in r.body.items() if k not in ("horde", "model", "stream")}) for r in front.posts
+    }
+    assert len(fixed) == 1
+
+
+def test_a_seed_gives_the_same_requests_in_another_process_and_leaves_no_folder(start):
+    def requests(seed):
+        front = start()
+        assert spawn(*COMMAND, "run", front.url, "--rate", 0, "-k", "generated", "--seed", seed).code == 0
+        return sorted(request.raw for request in front.posts)
+
+    assert requests(7) == requests(7) != requests(8)
+    assert [path.name for path in Path().iterdir()] == ["reports"]
+
+
+def test_more_examples_widen_the_search(start, run):
+    def objects(examples):
+        front = start()
+        assert run(front.url, "--examples", examples).code == 0
+        return {json.dumps(request.body.get("horde"), sort_keys=True) for request in front.posts}
+
+    assert len(objects(100) - objects(0)) >= 200
+
+
+def test_without_a_stop_it_says_so_and_keeps_to_the_budget(start, run):
+    front = start(gateway=serves_everything)
+    outcome = run(front.url, *GENERATED, *ONLY_GUARANTEES, "--clause", "options-accepted", "--max-jobs", 20)
+    assert [outcome.clauses[clause] for clause in GUARANTEES] == ["fail"] * 4
+    assert len(front.posts) == 20
+    assert "No stop works" in outcome.text
+
+
+def test_schemathesis_is_imported_only_for_a_generated_case(start):
+    script = "import sys, horde_conformance.cli as c; c.main(sys.argv[1:]); print('schemathesis' in sys.modules)"
+    arguments = (sys.executable, "-c", script, "run", start().url, "--rate", 0, "-k")
+    assert "\nFalse\n" in spawn(*arguments, "colon-suffix").text
+    assert "\nTrue\n" in spawn(*arguments, "generated-colon").text
