@@ -1,0 +1,48 @@
+"""Sets the project up in .venv, then runs the demo or the tests. It needs Python 3.11 or later and nothing else.
+
+python bootstrap.py demo [options of the demo]
+python bootstrap.py test [options of pytest]
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / ("Scripts" if os.name == "nt" else "bin") / "python")
+
+# What each task installs, and what it runs.
+TASKS = {
+    "demo": (".", ["-m", "horde_conformance", "demo"]),
+    "test": (".[test]", ["-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "8", "--dist", "worksteal"]),
+}
+
+
+def install(task: str, requirement: str) -> None:
+    stamp, project = VENV / f"{task}.installed", (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == project:
+        return
+    print(f"Installing into {VENV} ...", flush=True)
+    venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", requirement], cwd=ROOT, check=True)
+    stamp.write_bytes(project)
+
+
+def main(task: str = "", *arguments: str) -> int:
+    if sys.version_info < (3, 11) or task not in TASKS:  # noqa: RUF100, UP036
+        print(__doc__, file=sys.stderr)
+        return 2
+    requirement, command = TASKS[task]
+    try:
+        install(task, requirement)
+    except subprocess.CalledProcessError:
+        print("The set-up failed; the cause is above.", file=sys.stderr)
+        return 2
+    return subprocess.call([PYTHON, *command, *arguments], cwd=ROOT)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
