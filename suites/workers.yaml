@@ -8,11 +8,7 @@ anchors:
   - &pin-holds
     any_of: [unserved, refused, {worker: {id: $pinned}}]
     otherwise: this front does not honour only, so no worker can be pinned
-  - &qualifies-nobody
-    given: *pin-holds
-    controls: [*pin]
-    expect: unserved
-    wire: *nobody
+  - &qualifies-nobody {controls: [*pin], expect: unserved, wire: *nobody}
   - &default
     clause: defaults
     title: A worker that a filter would exclude serves when the filter is omitted.
@@ -104,6 +100,7 @@ cases:
     steps:
       - <<: *qualifies-nobody
         send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
+        given: {<<: *pin-holds, any_of: [unserved, refused, {worker: {trusted: false}}]}
       - send: {horde: {<<: *fast, trusted_workers: true}}
         controls: &qualified-serves [{horde: {<<: *fast, only: [$qualified]}}]
         expect: {worker: {trusted: true}}
@@ -117,6 +114,7 @@ cases:
     steps:
       - <<: *qualifies-nobody
         send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
+        given: {<<: *pin-holds, any_of: [unserved, refused, {worker: {validated: false}}]}
       - send: {horde: {<<: *fast, validated_backends: true}}
         controls: *qualified-serves
         expect: {worker: {validated: true}}
@@ -130,6 +128,7 @@ cases:
     steps:
       - <<: *qualifies-nobody
         send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}
+        given: {<<: *pin-holds, any_of: [unserved, refused, {worker: {slow: true}}]}
       - send: {horde: {<<: *fast, slow_workers: false}}
         controls: *qualified-serves
         expect: {worker: {slow: {not: true}}}
@@ -185,10 +184,13 @@ cases:
           any_of: [served]
           otherwise: no worker of the model takes tools
         expect: served
-      - send: &best-effort {<<: *offered, tool_choice: required, horde: {conformance: best_effort}}
+      - send: &best-effort
+          <<: *offered
+          tool_choice: &forced {type: function, function: {name: greet}}
+          horde: {conformance: best_effort}
         controls: [*offered]
         expect: served
-      - send: {<<: *offered, tool_choice: required}
+      - send: {<<: *offered, tool_choice: *forced}
         controls: [*best-effort]
         expect: unserved
         wire: {status: 404, code: no_worker_supports_features}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from fronts import CrashesOnMalformed
 from harness import suite
 
 from horde_conformance.engine.pool import Pool
@@ -17,6 +18,12 @@ def test_the_whole_suite_fits_the_budget_and_cancels_its_native_jobs(start, run)
     assert outcome.results["run"]["jobs_created"] == len(front.backend.jobs) <= 30
     native = [job for job in front.backend.jobs.values() if job.chat.options["operation_key"]]
     assert [job.cancelled for job in native] == [True]
+
+
+def test_it_fits_beside_upstreams_crashes_on_malformed_bodies(start, run):
+    front = start(CrashesOnMalformed)
+    outcome = run(front.url, *front.spending, "--max-jobs", 28)
+    assert (outcome.code, outcome.results["run"]["jobs_uncertain"]) == (0, 0)
 
 
 def test_the_native_route_alone_costs_no_job(start, run):

@@ -14,7 +14,7 @@ from .settings import flag, options
 from .text import printable
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
-_FIXED_IN_DEMO = ("native_url", "spend", "header", "ca_bundle")
+_FIXED_IN_DEMO = ("native_url", "header", "ca_bundle")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

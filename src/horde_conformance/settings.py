@@ -115,6 +115,8 @@ class Settings(BaseModel):
         return dict(header.split(": ", 1) for header in self.header)
 
     def cautions(self) -> Iterator[str]:
+        if self.key and "authorization" in map(str.lower, self.headers):
+            yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
         for url in filter(None, (self.url, self.native_url)):
             secret = self.key not in (None, ANONYMOUS_KEY) or self.header
             if secret and url.startswith("http:") and not is_loopback(url):

@@ -52,6 +52,8 @@ def created_job(reply: Reply) -> bool | None:
         return False if reply.request.route == "native" and "kudos" in data and reply.status == 200 else None
     if reply.code in VALIDATION_CODES | BACKEND_CODES or reply.kind is Kind.REFUSED:
         return False
+    if reply.kind is Kind.CRASHED and reply.request.malformed:
+        return False  # The parser crashed.
     if reply.throttled:
         return None if reply.headers.get("x-should-retry") == "false" else False
     if reply.status == 503 and reply.headers.get("x-should-retry") == "true":

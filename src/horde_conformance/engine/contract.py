@@ -25,10 +25,14 @@ def _validator(reference: str) -> Any:
     return jsonschema_rs.validator_for({"$ref": reference, "components": document()["components"]})
 
 
+def is_valid(name: str, value: object) -> bool:
+    return bool(_validator(f"#/components/schemas/{name}").is_valid(value))
+
+
 def valid_options(horde: object) -> bool:
     """JSON Schema takes 5.0 for an integer, and the front does not."""
     whole = isinstance(horde, dict) and not any(isinstance(value, float) for value in horde.values())
-    return whole and bool(_validator("#/components/schemas/PublicOptions").is_valid(horde))
+    return whole and is_valid("PublicOptions", horde)
 
 
 def difference(reply: Reply) -> str | None:

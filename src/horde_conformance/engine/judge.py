@@ -9,6 +9,7 @@ from .client import Client
 from .findings import Deferred, Finding, NoVerdict, Unjudged, Unobservable, heard
 from .matching import describe, mismatches, unmet
 from .messages import UNKNOWN_MODEL_CODE, Kind, Reply, Request
+from .pool import served_by
 from .probe import Probe
 from .stops import CAP, COLON, Stop
 from .target import Target
@@ -130,8 +131,8 @@ class _Trial:
             return crash
         await self._check_premise(reply)
         if reply.kind is Kind.SERVED:
-            if self.probe.request.route == "front" and self.judge.target.knows_pool:
-                self.judge.target.pool.server_of(reply)  # A newcomer may serve.
+            if self.judge.target.knows_pool and served_by(reply):
+                self.judge.target.pool.server_of(reply)  # Raises for a worker that the list did not offer.
             return self._fail(["the request was served"])
         await self._controls_served(share=0)
         return self._conclude(mismatches(self.probe.expect, reply))

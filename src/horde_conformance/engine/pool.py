@@ -44,13 +44,17 @@ class Pool:
         return bound
 
     def server_of(self, reply: Reply) -> Json:
-        [served_by] = values_at(reply.data, "x_horde.worker_id")
-        if not isinstance(served_by, str):
+        if not served_by(reply):
             raise Unjudged("the reply does not name its worker in x_horde.worker_id", reply)
         for worker in self.workers:
-            if worker["id"] == served_by:
+            if worker["id"] == served_by(reply):
                 return worker
         raise Unjudged("the worker that served was not in the worker list when the run began", reply)
+
+
+def served_by(reply: Reply) -> str | None:
+    [worker] = values_at(reply.data, "x_horde.worker_id")
+    return worker if isinstance(worker, str) else None
 
 
 def _names(value: object) -> list[str]:

@@ -20,7 +20,7 @@ class Line:
     """One line, safe to print whatever it was made from."""
 
     def __init__(self, text: str = "", tone: str = "") -> None:
-        self.text = printable(text).replace("##[", "##\\[")  # A CI log reads that as a command.
+        self.text = printable(text).replace("##[", "##''[")  # A CI log would obey that. A shell drops the quotes.
         self.tone = tone
 
 

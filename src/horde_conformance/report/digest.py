@@ -36,7 +36,8 @@ class Group:
 def headline(results: Results) -> Headline:
     counts, selection = results.counts, results.run.selection
     if results.verdict == "inconclusive":
-        return Headline("inconclusive", "inconclusive", "The run could not judge this front. This is not a pass.")
+        what = count(counts["inconclusive"], "case") if counts["pass"] or counts["warn"] else "this front"
+        return Headline("inconclusive", "inconclusive", f"The run could not judge {what}. This is not a pass.")
     if results.verdict == "nonconformant":
         broken = [clause.id for clause in results.clauses if clause.status == "fail"]
         if not broken:

@@ -43,7 +43,7 @@ def control_for(generator: Generator, send: Json) -> Json | None:
     if any(name not in DISCOVERED for name, _ in names_in(send)):
         return None
     if generator == "colon-ids":
-        return {} if ":" in send.get("model", "") else None
+        return {} if send.get("model") and not contract.is_valid("ModelId", send["model"]) else None
     if generator == "valid-options":
         return {} if contract.valid_options(horde) else None
     rest = {key: value for key, value in horde.items() if not _IS_FAULT[generator](key, horde)}
