@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import schemathesis
 from fronts import serves_everything
 from harness import COMMAND, GUARANTEES, ONLY_GUARANTEES, spawn, suite
 
+from horde_conformance.engine import contract
 from horde_conformance.reference.faults import FAULTS
 
 GENERATED = ("-k", "generated", "--examples", 20)
@@ -85,6 +87,26 @@ def test_without_a_stop_it_says_so_and_keeps_to_the_budget(start, run):
     assert [outcome.clauses[clause] for clause in GUARANTEES] == ["fail"] * 4
     assert len(front.posts) == 20
     assert "No stop works" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("body", "valid"),
+    [
+        ({"horde": {"only": ["a"], "ignore": None, "max_kudos": 5}}, True),
+        ({"horde": {"priority": 1}}, False),
+        ({"horde": {"only": ["a"], "ignore": ["b"]}}, False),
+        ({"horde": {"dry_run": False}}, False),
+        ({"model": "a:b"}, False),
+    ],
+)
+def test_the_contract_states_the_four_guarantees(body, valid):
+    assert contract.is_valid("ChatRequest", {"model": "a", "messages": [{"role": "user"}]} | body) == valid
+
+
+def test_the_contract_is_valid_openapi():
+    schema = schemathesis.openapi.from_dict(contract.document(), config=schemathesis.Config())
+    schema.validate()
+    assert len(list(schema.get_all_operations())) == 2
 
 
 def test_schemathesis_is_imported_only_for_a_generated_case(start):

@@ -15,7 +15,8 @@ from fronts import COMPLETION, error, html, on_post, serves_everything
 from harness import COMMAND, GUARANTEES, Outcome, many, suite
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from horde_conformance.engine.messages import Reply, Request
+from horde_conformance.engine.reply import Reply
+from horde_conformance.engine.request import Request
 from horde_conformance.engine.retries import retry_delay
 from horde_conformance.reference.native import Native
 
@@ -25,6 +26,12 @@ def test_a_default_run_keeps_within_a_deployments_limits(start, cli):
     assert cli("run", front.url).code == 0
     assert not front.backend.limits.refusals
     assert not front.backend.jobs
+
+
+def test_a_fault_that_reaches_the_backend_is_paced_too(start, cli):
+    front = start("colon-not-reserved", limits=True)
+    assert cli("run", front.url, "-k", "colon-position", "--concurrency", 1).code == 1
+    assert not front.backend.limits.refusals
 
 
 def test_an_unpaced_run_meets_those_limits_and_recovers(start, run):

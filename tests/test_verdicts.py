@@ -171,6 +171,13 @@ def test_a_model_that_vanishes_is_not_blamed_on_the_front(start, run):
     assert not outcome.having("fail")
 
 
+def test_a_fault_of_the_harness_is_not_blamed_on_the_front(start, run, monkeypatch):
+    monkeypatch.setattr("horde_conformance.engine.contract.difference", lambda reply: 1 / 0)
+    outcome = run(start().url, *suite())
+    assert outcome.code == 3
+    assert "horde-conformance itself" in outcome.text
+
+
 def test_a_run_that_skips_everything_is_no_pass(start, run):
     front = start()
     assert run(front.url, "--clause", "chat-served").code == 3

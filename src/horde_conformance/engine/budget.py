@@ -3,8 +3,9 @@
 import asyncio
 
 from ..text import count
+from .codes import BACKEND_CODES, VALIDATION_CODES
 from .findings import BudgetSpent
-from .messages import BACKEND_CODES, VALIDATION_CODES, Kind, Reply
+from .reply import Kind, Reply
 
 
 class Budget:

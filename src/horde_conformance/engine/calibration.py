@@ -6,9 +6,11 @@ from dataclasses import replace
 from ..cases.models import Json, Route
 from ..cases.overlay import overlay
 from .client import Client
+from .codes import BACKEND_CODES, CAP_CODE, UNKNOWN_MODEL_CODE
 from .findings import Abort, Unjudged, heard
-from .messages import BACKEND_CODES, CAP_CODE, UNKNOWN_MODEL_CODE, Kind, Reply, Request
 from .once import Once
+from .reply import Kind, Reply
+from .request import Request
 from .stops import ABSENT_MODEL, CAP, ProvenStop, Stop, same_answer
 from .target import Target
 

@@ -7,10 +7,12 @@ from urllib.parse import quote
 
 from ..settings import Settings
 from .budget import Budget, created_job
+from .codes import BACKEND_CODES
 from .findings import Abort
-from .messages import BACKEND_CODES, Kind, Reply, Request
 from .once import Once, detached
 from .pacing import Backoff, Pacer
+from .reply import Kind, Reply
+from .request import Request
 from .retries import retry_delay
 from .transport import Transport
 

@@ -8,7 +8,7 @@ import jsonschema_rs
 from .. import bundled
 from ..cases.models import Json
 from ..yamlfile import YamlFile
-from .messages import Kind, Reply, parse_json
+from .reply import Kind, Reply, parse_json
 
 
 @cache

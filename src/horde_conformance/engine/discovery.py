@@ -4,8 +4,9 @@ from ..cases.models import Json
 from .client import Client
 from .findings import Abort, Unjudged
 from .matching import values_at
-from .messages import Kind, Request
 from .pool import Pool
+from .reply import Kind
+from .request import Request
 
 
 async def list_models(client: Client, chosen: str | None) -> dict[str, Json]:

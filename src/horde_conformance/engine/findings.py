@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..results import Status
-from .messages import Reply
+from .reply import Reply
 
 
 @dataclass

@@ -9,10 +9,11 @@ from ..cases.expansion import Case
 from ..cases.models import Generator, Json
 from ..settings import Settings
 from .budget import created_job
+from .context import Context
 from .findings import Finding
 from .generation.faults import control_for
 from .generation.shrink import Shrinker
-from .judge import Judge
+from .judge import judge
 from .once import Once
 from .probe import build_probe
 
@@ -37,13 +38,13 @@ class Examples:
         return draw(self._generators, self._settings.seed, self._settings.examples, self.cancelled)
 
 
-async def run_generated(case: Case, judge: Judge, examples: Examples) -> Finding:
+async def run_generated(case: Case, context: Context, examples: Examples) -> Finding:
     generator = case.spec.generate
     assert generator is not None
 
     async def attempt(send: Json) -> Finding:
         step = case.spec.model_copy(update={"send": send, "controls": [control_for(generator, send)]})
-        return await judge(build_probe(case, step, judge.target.value))
+        return await judge(context, build_probe(case, step, context.target.value))
 
     telling, shown, judged = Finding("inconclusive", "no example was generated"), {}, 0
     for send in await examples.of(generator):

@@ -1,9 +1,9 @@
 """The likely cause of a failure, where its pattern is known."""
 
 from ..cases.models import Clause
+from .codes import UNKNOWN_MODEL_CODE
 from .findings import Finding
 from .judge import BURIED, CRASHED, THROUGH
-from .messages import UNKNOWN_MODEL_CODE
 
 
 def hint(finding: Finding, clause: Clause) -> str:

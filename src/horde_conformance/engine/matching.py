@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..cases.models import Check, Checks, Expectation
-from .messages import Reply, front_name
+from .codes import front_name
+from .reply import Reply
 
 MISSING = object()
 

@@ -7,7 +7,7 @@ from ..cases.models import Json, WorkerQuery
 from ..text import count
 from .findings import Unjudged, Unobservable
 from .matching import in_words, unmet, values_at
-from .messages import Reply
+from .reply import Reply
 
 _VALIDATED_BRIDGES = ("AI Horde Worker", "KoboldCppEmbedWorker", "TabbyAPI")
 

@@ -10,7 +10,8 @@ from ..cases.loader import base_request
 from ..cases.models import Expectation, Json, Premise, Step
 from ..cases.overlay import overlay
 from ..cases.placeholders import PLACEHOLDER, fill
-from .messages import BACKEND_CODES, CHAT_PATHS, Request, front_name
+from .codes import BACKEND_CODES, front_name
+from .request import CHAT_PATHS, Request
 
 
 @dataclass(frozen=True)

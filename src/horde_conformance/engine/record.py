@@ -9,8 +9,8 @@ from ..settings import ANONYMOUS_KEY, Settings
 from ..text import clip, encodable
 from .findings import Finding
 from .hints import hint
-from .messages import Reply
 from .redaction import Redactor
+from .reply import Reply
 from .transport import Transport
 
 LINE = 400

@@ -4,7 +4,7 @@ import time
 from email.utils import parsedate_to_datetime
 
 from .budget import created_job
-from .messages import Reply
+from .reply import Reply
 
 THROTTLED_ATTEMPTS = 5
 OTHER_ATTEMPTS = 3

@@ -16,9 +16,9 @@ from ..settings import Settings
 from ..text import encodable
 from . import tally
 from .client import Client
+from .context import Context
 from .findings import Abort, BudgetSpent, Deferred, Finding, NoVerdict
 from .generated import Examples, run_generated
-from .judge import Judge
 from .record import Recorder
 from .schedule import Schedule
 from .target import Target
@@ -36,7 +36,7 @@ class Runner:
         self._client = Client(settings)
         self._recorder = Recorder(settings, self._client.transport)
         self._examples = Examples(cases, settings)
-        self._judge: Judge | None = None
+        self._context: Context | None = None
         self._results: dict[str, CaseResult] = {}
         self.exchanges = self._recorder.exchanges
         self.ended_early = False
@@ -82,34 +82,36 @@ class Runner:
         ending = ""
         try:
             target = await Target.discover(self._client, self._settings)
-            judge = self._judge = Judge(self._client, target, self._settings)
+            context = self._context = Context(self._client, target, self._settings.spend)
             plan = Schedule.of(cases, self._clauses)
-            await self._wave(judge, plan.guarantees)
+            await self._wave(context, plan.guarantees)
             with suppress(BudgetSpent):
-                await judge.validation["front"].calibration.baseline()
-            judge.frugal = True
-            await self._wave(judge, plan.unpaced, plan.paced)
-            judge.frugal = False
-            self._deferred.sort(key=lambda c: (c.clause in judge.leaking, not self._clauses[c.clause].guarantee))
-            await self._wave(judge, self._deferred)
-            await self._wave(judge, plan.spending)
+                await context.validation["front"].calibration.baseline()
+            context.frugal = True
+            await self._wave(context, plan.unpaced, plan.paced)
+            context.frugal = False
+            self._deferred.sort(key=lambda c: (c.clause in context.leaking, not self._clauses[c.clause].guarantee))
+            await self._wave(context, self._deferred)
+            await self._wave(context, plan.spending)
         except* Abort as aborts:
             ending = str(aborts.exceptions[0])
+        except* Exception as errors:  # A traceback would exit 1, which blames the front.
+            ending = f"a fault in horde-conformance itself; please report it: {errors.exceptions[0]!r}"
         return ending
 
-    async def _wave(self, judge: Judge, *queues: list[Case]) -> None:
+    async def _wave(self, context: Context, *queues: list[Case]) -> None:
         async with asyncio.TaskGroup() as group:
             for queue in map(iter, queues):
                 for _ in range(self._settings.concurrency):
-                    group.create_task(self._work(queue, judge))
+                    group.create_task(self._work(queue, context))
 
-    async def _work(self, queue: Iterator[Case], judge: Judge) -> None:
+    async def _work(self, queue: Iterator[Case], context: Context) -> None:
         for case in queue:
             try:
                 if case.spec.generate:
-                    finding = await run_generated(case, judge, self._examples)
+                    finding = await run_generated(case, context, self._examples)
                 else:
-                    finding = await run_written(case, judge)
+                    finding = await run_written(case, context)
             except Deferred:
                 self._deferred.append(case)
                 continue
@@ -138,7 +140,7 @@ class Runner:
                 target=encodable(settings.url),
                 native_url=settings.native_url,
                 reference=settings.reference,
-                model=text(self._judge.target.model) if self._judge else None,
+                model=text(self._context.target.model) if self._context else None,
                 harness=__version__,
                 python=platform.python_version(),
                 started=started.isoformat(timespec="seconds"),
@@ -160,7 +162,7 @@ class Runner:
         )
 
     def _notes(self) -> Iterator[str]:
-        if self._judge and any(route.went_without_stop for route in self._judge.validation.values()):
+        if self._context and any(route.went_without_stop for route in self._context.validation.values()):
             yield "No stop works for some requests on this front, so real generations showed their acceptance."
         if self._client.open_jobs:
             yield f"These native jobs could not be cancelled: {', '.join(sorted(self._client.open_jobs))}."

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..cases.models import Json
-from .messages import BACKEND_CODES, CAP_CODE, UNKNOWN_MODEL_CODE, UNKNOWN_WORKER_CODE, Reply
+from .codes import BACKEND_CODES, CAP_CODE, UNKNOWN_MODEL_CODE, UNKNOWN_WORKER_CODE
+from .reply import Reply
 from .target import UNKNOWN_WORKER
 
 

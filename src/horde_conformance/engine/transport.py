@@ -18,7 +18,8 @@ from ..cases.models import Route
 from ..errors import UsageError
 from ..settings import ANONYMOUS_KEY, KEY_VARIABLE, Settings, is_loopback
 from ..text import encodable
-from .messages import Reply, Request
+from .reply import Reply
+from .request import Request
 
 MAX_REPLY = 2**20
 MAX_LISTING = 8 * 2**20  # For a GET: lists of models and workers are long.

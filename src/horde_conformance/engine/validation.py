@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from ..cases.models import Json, Route
 from .calibration import Calibration
 from .client import Client
-from .messages import CAP_CODE, LATER_CODES, UNKNOWN_WORKER_CODE, VALIDATION_CODES, Kind, Reply, Request
+from .codes import CAP_CODE, LATER_CODES, UNKNOWN_WORKER_CODE, VALIDATION_CODES
+from .reply import Kind, Reply
+from .request import Request
 from .stops import ABSENT_MODEL, CAP, COLON, STRANGER, Stop
 from .target import Target
 

@@ -6,39 +6,41 @@ from typing import Any
 
 from ..cases.expansion import Case
 from ..cases.models import Json
+from .context import Context
 from .discovery import list_workers
 from .findings import Finding, Unjudged, Unobservable
-from .judge import Judge
+from .judge import judge
 from .matching import MISSING, values_at
-from .messages import Reply, Request
 from .probe import build_probe
+from .reply import Reply
+from .request import Request
 
 
-async def run_written(case: Case, judge: Judge) -> Finding:
-    bound = judge.target.pool.bind(case.spec.workers) if case.spec.workers else {}
-    findings = await _run_steps(case, judge, dict(bound))
+async def run_written(case: Case, context: Context) -> Finding:
+    bound = context.target.pool.bind(case.spec.workers) if case.spec.workers else {}
+    findings = await _run_steps(case, context, dict(bound))
     replies = [reply for finding in findings for reply in (finding.reply, *finding.controls) if reply]
-    await judge.client.cancel_jobs(filter(None, (reply.native_job for reply in replies)))
+    await context.client.cancel_jobs(filter(None, (reply.native_job for reply in replies)))
 
     last = findings[-1]
     telling = last if last.status != "pass" else next((each for each in findings if each.status == "warn"), last)
     telling.earlier = [each.reply for each in findings[: findings.index(telling)] if each.reply]
     rests_on_pool = bound and (telling.status == "fail" or any(reply.error for reply in replies))
-    if rests_on_pool and await _pool_changed(case, judge, bound):
+    if rests_on_pool and await _pool_changed(case, context, bound):
         return replace(telling, status="inconclusive", reason="a worker joined, left or changed during the run")
     return telling
 
 
-async def _run_steps(case: Case, judge: Judge, values: Json) -> list[Finding]:
+async def _run_steps(case: Case, context: Context, values: Json) -> list[Finding]:
     def lookup(name: str) -> Any:
         if name not in values:
-            values[name] = judge.target.value(name)
+            values[name] = context.target.value(name)
         return values[name]
 
     findings, sent = [], Counter[Request]()
     for step in case.steps:
         probe = build_probe(case, step, lookup)
-        finding = await judge(replace(probe, repeat=sent[probe.request]) if sent else probe)
+        finding = await judge(context, replace(probe, repeat=sent[probe.request]) if sent else probe)
         sent[probe.request] += 1
         findings.append(finding)
         if finding.status not in ("pass", "warn") or finding.reply is None:
@@ -53,8 +55,8 @@ def _saved(reply: Reply, path: str) -> Any:
     return value
 
 
-async def _pool_changed(case: Case, judge: Judge, bound: Json) -> bool:
-    pool = await list_workers(judge.client, judge.target.model)
+async def _pool_changed(case: Case, context: Context, bound: Json) -> bool:
+    pool = await list_workers(context.client, context.target.model)
     try:
         return pool.bind(case.spec.workers) != bound
     except Unobservable:

@@ -92,6 +92,7 @@ def _unknown_keys(source: Source) -> Iterator[Json]:
     for key, schema in vocabulary().items():
         value = ["$worker"] if "items" in schema else schema.get("default", 1000)
         yield from ({"horde": {miss: value}} for miss in _near_misses(key))
+    yield from ({"horde": {key: True}} for key in ("a", " ", "k" * 300, "only\n", "__dict__", "null", "a.b", "a:b"))
     pairs = source.sample(st.tuples(_WORDS | _edits(vocabulary()), _VALUES))
     yield from _beside(source.valid[1], ({key: value} for key, value in pairs))
 

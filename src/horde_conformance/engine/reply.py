@@ -1,25 +1,14 @@
-"""Requests and replies, and what a reply says before any case is held against it."""
+"""A reply, and what it says before any case is held against it."""
 
 import json
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, NoReturn, Self
+from typing import Any
 
-from ..cases.models import Json, Route
-
-CHAT_PATHS: dict[Route, str] = {"front": "/v1/chat/completions", "native": "/v2/generate/chat/async"}
-
-CAP_CODE = "max_kudos_exceeded"
-UNKNOWN_MODEL_CODE = "UnknownChatModel"
-UNKNOWN_WORKER_CODE = "WorkerNotFound"
-VALIDATION_CODES = {"BadRequest", "UnsupportedChatParameter", "ChatRequestConflict", "model_not_found"}
-# A job exists, and no worker takes it.
-NOBODY_CODES = {"queue_unavailable", "no_eligible_worker", "no_worker_supports_features", "no_worker_supports_limit"}
-# Only a request that passed validation draws one of these.
-LATER_CODES = {CAP_CODE, UNKNOWN_WORKER_CODE, "PromptExceedsContext", "OperationKeyConflict", *NOBODY_CODES}
-BACKEND_CODES = {UNKNOWN_MODEL_CODE, *LATER_CODES}
-_FRONT_NAMES = {"ChatKudosCapExceeded": CAP_CODE, "NoEligibleWorker": "no_eligible_worker"}
+from ..cases.models import Json
+from .codes import NOBODY_CODES, front_name
+from .request import Request
 
 _SILENCES = {
     401: "the key was rejected; check HORDE_API_KEY",
@@ -32,54 +21,11 @@ _SILENCES = {
 }
 
 
-def front_name(code: object) -> str | None:
-    """An error code as the front spells it."""
-    return _FRONT_NAMES.get(code, code) if isinstance(code, str) else None
-
-
 def parse_json(text: str) -> tuple[bool, Any]:
     try:
         return True, json.loads(text)
     except (ValueError, RecursionError):
         return False, None
-
-
-@dataclass(frozen=True)
-class Request:
-    route: Route
-    method: str
-    path: str
-    text: str | None = None
-    body: Json | None = field(default=None, compare=False)  # None for a raw body.
-
-    @classmethod
-    def chat(cls, route: Route, body: Json) -> Self:
-        return cls(route, "POST", CHAT_PATHS[route]).carrying(body)
-
-    def carrying(self, body: Json) -> Self:
-        return type(self)(self.route, self.method, self.path, json.dumps(body), body)
-
-    @property
-    def is_chat(self) -> bool:
-        return self.method == "POST" and self.path == CHAT_PATHS[self.route]
-
-    @property
-    def may_create_job(self) -> bool:
-        return self.method in ("POST", "PUT", "PATCH")
-
-    @property
-    def malformed(self) -> bool:
-        """Whether the body is something that a JSON parser may fairly choke on."""
-
-        def reject(constant: str) -> NoReturn:
-            raise ValueError(constant)
-
-        try:
-            text = "null" if self.text is None else self.text
-            json.dumps(json.loads(text, parse_constant=reject), ensure_ascii=False).encode()
-        except (ValueError, RecursionError):
-            return True
-        return self.body is None and text.count("[") + text.count("{") > 1000
 
 
 class Kind(Enum):
