@@ -62,6 +62,13 @@ def test_an_inconclusive_run_is_not_excused_and_writes_nothing(broken, start, ru
     assert KNOWN.read_bytes() == before
 
 
+def test_a_baseline_that_cannot_be_written_keeps_the_reports(start, run):
+    Path("file").touch()
+    outcome = run(start().url, "-k", "dry-run-value", "--baseline", "file/known.yaml", "--update-baseline")
+    assert (outcome.code, outcome.results["verdict"]) == (2, "conformant")
+    assert "cannot write to file/known.yaml" in outcome.text
+
+
 def test_a_bad_baseline_is_refused_before_anything_is_sent(start, run):
     KNOWN.write_text("known_failures:\n  - case: a\n    reson: x\n")
     front = start()

@@ -14,7 +14,7 @@ from .errors import UsageError
 from .report import files
 from .report.baseline import Baseline
 from .report.diff import changes
-from .results import CaseResult, Comparison, Results, read_results
+from .results import CaseResult, Comparison, Gate, Results, Run, read_results
 from .settings import Settings
 from .text import count
 
@@ -34,7 +34,7 @@ class Session:
 
     def start(self) -> None:
         with suppress(UsageError):
-            self._previous = _without_exchanges(read_results(self.settings.out / files.RESULTS))
+            self._previous = read_results(self.settings.out / files.RESULTS)
         files.clear(self.settings.out)
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -55,23 +55,25 @@ class Session:
         """Wait for the engine, and write the reports."""
         results = self.outcome.result()
         results.run.selection = self._selection
-        previous = self._previous
-        if previous and (
-            previous.run.target == results.run.target or (previous.run.reference and results.run.reference)
-        ):
+        if (previous := self._previous) and _same_target(previous.run, results.run):
             results.previous = Comparison(started=previous.run.started, changes=changes(previous, results))
-        if self.baseline:
-            # A baseline written for the bundled suites stays whole when only some files run.
-            ids = self._suite.cases.keys() | Suite([bundled.SUITES]).cases.keys()
-            if self.settings.update_baseline and results.complete:
-                self.baseline.update(results, ids)
-            results.gate = self.baseline.gate(results, ids)
-        files.write_run(results, self.settings.out)
+        try:
+            results.gate = self._gate(self.baseline, results) if self.baseline else None
+        finally:  # A baseline that cannot be written must not cost the run its reports.
+            files.write_run(results, self.settings.out)
         return results
 
+    def _gate(self, baseline: Baseline, results: Results) -> Gate:
+        # A baseline written for the bundled suites stays whole when only some files run.
+        ids = self._suite.cases.keys() | Suite([bundled.SUITES]).cases.keys()
+        if self.settings.update_baseline and results.complete:
+            baseline.update(results, ids)
+        return baseline.gate(results, ids)
 
-def _without_exchanges(results: Results) -> Results:
-    return results.model_copy(update={"exchanges": []})
+
+def _same_target(run: Run, other: Run) -> bool:
+    """The embedded front has a new port each time."""
+    return run.target == other.target or bool(run.reference and other.reference)
 
 
 def _selection(suite: Suite, cases: list[Case]) -> str:
