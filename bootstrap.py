@@ -1,4 +1,4 @@
-"""Sets the project up in .venv, then runs the demo or the tests. It needs Python 3.11 or later and nothing else.
+"""Sets the project up in venv/, then runs the demo or the tests. It needs Python 3.11 or later and nothing else.
 
 python bootstrap.py demo [options of the demo]
 python bootstrap.py test [options of pytest]
@@ -7,11 +7,10 @@ python bootstrap.py test [options of pytest]
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
+VENV = ROOT / "venv"  # tox keeps a file named .venv.
 PYTHON = str(VENV / ("Scripts" if os.name == "nt" else "bin") / "python")
 
 # What each task installs, and what it runs.
@@ -26,7 +25,8 @@ def install(task: str, requirement: str) -> None:
     if stamp.exists() and stamp.read_bytes() == project:
         return
     print(f"Installing into {VENV} ...", flush=True)
-    venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    if not any(VENV.glob("*.installed")):
+        subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", requirement], cwd=ROOT, check=True)
     stamp.write_bytes(project)
 
