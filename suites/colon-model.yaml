@@ -88,6 +88,6 @@ cases:
     title: And one in the middle or at the end of a longer list.
     variants:
       middle: {models: [$model, "$model:free", $other_model]}
-      third: {models: [$model, $other_model, "$model:free"]}
-    controls: [{model: $omit, models: [$model, $other_model]}]
+      last: {models: [$model, $other_models, "$model:free"]}
+    controls: [{model: $omit, models: [$model, $other_models]}]
     wire: {status: 404}

@@ -27,7 +27,7 @@ cases:
     id: dry-run-streamed
     title: A streamed request is refused before the stream starts.
     send: {stream: true}
-    matrix: {horde.dry_run: [true, false]}
+    matrix: {horde.dry_run: [true, false, null]}
 
   - <<: *dry-run
     id: dry-run-position

@@ -21,6 +21,12 @@ cases:
       horde.priority: [null, false, 0, "", [], {}, high, 1.5, [1], {level: 1}]
 
   - <<: *refused
+    id: unknown-key-value-streamed
+    title: Nor does it in a streamed request, which may take another path.
+    send: {stream: true}
+    matrix: {horde.priority: [null, false]}
+
+  - <<: *refused
     id: unknown-key-spelling
     title: Another spelling of a real option is no option.
     variants:

@@ -21,7 +21,8 @@ def broken(start, run):
 def test_a_known_failure_changes_the_exit_code_and_not_the_verdict(broken, run):
     outcome = run(broken.url, *BASELINE)
     assert (outcome.code, outcome.results["verdict"]) == (0, "nonconformant")
-    assert outcome.results["gate"]["known"] == {"dry-run-value[horde.dry_run:null]": "Fixed in the next release."}
+    cases = ["dry-run-value[horde.dry_run:null]", "dry-run-streamed[horde.dry_run:null]"]
+    assert outcome.results["gate"]["known"] == dict.fromkeys(cases, "Fixed in the next release.")
 
 
 def test_a_new_failure_breaks_the_gate_and_an_update_keeps_reasons(broken, start, run):

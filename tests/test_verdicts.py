@@ -9,6 +9,8 @@ from harness import GUARANTEES, ONLY_GUARANTEES, suite
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from horde_conformance.reference.backend import Backend
+from horde_conformance.reference.front import Front
+from horde_conformance.reference.pool import Worker
 from horde_conformance.reference.refusal import Refusal, bad_request
 
 
@@ -214,6 +216,16 @@ def test_a_refusal_as_an_event_shows_the_event(start, run):
     case = run(start("refusal-as-event").url, "-k", "streamed").cases["unknown-key-streamed"]
     assert case["status"] == "fail"
     assert "200 an error event UnsupportedChatParameter" in case["got"]
+
+
+def test_a_colon_in_the_fifth_entry_is_tried_where_the_front_has_the_models(start, run):
+    class ChecksThree(Front):
+        def reserved(self, model, index, chat):
+            return index < 3 and super().reserved(model, index, chat)
+
+    front = start(ChecksThree)
+    front.backend.workers += [Worker(name, name) for name in ("delta", "epsilon")]
+    assert run(front.url, "--clause", "colon-model").having("fail") == ["colon-in-models-later[last]"]
 
 
 def test_the_best_served_model_without_a_colon_is_chosen(start, run):

@@ -11,6 +11,7 @@ PLACEHOLDER = re.compile(r"\$(\$|[A-Za-z_][A-Za-z0-9_]*)")
 DISCOVERED = (
     "model",
     "other_model",
+    "other_models",
     "colon_model",
     "model_recased",
     "model_short",

@@ -56,10 +56,11 @@ class Target:
     def _values(self) -> dict[str, Callable[[], Any]]:
         return {
             "model": lambda: self.model,
-            "other_model": lambda: self._listed("no second model", lambda name: ":" not in name),
+            "other_model": lambda: self.value("other_models")[0],
+            "other_models": lambda: self._listed("no second model", lambda name: ":" not in name)[:3],
             "colon_model": lambda: self._listed(
                 "no model with a colon", lambda name: ":" in name and name not in self._preset_ids()
-            ),
+            )[0],
             "model_recased": lambda: self._unlisted(self.model.swapcase()),
             "model_short": lambda: self._unlisted(self.model.rpartition("/")[2]),
             "preset_ids": self._preset_ids,
@@ -72,10 +73,9 @@ class Target:
             "deep_array": lambda: "[" * 20_000 + "]" * 20_000,
         }
 
-    def _listed(self, lack: str, fits: Callable[[str], bool]) -> str:
-        for name in self._cards:
-            if name and name != self.model and fits(name):
-                return name
+    def _listed(self, lack: str, fits: Callable[[str], bool]) -> list[str]:
+        if names := [name for name in self._cards if name and name != self.model and fits(name)]:
+            return names
         raise Unobservable(f"the front lists {lack}")
 
     def _unlisted(self, spelling: str) -> str:

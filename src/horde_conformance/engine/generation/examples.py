@@ -53,6 +53,7 @@ def _near_misses(word: str) -> list[str]:
         word[:-1],
         word[1:],
         word + "s",
+        word + "2",
         word.title(),
         head + "".join(map(str.title, tail)),
         word.replace("_", "-"),
