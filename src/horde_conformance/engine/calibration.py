@@ -1,13 +1,14 @@
 """Establishes, once a run, that a route works at all and which stops work on it."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 from ..cases.models import Json, Route
 from ..cases.overlay import overlay
 from .client import Client
 from .codes import BACKEND_CODES, CAP_CODE, UNKNOWN_MODEL_CODE
-from .findings import Abort, Unjudged, heard
+from .findings import Abort, BudgetSpent, Unjudged, heard
 from .once import Once
 from .reply import Kind, Reply
 from .request import Request
@@ -32,10 +33,22 @@ class Calibration:
         self._bad = [overlay(target.base, {"horde": bad}) for bad in _BAD_OPTIONS + _BAD_AT_FRONT * (route == "front")]
         self._baseline = Once[tuple[Reply, ProvenStop | None]]()
         self._proofs = Once[ProvenStop | None]()
+        self._accepted: Reply | None = None
 
     async def baseline(self) -> Reply:
         """The control that reaches the backend: it shows that the key, the model and the base request are good."""
-        return (await self._baseline(None, self._reach_backend))[0]
+        reply, cap = await self._baseline(None, self._reach_backend)
+        self._accepted = cap.answer if cap else reply
+        return reply
+
+    async def relapse(self) -> Reply | None:
+        """Repeat the baseline, if it was accepted, and give the error that it draws now, if any."""
+        if before := self._accepted:
+            with suppress(BudgetSpent):
+                now = await self._client.send(before.request, paced=True, job=before.kind is Kind.SERVED)
+                if not (now.kind in (Kind.SERVED, Kind.SILENT) or now.code == CAP_CODE or same_answer(now, before)):
+                    return now
+        return None
 
     async def proven(self, stop: Stop) -> ProvenStop | None:
         return await self._proofs(stop, lambda: self._prove(stop))

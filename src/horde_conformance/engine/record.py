@@ -51,6 +51,13 @@ class Recorder:
             as_yaml=self._redact(finding.as_yaml),
         )
 
+    def withdrawn(self, result: CaseResult, reason: str, control: Reply) -> CaseResult:
+        """`result` as inconclusive, with the failed control in place of those that it rested on."""
+        sent = [each for each in result.sent if each.role != "control"]
+        sent.append(Sent(role="control", exchange=self._exchange(control)))
+        changed = {"status": "inconclusive", "reason": self.text(reason, 2 * LINE), "hint": "", "as_yaml": ""}
+        return result.model_copy(update=changed | {"sent": sent})
+
     def _exchange(self, reply: Reply) -> int:
         if reply not in self._indexes:
             request, url = reply.request, self._transport.url(reply.request)

@@ -19,6 +19,7 @@ from .client import Client
 from .context import Context
 from .findings import Abort, BudgetSpent, Deferred, Finding, NoVerdict
 from .generated import Examples, run_generated
+from .outage import Outage, OutageWatch
 from .record import Recorder
 from .schedule import Schedule
 from .target import Target
@@ -36,6 +37,7 @@ class Runner:
         self._client = Client(settings)
         self._recorder = Recorder(settings, self._client.transport)
         self._examples = Examples(cases, settings)
+        self._watch = OutageWatch()
         self._context: Context | None = None
         self._results: dict[str, CaseResult] = {}
         self.exchanges = self._recorder.exchanges
@@ -93,8 +95,11 @@ class Runner:
             self._deferred.sort(key=lambda c: (c.clause in context.leaking, not self._clauses[c.clause].guarantee))
             await self._wave(context, self._deferred)
             await self._wave(context, plan.spending)
+            await self._watch.close(context)
         except* Abort as aborts:
             ending = str(aborts.exceptions[0])
+            for outage in (each for each in aborts.exceptions if isinstance(each, Outage)):
+                self._withdraw(outage)
         except* Exception as errors:  # A traceback would exit 1, which blames the front.
             ending = f"a fault in horde-conformance itself; please report it: {errors.exceptions[0]!r}"
         return ending
@@ -119,12 +124,18 @@ class Runner:
                 finding = Finding(stopped.status, stopped.reason, stopped.reply)
             except RecursionError:
                 finding = Finding("inconclusive", "the answer is nested too deeply to judge")
+            await self._watch.vouch(context, case, finding)
             self._record(case, finding)
             await asyncio.sleep(0)  # A case that sent nothing has not yielded.
 
     def _record(self, case: Case, finding: Finding) -> None:
         self._results[case.id] = self._recorder.case(case, self._clauses[case.clause], finding)
         self._on_result(self._results[case.id])
+
+    def _withdraw(self, outage: Outage) -> None:
+        for name in self._results.keys() & outage.cases:
+            self._results[name] = self._recorder.withdrawn(self._results[name], str(outage), outage.control)
+            self._on_result(self._results[name])
 
     def _assemble(self, ending: str, started: datetime, seconds: float) -> Results:
         settings, budget, text = self._settings, self._client.budget, self._recorder.text

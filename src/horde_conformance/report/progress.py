@@ -3,7 +3,7 @@
 import sys
 import time
 
-from ..results import CaseResult
+from ..results import CaseResult, Status
 
 LOG_INTERVAL = 5
 
@@ -11,15 +11,15 @@ LOG_INTERVAL = 5
 class Progress:
     def __init__(self, total: int) -> None:
         self._total = total
-        self._done = self._failed = 0
+        self._statuses: dict[str, Status] = {}
         self._logged = time.monotonic()
 
     def add(self, case: CaseResult) -> None:
-        self._done += 1
-        self._failed += case.status == "fail"
+        self._statuses[case.id] = case.status
 
     def show(self) -> None:
-        text = f"{self._done:,} of {self._total:,} cases done, {self._failed:,} failed"
+        done = list(self._statuses.values())  # A copy, since the engine's thread adds to it.
+        text = f"{len(done):,} of {self._total:,} cases done, {done.count('fail'):,} failed"
         if sys.stderr.isatty():
             print(f"\r{text}", end="", file=sys.stderr, flush=True)
         elif time.monotonic() - self._logged >= LOG_INTERVAL:
