@@ -8,6 +8,11 @@ anchors:
   - &pin-holds
     any_of: [unserved, refused, {worker: {id: $pinned}}]
     otherwise: this front does not honour only, so no worker can be pinned
+  - &two-models {outsider: {where: {serves_model: false}}, pinned: {}}
+  - &mixed-trust {pinned: {where: {trusted: false}}, qualified: {where: {trusted: true}}}
+  - &mixed-bridges {pinned: {where: {validated: false}}, qualified: {where: {validated: true}}}
+  - &mixed-speeds {pinned: {where: {slow: true}}, qualified: {where: {slow: false}}}
+  - &in-uniform-pool {unless: [*two-models, *mixed-trust, *mixed-bridges, *mixed-speeds]}
   - &qualifies-nobody {controls: [*pin], expect: unserved, wire: *nobody}
   - &default
     clause: defaults
@@ -24,32 +29,49 @@ cases:
     steps:
       - &pinned-serves {send: *pin, expect: {worker: {id: $pinned}}}
       - *pinned-serves
-      - {send: {horde: {<<: *fast, only: [$second]}}, expect: {worker: {id: $second}}}
+      - &second-serves {send: {horde: {<<: *fast, only: [$second]}}, expect: {worker: {id: $second}}}
+      # A uniform pool has no worker to name and rule out, so its spare jobs make luck unlikely: 1 in 4,096.
+      - &second-again {<<: [*second-serves, *in-uniform-pool]}
+      - *second-again
+      - &pinned-again {<<: [*pinned-serves, *in-uniform-pool]}
+      - *second-again
+      - *pinned-again
+      - *pinned-again
+      - *pinned-again
+      - *second-again
+      - *second-again
 
   - id: only-outsider
     clause: only-honoured
     title: Nobody serves when the named worker does not have the model.
-    workers:
-      outsider: {where: {serves_model: false}}
-      pinned: {}
+    workers: *two-models
     send: {horde: {<<: *fast, only: [$outsider]}}
     controls: [*pin]
     expect: unserved
     wire: *nobody
 
-  - id: only-filtered-out
+  - &filtered-out
+    id: only-filtered-out
     clause: only-honoured
     title: Nobody else steps in when a filter excludes the named worker.
-    workers:
-      pinned: {where: {trusted: false}}
-      qualified: {where: {trusted: true}}
+    workers: *mixed-trust
     send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
     given:
       any_of: [unserved, {worker: {id: {not: $pinned}}}]
-      otherwise: trusted_workers did not exclude the named worker on this front
+      otherwise: the filter did not exclude the named worker on this front
     controls: [*pin]
     expect: unserved
     wire: *nobody
+
+  - <<: *filtered-out
+    id: only-filtered-by-bridge
+    workers: *mixed-bridges
+    send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
+
+  - <<: *filtered-out
+    id: only-filtered-by-speed
+    workers: *mixed-speeds
+    send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}
 
   - id: only-sixth
     clause: only-honoured
@@ -94,9 +116,7 @@ cases:
   - id: trusted-workers
     clause: trusted-workers
     title: An untrusted worker does not serve even when pinned, and a trusted one does.
-    workers:
-      pinned: {where: {trusted: false}}
-      qualified: {where: {trusted: true}}
+    workers: *mixed-trust
     steps:
       - <<: *qualifies-nobody
         send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
@@ -108,9 +128,7 @@ cases:
   - id: validated-backends
     clause: validated-backends
     title: A worker on another bridge does not serve even when pinned, and a validated one does.
-    workers:
-      pinned: {where: {validated: false}}
-      qualified: {where: {validated: true}}
+    workers: *mixed-bridges
     steps:
       - <<: *qualifies-nobody
         send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
@@ -122,9 +140,7 @@ cases:
   - id: slow-workers
     clause: slow-workers
     title: A slow worker does not serve even when pinned, and a fast one does.
-    workers:
-      pinned: {where: {slow: true}}
-      qualified: {where: {slow: false}}
+    workers: *mixed-speeds
     steps:
       - <<: *qualifies-nobody
         send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}

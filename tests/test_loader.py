@@ -104,6 +104,8 @@ AXES = ", ".join(f"k{n}: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]" for n in range(9))
         (HEAD + "    expect: refused\n    path: http://elsewhere", 5, "path"),
         (HEAD + "    expect: refused\n    generate: valid-options", 4, "does not fit"),
         (HEAD + "    expect: refused\n    steps: [{expect: refused}]", 2, "cannot stand beside"),
+        (HEAD + "    steps: [{expect: served, unless: [{w: {}}]}]", 2, "could send nothing"),
+        (HEAD + "    steps: [&s {expect: served}, {<<: *s, unless: [{}], save: {a: id}}]", 2, "beside 'unless'"),
         (HEAD + "    expect: refused\n    matrix: {stream: [true, true]}", 2, "already used"),
         (HEAD + "    expect: refused\n" + HEAD[7:] + "    expect: refused", 5, "already used at cases.yaml:2"),
         (HEAD + "    expect: refused\n    send: {a: .nan}", 5, "no number that JSON can hold"),

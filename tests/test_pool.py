@@ -82,6 +82,38 @@ def test_a_lucky_pick_does_not_pass(start, run, fault, clause):
     assert run(front.url, *front.spending, "--clause", clause).code == 1
 
 
+def two_workers(front, **second):
+    first = replace(front.backend.workers[0], trusted=False)
+    front.backend.workers = [first, replace(first, id=front.backend.workers[1].id, **second)]
+
+
+@pytest.mark.parametrize("second", [{"trusted": True}, {"bridge": "Home Bridge"}, {"speed": 1.0}, {}])
+def test_a_lucky_streak_does_not_pass_only_in_a_small_pool(start, run, second):
+    class Lucky(Backend):
+        """Its first eight picks happen to be the named worker, wherever that one is eligible."""
+
+        def create(self, chat, quote):
+            job = super().create(chat, quote)
+            eligible = [worker for worker in self.capable(job) if self.chosen(worker, chat)]
+            named = len(self.jobs) <= 8
+            job.worker = max(eligible, key=lambda w: (w.id in (chat.options["only"] or ())) == named, default=None)
+            return job
+
+    front = start("only-unused", Lucky)
+    two_workers(front, **second)
+    assert run(front.url, *front.spending, "--clause", "only-honoured").code == 1
+
+
+@pytest.mark.parametrize("size", [2, 6])
+@pytest.mark.parametrize("trusted", [True, False])
+def test_a_uniform_pool_fits_the_budget(start, run, size, trusted):
+    front = start()
+    alike = replace(front.backend.workers[0], trusted=trusted)
+    front.backend.workers = [replace(alike, id=worker.id) for worker in front.backend.workers[:size]]
+    outcome = run(front.url, *front.spending)
+    assert (outcome.code, outcome.clauses["only-honoured"]) == (0, "pass")
+
+
 @pytest.mark.parametrize("listed", [True, False])
 @pytest.mark.parametrize("after", [0, 1, 3, 8])
 def test_a_worker_that_leaves_is_never_a_failure(start, run, after, listed):

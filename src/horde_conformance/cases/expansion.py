@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -26,14 +26,15 @@ class Case:
     line: int
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> Sequence[Step]:
         return self.spec.steps or [self.spec]
 
     @property
     def needs(self) -> list[str]:
         """The options without which the case is skipped."""
         on_worker = any(step.expect and step.expect.worker for step in self.steps)
-        native = self.route == "native" or self.spec.workers or on_worker or "native" in self.spec.needs
+        on_pool = self.spec.workers or any(step.unless for step in self.spec.steps or ())
+        native = self.route == "native" or on_pool or on_worker or "native" in self.spec.needs
         spend = self.jobs or "spend" in self.spec.needs
         return ["--native-url"] * bool(native) + ["--spend"] * bool(spend)
 

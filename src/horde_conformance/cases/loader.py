@@ -1,7 +1,7 @@
 """Loads case files strictly: every error names a file and a line."""
 
 import filecmp
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -91,7 +91,7 @@ class Suite:
 
         known = [*DISCOVERED, *spec.workers]
         yield from _unknown_names(written, ("variants", "matrix"), (), known)
-        steps: list[Step] = spec.steps or [spec]
+        steps: Sequence[Step] = spec.steps or [spec]
         for index, step in enumerate(steps):
             at = ("steps", index) if spec.steps else ()
             yield from _unknown_names(written["steps"][index] if spec.steps else written, _FILLED, at, known)

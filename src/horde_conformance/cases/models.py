@@ -1,5 +1,6 @@
 """What a case file may say. The JSON Schema for editors is generated from these models."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -130,6 +131,13 @@ class Step(Strict):
     """Names for later steps, each with a dotted path into the reply."""
 
 
+class ListedStep(Step):
+    """A step in a case's `steps`."""
+
+    unless: list[dict[str, WorkerQuery]] = []
+    """Leave the step out where the pool fits one of these, each written like `workers`."""
+
+
 class CaseSpec(Step):
     """A case as written, before variants and the matrix multiply it."""
 
@@ -147,7 +155,7 @@ class CaseSpec(Step):
     """Named overlays, each a case of its own."""
     matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """Values by dotted path; each combination is a case of its own."""
-    steps: list[Step] | None = Field(None, min_length=1)
+    steps: list[ListedStep] | None = Field(None, min_length=1)
     """Several requests in order, in place of the case's own."""
     generate: Generator | None = None
     """Requests drawn from the OpenAPI contract, in place of `send`."""
@@ -158,7 +166,12 @@ class CaseSpec(Step):
             raise ValueError("the id is empty")
         self._excludes("steps", set(Step.model_fields) | {"generate"})
         self._excludes("generate", set(CaseSpec.model_fields) - {"id", "clause", "title", "generate", "expect", "wire"})
-        for step in self.steps or [self]:
+        if self.steps and self.steps[0].unless:
+            raise ValueError("the first step cannot have 'unless', or the case could send nothing")
+        if any(step.unless and step.save for step in self.steps or ()):
+            raise ValueError("'save' cannot stand beside 'unless'")
+        steps: Sequence[Step] = self.steps or [self]
+        for step in steps:
             if step.expect is None:
                 raise ValueError("'expect' is missing")
             if step.expect.outcome == "any" and step.wire is None:

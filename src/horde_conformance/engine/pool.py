@@ -43,6 +43,13 @@ class Pool:
             bound[name] = ids[0] if query.count == 1 else ids
         return bound
 
+    def fits(self, queries: dict[str, WorkerQuery]) -> bool:
+        try:
+            self.bind(queries)
+        except Unobservable:
+            return False
+        return True
+
     def server_of(self, reply: Reply) -> Json:
         if not served_by(reply):
             raise Unjudged("the reply does not name its worker in x_horde.worker_id", reply)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..cases.expansion import Case
-from ..cases.models import Json
+from ..cases.models import Json, ListedStep
 from .context import Context
 from .discovery import list_workers
-from .findings import Finding, Unjudged, Unobservable
+from .findings import Finding, Unjudged
 from .judge import judge
 from .matching import MISSING, values_at
 from .probe import build_probe
@@ -39,6 +39,8 @@ async def _run_steps(case: Case, context: Context, values: Json) -> list[Finding
 
     findings, sent = [], Counter[Request]()
     for step in case.steps:
+        if isinstance(step, ListedStep) and any(context.target.pool.fits(each) for each in step.unless):
+            continue
         probe = build_probe(case, step, lookup)
         finding = await judge(context, replace(probe, repeat=sent[probe.request]) if sent else probe)
         sent[probe.request] += 1
@@ -57,7 +59,4 @@ def _saved(reply: Reply, path: str) -> Any:
 
 async def _pool_changed(case: Case, context: Context, bound: Json) -> bool:
     pool = await list_workers(context.client, context.target.model)
-    try:
-        return pool.bind(case.spec.workers) != bound
-    except Unobservable:
-        return True
+    return not pool.fits(case.spec.workers) or pool.bind(case.spec.workers) != bound
