@@ -50,7 +50,7 @@ def test_refusals_that_look_right_do_not_pass(start, run):
 
 def test_under_pytest_too(start):
     front = start(gateway=outage(error(400, "UnsupportedChatParameter"), 10))
-    arguments = (many(30)[1], "-p", "horde_conformance.plugin", f"--front-url={front.url}", "--rate=0")
+    arguments = (many(30)[1], "-p", "horde_conformance.plugin", f"--front-url={front.url}", "--rate=1")
     outcome = spawn(sys.executable, "-m", "pytest", *arguments)
     assert outcome.code == 3
     assert CAUSE in outcome.text

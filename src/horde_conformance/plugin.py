@@ -71,6 +71,7 @@ class Conformance:
         self.session: Session | None = None
         self.results: Results | None = None
         self._arrived: dict[str, CaseResult] = {}
+        self._due: set[str] = set()  # The cases whose items have not run yet.
         self._news = threading.Condition()
 
     @cached_property
@@ -115,7 +116,7 @@ class Conformance:
                 self.config.get_terminal_writer().line(f"warning: {caution}")
             started = Session(settings, self.suite, cases, self._arrive)
             started.start()
-        self.session = started
+        self.session, self._due = started, {case.id for case in cases}
         started.outcome.add_done_callback(lambda _: self._arrive(None))
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
@@ -127,8 +128,9 @@ class Conformance:
     def result_of(self, case: Case) -> CaseResult:
         assert self.session is not None
         outcome = self.session.outcome
-        with self._news:
-            self._news.wait_for(lambda: case.id in self._arrived or outcome.done())
+        self._due.discard(case.id)
+        with self._news:  # The last item also waits for the engine's closing control.
+            self._news.wait_for(lambda: (self._due and case.id in self._arrived) or outcome.done())
         if case.id not in self._arrived:
             outcome.result()  # Raises the engine's error.
         return self._arrived[case.id]
