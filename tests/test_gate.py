@@ -34,6 +34,41 @@ def test_a_new_failure_breaks_the_gate_and_an_update_keeps_reasons(broken, start
     assert "Fixed in the next release." in KNOWN.read_text()
 
 
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_an_update_keeps_comments_and_order(start, run, encoding, newline):
+    text = """\
+known_failures: # Ours
+  # Above
+  - case: "dry-run-value[horde.dry_run:null]" # Beside
+    reason: |
+      \U0001f600 # 1
+      # 2
+  # Goes with its entry
+  - case: ghost
+  - {case: unknown-key, reason: "é # 3"}\t# After a tab
+# Last
+"""
+    KNOWN.write_text(text, encoding=encoding, newline=newline)
+    front = start("dry-run-null")
+    for _ in range(2):
+        assert run(front.url, *BASELINE, "--update-baseline").code == 0
+        assert KNOWN.read_text(encoding="utf-8").splitlines() == [
+            "# Ours",
+            "# Last",
+            "format: 1",
+            "known_failures:",
+            "  # Above",
+            "  # Beside",
+            '  - case: "dry-run-value[horde.dry_run:null]"',
+            '    reason: "\\U0001F600 # 1\\n# 2\\n"',
+            "  # After a tab",
+            '  - case: "unknown-key"',
+            '    reason: "é # 3"',
+            '  - case: "dry-run-streamed[horde.dry_run:null]"',
+            '    reason: ""',
+        ]
+
+
 def test_an_entry_that_passes_breaks_the_gate(broken, start, run):
     mended = start()
     outcome = run(mended.url, *BASELINE)

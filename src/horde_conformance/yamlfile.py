@@ -45,6 +45,17 @@ class YamlFile:
             line = source.count(b"\n", 0, error.position) + 1
             raise self._error(line, f"not plain UTF-8 text ({error.reason}); save the file as UTF-8") from None
         self.data, self._lines = document.data, document.lines
+        self._source, self._loader = source, loader
+
+    def comments(self) -> dict[int, str]:
+        """Each comment, by its line."""
+        lines = yaml.reader.Reader(self._source).buffer.strip("\ufeff\0").splitlines()
+        for token in yaml.scan(self._source, self._loader):
+            if isinstance(token, yaml.ScalarToken):  # Blank it, since a # in there starts no comment.
+                start, end = token.start_mark, token.end_mark
+                for number, line in enumerate(lines[start.line : end.line + 1], start.line):
+                    lines[number] = " " * end.column + line[end.column :] if number == end.line else ""
+        return {number: line[line.index("#") :].rstrip() for number, line in enumerate(lines, 1) if "#" in line}
 
     def line(self, location: Location) -> int:
         """The line of the deepest part of `location` that the file has."""

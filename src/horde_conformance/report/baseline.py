@@ -1,5 +1,6 @@
 """The reviewable file of known failures, and the gate that a run must pass against it."""
 
+from bisect import bisect_left
 from collections.abc import Container
 from pathlib import Path
 from typing import Literal
@@ -13,7 +14,7 @@ from ..text import encodable
 from ..yamlfile import YamlFile
 from .files import write_atomically
 
-_HEADER = "# Known failures that the gate tolerates. --update-baseline keeps each reason, but not comments.\n"
+_HEADER = "# Known failures that the gate tolerates. Give each a reason; --update-baseline keeps it."
 
 
 class _Entry(BaseModel):
@@ -32,6 +33,7 @@ class Baseline:
     def __init__(self, path: Path, may_be_new: bool) -> None:
         self.path = path
         self.reasons: dict[str, str] = {}
+        self._comments: dict[str | None, list[str]] = {None: [_HEADER]}
         self._updated = False
         if may_be_new and not (path.exists() and path.stat().st_size):
             return
@@ -42,6 +44,7 @@ class Baseline:
             if entry.case in self.reasons:
                 raise file.error(("known_failures", index), f"{entry.case!r} is listed twice")
             self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
+        self._comments = _comments_by_case(file, list(self.reasons))
 
     def gate(self, results: Results, ids: Container[str]) -> Gate:
         """`ids` are the cases that exist. An entry whose case was not judged in this run is left alone."""
@@ -62,10 +65,24 @@ class Baseline:
     def update(self, results: Results, ids: Container[str]) -> None:
         gate = self.gate(results, ids)
         kept = {case: reason for case, reason in self.reasons.items() if case not in gate.stale}
-        self.reasons = dict(sorted((kept | dict.fromkeys(gate.new, "")).items()))
-        entries = "".join(f"\n  - case: {_quoted(c)}\n    reason: {_quoted(why)}" for c, why in self.reasons.items())
-        write_atomically(self.path, f"{_HEADER}format: 1\nknown_failures:{entries or ' []'}\n")
+        self.reasons = kept | dict.fromkeys(sorted(gate.new), "")
+        lines = [*self._comments.get(None, ()), "format: 1", f"known_failures:{'' if self.reasons else ' []'}"]
+        for case, reason in self.reasons.items():
+            lines += [f"  {comment}" for comment in self._comments.get(case, ())]
+            lines += [f"  - case: {_quoted(case)}", f"    reason: {_quoted(reason)}"]
+        write_atomically(self.path, "\n".join(lines) + "\n")
         self._updated = True
+
+
+def _comments_by_case(file: YamlFile, cases: list[str]) -> dict[str | None, list[str]]:
+    """A comment above or beside an entry belongs to it, and any other to the file, which is None."""
+    ends = [file.line(("known_failures",))]
+    ends += [max(file.line(("known_failures", n, key)) for key in _Entry.model_fields) for n in range(len(cases))]
+    owners = [None, *cases, None]
+    comments: dict[str | None, list[str]] = {}
+    for line, comment in file.comments().items():
+        comments.setdefault(owners[bisect_left(ends, line)], []).append(comment)
+    return comments
 
 
 def _quoted(text: str) -> str:
