@@ -1,7 +1,7 @@
 """What a case file may say. The JSON Schema for editors is generated from these models."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -21,7 +21,7 @@ Generator = Literal[
     "unknown-choices",
     "wrong-types",
 ]
-_OUTCOMES = ("refused", "accepted", "served", "unserved", "any")
+_OUTCOMES = get_args(Outcome)
 
 
 class Strict(BaseModel):

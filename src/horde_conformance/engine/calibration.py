@@ -13,14 +13,14 @@ from .once import Once
 from .reply import Kind, Reply
 from .request import Request
 from .stops import ABSENT_MODEL, CAP, ProvenStop, Stop, same_answer
-from .target import Target
+from .target import MADE_UP_WORKERS, Target
 
 # One bad option for each step of validation. A stop that hides one of them would pass what it did not show.
 _BAD_OPTIONS: list[Json] = [
     {"no_such_option": True},
     {"context_fit": "no_such_fit"},
     {"trusted_workers": "no_such_flag"},
-    {"only": ["00000000-0000-4000-8000-000000000001"], "ignore": ["00000000-0000-4000-8000-000000000002"]},
+    {"only": [MADE_UP_WORKERS[0]], "ignore": [MADE_UP_WORKERS[1]]},
 ]
 _BAD_AT_FRONT: list[Json] = [{"dry_run": True}, {"operation_key": "123e4567-e89b-42d3-a456-426614174000"}]
 

@@ -15,7 +15,7 @@ from .findings import Unjudged, Unobservable
 from .pool import Pool
 
 UNKNOWN_WORKER = "00000000-0000-4000-8000-00000000dead"
-_MADE_UP_WORKERS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"]
+MADE_UP_WORKERS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"]
 _PRESETS = ("free", "nitro", "floor", "online", "extended", "trusted", "validated", "fast", "strict", "best_effort")
 _SENTENCE = "One, two, red, blue. "
 _MAX_TEXT = 900_000  # Characters; a deployment takes 1 MiB, and so does nginx by default.
@@ -92,7 +92,7 @@ class Target:
     @cached_property
     def _worker_ids(self) -> list[str]:
         workers = reversed(self.pool.workers) if self.knows_pool else ()
-        return [*(worker["id"] for worker in workers), *_MADE_UP_WORKERS]
+        return [*(worker["id"] for worker in workers), *MADE_UP_WORKERS]
 
     def _long_history(self) -> list[Json]:
         """Short turns that overflow the model's largest context, at three characters a token and at four."""
