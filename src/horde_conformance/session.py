@@ -64,8 +64,9 @@ class Session:
         return results
 
     def _gate(self, baseline: Baseline, results: Results) -> Gate:
-        # A baseline written for the bundled suites stays whole when only some files run.
-        ids = self._suite.cases.keys() | Suite([bundled.SUITES]).cases.keys()
+        ids = set(self._suite.cases)
+        if not self._suite.covers_bundled:  # A baseline for the bundled suites stays whole when only some files run.
+            ids.update(Suite([bundled.SUITES]).cases)
         if self.settings.update_baseline and results.complete:
             baseline.update(results, ids)
         return baseline.gate(results, ids)

@@ -43,12 +43,12 @@ class Pool:
             bound[name] = ids[0] if query.count == 1 else ids
         return bound
 
-    def fits(self, queries: dict[str, WorkerQuery]) -> bool:
+    def try_bind(self, queries: dict[str, WorkerQuery]) -> Json | None:
+        """None where the pool does not fit."""
         try:
-            self.bind(queries)
+            return self.bind(queries)
         except Unobservable:
-            return False
-        return True
+            return None
 
     def server_of(self, reply: Reply) -> Json:
         if not served_by(reply):

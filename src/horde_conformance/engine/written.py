@@ -39,7 +39,7 @@ async def _run_steps(case: Case, context: Context, values: Json) -> list[Finding
 
     findings, sent = [], Counter[Request]()
     for step in case.steps:
-        if isinstance(step, ListedStep) and any(context.target.pool.fits(each) for each in step.unless):
+        if isinstance(step, ListedStep) and any(context.target.pool.try_bind(q) is not None for q in step.unless):
             continue
         probe = build_probe(case, step, lookup)
         finding = await judge(context, replace(probe, repeat=sent[probe.request]) if sent else probe)
@@ -59,4 +59,4 @@ def _saved(reply: Reply, path: str) -> Any:
 
 async def _pool_changed(case: Case, context: Context, bound: Json) -> bool:
     pool = await list_workers(context.client, context.target.model)
-    return not pool.fits(case.spec.workers) or pool.bind(case.spec.workers) != bound
+    return pool.try_bind(case.spec.workers) != bound

@@ -33,18 +33,17 @@ class Baseline:
     def __init__(self, path: Path, may_be_new: bool) -> None:
         self.path = path
         self.reasons: dict[str, str] = {}
-        self._comments: dict[str | None, list[str]] = {None: [_HEADER]}
+        self._file: YamlFile | None = None
         self._updated = False
         if may_be_new and not (path.exists() and path.stat().st_size):
             return
         if not path.exists():
             raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
-        file = YamlFile(path)
+        file = self._file = YamlFile(path)
         for index, entry in enumerate(file.validate(_File).known_failures or ()):
             if entry.case in self.reasons:
                 raise file.error(("known_failures", index), f"{entry.case!r} is listed twice")
             self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
-        self._comments = _comments_by_case(file, list(self.reasons))
 
     def gate(self, results: Results, ids: Container[str]) -> Gate:
         """`ids` are the cases that exist. An entry whose case was not judged in this run is left alone."""
@@ -64,18 +63,21 @@ class Baseline:
 
     def update(self, results: Results, ids: Container[str]) -> None:
         gate = self.gate(results, ids)
+        comments = _comments_by_case(self._file, list(self.reasons))
         kept = {case: reason for case, reason in self.reasons.items() if case not in gate.stale}
         self.reasons = kept | dict.fromkeys(sorted(gate.new), "")
-        lines = [*self._comments.get(None, ()), "format: 1", f"known_failures:{'' if self.reasons else ' []'}"]
+        lines = [*comments.get(None, ()), "format: 1", f"known_failures:{'' if self.reasons else ' []'}"]
         for case, reason in self.reasons.items():
-            lines += [f"  {comment}" for comment in self._comments.get(case, ())]
+            lines += [f"  {comment}" for comment in comments.get(case, ())]
             lines += [f"  - case: {_quoted(case)}", f"    reason: {_quoted(reason)}"]
         write_atomically(self.path, "\n".join(lines) + "\n")
         self._updated = True
 
 
-def _comments_by_case(file: YamlFile, cases: list[str]) -> dict[str | None, list[str]]:
+def _comments_by_case(file: YamlFile | None, cases: list[str]) -> dict[str | None, list[str]]:
     """A comment above or beside an entry belongs to it, and any other to the file, which is None."""
+    if file is None:
+        return {None: [_HEADER]}
     ends = [file.line(("known_failures",))]
     ends += [max(file.line(("known_failures", n, key)) for key in _Entry.model_fields) for n in range(len(cases))]
     owners = [None, *cases, None]

@@ -15,6 +15,7 @@ def vocabulary() -> Json:
     return dict(contract.schema("Options")["properties"])
 
 
+@cache
 def public_options() -> Json:
     return {key: schema for key, schema in vocabulary().items() if key not in NATIVE_ONLY}
 
