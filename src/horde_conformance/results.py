@@ -57,6 +57,11 @@ class CaseResult(BaseModel):
     seed: int | None = None  # Of a generated case.
     as_yaml: str = ""  # Of a generated case: its shrunk failure as a written case.
 
+    @property
+    def requests(self) -> list[Sent]:
+        """What was sent for the case itself: its request and the steps before it, without the controls."""
+        return [sent for sent in self.sent if sent.role != "control"]
+
 
 class ClauseResult(BaseModel):
     id: str

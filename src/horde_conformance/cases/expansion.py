@@ -27,7 +27,7 @@ class Case:
 
     @property
     def steps(self) -> Sequence[Step]:
-        return self.spec.steps or [self.spec]
+        return self.spec.all_steps
 
     @property
     def needs(self) -> list[str]:

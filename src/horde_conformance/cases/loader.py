@@ -1,8 +1,8 @@
 """Loads case files strictly: every error names a file and a line."""
 
 import filecmp
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..text import unknown
 from ..yamlfile import YamlFile
 from .expansion import Case, expand, size
-from .models import CaseFile, CaseSpec, Catalogue, Clause, Json, Step
+from .models import CaseFile, CaseSpec, Catalogue, Clause, Json
 from .overlay import OMIT
 from .placeholders import DISCOVERED, names_in
 
@@ -63,7 +63,7 @@ class Suite:
             for index, spec in enumerate(content.cases):
                 self._add(file, index, spec)
 
-    @property
+    @cached_property
     def covers_bundled(self) -> bool:
         """Whether these files hold the bundled suites, wherever they lie."""
         own = {path.name: path for path in self.files}
@@ -91,8 +91,7 @@ class Suite:
 
         known = [*DISCOVERED, *spec.workers]
         yield from _unknown_names(written, ("variants", "matrix"), (), known)
-        steps: Sequence[Step] = spec.steps or [spec]
-        for index, step in enumerate(steps):
+        for index, step in enumerate(spec.all_steps):
             at = ("steps", index) if spec.steps else ()
             yield from _unknown_names(written["steps"][index] if spec.steps else written, _FILLED, at, known)
             known += step.save

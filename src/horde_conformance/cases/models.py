@@ -160,6 +160,11 @@ class CaseSpec(Step):
     generate: Generator | None = None
     """Requests drawn from the OpenAPI contract, in place of `send`."""
 
+    @property
+    def all_steps(self) -> Sequence[Step]:
+        """A case without `steps` is its own one step."""
+        return self.steps or [self]
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if not self.id.strip():
@@ -170,8 +175,7 @@ class CaseSpec(Step):
             raise ValueError("the first step cannot have 'unless', or the case could send nothing")
         if any(step.unless and step.save for step in self.steps or ()):
             raise ValueError("'save' cannot stand beside 'unless'")
-        steps: Sequence[Step] = self.steps or [self]
-        for step in steps:
+        for step in self.all_steps:
             if step.expect is None:
                 raise ValueError("'expect' is missing")
             if step.expect.outcome == "any" and step.wire is None:

@@ -14,6 +14,7 @@ from .reply import Reply
 from .transport import Transport
 
 LINE = 400
+REASON = 800
 BODY = 4000
 # Others may hold a session.
 _KEPT_HEADERS = ("content-type", "location", "retry-after", "server", "via", "x-request-id", "x-should-retry")
@@ -41,7 +42,7 @@ class Recorder:
             status=finding.status,
             title=encodable(case.spec.title),
             source=encodable(f"{case.path.name}:{case.line}"),
-            reason=self.text(finding.reason, 2 * LINE),
+            reason=self.text(finding.reason, REASON),
             expected=self.text(finding.expected),
             got=self.exchanges[self._exchange(finding.reply)].summary if finding.reply else "",
             hint=encodable(hint(finding, clause)),
@@ -53,9 +54,8 @@ class Recorder:
 
     def withdrawn(self, result: CaseResult, reason: str, control: Reply) -> CaseResult:
         """`result` as inconclusive, with the failed control in place of those that it rested on."""
-        sent = [each for each in result.sent if each.role != "control"]
-        sent.append(Sent(role="control", exchange=self._exchange(control)))
-        changed = {"status": "inconclusive", "reason": self.text(reason, 2 * LINE), "hint": "", "as_yaml": ""}
+        sent = [*result.requests, Sent(role="control", exchange=self._exchange(control))]
+        changed = {"status": "inconclusive", "reason": self.text(reason, REASON), "hint": "", "as_yaml": ""}
         return result.model_copy(update=changed | {"sent": sent})
 
     def _exchange(self, reply: Reply) -> int:

@@ -20,7 +20,7 @@ from .context import Context
 from .findings import Abort, BudgetSpent, Deferred, Finding, NoVerdict
 from .generated import Examples, run_generated
 from .outage import Outage, OutageWatch
-from .record import Recorder
+from .record import REASON, Recorder
 from .schedule import Schedule
 from .target import Target
 from .written import run_written
@@ -146,7 +146,7 @@ class Runner:
             reasons[f"every selected case was skipped: {cases[0].reason}"] = 1
         return Results(
             verdict=tally.verdict(cases, settings.strict),
-            reason=text(ending, 800) if ending and reasons else next((why for why, _ in reasons.most_common(1)), ""),
+            reason=text(ending, REASON) if ending and reasons else next((why for why, _ in reasons.most_common(1)), ""),
             run=Run(
                 target=encodable(settings.url),
                 native_url=settings.native_url,

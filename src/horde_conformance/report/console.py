@@ -70,10 +70,9 @@ def explain(
     yield _field("got", case.got)
     if case.hint:
         yield _field("likely", case.hint)
-    for sent in case.sent:
-        if sent.role != "control":
-            line = curl(exchanges[sent.exchange], ca_bundle, (out / files.RESULTS, sent.exchange))
-            yield _field("first" if sent.role == "step" else "replay", line)
+    for sent in case.requests:
+        line = curl(exchanges[sent.exchange], ca_bundle, (out / files.RESULTS, sent.exchange))
+        yield _field("first" if sent.role == "step" else "replay", line)
     if case.as_yaml:
         yield _field("found", f"at example {case.examples} of --seed {case.seed}; as a written case:")
         yield from (Line(line) for line in case.as_yaml.splitlines())

@@ -16,7 +16,7 @@ def junit(results: Results) -> str:
         name = printable(clause.id)
         suite = xml.SubElement(root, "testsuite", _totals(results, cases), name=name)
         for case in cases:
-            exchanges = [results.exchanges[sent.exchange] for sent in case.sent if sent.role != "control"]
+            exchanges = [results.exchanges[sent.exchange] for sent in case.requests]
             seconds = f"{sum(exchange.seconds for exchange in exchanges):.3f}"
             element = xml.SubElement(suite, "testcase", classname=name, name=printable(case.id), time=seconds)
             if not (tag := "failure" if results.fails(case) else _TAGS.get(case.status)):
