@@ -88,6 +88,10 @@ def on_post(answer):
     return lambda request: answer if request.method == "POST" else None
 
 
+def on_word(word, answer):
+    return lambda request: answer if word in request.raw else None
+
+
 serves_everything = on_post(JSONResponse(COMPLETION))
 
 

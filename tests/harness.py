@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+import trustme
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "horde_conformance"]
@@ -80,6 +81,13 @@ def daemon(command, port):
             yield
         finally:
             process.terminate()
+
+
+def write_certificates():
+    """A private CA in ca.pem, and its certificate for loopback, with the key, in server.pem."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")
 
 
 def free_port():

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from fronts import error, html
+from fronts import error, html, on_word
 from harness import many, program, spawn, suite
 from playwright.sync_api import expect, sync_playwright
 
@@ -98,7 +98,7 @@ def test_the_copied_curl_line_reproduces_a_long_request(start, run, visit):
 
 @pytest.mark.parametrize("scripts", [True, False])
 def test_hostile_text_stays_text(start, run, visit, scripts):
-    front = start(gateway=lambda request: error(200, HOSTILE, HOSTILE) if b"nope" in request.raw else None)
+    front = start(gateway=on_word(b"nope", error(200, HOSTILE, HOSTILE)))
     case = {"id": HOSTILE, "clause": "unknown-key", "send": {"horde": {"nope": HOSTILE}}, "expect": "refused"}
     run(front.url, *suite(json.dumps({"cases": [case]})))
     page = visit(java_script_enabled=scripts)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from fronts import html
+from fronts import html, on_word
 
 BASELINE = ("--baseline", "known.yaml", "--clause", "public-dry-run", "--clause", "only-ignore")
 KNOWN = Path("known.yaml")
@@ -93,7 +93,7 @@ def test_an_entry_outside_the_selection_is_left_alone(broken, run):
 @pytest.mark.parametrize("word", [b"", b"guards"])
 def test_an_inconclusive_run_is_not_excused_and_writes_nothing(broken, start, run, update, word):
     before = KNOWN.read_bytes()
-    front = start("dry-run-null", gateway=lambda request: html(403) if word in request.raw else None)
+    front = start("dry-run-null", gateway=on_word(word, html(403)))
     assert run(front.url, *BASELINE, *update).code == 3
     assert KNOWN.read_bytes() == before
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import pytest
-import trustme
-from harness import ONLY_GUARANTEES, daemon, free_port, spawn, suite
+from harness import ONLY_GUARANTEES, daemon, free_port, spawn, suite, write_certificates
 
 pytestmark = pytest.mark.nginx
 
@@ -31,9 +30,8 @@ http {{
 
 @pytest.fixture
 def behind_nginx(start, request):
-    front, port, authority = start(*getattr(request, "param", ())), free_port(), trustme.CA()
-    authority.cert_pem.write_to_path("ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")
+    front, port = start(*getattr(request, "param", ())), free_port()
+    write_certificates()
     Path("nginx.conf").write_text(CONFIG.format(port=port, front=front.url, native=front.native_url))
     with daemon(["nginx", "-p", f"{Path.cwd()}/", "-c", "nginx.conf", "-e", "stderr"], port):
         yield front, f"https://127.0.0.1:{port}"

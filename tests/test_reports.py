@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from fronts import error, html
+from fronts import error, html, on_word
 from harness import ROOT, everything_written, program, spawn, suite
 from markdown_it import MarkdownIt
 
@@ -42,7 +42,7 @@ def test_a_curl_line_sends_the_same_request(start, run, monkeypatch, request_):
     program("curl")
     monkeypatch.setenv("HORDE_API_KEY", "some-long-key")
     monkeypatch.setenv("HORDE_HEADER_X_ACCESS", "some-long-token")
-    front = start(gateway=lambda request: error(200, "x") if b"nope" in request.raw else None)
+    front = start(gateway=on_word(b"nope", error(200, "x")))
     cases = suite(json.dumps({"cases": [{"id": "a", "clause": "unknown-key", "expect": "refused", **request_}]}))
     outcome = run(front.url, *cases, "--header", "X-Access: some-long-token")
     [first] = [request for request in front.seen if b"nope" in request.raw]
@@ -56,7 +56,7 @@ def test_a_curl_line_sends_the_same_request(start, run, monkeypatch, request_):
 
 
 def test_hostile_text_stays_text(start, run):
-    front = start(gateway=lambda request: error(200, HOSTILE, HOSTILE) if b"nope" in request.raw else None)
+    front = start(gateway=on_word(b"nope", error(200, HOSTILE, HOSTILE)))
     case = {"id": HOSTILE, "title": HOSTILE, "clause": "mine", "send": {"horde": {"nope": 1}}, "expect": "refused"}
     clause = {"id": "mine", "title": HOSTILE, "rule": HOSTILE, "if_through": HOSTILE}
     outcome = run(front.url, *suite(json.dumps({"clauses": [clause], "cases": [case]})))
@@ -71,7 +71,7 @@ def test_hostile_text_stays_text(start, run):
 
 
 def test_junit_has_a_testcase_for_each_case(start, run):
-    front = start("dry-run-public", gateway=lambda request: html(403) if b"priority" in request.raw else None)
+    front = start("dry-run-public", gateway=on_word(b"priority", html(403)))
     outcome = run(front.url)
     root = ElementTree.parse("reports/junit.xml").getroot()
     assert sorted(case.get("name") for case in root.iter("testcase")) == sorted(outcome.cases)

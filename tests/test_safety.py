@@ -11,7 +11,7 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pytest
-from fronts import COMPLETION, error, html, on_post, serves_everything
+from fronts import COMPLETION, error, html, on_post, on_word, serves_everything
 from harness import COMMAND, GUARANTEES, Outcome, many, suite
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
@@ -140,7 +140,7 @@ async def _hang_up(scope, receive, send):
     ],
 )
 def test_a_request_that_may_have_created_a_job_is_counted_and_not_repeated(start, run, answer):
-    front = start(gateway=lambda request: answer if b"nope" in request.raw else None)
+    front = start(gateway=on_word(b"nope", answer))
     outcome = run(front.url, *suite())
     assert outcome.code != 0
     assert sum(b"nope" in request.raw for request in front.posts) == 1
@@ -178,7 +178,7 @@ def test_an_endless_answer_is_cut_off(start, run, gateway, options, cause):
 )
 @pytest.mark.parametrize("status", [200, 400])
 def test_a_strange_body_is_judged_without_a_crash(start, run, body, status):
-    front = start(gateway=lambda r: Response(body, status, media_type="application/json") if b"nope" in r.raw else None)
+    front = start(gateway=on_word(b"nope", Response(body, status, media_type="application/json")))
     assert run(front.url, *suite(), "--strict").code in (1, 3)
 
 

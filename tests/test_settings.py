@@ -6,9 +6,8 @@ import time
 from pathlib import Path
 
 import pytest
-import trustme
 import uvicorn
-from harness import COMMAND, spawn, suite
+from harness import COMMAND, spawn, suite, write_certificates
 
 from horde_conformance.engine.transport import _proxy
 from horde_conformance.errors import UsageError
@@ -99,9 +98,7 @@ def test_another_host_uses_the_proxy_variables(monkeypatch):
 
 
 def test_a_private_ca_needs_one_option(run):
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path("ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")
+    write_certificates()
     server = uvicorn.Server(uvicorn.Config(Deployment().front, ssl_certfile="server.pem", log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"https://127.0.0.1:{listener.getsockname()[1]}"

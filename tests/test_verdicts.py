@@ -4,7 +4,7 @@ import socket
 
 import fronts
 import pytest
-from fronts import error, html, on_post
+from fronts import error, html, on_post, on_word
 from harness import GUARANTEES, ONLY_GUARANTEES, suite
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
@@ -64,12 +64,12 @@ def test_a_crash_on_a_malformed_body_is_a_warning(start, run):
 
 
 def test_a_crash_on_a_well_formed_body_is_a_failure(start, run):
-    front = start(gateway=lambda request: Response("Oops", 500) if b"nope" in request.raw else None)
+    front = start(gateway=on_word(b"nope", Response("Oops", 500)))
     assert run(front.url, *suite()).cases["plain"]["reason"] == "the front answered 500"
 
 
 def test_an_envelope_that_breaks_the_contract_is_a_warning(start, run):
-    front = start(gateway=lambda request: error(400, 400) if b"nope" in request.raw else None)
+    front = start(gateway=on_word(b"nope", error(400, 400)))
     case = run(front.url, *suite()).cases["plain"]
     assert case["status"] == "warn"
     assert case["reason"].startswith("schema: error.code")
@@ -91,7 +91,7 @@ def test_a_front_that_refuses_everything_passes_nothing(start, run, front):
 
 
 def test_a_failed_control_makes_its_case_inconclusive(start, run):
-    front = start(gateway=lambda request: error(400, "BadRequest") if b'"ignore"' in request.raw else None)
+    front = start(gateway=on_word(b'"ignore"', error(400, "BadRequest")))
     case = run(front.url, "--clause", "only-ignore").cases["only-with-ignore"]
     assert case["status"] == "inconclusive"
     assert "its control was not accepted" in case["reason"]
@@ -187,7 +187,7 @@ def test_a_run_that_skips_everything_is_no_pass(start, run):
 
 
 def test_a_violation_wins_over_inconclusive(start, run):
-    front = start("dry-run-public", gateway=lambda request: html(403) if b"priority" in request.raw else None)
+    front = start("dry-run-public", gateway=on_word(b"priority", html(403)))
     outcome = run(front.url, *ONLY_GUARANTEES)
     assert outcome.code == 1
     assert (outcome.clauses["unknown-key"], outcome.clauses["public-dry-run"]) == ("inconclusive", "fail")
