@@ -125,7 +125,7 @@ def _reference(
 
     if fault is not None and fault not in FAULTS:
         raise UsageError(unknown("fault", fault, FAULTS))
-    deployment = Deployment(*([FAULTS[fault].override] if fault else []), limits=limits, latency=latency)
+    deployment = Deployment(*(FAULTS[fault].overrides if fault else ()), limits=limits, latency=latency)
     with ExitStack() as stack:
         try:
             urls = stack.enter_context(deployment.running(port, native_port))

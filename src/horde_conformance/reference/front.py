@@ -1,91 +1,151 @@
 """The OpenAI-compatible front."""
 
-import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
-from . import completions
-from .backend import ANONYMOUS, Backend, Job
+from .backend import Backend
+from .chat import Chat
+from .delivery import Delivery
 from .refusal import Json, Refusal, json_response
-from .screen import Chat, FrontScreen
+from .registry import ANONYMOUS
+from .schema import ChatRequest
+from .validation import FrontValidator
+
+MAX_BODY = 36 * 2**20
+CHAT_PATH = "/v1/chat/completions"
 
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-def event(data: Json) -> str:
-    return f"data: {json.dumps(data)}\n\n"
+@dataclass
+class _Endpoint:
+    """An ASGI endpoint, so that a chat request keeps its place among the open ones until its stream ends."""
+
+    front: "Front"
+    handler: Handler
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        with ExitStack() as stack:
+            try:
+                if request.method == "POST":
+                    stack.enter_context(self.front.backend.limits.open_request())
+                await asyncio.sleep(self.front.latency)
+                response = await self.handler(request)
+            except Refusal as refusal:
+                response = self.front.refuse(refusal, request)
+            await response(scope, receive, send)
 
 
 class Front:
-    def __init__(self, screen: FrontScreen, backend: Backend, latency: Callable[[], Awaitable[None]]) -> None:
-        self.screen = screen
+    def __init__(self, validator: FrontValidator, backend: Backend, delivery: Delivery, latency: float) -> None:
+        self.validator = validator
         self.backend = backend
+        self.delivery = delivery
         self.latency = latency
 
     def routes(self) -> list[Route]:
-        return [
-            self.route("POST", "/v1/chat/completions", self.chat),
-            self.route("GET", "/v1/models", self.models),
-            self.route("GET", "/healthz", self.health),
-        ]
+        async def page(request: Request) -> Response:
+            return HTMLResponse("<title>The reference front</title><a href='openapi.json'>openapi.json</a>")
+
+        async def root(request: Request) -> Response:
+            return RedirectResponse("/docs", 302)
+
+        pages = {"/": root, "/docs": page, "/redoc": page, "/healthz": self.health, "/routing": self.routing}
+        pages |= {"/openapi.json": self.openapi, "/v1/models": self.models, "/v1/models/{id:path}": self.model}
+        return [self.route("POST", CHAT_PATH, self.chat), *(self.route("GET", *each) for each in pages.items())]
 
     def route(self, method: str, path: str, handler: Handler) -> Route:
-        async def endpoint(request: Request) -> Response:
-            try:
-                with self.backend.limits.open_request():
-                    await self.latency()
-                    return await handler(request)
-            except Refusal as refusal:
-                return await self.refuse(refusal, request)
-
-        route = Route(path, endpoint)
+        route = Route(path, _Endpoint(self, handler))
         route.methods = {method}  # Starlette would add HEAD to a GET.
         return route
 
-    async def refuse(self, refusal: Refusal, request: Request) -> Response:
-        return refusal.front_response()
+    def cors(self) -> Json:
+        allowed = {"allow_origins": ["*"], "allow_methods": ["GET", "POST", "OPTIONS"], "allow_headers": ["*"]}
+        return allowed | {"expose_headers": ["Retry-After", "x-should-retry"]}
+
+    def middleware(self) -> list[Middleware]:
+        return [Middleware(CORSMiddleware, **self.cors())]
+
+    def refuse(self, refusal: Refusal, request: Request) -> Response:
+        return json_response(refusal.envelope(), refusal.status, refusal.headers)
 
     def key(self, request: Request) -> str:
-        match request.headers.get("authorization", f"Bearer {ANONYMOUS}").split():
-            case [scheme, token] if scheme.lower() == "bearer":
-                return token
+        if found := re.fullmatch(r"(?i:bearer) +([!-~]+)", request.headers.get("authorization", f"Bearer {ANONYMOUS}")):
+            return found[1]
         raise Refusal(401, "InvalidAuthorizationHeader", None, "Send 'Authorization: Bearer <key>'.")
 
     async def health(self, request: Request) -> Response:
-        return json_response({"status": "ok"})
+        state = {"live": True, "ready": True, "signal_subscribed": True, "inflight": self.backend.limits.open}
+        return json_response(state)
+
+    async def routing(self, request: Request) -> Response:
+        hidden = "x-forwarded-for" in request.headers
+        return (
+            json_response({"detail": "Not Found"}, 404)
+            if hidden
+            else json_response({"instances": [], "drain_agents": []})
+        )
+
+    async def openapi(self, request: Request) -> Response:
+        return json_response(self.document())
+
+    def document(self) -> Json:
+        schema = ChatRequest.model_json_schema(ref_template="#/components/schemas/{model}")
+        components, answers = {"schemas": schema.pop("$defs")}, {"responses": {"200": {"description": "An answer"}}}
+        chat = {"requestBody": {"content": {"application/json": {"schema": schema}}}, **answers}
+        paths = {CHAT_PATH: {"post": chat}, "/v1/models": {"get": answers}}
+        return {
+            "openapi": "3.1.0",
+            "info": {"title": "Reference", "version": "1"},
+            "paths": paths,
+            "components": components,
+        }
 
     async def models(self, request: Request) -> Response:
         self.key(request)
         return json_response(self.model_list())
 
     def model_list(self) -> Json:
-        names = dict.fromkeys(worker.model for worker in self.backend.workers)
-        return {"object": "list", "data": [self.card(name) for name in names]}
+        online = self.backend.registry.online
+        names = dict.fromkeys(worker.model for worker in online())
+        return {"object": "list", "data": [self.delivery.replies.card(name, online(name)) for name in names]}
 
-    def card(self, model: str) -> Json:
-        workers = self.backend.serving(model)
-        return {
-            "id": model,
-            "object": "model",
-            "created": 0,
-            "owned_by": "reference",
-            "context_length": max(worker.context for worker in workers),
-            "top_provider": {"max_completion_tokens": 512},
-            "supported_parameters": ["max_tokens", "temperature", "response_format", "tools", "tool_choice"],
-            "x_horde": {"workers": len(workers)},
-        }
+    async def model(self, request: Request) -> Response:
+        self.key(request)
+        if workers := self.backend.registry.online(name := request.path_params["id"]):
+            return json_response(self.delivery.replies.card(name, workers))
+        raise Refusal(404, "model_not_found", "model", "No such model is listed.")
 
     async def chat(self, request: Request) -> Response:
         key = self.key(request)
-        chat = self.read(await request.body())
+        chat = self.validator.read(await self.body(request))
         self.check_colon(chat)
-        return await self.serve(self.forward(chat), key)
+        chat = self.forward(chat)
+        return await self.delivery.deliver(self.backend.create(chat, self.backend.quote(chat, key), key), request)
 
-    def read(self, raw: bytes) -> Chat:
-        return self.screen.read(raw)
+    async def body(self, request: Request) -> bytes:
+        chunks, size = [], 0
+        async for chunk in request.stream():
+            size += len(chunk)
+            chunks += [chunk] if size <= self.max_body() else []
+        if size > self.max_body():
+            raise Refusal(413, "RequestTooLarge", None, "The body is larger than 36 MiB.")
+        request.state.body = b"".join(chunks)
+        return bytes(request.state.body)
+
+    def max_body(self) -> int:
+        return MAX_BODY
 
     def check_colon(self, chat: Chat) -> None:
         for index, model in enumerate(chat.models):
@@ -99,24 +159,3 @@ class Front:
     def forward(self, chat: Chat) -> Chat:
         """The request as the backend receives it."""
         return chat
-
-    async def serve(self, chat: Chat, key: str) -> Response:
-        job = self.backend.create(chat, self.backend.quote(chat, key))
-        self.backend.check_servable(job)
-        if chat.body.get("stream"):
-            return StreamingResponse(self.stream(job), media_type="text/event-stream")
-        await self.backend.wait_for_worker(job)
-        return json_response(self.completion(job))
-
-    def completion(self, job: Job) -> Json:
-        return completions.completion(job)
-
-    async def stream(self, job: Job) -> AsyncIterator[str]:
-        try:
-            await self.backend.wait_for_worker(job)
-        except Refusal as refusal:
-            yield event(refusal.envelope())
-        else:
-            for chunk in completions.chunks(self.completion(job)):
-                yield event(chunk)
-        yield "data: [DONE]\n\n"

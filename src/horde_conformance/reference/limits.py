@@ -1,15 +1,16 @@
-"""A deployment's limits on open requests and on requests that reach the backend."""
+"""A deployment's limits on open requests, and on requests in a span of time."""
 
+import asyncio
 import math
-import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .refusal import Refusal
 
 MAX_OPEN = 5
-WINDOWS = {1: 2, 60: 90}  # Seconds, and the requests allowed in them.
+# For each kind of request: seconds, and the requests allowed in them.
+WINDOWS = {"chat": {1: 2, 60: 90}, "work": {1: 60}, "look-up": {60: 90}, "change": {60: 30}}
 
 
 class Limits:
@@ -18,26 +19,31 @@ class Limits:
     def __init__(self, enforced: bool) -> None:
         self.enforced = enforced
         self.refusals: Counter[int] = Counter()
-        self._open = 0
-        self._admitted: deque[float] = deque(maxlen=max(WINDOWS.values()))
+        self.admitted: Counter[str] = Counter()
+        self.open = 0
+        self._times: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=90))
+
+    def is_full(self) -> bool:
+        return self.enforced and self.open >= MAX_OPEN
 
     @contextmanager
     def open_request(self) -> Iterator[None]:
-        if self.enforced and self._open >= MAX_OPEN:
-            raise self._refusal(503, "FrontAtCapacity", 5)
-        self._open += 1
+        if self.is_full():
+            raise self.refusal(503, "FrontAtCapacity", 5)
+        self.open += 1
         try:
             yield
         finally:
-            self._open -= 1
+            self.open -= 1
 
-    def enter_backend(self) -> None:
-        now = time.monotonic()
-        for seconds, allowed in WINDOWS.items():
-            if self.enforced and len(self._admitted) >= allowed and now - self._admitted[-allowed] < seconds:
-                raise self._refusal(429, "rate_limit_exceeded", self._admitted[-allowed] + seconds - now)
-        self._admitted.append(now)
+    def count(self, kind: str) -> None:
+        now, times = asyncio.get_running_loop().time(), self._times[kind]
+        for seconds, allowed in WINDOWS[kind].items():
+            if self.enforced and len(times) >= allowed and now - times[-allowed] < seconds:
+                raise self.refusal(429, "rate_limit_exceeded", times[-allowed] + seconds - now)
+        times.append(now)
+        self.admitted[kind] += 1
 
-    def _refusal(self, status: int, code: str, wait: float) -> Refusal:
+    def refusal(self, status: int, code: str, wait: float) -> Refusal:
         self.refusals[status] += 1
-        return Refusal(status, code, None, "Too many requests.", {"Retry-After": str(math.ceil(wait))})
+        return Refusal(status, code, None, "Too many requests.", {"retry_after": math.ceil(wait)})

@@ -1,4 +1,4 @@
-"""The errors of the reference deployment, and their two wire forms."""
+"""The errors of the reference deployment, as the front and as the native API spell them."""
 
 import json
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from typing import Any
 from starlette.responses import Response
 
 Json = dict[str, Any]
+
+NO_RETRY = {"x-should-retry": "false"}
 
 _TYPES = {
     400: "invalid_request_error",
@@ -30,16 +32,18 @@ class Refusal(Exception):
     code: str
     param: str | None
     message: str
-    headers: dict[str, str] = field(default_factory=dict)
+    metadata: Json = field(default_factory=dict)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        final = "request_id" in self.metadata or self.code == "no_eligible_worker"
+        wait = self.metadata.get("retry_after")
+        return (NO_RETRY if final else {}) | ({"Retry-After": str(wait)} if wait else {})
 
     def envelope(self) -> Json:
         kind = _TYPES.get(self.status, "api_error")
-        return {
-            "error": {"message": self.message, "type": kind, "param": self.param, "code": self.code, "metadata": {}}
-        }
-
-    def front_response(self) -> Response:
-        return json_response(self.envelope(), self.status, self.headers)
+        error = {"message": self.message, "type": kind, "param": self.param, "code": self.code}
+        return {"error": error | {"metadata": dict(self.metadata)}}
 
     def native_response(self) -> Response:
         status, code = _NATIVE_FORMS.get(self.code, (self.status, self.code))
@@ -54,5 +58,13 @@ def unsupported(param: str, message: str = "is not supported") -> Refusal:
     return Refusal(400, "UnsupportedChatParameter", param, f"{param} {message}.")
 
 
-def conflict(param: str, message: str) -> Refusal:
+def conflict(param: str | None, message: str) -> Refusal:
     return Refusal(400, "ChatRequestConflict", param, message)
+
+
+def from_backend(status: int, code: str, message: str, param: str | None = None) -> Refusal:
+    return Refusal(status, code, param, message, {"rc": code})
+
+
+def no_worker(code: str = "no_eligible_worker", param: str | None = None, wait: int = 30) -> Refusal:
+    return Refusal(503, code, param, "No online worker can serve this request in time.", {"retry_after": wait})

@@ -1,6 +1,6 @@
 """Named ways to break the reference deployment, each a small override of one part."""
 
-from . import colon, dry_run, lists, options, routes, serving, unknown_keys
+from . import options, refusals, routes, serving
 from .registry import FAULTS, Fault
 
-__all__ = ["FAULTS", "Fault", "colon", "dry_run", "lists", "options", "routes", "serving", "unknown_keys"]
+__all__ = ["FAULTS", "Fault", "options", "refusals", "routes", "serving"]

@@ -1,6 +1,5 @@
 """The table of faults."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -9,17 +8,13 @@ class Fault:
     name: str
     clause: str
     summary: str
-    override: type
+    overrides: tuple[type, ...]
 
 
 FAULTS: dict[str, Fault] = {}
 
 
-def fault(name: str, clause: str, summary: str) -> Callable[[type], type]:
-    """Register the decorated subclass as a fault that breaks `clause`."""
-
-    def register(override: type) -> type:
-        FAULTS[name] = Fault(name, clause, summary, override)
-        return override
-
-    return register
+def fault(name: str, clause: str, summary: str, *overrides: type) -> None:
+    """Register a way to break `clause`."""
+    assert name not in FAULTS
+    FAULTS[name] = Fault(name, clause, summary, overrides)

@@ -1,0 +1,88 @@
+"""Accounts and workers, and what the public sees of them."""
+
+import re
+from dataclasses import dataclass, field
+
+from .chat import FEATURES, GUARANTEES
+from .refusal import Json
+
+ALPHA, BETA, GAMMA = "koboldcpp/alpha-8b", "beta-12b", "gamma:7b"
+
+_VALIDATED = re.compile(r"(AI Horde Worker(~aphrodite~(oai|kai))?|KoboldCppEmbedWorker|TabbyAPI):\d+(\.\d+)*:.*")
+
+
+@dataclass
+class Account:
+    id: int
+    trusted: bool
+    suspicion: int = 0
+
+
+@dataclass
+class Worker:
+    id: str
+    model: str
+    trusted: bool = True
+    agent: str = "AI Horde Worker:1:reference"
+    speed: float = 14.2
+    context: int = 4096
+    max_length: int = 1024
+    features: frozenset[str] = frozenset((FEATURES | GUARANTEES) - {"tool_choice_enforced"})
+    name: str = "simulated"
+    owner: Account | None = None  # A simulated worker has none.
+    chat: bool = True
+    prompts: bool = False
+    nsfw: bool = True
+    maintenance: bool = False
+    paused: bool = False
+    speeds: list[float] = field(default_factory=list)
+    faults: int = 0
+
+    @property
+    def validated(self) -> bool:
+        return bool(_VALIDATED.fullmatch(self.agent))
+
+    @property
+    def slow(self) -> bool:
+        size = re.search(r"(\d+)b\b", self.model, re.IGNORECASE)
+        billions = int(size[1]) if size else 0
+        return self.speed < (5 if billions < 13 else 4 if billions < 70 else 3)
+
+    def details(self) -> Json:
+        limits = {"max_context_length": self.context, "max_length": self.max_length}
+        return {
+            "id": self.id,
+            "name": self.name,
+            "type": "text",
+            "models": [self.model],
+            "trusted": self.trusted,
+            "nsfw": self.nsfw,
+            "bridge_agent": self.agent,
+            "performance": f"{self.speed:.1f} tokens per second",
+            "maintenance_mode": self.maintenance,
+            "accepts_chat_jobs": self.chat,
+            "accepts_prompt_jobs": self.prompts,
+            "chat": {"model_id": self.model, "features": sorted(self.features), "limits": limits}
+            if self.chat
+            else None,
+        }
+
+
+def worker_id(digit: str) -> str:
+    return f"{digit * 8}-{digit * 4}-4{digit * 3}-8{digit * 3}-{digit * 12}"
+
+
+def mixed_pool() -> list[Worker]:
+    """Simulated workers, such that every filter changes who is eligible."""
+    return [
+        Worker(worker_id("1"), ALPHA, context=8192),
+        Worker(worker_id("2"), ALPHA, trusted=False),
+        Worker(worker_id("3"), ALPHA, agent="Home Bridge:1:reference"),
+        Worker(worker_id("4"), ALPHA, speed=1.8),
+        Worker(worker_id("5"), ALPHA, agent="TabbyAPI:1:reference", speed=31.0),
+        Worker(worker_id("6"), BETA, features=frozenset(FEATURES | GUARANTEES)),
+        Worker(worker_id("7"), BETA, agent="KoboldCppEmbedWorker:1:reference"),
+        Worker(worker_id("8"), BETA, agent="AI Horde Worker~aphrodite~oai:1:reference"),
+        Worker(worker_id("9"), BETA),
+        Worker(worker_id("a"), GAMMA),
+    ]
