@@ -59,6 +59,7 @@ cases:
     id: colon-with-options
     title: Options beside it change nothing.
     send: {model: "$model:free", horde: {trusted_workers: true}}
+    shapes: [plain, tools]
     controls: [{}, {horde: {trusted_workers: true}}]
 
   - <<: *not-found

@@ -5,7 +5,8 @@ anchors:
   - &prompt [{role: user, content: $long_prompt}]  # About 220 tokens.
 
 cases:
-  - id: list-forwarded
+  - &forwarded
+    id: list-forwarded
     clause: lists-forwarded
     title: An id that is no worker draws the backend's refusal.
     variants:
@@ -18,19 +19,85 @@ cases:
     expect: refused
     wire: {status: 404, code: WorkerNotFound}
 
-  - id: max-kudos-caps
+  - <<: *forwarded
+    id: list-forwarded-shaped
+    variants:
+      only: {horde: {only: [$unknown_worker]}}
+      ignore: {horde: {ignore: [$unknown_worker]}}
+    shapes: [models, tools]
+
+  - <<: *forwarded
+    id: list-forwarded-too
+    variants: {ignore: {horde: {ignore: [$unknown_worker]}}}
+    shapes: [stream]
+
+  - <<: *forwarded
+    id: list-forwarded-later-id
+    title: So does one that stands after a real id.
+    needs: [native]
+    variants:
+      only: {horde: {only: [$worker, $unknown_worker]}}
+      ignore: {horde: {ignore: [$worker, $unknown_worker]}}
+
+  - &capped
+    id: max-kudos-caps
     clause: max-kudos
     title: A cap of one kudo, below every price, refuses the request.
     send: {horde: {max_kudos: 1}}
     matrix: {stream: [false, true]}
     controls: [{horde: {max_kudos: 1000}}]
     expect: refused
-    wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
+    wire: &over-cap {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
+
+  - <<: *capped
+    id: max-kudos-caps-shaped
+    matrix: {}
+    shapes: [models, tools]
+
+  - &under-estimate
+    id: max-kudos-under-estimate
+    clause: max-kudos
+    title: So does a cap just under the price that the refusal states.
+    steps:
+      - send: {horde: {max_kudos: 1}}
+        given:
+          any_of: [{reply: {error.metadata.kudos_estimate: {at_least: 2}}}]
+          otherwise: the front states no estimate with its refusal
+        expect: refused
+        wire: *over-cap
+        save: {quote: error.metadata.kudos_estimate}
+      - &under-quote {send: {horde: {max_kudos: $below_quote}}, expect: refused, wire: *over-cap}
+
+  - <<: *under-estimate
+    id: max-kudos-under-estimate-shaped
+    needs: [spend]  # It makes no job, but a default run has no time for it.
+    shapes: [stream, models, tools]
+
+  - id: max-kudos-under-quote
+    clause: max-kudos
+    title: So does a cap just under the price of a native dry run.
+    steps:
+      - &quote
+        route: native
+        send: {horde: {dry_run: true}}
+        given: {any_of: [{reply: {kudos: {at_least: 2}}}], otherwise: the native route gives no price}
+        expect: {status: 200}
+        save: {quote: kudos}
+      - *under-quote
+
+  - id: max-kudos-at-quote
+    clause: max-kudos
+    title: A cap that just covers the price is served.
+    needs: [spare-jobs]
+    steps:
+      - *quote
+      - {send: {horde: {max_kudos: $whole_quote}}, expect: served}
 
   - id: guards-on
     clause: openai-guards
     title: With guards on, a JSON format needs the word "json" in the messages.
     send: {response_format: {type: json_object}, horde: {openai_guards: true}}
+    shapes: &every [plain, stream, models, tools]
     controls:
       - response_format: {type: json_object}
         messages: [{role: user, content: Say hello in json.}]
@@ -52,7 +119,8 @@ cases:
     clause: max-context-length
     title: A prompt above the stated length is refused under reject, and fits a larger one.
     send: {messages: *prompt, horde: {context_fit: reject, max_context_length: 128}}
-    controls: [{messages: *prompt, horde: {context_fit: reject, max_context_length: 512}}]
+    shapes: *every
+    controls: &roomy [{messages: *prompt, horde: {context_fit: reject, max_context_length: 512}}]
     stop: cap
     expect: refused
     wire: *too-long
@@ -69,7 +137,7 @@ cases:
     clause: context-fit
     title: reject does not.
     send: {messages: *prompt, horde: {context_fit: reject, max_context_length: 80}}
-    controls: [{horde: {context_fit: reject, max_context_length: 80}}]
+    controls: *roomy
     stop: cap
     expect: refused
     wire: *too-long
@@ -79,7 +147,17 @@ cases:
     title: grow and reject refuse a history that no worker's context holds.
     send: {messages: $long_history}
     matrix: {horde.context_fit: [grow, reject]}
-    controls: [{horde: {context_fit: grow}}, {horde: {context_fit: reject}}]
+    controls: *roomy
+    stop: cap
+    expect: refused
+    wire: *too-long
+
+  - id: fit-long-history-shaped
+    clause: context-fit
+    title: grow drops no turn in the other shapes either.
+    send: {messages: $long_history, horde: {context_fit: grow}}
+    shapes: [stream, models, tools]
+    controls: *roomy
     stop: cap
     expect: refused
     wire: *too-long

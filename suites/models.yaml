@@ -12,6 +12,18 @@ cases:
       longer: {model: $model-x}
       openai-name: {model: gpt-4o}
     expect: refused
+    wire:
+      - {status: 404, code: UnknownChatModel}
+      - {status: 503, code: no_eligible_worker}  # What follows a quantisation suffix is cut off, so the id is known.
+
+  - id: exact-model-shaped
+    clause: exact-model
+    title: So it is in the other shapes.
+    needs: [spend]  # It makes no job, but a default run has no time for it.
+    variants:
+      stream: {model: no-such-model, stream: true}
+      models: {model: $omit, models: [$model, no-such-model]}
+    expect: refused
     wire: {status: 404, code: UnknownChatModel}
 
   - id: model-list-shape

@@ -16,6 +16,7 @@ cases:
     id: dry-run
     title: dry_run in a public body is refused.
     send: {horde: {dry_run: true}}
+    shapes: [plain, tools]  # The other two have cases of their own, below.
 
   - <<: *dry-run
     id: dry-run-value
@@ -75,6 +76,12 @@ cases:
     title: Its value does not matter.
     matrix:
       horde.operation_key: [null, "", nope, false]
+
+  - <<: *operation-key
+    id: operation-key-shaped
+    title: Nor does the shape of the request.
+    send: {horde: {operation_key: *uuid}}
+    shapes: [models, tools]
 
   - <<: *operation-key
     id: operation-key-position

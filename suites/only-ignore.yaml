@@ -22,6 +22,7 @@ cases:
     title: The two lists together are refused.
     native_clause: native-vocabulary
     send: {horde: *both}
+    shapes: [plain, tools]  # The other two have cases of their own, below.
 
   - <<: *conflict
     id: only-with-ignore-lists
@@ -78,7 +79,7 @@ cases:
     send: {model: $omit, models: [$model], horde: *both}
     controls:
       - {model: $omit, models: [$model], horde: {only: [$worker]}}
-      - {horde: {ignore: [$other_worker]}}
+      - {model: $omit, models: [$model], horde: {ignore: [$other_worker]}}
 
   - id: one-list-beside-null
     clause: only-ignore

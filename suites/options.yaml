@@ -18,6 +18,7 @@ cases:
       availability_mode: {horde: {availability_mode: fail_fast}}
       max_kudos: {horde: {max_kudos: 1000}}
       include_reasoning: {horde: {include_reasoning: false}}
+    shapes: &every [plain, stream, models, tools]
     expect: accepted
 
   - id: option-default
@@ -33,6 +34,7 @@ cases:
       openai_guards: {horde: {openai_guards: false}}
       availability_mode: {horde: {availability_mode: wait}}
       include_reasoning: {horde: {include_reasoning: true}}
+    shapes: *every
     expect: accepted
 
   - id: option-range
@@ -124,6 +126,7 @@ cases:
       context_fit: {horde: {context_fit: shrink}}
       conformance: {horde: {conformance: lenient}}
       availability_mode: {horde: {availability_mode: later}}
+    shapes: *every
     controls: &choices [{horde: {context_fit: grow, conformance: strict, availability_mode: wait}}]
     expect: refused
     wire: {status: 400, code: BadRequest}

@@ -50,6 +50,13 @@ cases:
     clause: include-reasoning
     title: Switched off, it does not, although the model reasons.
     variants: *either
-    steps:
+    steps: &off
       - {given: *reasons, expect: served}
       - {send: {horde: {include_reasoning: false}}, expect: *hidden}
+
+  - id: reasoning-off-shaped
+    clause: include-reasoning
+    title: Nor does it in the other shapes.
+    needs: [spare-jobs]
+    shapes: [models, tools]
+    steps: *off

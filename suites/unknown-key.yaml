@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
+# Where a team has declared one of these keys as an option, the loader puts another in its place.
 anchors:
   - &refused
     clause: unknown-key
@@ -12,7 +13,8 @@ cases:
     title: A key that is no option is refused.
     native_clause: native-vocabulary
     send: {horde: {priority: true}}
-    wire: {status: 400, code: UnsupportedChatParameter, param: horde.priority}
+    shapes: [plain, tools]  # The other two have cases of their own, below.
+    wire: {status: 400, code: UnsupportedChatParameter, param: horde.$unknown_key}
 
   - <<: *refused
     id: unknown-key-value
@@ -138,7 +140,7 @@ cases:
     id: unknown-key-escaped
     title: A JSON escape in the name horde changes nothing, nor does the object standing first.
     raw: >-
-      {"\u0068orde": {"priority": true},
+      {"\u0068orde": {"$unknown_key": true},
       "model": "$model", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}
 
   - id: unknown-top-level-key

@@ -1,25 +1,11 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
-# Who serves. A front that ignores an option could pick the right worker by luck, so each option also gets a
-# request that nobody may serve. Identical requests are sent once, which keeps the suite within 30 jobs.
+# Who serves, on any pool. A front that ignores an option could pick the right volunteer by luck, so each option also
+# gets a request that nobody may serve. Identical requests are sent once, which keeps these cases within 30 jobs.
 anchors:
   - &fast {availability_mode: fail_fast}
   - &pin {horde: {<<: *fast, only: [$pinned]}}
-  - &nobody {status: 503, code: queue_unavailable}
-  - &pin-holds
-    any_of: [unserved, refused, {worker: {id: $pinned}}]
-    otherwise: this front does not honour only, so no worker can be pinned
-  - &two-models {outsider: {where: {serves_model: false}}, pinned: {}}
-  - &mixed-trust {pinned: {where: {trusted: false}}, qualified: {where: {trusted: true}}}
-  - &mixed-bridges {pinned: {where: {validated: false}}, qualified: {where: {validated: true}}}
-  - &mixed-speeds {pinned: {where: {slow: true}}, qualified: {where: {slow: false}}}
-  - &in-uniform-pool {unless: [*two-models, *mixed-trust, *mixed-bridges, *mixed-speeds]}
-  - &qualifies-nobody {controls: [*pin], expect: unserved, wire: *nobody}
-  - &default
-    clause: defaults
-    title: A worker that a filter would exclude serves when the filter is omitted.
-    send: *pin
-    given: *pin-holds
-    expect: served
+  - &unserved {controls: [*pin], expect: unserved, wire: {status: 503, code: queue_unavailable}}
+  - &no-pin this front does not honour only, so no worker can be pinned
 
 cases:
   - id: only-pins
@@ -27,62 +13,48 @@ cases:
     title: Each of two workers serves when it alone is named, and one of them twice running.
     workers: {pinned: {}, second: {}}
     steps:
-      - &pinned-serves {send: *pin, expect: {worker: {id: $pinned}}}
-      - *pinned-serves
-      - &second-serves {send: {horde: {<<: *fast, only: [$second]}}, expect: {worker: {id: $second}}}
+      - &first {send: *pin, expect: {worker: {id: $pinned}}, repeat: 2}
+      - &second {send: {horde: {<<: *fast, only: [$second]}}, expect: {worker: {id: $second}}}
       # A uniform pool has no worker to name and rule out, so its spare jobs make luck unlikely: 1 in 4,096.
-      - &second-again {<<: [*second-serves, *in-uniform-pool]}
-      - *second-again
-      - &pinned-again {<<: [*pinned-serves, *in-uniform-pool]}
-      - *second-again
-      - *pinned-again
-      - *pinned-again
-      - *pinned-again
-      - *second-again
-      - *second-again
+      - {<<: *second, repeat: 5, unless: &mixed [two-models, mixed-trust, mixed-bridges, mixed-speeds]}
+      - {<<: *first, repeat: 4, unless: *mixed}
 
-  - id: only-outsider
+  - <<: *unserved
+    id: only-outsider
     clause: only-honoured
     title: Nobody serves when the named worker does not have the model.
-    workers: *two-models
+    workers: two-models
     send: {horde: {<<: *fast, only: [$outsider]}}
-    controls: [*pin]
-    expect: unserved
-    wire: *nobody
 
   - &filtered-out
+    <<: *unserved
     id: only-filtered-out
     clause: only-honoured
     title: Nobody else steps in when a filter excludes the named worker.
-    workers: *mixed-trust
+    workers: mixed-trust
     send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
     given:
       any_of: [unserved, {worker: {id: {not: $pinned}}}]
       otherwise: the filter did not exclude the named worker on this front
-    controls: [*pin]
-    expect: unserved
-    wire: *nobody
 
   - <<: *filtered-out
     id: only-filtered-by-bridge
-    workers: *mixed-bridges
+    workers: mixed-bridges
     send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
 
   - <<: *filtered-out
     id: only-filtered-by-speed
-    workers: *mixed-speeds
+    workers: mixed-speeds
     send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}
 
   - id: only-sixth
     clause: only-honoured
-    title: The sixth id of a list counts.
+    title: The sixth id of a list counts. Upstream keeps only the first five.
     workers:
       outsiders: {where: {serves_model: false}, count: 5}
       pinned: {}
     send: {horde: {<<: *fast, only: [$outsiders, $pinned]}}
-    given:
-      any_of: [served, unserved]
-      otherwise: this front refuses a list of six ids
+    given: {any_of: [served, unserved], otherwise: this front refuses a list of six ids}
     controls: [*pin]
     expect: {worker: {id: $pinned}}
 
@@ -94,33 +66,29 @@ cases:
     controls: [{horde: {<<: *fast, only: [$second]}}]
     expect: {worker: {id: {not: $excluded}}}
 
-  - id: ignore-everyone
+  - &ignore-everyone
+    <<: *unserved
+    id: ignore-everyone
     clause: ignore-honoured
     title: Nobody serves when every worker of the model is excluded.
-    workers: {everyone: {count: all}}
-    send: &exclude-all {horde: {<<: *fast, ignore: [$everyone]}}
+    workers: five-at-most
+    send: {horde: {<<: *fast, ignore: [$everyone]}}
     controls: [{}]
-    expect: unserved
-    wire: *nobody
 
-  - id: ignore-beyond-five
-    clause: ignore-honoured
-    title: The ids after the fifth count.
+  - <<: *ignore-everyone
+    id: ignore-beyond-five
+    title: The ids after the fifth count. Upstream keeps only the first five.
     workers:
       everyone: {where: {serves_model: {present: true}}, count: all, at_least: 6}  # The model's workers come last.
-    send: *exclude-all
-    controls: [{}]
-    expect: unserved
-    wire: *nobody
 
   - id: trusted-workers
     clause: trusted-workers
     title: An untrusted worker does not serve even when pinned, and a trusted one does.
-    workers: *mixed-trust
+    workers: mixed-trust
     steps:
-      - <<: *qualifies-nobody
+      - <<: *unserved
         send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
-        given: {<<: *pin-holds, any_of: [unserved, refused, {worker: {trusted: false}}]}
+        given: {any_of: [unserved, refused, {worker: {trusted: false}}], otherwise: *no-pin}
       - send: {horde: {<<: *fast, trusted_workers: true}}
         controls: &qualified-serves [{horde: {<<: *fast, only: [$qualified]}}]
         expect: {worker: {trusted: true}}
@@ -128,11 +96,11 @@ cases:
   - id: validated-backends
     clause: validated-backends
     title: A worker on another bridge does not serve even when pinned, and a validated one does.
-    workers: *mixed-bridges
+    workers: mixed-bridges
     steps:
-      - <<: *qualifies-nobody
+      - <<: *unserved
         send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
-        given: {<<: *pin-holds, any_of: [unserved, refused, {worker: {validated: false}}]}
+        given: {any_of: [unserved, refused, {worker: {validated: false}}], otherwise: *no-pin}
       - send: {horde: {<<: *fast, validated_backends: true}}
         controls: *qualified-serves
         expect: {worker: {validated: true}}
@@ -140,53 +108,34 @@ cases:
   - id: slow-workers
     clause: slow-workers
     title: A slow worker does not serve even when pinned, and a fast one does.
-    workers: *mixed-speeds
+    workers: mixed-speeds
     steps:
-      - <<: *qualifies-nobody
+      - <<: *unserved
         send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}
-        given: {<<: *pin-holds, any_of: [unserved, refused, {worker: {slow: true}}]}
+        given: {any_of: [unserved, refused, {worker: {slow: true}}], otherwise: *no-pin}
       - send: {horde: {<<: *fast, slow_workers: false}}
         controls: *qualified-serves
         expect: {worker: {slow: {not: true}}}
 
-  - <<: *default
+  - &default
     id: default-allows-untrusted
-    workers: {pinned: {where: {trusted: false}}}
+    clause: defaults
+    title: A worker that a filter would exclude serves when the filter is omitted.
+    workers: untrusted
+    send: *pin
+    given: {any_of: [unserved, refused, {worker: {id: $pinned}}], otherwise: *no-pin}
     controls: [{horde: {<<: *fast, only: [$pinned], trusted_workers: false}}]
+    expect: served
 
   - <<: *default
     id: default-allows-unvalidated
-    workers: {pinned: {where: {validated: false}}}
+    workers: unvalidated
     controls: [{horde: {<<: *fast, only: [$pinned], validated_backends: false}}]
 
   - <<: *default
     id: default-allows-slow
-    workers: {pinned: {where: {slow: true}}}
+    workers: slow
     controls: [{horde: {<<: *fast, only: [$pinned], slow_workers: true}}]
-
-  - id: fail-fast
-    clause: availability-mode
-    title: fail_fast is served while a worker is eligible, and refuses without waiting when none is.
-    workers: {everyone: {count: all}}
-    steps:
-      - {send: {horde: *fast}, controls: [{}], expect: served}
-      - send: *exclude-all
-        given: &nobody-left
-          any_of: [unserved, refused]
-          otherwise: this front did not exclude every worker, so the pool cannot be emptied
-        controls: [{horde: *fast}]
-        expect: {outcome: unserved, within: 15, reply: {error.code: {not: no_eligible_worker}}}
-        wire: {<<: *nobody, param: horde.availability_mode}
-
-  - id: wait-by-default
-    clause: availability-mode
-    title: Without it, the request waits.
-    workers: {everyone: {count: all}}
-    send: {horde: {ignore: [$everyone]}}
-    given: *nobody-left
-    controls: [{}]
-    expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}
-    wire: {status: 503, code: no_eligible_worker}
 
   - id: conformance
     clause: conformance
@@ -196,9 +145,7 @@ cases:
     steps:
       - send: &offered
           tools: [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
-        given:
-          any_of: [served]
-          otherwise: no worker of the model takes tools
+        given: {any_of: [served], otherwise: no worker of the model takes tools}
         expect: served
       - send: &best-effort
           <<: *offered

@@ -2,133 +2,145 @@
 
 import json
 import os
-import signal
-import sys
 import time
-from collections.abc import Iterator
-from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from . import bundled
-from .cases.listing import describe_suite
-from .cases.loader import Suite
+from .api import reference_front
+from .cases.listing import describe
 from .cases.models import CaseFile
-from .cases.selection import select
-from .errors import UsageError
-from .report import console, files
-from .report.diff import changes
+from .plan import plan
+from .report import console, files, html
+from .report.diff import LOST, changes
 from .report.progress import Progress
+from .report.terminal import Line, show
 from .results import read_results
 from .session import Session
-from .settings import Settings, read_settings
-from .text import printable, unknown
+from .settings import Settings
+from .signals import Signals
+from .sources import read_settings
+
+FIXED_IN_DEMO = ("native_url", "header", "ca_bundle", "client_cert", "client_key")
 
 
-def run(**given: Any) -> int:
-    return _check(read_settings(given, os.environ))
+def run(signals: Signals, **given: Any) -> int:
+    return _check(read_settings(given, os.environ), signals)
 
 
-def demo(fault: str | None, **given: Any) -> int:
+def demo(signals: Signals, fault: str | None, condition: str | None, **given: Any) -> int:
     """The environment is not read: a real key or URL has no place here."""
-    with _reference(fault) as (url, native_url):
-        reference = "the embedded reference front" + (f" with the fault {fault}" if fault else "")
-        fixed = {"url": url, "native_url": native_url, "reference": reference, "spend": True}
-        return _check(read_settings(given | fixed | {"rate": given["rate"] or 0}, {}))
+    asked = read_settings(given | {"url": ""}, {}, find_file=False)
+    with reference_front(fault, condition=condition, empty=asked.own_workers, limits=asked.heavy) as front:
+        named = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
+        ports = f"--port {urlsplit(front.url).port} --native-port {urlsplit(front.native_url).port}"
+        fixed = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO} | {
+            "url": front.url,
+            "native_url": front.native_url,
+            "spend": True,
+            "reference": " ".join(
+                ["the embedded reference front", *(f"with the {k} {name}" for k, name in named.items())]
+            ),
+            "serve_again": " ".join(
+                ["horde-conformance serve", ports, *(f"--{k} {name}" for k, name in named.items())]
+            ),
+            "rate": asked.rate if asked.heavy or given["rate"] else 0,
+        }
+        keys = {"key": front.api_key, "second_key": front.second_api_key} if asked.own_workers else {}
+        return _check(asked.model_copy(update=fixed | keys), signals)
 
 
-def serve(fault: str | None, port: int, native_port: int, limits: bool, latency: float) -> int:
-    with suppress(KeyboardInterrupt), _reference(fault, port, native_port, limits, latency) as (url, native_url):
-        print(f"Serving the reference front at {url}\nIts native route is {native_url}\nStop it with Ctrl-C.")
+def serve(**options: Any) -> int:
+    with suppress(KeyboardInterrupt), reference_front(**options) as front:
+        show(
+            map(
+                Line,
+                [
+                    f"Serving the reference front at {front.url}",
+                    f"Its native route is {front.native_url}",
+                    "Stop it with Ctrl-C.",
+                ],
+            )
+        )
         while True:
             time.sleep(1)
     return 0
 
 
-def list_clauses(suite: list[Path] | None, clause: list[str] | None, faults: bool) -> int:
+def list_clauses(faults: bool, conditions: bool, **given: Any) -> int:
     if faults:
         from .reference.faults import FAULTS
 
-        lines = [f"{f.name:28}{f.clause:22}{f.summary}" for f in FAULTS.values() if not clause or f.clause in clause]
+        chosen = [each for each in FAULTS.values() if each.clause in (given["clause"] or [each.clause])]
+        show(Line(f"{each.name:34}{each.clause:26}{each.summary}") for each in chosen)
+    elif conditions:
+        from .reference.conditions import CONDITIONS
+
+        show(Line(f"{name:18}{each.summary}") for name, each in CONDITIONS.items())
     else:
-        lines = list(describe_suite(Suite(suite or [bundled.SUITES]), clause or ()))
-    print("\n".join(map(printable, lines)))
+        planned = plan(read_settings(given | {"url": "", "last_failed": False}, os.environ))
+        settings, with_cases = planned.settings, {case.clause for case in planned.cases}
+        wanted = (
+            with_cases
+            if settings.keyword
+            else {*(settings.clause or planned.catalogue.clauses)} - {*settings.skip_clause}
+        )
+        show(
+            map(Line, describe(planned.catalogue, planned.cases, [c for c in planned.catalogue.clauses if c in wanted]))
+        )
     return 0
 
 
 def schema() -> int:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    print(json.dumps(dialect | CaseFile.model_json_schema(), indent=1))
+    show(map(Line, json.dumps(dialect | CaseFile.model_json_schema(), indent=1).splitlines()))
     return 0
 
 
 def report(paths: list[Path], out: Path) -> int:
     runs = [(str(path), read_results(path)) for path in paths]
-    if len(runs) == 1:
-        files.write_reports(runs[0][1], out)
-    else:
-        files.write_comparison(runs, out)
-    print(f"Report: {printable(str(out / files.REPORT))}")
+    folder = files.Folder(out)
+    page = folder.render(runs[0][1], paths[0]) if len(runs) == 1 else folder.compare(runs)
+    show([Line(f"Report: {page}")])
     return 0
 
 
-def diff(old: Path, new: Path) -> int:
+def diff(old: Path, new: Path, require_coverage: bool) -> int:
     before, after = read_results(old), read_results(new)
     found = changes(before, after)
-    console.show(console.differences(before, after, found))
-    return int(any(change.kind == "regressed" for change in found))
+    show(console.differences(before, after, found))
+    lost = any(change.kind in LOST and change.old not in ("skip", "inconclusive") for change in found)
+    return int(any(change.kind == "regressed" for change in found) or (require_coverage and lost))
 
 
-def _check(settings: Settings) -> int:
+def _check(settings: Settings, signals: Signals) -> int:
+    assert settings.out is not None
     try:
-        suite = Suite(settings.suite or [bundled.SUITES])
-        cases = select(suite, settings.clause, settings.skip_clause, settings.keyword)
+        signals.send_to()
+        session = Session(plan(settings))
+        signals.hold()
     except KeyboardInterrupt:
-        files.clear(settings.out)
+        signals.hold()
+        files.Folder(settings.out).abandon()
         raise
-    progress = Progress(len(cases))
-    session = Session(settings, suite, cases, progress.add)
-    for caution in settings.cautions():
-        print(f"warning: {caution}", file=sys.stderr)
-    with _interrupting(session):
-        session.start()
-        print(printable(f"Checking {settings.reference or settings.url}"), file=sys.stderr)
-        while not wait([session.outcome], timeout=0.2).done:
-            progress.show()
-        progress.end()
-        results = session.finish()
-    with suppress(BrokenPipeError):  # A closed pipe must not change the exit code.
-        console.show(console.summary(results, settings.out))
-    return results.exit_code
+    session.start()
+    signals.send_to(lambda name: session.interrupt(f"the run was interrupted ({name})"))
+    profile = f", profile {settings.profile}" if settings.profile else ""
+    opening = [f"warning: {caution}" for caution in session.cautions()]
+    opening += [f"Settings from {settings.settings_file}{profile}"] * bool(settings.settings_file)
+    show(map(Line, [*opening, session.plan.redact(f"Checking {settings.reference or settings.url}")]), errors=True)
 
-
-@contextmanager
-def _interrupting(session: Session) -> Iterator[None]:
-    """Let a signal end the run in order, with its reports written."""
-
-    def interrupt(number: int, frame: object) -> None:
-        session.interrupt(f"the run was interrupted ({signal.Signals(number).name})")
-
-    with ExitStack() as stack:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            stack.callback(signal.signal, number, signal.signal(number, interrupt))
-        yield
-
-
-@contextmanager
-def _reference(
-    fault: str | None, port: int = 0, native_port: int = 0, limits: bool = False, latency: float = 0
-) -> Iterator[tuple[str, str]]:
-    from .reference.deployment import Deployment  # `run` has no use for a web server.
-    from .reference.faults import FAULTS
-
-    if fault is not None and fault not in FAULTS:
-        raise UsageError(unknown("fault", fault, FAULTS))
-    deployment = Deployment(*(FAULTS[fault].overrides if fault else ()), limits=limits, latency=latency)
-    with ExitStack() as stack:
-        try:
-            urls = stack.enter_context(deployment.running(port, native_port))
-        except (OSError, OverflowError) as error:
-            raise UsageError(f"cannot listen: {error}") from None
-        yield urls
+    progress = Progress(len(session.plan.cases))
+    for arrived, result in enumerate(session.results(patience=0.2)):
+        if arrived == 20:  # By now the engine mostly waits.
+            html.prepare()
+        if result and settings.verbose:
+            show(console.case_lines(result, session.exchanges))
+        elif not settings.verbose:
+            progress.add(result)
+    progress.end()
+    show(console.summary(session.finish(), None if session.write_error else settings.out))
+    if session.write_error:
+        show([Line(f"error: {session.write_error}")], errors=True)
+    return session.exit_code()

@@ -1,8 +1,6 @@
-"""The pytest door: each case is an item. The engine sends ahead, and an item waits for its own result."""
+"""The pytest plugin: each case is an item. The engine sends ahead, and an item waits for its own result."""
 
 import os
-import signal
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,48 +10,70 @@ from typing import Any
 
 import pytest
 
-from .cases.expansion import Case
-from .cases.loader import Suite, is_case_file
-from .cases.selection import select
+from . import api, bundled
+from .cases.steps import Case
+from .cases.suites import BUILTIN, DEFAULT, is_case_file
 from .errors import UsageError
+from .plan import Plan, plan
 from .report import console
-from .results import CaseResult, Results
+from .results import CaseResult, Run
 from .session import Session
-from .settings import flag, options, read_settings
+from .settings import Settings, flag, options
+from .signals import Signals
+from .sources import ENV_PREFIX, read_settings
 from .text import printable
+
+_PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
+_CLASHES = {"timeout": "timeout", "profile": "profiling"}  # An option, and the plugin that has one of that name.
+_NO_URL = f"no front to check: give --front-url, or set {ENV_PREFIX}URL"
 
 
 class WireWarning(UserWarning):
-    """The ADR holds, but a detail differs from AI Horde's front."""
+    """The rule holds, but a detail differs from AI Horde's own front."""
+
+
+@pytest.fixture
+def horde_reference_front(request: pytest.FixtureRequest) -> Iterator[api.ReferenceFront]:
+    """The reference front. An indirect parameter names a fault, or holds the keywords of `reference_front`."""
+    parameter = getattr(request, "param", None)
+    with api.reference_front(**parameter if isinstance(parameter, dict) else {"fault": parameter}) as front:
+        yield front
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     group = parser.getgroup("horde-conformance")
     group.addoption("--front-url", dest="horde_url", metavar="URL", help="the front to check")
     for name, arguments in options():
-        if name == "timeout" and pluginmanager.has_plugin("timeout"):
-            group.addoption("--front-timeout", dest="horde_timeout", **arguments)
-        elif name != "strict":  # pytest's own --strict serves.
-            group.addoption(flag(name), dest=f"horde_{name}", **arguments)
+        if name not in _PYTESTS_OWN:
+            taken = name in _CLASHES and any(_CLASHES[name] in each for each, _ in pluginmanager.list_name_plugin())
+            group.addoption(flag(f"front_{name}" if taken else name), dest=f"horde_{name}", **arguments)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if suites := config.getoption("horde_suite"):
-        config.args = list(suites)
-    if roots := list(_case_roots(config)):
-        if config.getoption("numprocesses", None) or config.getoption("tx", None):
+    given = {name: config.getoption(f"horde_{name}", None) for name in ("url", *dict(options()))}
+    with _as_usage_error():
+        settings = read_settings(given | {"strict": config.getini("strict") or None}, os.environ)
+    roots = {argument: root for argument in config.args if (root := _case_root(config, argument))}
+    if (
+        given["suite"] or os.environ.get(f"{ENV_PREFIX}SUITE", "").strip()
+    ):  # These name the cases, in the arguments' place.
+        others = [] if given["suite"] else [each for each in config.args if each not in roots]
+        config.args = [*others, *(each for each in settings.suite if not each.startswith(BUILTIN))]
+    elif roots and (config.args_source is config.ArgsSource.ARGS or not settings.suite):
+        settings = settings.model_copy(update={"suite": tuple(map(str, roots.values()))})
+    if settings.url or settings.suite:
+        if settings.url and (config.getoption("numprocesses", None) or config.getoption("tx", None)):
             raise pytest.UsageError("the suites share one job budget and one pace: drop -n, and use --concurrency")
-        config.pluginmanager.register(Conformance(config, roots))
+        config.pluginmanager.register(Conformance(config, settings))
 
 
-def _case_roots(config: pytest.Config) -> Iterator[Path]:
-    for argument in config.args:
-        path = (config.invocation_params.dir / argument.partition("::")[0]).resolve()
-        path = path / "suites" if path == config.rootpath else path
-        files = list(path.rglob("*")) if path.is_dir() else [path]
-        # In a folder of Python tests, YAML is their data.
-        if path.exists() and any(map(is_case_file, files)) and not any(file.match("test_*.py") for file in files):
-            yield path
+def _case_root(config: pytest.Config, argument: str) -> Path | None:
+    path = (config.invocation_params.dir / argument.partition("::")[0]).resolve()
+    path = path / "suites" if path == config.rootpath else path
+    files = list(path.rglob("*")) if path.is_dir() else [path]
+    # In a folder of Python tests, YAML is their data.
+    holds_cases = path.exists() and any(map(is_case_file, files)) and not any(file.match("test_*.py") for file in files)
+    return path if holds_cases else None
 
 
 @contextmanager
@@ -65,123 +85,139 @@ def _as_usage_error() -> Iterator[None]:
 
 
 class Conformance:
-    def __init__(self, config: pytest.Config, roots: list[Path]) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.config = config
-        self.roots = roots
+        self.settings = settings
         self.session: Session | None = None
-        self.results: Results | None = None
+        self._collected: set[Path] = set()
         self._arrived: dict[str, CaseResult] = {}
-        self._due: set[str] = set()  # The cases whose items have not run yet.
-        self._news = threading.Condition()
+        self._waiting: set[str] = set()  # The cases whose items have not run yet.
 
     @cached_property
-    def suite(self) -> Suite:
-        return Suite(self.roots)
+    def plan(self) -> Plan:
+        with _as_usage_error():
+            return plan(self.settings)
 
     @cached_property
     def _cases_by_file(self) -> dict[Path, list[Case]]:
         files: dict[Path, list[Case]] = {}
-        for case in self.suite.cases.values():
+        for case in self.plan.catalogue.cases.values():
             files.setdefault(case.path, []).append(case)
-        return files
+        return {path.resolve(): cases for path, cases in files.items()}
+
+    def pytest_report_header(self) -> list[str]:
+        return [f"horde-conformance: settings from {path}" for path in [self.settings.settings_file] if path]
 
     def pytest_collection(self) -> None:
-        with _as_usage_error():
-            self._cases_by_file  # noqa: B018 (A bad file ends the run here, with one message.)
+        self._cases_by_file  # noqa: B018 (A bad file ends the run here, with one message.)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        cases = self._cases_by_file.get(file_path) or self._cases_by_file.get(file_path.resolve())
-        return CaseFile.from_parent(parent, path=file_path, cases=cases, door=self) if cases else None
+        if cases := self._cases_by_file.get(file_path.resolve()):
+            self._collected.add(file_path.resolve())
+            return CaseFile.from_parent(parent, path=file_path, cases=cases, plugin=self)
+        return None
 
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        only, skipped = (self.config.getoption(f"horde_{name}") or () for name in ("clause", "skip_clause"))
-        with _as_usage_error():
-            chosen = {case.id for case in select(self.suite, only, skipped)}
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        """Add the files that lie outside pytest's arguments, as the bundled ones do, before -k has its say."""
+        for path, cases in self._cases_by_file.items():
+            if path not in self._collected:
+                name = (
+                    f"{DEFAULT}/{path.relative_to(bundled.SUITES)}"
+                    if path.is_relative_to(bundled.SUITES)
+                    else path.name
+                )
+                items += session.genitems(
+                    CaseFile.from_parent(session, path=path, nodeid=name, cases=cases, plugin=self)
+                )
+        chosen = {case.id for case in self.plan.cases}
         dropped = {item for item in items if isinstance(item, CaseItem) and item.case.id not in chosen}
         self.config.hook.pytest_deselected(items=list(dropped))
         items[:] = [item for item in items if item not in dropped]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        if self.config.getoption("collectonly") or session.testsfailed:
+        self._waiting = {item.case.id for item in session.items if isinstance(item, CaseItem)}
+        has_tests = len(self._waiting) < len(session.items)
+        if (
+            self.config.getoption("collectonly")
+            or session.testsfailed
+            or (has_tests and not (self._waiting and self.settings.url))
+        ):
             return
-        given = {name: self.config.getoption(f"horde_{name}", None) for name in ("url", *dict(options()))}
+        keyword = self.config.getoption("keyword")
         with _as_usage_error():
-            settings = read_settings(given | {"strict": self.config.getini("strict") or None}, os.environ)
-            chosen = {item.case.id for item in session.items if isinstance(item, CaseItem)}
-            cases = [case for case in select(self.suite, settings.clause, settings.skip_clause) if case.id in chosen]
-            if not cases:
-                raise UsageError("nothing selected: no case matches the filters")
-            for caution in settings.cautions():
+            if not self.settings.url:
+                raise UsageError(_NO_URL)
+            started = Session(self.plan.only(self._waiting, f"-k {keyword!r}" if keyword else "pytest's arguments"))
+            for caution in started.cautions():
                 self.config.get_terminal_writer().line(f"warning: {caution}")
-            started = Session(settings, self.suite, cases, self._arrive)
             started.start()
-        self.session, self._due = started, {case.id for case in cases}
-        started.outcome.add_done_callback(lambda _: self._arrive(None))
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-    def _arrive(self, result: CaseResult | None) -> None:
-        with self._news:
-            self._arrived |= {result.id: result} if result else {}
-            self._news.notify_all()
+        self.session, signals = started, Signals()
+        signals.send_to()
+        self.config.add_cleanup(signals.restore)
 
     def result_of(self, case: Case) -> CaseResult:
+        """The last item also waits for the run's closing checks."""
         assert self.session is not None
-        outcome = self.session.outcome
-        self._due.discard(case.id)
-        with self._news:  # The last item also waits for the engine's closing control.
-            self._news.wait_for(lambda: (self._due and case.id in self._arrived) or outcome.done())
-        if case.id not in self._arrived:
-            outcome.result()  # Raises the engine's error.
+        self._waiting.discard(case.id)
+        arrivals = self.session.results()
+        while not (self._waiting and case.id in self._arrived):
+            if (result := next(arrivals, False)) is False:
+                self.session.finish()  # Raises the engine's error, if there was one.
+                break
+            self._arrived |= {result.id: result} if isinstance(result, CaseResult) else {}
         return self._arrived[case.id]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.session:
             self.session.interrupt("pytest stopped before this case was judged")
-            with _as_usage_error():
-                self.results = self.session.finish()
-            if self.results.exit_code or all(isinstance(item, CaseItem) for item in session.items):
-                session.exitstatus = self.results.exit_code
+            if self.session.exit_code() or all(isinstance(item, CaseItem) for item in session.items):
+                session.exitstatus = self.session.exit_code()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self.session and self.results:
+        if self.session:
+            results, error = self.session.finish(), self.session.write_error
             terminalreporter.section("horde-conformance")
             for line in (
-                *console.clause_lines(self.results),
-                *console.verdict(self.results, self.session.settings.out),
+                *console.clause_lines(results),
+                *console.verdict(results, None if error else self.settings.out),
             ):
                 terminalreporter.line(line.text)
+            if error:
+                terminalreporter.line(f"error: {printable(str(error))}")
 
 
 class CaseFile(pytest.File):
-    def __init__(self, *, cases: list[Case], door: Conformance, **arguments: Any) -> None:
+    def __init__(self, *, cases: list[Case], plugin: Conformance, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._cases = cases
-        self._door = door
+        self._plugin = plugin
 
     def collect(self) -> Iterator[pytest.Item]:
         for case in self._cases:
-            yield CaseItem.from_parent(self, name=printable(case.id), case=case, door=self._door)
+            yield CaseItem.from_parent(self, name=printable(case.id), case=case, plugin=self._plugin)
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, case: Case, door: Conformance, **arguments: Any) -> None:
+    def __init__(self, *, case: Case, plugin: Conformance, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.case = case
-        self._door = door
+        self._plugin = plugin
         self.extra_keyword_matches.add(case.clause)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.case.line - 1, self.name
 
     def runtest(self) -> None:
-        result, session = self._door.result_of(self.case), self._door.session
-        assert session is not None
-        settings, reason = session.settings, printable(result.reason)
+        if (session := self._plugin.session) is None:
+            pytest.skip(_NO_URL)
+        result, settings = self._plugin.result_of(self.case), session.plan.settings
+        reason = printable(result.reason)
         if result.status == "skip":
             pytest.skip(reason)
         if result.status == "inconclusive":
-            if session.runner.ended_early:
+            if session.ended_early and all(isinstance(item, CaseItem) for item in self.session.items):
                 self.session.shouldfail = "the run ended early"
             pytest.fail(f"inconclusive: {reason}", pytrace=False)
         if result.status == "warn" and not settings.strict:
@@ -189,6 +225,12 @@ class CaseItem(pytest.Item):
         elif result.status != "pass":
             if session.baseline and (settings.update_baseline or result.id in session.baseline.reasons):
                 pytest.xfail(f"in the baseline: {reason}")
-            rule = self._door.suite.clauses[self.case.clause].rule
-            lines = console.explain(result, rule, session.runner.exchanges, settings.ca_bundle, settings.out)
+            rule = session.plan.redact(session.plan.catalogue.clauses[self.case.clause].rule)
+            files = {
+                name: str(path)
+                for name in ("ca_bundle", "client_cert", "client_key")
+                if (path := getattr(settings, name))
+            }
+            run = Run.model_validate(files | {"own_workers": settings.own_workers})
+            lines = console.explain(result, rule, session.exchanges, run, settings.out)
             pytest.fail("\n".join([reason, *(line.text for line in lines)]), pytrace=False)

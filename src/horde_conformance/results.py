@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 from .errors import UsageError
 
 FORMAT = 1
+RESULTS_FILE = "results.json"
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
@@ -35,10 +36,13 @@ class Exchange(BaseModel):
     response: str = ""
     summary: str = ""
     seconds: float = 0
+    pad_to: int = 0  # Spaces followed the body up to this many bytes.
+    workers: tuple[str, ...] = ()  # What the run's own workers saw of it, in order.
+    job: str = ""  # The payload that one of them was handed.
 
 
 class Sent(BaseModel):
-    role: Literal["request", "step", "control"]
+    role: Literal["request", "step", "control", "try"]  # A try met trouble, and was repeated.
     exchange: int  # An index into `Results.exchanges`.
 
 
@@ -50,9 +54,12 @@ class CaseResult(BaseModel):
     source: str = ""
     reason: str = ""
     expected: str = ""
-    got: str = ""
+    actual: str = ""  # What differs from `expected`, in the same terms.
+    got: str = ""  # The answer in one line.
     hint: str = ""
     sent: list[Sent] = []
+    differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
+    guard: tuple[str, ...] = ()  # Those that the harness set, to keep the request from becoming a job.
     examples: int | None = None  # Of a generated case: how many were judged.
     seed: int | None = None  # Of a generated case.
     as_yaml: str = ""  # Of a generated case: its shrunk failure as a written case.
@@ -60,7 +67,7 @@ class CaseResult(BaseModel):
     @property
     def requests(self) -> list[Sent]:
         """What was sent for the case itself: its request and the steps before it, without the controls."""
-        return [sent for sent in self.sent if sent.role != "control"]
+        return [sent for sent in self.sent if sent.role in ("request", "step")]
 
 
 class ClauseResult(BaseModel):
@@ -72,6 +79,18 @@ class ClauseResult(BaseModel):
     guarantee: bool = False
     shows: str = ""
     reason: str = ""
+    suite: str = ""  # The title of its suite.
+    left_out: int = 0  # Its cases that the run's flags did not select.
+    partial: bool = False  # Whether the run left out any case that its suite has for it.
+
+
+class ShapeResult(BaseModel):
+    """What was shown of one option, in one shape of request."""
+
+    accepted: Status
+    honoured: Status
+    evidence: str = ""  # How the effect was seen.
+    case: str = ""  # The case that tells most.
 
 
 class OptionResult(BaseModel):
@@ -79,9 +98,10 @@ class OptionResult(BaseModel):
     accepted: Status
     honoured: Status
     clause: str
+    shapes: dict[str, ShapeResult] = {}
 
 
-ChangeKind = Literal["regressed", "no longer judged", "vanished", "fixed", "appeared", "changed"]
+ChangeKind = Literal["regressed", "no longer judged", "vanished", "fixed", "appeared", "changed", "not selected"]
 
 
 class Change(BaseModel):
@@ -104,6 +124,8 @@ class Gate(BaseModel):
     new: list[str] = []
     stale: dict[str, str] = {}  # Entries to remove, with why.
     updated: bool = False
+    entries: int | None = None  # In the file.
+    not_written: str = ""  # Why --update-baseline left the file alone.
 
 
 class Run(BaseModel):
@@ -124,6 +146,15 @@ class Run(BaseModel):
     jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
     max_jobs: int | None = None
     notes: list[str] = []
+    narrowed: bool = False  # Whether flags such as -k left out cases of its suites.
+    ended_early: bool = False  # Whether it could not finish its checks.
+    ended_at: int | None = None  # The exchange that ended it, or that was open when it ended.
+    advice: str = ""  # What to do about `Results.reason`.
+    own_workers: bool = False
+    settings_file: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    serve_again: str = ""  # The command that starts the embedded front as it was.
 
 
 class Results(BaseModel):
@@ -136,6 +167,9 @@ class Results(BaseModel):
     options: list[OptionResult] = []
     gate: Gate | None = None
     previous: Comparison | None = None
+    history: dict[str, Status] = {}  # What earlier runs into this folder found, for cases that this one did not judge.
+    unjudged: list[str] = []  # Cases that an earlier run found inconclusive, and this one did not try.
+    not_selected: list[str] = []  # The ids of the cases that flags left out.
     cases: list[CaseResult]
     exchanges: list[Exchange] = []
 
@@ -145,6 +179,8 @@ class Results(BaseModel):
         for case in self.cases:
             if case.clause not in clauses or any(not 0 <= s.exchange < len(self.exchanges) for s in case.sent):
                 raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
+        if self.run.ended_at is not None and not 0 <= self.run.ended_at < len(self.exchanges):
+            raise ValueError("the run refers to an exchange that is not there")
         if self.verdict == "conformant" and any(self.fails(c) or c.status == "inconclusive" for c in self.cases):
             raise ValueError("the verdict contradicts the cases")
         return self
@@ -159,7 +195,9 @@ class Results(BaseModel):
     @property
     def complete(self) -> bool:
         """Whether everything that should have been judged was."""
-        return self.verdict != "inconclusive" and not self.counts["inconclusive"]
+        counts = self.counts
+        judged = counts["pass"] + counts["warn"] + counts["fail"]
+        return bool(judged) and self.verdict != "inconclusive" and not (counts["inconclusive"] or self.run.ended_early)
 
     @property
     def exit_code(self) -> int:
@@ -182,8 +220,14 @@ def read_results(path: Path) -> Results:
     if data["format"] > FORMAT:
         raise UsageError(f"{path}: format {data['format']} is newer than this release reads; upgrade horde-conformance")
     try:
-        return Results.model_validate(data)
+        results = Results.model_validate(data)
+        results.model_dump_json()  # Fails on a lone surrogate, which no report could hold.
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "results"
         raise UsageError(f"{path}: damaged: {where}: {first['msg'].removeprefix('Value error, ')}") from None
+    except ValueError:
+        raise UsageError(f"{path}: damaged: it holds text that is not Unicode") from None
+    if results.verdict == "conformant" and not results.complete:  # No run writes that, but a file may say so.
+        results.verdict, results.reason = "inconclusive", results.reason or "the results hold no judged case"
+    return results

@@ -1,83 +1,156 @@
-"""A run from loaded cases to written reports. The command and the pytest plugin are doors to this."""
+"""A run, from its plan to its written reports."""
 
 import asyncio
+import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlsplit
 
-from . import bundled
-from .cases.expansion import Case
-from .cases.loader import Suite
-from .engine.runner import Runner
-from .errors import UsageError
-from .report import files
+from .cases.loader import Catalogue
+from .cases.suites import bundled_folders
+from .engine.runner import Ending, Runner
+from .errors import ReportError, UsageError
+from .net.transport import THREAD, Connector, Transport, is_loopback, tls_context
+from .plan import Plan, check_selection
 from .report.baseline import Baseline
-from .report.diff import changes
-from .results import CaseResult, Comparison, Gate, Results, Run, read_results
-from .settings import Settings
-from .text import count
+from .report.diff import remember
+from .report.files import Folder, check_writable
+from .results import CaseResult, Gate, Results
+from .settings import KEY_VARIABLE
+from .sources import ENV_PREFIX
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """The clock and the network."""
+
+    new_loop: Callable[[], asyncio.AbstractEventLoop] = asyncio.new_event_loop
+    connect: Connector | None = None
+
+
+RUNTIME = Runtime()
 
 
 class Session:
-    """The engine runs in its own thread, so that a door can show results as they arrive and take signals."""
+    """The engine runs in a thread of its own, so a caller may show results as they come, take signals, or be async."""
 
-    def __init__(self, settings: Settings, suite: Suite, cases: list[Case], on_result: Callable[[CaseResult], None]):
-        self.settings = settings
+    def __init__(self, plan: Plan) -> None:
+        settings = plan.settings
+        if not settings.url:
+            raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
+        check_selection(plan)
+        self.plan = plan
         self.baseline = Baseline(settings.baseline, may_be_new=settings.update_baseline) if settings.baseline else None
-        self.runner = Runner(settings, suite.clauses, cases, on_result)
-        self.outcome = Future[Results]()
-        self._suite = suite
-        self._selection = _selection(suite, cases)
-        self._interrupt = Future[str]()
-        self._previous: Results | None = None
+        self.write_error: ReportError | None = None
+        tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
+        self._runner = Runner(plan, Transport(settings.urls, tls, RUNTIME.connect), self._arrive)
+        self.exchanges = self._runner.ledger.recorder.exchanges
+        self._folder = Folder(settings.out) if settings.out else None
+        self._arrivals = queue.SimpleQueue[CaseResult | None]()
+        self._ending = Future[Ending]()
+        self._outcome = Future[Results]()
+
+    def cautions(self) -> Iterator[str]:
+        settings = self.plan.settings
+        if settings.key and "authorization" in map(str.lower, settings.headers):
+            yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
+        for url in settings.urls:
+            if settings.secrets and url.startswith("http:") and not is_loopback(url):
+                what = "The key" if settings.key else "Each --header"
+                yield f"{what} travels unencrypted over plain HTTP to {urlsplit(url).hostname}; use https://."
 
     def start(self) -> None:
-        with suppress(UsageError):
-            self._previous = read_results(self.settings.out / files.RESULTS)
-        files.clear(self.settings.out)
-        threading.Thread(target=self._run, daemon=True).start()
+        plan, settings = self.plan, self.plan.settings
+        if settings.baseline and settings.update_baseline:
+            check_writable(settings.baseline.parent)
+        previous = (
+            self._folder.begin(narrowed=bool(plan.left_out or settings.exit_first), partial=bool(plan.selection))
+            if self._folder
+            else None
+        )
+        threading.Thread(target=self._run, args=(previous,), name=THREAD, daemon=True).start()
 
-    def _run(self) -> None:
-        async def run() -> Results:
-            return await self.runner.run(asyncio.wrap_future(self._interrupt))
+    def results(self, patience: float | None = None) -> Iterator[CaseResult | None]:
+        """Each result as it comes, or None after `patience` seconds. A case's later result replaces the earlier."""
+        while not (self._outcome.done() and self._arrivals.empty()):
+            try:
+                yield self._arrivals.get(timeout=patience)
+            except queue.Empty:
+                yield None
 
-        try:
-            self.outcome.set_result(asyncio.run(run()))
-        except BaseException as error:
-            self.outcome.set_exception(error)
+    @property
+    def ended_early(self) -> bool:
+        return self._runner.ending is not None
 
     def interrupt(self, reason: str) -> None:
-        with suppress(InvalidStateError):
-            self._interrupt.set_result(reason)
+        self._end(Ending(reason, "Run again, or add --last-failed to judge only what is left."))
 
     def finish(self) -> Results:
-        """Wait for the engine, and write the reports."""
-        results = self.outcome.result()
-        results.run.selection = self._selection
-        if (previous := self._previous) and _same_target(previous.run, results.run):
-            results.previous = Comparison(started=previous.run.started, changes=changes(previous, results))
+        """Wait for the run's end. By then its reports are written, or `write_error` says why not."""
+        return self._outcome.result()
+
+    def exit_code(self) -> int:
+        """A run that could not leave its reports is no pass."""
+        return self.finish().exit_code or (3 if self.write_error else 0)
+
+    def _end(self, ending: Ending) -> None:
+        with suppress(InvalidStateError):
+            self._ending.set_result(ending)
+
+    def _arrive(self, result: CaseResult) -> None:
+        self._arrivals.put(result)
+        settings = self.plan.settings
+        if settings.exit_first and result.status in ("fail", *["warn"] * settings.strict):  # noqa: SIM102
+            if not (self.baseline and result.id in self.baseline.reasons):
+                self._end(Ending("-x ended the run at the first failure", status="skip"))
+
+    def _run(self, previous: Results | None) -> None:
+        async def run() -> Results:
+            return await self._runner.run(asyncio.wrap_future(self._ending))
+
         try:
-            results.gate = self._gate(self.baseline, results) if self.baseline else None
-        finally:  # A baseline that cannot be written must not cost the run its reports.
-            files.write_run(results, self.settings.out)
-        return results
+            with asyncio.Runner(loop_factory=RUNTIME.new_loop) as loop:
+                results = loop.run(run())
+            self._conclude(results, previous)
+            self._outcome.set_result(results)
+        except BaseException as error:
+            self._outcome.set_exception(error)
+        finally:
+            self._arrivals.put(None)
+
+    def _conclude(self, results: Results, previous: Results | None) -> None:
+        # The embedded front has a new port each time.
+        if previous and (
+            previous.run.target == results.run.target or (previous.run.reference and results.run.reference)
+        ):
+            remember(previous, results)
+        results.gate = self._gate(self.baseline, results) if self.baseline else None
+        try:
+            if self._folder:
+                self._folder.finish(results)
+        except ReportError as error:
+            self.write_error = error
 
     def _gate(self, baseline: Baseline, results: Results) -> Gate:
-        ids = set(self._suite.cases)
-        if not self._suite.covers_bundled:  # A baseline for the bundled suites stays whole when only some files run.
-            ids.update(Suite([bundled.SUITES]).cases)
-        if self.settings.update_baseline and results.complete:
-            baseline.update(results, ids)
-        return baseline.gate(results, ids)
+        not_written = ""
+        if self.plan.settings.update_baseline and not results.complete:
+            not_written = f"the run did not judge everything ({results.reason or results.run.selection})"
+        elif self.plan.settings.update_baseline:
+            try:
+                baseline.update(results, self._exists)
+            except ReportError as error:
+                self.write_error, not_written = error, str(error)
+        return baseline.gate(results, self._exists).model_copy(update={"not_written": not_written})
 
+    def _exists(self, case: str) -> bool:
+        """A baseline stays whole when only some suites run, and when a result that no case stands for does not come."""
+        unplanned = case.endswith(("[any-answer]", "[drift]"))
+        return case in self.plan.catalogue.cases or unplanned or case in self._bundled_ids
 
-def _same_target(run: Run, other: Run) -> bool:
-    """The embedded front has a new port each time."""
-    return run.target == other.target or bool(run.reference and other.reference)
-
-
-def _selection(suite: Suite, cases: list[Case]) -> str:
-    if not suite.covers_bundled:
-        return f"{count(len(cases), 'case')} from {count(len(suite.files), 'file')} ran in place of the bundled suites"
-    return f"{len(cases):,} of {count(len(suite.cases), 'case')} were selected" if len(cases) < len(suite.cases) else ""
+    @cached_property
+    def _bundled_ids(self) -> set[str]:
+        return set(Catalogue(bundled_folders()).cases)

@@ -1,19 +1,17 @@
 """The settings of a run, defined once for the command, pytest and the environment."""
 
-import ipaddress
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from .errors import UsageError
+from .endpoints import ANONYMOUS_KEY
 
-ENV_PREFIX = "HORDE_CONFORMANCE_"
-KEY_VARIABLE = "HORDE_API_KEY"
-ANONYMOUS_KEY = "0000000000"
+KEY_VARIABLE, SECOND_KEY_VARIABLE = "HORDE_API_KEY", "HORDE_SECOND_API_KEY"
+SHORT_FLAGS = {"verbose": "-v", "exit_first": "-x"}
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([ -~]+)", re.ASCII)
 
@@ -38,7 +36,7 @@ def _base_url(text: str) -> str:
 
 
 def _front_url(text: str) -> str:
-    return re.sub(r"(?<!/)/v1(/chat/completions|/models)?$", "", _base_url(text))
+    return text and re.sub(r"(?<!/)/v1(/chat/completions|/models)?$", "", _base_url(text))
 
 
 def _native_url(text: str) -> str:
@@ -62,38 +60,68 @@ def _header(text: str) -> str:
     return f"{found[1]}: {found[2]}"
 
 
+def _number(text: str) -> str:
+    if not re.fullmatch(r"\w+=\d{1,8}", text := text.replace(" ", "").replace("-", "_"), re.ASCII):
+        raise ValueError("write a setting as NAME=NUMBER")
+    return text
+
+
 def _option(default: Any, metavar: str | None, description: str, **limits: Any) -> Any:
     return Field(default, title=metavar, description=description, **limits)
 
 
 class Settings(BaseModel):
-    """Each field with a description is an option, `--field-name`, and a variable, `HORDE_CONFORMANCE_FIELD_NAME`."""
+    """Each field with a description is an option, `--field-name`, a variable and a key of the settings file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
-    url: Annotated[str, AfterValidator(_front_url)]
+    url: Annotated[str, AfterValidator(_front_url)] = ""
     key: str | None = Field(None, repr=False)
+    second_key: str | None = Field(None, repr=False)
     keyword: str = ""
-    reference: str | None = None  # Describes the embedded front, when that is the target.
+    settings_file: Path | None = None  # The one that was read.
+    reference: str | None = None  # Describes the embedded front, when that is the target,
+    serve_again: str = ""  # and says how to start it.
 
-    out: Path = _option(Path("reports"), "DIR", "where the reports go (default: reports)")
+    config: Path | None = _option(
+        None, "FILE", "the settings file (default: horde-conformance.toml, or pyproject.toml)"
+    )
+    profile: str | None = _option(None, "NAME", "a named set of settings in that file")
+    out: Path | None = _option(Path("reports"), "DIR", "where the reports go (default: reports)")
     model: Annotated[str, AfterValidator(_model)] | None = _option(
         None, "ID", "the model to test with (default: the best-served listed id without a colon)"
     )
     native_url: Annotated[str, AfterValidator(_native_url)] | None = _option(
         None, "URL", "the native API, ending in /api: adds its cases and the worker list"
     )
-    suite: tuple[Path, ...] = _option((), "PATH", "a case file or folder to run in place of the bundled suites")
+    own_workers: bool = _option(False, None, "bring scripted workers, and test with their model; implies --spend")
+    spend: bool = _option(False, None, "also run the cases that need a real generation")
+    heavy: bool = _option(False, None, "also run the cases that weigh on a live service: huge bodies and bursts")
+    max_jobs: int | None = _option(
+        None,
+        "N",
+        "the most jobs that the run may create (default: 30, or what the cases need with --own-workers)",
+        ge=0,
+    )
+    suite: tuple[str, ...] = _option((), "PATH", "a case file, a folder, builtin:adr (the default) or builtin:front")
     clause: tuple[str, ...] = _option((), "ID", "check only this clause")
     skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out")
-    spend: bool = _option(False, None, "also run the cases that need a real generation")
-    max_jobs: int = _option(30, "N", "the most jobs that the run may create (default: 30)", ge=0)
+    require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive if this clause is skipped")
+    without_option: tuple[str, ...] = _option((), "NAME", "this front does not offer that horde key yet")
+    deployment: tuple[Annotated[str, AfterValidator(_number)], ...] = _option(
+        (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512"
+    )
+    last_failed: bool = _option(False, None, "run only what failed or was inconclusive in --out")
+    exit_first: bool = _option(False, None, "end at the first failure")
+    verbose: bool = _option(False, None, "show every case, with its requests and answers")
     strict: bool = _option(False, None, "warnings fail the run")
     baseline: Path | None = _option(None, "FILE", "known failures that the gate tolerates")
     update_baseline: bool = _option(False, None, "write this run's failures to the baseline file")
     concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
     rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
-    timeout: float | None = _option(None, "S", "seconds for one request (default: 30; 330 for a generation)", gt=0)
+    timeout: float | None = _option(
+        None, "S", "seconds for one request (default: 30; 330 for a generation, 630 if streamed)", gt=0
+    )
     deadline: float = _option(1800, "S", "seconds for the whole run (default: 1800)", gt=0)
     seed: int = _option(20, "N", "the seed of the generated cases (default: 20)")
     examples: int = _option(
@@ -103,33 +131,42 @@ class Settings(BaseModel):
         (), "'NAME: VALUE'", "a header for every request; its value appears in no output", repr=False
     )
     ca_bundle: Path | None = _option(None, "FILE", "PEM certificates of a private CA, trusted for all traffic")
+    client_cert: Path | None = _option(None, "FILE", "a PEM certificate for a gateway that wants one")
+    client_key: Path | None = _option(None, "FILE", "its private key, unless the same file holds that")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.update_baseline and not self.baseline:
-            raise ValueError("--update-baseline needs --baseline FILE")
+        live = self.own_workers and self.url
+        clashes = {
+            "--update-baseline needs --baseline FILE": self.update_baseline and not self.baseline,
+            "--client-key needs --client-cert FILE": self.client_key and not self.client_cert,
+            "--last-failed needs --out DIR": self.last_failed and not self.out,
+            "--own-workers needs --native-url URL": live and not self.native_url,
+            "--own-workers brings its own model: drop --model": self.own_workers and self.model,
+            f"--own-workers needs a registered key in {KEY_VARIABLE}: the anonymous key cannot run a worker": (
+                live and (not self.key or ANONYMOUS_KEY in (self.key, self.second_key))
+            ),
+        }
+        for message in filter(clashes.get, clashes):
+            raise ValueError(message)
         return self
 
     @property
     def headers(self) -> dict[str, str]:
         return dict(header.split(": ", 1) for header in self.header)
 
-    def cautions(self) -> Iterator[str]:
-        if self.key and "authorization" in map(str.lower, self.headers):
-            yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
-        for url in filter(None, (self.url, self.native_url)):
-            secret = self.key not in (None, ANONYMOUS_KEY) or self.header
-            if secret and url.startswith("http:") and not is_loopback(url):
-                what = "The key" if self.key else "Each --header"
-                yield f"{what} travels unencrypted over plain HTTP to {urlsplit(url).hostname}; use https://."
+    @property
+    def keys(self) -> dict[str, str]:
+        """By their variables."""
+        return {name: key for name, key in ((KEY_VARIABLE, self.key), (SECOND_KEY_VARIABLE, self.second_key)) if key}
 
+    @property
+    def secrets(self) -> list[str]:
+        return [secret for secret in (*self.keys.values(), *self.headers.values()) if secret != ANONYMOUS_KEY]
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    @property
+    def urls(self) -> list[str]:
+        return [url for url in (self.url, self.native_url) if url]
 
 
 def flag(name: str) -> str:
@@ -145,34 +182,3 @@ def options() -> Iterator[tuple[str, dict[str, Any]]]:
             yield name, {"action": "store_true", "default": None, "help": field.description}
         elif field.description:
             yield name, {"metavar": field.title, "help": field.description}
-
-
-def read_settings(given: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
-    """What is `given` wins over the environment; None is not given."""
-    values: dict[str, Any] = {}
-    sources = {name: flag(name) for name, _ in options()}
-    for name in ("url", *sources):
-        if given.get(name) is None and (text := environ.get(ENV_PREFIX + name.upper(), "").strip()):
-            lines = [line.strip() for line in text.splitlines() if line.strip()]
-            values[name] = lines if Settings.model_fields[name].default == () else text
-            sources[name] = ENV_PREFIX + name.upper()
-    values |= {name: value for name, value in given.items() if value is not None}
-    if not values.get("url"):
-        raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
-    try:
-        return Settings(**values, key=_key(environ))
-    except ValidationError as error:
-        first = error.errors()[0]
-        source = sources.get(str(first["loc"][0])) if first["loc"] else None
-        message = first["msg"].removeprefix("Value error, ")
-        raise UsageError(f"{source}: {message}" if source else message) from None
-
-
-def _key(environ: Mapping[str, str]) -> str | None:
-    if KEY_VARIABLE not in environ:
-        return None
-    if not (key := environ[KEY_VARIABLE].strip()):
-        raise UsageError(f"{KEY_VARIABLE} is set but empty (a missing CI secret?); unset it to run as anonymous")
-    if not re.fullmatch(r"[!-~]+", key):
-        raise UsageError(f"{KEY_VARIABLE} holds a space or a character that is not ASCII; set it to the key alone")
-    return key

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Control characters, line separators, direction overrides, surrogates and what XML forbids.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -29,6 +29,10 @@ def count(number: int, noun: str) -> str:
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """A message about a name that does not exist, with the nearest one that does."""
     names = list(known)
-    if nearest := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5):
+    if nearest := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.7):
         return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
-    return f"unknown {kind} {name!r}; choose from {', '.join(names)}"
+    return f"unknown {kind} {name!r}; choose from {some(names, 40)}" if names else f"there is no {kind} {name!r}"
+
+
+def some(names: Sequence[str], shown: int) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if names[shown:] else "")

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -68,14 +70,15 @@ class YamlFile:
     def error(self, location: Location, message: str) -> UsageError:
         return self._error(self.line(location), message)
 
-    def validate(self, model: type[Model]) -> Model:
+    def validate(self, model: type[Model], at: Location = ()) -> Model:
+        """The part of the file at `at`, as a `model`."""
         try:
-            return model.model_validate(self.data)
+            return model.model_validate(reduce(getitem, at, self.data))
         except ValidationError as failure:
             # A misspelt key also leaves a required one missing, and it is the better clue.
             first = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
         location = first["loc"]
-        name = next((part for part in reversed(location) if isinstance(part, str)), "the file")
+        name = next((part for part in reversed((*at, *location)) if isinstance(part, str)), "the file")
         match first["type"]:
             case "extra_forbidden":
                 message = unknown("key", name, _keys_at(model, location[:-1]))
@@ -89,7 +92,7 @@ class YamlFile:
                 message = first["msg"].removeprefix("Value error, ")
             case _:
                 message = f"{name}: {first['msg']}"
-        raise self.error(location, message)
+        raise self.error((*at, *location), message)
 
     def _error(self, line: int, message: str) -> UsageError:
         return UsageError(f"{self.path}:{line}: {message}")

@@ -1,1 +1,1 @@
-"""The case format: its models, the strict loader and expansion. Nothing here touches the network."""
+"""Case files, from YAML to typed steps. Nothing here touches the network."""

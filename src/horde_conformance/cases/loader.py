@@ -1,116 +1,170 @@
 """Loads case files strictly: every error names a file and a line."""
 
-import filecmp
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .. import bundled
+import jsonschema_rs
+
 from ..errors import UsageError
 from ..text import unknown
 from ..yamlfile import YamlFile
-from .expansion import Case, expand, size
-from .models import CaseFile, CaseSpec, Catalogue, Clause, Json
-from .overlay import OMIT
-from .placeholders import DISCOVERED, names_in
+from . import adapt, problems, suites
+from .compile import compile_case, size
+from .models import CaseSpec, Clause, Manifest, Outline, Pool
+from .overlay import Json
+from .steps import Case
+from .values import Location
+from .vocabulary import NATIVE_ONLY, Vocabulary, valid_values
 
 MAX_CASES = 100_000
-SUFFIXES = (".yaml", ".yml")
-
-_FILLED = ("send", "raw", "path", "controls", "given", "expect", "wire")
-_OVERLAY_DEPTHS: dict[str | int, int] = {"send": 1, "variants": 2, "controls": 2, "matrix": 3}
-_GENERATED_OUTCOMES = {"valid-options": ("accepted", "any")}
 
 
-@cache
-def base_request() -> Json:
-    return dict(YamlFile(bundled.FIXTURES / "base-request.yaml").data)
+class Catalogue:
+    """The clauses and the compiled cases of some suites and files, in order."""
 
-
-def is_case_file(path: Path) -> bool:
-    """Editors and archivers leave hidden files and lock files beside the real ones."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~"))
-
-
-def case_files(paths: Iterable[Path]) -> list[Path]:
-    files: dict[Path, Path] = {}
-    for path in paths:
-        found = sorted(filter(Path.is_file, filter(is_case_file, path.rglob("*")))) if path.is_dir() else [path]
-        if not found:
-            raise UsageError(f"{path}: the folder holds no .yaml or .yml file")
-        for file in found:
-            files.setdefault(file.resolve(), file)
-    return list(files.values())
-
-
-class Suite:
-    """The clause catalogue, and the cases of some files in order."""
-
-    def __init__(self, paths: Iterable[Path]) -> None:
-        catalogue = YamlFile(bundled.FIXTURES / "clauses.yaml").validate(Catalogue)
-        self.clauses: dict[str, Clause] = {clause.id: clause for clause in catalogue.clauses}
+    def __init__(
+        self,
+        names: Iterable[str | Path],
+        missing: Iterable[str] = (),
+        deployment: Mapping[str, int] | None = None,
+        redact: Callable[[str], str] = str,
+    ) -> None:
+        """`missing` are options that the front lacks. An id is shown in many places, so `redact` sees it here."""
+        self._redact = redact
+        unique = {path.resolve(): path for name in names for path in suites.case_files(name)}
+        self.files = list(unique.values())
+        self.suites: dict[str, Manifest] = {}
+        self.clauses: dict[str, Clause] = {}
+        self.suite_of: dict[str, str] = {}  # Each clause's suite; empty for a team's own.
         self.cases: dict[str, Case] = {}
-        self._written: dict[str, str] = {}  # Where each id stands.
+        self._written: dict[str, tuple[Path, int]] = {}  # Where each id stands.
 
-        self.files = case_files(paths)
-        files = [(file := YamlFile(path), file.validate(CaseFile)) for path in self.files]
-        for file, content in files:
-            for index, clause in enumerate(content.clauses):
-                if self.clauses.setdefault(clause.id, clause) is not clause:
-                    raise file.error(("clauses", index), f"the clause {clause.id!r} is already defined")
-        for file, content in files:
-            for index, spec in enumerate(content.cases):
-                self._add(file, index, spec)
+        self._folders = {folder: suites.manifest_in(folder) for folder in dict.fromkeys(p.parent for p in self.files)}
+        for manifest in sorted(filter(None, self._folders.values()), key=lambda each: each.opt_in):
+            self._include(manifest)
+        self.default = self.suites.get(suites.DEFAULT) or self._include_bundled(suites.DEFAULT)
+        self.numbers = {name: value for suite in self.suites.values() for name, value in suite.deployment.items()}
+        for name, value in (deployment or {}).items():
+            if name not in self.numbers:
+                raise UsageError(f"--deployment: {unknown('setting', name, self.numbers)}")
+            self.numbers[name] = value
+
+        outlines = [(file := YamlFile(path), file.validate(Outline)) for path in self.files]
+        declared: Json = {}
+        for file, outline in outlines:
+            self._declare(file, outline, declared)
+        self.vocabulary = Vocabulary(declared, frozenset(missing))
+        for name in self.vocabulary.missing:
+            if name not in (public := Vocabulary(declared).offered):
+                raise UsageError(f"--without-option: {unknown('option', name, public)}")
+        for file, outline in outlines:
+            self._read_cases(file, outline)
 
     @cached_property
-    def covers_bundled(self) -> bool:
-        """Whether these files hold the bundled suites, wherever they lie."""
-        own = {path.name: path for path in self.files}
-        return all(p.name in own and filecmp.cmp(p, own[p.name], False) for p in case_files([bundled.SUITES]))
+    def whole_suites(self) -> list[str]:
+        """Those whose every file is here, and has cases for every clause that can have some."""
+        loaded, tested = {path.resolve() for path in self.files}, {case.clause for case in self.cases.values()}
+        return [
+            manifest.name
+            for folder, manifest in self._folders.items()
+            if manifest
+            and all(path.resolve() in loaded for path in suites.files_below(folder))
+            and all(clause.unobservable or clause.id in tested for clause in manifest.clauses)
+        ]
 
-    def _add(self, file: YamlFile, index: int, spec: CaseSpec) -> None:
-        at, line = ("cases", index), file.line(("cases", index))
-        for location, message in self._problems(spec, file.data["cases"][index]):
-            raise file.error((*at, *location), message)
-        self._written[spec.id] = f"{file.path}:{line}"
-        for case in expand(spec, file.path, line):
+    def _include(self, manifest: Manifest) -> Manifest:
+        if self.suites.setdefault(manifest.name, manifest) is manifest:
+            self.clauses = self.clauses | {c.id: c for c in manifest.clauses if c.id not in self.clauses}
+            self.suite_of = {clause.id: manifest.name for clause in manifest.clauses} | self.suite_of
+        return manifest
+
+    def _include_bundled(self, name: str) -> Manifest:
+        manifest = suites.manifest_in(suites.bundled_folders()[name])
+        assert manifest is not None
+        return self._include(manifest)
+
+    def _declare(self, file: YamlFile, outline: Outline, declared: Json) -> None:
+        if not (outline.cases or outline.options or outline.clauses):
+            raise file.error((), "'cases' is missing")
+        for index, clause in enumerate(outline.clauses):
+            if self.clauses.setdefault(clause.id, clause) is not clause:
+                raise file.error(("clauses", index), f"the clause {clause.id!r} is already defined")
+            self.suite_of[clause.id] = ""
+        for name, schema in outline.options.items():
+            if name in NATIVE_ONLY or declared.setdefault(name, schema) is not schema:
+                raise file.error(("options", name), f"the option {name!r} is already defined")
+            try:
+                jsonschema_rs.validator_for(schema, offline=True)
+            except (ValueError, jsonschema_rs.ReferencingError) as error:
+                raise file.error(("options", name), f"not a JSON Schema: {str(error).splitlines()[0]}") from None
+            if not valid_values(schema):
+                raise file.error(
+                    ("options", name), "no valid value follows from this schema; give `enum`, `type` or `examples`"
+                )
+
+    def _read_cases(self, file: YamlFile, outline: Outline) -> None:
+        own = self._folders[file.path.parent]
+        suite = own or self.default
+        if not suite.request:
+            suite = suite.model_copy(update={"request": self.default.request, "shapes": self.default.shapes})
+        pools = self.default.pools | (own.pools if own else {}) | outline.pools
+        for name, schema in outline.options.items():
+            for spec in adapt.cases_for(name, schema, suite):
+                self._add(file, ("options", name), spec, suite, {}, bundled=False)
+        for index, written in enumerate(outline.cases):
+            at = ("cases", index)
+            _resolve_pools(file, at, written, pools)
+            self._add(file, at, file.validate(CaseSpec, at), suite, written, bundled=bool(own))
+
+    def _add(self, file: YamlFile, at: Location, spec: CaseSpec, suite: Manifest, written: Json, bundled: bool) -> None:
+        def refuse(found: problems.Problems) -> None:
+            for location, message in found:
+                raise file.error((*at, *location), message)
+
+        refuse(self._clashes(spec))
+        refuse(problems.in_spec(spec, suite))
+        refuse(problems.in_values(spec, written, self.numbers))
+        self._written[spec.id] = file.path, (line := file.line(at))
+        for case in compile_case(spec, suite, file.path, line):
+            refuse(problems.in_case(case, spec))
+            if (shown := self._redact(case.id)) != case.id:
+                case = replace(case, id=shown)
+            if case.generator:
+                case = replace(case, written={key: written[key] for key in ("expect", "wire") if key in written})
+            if bundled and self.vocabulary.declared:
+                case = adapt.with_other_unknown_keys(case, self.vocabulary)
+            if self.vocabulary.missing:
+                case = adapt.without_options(case, self.clauses[case.clause], self.vocabulary.missing)
             if (first := self.cases.setdefault(case.id, case)) is not case:
                 raise file.error(at, f"the id {case.id!r} is already used at {first.path}:{first.line}")
-            if spec.generate and case.aim(spec) not in _GENERATED_OUTCOMES.get(spec.generate, ("refused", "any")):
-                raise file.error((*at, "expect"), f"this expectation does not fit what {spec.generate} generates")
 
-    def _problems(self, spec: CaseSpec, written: Json) -> Iterator[tuple[tuple[str | int, ...], str]]:
-        if spec.id in self._written:
-            yield ("id",), f"the id {spec.id!r} is already used at {self._written[spec.id]}"
+    def _clashes(self, spec: CaseSpec) -> problems.Problems:
+        if first := self._written.get(spec.id):
+            yield ("id",), f"the id {spec.id!r} is already used at {first[0]}:{first[1]}"
         if len(self.cases) + size(spec) > MAX_CASES:
             yield (), f"this expands to {size(spec):,} cases; a run takes at most {MAX_CASES:,} in all"
         for key, clause in (("clause", spec.clause), ("native_clause", spec.native_clause)):
+            for name in suites.bundled_folders() if clause and clause not in self.clauses else ():
+                self._include_bundled(name)
             if clause is not None and clause not in self.clauses:
                 yield (key,), unknown("clause", clause, self.clauses)
 
-        known = [*DISCOVERED, *spec.workers]
-        yield from _unknown_names(written, ("variants", "matrix"), (), known)
-        for index, step in enumerate(spec.all_steps):
-            at = ("steps", index) if spec.steps else ()
-            yield from _unknown_names(written["steps"][index] if spec.steps else written, _FILLED, at, known)
-            known += step.save
 
+def _resolve_pools(file: YamlFile, at: Location, case: Any, pools: Mapping[str, Pool]) -> None:
+    """Put each named pool where its name stands."""
 
-def _unknown_names(
-    written: Json, keys: Iterable[str], at: tuple[str | int, ...], known: list[str]
-) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    for key in keys:
-        for name, location in names_in(written.get(key), (key,)):
-            if name not in known and not _omits(written, location):
-                hint = unknown("value", f"${name}", [f"${each}" for each in known])
-                yield (*at, *location), f"{hint} (write $$ for a dollar sign)"
+    def items(holder: Any, key: str) -> list[Any]:
+        return holder[key] if isinstance(holder, dict) and isinstance(holder.get(key), list) else []
 
-
-def _omits(written: Json, location: tuple[str | int, ...]) -> bool:
-    """Whether `$omit` stands where it means something: as the whole value of an overlay's key."""
-    value: Any = written
-    for part in location:
-        value = value[part]
-    start = _OVERLAY_DEPTHS.get(location[0])
-    return value == OMIT and start is not None and all(isinstance(part, str) for part in location[start:])
+    places: list[tuple[Any, Any]] = [
+        (each, "workers") for each in (case, *items(case, "ways")) if isinstance(each, dict) and "workers" in each
+    ]
+    places += [(step["unless"], n) for step in items(case, "steps") for n in range(len(items(step, "unless")))]
+    for holder, key in places:
+        if isinstance(name := holder[key], str):
+            if name not in pools:
+                raise file.error(at, unknown("pool", name, pools))
+            holder[key] = pools[name]

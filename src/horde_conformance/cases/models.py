@@ -1,16 +1,18 @@
 """What a case file may say. The JSON Schema for editors is generated from these models."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
 
+from ..endpoints import ROUTES
 from ..text import unknown
+from .operators import OPERATORS
+from .overlay import Json
 
-Json = dict[str, Any]
-Scalar = str | int | float | bool | None
 Outcome = Literal["refused", "accepted", "served", "unserved", "any"]
-Route = Literal["front", "native"]
+Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs"]
+Shows = Literal["refused", "accepted", "forwarded", "honoured"]
 Generator = Literal[
     "valid-options",
     "unknown-keys",
@@ -20,40 +22,48 @@ Generator = Literal[
     "operation-key",
     "unknown-choices",
     "wrong-types",
+    "valid-parameters",
+    "invalid-parameters",
 ]
-_OUTCOMES = get_args(Outcome)
+
+_STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+if TYPE_CHECKING:
+    Check = Json
+    Route = str
+else:
+    Route = Literal[tuple(ROUTES)]
+    Check = with_config(_STRICT)(TypedDict("Check", {name: op.operand for name, op in OPERATORS.items()}, total=False))
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True)
-
-
-class Check(Strict):
-    """What a value must satisfy. A bare value stands for `is`."""
-
-    is_: Any = Field(None, alias="is")
-    not_: Any = Field(None, alias="not")
-    in_: list[Any] | str | None = Field(None, alias="in")
-    not_in: list[Any] | str | None = None
-    present: bool | None = None
-    """Present means neither missing, null nor empty text."""
-    type: Literal["string", "number", "boolean", "array", "object"] | None = None
-    at_least: float | None = None
-    has: Any = None
-    """Some item of the list is this value, or, for a mapping, has these keys and values."""
-
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not self.model_fields_set:
-            raise ValueError("this check is empty, so it could not fail")
-        return self
+def _key(default: Any, description: str, **limits: Any) -> Any:
+    if isinstance(default, dict | list):  # pydantic would copy it deeply for each case.
+        return Field(default_factory=type(default), description=description, **limits)
+    return Field(default, description=description, **limits)
 
 
 def _as_check(value: Any) -> Any:
-    return value if isinstance(value, dict) else {"is": value}
+    if value == {}:
+        raise ValueError("this check is empty, so it could not fail")
+    return value if isinstance(value, dict) and not {"$at", "$repeat", "$join"} & value.keys() else {"is": value}
 
 
-Checks = dict[str, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | Scalar | list[Any])]]
+def _as_expectation(value: Any) -> Any:
+    if isinstance(value, str) and value not in get_args(Outcome):
+        raise ValueError(unknown("outcome", value, get_args(Outcome)))
+    return {"outcome": value} if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+_Value = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
+Checks = dict[str, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _Value)]]
+
+
+class Strict(BaseModel):
+    model_config = _STRICT | ConfigDict(frozen=True)
 
 
 class Expectation(Strict):
@@ -63,131 +73,149 @@ class Expectation(Strict):
     status: int | None = Field(None, ge=100, le=599)
     code: Any = None
     param: Any = None
-    reply: Checks = {}
-    """Checks on the reply's JSON, by dotted path; `*` is every item of a list."""
-    worker: Checks = {}
-    """Checks on the worker that served the request."""
-    within: float | None = Field(None, gt=0)
-    """Seconds."""
-
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        stated = self.outcome or self.status or self.reply or self.worker or {"code", "param"} & self.model_fields_set
-        if not stated:
-            raise ValueError("this expectation names no answer, so it could not fail")
-        if self.outcome in ("accepted", "any") and len(self.model_fields_set) > 1:
-            raise ValueError(f"{self.outcome!r} stands alone: a stop answers such a request; use 'served' for a reply")
-        return self
+    within: float | None = _key(None, "Seconds.", gt=0)
+    reply: Checks = _key({}, "Checks on the reply's JSON, by dotted path; `*` is every item of a list.")
+    headers: Checks = _key({}, "Checks on the response headers.")
+    events: Checks = _key({}, "Checks on a stream's data events, by index.")
+    worker: Checks = _key({}, "Checks on the worker that served the request.")
+    job: Checks = _key({}, "Checks on the payload that an own worker was handed.")
+    observed: Checks = _key({}, "Checks on any part of the observation, such as `jobs`, `text` or `comments`.")
 
 
-def _as_expectation(value: Any) -> Any:
-    if isinstance(value, str) and value not in _OUTCOMES:
-        raise ValueError(unknown("outcome", value, _OUTCOMES))
-    return {"outcome": value} if isinstance(value, str) else value
+def _says_something(expectation: Expectation) -> Expectation:
+    stated = {name for name in expectation.model_fields_set if getattr(expectation, name) or name in ("code", "param")}
+    if not stated - {"within"}:
+        raise ValueError("this expectation names no answer, so it could not fail")
+    if expectation.outcome in ("accepted", "any") and stated != {"outcome"}:
+        raise ValueError(
+            f"{expectation.outcome!r} stands alone: a job guard answers such a request; use 'served' for a reply"
+        )
+    return expectation
 
 
-Expected = Annotated[Expectation, BeforeValidator(_as_expectation, json_schema_input_type=Outcome | Expectation)]
+Expected = Annotated[
+    Expectation,
+    BeforeValidator(_as_expectation, json_schema_input_type=Outcome | Expectation),
+    AfterValidator(_says_something),
+]
 
 
 class Premise(Strict):
-    """What the reply must show for the rule to be observable."""
+    """What the answer must show for the rule to be observable."""
 
     any_of: list[Expected] = Field(min_length=1)
-    otherwise: str
-    """The reason for the skip."""
+    otherwise: str = Field(description="The reason for the skip.")
+
+
+class Declaration(Strict):
+    """What own workers declare for one case, in place of every feature and their usual limits."""
+
+    lacks: list[str] = _key([], "Features and guarantees to leave out.")
+    limits: dict[str, float] = _key({}, "Laid over `chat_limits`.")
 
 
 class WorkerQuery(Strict):
-    """Binds a name to workers from the native worker list. The case is skipped if there are none."""
+    """Binds a name to workers. The case is skipped if there are none."""
 
-    where: Checks = {}
-    """Only workers of the tested model match, unless `serves_model` is named."""
-    count: Annotated[int, Field(ge=1)] | Literal["all", "none"] = 1
-    """1 binds an id, a larger number or `all` a list; `none` demands that no worker matches."""
-    at_least: int = Field(1, ge=1)
-    """With `all`: the fewest that will do."""
+    where: Checks = _key({}, "Only workers of the tested model match, unless `serves_model` is named.")
+    count: Annotated[int, Field(ge=1)] | Literal["all", "none"] = _key(
+        1, "1 binds an id, a larger number or `all` a list; `none` demands that no worker matches."
+    )
+    at_least: int = _key(1, "With `all`: the fewest that will do.", ge=1)
+    at_most: int | None = _key(None, "With `all`: the most that will do.", ge=1)
+    declares: Declaration | None = None
+
+
+Pool = dict[str, WorkerQuery]
+# The loader has put a named pool in the place of its name.
+_PoolOrName = Annotated[Pool, BeforeValidator(lambda pool: pool, json_schema_input_type=Pool | str)]
+
+
+class Way(Strict):
+    """One way to make the request, for a pool that fits."""
+
+    workers: _PoolOrName
+    send: Json
+
+
+class Script(Strict):
+    """What an own worker answers. Unstated, it greets, calls a tool if it must, and keeps to the format."""
+
+    message: Json = _key({}, "Laid over the usual message; null removes a key.")
+    finish_reason: Literal["stop", "length", "content_filter", "tool_calls"] | None = None
+    native_finish_reason: str | None = None
+    usage: dict[Literal["prompt_tokens", "completion_tokens", "reasoning_tokens"], int] = _key({}, "Reported counts.")
+    progress: list[dict[str, str]] = _key([], "Deltas to post first, if the job is streamed.", max_length=20)
+    fault: bool = _key(False, "Fault the job in place of answering it.")
+
+
+class Parallel(Strict):
+    """Copies of the request, sent at once and unpaced."""
+
+    count: Annotated[int, Field(ge=2, le=64)] | str
+    at_least: int | None = _key(None, "How many must meet the expectation; all by default.", ge=1)
 
 
 class Step(Strict):
     """One request and its expectation."""
 
-    send: Json = {}
-    """Laid over the base request."""
-    raw: str | None = None
-    """The whole body as text, in place of `send`."""
+    send: Json = _key({}, "Laid over the base request.")
+    raw: str | None = _key(None, "The whole body as text, in place of `send`.")
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "POST"
-    path: str | None = Field(None, pattern=r"^/[!-~]*$")
-    """Below the front's or the native URL; the chat route by default."""
-    controls: list[Json] | None = Field(None, min_length=1)
-    """The same request without the fault; the base request by default."""
-    stop: Literal["cap"] | None = None
-    """Send with the kudos cap, which halts a request only after the backend's other checks."""
+    path: str | None = _key(None, "Below the route's URL; the chat path by default.", pattern=r"^/[!-~]*$")
+    route: Route | None = None
+    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[str, Field(pattern=r"^[ -~]*$")]] = _key(
+        {}, "Request headers; `$omit` removes one."
+    )
+    key: str | None = _key(None, "Another key for this request; `$omit` sends none.", pattern=r"^[!-~]+$")
+    pad_to: Annotated[int, Field(ge=1, le=2**26)] | str | None = _key(None, "Add spaces up to this many bytes.")
+    stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)
+    parallel: Parallel | None = None
+    abandon: Literal["queued", "taken"] | None = _key(None, "Disconnect once the job is queued, or a worker has it.")
+    controls: list[Json] | None = _key(
+        None, "The same request without the fault; the base request by default.", min_length=1
+    )
+    stop: Literal["cap"] | None = _key(None, "Guard with the kudos cap, which comes after the backend's other checks.")
+    first: list[str] = _key([], "The own workers that are offered the job before any other.")
+    answers: list[Script] = _key([], "What the worker does on each try; the last one repeats.")
     given: Premise | None = None
-    expect: Expected | None = None
-    """What the ADR promises."""
-    wire: Expected | None = None
-    """Upstream's exact answer; a difference is a warning."""
-    save: dict[str, str] = {}
-    """Names for later steps, each with a dotted path into the reply."""
+    expect: Expected | None = _key(None, "What the rule promises.")
+    wire: (
+        Annotated[list[Expected], BeforeValidator(_as_list, json_schema_input_type=Expected | list[Expected])] | None
+    ) = _key(None, "Upstream's exact answer, or a list of them; a difference is a warning.")
+    save: dict[str, str] = _key({}, "Names for later steps, each with a dotted path into the reply.")
 
 
 class ListedStep(Step):
     """A step in a case's `steps`."""
 
-    unless: list[dict[str, WorkerQuery]] = []
-    """Leave the step out where the pool fits one of these, each written like `workers`."""
+    repeat: int = _key(1, "Send it this many times in a row.", ge=1, le=100)
+    unless: list[_PoolOrName] = _key([], "Leave the step out where the pool fits one of these.")
 
 
 class CaseSpec(Step):
-    """A case as written, before variants and the matrix multiply it."""
+    """A case as written, before variants, the matrix and shapes multiply it."""
 
     id: str = Field(json_schema_extra={"minLength": 1})
     clause: str
-    title: str = ""
-    """The rule as a sentence."""
-    route: Route = "front"
-    native_clause: str | None = None
-    """Also run the case on the native route, counted under this clause."""
-    needs: list[Literal["spend", "native"]] = []
-    """Prerequisites beyond those that follow from the case itself."""
-    workers: dict[str, WorkerQuery] = {}
-    variants: Annotated[dict[str, Json], Field(min_length=1)] | None = None
-    """Named overlays, each a case of its own."""
-    matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    """Values by dotted path; each combination is a case of its own."""
-    steps: list[ListedStep] | None = Field(None, min_length=1)
-    """Several requests in order, in place of the case's own."""
-    generate: Generator | None = None
-    """Requests drawn from the OpenAPI contract, in place of `send`."""
-
-    @property
-    def all_steps(self) -> Sequence[Step]:
-        """A case without `steps` is its own one step."""
-        return self.steps or [self]
-
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        if not self.id.strip():
-            raise ValueError("the id is empty")
-        self._excludes("steps", set(Step.model_fields) | {"generate"})
-        self._excludes("generate", set(CaseSpec.model_fields) - {"id", "clause", "title", "generate", "expect", "wire"})
-        if self.steps and self.steps[0].unless:
-            raise ValueError("the first step cannot have 'unless', or the case could send nothing")
-        if any(step.unless and step.save for step in self.steps or ()):
-            raise ValueError("'save' cannot stand beside 'unless'")
-        for step in self.all_steps:
-            if step.expect is None:
-                raise ValueError("'expect' is missing")
-            if step.expect.outcome == "any" and step.wire is None:
-                raise ValueError("'expect: any' needs 'wire', or the case could not fail")
-            has_body = step.send or step.stop or self.variants or self.matrix
-            if has_body and (step.raw is not None or step.method in ("GET", "HEAD")):
-                raise ValueError("'send', 'stop', 'variants' and 'matrix' need a JSON body: not 'raw', GET or HEAD")
-        return self
-
-    def _excludes(self, key: str, others: set[str]) -> None:
-        if getattr(self, key) and (clash := sorted(others & self.model_fields_set)):
-            raise ValueError(f"{clash[0]!r} cannot stand beside {key!r}")
+    title: str = _key("", "The rule as a sentence.")
+    shows: Shows | None = _key(None, "What a pass shows, where that is less than its clause claims.")
+    native_clause: str | None = _key(None, "Also run the case on the native route, counted under this clause.")
+    needs: list[Need] = _key([], "Prerequisites beyond those that follow from the case itself.")
+    alone: bool = _key(False, "Send nothing else while it runs, and share no job with it.")
+    workers: _PoolOrName = _key({}, "Names for workers, or the name of an entry of `pools`.")
+    ways: list[Way] = _key([], "The first whose workers fit is laid over the request.")
+    variants: Annotated[dict[str, Json], Field(min_length=1)] | None = _key(
+        None, "Named overlays, each a case of its own."
+    )
+    matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = _key(
+        {}, "Values by dotted path; each combination is a case."
+    )
+    shapes: Annotated[list[str] | dict[str, Json], Field(min_length=1)] | None = _key(
+        None, "Other valid ways to ask, each a case of its own. A shape goes into the controls too."
+    )
+    steps: list[ListedStep] | None = _key(None, "Several requests in order, in place of the case's own.", min_length=1)
+    generate: Generator | None = _key(None, "Requests drawn from the OpenAPI document, in place of `send`.")
 
 
 class Clause(Strict):
@@ -197,27 +225,43 @@ class Clause(Strict):
     title: str
     rule: str
     source: str = ""
-    guarantee: bool = False
-    """One of the rules that lead every report."""
-    shows: Literal["refused", "accepted", "forwarded", "honoured"] | None = None
-    """What a pass shows."""
-    honours: list[str] = []
-    """The options whose effect it shows."""
-    if_through: str = ""
-    """The likely cause, when a request that should be refused is not."""
-    unobservable: str = ""
-    """Why no case can check it from outside."""
+    guarantee: bool = _key(False, "One of the rules that lead every report.")
+    shows: Shows | None = _key(None, "What a pass shows.")
+    honours: list[str] = _key([], "The options whose effect it shows.")
+    about: list[str] = _key([], "Other options without which it means nothing.")
+    if_through: str = _key("", "The likely cause, when a request that should be refused is not.")
+    never_served: list[Checks] = _key(
+        [], "Any answer of a run that made a job and meets one of these fails the clause."
+    )
+    unobservable: str = _key("", "Why no case can check it from outside.")
 
 
-class CaseFile(Strict):
-    """A horde-conformance case file."""
+class Outline(Strict):
+    """A case file, with its cases still unread: there may be very many."""
 
     format: Literal[1] = 1
-    anchors: Any = None
-    """A place to define YAML anchors; otherwise ignored."""
-    clauses: list[Clause] = []
-    cases: list[CaseSpec] = Field(min_length=1)
+    anchors: Any = _key(None, "A place to define YAML anchors; otherwise ignored.")
+    options: dict[str, Json] = _key({}, "Keys that this front adds to `horde`, each with its JSON Schema.")
+    pools: dict[str, Pool] = _key({}, "Named sets of workers, for `workers` and `unless`.")
+    clauses: list[Clause] = _key([], "Rules beyond the bundled ones.")
+    cases: list[Any] = _key([], "The cases.", min_length=1)
 
 
-class Catalogue(Strict):
+class CaseFile(Outline):
+    """A horde-conformance case file."""
+
+    cases: list[CaseSpec] = _key([], "The cases.", min_length=1)
+
+
+class Manifest(Strict):
+    """What the case files of one folder share."""
+
+    name: str
+    title: str
+    opt_in: bool = _key(False, "It runs only when it is named, and not as part of the folder above.")
+    spare_jobs: bool = _key(False, "On volunteers its cases get only the jobs that other suites leave.")
+    request: Json = _key({}, "The valid request that every case overlays.")
+    shapes: dict[str, Json] = _key({}, "The bundled shapes.")
+    deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
+    pools: dict[str, Pool] = _key({}, "Named sets of workers, for every file.")
     clauses: list[Clause]

@@ -1,1 +1,1 @@
-"""Sends cases to a front and judges the answers. It imports neither pytest nor the reports."""
+"""Runs the cases: orders them, sends each, has it judged, and records the result."""

@@ -5,79 +5,84 @@ import json
 import threading
 from dataclasses import replace
 
-from ..cases.expansion import Case
-from ..cases.models import Generator, Json
+from ..cases.loader import Catalogue
+from ..cases.models import Generator
+from ..cases.overlay import Json, overlay
+from ..cases.steps import Case
+from ..checks.finding import Finding
+from ..checks.observation import Job
+from ..generate.kinds import control_for
+from ..generate.shrink import Shrinker
+from ..horde.once import detached
 from ..settings import Settings
-from .budget import created_job
-from .context import Context
-from .findings import Finding
-from .generation.faults import control_for
-from .generation.shrink import Shrinker
-from .judge import judge
-from .once import Once
-from .probe import build_probe
+from .execute import Executor
+from .judged import Judged
 
 SHRINK_ATTEMPTS = 24
 
 
-class Examples:
-    """Draws the examples of the selected generators, once, beside the event loop."""
-
-    def __init__(self, cases: list[Case], settings: Settings) -> None:
+class Generated:
+    def __init__(self, cases: list[Case], catalogue: Catalogue, settings: Settings) -> None:
+        """Begins to draw the examples, beside the event loop."""
         self.cancelled = threading.Event()
-        self._generators = sorted({case.spec.generate for case in cases if case.spec.generate})
+        self._vocabulary = catalogue.vocabulary
         self._settings = settings
-        self._once = Once[dict[Generator, list[Json]]]()
+        generators = sorted({case.generator for case in cases if case.generator})
+        self._examples = detached(asyncio.to_thread(self._draw, generators)) if generators else None
 
-    async def of(self, generator: Generator) -> list[Json]:
-        return (await self._once(None, lambda: asyncio.to_thread(self._draw)))[generator]
+    def _draw(self, generators: list[Generator]) -> dict[Generator, list[Json]]:
+        from ..generate import examples  # Imports Schemathesis, which is slow.
 
-    def _draw(self) -> dict[Generator, list[Json]]:
-        from .generation.examples import draw  # Imports Schemathesis, which is slow.
+        return examples.draw(generators, self._vocabulary, self._settings.seed, self._settings.examples, self.cancelled)
 
-        return draw(self._generators, self._settings.seed, self._settings.examples, self.cancelled)
+    async def run(self, case: Case, executor: Executor) -> Judged:
+        assert case.generator and self._examples
+        examples = (await asyncio.shield(self._examples))[case.generator]
+        telling, shown, done = Judged(Finding("skip", "this front's options give no such example")), {}, 0
+        while batch := examples[done : done + min(done + 1, self._settings.concurrency)]:
+            results = await asyncio.gather(*(self._attempt(case, send, executor) for send in batch))
+            for send, judged in zip(batch, results, strict=True):
+                done += 1
+                if telling.finding.status != "warn" or not judged.holds:
+                    telling, shown = judged, send
+                if not judged.holds:
+                    examples = []
+                    break
+        if telling.finding.status == "fail":
+            telling, shown = await self._shrink(case, telling, shown, executor)
+        as_yaml = self._as_yaml(case, shown) if telling.finding.status in ("fail", "warn") else ""
+        return replace(telling, examples=done - (telling.finding.status == "inconclusive"), as_yaml=as_yaml)
 
+    async def _attempt(self, case: Case, send: Json, executor: Executor) -> Judged:
+        [step] = case.steps
+        valid = overlay(step.valid, {"stream": True} if send.get("stream") is True else {})
+        control = overlay(valid, self._control(case, send) or {})
+        example = replace(step, body=overlay(valid, send), controls=(control,), about_model="model" in send)
+        return await executor.run(replace(case, steps=(example,)))
 
-async def run_generated(case: Case, context: Context, examples: Examples) -> Finding:
-    generator = case.spec.generate
-    assert generator is not None
+    def _control(self, case: Case, send: Json) -> Json | None:
+        assert case.generator
+        return control_for(case.generator, send, self._vocabulary)
 
-    async def attempt(send: Json) -> Finding:
-        step = case.spec.model_copy(update={"send": send, "controls": [control_for(generator, send)]})
-        return await judge(context, build_probe(case, step, context.target.value))
+    async def _shrink(self, case: Case, failure: Judged, send: Json, executor: Executor) -> tuple[Judged, Json]:
+        shrinker, last = Shrinker(send, self._vocabulary), failure
+        candidates = (each for each in shrinker.candidates() if self._control(case, each) is not None)
+        for _, candidate in zip(range(SHRINK_ATTEMPTS), candidates, strict=False):
+            if last.seen is None or last.seen.job is not Job.NO:  # A smaller example is not worth a job.
+                break
+            last = await self._attempt(case, candidate, executor)
+            if (last.finding.status, last.finding.reason) == ("fail", failure.finding.reason):
+                failure, shrinker.best = last, candidate
+        return failure, shrinker.best
 
-    telling, shown, judged = Finding("inconclusive", "no example was generated"), {}, 0
-    for send in await examples.of(generator):
-        finding = await attempt(send)
-        judged += finding.status != "inconclusive"
-        if telling.status != "warn" or finding.status not in ("pass", "warn"):
-            telling, shown = finding, send
-        if finding.status not in ("pass", "warn"):
-            break
-
-    attempts = 0
-    shrinker = Shrinker(shown)
-    for send in shrinker.candidates() if telling.status == "fail" else ():
-        if control_for(generator, send) is None:
-            continue
-        # A smaller example is not worth a job.
-        if attempts == SHRINK_ATTEMPTS or finding.reply is None or finding.reply.silence or created_job(finding.reply):
-            break
-        attempts += 1
-        finding = await attempt(send)
-        if (finding.status, finding.reason) == ("fail", telling.reason):
-            telling, shown, shrinker.best = finding, send, send
-    as_yaml = _as_yaml(case, shown) if telling.status in ("fail", "warn") else ""
-    return replace(telling, examples=judged, as_yaml=as_yaml)
-
-
-def _as_yaml(case: Case, send: Json) -> str:
-    """JSON values are YAML too, and mean the same under every schema."""
-    assert case.spec.generate is not None
-    written = case.spec.model_dump(include={"expect", "wire"}, exclude_unset=True, by_alias=True)
-    fields: Json = {"id": f"{case.spec.id}-found", "clause": case.clause, "send": send}
-    fields |= {"controls": [control_for(case.spec.generate, send)]}
-    fields |= {
-        key: value["outcome"] if list(value) == ["outcome"] else value for key, value in written.items() if value
-    }
-    return "  - " + "\n    ".join(f"{key}: {json.dumps(value)}" for key, value in fields.items())
+    def _as_yaml(self, case: Case, send: Json) -> str:
+        """JSON values are YAML too, and mean the same under every schema."""
+        fields = {
+            "id": f"{case.id}-found",
+            "clause": case.clause,
+            "send": send,
+            "controls": [self._control(case, send)],
+        }
+        return "  - " + "\n    ".join(
+            f"{key}: {json.dumps(value)}" for key, value in (fields | (case.written or {})).items()
+        )

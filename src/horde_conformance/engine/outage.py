@@ -1,60 +1,73 @@
-"""Notices a route that goes bad after its controls were accepted, and names the cases that this voids."""
+"""Notices an endpoint that goes bad after its controls were accepted, and names the cases that this voids."""
 
-from collections import defaultdict
-from typing import NamedTuple, Self
+from collections import Counter, defaultdict
+from contextlib import suppress
 
-from ..cases.expansion import Case
-from ..cases.models import Route
-from .context import Context
-from .findings import Abort, Finding
-from .judge import THROUGH
-from .once import Once
-from .reply import Kind, Reply
+from .. import codes
+from ..checks.observation import Observation, Outcome
+from ..endpoints import Endpoint
+from ..horde.guards import Guards
+from ..horde.halts import Abort, BudgetSpent, Inconclusive
+from ..horde.once import Once
+from .judged import Judged
+
+_Answer = tuple[Endpoint, Outcome, int | None, str | None]  # What a blanket error has in common, whatever the request.
+_RECHECK_AT = (1, 4, 16, 64, 256)  # Of the unexpected errors of one kind.
 
 
-class Answer(NamedTuple):
-    """What a blanket error has in common, whatever the request."""
-
-    route: Route
-    kind: Kind
-    status: int | None
-    code: str | None
-
-    @classmethod
-    def of(cls, reply: Reply) -> Self:
-        return cls(reply.request.route, reply.kind, reply.status, reply.code)
+def _answer(seen: Observation) -> _Answer:
+    return seen.endpoint, seen.outcome, seen.status, seen.code
 
 
 class Outage(Abort):
     """A valid request now draws an error, so that error showed nothing about the `cases` that drew it."""
 
-    def __init__(self, control: Reply, cases: list[str]) -> None:
-        where = "the front" if control.request.route == "front" else "the native route"
-        super().__init__(f"{where} stopped accepting a plain, valid request in mid-run ({control.summary})")
-        self.control = control
+    def __init__(self, control: Observation, cases: list[str]) -> None:
+        reason = f"{control.endpoint.title} stopped accepting a plain, valid request in mid-run ({control.summary})"
+        if control.code in (codes.NO_WORKER, codes.UNKNOWN_MODEL):
+            reason = f"the model's last worker left in mid-run ({control.summary})"
+        super().__init__(control.problem or reason, control)
         self.cases = cases
 
 
 class OutageWatch:
-    """Repeats the base control for each new kind of unexpected error, and after the last case."""
+    """Repeats the base control as unexpected errors come in, and after the last refusal."""
 
-    def __init__(self) -> None:
-        self._drew: dict[Answer, list[str]] = defaultdict(list)
+    def __init__(self, guards: dict[Endpoint, Guards]) -> None:
+        self._guards = guards
+        self._drew: dict[_Answer, list[str]] = defaultdict(list)
+        self._surprises = Counter[_Answer]()
         self._rechecks = Once[None]()
+        self._last_error: dict[Endpoint, float] = {}  # When the last one that a finding rests on came in.
+        self._last_accepted: dict[Endpoint, float] = defaultdict(lambda: float("-inf"))  # When it was sent.
 
-    async def vouch(self, context: Context, case: Case, finding: Finding) -> None:
-        if finding.status in ("skip", "inconclusive") or finding.reason == THROUGH:
-            return
-        for reply in (*finding.earlier, finding.reply):
-            if reply and reply.kind not in (Kind.SERVED, Kind.SILENT):
-                self._drew[Answer.of(reply)].append(case.id)
-        if finding.status != "pass" and finding.reply and (answer := Answer.of(finding.reply)) in self._drew:
-            await self._rechecks(answer, lambda: self._recheck(context, answer.route))
+    def listen(self, seen: Observation) -> None:
+        if seen.transcript.method == "POST" and (seen.outcome is Outcome.SERVED or seen.later == codes.CAP):
+            self._last_accepted[seen.endpoint] = max(self._last_accepted[seen.endpoint], seen.transcript.sent_at)
 
-    async def close(self, context: Context) -> None:
-        for route in sorted({answer.route for answer in self._drew}):
-            await self._recheck(context, route)
+    async def note(self, case: str, judged: Judged) -> None:
+        status = judged.finding.status
+        for seen in judged.observations if status != "skip" else ():
+            if seen.outcome in (Outcome.SERVED, Outcome.ABANDONED) or seen.later == codes.CAP:
+                continue
+            answer, when = _answer(seen), seen.transcript.sent_at + seen.transcript.seconds
+            if status != "inconclusive":
+                self._drew[answer].append(case)
+                self._last_error[seen.endpoint] = max(self._last_error.get(seen.endpoint, when), when)
+            expected = status == "pass" or seen.guarded or (seen is not judged.seen and status != "inconclusive")
+            if not expected and seen.outcome is not Outcome.MALFORMED:
+                self._surprises[answer] += 1
+                stage = sum(self._surprises[answer] >= number for number in _RECHECK_AT)
+                with suppress(BudgetSpent, Inconclusive):
+                    await self._rechecks((answer, stage), lambda endpoint=seen.endpoint: self._recheck(endpoint, True))  # type: ignore[misc]
 
-    async def _recheck(self, context: Context, route: Route) -> None:
-        if control := await context.validation[route].calibration.relapse():
-            raise Outage(control, self._drew[Answer.of(control)])
+    async def close(self) -> None:
+        for endpoint, when in self._last_error.items():
+            if self._last_accepted[endpoint] < when:
+                await self._recheck(endpoint, False)
+
+    async def _recheck(self, endpoint: Endpoint, cases_remain: bool) -> None:
+        if control := await self._guards[endpoint].base_again():
+            voided = self._drew[_answer(control)]
+            if voided or cases_remain or control.outcome in (Outcome.UNCLEAR, Outcome.CRASHED):
+                raise Outage(control, voided)

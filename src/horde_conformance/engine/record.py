@@ -1,78 +1,110 @@
-"""Turns findings into results. All text passes here, so this is where secrets are removed, before any is clipped."""
+"""Turns findings into results. All text passes here, so this is where secrets are removed."""
 
+import json
 from weakref import WeakKeyDictionary
 
-from ..cases.expansion import Case
 from ..cases.models import Clause
+from ..cases.overlay import differing_keys
+from ..cases.steps import Case
+from ..checks.hints import hint
+from ..checks.observation import Observation, Transcript
+from ..redaction import Redactor
 from ..results import CaseResult, Exchange, Sent
-from ..settings import ANONYMOUS_KEY, Settings
-from ..text import clip, encodable
-from .findings import Finding
-from .hints import hint
-from .redaction import Redactor
-from .reply import Reply
-from .transport import Transport
+from .judged import Judged
 
 LINE = 400
 REASON = 800
 BODY = 4000
+HUGE = 2**20
 # Others may hold a session.
 _KEPT_HEADERS = ("content-type", "location", "retry-after", "server", "via", "x-request-id", "x-should-retry")
 
 
 class Recorder:
-    def __init__(self, settings: Settings, transport: Transport) -> None:
+    def __init__(self, redact: Redactor, seed: int) -> None:
         self.exchanges: list[Exchange] = []
-        self._indexes = WeakKeyDictionary[Reply, int]()
-        self._transport = transport
-        self._seed = settings.seed
-        secrets = [settings.key or "", *(header.partition(": ")[2] for header in settings.header)]
-        self._redact = Redactor(secret for secret in secrets if secret != ANONYMOUS_KEY)
+        self._indexes = WeakKeyDictionary[Transcript, int]()
+        self._redact = redact
+        self._seed = seed
 
     def text(self, text: str, length: int = LINE) -> str:
-        return clip(encodable(self._redact(text)), length)
+        return self._redact.clipped(text, length) if text else ""
 
-    def case(self, case: Case, clause: Clause, finding: Finding) -> CaseResult:
-        sent = [Sent(role="step", exchange=self._exchange(reply)) for reply in finding.earlier]
-        sent += [Sent(role="request", exchange=self._exchange(finding.reply))] if finding.reply else []
-        sent += [Sent(role="control", exchange=self._exchange(reply)) for reply in finding.controls]
+    def case(self, case: Case, clause: Clause, judged: Judged) -> CaseResult:
+        finding, seen = judged.finding, judged.seen
+        sent = [Sent(role="step", exchange=self.exchange(each.transcript)) for each in judged.earlier]
+        if seen:
+            sent += [Sent(role="try", exchange=self.exchange(each)) for each in seen.earlier]
+            sent.append(Sent(role="request", exchange=self.exchange(seen.transcript, finding.status != "pass")))
+        sent += [
+            Sent(role="control", exchange=self.exchange(each.transcript))
+            for each in judged.controls
+            if each is not seen
+        ]
+        differs, guard = list[str](), list[str]()
+        if finding.status != "pass" and seen and judged.step and (body := judged.step.body):
+            differs = min((differing_keys(body, control) for control in judged.step.controls), key=len)
+            guard = differing_keys(seen.document["request"] or {}, body)
         return CaseResult(
             id=case.id,
-            clause=encodable(case.clause),
+            clause=self._redact(case.clause),
             status=finding.status,
-            title=encodable(case.spec.title),
-            source=encodable(f"{case.path.name}:{case.line}"),
+            title=self._redact(case.title),
+            source=self._redact(f"{case.path.name}:{case.line}" if case.line else ""),
             reason=self.text(finding.reason, REASON),
             expected=self.text(finding.expected),
-            got=self.exchanges[self._exchange(finding.reply)].summary if finding.reply else "",
-            hint=encodable(hint(finding, clause)),
+            actual=self.text(finding.actual),
+            got=self.exchanges[self.exchange(seen.transcript)].summary if seen else "",
+            hint=self.text(judged.hint or (hint(finding, seen, clause) if seen else ""), REASON),
             sent=sent,
-            examples=finding.examples,
-            seed=self._seed if case.spec.generate else None,
-            as_yaml=self._redact(finding.as_yaml),
+            differs=tuple(map(self.text, differs)),
+            guard=tuple(map(self.text, guard)),
+            examples=judged.examples,
+            seed=self._seed if case.generator else None,
+            as_yaml=self._redact(judged.as_yaml),
         )
 
-    def withdrawn(self, result: CaseResult, reason: str, control: Reply) -> CaseResult:
+    def withdrawn(self, result: CaseResult, reason: str, control: Observation) -> CaseResult:
         """`result` as inconclusive, with the failed control in place of those that it rested on."""
-        sent = [*result.requests, Sent(role="control", exchange=self._exchange(control))]
-        changed = {"status": "inconclusive", "reason": self.text(reason, REASON), "hint": "", "as_yaml": ""}
+        sent = [*result.requests, Sent(role="control", exchange=self.exchange(control.transcript))]
+        changed = {
+            "status": "inconclusive",
+            "reason": self.text(reason, REASON),
+            "actual": "",
+            "hint": "",
+            "as_yaml": "",
+        }
         return result.model_copy(update=changed | {"sent": sent})
 
-    def _exchange(self, reply: Reply) -> int:
-        if reply not in self._indexes:
-            request, url = reply.request, self._transport.url(reply.request)
-            self._indexes[reply] = len(self.exchanges)
+    def exchange(self, seen: Transcript, whole: bool = True) -> int:
+        """A request that nobody needs to send again is not kept `whole` if it is huge."""
+        if seen not in self._indexes:
+            self._indexes[seen] = len(self.exchanges)
+            headers = seen.response_headers
+            kept = [name for name in headers if name in _KEPT_HEADERS or name.startswith(("access-control-", "cache-"))]
             self.exchanges.append(
                 Exchange(
-                    method=request.method,
-                    url=url.removesuffix(request.path) + self.text(request.path, BODY),
-                    headers=self._transport.headers(request, masked=True),
-                    body=None if request.text is None else encodable(self._redact(request.text)),
-                    status=reply.status,
-                    response_headers={n: self.text(reply.headers[n]) for n in _KEPT_HEADERS if n in reply.headers},
-                    response=self.text(reply.text, BODY),
-                    summary=self.text(reply.summary),
-                    seconds=round(reply.seconds, 3),
+                    method=seen.method,
+                    url=self._redact.in_path(seen.url),
+                    headers={
+                        name: value if "$HORDE_" in value else self._redact(value)
+                        for name, value in seen.headers.items()
+                    },
+                    body=seen.body and self.text(seen.body, len(seen.body) if whole else HUGE),
+                    status=seen.status,
+                    response_headers={self.text(name): self.text(headers[name]) for name in kept},
+                    response=self.text(seen.response, BODY),
+                    summary=self.text(seen.summary),
+                    seconds=round(seen.seconds, 3),
+                    pad_to=seen.pad_to,
+                    workers=tuple(map(self.text, seen.workers)),
+                    job=self.text(json.dumps(dict(sorted(seen.job.items(), key=_messages_last))), BODY)
+                    if seen.job
+                    else "",
                 )
             )
-        return self._indexes[reply]
+        return self._indexes[seen]
+
+
+def _messages_last(item: tuple[str, object]) -> bool:
+    return item[0] == "messages"

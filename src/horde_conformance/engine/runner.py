@@ -1,179 +1,194 @@
-"""One run: discovery, the cases in waves, and the results, however it ends."""
+"""One run, from discovery to its results, however it ends."""
 
 import asyncio
+import logging
 import platform
-import time
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from .. import __version__
-from ..cases.expansion import Case
-from ..cases.models import Clause
-from ..results import CaseResult, Results, Run
-from ..settings import Settings
-from ..text import encodable
-from . import tally
-from .client import Client
-from .context import Context
-from .findings import Abort, BudgetSpent, Deferred, Finding, NoVerdict
-from .generated import Examples, run_generated
-from .outage import Outage, OutageWatch
-from .record import REASON, Recorder
-from .schedule import Schedule
-from .target import Target
-from .written import run_written
+from ..cases.listing import flags_for
+from ..cases.steps import Case
+from ..checks.finding import Finding
+from ..checks.observation import Transcript
+from ..horde.client import Client
+from ..horde.halts import Halt
+from ..horde.workers.api import WorkerApi
+from ..horde.workers.crew import Crew
+from ..horde.workers.roster import Roster
+from ..net.throttle import now
+from ..net.transport import Transport
+from ..plan import Plan
+from ..results import CaseResult, Results, Run, Status
+from ..settings import SECOND_KEY_VARIABLE
+from ..text import count
+from .generated import Generated
+from .judged import Judged
+from .ledger import Ledger
+from .outage import Outage
+from .prepare import discover
+from .waves import NO_MODEL, Waves
+
+CLEAN_UP = 3.5  # Seconds.
+INTERNAL_ERROR = "a fault in horde-conformance itself; please report it"
+
+
+class Ending(NamedTuple):
+    """Why a run ends before its checks are done."""
+
+    reason: str
+    advice: str = "Mend that, and run again."
+    at: Transcript | None = None
+    status: Status = "inconclusive"  # Of the cases that are left.
 
 
 class Runner:
-    def __init__(
-        self, settings: Settings, clauses: dict[str, Clause], cases: list[Case], on_result: Callable[[CaseResult], None]
-    ) -> None:
-        self._settings = settings
-        self._clauses = clauses
-        self._cases = cases
-        self._on_result = on_result
-        self._client = Client(settings)
-        self._recorder = Recorder(settings, self._client.transport)
-        self._examples = Examples(cases, settings)
-        self._watch = OutageWatch()
-        self._context: Context | None = None
-        self._results: dict[str, CaseResult] = {}
-        self.exchanges = self._recorder.exchanges
-        self.ended_early = False
-        self._deferred: list[Case] = []
+    def __init__(self, plan: Plan, transport: Transport, on_result: Callable[[CaseResult], None]) -> None:
+        self.ledger = Ledger(plan, on_result)
+        self.ending: Ending | None = None
+        self._plan = plan
+        self._settings = settings = plan.settings
+        self._client = Client(settings, transport, plan.max_jobs)
+        if settings.own_workers:
+            self._client.crew = Crew(api := WorkerApi(settings, transport), Roster(api, settings))
+        self._waves: Waves | None = None
 
-    async def run(self, interrupt: asyncio.Future[str]) -> Results:
-        """`interrupt` ends the run early, with its result as the reason."""
-        started, clock = datetime.now(UTC), time.monotonic()
-        due = [case for case in self._cases if not self._skipped(case)]
-        work = asyncio.create_task(self._judge_all(due))
-        await asyncio.wait([work, interrupt], timeout=self._settings.deadline, return_when=asyncio.FIRST_COMPLETED)
+    async def run(self, interrupt: asyncio.Future[Ending]) -> Results:
+        started, clock = datetime.now(UTC), now()
+        due = [case for case in self._plan.cases if not self._skipped(case)]
+        generated = Generated(due, self._plan.catalogue, self._settings)
+        work = asyncio.create_task(self._judge(due, generated))
+        either: list[asyncio.Future[Any]] = [work, interrupt]
+        await asyncio.wait(either, timeout=self._settings.deadline, return_when=asyncio.FIRST_COMPLETED)
         if work.done():
-            ending = work.result()
-        elif interrupt.done():
-            ending = interrupt.result()
+            self.ending = work.result()
         else:
-            ending = f"the run reached its deadline of {self._settings.deadline:g} s (--deadline)"
+            late = Ending(
+                f"the run reached its deadline of {self._settings.deadline:g} s", "Raise --deadline, or select less."
+            )
+            self.ending = (interrupt.result() if interrupt.done() else late)._replace(at=self._client.oldest_open())
+        generated.cancelled.set()
         work.cancel()
-        self._examples.cancelled.set()
-        await self._client.close()
+        left_serving = await self._clean_up()
+
+        if self.ending:
+            self.ledger.fill(self.ending.status, self.ending.reason)
+        self._add_violations()
+        return self.ledger.close(self._describe(started, now() - clock, left_serving), self._why_unjudged())
+
+    def _skipped(self, case: Case) -> bool:
+        if reason := case.skip or self._lacks(case):
+            self.ledger.add(case, Judged(Finding("skip", reason)))
+        return bool(reason)
+
+    def _lacks(self, case: Case) -> str:
+        if missing := case.needs - self._plan.granted:
+            return f"needs {flags_for(missing)}"
+        return "generated cases are off (--examples 0)" if case.generator and not self._settings.examples else ""
+
+    async def _judge(self, cases: list[Case], generated: Generated) -> Ending | None:
+        ending = None
+        try:
+            if cases:
+                target = await discover(self._client, self._plan.catalogue)
+                self._waves = Waves(self._plan, self._client, target, generated, self.ledger)
+                async with asyncio.TaskGroup() as group:
+                    crew = self._client.crew
+                    heartbeat = group.create_task(crew.keep_alive() if crew else asyncio.sleep(0))
+                    await self._waves.run(cases)
+                    heartbeat.cancel()
+                ending = (
+                    None if target.has_model else Ending(NO_MODEL, "Add --own-workers, with --native-url and a key.")
+                )
+        except* Halt as group_of_halts:
+            halts = [each for each in _leaves(group_of_halts) if isinstance(each, Halt)]
+            halt = halts[0]
+            ending = Ending(halt.reason, at=halt.seen.transcript if halt.seen else None)
+            for outage in halts:
+                if isinstance(outage, Outage) and outage.seen:
+                    self.ledger.withdraw(outage.cases, outage.reason, outage.seen)
+        except* Exception as errors:  # A traceback would exit 1, which blames the front.
+            logging.getLogger(__name__).debug(INTERNAL_ERROR, exc_info=errors)
+            ending = Ending(f"{INTERNAL_ERROR}: {next(_leaves(errors))!r}", "")
+        return ending
+
+    async def _clean_up(self) -> list[str]:
+        """Gives the names of our workers that may still be serving."""
+        crew = self._client.crew
+        closing = asyncio.create_task(self._client.close(CLEAN_UP))
+        left_serving = await crew.close(CLEAN_UP) if crew else []
+        await closing
         for task in (leftovers := asyncio.all_tasks() - {asyncio.current_task()}):
             task.cancel()
         await asyncio.gather(*leftovers, return_exceptions=True)
+        await self._client.transport.close()
+        return left_serving
 
-        self.ended_early = bool(ending)
-        for case in due:
-            if case.id not in self._results:
-                self._record(case, Finding("inconclusive", ending))
-        return self._assemble(ending, started, time.monotonic() - clock)
+    def _add_violations(self) -> None:
+        strays = self._client.crew.strays if self._client.crew else []
+        silent = self.ledger.failed_clauses() | {*self._settings.skip_clause}
+        for clause, judged in self._waves.evidence.violations(strays) if self._waves else ():
+            if clause not in silent and clause in self._plan.catalogue.clauses:
+                self.ledger.add_unplanned(clause, "any-answer", "No answer of the run breaks the rule.", judged)
 
-    def _skipped(self, case: Case) -> bool:
-        given = {"--spend": self._settings.spend, "--native-url": self._settings.native_url}
-        if missing := [option for option in case.needs if not given[option]]:
-            self._record(case, Finding("skip", f"needs {' and '.join(missing)}"))
-        elif case.spec.generate and not self._settings.examples:
-            self._record(case, Finding("skip", "generated cases are off (--examples 0)"))
-        return case.id in self._results
+    def _why_unjudged(self) -> str:
+        return self.ending.reason if self.ending and self.ending.status == "inconclusive" else ""
 
-    async def _judge_all(self, cases: list[Case]) -> str:
-        """Gives the reason if the run had to end early."""
-        if not cases:
-            return ""
-        ending = ""
-        try:
-            target = await Target.discover(self._client, self._settings)
-            context = self._context = Context(self._client, target, self._settings.spend)
-            plan = Schedule.of(cases, self._clauses)
-            await self._wave(context, plan.guarantees)
-            with suppress(BudgetSpent):
-                await context.validation["front"].calibration.baseline()
-            context.frugal = True
-            await self._wave(context, plan.unpaced, plan.paced)
-            context.frugal = False
-            self._deferred.sort(key=lambda c: (c.clause in context.leaking, not self._clauses[c.clause].guarantee))
-            await self._wave(context, self._deferred)
-            await self._wave(context, plan.spending)
-            await self._watch.close(context)
-        except* Abort as aborts:
-            ending = str(aborts.exceptions[0])
-            for outage in (each for each in aborts.exceptions if isinstance(each, Outage)):
-                self._withdraw(outage)
-        except* Exception as errors:  # A traceback would exit 1, which blames the front.
-            ending = f"a fault in horde-conformance itself; please report it: {errors.exceptions[0]!r}"
-        return ending
-
-    async def _wave(self, context: Context, *queues: list[Case]) -> None:
-        async with asyncio.TaskGroup() as group:
-            for queue in map(iter, queues):
-                for _ in range(self._settings.concurrency):
-                    group.create_task(self._work(queue, context))
-
-    async def _work(self, queue: Iterator[Case], context: Context) -> None:
-        for case in queue:
-            try:
-                if case.spec.generate:
-                    finding = await run_generated(case, context, self._examples)
-                else:
-                    finding = await run_written(case, context)
-            except Deferred:
-                self._deferred.append(case)
-                continue
-            except NoVerdict as stopped:
-                finding = Finding(stopped.status, stopped.reason, stopped.reply)
-            except RecursionError:
-                finding = Finding("inconclusive", "the answer is nested too deeply to judge")
-            await self._watch.vouch(context, case, finding)
-            self._record(case, finding)
-            await asyncio.sleep(0)  # A case that sent nothing has not yielded.
-
-    def _record(self, case: Case, finding: Finding) -> None:
-        self._results[case.id] = self._recorder.case(case, self._clauses[case.clause], finding)
-        self._on_result(self._results[case.id])
-
-    def _withdraw(self, outage: Outage) -> None:
-        for name in self._results.keys() & outage.cases:
-            self._results[name] = self._recorder.withdrawn(self._results[name], str(outage), outage.control)
-            self._on_result(self._results[name])
-
-    def _assemble(self, ending: str, started: datetime, seconds: float) -> Results:
-        settings, budget, text = self._settings, self._client.budget, self._recorder.text
-        cases = [self._results[case.id] for case in self._cases]
-        checked, unchecked = tally.clause_results(self._clauses.values(), cases)
-        reasons = Counter(case.reason for case in cases if case.status == "inconclusive")
-        if all(case.status == "skip" for case in cases):
-            reasons[f"every selected case was skipped: {cases[0].reason}"] = 1
-        return Results(
-            verdict=tally.verdict(cases, settings.strict),
-            reason=text(ending, REASON) if ending and reasons else next((why for why, _ in reasons.most_common(1)), ""),
-            run=Run(
-                target=encodable(settings.url),
-                native_url=settings.native_url,
-                reference=settings.reference,
-                model=text(self._context.target.model) if self._context else None,
-                harness=__version__,
-                python=platform.python_version(),
-                started=started.isoformat(timespec="seconds"),
-                seconds=round(seconds, 2),
-                seed=settings.seed,
-                strict=settings.strict,
-                ca_bundle=encodable(str(settings.ca_bundle)) if settings.ca_bundle else None,
-                requests=self._client.requests,
-                jobs_created=budget.created,
-                jobs_uncertain=budget.uncertain,
-                max_jobs=budget.limit,
-                notes=[text(note) for note in self._notes()],
-            ),
-            clauses=checked,
-            unchecked=unchecked,
-            options=tally.option_results(self._clauses.values(), checked, zip(self._cases, cases, strict=True)),
-            cases=cases,
-            exchanges=self._recorder.exchanges,
+    def _describe(self, started: datetime, seconds: float, left_serving: list[str]) -> Run:
+        settings, client, recorder, ending = self._settings, self._client, self.ledger.recorder, self.ending
+        target = self._waves.sender.target if self._waves else None
+        files = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
+        unjudged = ending if self._why_unjudged() else None
+        return Run(
+            target=self._plan.redact.in_path(settings.url + "/")[:-1],
+            native_url=settings.native_url,
+            reference=settings.reference,
+            model=recorder.text(target.model) if target and target.has_model else None,
+            harness=__version__,
+            python=platform.python_version(),
+            started=started.isoformat(timespec="seconds"),
+            seconds=round(seconds, 2),
+            seed=settings.seed,
+            strict=settings.strict,
+            selection=self._plan.selection or ("-x ended it at the first failure" if ending and not unjudged else ""),
+            narrowed=bool(self._plan.left_out or (ending and not unjudged)),
+            requests=client.requests + (client.crew.api.requests if client.crew else 0),
+            jobs_created=client.budget.created,
+            jobs_uncertain=client.budget.uncertain,
+            max_jobs=client.budget.limit,
+            notes=[recorder.text(note) for note in self._notes(left_serving)],
+            ended_early=bool(ending),
+            ended_at=recorder.exchange(unjudged.at) if unjudged and unjudged.at else None,
+            advice=unjudged.advice if unjudged else "",
+            own_workers=settings.own_workers,
+            serve_again=settings.serve_again,
+            **{name: recorder.text(str(path)) for name, path in files.items() if path},
         )
 
-    def _notes(self) -> Iterator[str]:
-        if self._context and any(route.went_without_stop for route in self._context.validation.values()):
-            yield "No stop works for some requests on this front, so real generations showed their acceptance."
-        if self._client.open_jobs:
-            yield f"These native jobs could not be cancelled: {', '.join(sorted(self._client.open_jobs))}."
+    def _notes(self, left_serving: list[str]) -> Iterator[str]:
+        client, waves = self._client, self._waves
+        if missing := sorted(self._plan.catalogue.vocabulary.missing):
+            yield f"This front was checked without {', '.join(missing)} (--without-option)."
+        for name in waves.evidence.refused_everywhere() if waves else ():
+            yield f"The front refuses {name} everywhere. If this release lacks it, add --without-option {name}."
+        if waves and waves.sender.went_unguarded:
+            yield "No job guard works for some requests on this front, so real generations showed their acceptance."
+        if client.repeated:
+            yield f"{count(client.repeated, 'request')} met a 5xx or a lost connection, and a repeat was answered."
+        if waves and client.crew and len(kinds := {each.account.trusted for each in client.crew.roster.workers}) == 1:
+            half = "that trusted workers serve" if True in kinds else "that untrusted workers are excluded"
+            rest = f"For the rest, give the other kind of account's key in {SECOND_KEY_VARIABLE}."
+            yield f"Only half of trusted_workers can be shown: {half}. {rest}"
+        if client.open_jobs:
+            yield f"These native jobs could not be cancelled: {', '.join(sorted(client.open_jobs))}."
+        if left_serving:
+            yield f"These workers could not be retired, and go offline in five minutes: {', '.join(left_serving)}."
+
+
+def _leaves(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        for each in error.exceptions:
+            yield from _leaves(each)
+    else:
+        yield error

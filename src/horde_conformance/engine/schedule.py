@@ -1,30 +1,35 @@
 """The order in which cases are sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
-from ..cases.expansion import Case
 from ..cases.models import Clause
-from .probe import backend_codes
+from ..cases.steps import Case
 
 
 @dataclass(frozen=True)
 class Schedule:
     """Each clause's first case leads, so that a front which serves everything is diagnosed before the budget ends."""
 
-    guarantees: list[Case]  # The first case of each, sent before anything else.
-    unpaced: list[Case]
-    paced: list[Case]  # A queue of their own, so that their waiting holds up no other case.
-    spending: list[Case]
+    guarantees: list[Case] = field(default_factory=list)  # The first case of each, sent before anything else.
+    unpaced: list[Case] = field(default_factory=list)
+    paced: list[Case] = field(default_factory=list)  # A queue of their own, so that their waiting holds up no other.
+    spending: list[Case] = field(default_factory=list)
+    alone: list[Case] = field(default_factory=list)
+    spare: list[Case] = field(default_factory=list)  # For what is left of the budget.
 
     @classmethod
-    def of(cls, cases: list[Case], clauses: dict[str, Clause]) -> Self:
-        plan, seen = cls([], [], [], []), set[str]()
-        ranked = []
+    def of(cls, cases: list[Case], clauses: dict[str, Clause], own_workers: bool) -> Self:
+        plan, seen = cls(), set[str]()
+        ranked: list[tuple[int, Case]] = []
         for case in cases:
-            if "--spend" in case.needs:
+            if "spare-jobs" in case.needs and not own_workers:
+                plan.spare.append(case)
+            elif case.alone:
+                plan.alone.append(case)
+            elif case.needs & {"spend", "own-workers"}:
                 plan.spending.append(case)
-            elif case.spec.generate:
+            elif case.generator:
                 ranked.append((2, case))
             elif case.clause not in seen and clauses[case.clause].guarantee:
                 plan.guarantees.append(case)
@@ -33,9 +38,6 @@ class Schedule:
                 ranked.append((int(case.clause in seen), case))
                 seen.add(case.clause)
         for _, case in sorted(ranked, key=lambda pair: pair[0]):
-            (plan.paced if _is_paced(case) else plan.unpaced).append(case)
+            (plan.paced if case.is_for_backend or case.generator == "valid-parameters" else plan.unpaced).append(case)
+        plan.spare.sort(key=lambda case: (case.shape != "stream", case.jobs))  # Streams take another path most often.
         return plan
-
-
-def _is_paced(case: Case) -> bool:
-    return case.route == "native" or any(step.stop or backend_codes(step.expect, step.wire) for step in case.steps)

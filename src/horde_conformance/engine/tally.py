@@ -1,55 +1,99 @@
 """From the results of cases to those of clauses and options, and the verdict."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 
-from ..cases.expansion import Case
-from ..cases.models import Clause
-from ..cases.overlay import overlay
-from ..results import CaseResult, ClauseResult, OptionResult, Status, Verdict, worst
-from ..text import encodable
+from ..cases.loader import Catalogue
+from ..cases.overlay import horde_of, without
+from ..cases.steps import Aim, Case
+from ..endpoints import FRONT
+from ..plan import Plan
+from ..results import WORST_FIRST, CaseResult, ClauseResult, OptionResult, ShapeResult, Verdict, worst
+
+Pairs = list[tuple[Case, CaseResult]]
+
+# How an effect was seen, the strongest first.
+_EVIDENCE = ("at the worker", "in the reply", "in the backend's answer")
 
 
-def clause_results(clauses: Iterable[Clause], cases: list[CaseResult]) -> tuple[list[ClauseResult], list[ClauseResult]]:
+def clause_results(plan: Plan, pairs: Pairs) -> tuple[list[ClauseResult], list[ClauseResult]]:
     """The clauses that had a selected case, and those that had none."""
-    by_clause = defaultdict(list)
-    for case in cases:
-        by_clause[case.clause].append(case)
+    by_clause: dict[str, Pairs] = defaultdict(list)
+    for pair in pairs:
+        by_clause[pair[0].clause].append(pair)
+    catalogue, text = plan.catalogue, plan.redact
+    missed = Counter(
+        case.clause for case in (*plan.left_out, *(c for c in plan.cases if c.generator and not plan.settings.examples))
+    )
     checked: list[ClauseResult] = []
     unchecked: list[ClauseResult] = []
-    for clause in clauses:
-        words = {name: encodable(getattr(clause, name) or "") for name in ("id", "title", "rule", "source", "shows")}
-        own = by_clause[words["id"]]
-        status = worst(case.status for case in own)
-        if own:
-            reason = next(case.reason for case in own if case.status == status)
-        else:
-            reason = f"Not observable. {encodable(clause.unobservable)}" if clause.unobservable else "not selected"
-        result = ClauseResult(**words, guarantee=clause.guarantee, status=status, reason=reason)
+    for clause in catalogue.clauses.values():
+        own, suite = by_clause[clause.id], catalogue.suites.get(catalogue.suite_of[clause.id])
+        status = worst(result.status for _, result in own)
+        absent = f"Not observable. {text(clause.unobservable)}" if clause.unobservable else "not selected"
+        shown = {case.shows or clause.shows for case, result in own if result.status != "skip"}
+        result = ClauseResult(
+            **{name: text(getattr(clause, name)) for name in ("id", "title", "rule", "source")},
+            status=status,
+            guarantee=clause.guarantee,
+            shows=(shown.pop() if len(shown) == 1 else clause.shows) or "",
+            reason=next((result.reason for _, result in own if result.status == status), absent),
+            suite=text(suite.title) if suite else "Your own clauses",
+            left_out=missed[clause.id],
+            partial=bool(missed[clause.id] or (suite and suite.name not in catalogue.whole_suites)),
+        )
         (checked if own else unchecked).append(result)
     return checked, unchecked
 
 
-def option_results(
-    clauses: Iterable[Clause], checked: list[ClauseResult], cases: Iterable[tuple[Case, CaseResult]]
-) -> list[OptionResult]:
-    """An option is accepted by the cases that send it alone, and honoured by the clause that says so."""
-    accepted: dict[str, list[Status]] = defaultdict(list)
-    for case, result in cases:
-        if case.route == "front" and case.spec.expect and case.spec.expect.outcome == "accepted":
-            send = overlay({}, case.spec.send, *case.layers)
-            if list(send) == ["horde"] and isinstance(send["horde"], dict) and len(send["horde"]) == 1:
-                accepted[next(iter(send["horde"]))].append(result.status)
-    statuses = {clause.id: clause.status for clause in checked}
+def option_results(catalogue: Catalogue, pairs: Pairs, own_workers: bool) -> list[OptionResult]:
+    """An option is accepted by the cases that send it alone, and honoured by those of the clause that says so."""
+    accepting: dict[str, Pairs] = defaultdict(list)
+    honouring: dict[str, Pairs] = defaultdict(list)
+    for case, result in pairs:
+        if name := _sole_option(case):
+            accepting[name].append((case, result))
+        for name in catalogue.clauses[case.clause].honours if case.shows in (None, "honoured") else ():
+            honouring[name].append((case, result))
+
+    def in_shape(name: str, shape: str) -> ShapeResult:
+        accepted, honoured = (
+            [pair for pair in each[name] if pair[0].shape == shape] for each in (accepting, honouring)
+        )
+        judged = sorted((pair for pair in honoured if pair[1].status != "skip"), key=rank)
+        telling = [result.id for _, result in (judged or sorted(accepted, key=rank))]
+        statuses = (worst(result.status for _, result in each) for each in (accepted, honoured))
+        evidence = _EVIDENCE[rank(judged[0])[1]] if judged else ""
+        return ShapeResult(
+            accepted=next(statuses), honoured=next(statuses), evidence=evidence, case="".join(telling[:1])
+        )
+
+    def rank(pair: tuple[Case, CaseResult]) -> tuple[int, int]:
+        case, result = pair
+        return WORST_FIRST.index(result.status), 2 if not case.jobs else 0 if own_workers else 1
+
+    clause_of = {name: clause.id for clause in catalogue.clauses.values() for name in clause.honours}
     return [
-        OptionResult(name=name, accepted=worst(accepted[name]), honoured=statuses.get(c.id, "skip"), clause=c.id)
-        for c in clauses
-        for name in c.honours
+        OptionResult(
+            name=name,
+            accepted=worst(result.status for _, result in accepting[name]),
+            honoured=worst(result.status for _, result in honouring[name]),
+            clause=clause_of.get(name, "options-accepted"),
+            shapes={shape: in_shape(name, shape) for shape in catalogue.default.shapes},
+        )
+        for name in dict.fromkeys([*clause_of, *catalogue.vocabulary.declared])
     ]
 
 
-def verdict(cases: list[CaseResult], strict: bool) -> Verdict:
+def _sole_option(case: Case) -> str | None:
+    """The option whose acceptance the case checks, if it sends that and nothing else."""
+    match case.steps:
+        case [step] if step.aim is Aim.ACCEPTED and step.endpoint is FRONT and len(horde_of(step.body)) == 1:
+            return next(iter(horde_of(step.body))) if without(step.body or {}, "horde") == step.valid else None
+    return None
+
+
+def verdict(cases: list[CaseResult], strict: bool, finished: bool) -> Verdict:
     status = worst(case.status for case in cases)
     if status == "fail" or (strict and any(case.status == "warn" for case in cases)):
         return "nonconformant"
-    return "conformant" if status in ("pass", "warn") else "inconclusive"
+    return "conformant" if finished and status in ("pass", "warn") else "inconclusive"

@@ -35,8 +35,7 @@ class Delivery:
                 return StreamingResponse(
                     self.stream(job), headers=self.stream_headers(), media_type="text/event-stream"
                 )
-            watcher = asyncio.ensure_future(request.receive())  # The body is read, so this is the disconnect.
-            watcher.add_done_callback(lambda done: done.cancelled() or self.abandoned(job))
+            watcher = asyncio.create_task(self._watch(request, job))
             try:
                 while not job.reply:
                     await self.wait(job)
@@ -45,6 +44,10 @@ class Delivery:
         except Refusal as refusal:
             raise self.ended(job, refusal) from None
         return json_response(self.replies.completion(job))
+
+    async def _watch(self, request: Request, job: Job) -> None:
+        await request.receive()  # The body is read, so this is the disconnect.
+        self.abandoned(job)
 
     def stream_headers(self) -> dict[str, str]:
         return NO_RETRY | {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}

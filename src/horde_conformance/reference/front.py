@@ -78,7 +78,10 @@ class Front:
         return [Middleware(CORSMiddleware, **self.cors())]
 
     def refuse(self, refusal: Refusal, request: Request) -> Response:
-        return json_response(refusal.envelope(), refusal.status, refusal.headers)
+        return json_response(self.envelope(refusal), refusal.status, refusal.headers)
+
+    def envelope(self, refusal: Refusal) -> Json:
+        return refusal.envelope()
 
     def key(self, request: Request) -> str:
         if found := re.fullmatch(r"(?i:bearer) +([!-~]+)", request.headers.get("authorization", f"Bearer {ANONYMOUS}")):
@@ -136,9 +139,13 @@ class Front:
 
     async def body(self, request: Request) -> bytes:
         chunks, size = [], 0
-        async for chunk in request.stream():
-            size += len(chunk)
-            chunks += [chunk] if size <= self.max_body() else []
+        try:
+            async with asyncio.timeout(30):
+                async for chunk in request.stream():
+                    size += len(chunk)
+                    chunks += [chunk] if size <= self.max_body() else []
+        except TimeoutError:
+            raise Refusal(408, "RequestBodyTimeout", None, "The body took more than 30 s.") from None
         if size > self.max_body():
             raise Refusal(413, "RequestTooLarge", None, "The body is larger than 36 MiB.")
         request.state.body = b"".join(chunks)

@@ -18,6 +18,7 @@ SUSPICIOUS_SPEED = 150  # Tokens a second.
 class ChatLimits(BaseModel):
     max_context_length: int
     max_length: int
+    tools_max_temperature: float = Field(2, ge=0)
 
 
 class Pop(BaseModel):
@@ -74,6 +75,7 @@ class Registry:
         worker.features = frozenset(pop.chat_features) & (FEATURES | GUARANTEES)
         if limits := pop.chat_limits:
             worker.context, worker.max_length = limits.max_context_length, limits.max_length
+            worker.tools_max_temperature = limits.tools_max_temperature
         return worker
 
     def register(self, pop: Pop, account: Account) -> Worker:

@@ -95,7 +95,7 @@ class Replies:
 
     def chunk(self, job: Job, delta: Json) -> Json:
         choice = {"index": 0, "delta": delta, "finish_reason": None, "native_finish_reason": None, "logprobs": None}
-        usage = {"usage": None} if job.chat.body.get("stream_options", {}).get("include_usage") else {}
+        usage: Json = {"usage": None} if job.chat.body.get("stream_options", {}).get("include_usage") else {}
         return self.head(job) | {"object": "chat.completion.chunk", "choices": [choice]} | usage
 
     def closing_chunks(self, job: Job, sent: Json) -> list[Json]:
@@ -110,5 +110,5 @@ class Replies:
             chunks.append(self.chunk(job, {"tool_calls": [{"index": n} | call for n, call in enumerate(calls)]}))
         finish = self.chunk(job, {}) | {"x_horde": whole["x_horde"]}
         finish["choices"][0] |= {key: choice[key] for key in ("finish_reason", "native_finish_reason")}
-        usage = [self.chunk(job, {}) | {"choices": [], "usage": whole["usage"]}] if "usage" in finish else []
-        return [*chunks, finish, *usage]
+        usage: Json = self.chunk(job, {}) | {"choices": [], "usage": whole["usage"]}
+        return [*chunks, finish, usage] if "usage" in finish else [*chunks, finish]

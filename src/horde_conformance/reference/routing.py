@@ -28,7 +28,8 @@ class Router:
         return job.chat.features
 
     def declares(self, worker: Worker, job: Job) -> bool:
-        return self.features(job) <= worker.features
+        too_warm = job.chat.tools and job.chat.body.get("temperature", 1) > worker.tools_max_temperature
+        return self.features(job) <= worker.features and not too_warm
 
     def holds(self, worker: Worker, job: Job) -> bool:
         return worker.context >= job.quote.fit.context and worker.max_length >= job.quote.fit.max_length

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from pydantic import ValidationError
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 from .chat import Chat
 from .refusal import Json, Refusal, bad_request, unsupported
 from .rules import RULES
-from .schema import DEFAULTS, NATIVE_ONLY, NO_OPS, ChatRequest
+from .schema import DEFAULTS, NATIVE_ONLY, NO_OPS, ChatRequest, Message
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
@@ -90,12 +91,19 @@ class Validator:
 
 
 class NativeValidator(Validator):
-    """The native route takes the whole vocabulary, and no null `horde`."""
+    """The native route takes the whole vocabulary, and is stricter about the rest."""
 
     def wrong_values(self, body: Json) -> Iterator[Refusal]:
         yield from super().wrong_values(body)
         if body.get("horde", {}) is None:
             yield bad_request("horde", "horde must be an object.")
+        for index, message in _objects(body.get("messages")):
+            for key in message.keys() - {"name", *Message.model_fields}:
+                yield bad_request(f"messages[{index}].{key}", "A message has no such key.")
+
+    def problems(self, body: Json) -> Iterator[Refusal]:
+        for problem in super().problems(body):
+            yield replace(problem, code="BadRequest") if str(problem.param).startswith("models") else problem
 
 
 class FrontValidator(Validator):

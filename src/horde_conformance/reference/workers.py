@@ -27,6 +27,7 @@ class Worker:
     speed: float = 14.2
     context: int = 4096
     max_length: int = 1024
+    tools_max_temperature: float = 2
     features: frozenset[str] = frozenset((FEATURES | GUARANTEES) - {"tool_choice_enforced"})
     name: str = "simulated"
     owner: Account | None = None  # A simulated worker has none.

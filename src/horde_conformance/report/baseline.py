@@ -1,7 +1,7 @@
 """The reviewable file of known failures, and the gate that a run must pass against it."""
 
 from bisect import bisect_left
-from collections.abc import Container
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +12,7 @@ from ..errors import UsageError
 from ..results import Gate, Results
 from ..text import encodable
 from ..yamlfile import YamlFile
-from .files import write_atomically
+from .files import write_files
 
 _HEADER = "# Known failures that the gate tolerates. Give each a reason; --update-baseline keeps it."
 
@@ -45,8 +45,8 @@ class Baseline:
                 raise file.error(("known_failures", index), f"{entry.case!r} is listed twice")
             self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
 
-    def gate(self, results: Results, ids: Container[str]) -> Gate:
-        """`ids` are the cases that exist. An entry whose case was not judged in this run is left alone."""
+    def gate(self, results: Results, exists: Callable[[str], bool]) -> Gate:
+        """An entry whose case was not judged in this run is left alone."""
         failing = [case.id for case in results.cases if results.fails(case)]
         mended = {case.id for case in results.cases if case.status in ("pass", "warn") and not results.fails(case)}
         return Gate(
@@ -56,22 +56,23 @@ class Baseline:
             stale={
                 case: "it passes now" if case in mended else "there is no such case"
                 for case in self.reasons
-                if case in mended or case not in ids
+                if case in mended or not exists(case)
             },
             updated=self._updated,
+            entries=len(self.reasons),
         )
 
-    def update(self, results: Results, ids: Container[str]) -> None:
-        gate = self.gate(results, ids)
+    def update(self, results: Results, exists: Callable[[str], bool]) -> None:
+        gate = self.gate(results, exists)
         comments = _comments_by_case(self._file, list(self.reasons))
         kept = {case: reason for case, reason in self.reasons.items() if case not in gate.stale}
-        self.reasons = kept | dict.fromkeys(sorted(gate.new), "")
-        lines = [*comments.get(None, ()), "format: 1", f"known_failures:{'' if self.reasons else ' []'}"]
-        for case, reason in self.reasons.items():
+        reasons = kept | dict.fromkeys(sorted(gate.new), "")
+        lines = [*comments.get(None, ()), "format: 1", f"known_failures:{'' if reasons else ' []'}"]
+        for case, reason in reasons.items():
             lines += [f"  {comment}" for comment in comments.get(case, ())]
             lines += [f"  - case: {_quoted(case)}", f"    reason: {_quoted(reason)}"]
-        write_atomically(self.path, "\n".join(lines) + "\n")
-        self._updated = True
+        write_files({self.path: (f"{line}\n" for line in lines)})
+        self.reasons, self._updated = reasons, True
 
 
 def _comments_by_case(file: YamlFile | None, cases: list[str]) -> dict[str | None, list[str]]:

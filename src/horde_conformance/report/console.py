@@ -1,53 +1,40 @@
 """Results as lines for a terminal."""
 
-import os
-import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterator, Sized
 from pathlib import Path
 
-from ..results import CaseResult, Change, Exchange, Results
-from ..text import clip, count, printable
+from ..results import RESULTS_FILE, CaseResult, Change, Exchange, Results, Run
+from ..text import clip, count, some
 from . import digest, files
-from .curl import curl
+from .curl import curl, prerequisites
+from .terminal import Line
 
 SHOWN = 8  # Warnings, causes and case ids, before the rest is left to the HTML report.
-
-_COLOURS = {"pass": "32", "fail": "1;31", "warn": "33", "inconclusive": "1;35", "skip": "2", "partial": "1;36"}
-
-
-class Line:
-    """One line, safe to print whatever it was made from."""
-
-    def __init__(self, text: str = "", tone: str = "") -> None:
-        self.text = printable(text).replace("##[", "##''[")  # A CI log would obey that. A shell drops the quotes.
-        self.tone = tone
+EXPLAINED = 25  # Failures.
 
 
-def show(lines: Iterable[Line]) -> None:
-    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for line in lines:
-        print(f"\x1b[{_COLOURS[line.tone]}m{line.text}\x1b[0m" if coloured and line.tone else line.text)
-
-
-def summary(results: Results, out: Path) -> Iterator[Line]:
+def summary(results: Results, out: Path | None) -> Iterator[Line]:
+    """`out` is where the reports are, if they could be written."""
     if any(case.status not in ("inconclusive", "skip") for case in results.cases):
         yield Line()
         yield from clause_lines(results)
-    rules = {clause.id: clause.rule for clause in results.clauses}
-    for group in digest.failures(results):
-        first, others = group.first, [case.id for case in group.cases[1:]]
+    rules, failures = {clause.id: clause.rule for clause in results.clauses}, digest.failures(results)
+    for group in failures[:EXPLAINED]:
+        first, mark = group.first, f" ({group.mark})" if group.mark else ""
         yield Line()
-        yield Line(f"{first.status.upper()} {first.clause}: {first.reason}", "fail")
-        yield from explain(first, rules[first.clause], results.exchanges, results.run.ca_bundle, out)
-        if others:
-            yield _field("also", ", ".join(others[:SHOWN]) + _more(others))
+        yield Line(
+            f"{first.status.upper()}{mark} {first.clause}: {first.reason}", "warn" if group.mark == "known" else "fail"
+        )
+        yield from explain(first, rules[first.clause], results.exchanges, results.run, out)
+        if group.cases[1:]:
+            yield _field("also", some([case.id for case in group.cases[1:]], SHOWN))
+    if failures[EXPLAINED:]:
+        yield Line(f"The report explains {count(len(failures) - EXPLAINED, 'more failure')}.", "fail")
     if warnings := digest.alike(results, "warn"):
         yield Line()
         for group in warnings[:SHOWN]:
-            yield Line(
-                f"WARN {count(len(group.cases), 'case')}, such as {group.first.id}: {group.first.reason}", "warn"
-            )
+            yield Line(f"WARN {group.first.id}{_more(group.cases, 1)}: {group.first.reason}", "warn")
+            yield from map(Line, group.first.as_yaml.splitlines() if group.first.examples is None else ())
         yield from [Line(f"WARN{_more(warnings)}", "warn")] if warnings[SHOWN:] else []
     yield from verdict(results, out)
 
@@ -55,45 +42,71 @@ def summary(results: Results, out: Path) -> Iterator[Line]:
 def clause_lines(results: Results) -> Iterator[Line]:
     width = max(len(clause.id) for clause in results.clauses)
     room = max(len(clause.status) for clause in results.clauses)
-    for clause, cases in digest.by_clause(results):
-        detail = clause.reason if clause.status == "skip" else digest.tally(cases)
-        shown = f" ({clause.shows})" if clause.shows and clause.status in ("pass", "warn") else ""
-        yield Line(f"{clause.status.upper():{room}}  {clause.id:{width}}  {detail}{shown}", clause.status)
+    for title, clauses in (suites := digest.by_suite(results)).items():
+        yield from [Line(f"{title}:")] * (len(suites) > 1)
+        for clause, cases in clauses:
+            detail = clause.reason if clause.status == "skip" else digest.tally(cases)
+            left_out = f"; {clause.left_out:,} not selected" if clause.left_out else ""
+            yield Line(
+                f"{clause.status.upper():{room}}  {clause.id:{width}}  {detail}{left_out}", digest.standing(clause)[0]
+            )
 
 
-def explain(
-    case: CaseResult, rule: str, exchanges: list[Exchange], ca_bundle: str | Path | None, out: Path
-) -> Iterator[Line]:
-    yield _field("case", f"{case.id} ({case.source})")
+def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
+    """One case with all that was sent for it."""
+    yield Line(f"{case.status.upper()} {case.id}{': ' if case.reason else ''}{case.reason}", case.status)
+    for sent in case.sent:
+        exchange = exchanges[sent.exchange]
+        yield _field(sent.role, f"{exchange.method} {exchange.url} {clip(exchange.body or '', 600)}")
+        yield from (_field("", line) for line in (*exchange.workers, f"-> {exchange.summary}"))
+
+
+def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, out: Path | None) -> Iterator[Line]:
+    yield _field("case", f"{case.id} ({case.source})" if case.source else case.id)
     yield _field("rule", rule)
     yield _field("expected", case.expected)
-    yield _field("got", case.got)
+    yield _field("got", digest.got(case))
     if case.hint:
         yield _field("likely", case.hint)
     for sent in case.requests:
-        line = curl(exchanges[sent.exchange], ca_bundle, (out / files.RESULTS, sent.exchange))
-        yield _field("first" if sent.role == "step" else "replay", line)
-    if case.as_yaml:
+        yield from _replay("first" if sent.role == "step" else "replay", exchanges, sent.exchange, run, out)
+    if case.as_yaml and case.examples is not None:
         yield _field("found", f"at example {case.examples} of --seed {case.seed}; as a written case:")
-        yield from (Line(line) for line in case.as_yaml.splitlines())
+    yield from map(Line, case.as_yaml.splitlines())
 
 
-def verdict(results: Results, out: Path) -> Iterator[Line]:
-    head = digest.headline(results)
+def _replay(label: str, exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:
+    yield from (_field("workers", line) for line in exchanges[index].workers)
+    yield _field(label, curl(exchanges[index], run, (out / RESULTS_FILE, index) if out else None))
+    yield from (_field("", line) for line in prerequisites(exchanges[index], run) if label == "replay")
+
+
+def verdict(results: Results, out: Path | None) -> Iterator[Line]:
+    head, run, gate = digest.headline(results), results.run, results.gate
     yield Line()
-    causes = [group for group in digest.alike(results, "inconclusive") if group.first.reason != results.reason]
     if results.reason:
         yield Line(f"Could not judge: {results.reason}", "inconclusive")
-    for group in causes[:SHOWN]:
+    if run.ended_at is not None:
+        yield from _replay("replay", results.exchanges, run.ended_at, run, out)
+    for group in [each for each in digest.alike(results, "inconclusive") if each.first.reason != results.reason][
+        :SHOWN
+    ]:
         yield Line(f"Could not judge {group.first.id}{_more(group.cases, 1)}: {group.first.reason}", "inconclusive")
-    yield from (Line(f"Note: {note}") for note in results.run.notes)
-    if results.previous and (kinds := Counter(change.kind for change in results.previous.changes)):
-        yield Line(f"Since the last run: {', '.join(f'{number} {kind}' for kind, number in kinds.items())}")
+    yield from (Line(f"Note: {note}") for note in run.notes)
+    if kinds := digest.changes(results):
+        yield Line(f"Since the last run: {', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}")
+    if run.selection:
+        yield Line(f"A partial run: {run.selection}.")
     yield Line(f"{head.label.upper()}: {digest.tally(results.cases)}", head.tone)
-    yield from map(Line, digest.gate_lines(results))
-    model = f"Model {clip(results.run.model, 80)}; " if results.run.model else ""
-    yield Line(f"{model}{digest.cost(results)}; {results.run.seconds:.1f} s")
-    yield Line(f"Report: {out / files.REPORT}")
+    if gate:
+        yield Line(digest.gate_sentence(results))
+        yield from (Line(f"Not in the baseline: {case}") for case in gate.new)
+        yield from (Line(f"Remove from the baseline: {case} ({why})") for case, why in gate.stale.items())
+    model = f"Model {clip(run.model, 80)}; " if run.model else ""
+    yield Line(f"{model}{digest.cost(results)}; {run.seconds:.1f} s")
+    if out:
+        kept = out / files.FULL_RUN / files.REPORT
+        yield Line(f"Report: {out / files.REPORT}" + (f" (the last full run's is {kept})" if kept.exists() else ""))
 
 
 def differences(old: Results, new: Results, changes: list[Change]) -> Iterator[Line]:

@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from ..results import Exchange
+from ..results import Exchange, Run
 from ..text import printable
 
 INLINE = 2000  # Characters of body that a reader can still take in.
@@ -13,26 +13,27 @@ _VARIABLE = re.compile(r"(Bearer )?\$HORDE_\w+", re.ASCII)
 _READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{}]["body"].encode())'
 
 
-def curl(exchange: Exchange, ca_bundle: str | Path | None = None, stored: tuple[Path, int] | None = None) -> str:
+def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -> str:
     """A long body is read from `stored`, a results file and the exchange's index, if that is given."""
     words = ["curl", "-sS", "-i"]
     if re.search(r"[][{}]|/\.", exchange.url):
         words += ["--globoff", "--path-as-is"]
     if exchange.method != ("GET" if exchange.body is None else "POST"):
         words += ["--head"] if exchange.method == "HEAD" else ["-X", _quote(exchange.method)]
-    words += ["--cacert", _quote(str(ca_bundle))] if ca_bundle else []
+    for option, path in {"--cacert": run.ca_bundle, "--cert": run.client_cert, "--key": run.client_key}.items():
+        words += [option, _quote(path)] if path else []
     words.append(_quote(exchange.url) if exchange.url.lower().startswith("http") else f"--url {_quote(exchange.url)}")
     for name, value in exchange.headers.items():
         if _VARIABLE.fullmatch(value):
             header = f'"{name}: {value}"' if re.fullmatch(r"[\w-]+", name) else f'{_quote(f"{name}: ")}"{value}"'
             words += ["-H", header]
         elif name != "Accept-Encoding":
-            words += ["-H", _quote(f"{name}: {value}")]
+            words += ["-H", _quote(f"{name}: {value}" if value else f"{name};")]
 
     line, body = " ".join(words), exchange.body
     if body is None:
         return line
-    if len(body) <= INLINE and body.isascii() and body.isprintable():
+    if len(body) <= INLINE and body.isascii() and body.isprintable() and not exchange.pad_to:
         return f"{line} --data-raw {_quote(body)}"
     if stored and len(body) > INLINE:
         source = f"python3 -c {_quote(_READ_BODY.format(stored[1]))} < {_quote(str(stored[0]))}"
@@ -41,7 +42,25 @@ def curl(exchange: Exchange, ca_bundle: str | Path | None = None, stored: tuple[
             r"[^ -\[\]-~]", lambda c: "".join(f"\\0{byte:03o}" for byte in c[0].encode(errors="replace")), body
         )
         source = f"printf %b {_quote(octal)}"
+    if (spaces := exchange.pad_to - len(body.encode(errors="replace"))) > 0:
+        source = f"{{ {source}; printf %{spaces}s; }}"
     return f"{source} | {line} --data-binary @-"
+
+
+def prerequisites(exchange: Exchange, run: Run) -> list[str]:
+    """What must be in place for the line to work."""
+    variables = [
+        found[0].removeprefix("Bearer ") for found in map(_VARIABLE.fullmatch, exchange.headers.values()) if found
+    ]
+    needs = [
+        f"Set {name[1:]} to {'the value of that --header' if '_HEADER_' in name else 'the key'} first."
+        for name in variables
+    ]
+    needs += [f"That front has stopped; start it again with: {run.serve_again}"] * bool(run.serve_again)
+    return (
+        needs
+        + ["Its model is served only during a run with --own-workers; select this case with -k."] * run.own_workers
+    )
 
 
 def _quote(text: str) -> str:

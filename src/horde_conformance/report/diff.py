@@ -1,34 +1,58 @@
-"""Two runs, case by case."""
+"""Two runs, case by case, and what a folder remembers of earlier ones."""
 
 from typing import get_args
 
-from ..results import CaseResult, Change, ChangeKind, Results
+from ..results import Change, ChangeKind, Comparison, Results, Status
 
 _JUDGED = ("pass", "warn", "fail")
 
+LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
-def changes(old: Results, new: Results) -> list[Change]:
+
+def changes(old: Results, new: Results, before: dict[str, Status] | None = None) -> list[Change]:
     """The gravest first. A case that fails now and did not before has regressed, even if it is new."""
-    before, after = ({case.id: case for case in results.cases} for results in (old, new))
+    before, after = _statuses(old) if before is None else before, _statuses(new)
+    left_out = set(new.not_selected)
 
-    def kind(was: CaseResult | None, now: CaseResult | None) -> ChangeKind | None:
+    def fails(results: Results, status: Status | None) -> bool:
+        return status == "fail" or (results.run.strict and status == "warn")
+
+    def kind(case: str, was: Status | None, now: Status | None) -> ChangeKind | None:
         if now is None:
-            return "vanished"
-        if was and was.status == now.status:
+            other_files = new.run.selection and (not new.run.narrowed or not left_out)
+            return "not selected" if case in left_out or other_files else "vanished"
+        if was == now:
             return None
-        if new.fails(now) and not (was and was.status == "fail"):
+        if fails(new, now) and was != "fail":
             return "regressed"
         if was is None:
             return "appeared"
-        if now.status not in _JUDGED:
-            return "no longer judged" if was.status in _JUDGED else "changed"
-        return "fixed" if old.fails(was) and not new.fails(now) else "changed"
+        if now not in _JUDGED:
+            return "no longer judged" if was in _JUDGED else "changed"
+        return "fixed" if fails(old, was) and not fails(new, now) else "changed"
 
-    found = []
-    for case_id in before | after:
-        was, now = before.get(case_id), after.get(case_id)
-        if change := kind(was, now):
-            found.append(
-                Change(id=case_id, kind=change, old=was.status if was else None, new=now.status if now else None)
-            )
+    kinds = {case: kind(case, before.get(case), after.get(case)) for case in before | after}
+    found = [
+        Change(id=case, kind=each, old=before.get(case), new=after.get(case)) for case, each in kinds.items() if each
+    ]
     return sorted(found, key=lambda change: get_args(ChangeKind).index(change.kind))
+
+
+def remember(previous: Results, results: Results) -> None:
+    """Compare each case with the last run that judged it, and carry on what this run did not judge."""
+    latest, now = _statuses(previous), _statuses(results)
+    judged = previous.history | {case: status for case, status in latest.items() if status in _JUDGED}
+    # A case that no run has judged has not changed, whatever it is now.
+    unknown = {*latest, *previous.not_selected, *previous.unjudged} - judged.keys()
+    found = changes(previous, results, judged | {case: now[case] for case in unknown if case in now})
+    gone = {change.id for change in found if change.kind == "vanished"}
+    results.previous = Comparison(started=previous.run.started, changes=found)
+    results.history = {
+        case: status for case, status in judged.items() if now.get(case) not in _JUDGED and case not in gone
+    }
+    waiting = [*previous.unjudged, *(case for case, status in latest.items() if status == "inconclusive")]
+    results.unjudged = [case for case in waiting if case not in now and results.run.selection]
+
+
+def _statuses(results: Results) -> dict[str, Status]:
+    return {case.id: case.status for case in results.cases}

@@ -1,10 +1,11 @@
 """What every report says about a run, worded once."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..results import WORST_FIRST, CaseResult, ClauseResult, Results, Status
-from ..text import count
+from ..text import count, some
 
 STATUS_WORDS: dict[Status, str] = {
     "pass": "passed",
@@ -13,12 +14,20 @@ STATUS_WORDS: dict[Status, str] = {
     "inconclusive": "inconclusive",
     "skip": "skipped",
 }
+SHOWN_WORDS = {
+    "accepted": "accepted; no effect is checked",
+    "forwarded": "reaches the backend",
+    "honoured": "takes effect",
+}
+
+_GATES = {0: "holds", 1: "broken", 3: "undecided"}
+_TONES = {"conformant": "pass", "nonconformant": "fail", "inconclusive": "inconclusive"}
 
 
 @dataclass(frozen=True)
 class Headline:
     label: str
-    tone: str  # A status, or "partial".
+    tone: str  # A status, or "partial". It agrees with the exit code.
     sentence: str
 
 
@@ -27,6 +36,7 @@ class Group:
     """Cases that ended alike."""
 
     cases: list[CaseResult]
+    mark: str = ""  # Against a baseline: "new" or "known".
 
     @property
     def first(self) -> CaseResult:
@@ -34,30 +44,46 @@ class Group:
 
 
 def headline(results: Results) -> Headline:
-    counts, selection = results.counts, results.run.selection
+    partial, code = results.run.selection, results.exit_code
+    label, tone = results.verdict + " (partial run)" * bool(partial), _TONES[results.verdict]
+    if results.gate:
+        label += f", gate {_GATES[code]}"
+        tone = {0: "warn" if results.verdict == "nonconformant" else "pass", 1: "fail", 3: "inconclusive"}[code]
+    sentence = _sentence(results) + (f" This is a partial run: {partial}." if partial else "")
+    return Headline(label, "partial" if partial and tone == "pass" else tone, sentence)
+
+
+def _sentence(results: Results) -> str:
+    counts = results.counts
     if results.verdict == "inconclusive":
         what = count(counts["inconclusive"], "case") if counts["pass"] or counts["warn"] else "this front"
-        return Headline("inconclusive", "inconclusive", f"The run could not judge {what}. This is not a pass.")
-    if results.verdict == "nonconformant":
-        broken = [clause.id for clause in results.clauses if clause.status == "fail"]
-        if not broken:
-            return Headline(
-                "nonconformant", "fail", f"The ADRs hold, but --strict fails {count(counts['warn'], 'warning')}."
-            )
-        named = ", ".join(broken[:4]) + (f" and {count(len(broken) - 4, 'more clause')}" if broken[4:] else "")
-        return Headline("nonconformant", "fail", f"The front violates {named}.")
-    if selection:
-        return Headline(
-            "conformant (partial run)", "partial", f"Nothing failed, but this is no full pass: {selection}."
+        what = (
+            f"could not judge {what}" if counts["inconclusive"] or not counts["pass"] else "could not finish its checks"
         )
-    if counts["skip"]:
-        return Headline("conformant", "pass", f"Nothing failed. {count(counts['skip'], 'case')} did not run.")
-    return Headline("conformant", "pass", "Every case was judged, and none failed.")
+        return f"The run {what}. This is not a pass."
+    if results.verdict == "nonconformant":
+        if broken := [clause.id for clause in results.clauses if clause.status == "fail"]:
+            return f"The front violates {some(broken, 4)}."
+        return f"No case failed, but --strict fails {count(counts['warn'], 'warning')}."
+    if counts["skip"] or results.run.selection:
+        return "Nothing failed." + f" {count(counts['skip'], 'case')} did not run." * bool(counts["skip"])
+    return "Every case was judged, and none failed."
 
 
-def tally(cases: list[CaseResult]) -> str:
+def tally(cases: Iterable[CaseResult]) -> str:
     counts = Counter(case.status for case in cases)
     return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in WORST_FIRST if counts[status])
+
+
+def got(case: CaseResult) -> str:
+    return f"{case.actual} ({case.got})" if case.actual and case.got not in case.actual else case.actual or case.got
+
+
+def standing(clause: ClauseResult) -> tuple[str, str]:
+    """A clause's tone and word. A pass on some of its cases is no pass of the clause."""
+    if clause.partial and clause.status in ("pass", "warn"):
+        return "partial", "partly checked"
+    return clause.status, "not checked" if clause.status == "skip" else clause.status
 
 
 def by_clause(results: Results) -> list[tuple[ClauseResult, list[CaseResult]]]:
@@ -67,17 +93,29 @@ def by_clause(results: Results) -> list[tuple[ClauseResult, list[CaseResult]]]:
     return [(clause, cases[clause.id]) for clause in results.clauses]
 
 
+def by_suite(results: Results) -> dict[str, list[tuple[ClauseResult, list[CaseResult]]]]:
+    suites: dict[str, list[tuple[ClauseResult, list[CaseResult]]]] = {}
+    for clause, cases in by_clause(results):
+        suites.setdefault(clause.suite or "Clauses", []).append((clause, cases))
+    return suites
+
+
 def guarantees(results: Results) -> list[ClauseResult]:
     return [clause for clause in (*results.clauses, *results.unchecked) if clause.guarantee]
 
 
+def mark(results: Results, case: CaseResult) -> str:
+    return "" if not (results.gate and results.fails(case)) else "known" if case.id in results.gate.known else "new"
+
+
 def failures(results: Results) -> list[Group]:
-    """In the catalogue's order; written cases of one clause that fail for one reason are one group."""
-    groups: dict[tuple[str, str, str], Group] = {}
+    """New ones first, then in the catalogue's order. Written cases of one clause that fail alike are one group."""
+    groups: dict[tuple[str, ...], Group] = {}
     for _, cases in by_clause(results):
         for case in sorted(filter(results.fails, cases), key=lambda case: bool(case.as_yaml)):
-            groups.setdefault((case.clause, case.reason, case.as_yaml), Group([])).cases.append(case)
-    return list(groups.values())
+            key = (kind := mark(results, case), case.clause, case.reason, case.as_yaml)
+            groups.setdefault(key, Group([], kind)).cases.append(case)
+    return sorted(groups.values(), key=lambda group: group.mark == "known")
 
 
 def alike(results: Results, status: Status) -> list[Group]:
@@ -91,17 +129,23 @@ def alike(results: Results, status: Status) -> list[Group]:
 
 def cost(results: Results) -> str:
     run = results.run
-    unsure = f" and {run.jobs_uncertain} more possible" if run.jobs_uncertain else ""
+    unsure = (
+        f"; {count(run.jobs_uncertain, 'lost or unclear answer')} may each hide another" if run.jobs_uncertain else ""
+    )
     return f"{count(run.requests, 'request')} sent, {count(run.jobs_created, 'job')} created{unsure}"
 
 
-def gate_lines(results: Results) -> list[str]:
+def gate_sentence(results: Results) -> str:
     if (gate := results.gate) is None:
-        return []
-    state = {0: "passes", 1: "is broken", 3: "does not pass, since an inconclusive case is never excused"}
-    tolerated = f"{count(len(gate.known), 'known failure')} {'written to' if gate.updated else 'in'} {gate.baseline}"
-    return [
-        f"The gate {state[results.exit_code]}: {tolerated}, {len(gate.new):,} new.",
-        *(f"Not in the baseline: {case}" for case in gate.new),
-        *(f"Remove from the baseline: {case} ({why})" for case, why in gate.stale.items()),
-    ]
+        return ""
+    state = {0: "holds", 1: "is broken", 3: "is undecided, since a baseline excuses nothing that was not judged"}
+    entries = len(gate.known) + len(gate.stale) if gate.entries is None else gate.entries
+    listed = f"{gate.baseline} {'was written, and lists' if gate.updated else 'lists'} {count(entries, 'case')}"
+    found = [f"{len(gate.known):,} failed as listed", f"{count(len(gate.new), 'failure')} not listed"]
+    found += [f"{len(gate.stale):,} to remove"] * bool(gate.stale)
+    unwritten = f" The baseline was not written: {gate.not_written}." if gate.not_written else ""
+    return f"The gate {state[results.exit_code]}. {listed}: {', '.join(found)}.{unwritten}"
+
+
+def changes(results: Results) -> Counter[str]:
+    return Counter(change.kind for change in results.previous.changes) if results.previous else Counter()

@@ -1,47 +1,50 @@
 """Results as self-contained pages, and the badge."""
 
 import re
-from collections import Counter
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
 from markupsafe import Markup
 
-from ..results import ClauseResult, Results
+from ..results import Results
 from ..text import clip, count, printable
-from . import digest
-from .curl import curl
+from . import comparison, curl, digest, request_view
+
+if TYPE_CHECKING:
+    import jinja2
 
 _GLYPHS = {"pass": "✓", "fail": "✕", "warn": "!", "inconclusive": "?", "skip": "\u2013", "partial": "◐"}
 
 
-def report_page(results: Results) -> str:
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(r=results, curl=partial(curl, ca_bundle=results.run.ca_bundle))
-    )
+def prepare() -> None:
+    """Compile the templates. That takes a while, which is better spent as a run waits for the network."""
+    for name in _environment().list_templates(filter_func=lambda name: name != "comparison.html"):
+        _environment().get_template(name)
 
 
-def comparison_page(runs: list[tuple[str, Results]]) -> str:
-    clauses: dict[str, ClauseResult] = {c.id: c for _, results in runs for c in results.clauses}
-    cells = [{clause.id: (clause, cases) for clause, cases in digest.by_clause(results)} for _, results in runs]
-    rows = [
-        (clause, len({column[clause.id][0].status if clause.id in column else "skip" for column in cells}) > 1)
-        for clause in sorted(clauses.values(), key=lambda clause: not clause.guarantee)
-    ]
-    return _environment().get_template("comparison.html").render(runs=runs, rows=rows, cells=cells)
+def report_page(results: Results) -> Iterator[str]:
+    return _environment().get_template("report.html").generate(r=results)
 
 
-def badge(results: Results) -> str:
+def comparison_page(runs: list[tuple[str, Results]]) -> Iterator[str]:
+    suites = comparison.by_suite([results for _, results in runs])
+    return _environment().get_template("comparison.html").generate(runs=runs, suites=suites)
+
+
+def badge(results: Results) -> Iterator[str]:
     head, skipped = digest.headline(results), results.counts["skip"]
     label = f"{head.label}, {skipped:,} skipped" if skipped and head.tone == "pass" else head.label
-    return _environment().get_template("badge.svg").render(label=label, tone=head.tone)
+    if results.gate and results.gate.stale and results.exit_code == 1:
+        label += f": remove {len(results.gate.stale):,} from the baseline"
+    return _environment().get_template("badge.svg").generate(label=label, tone=head.tone)
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> "jinja2.Environment":
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -51,8 +54,15 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"digest": digest, "glyphs": _GLYPHS, "count": count, "Counter": Counter}
-    environment.filters |= {"anchor": _anchor, "clip": clip, "when": _when}
+    environment.globals |= {
+        "digest": digest,
+        "curl": curl,
+        "rows": request_view.rows,
+        "brief": request_view.brief,
+        "glyphs": _GLYPHS,
+        "count": count,
+    }
+    environment.filters |= {"anchor": _anchor, "clip": clip, "when": _when, "zip": zip}
     return environment
 
 

@@ -1,5 +1,6 @@
 """Results as JUnit XML: a suite for each clause, a testcase for each case."""
 
+from collections.abc import Iterator
 from xml.etree import ElementTree as xml
 
 from ..results import CaseResult, Results
@@ -10,8 +11,9 @@ from .curl import INLINE, curl
 _TAGS = {"inconclusive": "error", "skip": "skipped", "warn": "system-out"}
 
 
-def junit(results: Results) -> str:
+def junit(results: Results) -> Iterator[str]:
     root = xml.Element("testsuites", _totals(results, results.cases), name="horde-conformance")
+    del root.attrib["skipped"]  # Jenkins's schema has it on a suite alone.
     for clause, cases in digest.by_clause(results):
         name = printable(clause.id)
         suite = xml.SubElement(root, "testsuite", _totals(results, cases), name=name)
@@ -25,12 +27,20 @@ def junit(results: Results) -> str:
             detail = xml.SubElement(
                 element, tag, {} if tag == "system-out" else {"message": printable(known + case.reason)}
             )
-            fields = {case.status: case.reason, "rule": clause.rule, "expected": case.expected, "got": case.got}
+            fields = {case.status: case.reason, "rule": clause.rule, "expected": case.expected, "got": digest.got(case)}
             lines = [f"{label}: {value}" for label, value in (fields | {"likely": case.hint}).items() if value]
-            lines += [curl(each, results.run.ca_bundle) for each in exchanges if len(each.body or "") <= INLINE]
+            lines += [curl(each, results.run) for each in exchanges if len(each.body or "") <= INLINE]
             detail.text = "\n".join(map(printable, [*lines, *case.as_yaml.splitlines()]))
+    if (
+        results.reason and not results.counts["inconclusive"]
+    ):  # The run as a whole could not judge, though no case says so.
+        suite = xml.SubElement(root, "testsuite", name="run", tests="1", failures="0", errors="1", skipped="0")
+        xml.SubElement(
+            xml.SubElement(suite, "testcase", classname="run", name="run"), "error", message=printable(results.reason)
+        )
+        root.attrib |= {"tests": str(len(results.cases) + 1), "errors": "1"}
     xml.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{xml.tostring(root, encoding="unicode")}\n'
+    yield f'<?xml version="1.0" encoding="utf-8"?>\n{xml.tostring(root, encoding="unicode")}\n'
 
 
 def _totals(results: Results, cases: list[CaseResult]) -> dict[str, str]:

@@ -15,7 +15,6 @@ from ..overrides import Function, after, around, edited
 from ..refusal import Json, Refusal, bad_request
 from ..schema import DEFAULTS
 from ..validation import FrontValidator, NativeValidator
-from ..workers import ALPHA, GAMMA
 from .registry import fault
 
 
@@ -116,12 +115,19 @@ def _misses(name: str, summary: str, missed: Callable[[str, int, Chat], object])
 
 
 _misses("colon-not-reserved", "hands colon ids to the backend", lambda model, index, chat: True)
-_misses("colon-listed-served", "serves a colon id that is listed", lambda model, index, chat: model == GAMMA)
 _misses("colon-first-entry", "checks the first entry of models alone", lambda model, index, chat: index > 0)
 _misses("colon-trailing", "misses a colon with nothing after it", lambda model, index, chat: model.endswith(":"))
 _misses("colon-streamed", "skips the check for streams", lambda model, index, chat: chat.body.get("stream"))
 _misses("colon-with-tools", "skips the check beside tools", lambda model, index, chat: chat.tools)
 _misses("colon-long-id", "looks at the first 64 characters alone", lambda model, index, chat: ":" not in model[:64])
+
+
+class _ServesListed(Front):
+    def reserved(self, model: str, index: int, chat: Chat) -> bool:
+        return super().reserved(model, index, chat) and not self.backend.registry.online(model)
+
+
+fault("colon-listed-served", "colon-model", "serves a colon id that is listed", _ServesListed)
 
 
 def _strip_suffixes(check: Function, chat: Chat) -> None:
@@ -139,23 +145,25 @@ _RESERVED = rejects("model", lambda body: ":" in str(body.get("model")), NativeV
 fault("native-colon-reserved", "native-colon-model", "reserves the colon on the native route too", _RESERVED)
 
 
-def _resolves(name: str, summary: str, resolve: Callable[[str], str]) -> None:
-    def resolved(original: Function, model: str) -> str:
-        return model if original.__self__.registry.online(model) else resolve(model)  # type: ignore[attr-defined]
+def _resolves(name: str, summary: str, resolve: Callable[[str, str], str]) -> None:
+    class Resolving(Backend):
+        def resolve(self, name: str) -> str:
+            return name if self.registry.online(name) else resolve(name, self.registry.workers[0].model)
 
-    fault(name, "exact-model", summary, around(Backend, "resolve", resolved))
+    fault(name, "exact-model", summary, Resolving)
 
 
-_resolves("model-any-case", "matches model ids in any case", str.lower)
-_resolves("model-trimmed", "trims spaces off a model id", str.strip)
-_resolves("model-substituted", "serves another model for an unknown id", lambda model: ALPHA)
+_resolves("model-any-case", "matches model ids in any case", lambda model, usual: model.lower())
+_resolves("model-trimmed", "trims spaces off a model id", lambda model, usual: model.strip())
+_resolves("model-substituted", "serves another model for an unknown id", lambda model, usual: usual)
 
 
 def _refuses(name: str, clause: str, summary: str, key: str, when: Callable[[Json, Json], object]) -> None:
     fault(name, clause, summary, rejects(f"horde.{key}", lambda body: key in _horde(body) and when(_horde(body), body)))
 
 
-_refuses("option-missing", "options-accepted", "does not know include_reasoning", "include_reasoning", lambda *_: True)
+_OLDER = after(FrontValidator, "admits", lambda known, key, *_: known and key != "include_reasoning")
+fault("option-missing", "options-accepted", "does not know include_reasoning", _OLDER)
 _refuses(
     "truncate-refused",
     "options-accepted",

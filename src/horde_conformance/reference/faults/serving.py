@@ -13,11 +13,10 @@ from ..jobs import Job, Quote
 from ..native import Native
 from ..overrides import Function, after, always, around, edited
 from ..refusal import Json, Refusal
-from ..registry import Pop, Registry
 from ..replies import Replies
 from ..routing import Router
 from ..schema import DEFAULTS
-from ..workers import Account, Worker
+from ..workers import Worker
 from .registry import fault
 
 _FILTERS = ("only", "ignore", "trusted_workers", "validated_backends", "slow_workers")
@@ -175,13 +174,6 @@ class _NoConflict(Native):
         return self.operations.get((key, chat.options["operation_key"]))
 
 
-class _RenamesColon(Registry):
-    def check_in(self, pop: Pop, account: Account) -> Worker:
-        if ":" in pop.models[0]:
-            raise Refusal(400, "BadRequest", None, "A model name has no colon.")
-        return super().check_in(pop, account)
-
-
 fault("cap-queues-anyway", "refusal-queues-nothing", "queues a request that it refuses for its cost", _QueuesOverCap)
 fault("colon-queues-anyway", "refusal-queues-nothing", "queues a request before its colon check", _QueuesBeforeColon)
 fault("native-dry-run-queues", "native-dry-run", "queues a native dry run", _DryRunQueues)
@@ -190,4 +182,5 @@ _FORGOTTEN = always(Native, "replayed", None)
 fault("operation-key-forgotten", "operation-key-replay", "creates a second job for a repeated key", _FORGOTTEN)
 fault("operation-key-no-conflict", "operation-key-replay", "replays the first job for another request", _NoConflict)
 fault("operation-key-replay-queues", "operation-key-replay", "gives the first id, and queues again", _ReplayQueues)
-fault("colon-name-refused", "colon-registration", "lets no worker register a colon name", _RenamesColon)
+_IDLE = after(Router, "offers", lambda offered, worker, job: offered and ":" not in worker.model)
+fault("colon-name-unserved", "colon-registration", "hands no job to a worker with a colon name", _IDLE)

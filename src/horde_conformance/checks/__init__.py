@@ -1,0 +1,1 @@
+"""Judging: pure functions from an observation to a finding."""

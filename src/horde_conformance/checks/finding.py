@@ -1,0 +1,40 @@
+"""What judging a step gives."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from ..results import Status
+
+
+class Cause(Enum):
+    """Why a step did not simply pass, where a later decision depends on that."""
+
+    NOT_REFUSED = "the request was not refused"
+    HIDDEN_ERROR = "the error came under a 2xx status, where a client takes it for a reply"
+    WRONGLY_REFUSED = "a valid request was refused"
+    NOT_SERVED = "the request was not served"
+    WRONGLY_SERVED = "the request was served"
+    CRASH = "the front crashed on every try"
+    MISMATCH = "a check was not met"
+    NO_WORKER = "no worker took the job"
+
+
+class Control(Enum):
+    """What must also be shown before a finding counts."""
+
+    NONE = auto()
+    BASE = auto()  # The base request is accepted.
+    ACCEPTED = auto()  # Each of the step's controls is accepted.
+    SERVED = auto()  # Each is served.
+    SERVED_NOW = auto()  # Each is served when it is sent afresh: the worker must still be there.
+    EXCLUDED_SERVE = auto()  # Each own worker that was passed over gets the request without its options.
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    status: Status
+    reason: str = ""  # Free of the request's own details, so that like failures group.
+    cause: Cause | None = None
+    control: Control = Control.NONE
+    expected: str = ""  # With `actual`: the difference, in the same terms.
+    actual: str = ""

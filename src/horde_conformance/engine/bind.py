@@ -1,0 +1,109 @@
+"""Gives a case its values: workers from the pool, and each `$name`."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ..cases.models import Declaration
+from ..cases.overlay import OMIT, Json, overlay
+from ..cases.paths import MISSING, value_at
+from ..cases.steps import USUAL, Case, Expected, Step
+from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, fill, neighbour
+from ..checks.observation import Observation
+from ..horde.calls import Call
+from ..horde.halts import Inconclusive, Skip
+from ..horde.target import Target
+
+
+class Binding:
+    def __init__(self, case: Case, target: Target, numbers: Mapping[str, int], shunned: Iterable[str] = ()) -> None:
+        """It picks no worker that is `shunned`."""
+        self._target = target
+        self._numbers = numbers
+        self._values: Json = {}
+        self._queries, self._overlay = case.workers, Json()
+        if case.workers or case.ways:
+            self._bind_workers(case, shunned)
+        self._workers = {
+            name: ids if isinstance(ids, list) else [ids] for name, ids in self._values.items() if name in self._queries
+        }
+
+    def _bind_workers(self, case: Case, shunned: Iterable[str]) -> None:
+        """By the first way that fits."""
+        features = ["tools"] * any(step.valid.get("tools") for step in case.steps)
+        ways = [(case.workers | way.workers, way.send) for way in case.ways] or [(case.workers, {})]
+        for index, (self._queries, self._overlay) in enumerate(ways, 1):
+            with suppress(*[Skip] * (index < len(ways))):
+                self._values |= self._target.pool.bind(self._queries, self.lookup, features, shunned)
+                return
+
+    @property
+    def workers(self) -> list[str]:
+        return [worker for ids in self._workers.values() for worker in ids]
+
+    def declarations(self) -> dict[str, Declaration]:
+        return {
+            worker: declares
+            for name, ids in self._workers.items()
+            if (declares := self._queries[name].declares)
+            for worker in ids
+        }
+
+    def lookup(self, name: str) -> Any:
+        if name not in self._values:
+            if name in self._numbers or name in DISCOVERED:
+                self._values[name] = self._numbers[name] if name in self._numbers else self._target.value(name)
+            elif base_name(name) == name:
+                raise Skip(f"the pool gave this case no ${name}")
+            elif type(number := self.lookup(base_name(name))) in (int, float):
+                return neighbour(name, number)
+            else:
+                raise Inconclusive(f"${name} needs a number, and ${base_name(name)} is none")
+        return self._values[name]
+
+    def save(self, step: Step, seen: Observation) -> None:
+        for name, path in step.save:
+            if (value := value_at(seen.document, f"reply.{path}")) is MISSING:
+                raise Inconclusive(f"the reply has nothing at {path} to save", seen)
+            self._values[name] = value
+
+    def whole_number(self, value: int | str | None) -> int:
+        if type(number := fill(value or 0, self.lookup)) is not int or number < 0:
+            raise Inconclusive(f"{value} is no whole number")
+        return number
+
+    def step(self, step: Step) -> tuple[Step, Call]:
+        """The step with its values filled in, and its request."""
+
+        def expected(each: Expected) -> Expected:
+            return Expected(each.outcome, {path: fill(check, self.lookup) for path, check in each.checks.items()})
+
+        def in_raw(name: str) -> str:
+            value = "$" if name == "$" else self.lookup(name)
+            return json.dumps(value)[1:-1] if isinstance(value, str) else json.dumps(value)
+
+        body = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
+        bound = replace(
+            step,
+            body=fill(body, self.lookup),
+            controls=tuple(fill(control, self.lookup) for control in step.controls),
+            expect=expected(step.expect),
+            wire=tuple(map(expected, step.wire)),
+            given=tuple(map(expected, step.given)),
+        )
+        text = None if bound.body is None else json.dumps(bound.body)
+        text = text if step.raw is None else PLACEHOLDER.sub(lambda found: in_raw(found[1]), step.raw)
+        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), text, bound.body)
+        if (how := step.delivery) is USUAL:
+            return bound, call
+        headers = tuple((name, self._header(value)) for name, value in how.headers.items())
+        key = how.key and self._header(how.key)
+        return bound, replace(call, headers=headers, key=key, pad_to=self.whole_number(how.pad_to), stall=how.stall)
+
+    def _header(self, written: str) -> str:
+        value = written if written == OMIT else str(fill(written, self.lookup)).strip()
+        if not (value.isascii() and value.isprintable()):
+            raise Skip(f"the value of {written} cannot stand in a header")
+        return value

@@ -1,0 +1,139 @@
+"""Takes one case the whole way: bind, send, assess, and send the controls that the assessment asks for."""
+
+from collections import Counter
+from dataclasses import replace
+
+from .. import codes
+from ..cases.loader import Catalogue
+from ..cases.overlay import horde_of
+from ..cases.steps import Aim, Case, Step
+from ..checks.assess import assess, conclude
+from ..checks.finding import Cause, Finding
+from ..checks.observation import Outcome
+from ..horde.calls import Call
+from ..horde.client import native_job
+from ..horde.halts import Abort, Halt, Skip
+from ..results import WORST_FIRST
+from .bind import Binding
+from .judged import Judged
+from .send import Probe, Sender
+
+TRIES = 3  # Of a case whose volunteers change under it.
+
+
+class Executor:
+    def __init__(self, sender: Sender, catalogue: Catalogue) -> None:
+        self.sender = sender
+        self._client = sender.client
+        self._target = sender.target
+        self._numbers = catalogue.numbers
+        self._idle: set[str] = set()  # Listed workers that did not take a request that was pinned to them.
+        self._a_pin_was_served = False
+
+    async def run(self, case: Case) -> Judged:
+        try:
+            if self._client.crew or not (case.workers or case.ways):
+                return await self._with_declarations(case, Binding(case, self._target, self._numbers))
+            return await self._on_volunteers(case)
+        except Abort:
+            raise
+        except Halt as halt:
+            return Judged.halted(halt)
+
+    async def _with_declarations(self, case: Case, binding: Binding) -> Judged:
+        if not ((crew := self._client.crew) and (changes := binding.declarations())):
+            return await self._steps(case, binding, 0)
+        try:
+            async with crew.declaring(changes):
+                await self._target.read_pool()
+                return await self._steps(case, binding, 0)
+        finally:
+            await self._target.read_pool()
+
+    async def _on_volunteers(self, case: Case) -> Judged:
+        """Volunteers come, go, and are paused unseen. Where that misled the case, it is bound and sent again."""
+        changes, tried = 0, set[str]()
+        while True:
+            try:
+                binding = Binding(case, self._target, self._numbers, self._idle)
+            except Skip:  # An idle worker may yet serve this case. If it did not, the pool cannot show the rule.
+                binding = Binding(case, self._target, self._numbers, tried)
+            before = self._target.pool.traits()
+            judged = await self._steps(case, binding, changes)
+            unserved = [seen for seen in judged.observations if seen.outcome is Outcome.UNSERVED]
+            failed = judged.finding.status == "fail"
+            if not (failed or unserved or any(seen.code == codes.UNKNOWN_WORKER for seen in judged.observations)):
+                return judged
+
+            await self._target.read_pool()
+            now = self._target.pool.traits()
+            if (failed and now.keys() - before.keys()) or any(
+                before.get(each) != now.get(each) for each in binding.workers
+            ):
+                if (changes := changes + 1) == TRIES:
+                    return replace(judged, finding=Finding("inconclusive", "workers kept joining, leaving or changing"))
+                continue
+            pinned = horde_of(unserved[-1].document["request"]).get("only") if unserved else None
+            if not (
+                judged.finding.cause is Cause.NO_WORKER and isinstance(pinned, list) and pinned[-1] in {*now} - tried
+            ):
+                return judged
+            tried.add(pinned[-1])
+            self._idle.add(pinned[-1])
+            others = self._target.pool.fits(case.workers, binding.lookup, tried)
+            if len(tried) == TRIES or not (others or self._a_pin_was_served):  # Perhaps no pin works on this front.
+                return judged
+
+    async def _steps(self, case: Case, binding: Binding, changes: int) -> Judged:
+        """In order, as long as they hold. The one that tells most is the last, or else the first that warned."""
+        done: list[Judged] = []
+        sent, scope = Counter[Call](), (changes, case.alone and case.id)
+        for step in case.steps:
+            if any(self._target.pool.fits(pool, binding.lookup) for pool in step.unless):
+                continue
+            bound, call = binding.step(step)
+            done.append(judged := await self.judge(Probe(case, binding, bound, call, scope, sent[call])))
+            sent[call] += 1
+            if not (judged.holds and judged.seen):
+                break
+            binding.save(step, judged.seen)
+        for seen in [seen for each in done for seen in each.observations] if self._client.open_jobs else ():
+            await self._client.cancel_job(native_job(seen) or "")
+        warned = (each for each in done if each.finding.status == "warn")
+        telling = next(warned, done[-1]) if done[-1].holds else done[-1]
+        telling.earlier = [each.seen for each in done[: done.index(telling)] if each.seen]
+        return telling
+
+    async def judge(self, probe: Probe) -> Judged:
+        step, own_workers = probe.step, bool(self._client.crew)
+        answers = [
+            Judged(assess(step, seen, own_workers), seen, step=step) for seen in await self.sender.request(probe)
+        ]
+        judged = _deciding(step, answers)
+        seen = judged.seen
+        assert seen is not None
+        reached_backend = seen.code in codes.BACKEND and not step.is_for_backend
+        if step.aim is Aim.REFUSED and (judged.finding.cause is Cause.NOT_REFUSED or reached_backend):
+            self.sender.let_through.add(probe.case.clause)
+        try:
+            judged.controls = await self.sender.controls(probe, judged.finding.control, seen)
+        except Abort:
+            raise
+        except Halt as halt:
+            return Judged(
+                Finding(halt.status, halt.reason, expected=judged.finding.expected), seen, [*filter(None, [halt.seen])]
+            )
+        judged.finding = conclude(judged.finding, judged.controls)
+        pins = (each for each in judged.observations if "only" in horde_of(each.document["request"]))
+        self._a_pin_was_served = self._a_pin_was_served or any(each.outcome is Outcome.SERVED for each in pins)
+        return judged
+
+
+def _deciding(step: Step, answers: list[Judged]) -> Judged:
+    """Of a request's copies, the worst of as many as must hold."""
+    if len(answers) == 1:
+        return answers[0]
+    ranked = sorted(answers, key=lambda each: (each.holds, WORST_FIRST.index(each.finding.status)), reverse=True)
+    needed = step.delivery.parallel and step.delivery.parallel.at_least
+    best = ranked[: needed or len(answers)]
+    return best[-1] if best[-1].holds else ranked[-1]

@@ -1,0 +1,33 @@
+"""A finding, with the observations that it rests on."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from ..cases.steps import Step
+from ..checks.finding import Finding
+from ..checks.observation import Observation
+from ..horde.halts import Halt
+
+
+@dataclass(eq=False)
+class Judged:
+    finding: Finding
+    seen: Observation | None = None
+    controls: list[Observation] = field(default_factory=list)
+    earlier: list[Observation] = field(default_factory=list)  # The steps before this one.
+    step: Step | None = None  # As it was bound.
+    hint: str = ""  # In place of the usual one.
+    examples: int | None = None
+    as_yaml: str = ""
+
+    @classmethod
+    def halted(cls, halt: Halt) -> Self:
+        return cls(Finding(halt.status, halt.reason), halt.seen)
+
+    @property
+    def holds(self) -> bool:
+        return self.finding.status in ("pass", "warn")
+
+    @property
+    def observations(self) -> list[Observation]:
+        return [*self.earlier, *filter(None, [self.seen]), *self.controls]

@@ -1,0 +1,76 @@
+"""The results of a run as they come in, and as a whole."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from ..cases.steps import Case
+from ..checks.finding import Finding
+from ..checks.observation import Observation
+from ..plan import Plan
+from ..results import CaseResult, Results, Run, Status
+from . import tally
+from .judged import Judged
+from .record import REASON, Recorder
+
+
+class Ledger:
+    def __init__(self, plan: Plan, on_result: Callable[[CaseResult], None]) -> None:
+        self.recorder = Recorder(plan.redact, plan.settings.seed)
+        self.results: dict[str, CaseResult] = {}
+        self._plan = plan
+        self._cases = list(plan.cases)
+        self._on_result = on_result
+
+    def add(self, case: Case, judged: Judged) -> None:
+        self._set(self.recorder.case(case, self._plan.catalogue.clauses[case.clause], judged))
+
+    def add_unplanned(self, clause: str, label: str, title: str, judged: Judged) -> None:
+        """A result that no written case stands for."""
+        self._cases.append(case := Case(f"{clause}[{label}]", clause, title, Path(), 0, (), frozenset(), {}))
+        self.add(case, judged)
+
+    def fill(self, status: Status, reason: str) -> None:
+        """Give every case that has no result this one."""
+        for case in self._cases:
+            if case.id not in self.results:
+                self.add(case, Judged(Finding(status, reason)))
+
+    def withdraw(self, cases: list[str], reason: str, control: Observation) -> None:
+        for name in self.results.keys() & cases:
+            self._set(self.recorder.withdrawn(self.results[name], reason, control))
+
+    def amend(self, case: str, hint: str) -> None:
+        self._set(self.results[case].model_copy(update={"hint": hint}))
+
+    def _set(self, result: CaseResult) -> None:
+        self.results[result.id] = result
+        self._on_result(result)
+
+    def failed_clauses(self) -> set[str]:
+        return {result.clause for result in self.results.values() if result.status == "fail"}
+
+    def close(self, run: Run, ending: str) -> Results:
+        plan, text = self._plan, self.recorder.text
+        for clause in plan.settings.require_clause:
+            own = [self.results[case.id] for case in plan.cases if case.clause == clause]
+            for result in own if all(each.status == "skip" for each in own) and not ending else ():
+                reason = f"--require-clause demands {clause}, but it was skipped: {result.reason}"
+                self._set(result.model_copy(update={"status": "inconclusive", "reason": reason}))
+        pairs = [(case, self.results[case.id]) for case in self._cases]
+        cases = [result for _, result in pairs]
+        checked, unchecked = tally.clause_results(plan, pairs)
+        reasons = Counter(case.reason for case in cases if case.status == "inconclusive")
+        if all(case.status == "skip" for case in cases):
+            reasons[f"every selected case was skipped: {cases[0].reason}"] = 1
+        return Results(
+            verdict=tally.verdict(cases, plan.settings.strict, not run.ended_early),
+            reason=text(ending, REASON) or next((why for why, _ in reasons.most_common(1)), ""),
+            run=run,
+            clauses=checked,
+            unchecked=unchecked,
+            options=tally.option_results(plan.catalogue, pairs, run.own_workers),
+            not_selected=[case.id for case in plan.left_out],
+            cases=cases,
+            exchanges=self.recorder.exchanges,
+        )

@@ -1,0 +1,144 @@
+"""Sends the cases in waves: first what costs no job, last what the budget can spare."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..cases.steps import Aim, Case
+from ..checks import drift
+from ..checks.finding import Finding
+from ..endpoints import FRONT
+from ..horde.calls import Call
+from ..horde.client import Client, Purpose
+from ..horde.halts import BudgetSpent
+from ..horde.target import Target
+from ..plan import Plan
+from ..text import count
+from .evidence import Evidence
+from .execute import Executor
+from .generated import Generated
+from .judged import Judged
+from .ledger import Ledger
+from .outage import OutageWatch
+from .prepare import warm_up
+from .schedule import Schedule
+from .send import Sender
+
+REPEATS = 3  # Of a failed case, to see whether the front always answers so.
+NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"
+
+
+class Waves:
+    def __init__(self, plan: Plan, client: Client, target: Target, generated: Generated, ledger: Ledger) -> None:
+        self.sender = Sender(client, target, plan.catalogue)
+        self.evidence = Evidence(plan.catalogue, target)
+        self.watch = OutageWatch(self.sender.guards)
+        self._plan = plan
+        self._client = client
+        self._target = target
+        self._generated = generated
+        self._ledger = ledger
+        self._executor = Executor(self.sender, plan.catalogue)
+        self._deferred: list[Case] | None = None  # A list while cases that may cost a job are being put off.
+        client.listeners += [self.evidence.listen, self.watch.listen]
+
+    async def run(self, cases: list[Case]) -> None:
+        clauses, crew = self._plan.catalogue.clauses, self._client.crew
+        schedule = Schedule.of(cases, clauses, bool(crew))
+        async with asyncio.TaskGroup() as group:
+            guarantees = iter(schedule.guarantees)
+            for _ in range(self._plan.settings.concurrency):
+                group.create_task(self._begin(guarantees))
+
+        self._deferred = deferred = list[Case]()
+        async with asyncio.TaskGroup() as group:
+            if crew and any(case.jobs for case in cases):
+                group.create_task(warm_up(self._client, crew, self._target))
+            if any(case.clause == "options-accepted" for case in cases):
+                group.create_task(self._look_for_drift())
+            await self._wave(schedule.unpaced, schedule.paced)
+        self._deferred = None
+        await self._wave(
+            sorted(deferred, key=lambda c: (c.clause in self.sender.let_through, not clauses[c.clause].guarantee))
+        )
+        await self._wave(schedule.spending)
+        await self._work(iter(schedule.alone))
+        await self._work(self._within_budget(schedule.spare))
+        await self._repeat_failures(cases)
+        if crew:
+            await crew.sweep(crew.roster.workers)
+        await self.watch.close()
+
+    async def _begin(self, guarantees: Iterator[Case]) -> None:
+        """The base control goes out as soon as each guarantee's first case has."""
+        await self._work(guarantees)
+        with suppress(BudgetSpent):
+            await self.sender.guards[FRONT].base()
+
+    async def _wave(self, *queues: list[Case]) -> None:
+        async with asyncio.TaskGroup() as group:
+            for queue in map(iter, queues):
+                for _ in range(self._plan.settings.concurrency):
+                    group.create_task(self._work(queue))
+
+    async def _work(self, queue: Iterator[Case]) -> None:
+        for case in queue:
+            if self._deferred is not None and self._may_cost_a_job(case):
+                self._deferred.append(case)
+                continue
+            judged = await self._judge(case)
+            self.evidence.note(judged)
+            await self.watch.note(case.id, judged)
+            self._ledger.add(case, judged)
+            if not judged.seen:
+                await asyncio.sleep(0)  # A case that sent nothing has not yielded.
+
+    async def _judge(self, case: Case) -> Judged:
+        if not self._target.has_model and case.needs_model:
+            return Judged(Finding("inconclusive", NO_MODEL))
+        try:
+            return await (self._generated.run(case, self._executor) if case.generator else self._executor.run(case))
+        except RecursionError:
+            return Judged(Finding("inconclusive", "the answer is nested too deeply to judge"))
+
+    def _may_cost_a_job(self, case: Case) -> bool:
+        """Without the cap, nothing is sure to halt a request that gets past validation."""
+        gets_through = case.clause in self.sender.let_through or any(step.aim is Aim.ACCEPTED for step in case.steps)
+        return gets_through and not self.sender.guards[FRONT].has_cap
+
+    def _within_budget(self, cases: list[Case]) -> Iterator[Case]:
+        """One place stays free for the closing control."""
+        for case in cases:
+            if case.jobs < self._client.budget.left:
+                yield case
+            else:
+                self._ledger.add(case, Judged(Finding("skip", "needs a larger --max-jobs, or --own-workers")))
+
+    async def _repeat_failures(self, cases: list[Case]) -> None:
+        """Behind a load balancer one replica may be wrong. A clause is left at its first steady failure."""
+        steady: set[str] = set()
+        for case in cases:
+            costly = case.jobs or case.generator or case.alone or self._may_cost_a_job(case)
+            if self._ledger.results[case.id].status != "fail" or case.clause in steady or costly:
+                continue
+            statuses = [(await self._judge(case)).finding.status for _ in range(REPEATS)]
+            if not {"pass", "warn"} & {*statuses}:
+                steady.add(case.clause)
+                continue
+            tries = f"{1 + statuses.count('fail')} of {REPEATS + 1} tries failed"
+            self._ledger.amend(
+                case.id, f"{tries}. Equal requests get different answers, so the front's replicas may differ."
+            )
+
+    async def _look_for_drift(self) -> None:
+        seen = await self._client.send(Call(FRONT, "GET", "/openapi.json"), Purpose.FRONT)
+        with suppress(RecursionError):
+            if options := drift.unknown_options(seen.document.get("reply"), self._plan.catalogue.vocabulary.known):
+                reason = (
+                    f"/openapi.json has {count(len(options), 'horde key')} that no case covers: {', '.join(options)}"
+                )
+                finding = Finding("warn", reason, expected="only known options", actual=", ".join(options))
+                judged = Judged(finding, seen, hint="Add this to a case file.", as_yaml=drift.as_yaml(options))
+                self._ledger.add_unplanned(
+                    "options-accepted", "drift", "The front advertises no unknown option.", judged
+                )

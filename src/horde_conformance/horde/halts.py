@@ -1,0 +1,31 @@
+"""What can keep a case, or the whole run, from going on."""
+
+from ..checks.observation import Observation
+from ..results import Status
+
+
+class Halt(Exception):
+    status: Status = "inconclusive"
+
+    def __init__(self, reason: str, seen: Observation | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.seen = seen
+
+
+class Skip(Halt):
+    """This target cannot show the rule."""
+
+    status = "skip"
+
+
+class Inconclusive(Halt):
+    """The case should have been judged, and could not be."""
+
+
+class BudgetSpent(Inconclusive):
+    """No request that could become a job may be sent."""
+
+
+class Abort(Halt):
+    """Nothing more can be judged: the run ends."""

@@ -1,0 +1,1 @@
+"""Scripted workers of our own, which see the other end of each request."""

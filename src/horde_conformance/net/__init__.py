@@ -1,0 +1,1 @@
+"""HTTP, bounded and paced. Nothing here knows of a Horde."""

@@ -1,0 +1,312 @@
+name: builtin:adr
+title: ADR 0020 and ADR 0021
+
+# The valid request that every case overlays. Keep it small and harmless: on a broken front it becomes a job.
+request:
+  model: $model
+  messages:
+    - {role: user, content: Say hello.}
+  max_tokens: 16
+
+# Other valid ways to ask. A front may take another path for each.
+shapes:
+  plain: {}
+  stream: {stream: true}
+  models: {model: $omit, models: [$model]}
+  tools:
+    tools: [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
+
+# Upstream's defaults, which --deployment changes. Each is a value in cases, such as $max_messages.
+deployment:
+  max_messages: 1024
+  max_text_bytes: 1048576
+  max_body_bytes: 37748736
+  open_requests: 5
+  requests_per_second: 2
+
+pools:
+  two-models: {outsider: {where: {serves_model: false}}, pinned: {}}
+  mixed-trust: {pinned: {where: {trusted: false}}, qualified: {where: {trusted: true}}}
+  mixed-bridges: {pinned: {where: {validated: false}}, qualified: {where: {validated: true}}}
+  mixed-speeds: {pinned: {where: {slow: true}}, qualified: {where: {slow: false}}}
+  untrusted: {pinned: {where: {trusted: false}}}
+  unvalidated: {pinned: {where: {validated: false}}}
+  slow: {pinned: {where: {slow: true}}}
+  five-at-most: {everyone: {count: all, at_most: 5}}  # Upstream keeps five ids of a list.
+
+# Every statement of the two ADRs, in our words. A case joins a clause by naming its id.
+clauses:
+  - id: unknown-key
+    title: An unknown key is refused
+    rule: The horde object has a closed set of keys. A request with any other key in it is turned down.
+    source: ADR 0020, Decision Outcome
+    guarantee: true
+    shows: refused
+    if_through: The front ignores keys that it does not know, or a gateway before it strips the horde object.
+    never_served: [{request.horde.no_such_option: {exists: true}}]
+
+  - id: only-ignore
+    title: only with ignore is refused
+    rule: A request may name the workers to use or the workers to avoid, but never both.
+    source: ADR 0020, Decision Outcome
+    guarantee: true
+    shows: refused
+    about: [only, ignore]
+    if_through: The conflict check is missing, or it depends on what the lists hold or on what stands beside them.
+
+  - id: colon-model
+    title: A colon model id is 404
+    rule: The colon is reserved. Asking for a model id that has one gives 404 model_not_found, even if the id is listed.
+    source: ADR 0020, Decision Outcome
+    guarantee: true
+    shows: refused
+    if_through: The front cuts the suffix off, or looks the id up before it checks for a colon.
+    never_served:
+      - {request.model: {contains: ":"}}
+      - {request.models.-1: {contains: ":"}}
+
+  - id: public-dry-run
+    title: A public dry_run is refused
+    rule: dry_run belongs to the native route. The front turns down a body that has it, whatever its value.
+    source: ADR 0020, Decision Outcome
+    guarantee: true
+    shows: refused
+    if_through: The front takes the native vocabulary whole, or tests the key's value in place of its presence.
+    never_served: [{request.horde.dry_run: {exists: true}}]
+
+  - id: public-operation-key
+    title: A public operation_key is refused
+    rule: operation_key belongs to the native route. The front turns down a body that has it, whatever its value.
+    source: ADR 0020, Decision Outcome
+    shows: refused
+    if_through: The front takes the native vocabulary whole, or tests the key's value in place of its presence.
+    never_served: [{request.horde.operation_key: {exists: true}}]
+
+  - id: options-accepted
+    title: The twelve public options are accepted
+    rule: A client may send each public option with each of its values, alone or beside the others.
+    source: ADR 0020, Decision Outcome
+    shows: accepted
+
+  - id: option-values
+    title: Option values are validated
+    rule: The object is validated, so a choice that an option does not have is turned down. Lax typing is a warning.
+    source: ADR 0020, Consequences
+    shows: refused
+    if_through: The option is typed as any text, or compared without regard to case.
+
+  - id: defaults
+    title: Omitting an option is its default
+    rule: Leaving an option out, or the whole object, has the same effect as stating its default.
+    source: ADR 0020, Decision Outcome
+    shows: accepted
+
+  - id: exact-model
+    title: The model id is exact
+    rule: A model is named by its native name, letter for letter. No other spelling or unknown id stands in for it.
+    source: ADR 0020, Decision Outcome
+    shows: refused
+    if_through: The front normalises model ids, or falls back to another model.
+
+  - id: model-list
+    title: The model list holds base models
+    rule: /v1/models is an OpenAI model list without preset variants. A worker's own name with a colon may appear.
+    source: ADR 0020, Consequences
+
+  - id: no-profiles
+    title: No routing by base URL
+    rule: A path prefix selects no service behaviour. Profiles such as /openai/validated/v1 are not served.
+    source: ADR 0021, Decision Outcome
+    shows: refused
+    if_through: The front, or a gateway before it, maps path prefixes to the chat route.
+
+  - id: no-other-routes
+    title: No other generation route
+    rule: Chat completions and the model list are the front's whole API. Health and documentation pages do not count.
+    source: ADR 0020, Decision Outcome
+    shows: refused
+
+  - id: chat-served
+    title: A plain request is served
+    rule: An ordinary OpenAI client gets an ordinary completion, streamed or not.
+    source: ADR 0020, Context and Problem Statement
+
+  - id: lists-forwarded
+    title: Worker lists reach the backend
+    rule: The front passes only and ignore on, so the backend objects to an id that is no worker.
+    source: ADR 0020, Confirmation
+    shows: forwarded
+    if_through: The front validates the list and then leaves it out of the native request.
+    never_served:
+      - {request.horde.only: {has: $unknown_worker}}
+      - {request.horde.ignore: {has: $unknown_worker}}
+
+  - id: only-honoured
+    title: only decides who serves
+    rule: No worker outside the only list serves the request, and any worker in it may.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [only]
+    never_served:
+      - {reply.x_horde.worker_id: {type: string}, request.horde.only: {lacks: {$at: reply.x_horde.worker_id}}}
+
+  - id: ignore-honoured
+    title: ignore decides who serves
+    rule: No worker in the ignore list serves the request, however long the list.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [ignore]
+    never_served: [{request.horde.ignore: {has: {$at: reply.x_horde.worker_id}}}]
+
+  - id: trusted-workers
+    title: trusted_workers decides who serves
+    rule: With trusted_workers on, the prompt goes to trusted workers alone.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [trusted_workers]
+
+  - id: validated-backends
+    title: validated_backends decides who serves
+    rule: With validated_backends on, the prompt goes to workers that run a validated bridge alone.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [validated_backends]
+
+  - id: slow-workers
+    title: slow_workers decides who serves
+    rule: With slow_workers off, the prompt goes to no slow worker.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [slow_workers]
+
+  - id: max-context-length
+    title: max_context_length takes effect
+    rule: The stated context length is the one that the messages are measured against.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [max_context_length]
+
+  - id: context-fit
+    title: context_fit has three modes
+    rule: Messages that do not fit get a larger context, a refusal, or, by default, lose their oldest turns.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [context_fit]
+
+  - id: truncation-recorded
+    title: Truncation is recorded
+    rule: When turns are dropped, the reply's context adjustments say so.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+
+  - id: conformance
+    title: conformance decides who is eligible
+    rule: strict, the default, needs a worker that guarantees what the request asks for; best_effort does not.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [conformance]
+
+  - id: openai-guards
+    title: openai_guards adds refusals
+    rule: Switched on, it turns down requests that OpenAI would and the Horde would not. It is off by default.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [openai_guards]
+
+  - id: availability-mode
+    title: fail_fast refuses at once
+    rule: When nobody online can serve a request, fail_fast says so immediately; the default waits for a worker.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [availability_mode]
+
+  - id: max-kudos
+    title: max_kudos caps the cost
+    rule: A request that would cost more than max_kudos is not created.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [max_kudos]
+    if_through: The front validates the cap and then leaves it out of the native request.
+    never_served: [{request.horde.max_kudos: 1}]  # Every quote is 2 or more.
+
+  - id: include-reasoning
+    title: include_reasoning is on by default
+    rule: The model's reasoning comes back with the reply, unless the client switches that off.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    honours: [include_reasoning]
+    never_served:
+      - {request.horde.include_reasoning: false, reply.choices.0.message.reasoning_content: {present: true}}
+
+  - id: options-combine
+    title: Options hold together
+    rule: Each option keeps its effect beside any other, and a worker must pass every filter that is set.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+    if_through: The front loses one option when it handles another.
+
+  - id: options-per-request
+    title: An option holds for one request
+    rule: The choice is made in each request. What one request asked for has no effect on the next.
+    source: ADR 0020, Pros and Cons of the Options
+    shows: honoured
+
+  - id: refusal-queues-nothing
+    title: A refused request reaches no worker
+    rule: A request that is turned down leaves no job behind for a worker to take.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+
+  - id: native-vocabulary
+    title: The native route has the same vocabulary
+    rule: One definition of the horde object serves both routes, so they accept and refuse the same options.
+    source: ADR 0020, Decision Drivers
+    if_through: The native route validates with a definition of its own.
+
+  - id: native-dry-run
+    title: A native dry_run quotes
+    rule: A native caller may send dry_run, and gets a price without a job.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+
+  - id: operation-key-format
+    title: An operation_key is a UUID
+    rule: The native route takes a UUID as the operation key, and nothing else.
+    source: ADR 0020, Confirmation
+    shows: refused
+
+  - id: operation-key-replay
+    title: An operation_key replays
+    rule: Repeating a native request under its key gives the first job; another request under that key is turned down.
+    source: ADR 0020, Decision Outcome
+    shows: honoured
+
+  - id: native-colon-model
+    title: A listed colon model is reachable natively
+    rule: The native route has no colon rule, so a model that the front must refuse can be used there.
+    source: ADR 0020, Consequences
+    shows: accepted
+
+  - id: colon-registration
+    title: A worker may register a colon name
+    rule: The route on which workers fetch jobs takes a model name with a colon.
+    source: ADR 0020, Consequences
+    shows: honoured
+
+  - id: front-operation-key
+    title: The front supplies an operation key
+    rule: The front gives each request that it forwards an operation key of its own.
+    source: ADR 0020, Decision Outcome
+    unobservable: The key travels from the front to the backend, and no reply shows it.
+
+  - id: one-definition
+    title: One definition and one handler stack
+    rule: The two routes share the code that defines the options, with no resolver or stored configuration behind it.
+    source: ADR 0020, Decision Drivers
+    unobservable: This is about the source code. native-vocabulary and no-profiles check what follows from it.
+
+  - id: no-saved-profiles
+    title: No saved profiles or account defaults
+    rule: Nothing that is stored for an account, private profiles and their revisions included, selects behaviour.
+    source: ADR 0021, Decision Outcome
+    unobservable: No route saves one, so no client can set one up. options-per-request checks that nothing is remembered.

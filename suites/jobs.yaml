@@ -1,0 +1,103 @@
+# yaml-language-server: $schema=../fixtures/case.schema.json
+# The job that one of our own workers is handed, and what becomes of its reply. They declare a context of 4,096 tokens.
+anchors:
+  - &every [plain, stream, models, tools]
+  - &prompt [{role: user, content: {$repeat: "information ", times: 100}}]  # 400 tokens.
+  # Three turns of 1,600 tokens each, so that just the first must go.
+  - &history
+    - {role: system, content: Be brief.}
+    - {role: user, content: {$repeat: "yesterday ", times: 240}}
+    - {role: assistant, content: {$repeat: "yesterday ", times: 240}}
+    - {role: system, content: Be kind.}
+    - {role: user, content: {$repeat: "afternoon ", times: 240}}
+    - {role: assistant, content: {$repeat: "afternoon ", times: 240}}
+    - {role: user, content: {$repeat: "breakfast ", times: 240}}
+    - {role: assistant, content: {$repeat: "breakfast ", times: 240}}
+    - {role: user, content: Say hello.}
+  - &thinking [{message: {reasoning_content: Mulberry}, progress: [{reasoning_content: Mulberry}]}]
+
+cases:
+  - id: context-length-forwarded
+    clause: max-context-length
+    title: The worker gets the context length that was asked for.
+    send: &asked {horde: {max_context_length: 1024}}
+    shapes: *every
+    expect: {job: {max_context_length: 1024}}
+
+  - id: context-grown
+    clause: context-fit
+    title: grow hands over every message, with the next power of two that holds them.
+    send: &growing {messages: *prompt, horde: {context_fit: grow, max_context_length: 128}}
+    shapes: *every
+    expect: {job: {max_context_length: 512, messages: {$at: request.messages}}}
+
+  - id: oldest-turn-dropped
+    clause: context-fit
+    title: Truncation drops the oldest whole turn, no more, and keeps the system messages.
+    send: {messages: *history}
+    variants: &fits {by-default: {}, stated: {horde: {context_fit: truncate_oldest}}}
+    shapes: *every
+    expect:
+      job:
+        max_context_length: 4096
+        messages: {length: 7}
+        messages.0.content: Be brief.
+        messages.1.content: Be kind.
+        messages.2:4.content: {matches: ^afternoon}
+        messages.4:6.content: {matches: ^breakfast}
+        messages.-1.content: Say hello.
+
+  - id: dropped-turn-recorded
+    clause: truncation-recorded
+    title: The record counts just the messages that the worker did not get.
+    send: {messages: *history}
+    variants: *fits
+    shapes: *every
+    given: {any_of: [{job: {messages: {length: 7}}}], otherwise: this front did not drop just the oldest turn}
+    expect: {reply: {x_horde.context_adjustments: {has: {reason: truncate_oldest, dropped_messages: 2}}}}
+
+  - id: growth-recorded
+    clause: truncation-recorded
+    title: A grown context is recorded as the worker got it, and as no truncation.
+    send: *growing
+    shapes: *every
+    expect:
+      reply:
+        x_horde.context_adjustments: {length: 1, has: {reason: grow, from: 128, to: {$at: job.max_context_length}}}
+      job: {messages: {length: 1}}
+
+  - id: nothing-recorded
+    clause: truncation-recorded
+    title: A request that reaches the worker as it was has no adjustment.
+    send: *asked
+    shapes: *every
+    expect:
+      job: {messages: {$at: request.messages}}
+      reply: {x_horde.context_adjustments.0: {present: false}}
+
+  - id: reasoning-shown
+    clause: include-reasoning
+    title: The worker's reasoning comes back, apart from its reply.
+    shapes: *every
+    answers: *thinking
+    expect: {reply: {choices.0.message.reasoning_content: Mulberry, choices.0.message.content: Hello.}}
+
+  - id: reasoning-nowhere
+    clause: include-reasoning
+    title: Switched off, it is nowhere in the answer.
+    send: {horde: {include_reasoning: false}}
+    shapes: *every
+    answers: *thinking
+    expect:
+      reply: {choices.0.message.reasoning_content: {present: false}, choices.0.message.content: Hello.}
+      observed: {text: {lacks: Mulberry}}
+    wire:
+      - {reply: {usage.completion_tokens_details.reasoning_tokens: {at_least: 1}}}
+      - {observed: {request.stream: true}}  # A stream has no usage unless it is asked for.
+
+  - id: colon-model-served
+    clause: colon-registration
+    title: A worker that registers a colon name gets that model's jobs.
+    route: native
+    send: {model: $colon_model}
+    expect: {outcome: served, observed: {jobs: 1}}
