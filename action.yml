@@ -1,25 +1,35 @@
 name: horde-conformance
 description: Check a deployed AI Horde chat front against ADR 0020 and ADR 0021.
 
+# An input that is not given leaves its setting to the workflow's env, or to the settings file.
 inputs:
   url:
     description: The front to check.
-    required: true
   api-key:
     description: The Horde key. Empty is an error, so that a missing secret is noticed. The default is the anonymous key.
     default: "0000000000"
+  second-api-key:
+    description: A second account's key, for own workers. One account should be trusted, and the other not.
+  config:
+    description: The settings file, if it is not horde-conformance.toml or pyproject.toml.
+  profile:
+    description: A named set of settings in that file.
   native-url:
     description: The native API, ending in /api.
+  own-workers:
+    description: Bring scripted workers, and test with their model.
   model:
     description: The model to test with.
+  suite:
+    description: Case files, folders, builtin:adr or builtin:front, one a line.
   spend:
     description: Also run the cases that need a real generation.
-    default: "false"
   max-jobs:
     description: The most jobs that the run may create.
+  seed:
+    description: The seed of the generated cases.
   strict:
     description: Warnings fail the run.
-    default: "false"
   baseline:
     description: A file of known failures.
   headers:
@@ -28,9 +38,8 @@ inputs:
     description: A PEM file with a private CA.
   out:
     description: The folder for the reports.
-    default: reports
   artifact-name:
-    description: The name under which the reports are kept.
+    description: The name under which the reports are kept. If it is taken, a suffix is added.
     default: horde-conformance
 
 outputs:
@@ -52,28 +61,44 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # Outside GitHub's own runners, this Python finds its library only so.
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/horde-conformance"
-        "$RUNNER_TEMP/horde-conformance/bin/pip" install -q "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/horde-conformance/bin/pip" install -q -c "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
     - id: run
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_API_KEY: ${{ inputs.api-key }}
-        HORDE_CONFORMANCE_URL: ${{ inputs.url }}
-        HORDE_CONFORMANCE_NATIVE_URL: ${{ inputs.native-url }}
-        HORDE_CONFORMANCE_MODEL: ${{ inputs.model }}
-        HORDE_CONFORMANCE_SPEND: ${{ inputs.spend }}
-        HORDE_CONFORMANCE_MAX_JOBS: ${{ inputs.max-jobs }}
-        HORDE_CONFORMANCE_STRICT: ${{ inputs.strict }}
-        HORDE_CONFORMANCE_BASELINE: ${{ inputs.baseline }}
-        HORDE_CONFORMANCE_HEADER: ${{ inputs.headers }}
-        HORDE_CONFORMANCE_CA_BUNDLE: ${{ inputs.ca-bundle }}
-        HORDE_CONFORMANCE_OUT: ${{ inputs.out }}
+        INPUT_SECOND_API_KEY: ${{ inputs.second-api-key }}
+        SETTING_URL: ${{ inputs.url }}
+        SETTING_CONFIG: ${{ inputs.config }}
+        SETTING_PROFILE: ${{ inputs.profile }}
+        SETTING_NATIVE_URL: ${{ inputs.native-url }}
+        SETTING_OWN_WORKERS: ${{ inputs.own-workers }}
+        SETTING_MODEL: ${{ inputs.model }}
+        SETTING_SUITE: ${{ inputs.suite }}
+        SETTING_SPEND: ${{ inputs.spend }}
+        SETTING_MAX_JOBS: ${{ inputs.max-jobs }}
+        SETTING_SEED: ${{ inputs.seed }}
+        SETTING_STRICT: ${{ inputs.strict }}
+        SETTING_BASELINE: ${{ inputs.baseline }}
+        SETTING_HEADER: ${{ inputs.headers }}
+        SETTING_CA_BUNDLE: ${{ inputs.ca-bundle }}
+        SETTING_OUT: ${{ inputs.out }}
       run: |
-        # The default leaves a HORDE_API_KEY from the workflow's env in place.
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        for name in "${!SETTING_@}"; do
+          if [ -n "${!name}" ]; then export "HORDE_CONFORMANCE_${name#SETTING_}=${!name}"; fi
+        done
         if [ "$INPUT_API_KEY" != 0000000000 ]; then export HORDE_API_KEY="$INPUT_API_KEY"; fi
+        if [ -n "$INPUT_SECOND_API_KEY" ]; then export HORDE_SECOND_API_KEY="$INPUT_SECOND_API_KEY"; fi
+        bin="$RUNNER_TEMP/horde-conformance/bin"
+        out=$("$bin/python" -Ic 'import os, horde_conformance.sources as s; print(s.read_settings({}, os.environ).out)' 2>/dev/null || true)
+        printf 'out=%s\nsuffix=%s\n' "$out" "$RANDOM$RANDOM" >> "$GITHUB_OUTPUT"
         code=0
-        "$RUNNER_TEMP/horde-conformance/bin/horde-conformance" run || code=$?
+        "$bin/horde-conformance" run || code=$?
         echo "exit-code=$code" >> "$GITHUB_OUTPUT"
         exit "$code"
 
@@ -82,7 +107,7 @@ runs:
       shell: bash
       env:
         CODE: ${{ steps.run.outputs.exit-code }}
-        OUT: ${{ inputs.out }}
+        OUT: ${{ steps.run.outputs.out }}
       run: |
         if [[ "$CODE" == [013] && -f "$OUT/summary.md" ]]; then
           cat -- "$OUT/summary.md"
@@ -90,8 +115,17 @@ runs:
           echo "## horde-conformance gave no verdict: see the log"
         fi >> "$GITHUB_STEP_SUMMARY"
 
-    - if: always() && steps.run.outputs.exit-code != '2'
+    - id: upload
+      if: always() && steps.run.outputs.out != '' && steps.run.outputs.exit-code != '2'
+      continue-on-error: true
       uses: actions/upload-artifact@v4
       with:
         name: ${{ inputs.artifact-name }}
-        path: ${{ inputs.out }}
+        path: ${{ steps.run.outputs.out }}
+
+    # The name is taken when the Action runs twice in one workflow run, as in a matrix.
+    - if: always() && steps.upload.outcome == 'failure'
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}-${{ github.job }}-${{ steps.run.outputs.suffix }}
+        path: ${{ steps.run.outputs.out }}

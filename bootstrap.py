@@ -16,7 +16,7 @@ PYTHON = str(VENV / ("Scripts" if os.name == "nt" else "bin") / "python")
 # What each task installs, and what it runs.
 TASKS = {
     "demo": (".", ["-m", "horde_conformance", "demo"]),
-    "test": (".[test]", ["-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "8", "--dist", "worksteal"]),
+    "test": (".[test]", ["-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "8", "--dist", "loadgroup"]),
 }
 
 

@@ -243,7 +243,6 @@ clauses:
     rule: Each option keeps its effect beside any other, and a worker must pass every filter that is set.
     source: ADR 0020, Decision Outcome
     shows: honoured
-    if_through: The front loses one option when it handles another.
 
   - id: options-per-request
     title: An option holds for one request

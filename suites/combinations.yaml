@@ -126,6 +126,7 @@ cases:
   - id: guards-hold-beside-others
     clause: options-combine
     title: openai_guards still refuses a JSON format without the word.
+    about: [openai_guards]
     send: {response_format: {type: json_object}, horde: *all}
     controls: [{horde: *all}]
     expect: refused

@@ -31,6 +31,7 @@ cases:
     title: The list has OpenAI's shape.
     method: GET
     path: /v1/models
+    given: {any_of: [{reply: {data: {not: []}}}], otherwise: the list is empty}
     expect:
       status: 200
       reply:

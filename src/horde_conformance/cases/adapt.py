@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from .compile import label
-from .models import CaseSpec, Clause, Manifest
+from .models import CaseSpec, Manifest
 from .overlay import Json, horde_of, without
 from .steps import Aim, Case, Step
 from .values import literal
@@ -36,10 +36,10 @@ def with_other_unknown_keys(case: Case, vocabulary: Vocabulary) -> Case:
     return _changed(case, lambda horde: {vocabulary.stand_in(key): value for key, value in horde.items()})
 
 
-def without_options(case: Case, clause: Clause, missing: frozenset[str]) -> Case:
+def without_options(case: Case, about: list[str], missing: frozenset[str]) -> Case:
     """The case without these options, or skipped if it is about one of them."""
     ways = tuple(way for way in case.ways if not missing & horde_of(way.send).keys())
-    needed = {*clause.honours, *clause.about, *(name for step in case.steps for name in _essential(step, missing))}
+    needed = {*about, *(name for step in case.steps for name in _essential(step, missing))}
     if case.ways and not ways:
         needed.update(horde_of(case.ways[0].send))
     if lacking := sorted(needed & missing):

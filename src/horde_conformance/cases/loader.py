@@ -137,7 +137,8 @@ class Catalogue:
             if bundled and self.vocabulary.declared:
                 case = adapt.with_other_unknown_keys(case, self.vocabulary)
             if self.vocabulary.missing:
-                case = adapt.without_options(case, self.clauses[case.clause], self.vocabulary.missing)
+                clause = self.clauses[case.clause]
+                case = adapt.without_options(case, clause.honours + clause.about + spec.about, self.vocabulary.missing)
             if (first := self.cases.setdefault(case.id, case)) is not case:
                 raise file.error(at, f"the id {case.id!r} is already used at {first.path}:{first.line}")
 

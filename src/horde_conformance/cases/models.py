@@ -200,6 +200,7 @@ class CaseSpec(Step):
     clause: str
     title: str = _key("", "The rule as a sentence.")
     shows: Shows | None = _key(None, "What a pass shows, where that is less than its clause claims.")
+    about: list[str] = _key([], "Options without which it means nothing, beyond those of its clause.")
     native_clause: str | None = _key(None, "Also run the case on the native route, counted under this clause.")
     needs: list[Need] = _key([], "Prerequisites beyond those that follow from the case itself.")
     alone: bool = _key(False, "Send nothing else while it runs, and share no job with it.")

@@ -95,10 +95,9 @@ class Step:
         return value is not None and any(each.stated(part) == value for each in self.expectations)
 
     @property
-    def foreseen(self) -> int | None:
-        """The status that it is after. A 429 or a 5xx is then an answer, and is not sent again."""
-        statuses = (each.stated("status") for each in self.expectations if self.aim in (Aim.REFUSED, Aim.ANY))
-        return next(filter(None, statuses), None)
+    def foreseen(self) -> list[int]:
+        """The statuses that it is after. A 429 or a 5xx among them is an answer, and is not sent again."""
+        return [each.stated("status") for each in self.expectations if self.aim in (Aim.REFUSED, Aim.ANY)]
 
     @property
     def is_for_backend(self) -> bool:

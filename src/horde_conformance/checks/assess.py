@@ -104,7 +104,10 @@ def _refused(step: Step, seen: Observation) -> Finding:
         through = not foreseen and (seen.guarded or bool(seen.later and (step.expect.outcome or unmet)))
     else:
         through = True
-    return _failure(Cause.NOT_REFUSED, seen) if through else _held(step, seen, unmet, Control.ACCEPTED)
+    if not through:
+        return _held(step, seen, unmet, Control.ACCEPTED)
+    unsure = seen.outcome is Outcome.UNSERVED and seen.job is not Job.YES  # A front may say that of any request.
+    return _failure(Cause.NOT_REFUSED, seen, Control.BASE if unsure else Control.NONE)
 
 
 def _accepted(step: Step, seen: Observation) -> Finding:

@@ -13,7 +13,8 @@ def hint(finding: Finding, seen: Observation, clause: Clause) -> str:
         server = seen.document["headers"].get("server", "unnamed")
         return f"The answer is an HTML page: a gateway ({server}) gives it, or puts it in place of the front's error."
     if finding.cause is Cause.NOT_REFUSED and seen.outcome is not Outcome.MALFORMED:
-        late = "This error comes only after validation, so the request had passed it. " if seen.later else ""
+        late = "This error comes only after validation, so the request had passed it. "
+        late = late if seen.later and not seen.guarded else ""
         return f"{late}{clause.if_through}".strip()
     if finding.cause is Cause.HIDDEN_ERROR and "events" in seen.document:
         return "The front opens the stream before it has checked the request."

@@ -55,7 +55,7 @@ class OutageWatch:
                 self._drew[answer].append(case)
                 self._last_error[seen.endpoint] = max(self._last_error.get(seen.endpoint, when), when)
             expected = status == "pass" or seen.guarded or (seen is not judged.seen and status != "inconclusive")
-            if not expected and seen.outcome is not Outcome.MALFORMED:
+            if not expected and seen.outcome is not Outcome.MALFORMED and self._guards[seen.endpoint].was_accepted:
                 self._surprises[answer] += 1
                 stage = sum(self._surprises[answer] >= number for number in _RECHECK_AT)
                 with suppress(BudgetSpent, Inconclusive):

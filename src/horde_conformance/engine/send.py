@@ -104,7 +104,7 @@ class Sender:
         self.went_unguarded |= valid
         purpose = Purpose.JOB if valid else Purpose.BACKEND if step.is_for_backend else Purpose.FRONT
         return await guards.explained(
-            await self.client.send(call, purpose, share, foreseen=None if valid else step.foreseen)
+            await self.client.send(call, purpose, share, foreseen=() if valid else step.foreseen)
         )
 
     async def controls(self, probe: Probe, wanted: Control, seen: Observation) -> list[Observation]:

@@ -12,7 +12,7 @@ from ..results import WORST_FIRST, CaseResult, ClauseResult, OptionResult, Shape
 Pairs = list[tuple[Case, CaseResult]]
 
 # How an effect was seen, the strongest first.
-_EVIDENCE = ("at the worker", "in the reply", "in the backend's answer")
+_EVIDENCE = ("at the worker", "in the reply", "in an error")
 
 
 def clause_results(plan: Plan, pairs: Pairs) -> tuple[list[ClauseResult], list[ClauseResult]]:

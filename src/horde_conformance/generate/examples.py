@@ -90,6 +90,16 @@ def _beside(neighbours: list[Json], faults: Iterable[Json]) -> Iterator[Json]:
         )
 
 
+def _distinct(objects: list[Json]) -> list[Json]:
+    """As a fault's neighbours, the ends of a range are all alike: keep each option alone, and each new choice."""
+    kept, seen = [], set[object]()
+    for horde in objects:
+        choices = {(key, value if isinstance(value, bool | str) else None) for key, value in horde.items()}
+        kept += [horde] if len(horde) == 1 or choices - seen else []
+        seen |= choices
+    return kept
+
+
 def _valid_options(source: Source) -> Iterator[Json]:
     for objects in source.valid:
         yield from _beside(objects, [{}] * len(objects))
@@ -105,7 +115,7 @@ def _unknown_keys(source: Source) -> Iterator[Json]:
 
 
 def _both_lists(source: Source) -> Iterator[Json]:
-    boundary, random = source.valid
+    boundary, random = _distinct(source.valid[0]), source.valid[1]
     yield from _beside(boundary, [{"only": ["$worker"], "ignore": ["$other_worker"]}] * len(boundary))
     ids = st.lists(st.sampled_from(WORKER_IDS), min_size=1, max_size=5, unique=True)
     yield from _beside(random, source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids})))
@@ -122,7 +132,7 @@ def _colon_ids(source: Source) -> Iterator[Json]:
 
 def _native_key(key: str) -> Callable[[Source], Iterator[Json]]:
     def examples(source: Source) -> Iterator[Json]:
-        boundary, random = source.valid
+        boundary, random = _distinct(source.valid[0]), source.valid[1]
         values = itertools.islice(itertools.cycle(_EDGE_VALUES), len(boundary))
         yield from _beside(boundary, ({key: value} for value in values))
         yield from _beside(random, ({key: value} for value in source.sample(_VALUES)))

@@ -1,7 +1,7 @@
 """The one client for cases. Every request passes its pace, its job budget and its repeats."""
 
 import asyncio
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from contextlib import AsyncExitStack, nullcontext, suppress
 from enum import Enum, auto
 from urllib.parse import quote
@@ -62,14 +62,21 @@ class Client:
         self._submissions: set[asyncio.Task[Response]] = set()
 
     async def send(
-        self, call: Call, purpose: Purpose, share: Hashable = None, orders: Orders = ANYONE, foreseen: int | None = None
+        self,
+        call: Call,
+        purpose: Purpose,
+        share: Hashable = None,
+        orders: Orders = ANYONE,
+        foreseen: Container[int] = (),
     ) -> Observation:
-        """Equal calls with an equal `share` are sent once a run. An answer of the `foreseen` status is no trouble."""
+        """Equal calls with an equal `share` are sent once a run. An answer of a `foreseen` status is no trouble."""
         if share is None:
             return await self._with_repeats(call, purpose, orders, foreseen)
         return await self._shared((call, share, orders), lambda: self._with_repeats(call, purpose, orders, foreseen))
 
-    async def _with_repeats(self, call: Call, purpose: Purpose, orders: Orders, foreseen: int | None) -> Observation:
+    async def _with_repeats(
+        self, call: Call, purpose: Purpose, orders: Orders, foreseen: Container[int]
+    ) -> Observation:
         tries: list[Observation] = []
         waited = 0.0
         while True:
@@ -79,7 +86,7 @@ class Client:
                 if not tries:
                     raise
                 return tries[-1]
-            if (seen.status and seen.status == foreseen) or not self._deserves_repeat(seen):
+            if (seen.status and seen.status in foreseen) or not self._deserves_repeat(seen):
                 self._backoff.answered()
                 break
             throttled = is_throttled(seen)

@@ -115,6 +115,7 @@ class Guards:
         self._base = Once[Observation]()
         self._proofs = Once[Proof | None]()
         self._learnt: dict[Guard, Proof] = {}  # From the base control, and not yet proved against bad options.
+        self.was_accepted = False  # The base control.
         self._broken: Inconclusive | None = None
 
     @property
@@ -123,7 +124,9 @@ class Guards:
 
     async def base(self) -> Observation:
         """The control that reaches the backend: it shows that the key, the model and the base request are good."""
-        return await self._base(None, self._reach_backend)
+        seen = await self._base(None, self._reach_backend)
+        self.was_accepted = True
+        return seen
 
     async def base_again(self) -> Observation | None:
         """Repeat the base control, and give its answer if that is no longer acceptance."""
@@ -134,13 +137,10 @@ class Guards:
 
     def choices(self, body: Json, about_model: bool) -> list[Guard]:
         """The guards that can vouch for `body`, cheapest first."""
+        colon = [COLON] if self._endpoint is FRONT and without(body, "horde") in self._shapes else []
         if not self._target.has_model:
-            return [NO_SUCH_MODEL]
-        if about_model:
-            return [CAP, NO_SUCH_WORKER]
-        if self._endpoint is FRONT and without(body, "horde") in self._shapes:
-            return [COLON, CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]
-        return [CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]
+            return [*colon, NO_SUCH_MODEL]
+        return [CAP, NO_SUCH_WORKER] if about_model else [*colon, CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]
 
     async def send(
         self, call: Call, guards: Sequence[Guard], valid: bool, share: Hashable = None, confirm: bool = True
@@ -182,22 +182,22 @@ class Guards:
     async def _reach_backend(self) -> Observation:
         if self._broken:
             raise self._broken
-        base = self._target.base
-        for guard in (CAP, NO_SUCH_WORKER) if self._target.has_model else (NO_SUCH_MODEL,):
-            if self._missing & {*guard.options}:
-                continue
-            seen = await self._send(base, guard, purpose=Purpose.BACKEND)
-            if seen.code == guard.code or await self._is_renamed(guard, seen):
+        guards = (CAP, NO_SUCH_WORKER) if self._target.has_model else (NO_SUCH_MODEL,)
+        lacks_cap = "max_kudos" in self._missing
+        for guard in [*(each for each in guards if not self._missing & {*each.options}), None]:
+            if guard is NO_SUCH_WORKER and not lacks_cap:
+                continue  # It comes before the backend's other checks, so it only stands in for a cap that is lacking.
+            seen = await self._send(
+                self._target.base, *filter(None, [guard]), purpose=Purpose.BACKEND if guard else Purpose.JOB
+            )
+            if guard and (seen.code == guard.code or await self._is_renamed(guard, seen)):
                 self._learnt[guard] = Proof(guard, seen)
                 return replace(seen, guarded=True)
             if seen.passed_validation:
                 return seen
             if seen.outcome is not Outcome.REFUSED or seen.page or seen.code in codes.BACKEND:
                 break
-        else:
-            seen = await self._send(base, purpose=Purpose.JOB)
-            if seen.passed_validation:
-                return seen
+            lacks_cap = "max_kudos" in seen.summary
         if self._endpoint is FRONT:
             raise Abort(self._why_not(seen), seen)
         self._broken = Inconclusive(f"on {self._endpoint.title}, {self._why_not(seen)}", seen)
@@ -234,7 +234,7 @@ class Guards:
         proof = replace(proof, by_wording=proof.answer.code != guard.code and any(alike))
         hidden = [each for each, seen in zip(bad, answers, strict=True) if proof.halted(seen)]
         if not self._target.has_model:  # No other guard can help, but the backend's own code shows that it was reached.
-            return proof if proof.answer.code == guard.code or not hidden else None
+            return proof if proof.answer.code == codes.UNKNOWN_MODEL or not hidden else None
         if len(hidden) == len(bad):
             return None
         for each in [] if guard.options else hidden:

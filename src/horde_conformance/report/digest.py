@@ -129,9 +129,8 @@ def alike(results: Results, status: Status) -> list[Group]:
 
 def cost(results: Results) -> str:
     run = results.run
-    unsure = (
-        f"; {count(run.jobs_uncertain, 'lost or unclear answer')} may each hide another" if run.jobs_uncertain else ""
-    )
+    unclear = count(run.jobs_uncertain, "request")
+    unsure = f"; for {unclear}, the answer does not say whether it made one" if run.jobs_uncertain else ""
     return f"{count(run.requests, 'request')} sent, {count(run.jobs_created, 'job')} created{unsure}"
 
 

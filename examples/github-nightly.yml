@@ -1,0 +1,25 @@
+# Copy to .github/workflows/, and put this repository's owner and a commit or tag in `uses`.
+# The profile is in horde-conformance.toml; see examples/team.
+name: Nightly conformance
+
+on:
+  workflow_dispatch:
+  schedule:
+    - cron: "17 3 * * *"
+
+permissions:
+  contents: read
+
+concurrency: conformance # Two runs with one key would share their workers.
+
+jobs:
+  staging:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: OWNER/horde-conformance@main
+        with:
+          profile: nightly
+          api-key: ${{ secrets.HORDE_API_KEY }}
+          second-api-key: ${{ secrets.HORDE_SECOND_API_KEY }}
+          seed: ${{ github.run_number }}

@@ -1,0 +1,2 @@
+options:
+  priority: {enum: [low, high]}

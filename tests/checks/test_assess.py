@@ -1,0 +1,98 @@
+"""Judging, as a table: a step and an observation in, a finding and the control that it needs out."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from horde_conformance import bundled
+from horde_conformance.cases.compile import compile_case
+from horde_conformance.cases.models import CaseSpec
+from horde_conformance.cases.suites import manifest_in
+from horde_conformance.checks.assess import assess, conclude
+from horde_conformance.checks.finding import Control, Finding
+
+from support.fronts import COMPLETION
+from support.observe import envelope, observe
+
+SERVED, BAD = observe(200, COMPLETION), observe(400, envelope("BadRequest"))
+CAPPED = replace(observe(400, envelope("max_kudos_exceeded")), guarded=True)
+CRASH = observe(500, text="Oops")
+NOBODY = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "30"})
+LONG_QUEUE = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "420"})
+NO_SUCH_WORKER, TOO_LONG = observe(404, envelope("WorkerNotFound")), observe(400, envelope("PromptExceedsContext"))
+UNSERVED_MODEL, POOR = observe(503, envelope("no_eligible_worker")), observe(403, envelope("KudosUpfront"))
+
+
+def step(keys):
+    spec = CaseSpec.model_validate(yaml.safe_load(f"{{id: a, clause: c, {keys}}}"))
+    return next(compile_case(spec, manifest_in(bundled.SUITES), Path(), 1)).steps[0]
+
+
+def again(seen):
+    return replace(seen, earlier=(CRASH.transcript,))
+
+
+@pytest.mark.parametrize(
+    ("keys", "seen", "status", "control"),
+    [
+        ("expect: refused", BAD, "pass", Control.ACCEPTED),
+        ("expect: refused, wire: {status: 422}", BAD, "warn", Control.ACCEPTED),
+        ("expect: refused, wire: [{status: 422}, {status: 400}]", BAD, "pass", Control.ACCEPTED),
+        ("expect: refused", observe(400, envelope(None)), "pass", Control.ACCEPTED),
+        ("expect: {status: 404}", BAD, "fail", Control.ACCEPTED),
+        ("expect: refused", SERVED, "fail", Control.NONE),
+        ("expect: refused", CAPPED, "fail", Control.NONE),
+        ("expect: refused", NOBODY, "fail", Control.NONE),
+        ("expect: refused", NO_SUCH_WORKER, "fail", Control.NONE),
+        ("expect: refused, wire: {code: WorkerNotFound}", NO_SUCH_WORKER, "pass", Control.ACCEPTED),
+        ("expect: refused, send: {model: $model-x}", UNSERVED_MODEL, "pass", Control.ACCEPTED),
+        ("expect: refused", observe(200, envelope("BadRequest")), "fail", Control.NONE),
+        ("expect: refused", observe(401, envelope("InvalidAPIKey")), "inconclusive", Control.NONE),
+        ("expect: {status: 401}", observe(401, envelope("InvalidAPIKey")), "pass", Control.ACCEPTED),
+        ("expect: {status: 502}", observe(502, envelope("Any")), "pass", Control.ACCEPTED),
+        ("expect: refused", CRASH, "inconclusive", Control.NONE),
+        ("expect: refused", again(CRASH), "fail", Control.ACCEPTED),
+        ("expect: refused", again(BAD), "warn", Control.ACCEPTED),
+        ("expect: accepted", CAPPED, "pass", Control.BASE),
+        ("expect: accepted", TOO_LONG, "pass", Control.BASE),
+        ("expect: accepted, stop: cap", TOO_LONG, "fail", Control.ACCEPTED),
+        ("expect: accepted", BAD, "fail", Control.ACCEPTED),
+        ("expect: accepted", UNSERVED_MODEL, "inconclusive", Control.NONE),
+        ("expect: any, wire: {status: 400}", CAPPED, "warn", Control.BASE),
+        ("expect: served", SERVED, "pass", Control.BASE),
+        ("expect: served", POOR, "skip", Control.NONE),
+        ("expect: served", NOBODY, "inconclusive", Control.NONE),
+        ("expect: served, controls: [{}]", NOBODY, "fail", Control.SERVED_NOW),
+        ("expect: served, controls: [{}]", LONG_QUEUE, "inconclusive", Control.NONE),
+        ("expect: served", observe(502, envelope("ChatRequestFaulted")), "inconclusive", Control.NONE),
+        ("expect: {worker: {trusted: true}}", SERVED, "inconclusive", Control.NONE),
+        ("expect: served, given: {any_of: [{reply: {x: 1}}], otherwise: why}", SERVED, "skip", Control.NONE),
+        ("expect: unserved", NOBODY, "pass", Control.SERVED),
+        ("expect: unserved", LONG_QUEUE, "inconclusive", Control.NONE),
+        ("expect: {status: 503}", observe(503, text="<html>"), "inconclusive", Control.NONE),
+        ("expect: unserved", SERVED, "fail", Control.NONE),
+    ],
+    ids=lambda value: value if isinstance(value, str) else getattr(value, "name", None) or value.summary[:24],
+)
+def test_the_finding(keys, seen, status, control):
+    finding = assess(step(keys), seen)
+    assert (finding.status, finding.control) == (status, control)
+    assert status != "fail" or "" != finding.expected != finding.actual != ""
+
+
+@pytest.mark.parametrize(
+    ("wanted", "control", "status"),
+    [
+        (Control.ACCEPTED, CAPPED, "pass"),
+        (Control.ACCEPTED, SERVED, "pass"),
+        (Control.ACCEPTED, BAD, "inconclusive"),
+        (Control.ACCEPTED, TOO_LONG, "inconclusive"),
+        (Control.SERVED, SERVED, "pass"),
+        (Control.SERVED, CAPPED, "inconclusive"),
+        (Control.SERVED, POOR, "skip"),
+    ],
+)
+def test_a_finding_counts_only_beside_its_control(wanted, control, status):
+    assert conclude(Finding("pass", control=wanted), [control]).status == status

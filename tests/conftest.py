@@ -1,0 +1,123 @@
+import functools
+import gc
+import os
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+import horde_conformance
+from horde_conformance import plan, session
+from horde_conformance.cases.loader import Catalogue
+from horde_conformance.cli import main
+from horde_conformance.engine.generated import Generated
+from horde_conformance.engine.runner import INTERNAL_ERROR
+from horde_conformance.reference.conditions import CONDITIONS
+from horde_conformance.reference.deployment import Deployment, serving
+from horde_conformance.reference.faults import FAULTS
+
+from support.fronts import Live, Recording
+from support.harness import TRUSTED, UNTRUSTED, Outcome
+from support.network import Network
+
+gc.set_threshold(50_000)
+
+_bundled = functools.cache(Catalogue)
+_drawn = {}
+
+
+def _catalogue(names, missing, numbers, redact):
+    if numbers or not all(name.startswith("builtin:") for name in names):
+        return Catalogue(names, missing, numbers, redact)
+    return _bundled(tuple(names), missing)
+
+
+def _draw(self, generators, draw=Generated._draw):
+    key = self._settings.seed, self._settings.examples, repr(self._vocabulary)
+    if missing := [name for name in generators if name not in _drawn.setdefault(key, {})]:
+        _drawn[key] |= draw(self, missing)
+    return _drawn[key]
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and environment. The bundled suites are loaded, and examples drawn, once."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("HORDE_", "PYTEST_XDIST", "PYTHONDONTWRITE")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # For a pytest that a test starts.
+    monkeypatch.setattr(plan, "Catalogue", _catalogue)
+    monkeypatch.setattr(Generated, "_draw", _draw)
+
+
+def _live(serve, *overrides, gateway=None, native_gateway=None, **options):
+    named = {name: (each.override,) for name, each in CONDITIONS.items()} | {n: f.overrides for n, f in FAULTS.items()}
+    deployment = Deployment(*(part for each in overrides for part in named.get(each, [each])), **options)
+    front, native = Recording(deployment.front, gateway), Recording(deployment.native, native_gateway)
+    url, native_url = serve(front, native)
+    return Live(url, f"{native_url}/api", deployment, front.seen, native.seen)
+
+
+@pytest.fixture
+def network(monkeypatch):
+    """Runs in this process use a network and a clock in memory. So does the demo."""
+    network = Network()
+
+    @contextmanager
+    def running(self, *ports):
+        yield network.serve(self.front), f"{network.serve(self.native)}/api"
+
+    monkeypatch.setattr(session, "RUNTIME", network.runtime)
+    monkeypatch.setattr(Deployment, "running", running)
+    return network
+
+
+@pytest.fixture
+def start(network):
+    """Start the reference in memory, with named faults, conditions or overrides, behind an optional gateway."""
+    return functools.partial(_live, lambda *apps: [network.serve(app) for app in apps])
+
+
+@pytest.fixture
+def listen():
+    """Like `start`, on real sockets."""
+    with ExitStack() as stack:
+        yield functools.partial(_live, lambda *apps: stack.enter_context(serving(*((app, 0) for app in apps))))
+
+
+@pytest.fixture
+def keys(monkeypatch):
+    monkeypatch.setenv("HORDE_API_KEY", TRUSTED)
+    monkeypatch.setenv("HORDE_SECOND_API_KEY", UNTRUSTED)
+
+
+@pytest.fixture
+def cli(capsys):
+    def cli(*arguments, crashed=False):
+        capsys.readouterr()
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return Outcome(code, "".join(capsys.readouterr()), crashed)
+
+    return cli
+
+
+@pytest.fixture
+def run(cli):
+    """`run`, unpaced and without generated cases unless the arguments say otherwise."""
+    return lambda url, *arguments: cli("run", url, "--rate", 0, "--examples", 0, *arguments)
+
+
+@pytest.fixture
+def check():
+    """Like `run`, through the API and so without reports."""
+
+    def check(front, native=False, **options):
+        native_url = front.native_url if native or options.get("spend") or options.get("own_workers") else None
+        results = horde_conformance.run(front.url, native_url=native_url, **{"rate": 0, "examples": 0} | options)
+        assert INTERNAL_ERROR not in results.reason
+        return results
+
+    return check

@@ -1,0 +1,41 @@
+"""Every answer is evidence, and replicas may differ."""
+
+import itertools
+
+from starlette.responses import JSONResponse
+
+from horde_conformance.reference.overrides import after
+from horde_conformance.reference.validation import FrontValidator
+
+from support.fronts import COMPLETION, on_word, times
+from support.harness import case_of, having, many
+
+
+def test_a_control_that_is_served_despite_its_cap_fails_the_caps_clause(start, check):
+    front = start(gateway=times(1, on_word(b'"max_context_length": 512', JSONResponse(COMPLETION))))
+    results = check(front, clause=["context-fit", "max-kudos"])
+    assert (results.exit_code, having(results, "fail")) == (1, ["max-kudos[any-answer]"])
+    assert not having(results, "inconclusive")
+    assert next(option.honoured for option in results.options if option.name == "max_kudos") == "fail"
+
+
+def test_a_clause_that_is_not_selected_fails_too_unless_it_is_skipped(start, check):
+    front = start("max-kudos-dropped")
+    assert having(check(front, clause="model-list"), "fail") == ["max-kudos[any-answer]"]
+    assert check(front, clause="model-list", skip_clause="max-kudos").exit_code == 0
+
+
+def test_one_faulty_replica_is_named_with_the_count_of_tries(start, check):
+    turn = itertools.cycle(range(10))
+    front = start(after(FrontValidator, "admits", lambda known, key, *_: known or (key[0] == "k" and next(turn) == 5)))
+    results = check(front, suite=many(30)[1])
+    assert results.exit_code == 1
+    assert all("of 4 tries failed" in case_of(results, name).hint for name in having(results, "fail"))
+    assert "replicas" in case_of(results, having(results, "fail")[0]).hint
+
+
+def test_a_steady_fault_is_not_put_down_to_replicas_and_its_repeats_cost_no_job(start, check):
+    front = start("unknown-key-ignored")
+    results = check(front, suite=many(30)[1], concurrency=1)
+    assert "replicas" not in str(results.cases)
+    assert len(front.jobs) == 1

@@ -1,0 +1,58 @@
+"""What the case format can say, each with a front on which it holds and one on which it does not."""
+
+import pytest
+
+from support.fronts import chunk, on_word, stream
+from support.harness import one_case
+
+
+def test_a_header_and_a_key_go_with_their_own_request_and_not_with_its_control(start, run, monkeypatch):
+    monkeypatch.setenv("HORDE_API_KEY", "the-usual-key")
+    front = start()
+    case = one_case("headers: {X-Mine: $model, X-Title: $omit}, key: other, send: {n: 2}, expect: refused")
+    assert run(front.url, *case).code == 0
+    sent = [(r.headers["authorization"], r.headers.get("x-mine"), "x-title" in r.headers) for r in front.posts]
+    sent.remove(("Bearer other", "koboldcpp/alpha-8b", False))
+    assert set(sent) == {("Bearer the-usual-key", None, True)}
+
+
+def test_an_expected_429_is_an_answer(start, run):
+    case = one_case("send: {horde: {max_kudos: 1}}, parallel: {count: 4, at_least: 2}, expect: {status: 429}")
+    front = start(limits=True)
+    assert run(front.url, *case, "--rate", 1).having("pass") == ["a"]
+    assert run(start().url, *case).having("fail") == ["a"]
+
+
+def test_every_parallel_copy_must_hold_by_default(start, run):
+    case = one_case(
+        "send: {model: '$model:x'}, stall: 1, parallel: {count: 6}, expect: {status: 404}, wire: [{status: 404}, {status: 503}]"
+    )
+    assert run(start().url, *case).having("pass") == ["a"]
+    assert run(start(limits=True).url, *case).having("pass") == []
+
+
+PIECES = [
+    {"index": 0, "id": "a", "type": "function", "function": {"name": "greet", "arguments": '{"wo'}},
+    {"index": 1, "id": "b", "type": "function", "function": {"name": "wave", "arguments": "{}"}},
+    {"index": 0, "function": {"arguments": 'rd": 1}'}},
+]
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ("""choices.0.message.tool_calls.0.function: {is: {name: greet, arguments: '{"word": 1}'}}""", "pass"),
+        ("choices.0.message.tool_calls: {length: 2}", "pass"),
+        ("choices.0.message.tool_calls: {present: false}", "fail"),
+    ],
+)
+def test_streamed_calls_are_joined_by_their_index(start, run, check, status):
+    answer = stream(*(chunk({"tool_calls": [piece]}) for piece in PIECES), chunk({}, "tool_calls"), "[DONE]")
+    case = one_case(f"send: {{stream: true}}, expect: {{reply: {{{check}}}}}")
+    assert run(start(gateway=on_word(b'"stream"', answer)).url, *case, "--spend").having(status) == ["a"]
+
+
+@pytest.mark.parametrize(("setting", "status"), [([], "pass"), (["--deployment", "max_messages=512"], "fail")])
+def test_a_deployments_setting_moves_the_boundary(start, run, setting, status):
+    outcome = run(start().url, "--suite", "builtin:front", "-k", "too-many-messages", *setting)
+    assert outcome.having(status) == ["too-many-messages"]

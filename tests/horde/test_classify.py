@@ -1,0 +1,74 @@
+"""What an answer says by itself."""
+
+import json
+
+import pytest
+
+from horde_conformance.checks.observation import Job, Outcome
+from horde_conformance.endpoints import NATIVE
+from horde_conformance.horde.pool import facts
+from horde_conformance.net.messages import Loss
+
+from support.fronts import COMPLETION
+from support.observe import envelope, observe
+
+FINAL = {"x-should-retry": "false"}
+
+
+@pytest.mark.parametrize(
+    ("seen", "outcome", "job"),
+    [
+        (observe(200, COMPLETION), Outcome.SERVED, Job.YES),
+        (observe(200, None), Outcome.MALFORMED, Job.PERHAPS),
+        (observe(200, envelope("BadRequest")), Outcome.HIDDEN_ERROR, Job.NO),
+        (observe(200, text="<html>"), Outcome.UNCLEAR, Job.PERHAPS),
+        (observe(200, text=f"data: {json.dumps(envelope('ChatRequestFaulted'))}\n\n"), Outcome.UNCLEAR, Job.YES),
+        (observe(400, envelope("Anything")), Outcome.REFUSED, Job.NO),
+        (observe(404, envelope("no_worker_supports_features")), Outcome.UNSERVED, Job.NO),
+        (observe(404, envelope("no_worker_supports_features", request_id="1")), Outcome.UNSERVED, Job.YES),
+        (observe(503, envelope("no_eligible_worker"), FINAL), Outcome.UNSERVED, Job.NO),
+        (observe(503, envelope("no_eligible_worker", request_id="1"), FINAL), Outcome.UNSERVED, Job.YES),
+        (observe(503, envelope("ChatAdmissionDisabled")), Outcome.UNCLEAR, Job.NO),
+        (observe(502, envelope("HordeUnavailable")), Outcome.UNCLEAR, Job.NO),
+        (observe(502, envelope("HordeUnavailable"), FINAL), Outcome.UNCLEAR, Job.PERHAPS),
+        (observe(503, text="Service Unavailable"), Outcome.UNCLEAR, Job.PERHAPS),
+        (observe(500, text="Oops"), Outcome.CRASHED, Job.PERHAPS),
+        (observe(429, text="Slow down"), Outcome.UNCLEAR, Job.NO),
+        (observe(loss=Loss.UNSENT), Outcome.UNCLEAR, Job.NO),
+        (observe(loss=Loss.DROPPED), Outcome.CRASHED, Job.PERHAPS),
+        (observe(loss=Loss.CUT_OFF), Outcome.UNCLEAR, Job.PERHAPS),
+        (observe(202, {"id": "1", "kudos": 2}, endpoint=NATIVE), Outcome.SERVED, Job.YES),
+        (observe(200, {"kudos": 2}, endpoint=NATIVE), Outcome.SERVED, Job.NO),
+        (observe(403, {"rc": "NoEligibleWorker"}, endpoint=NATIVE), Outcome.UNSERVED, Job.NO),
+    ],
+    ids=lambda value: getattr(value, "name", None) or value.summary[:30],
+)
+def test_the_outcome_and_whether_a_job_exists(seen, outcome, job):
+    assert (seen.outcome, seen.job) == (outcome, job)
+
+
+TAKES = {"chat": {"model_id": "m-8b", "features": ["prompt_overflow_refused"]}}
+
+
+@pytest.mark.parametrize(
+    ("model", "entry", "fact", "value"),
+    [
+        ("m-8b", {"performance": "4.4 tokens per second"}, "slow", True),
+        ("m-8b", {"performance": "4.9 tokens per second"}, "slow", None),
+        ("m-13b", {"performance": "4.5 tokens per second"}, "slow", None),
+        ("m-13b", {"performance": "4.9 tokens per second"}, "slow", False),
+        ("mix-8x7b", {"performance": "4 tokens per second"}, "slow", None),
+        ("big-70b", {"performance": "2.4 tokens per second"}, "slow", True),
+        ("m-8b", {"performance": "No requests fulfilled yet"}, "slow", None),
+        ("m-8b", {"bridge_agent": "AI Horde Worker~aphrodite~oai:24:x"}, "validated", True),
+        ("m-8b", {"bridge_agent": "AI Horde Worker~fork:24:x"}, "validated", False),
+        ("m-8b", {"bridge_agent": "TabbyAPI:latest:x"}, "validated", False),
+        ("m-8b", {"chat": {"features": {"tools": True, "images": False}}}, "features", ["tools"]),
+        ("m-8b", TAKES, "eligible", True),
+        ("m-8b", TAKES | {"nsfw": False}, "eligible", False),
+        ("m-8b", {"chat": {"features": []}}, "eligible", False),
+        ("other", TAKES, "serves_model", False),
+    ],
+)
+def test_facts_about_a_worker(model, entry, fact, value):
+    assert facts({"id": "w", "models": [model], **entry}, model)[fact] == value

@@ -1,0 +1,45 @@
+"""What the reference does to a worker that is not careful, and its order of validation."""
+
+import httpx
+import pytest
+
+from support.harness import UNTRUSTED
+
+LIMITS = {"max_context_length": 4096, "max_length": 512}
+CHAT = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "horde": {"conformance": "best_effort"}}
+
+
+@pytest.fixture
+def front(listen):
+    return listen(empty=True)
+
+
+@pytest.fixture
+def api(front):
+    with httpx.Client(base_url=f"{front.native_url}/v2", headers={"apikey": UNTRUSTED}, verify=False) as client:
+        yield client
+
+
+def pop(api, name="w"):
+    declared = {"chat_jobs": True, "model_id": "m", "chat_limits": LIMITS}
+    return api.post("/generate/text/pop", json={"name": name, "models": ["m"], **declared}).json()
+
+
+def test_an_untrusted_account_has_four_workers(api):
+    assert [pop(api, f"w{number}").get("rc") for number in range(5)] == [None] * 4 + ["TooManyWorkers"]
+
+
+def test_instant_replies_gather_suspicion_and_the_fifth_pauses_the_worker(front, api):
+    pop(api)
+    for _ in range(5):
+        api.post("/generate/chat/async", json=CHAT)
+        reply = {"message": {"content": "word " * 400}, "finish_reason": "stop", "model_id": "m"}
+        assert api.post("/generate/text/submit", json={"id": pop(api)["id"], **reply}).json() == {"reward": 1}
+    [worker] = front.workers
+    assert (worker.owner.suspicion, worker.paused) == (5, True)
+    assert api.delete(f"/workers/{worker.id}").status_code == 423
+
+
+def test_the_list_conflict_comes_before_a_wrong_type_in_a_later_key(api):
+    horde = {"slow_workers": "no", "only": ["a"], "ignore": ["b"]}
+    assert api.post("/generate/chat/async", json=CHAT | {"horde": horde}).json()["rc"] == "ChatRequestConflict"

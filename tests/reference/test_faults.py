@@ -1,0 +1,96 @@
+"""The harness against the reference: faultless, with each named fault, and under each condition."""
+
+import pytest
+
+from horde_conformance.cases.loader import Catalogue
+from horde_conformance.reference.conditions import CONDITIONS, flaky
+from horde_conformance.reference.faults import FAULTS
+
+from support.harness import RELEASED, having
+
+BOTH = ("builtin:adr", "builtin:front")
+HEAVY = ("errors.rate-limit", "limits.body", "limits.inflight")
+IN_SOURCE_ONLY = ("errors.type", "errors.order")
+
+
+def test_the_demo_passes_every_released_case(cli, network):
+    outcome = cli("demo", "--strict")
+    assert outcome.code == 0
+    assert set(RELEASED["cases"]) <= set(outcome.having("pass"))
+    assert [(option["accepted"], option["honoured"]) for option in outcome.results["options"]] == [
+        ("pass", "pass")
+    ] * 12
+
+
+def test_with_own_workers_it_passes_both_suites(cli, network):
+    outcome = cli("demo", "--own-workers", "--suite", BOTH[0], "--suite", BOTH[1], "--heavy", "--strict")
+    assert outcome.code == 0
+    assert outcome.having("skip") == ["conformance"]  # It needs a pool without a guarantee.
+
+
+def test_the_front_suite_creates_no_job_unasked(start, check):
+    front = start(limits=True)
+    assert check(front, suite="builtin:front", native=True, rate=1.4, strict=True).exit_code == 0
+    assert not (front.jobs or front.deployment.limits.refusals)
+
+
+def test_each_clause_has_cases_and_a_fault_or_says_why_not():
+    catalogue = Catalogue(BOTH)
+    testable = {clause.id for clause in catalogue.clauses.values() if not clause.unobservable}
+    assert {case.clause for case in catalogue.cases.values()} == testable
+    assert {fault.clause for fault in FAULTS.values()} == testable
+    assert list(catalogue.suite_of.values()).count("builtin:front") == 88
+
+
+def catch(start, check, name, *conditions):
+    clause = FAULTS[name].clause
+    heavy, generated = clause in HEAVY, 20 * (name in RELEASED["faults"])
+    front = start(name, *conditions, empty=True, limits=heavy)
+    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": generated, "strict": clause in IN_SOURCE_ONLY}
+    results = check(front, own_workers=True, suite=BOTH, clause=clause, exit_first=not conditions, **options)
+    assert {each.id: each.status for each in results.clauses}[clause] == (
+        "warn" if clause in IN_SOURCE_ONLY else "fail"
+    )
+    assert results.exit_code == 1
+    assert len(front.jobs) <= results.run.max_jobs
+    assert not any(account.suspicion for account in front.deployment.registry.accounts.values())
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_fails_its_own_clause(start, check, keys, name):
+    catch(start, check, name)
+
+
+@pytest.mark.parametrize("name", RELEASED["faults"])
+def test_a_released_fault_is_caught_on_volunteers_too(start, check, name):
+    front = start(name)
+    results = check(front, spend=True, clause=RELEASED["faults"][name], examples=20, exit_first=True)
+    assert RELEASED["faults"][name] in [clause.id for clause in results.clauses if clause.status == "fail"]
+    assert len(front.jobs) <= 30
+
+
+# What a condition may keep from being judged on volunteers. Under any other the run is conformant.
+HINDERING = {"busy": "queue", "flaky": "budget", "losing-workers": "", "failing-workers": "workers failed"}
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_no_condition_draws_a_failure(start, check, name):
+    front = start(name)
+    results = check(front, spend=True, skip_clause=["unknown-key", "option-values", "native-vocabulary"])
+    assert not having(results, "fail")
+    assert results.exit_code == 0 or (name in HINDERING and HINDERING[name] in results.reason)
+    assert results.run.jobs_created == len(front.jobs) <= 30
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(1, 20))])
+def test_a_default_run_on_a_flaky_front_passes_without_a_job(start, check, seed):
+    front = start(flaky(seed), limits=True)
+    results = check(front, rate=1.4, examples=20)
+    assert (results.exit_code, front.jobs) == (0, [])
+    assert "met a 5xx" in results.run.notes[0]
+
+
+@pytest.mark.seeds
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(FAULTS)))
+def test_a_fault_is_caught_on_a_flaky_front_too(start, check, keys, seed, name):
+    catch(start, check, name, flaky(seed))

@@ -1,0 +1,117 @@
+"""The output folder: one whole set, the history, and running a part again."""
+
+import errno
+import json
+from pathlib import Path
+
+import pytest
+
+from horde_conformance.report import files
+
+from support.fronts import html
+from support.harness import suite
+
+SOME = ("--suite", "cases.yaml")
+SET = ["badge.svg", "junit.xml", "report.html", "results.json", "summary.md"]
+
+
+@pytest.fixture
+def front(start):
+    """It takes the key `b` until it is mended, and can be taken down."""
+    suite(
+        "cases:\n"
+        + "".join(
+            f"  - {{id: {k}{k}{k}, clause: unknown-key, send: {{horde: {{{k}: 1}}}}, expect: refused}}\n" for k in "xbz"
+        )
+    )
+
+    def gateway(request):
+        if front.broken and b'"b": 1' in request.raw:
+            request.raw = request.raw.replace(b'"b": 1', b'"slow_workers": true')
+        return html(502) if front.down else None
+
+    front = start(gateway=gateway)
+    front.broken, front.down = True, False
+    return front
+
+
+def changes(outcome):
+    return {change["id"]: change["kind"] for change in outcome.results["previous"]["changes"]}
+
+
+def names(folder="reports"):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+@pytest.mark.parametrize(("mended", "expected"), [(False, {}), (True, {"bbb": "fixed"})])
+def test_a_case_is_held_against_the_last_run_that_judged_it(front, run, mended, expected):
+    assert run(front.url, *SOME).code == 1
+    front.down = True
+    assert set(changes(run(front.url, *SOME)).values()) == {"no longer judged"}
+    front.down, front.broken = False, not mended
+    assert changes(run(front.url, *SOME)) == expected
+
+
+def test_running_one_case_keeps_the_full_runs_reports_and_history(front, run):
+    run(front.url, *SOME)
+    full = Path("reports/results.json").read_bytes()
+    for _ in range(2):
+        assert changes(run(front.url, *SOME, "-k", "xxx")) == {"bbb": "not selected", "zzz": "not selected"}
+    assert (names("reports/full-run"), Path("reports/full-run/results.json").read_bytes()) == (SET, full)
+    assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb"]
+    front.broken = False
+    assert changes(run(front.url, *SOME)) == {"bbb": "fixed"}
+    assert run(front.url, *SOME, "--last-failed").code == 2
+
+
+def test_last_failed_takes_what_was_inconclusive(front, run):
+    front.down = True
+    run(front.url, *SOME)
+    front.down = False
+    run(front.url, *SOME, "-k", "xxx")
+    assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb", "zzz"]
+
+
+def test_x_ends_at_the_first_failure(front, run):
+    outcome = run(front.url, *SOME, "-x", "--concurrency", 1)
+    assert (outcome.code, outcome.having("skip"), "Could not judge" in outcome.text) == (1, ["zzz"], False)
+
+
+def test_a_second_run_into_a_busy_folder_is_refused(front, run):
+    (busy := files.Folder(Path("reports"))).begin(narrowed=False, partial=False)
+    outcome = run(front.url, *SOME)
+    assert (outcome.code, front.seen, "another run is writing" in outcome.text) == (2, [], True)
+    busy._release()
+
+
+@pytest.mark.parametrize(("broken", "code", "verdict"), [(True, 1, "NONCONFORMANT"), (False, 3, "CONFORMANT")])
+def test_a_full_disk_still_gives_the_verdict_and_leaves_no_part_of_a_set(
+    front, run, monkeypatch, broken, code, verdict
+):
+    def full(results):
+        yield "<"
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setitem(files._RENDERERS, "junit.xml", full)
+    front.broken = broken
+    outcome = run(front.url, *SOME)
+    assert (outcome.code, names()) == (code, [])
+    assert f"\n{verdict}" in outcome.text
+    assert "No space left" in outcome.text
+
+
+def test_report_leaves_one_whole_set_and_a_comparison_leaves_a_runs_own(front, run, cli):
+    run(front.url, *SOME, "--out", "a")
+    front.broken = False
+    run(front.url, *SOME)
+    own = Path("a/report.html").read_bytes()
+    assert cli("report", "a/results.json", "reports/results.json", "--out", "a").code == 0
+    assert (Path("a/report.html").read_bytes(), names("a")) == (own, sorted([*SET, "comparison.html"]))
+    assert cli("report", "a/results.json").results["verdict"] == "nonconformant"
+
+
+def test_a_damaged_history_is_ignored(front, run):
+    results = run(front.url, *SOME).results
+    results["cases"][0]["id"] = "\ud800"
+    Path("reports/results.json").write_text(json.dumps(results))
+    assert run(front.url, *SOME).results["previous"] is None

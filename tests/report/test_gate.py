@@ -1,0 +1,162 @@
+"""The baseline and the diff."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.fronts import html, on_word
+
+BASELINE = ("--baseline", "known.yaml", "--clause", "public-dry-run", "--clause", "only-ignore")
+KNOWN = Path("known.yaml")
+
+
+@pytest.fixture
+def broken(start, run):
+    front = start("dry-run-null")
+    assert run(front.url, *BASELINE, "--update-baseline").code == 0
+    KNOWN.write_text(KNOWN.read_text().replace('reason: ""', "reason: Fixed in the next release."))
+    return front
+
+
+def test_a_known_failure_changes_the_exit_code_and_not_the_verdict(broken, run):
+    outcome = run(broken.url, *BASELINE)
+    assert (outcome.code, outcome.results["verdict"]) == (0, "nonconformant")
+    assert "gate holds" in Path("reports/badge.svg").read_text()
+    cases = ["dry-run-value[horde.dry_run:null]", "dry-run-streamed[horde.dry_run:null]"]
+    assert outcome.results["gate"]["known"] == dict.fromkeys(cases, "Fixed in the next release.")
+
+
+def test_a_new_failure_breaks_the_gate_and_an_update_keeps_reasons(broken, start, run):
+    worse = start("dry-run-null", "lists-long")
+    outcome = run(worse.url, *BASELINE)
+    assert outcome.code == 1
+    assert "Not in the baseline: only-with-ignore-long[only]" in outcome.text
+    assert run(worse.url, *BASELINE, "--update-baseline").code == run(worse.url, *BASELINE).code == 0
+    assert "Fixed in the next release." in KNOWN.read_text()
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_an_update_keeps_comments_and_order(start, run, encoding, newline):
+    text = """\
+known_failures: # Ours
+  # Above
+  - case: "dry-run-value[horde.dry_run:null]" # Beside
+    reason: |
+      \U0001f600 # 1
+      # 2
+  # Goes with its entry
+  - case: ghost
+  - {case: unknown-key, reason: "é # 3"}\t# After a tab
+# Last
+"""
+    KNOWN.write_text(text, encoding=encoding, newline=newline)
+    front = start("dry-run-null")
+    for _ in range(2):
+        assert run(front.url, *BASELINE, "--update-baseline").code == 0
+        assert KNOWN.read_text(encoding="utf-8").splitlines() == [
+            "# Ours",
+            "# Last",
+            "format: 1",
+            "known_failures:",
+            "  # Above",
+            "  # Beside",
+            '  - case: "dry-run-value[horde.dry_run:null]"',
+            '    reason: "\\U0001F600 # 1\\n# 2\\n"',
+            "  # After a tab",
+            '  - case: "unknown-key"',
+            '    reason: "é # 3"',
+            '  - case: "dry-run-streamed[horde.dry_run:null]"',
+            '    reason: ""',
+        ]
+
+
+def test_an_entry_that_passes_breaks_the_gate(broken, start, run):
+    mended = start()
+    outcome = run(mended.url, *BASELINE)
+    assert (outcome.code, outcome.results["verdict"]) == (1, "conformant")
+    assert "it passes now" in outcome.text
+    for name in ("summary.md", "badge.svg", "report.html"):
+        assert "gate broken" in Path("reports", name).read_text()
+    assert run(mended.url, *BASELINE, "--update-baseline").code == run(mended.url, *BASELINE).code == 0
+
+
+def test_an_entry_that_names_no_case_breaks_the_gate(broken, run):
+    KNOWN.write_text(KNOWN.read_text() + "  - case: ghost\n")
+    outcome = run(broken.url, *BASELINE)
+    assert outcome.code == 1
+    assert "ghost (there is no such case)" in outcome.text
+
+
+def test_an_entry_outside_the_selection_is_left_alone(broken, run):
+    assert run(broken.url, *BASELINE, "-k", "only", "--update-baseline").code == 0
+    assert "Fixed in the next release." in KNOWN.read_text()
+
+
+@pytest.mark.parametrize("update", [[], ["--update-baseline"]])
+@pytest.mark.parametrize("word", [b"", b"guards"])
+def test_an_inconclusive_run_is_not_excused_and_writes_nothing(broken, start, run, update, word):
+    before = KNOWN.read_bytes()
+    front = start("dry-run-null", gateway=on_word(word, html(403)))
+    outcome = run(front.url, *BASELINE, *update)
+    assert (outcome.code, "The baseline was not written: the run did not judge" in outcome.text) == (3, bool(update))
+    assert KNOWN.read_bytes() == before
+
+
+def test_a_baseline_that_cannot_be_written_is_refused_before_anything_is_sent(start, run):
+    Path("file").touch()
+    front = start()
+    outcome = run(front.url, "-k", "dry-run-value", "--baseline", "file/known.yaml", "--update-baseline")
+    assert (outcome.code, front.seen) == (2, [])
+    assert "cannot write to file" in outcome.text
+
+
+def test_a_bad_baseline_is_refused_before_anything_is_sent(start, run):
+    KNOWN.write_text("known_failures:\n  - case: a\n    reson: x\n")
+    front = start()
+    outcome = run(front.url, *BASELINE, "--update-baseline")
+    assert (outcome.code, front.seen) == (2, [])
+    assert "known.yaml:3: unknown key 'reson'; did you mean 'reason'?" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind", "code"),
+    [
+        ("pass", "fail", "regressed", 1),
+        ("warn", "fail", "regressed", 1),
+        (None, "fail", "regressed", 1),
+        ("fail", "pass", "fixed", 0),
+        ("fail", "inconclusive", "no longer judged", 0),
+        ("pass", "skip", "no longer judged", 0),
+        ("pass", "warn", "changed", 0),
+        (None, "pass", "appeared", 0),
+        ("fail", None, "vanished", 0),
+        ("fail", "fail", "No case changed", 0),
+    ],
+)
+def test_diff(cli, old, new, kind, code):
+    for name, status in (("old.json", old), ("new.json", new)):
+        cases = [{"id": "a", "clause": "c", "status": status}] if status else []
+        results = {"format": 1, "verdict": "inconclusive", "clauses": [{"id": "c", "status": "skip"}], "cases": cases}
+        Path(name).write_text(json.dumps(results))
+    outcome = cli("diff", "old.json", "new.json")
+    assert outcome.code == code
+    assert outcome.text.splitlines()[1].startswith(kind)
+
+
+def test_diff_can_fail_on_lost_coverage(start, run, cli):
+    front = start()
+    run(front.url, "--clause", "no-profiles", "--clause", "model-list", "--out", "old")
+    run(front.url, "--clause", "model-list", "--out", "new")
+    old, new = "old/results.json", "new/results.json"
+    assert [
+        cli("diff", *files).code
+        for files in [(old, new), (old, new, "--require-coverage"), (new, old, "--require-coverage")]
+    ] == [0, 1, 0]
+
+
+def test_the_summary_lists_every_entry_to_remove_or_says_how_many_more(start, run):
+    KNOWN.write_text("known_failures:\n" + "".join(f"  - case: ghost{number}\n" for number in range(130)))
+    run(start().url, *BASELINE)
+    summary = Path("reports/summary.md").read_text()
+    assert all(words in summary for words in ("lists 130 cases", "ghost99", "and 30 more"))

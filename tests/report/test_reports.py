@@ -1,0 +1,195 @@
+"""The console, JUnit, Markdown, the badge, curl lines, and rendering saved results."""
+
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cmarkgfm
+import pytest
+
+from support.fronts import Validates422, error, html, on_word
+from support.harness import ONLY_GUARANTEES, ROOT, everything_written, program, spawn, suite
+
+HOSTILE = "<script>alert(1)</script> \x12\x1b[31m\ud800\u202e ]]> | `x` [a](//b) $(touch pwned) '\n::error::x"
+HOSTILE += " ~~a~~ www.example.org https://example.org a@example.org ```"
+UNSAFE = cmarkgfm.cmark.Options.CMARK_OPT_UNSAFE  # Raw HTML is passed on, as GitHub does before its own filter.
+
+
+def test_the_console_shows_each_distinct_failure_once(start, run):
+    outcome = run(start("unknown-key-ignored").url, "--clause", "unknown-key", "--clause", "only-ignore")
+    assert re.search(r"^FAIL +unknown-key +\d+ failed", outcome.text, re.MULTILINE)
+    assert re.search(r"^PASS +only-ignore", outcome.text, re.MULTILINE)
+    for part in (
+        "closed set of keys",
+        "expected refused",
+        "200, a completion",
+        "curl -sS",
+        "NONCONFORMANT",
+        "report.html",
+    ):
+        assert outcome.text.count(part) == 1
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"send": {"horde": {"nope": HOSTILE.replace("$", "$$")}}},
+        {"raw": "nope\n\t'é' \\n %s \x1b"},
+        {"send": {"horde": {"nope": "x" * 200_000}}},
+        {"method": "PUT", "path": "/nope/[1]/{a}?b=1&c='", "raw": "@nope"},
+        {"send": {"user": "nope"}, "pad_to": 5000, "headers": {"X-Empty": ""}},
+    ],
+    ids=["hostile", "raw", "long", "path", "padded"],
+)
+def test_a_curl_line_sends_the_same_request(listen, run, monkeypatch, request_):
+    program("curl")
+    monkeypatch.setenv("HORDE_API_KEY", "some-long-key")
+    monkeypatch.setenv("HORDE_HEADER_X_ACCESS", "some-long-token")
+    front = listen(gateway=on_word(b"nope", error(200, "x")))
+    cases = suite(json.dumps({"cases": [{"id": "a", "clause": "unknown-key", "expect": "refused", **request_}]}))
+    outcome = run(front.url, *cases, "--header", "X-Access: some-long-token")
+    [first, *_] = [request for request in front.seen if b"nope" in request.raw]
+    Path("replay.sh").write_text(re.search(r"^  replay +(.*)", outcome.text, re.MULTILINE)[1])
+    assert spawn("sh", "replay.sh").code == 0
+    again = front.seen[-1]
+    assert again is not first
+    assert (again.method, again.path, again.raw) == (first.method, first.path, first.raw)
+    assert all(again.headers[name] == first.headers[name] for name in ("authorization", "x-access", "content-type"))
+    assert not Path("pwned").exists()
+
+
+def test_hostile_text_stays_text(start, run):
+    front = start(gateway=on_word(b"nope", error(200, HOSTILE, HOSTILE)))
+    case = {"id": HOSTILE, "title": HOSTILE, "clause": "mi|ne", "send": {"horde": {"nope": 1}}, "expect": "refused"}
+    clause = {"id": "mi|ne", "title": HOSTILE, "rule": HOSTILE, "if_through": HOSTILE}
+    outcome = run(front.url, *suite(json.dumps({"clauses": [clause], "cases": [case]})))
+    assert outcome.code == 1
+    assert "<script>" in outcome.text
+    assert not re.search("[\x12\x1b\u202e]|^::", outcome.text, re.MULTILINE)
+    assert "<script>" in ElementTree.parse("reports/junit.xml").find(".//testcase").get("name")
+    page = cmarkgfm.github_flavored_markdown_to_html(Path("reports/summary.md").read_text(encoding="utf-8"), UNSAFE)
+    assert "&lt;script&gt;" in page
+    assert not re.search("<script|<a |<del|\x1b", page)
+    assert page.count("<td>") == 3
+
+
+def test_junit_has_a_testcase_for_each_case(start, run):
+    front = start("dry-run-public", gateway=on_word(b"priority", html(403)))
+    outcome = run(front.url, *ONLY_GUARANTEES)
+    root = ElementTree.parse("reports/junit.xml").getroot()
+    assert sorted(case.get("name") for case in root.iter("testcase")) == sorted(outcome.cases)
+    for status, tag, total in [
+        ("fail", "failure", "failures"),
+        ("inconclusive", "error", "errors"),
+        ("skip", "skipped", "skipped"),
+    ]:
+        names = [case.get("name") for case in root.iter("testcase") if case.find(tag) is not None]
+        assert names
+        assert sorted(names) == sorted(outcome.having(status))
+        assert sum(int(each.get(total)) for each in root.iter("testsuite")) == len(names)
+    assert root.keys() == ["tests", "failures", "errors", "name"]  # What Jenkins's schema allows.
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--clause", "model-list", "--examples", 20], "--clause model-list selected 2 of"),
+        (["-k", "generated-dry-run or dry-run-escaped"], "--examples 0 turned"),
+        (["--suite", ROOT / "suites/routes.yaml", "-k", "trusted"], "ran in place of builtin:adr"),
+    ],
+)
+@pytest.mark.parametrize("faults", [[], ["profile-prefix", "model-list-shape", "dry-run-public"]])
+def test_a_partial_run_names_its_flags_everywhere(start, run, arguments, words, faults):
+    outcome = run(start(*faults).url, *arguments)
+    assert "PARTIAL RUN" in outcome.text
+    assert "partial run" in ElementTree.parse("reports/badge.svg").getroot().get("aria-label")
+    assert all(
+        words in text
+        for text in (outcome.text, *map(Path.read_text, map(Path, ["reports/summary.md", "reports/report.html"])))
+    )
+
+
+def test_strict_warnings_make_no_claim_on_the_adrs(start, run):
+    assert run(start(Validates422).url, "--strict", "--clause", "only-ignore").code == 1
+    assert "No case failed, but --strict fails" in everything_written()
+    assert "ADRs hold" not in everything_written()
+
+
+@pytest.mark.parametrize("cases", [[], [{"id": "a", "clause": "c", "status": "skip"}]])
+def test_results_without_a_judged_case_are_never_green(cli, cases):
+    Path("saved.json").write_text(json.dumps(MINIMAL | {"verdict": "conformant", "cases": cases}))
+    assert cli("report", "saved.json").code == 0
+    assert "inconclusive" in Path("reports/badge.svg").read_text()
+
+
+def test_verbose_shows_each_case_with_its_exchanges(start, run):
+    text = run(start().url, *suite(), "-v").text
+    assert re.search(r'PASS plain\n  request  POST .*"nope": 1.*\n +-> 400 Unsupported.*\n  control  POST', text)
+
+
+def test_saved_results_render_to_the_same_reports(start, run, cli):
+    run(start("lists-combined").url, "--clause", "only-ignore")
+    assert cli("report", "reports/results.json", "--out", "again").code == 0
+    for name in ("results.json", "report.html", "junit.xml", "summary.md", "badge.svg"):
+        assert Path("again", name).read_bytes() == Path("reports", name).read_bytes()
+
+
+def test_the_next_run_says_what_changed(cli, network):
+    cli("demo", *suite())
+    assert "Since the last run: 1 regressed" in cli("demo", *suite(), "--fault", "unknown-key-ignored").text
+    assert "pass → fail" in everything_written()
+
+
+MINIMAL = {
+    "format": 1,
+    "verdict": "nonconformant",
+    "clauses": [{"id": "c", "status": "fail"}],
+    "cases": [{"id": "a", "clause": "c", "status": "fail"}],
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_smallest_results_file_renders(cli, encoding):
+    Path("saved.json").write_text(json.dumps(MINIMAL), encoding=encoding)
+    assert cli("report", "saved.json").code == 0
+    assert "Nonconformant" in everything_written()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "damaged"),
+        (json.dumps(MINIMAL)[:40], "damaged"),
+        ("[]", "not a results file"),
+        (json.dumps(MINIMAL | {"format": 2}), "newer"),
+        (json.dumps(MINIMAL | {"cases": [{"id": "a"}]}), "cases.0.clause"),
+        (json.dumps(MINIMAL | {"clauses": []}), "refers to a clause"),
+        (json.dumps(MINIMAL | {"verdict": "conformant"}), "contradicts"),
+        (json.dumps(MINIMAL | {"reason": "\ud800"}), "damaged"),
+    ],
+)
+def test_a_bad_results_file_gets_a_clear_message(cli, content, cause):
+    Path("bad.json").write_text(content)
+    for outcome in (cli("report", "bad.json"), cli("diff", "bad.json", "bad.json")):
+        assert outcome.code == 2
+        assert cause in outcome.text
+
+
+def test_files_of_format_1_still_open(start, run, cli):
+    stored = ROOT / "tests/stored/format-1"
+    assert cli("report", stored / "results.json").code == 0
+    assert "The ticket is open." in everything_written()
+    outcome = run(start("lists-combined").url, "--suite", stored / "cases.yaml", "--baseline", stored / "baseline.yaml")
+    assert outcome.code == 0
+    assert "No case changed" in cli("diff", stored / "results.json", "reports/results.json").text
+
+
+def test_list_shows_sources_cases_and_needs(cli):
+    text = cli("list").text
+    assert re.search(r"no-profiles: .*\n.*\n  source  ADR 0021", text)
+    assert "trusted-workers  (needs --native-url and --spend; up to 3 jobs)" in text
+    assert "not observable: " in text
+    assert re.findall(r"^(\S+): ", cli("list", "-k", "colon-escaped").text, re.MULTILINE) == ["colon-model"]
+    assert "quantised" in cli("list", "--conditions").text
+    assert "horde-stripped" in cli("list", "--faults").text

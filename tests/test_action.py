@@ -1,0 +1,91 @@
+"""The GitHub Action's shell steps, and the example workflows."""
+
+import re
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from support.action import ACTION, run_step
+from support.fronts import Validates422
+from support.harness import ROOT, TRUSTED, UNTRUSTED, program, spawn
+
+
+@pytest.fixture(autouse=True)
+def _installed(_isolated, monkeypatch):
+    Path("horde-conformance").symlink_to(sys.prefix)
+    monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "public-dry-run")
+    monkeypatch.setenv("HORDE_CONFORMANCE_EXAMPLES", "0")
+    monkeypatch.setenv("HORDE_CONFORMANCE_RATE", "0")
+
+
+def run_and_summarise(**inputs):
+    context = {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
+    code = run_step("run", context).code
+    outputs = dict(f"steps.run.outputs.{line}".split("=", 1) for line in Path("output").read_text().splitlines())
+    assert outputs["steps.run.outputs.exit-code"] == str(code)
+    assert run_step("summary", context | outputs).code == 0
+    return code, Path("job-summary").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("faults", "code", "verdict"), [([], 0, ": conformant"), (["dry-run-public"], 1, "nonconformant")]
+)
+def test_the_verdict_becomes_the_exit_code_and_the_summary(listen, faults, code, verdict):
+    front = listen(*faults)
+    inputs = {"api_key": "a-long-key\n", "headers": "A: one\nB: two\n", "out": "$(touch pwned) x", "strict": "False"}
+    result, summary = run_and_summarise(url=front.url, **inputs)
+    assert result == code
+    assert verdict in summary
+    assert {"authorization": "Bearer a-long-key", "a": "one", "b": "two"}.items() <= front.seen[0].headers.items()
+    assert not Path("pwned").exists()
+
+
+def test_a_missing_secret_stops_the_job_and_shows_no_old_summary(listen):
+    Path("reports").mkdir()
+    Path("reports/summary.md").write_text("conformant")
+    code, summary = run_and_summarise(url=listen().url, api_key="")
+    assert code == 2
+    assert "no verdict" in summary
+
+
+def test_no_input_is_pasted_into_a_script():
+    assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]
+
+
+def test_an_input_that_is_not_given_leaves_the_env_and_the_profile_their_say(listen, monkeypatch):
+    monkeypatch.setenv("HORDE_CONFORMANCE_STRICT", "true")
+    Path("horde-conformance.toml").write_text(f'[profiles.a]\nurl = "{listen(Validates422).url}"\nout = "elsewhere"')
+    code, summary = run_and_summarise(profile="a")
+    assert (code, "--strict fails" in summary) == (1, True)
+
+
+def test_own_workers_get_both_keys(listen, monkeypatch):
+    monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "model-list")
+    front = listen(empty=True)
+    inputs = {"native_url": front.native_url, "own_workers": "true", "api_key": TRUSTED, "second_api_key": UNTRUSTED}
+    assert run_and_summarise(url=front.url, **inputs)[0] == 0
+    assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
+
+
+def test_the_constraints_pin_every_dependency_within_its_range():
+    lines = (ROOT / "constraints.txt").read_text().lower().replace("_", "-").splitlines()
+    pinned = dict(line.split("==") for line in lines if "==" in line)
+    wanted = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    assert all(pinned[each.name] in each.specifier for each in wanted)
+
+
+def test_actionlint_accepts_the_examples_and_the_inputs_that_they_use():
+    Path(".git").mkdir()
+    Path(".github/workflows").mkdir(parents=True)
+    shutil.copy(ROOT / "action.yml", ".")
+    profiles = tomllib.loads((ROOT / "examples/team/horde-conformance.toml").read_text())["profiles"]
+    for path in (ROOT / "examples").glob("github-*.yml"):
+        example = path.read_text(encoding="utf-8")
+        assert re.search(r"profile: (\S+)", example)[1] in profiles
+        Path(".github/workflows", path.name).write_text(example.replace("OWNER/horde-conformance@main", "./"))
+    outcome = spawn(program("actionlint"))
+    assert (outcome.code, outcome.text) == (0, "")

@@ -1,0 +1,119 @@
+"""The pytest plugin."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from horde_conformance import bundled
+from horde_conformance.cases.loader import Catalogue
+
+from support.harness import ROOT, spawn, suite
+
+OUTSIDE = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-p", "horde_conformance.plugin", "-rs")
+
+
+def pytest_run(*arguments, path=ROOT / "suites"):
+    quiet = ("-q", "-p", "no:cacheprovider", "--rate=0", "--examples=0")
+    return spawn(sys.executable, "-m", "pytest", path, *quiet, *arguments)
+
+
+def test_each_case_is_an_item_and_collecting_needs_no_front():
+    outcome = pytest_run("--collect-only")
+    assert outcome.code == 0
+    assert f"{len(Catalogue([bundled.SUITES]).cases)} tests collected" in outcome.text
+    assert "colon-model.yaml::colon-suffix[free+stream:true]" in outcome.text
+
+
+def test_the_command_and_pytest_give_the_same_results(listen, run):
+    front, selection = listen("colon-first-entry"), ("--clause=colon-model", "--clause=chat-served")
+    through_pytest, through_command = pytest_run(f"--front-url={front.url}", *selection), run(front.url, *selection)
+    assert through_pytest.code == through_command.code == 1
+    for status in ("pass", "fail", "skip"):
+        assert through_pytest.having(status) == through_command.having(status)
+    assert through_pytest.results["run"]["selection"] == through_command.results["run"]["selection"]
+    assert f"{len(through_command.having('fail'))} failed" in through_pytest.text.splitlines()[-1]
+    assert "curl -sS" in through_pytest.text
+
+
+def test_a_keyword_limits_what_is_sent(listen):
+    front = listen()
+    outcome = pytest_run(f"--front-url={front.url}", "-k", "only-ignore and streamed")
+    assert (outcome.code, list(outcome.cases)) == (0, ["only-with-ignore-streamed"])
+    assert not any(b"priority" in request.raw for request in front.seen)
+
+
+def test_exit_first_stops_the_engine(listen):
+    front = listen("colon-not-reserved", latency=0.05)
+    outcome = pytest_run(f"--front-url={front.url}", "-x")
+    assert outcome.code == 1
+    assert len(front.seen) < 60
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        ([], 2, "no front to check"),
+        (["--front-url=URL", "-k", "nothing-like-this"], 2, "nothing selected"),
+        (["--front-url=URL", "--clause=chat-served"], 3, "every selected case was skipped"),
+        (["--front-url=URL/wrong"], 3, "no model list"),
+        (["--front-url=URL", "-p", "xdist.plugin", "-n", "2"], 4, "--concurrency"),
+    ],
+)
+def test_what_is_no_pass_is_not_zero(listen, arguments, code, cause):
+    front = listen()
+    outcome = pytest_run(*(argument.replace("URL", front.url) for argument in arguments))
+    assert outcome.code == code
+    assert cause in outcome.text
+    assert not front.posts
+
+
+def test_strict_and_the_baseline_apply(listen):
+    text = "cases: [{id: a, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused, wire: {status: 422}}]"
+    arguments = (f"--front-url={listen().url}", "-p", "horde_conformance.plugin")
+    path = suite(text)[1]
+    assert pytest_run(*arguments, path=path).code == 0
+    assert pytest_run(*arguments, "--strict", path=path).code == 1
+    Path("known.yml").write_text("known_failures: [{case: a}]")
+    outcome = pytest_run(*arguments, "--strict", "--baseline=known.yml", path=path)
+    assert outcome.code == 0
+    assert "1 xfailed" in outcome.text
+
+
+def test_a_bad_case_file_gives_one_message():
+    outcome = pytest_run("-p", "horde_conformance.plugin", path=suite("cases: [{id: a}]")[1])
+    assert outcome.code == 2
+    assert "cases.yaml:1: 'clause' is missing" in outcome.text
+    assert "Traceback" not in outcome.text
+
+
+def test_outside_a_clone_a_url_brings_the_bundled_suites_and_variables_select(listen, monkeypatch):
+    Path("test_own.py").write_text("def test_own(): pass")
+    monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "no-profiles")
+    outcome = spawn(*OUTSIDE, f"--front-url={listen('profile-prefix').url}", "--rate=0")
+    assert outcome.code == 1
+    assert "2 failed, 7 passed" in outcome.text
+    assert "builtin:adr/routes.yaml" in outcome.text
+
+
+def test_the_suite_variable_names_the_cases(listen, monkeypatch):
+    monkeypatch.setenv("HORDE_CONFORMANCE_SUITE", suite()[1])
+    assert list(pytest_run(f"--front-url={listen().url}").cases) == ["plain"]
+
+
+OWN_TESTS = """
+import pytest
+from horde_conformance import run
+
+@pytest.mark.parametrize("horde_reference_front", ["unknown-key-ignored"], indirect=True)
+def test_own(horde_reference_front):
+    assert run(horde_reference_front.url, suite="cases.yaml", rate=0).exit_code == 1
+"""
+
+
+def test_without_a_url_case_files_skip_and_other_tests_run():
+    Path("test_own.py").write_text(OWN_TESTS)
+    outcome = spawn(*OUTSIDE, "test_own.py", suite()[1])
+    assert outcome.code == 0
+    assert "1 passed, 1 skipped" in outcome.text
+    assert "no front to check" in outcome.text

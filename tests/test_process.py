@@ -1,0 +1,84 @@
+"""The command as a process: signals, and a console that goes away."""
+
+import asyncio
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from support.harness import COMMAND, Outcome, many, spawn, suite
+
+
+def interrupted(arguments, ready, number):
+    command = [*COMMAND, "run", *map(str, arguments), "--rate", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        while not ready():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(number)
+        text = process.communicate(timeout=60)[0]
+    return Outcome(process.returncode, text)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_writes_what_was_judged_over_the_earlier_report(listen, run, number):
+    assert run(listen().url, *many(30)).code == 0
+    stuck, during = threading.Event(), []
+
+    async def stalls(request):
+        if b"k20" in request.raw:
+            during.extend(Path("reports").iterdir())
+            stuck.set()
+            await asyncio.sleep(1)
+
+    outcome = interrupted([listen(gateway=stalls).url, *many(30), "--concurrency", 1], stuck.is_set, number)
+    assert not during  # Even SIGKILL would leave no green report.
+    assert (outcome.code, outcome.results["verdict"], outcome.cases["c0"]["status"]) == (3, "inconclusive", "pass")
+    assert number.name in outcome.cases["c20"]["reason"]
+    assert '"k20": 1' in outcome.text  # The request that was open, as a curl line.
+    assert len(list(Path("reports").iterdir())) == 5
+
+
+def test_a_signal_during_start_up_leaves_nothing_green(listen, run):
+    front = listen()
+    assert run(front.url, *suite()).code == 0
+    script = """
+import os, signal, sys
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "pydantic" and os.kill(os.getpid(), signal.SIGINT))
+from horde_conformance.cli import main
+sys.exit(main())
+"""
+    outcome = spawn(sys.executable, "-c", script, "run", front.url, *suite())
+    assert (outcome.code, outcome.text, list(Path("reports").iterdir())) == (3, "interrupted\n", [])
+
+
+def test_a_signal_retires_own_workers_and_leaves_no_job(listen, keys):
+    front = listen(empty=True)
+
+    def slow_worker_holds_a_job():
+        return any("slow" in job.worker.name for job in front.jobs if job.worker)
+
+    outcome = interrupted([front.url, *front.own, "-k", "defaults-reach-slow"], slow_worker_holds_a_job, signal.SIGTERM)
+    assert outcome.code == 3
+    assert not front.deployment.registry.online()
+    assert all(attempt.closed for attempt in front.deployment.queue.attempts.values())
+    assert not [job for job in front.jobs if job.waiting]
+    assert not any(account.suspicion for account in front.deployment.registry.accounts.values())
+
+
+@pytest.mark.parametrize("console", ["2>&1 | true", ">&- 2>&-", ">/dev/full 2>&1"])
+def test_a_console_that_is_gone_costs_neither_the_reports_nor_the_exit_code(listen, console):
+    command = " ".join([*COMMAND, "run", listen("unknown-key-ignored").url, *suite(), "--rate", "0", "-v"])
+    outcome = spawn("bash", "-o", "pipefail", "-c", f"{command} {console}")
+    assert (outcome.code, outcome.having("fail")) == (1, ["plain"])
+
+
+def test_a_run_without_generated_cases_does_not_import_schemathesis(listen):
+    script = "import sys, horde_conformance.cli as c; c.main(); print('schemathesis' in sys.modules)"
+    assert (
+        "\nFalse\n" in spawn(sys.executable, "-c", script, "run", listen().url, "--rate", 0, "-k", "colon-escaped").text
+    )

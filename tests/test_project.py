@@ -1,0 +1,75 @@
+"""The docs and the schema say what the code does."""
+
+import json
+import re
+
+import jsonschema_rs
+import pytest
+
+from horde_conformance import bundled
+from horde_conformance.cases import models
+from horde_conformance.cases.loader import Catalogue
+from horde_conformance.cases.operators import OPERATORS
+from horde_conformance.cases.steps import OBSERVED
+from horde_conformance.cases.suites import bundled_folders, case_files
+from horde_conformance.cases.values import DISCOVERED
+from horde_conformance.reference.conditions import CONDITIONS
+from horde_conformance.reference.faults import FAULTS
+from horde_conformance.settings import flag, options
+from horde_conformance.yamlfile import YamlFile
+
+from support.harness import ROOT, suite
+
+PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
+EXAMPLES = re.findall(r"```yaml\n(.*?)```", PAGES["cases.md"] + PAGES["own-workers.md"], re.DOTALL)
+
+
+@pytest.mark.parametrize("number", range(len(EXAMPLES)))
+def test_each_example_passes(cli, network, number):
+    outcome = cli("demo", "--own-workers", "--heavy", *suite(EXAMPLES[number]))
+    assert outcome.code == 0
+    assert outcome.having("pass") == list(outcome.cases)
+
+
+def test_the_python_example_runs(network):
+    [example] = re.findall(
+        r"```python\n(from horde_conformance import reference_front.*?)```", PAGES["python.md"], re.DOTALL
+    )
+    exec(example, names := {})
+    assert "only-with-ignore" in names["failed"]
+
+
+def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
+    assert [name for name, _ in options() if f"`{flag(name)}" not in PAGES["staging.md"]] == []
+    written = PAGES["cases.md"] + PAGES["own-workers.md"]
+    keys = [
+        key
+        for model in (models.CaseSpec, models.ListedStep, models.Clause, models.Script)
+        for key in model.model_fields
+    ]
+    names = [*keys, *OPERATORS, *OBSERVED, *(f"${name}" for name in DISCOVERED)]
+    assert [name for name in names if not re.search(rf"`{re.escape(name)}[`:]", written)] == []
+    catalogue = Catalogue(bundled_folders())
+    assert [name for name in catalogue.numbers if f"`{name}`" not in PAGES["staging.md"]] == []
+    hidden = sum(bool(clause.unobservable) for clause in catalogue.clauses.values())
+    assert f"{len(catalogue.clauses) - hidden} testable clauses, and {hidden} that" in PAGES["architecture.md"]
+    assert f"{len(FAULTS)} named faults and {len(CONDITIONS)} conditions" in PAGES["architecture.md"]
+
+
+@pytest.mark.parametrize("page", ["README.md", *sorted(f"docs/{name}" for name in PAGES)])
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text(encoding="utf-8")):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists()
+        assert not heading or re.search(
+            rf"(?mi)^#+ {heading.replace('-', '[- ,`]+')}$", path.read_text(encoding="utf-8")
+        )
+
+
+def test_the_schema_is_current_and_fits_the_suites(cli):
+    schema = json.loads((bundled.FIXTURES / "case.schema.json").read_text())
+    assert schema == json.loads(cli("schema").text), "run: horde-conformance schema > fixtures/case.schema.json"
+    validator = jsonschema_rs.validator_for(schema)
+    for path in [path for name in bundled_folders() for path in case_files(name)]:
+        validator.validate(YamlFile(path).data)
+    assert not validator.is_valid({"cases": [{"id": "a", "clause": "b", "expect": "refuse"}]})

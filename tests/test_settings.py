@@ -1,0 +1,192 @@
+"""URLs, the environment, the settings file, proxies and certificates."""
+
+import socket
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import uvicorn
+
+from horde_conformance.errors import UsageError
+from horde_conformance.net.transport import proxy_for
+from horde_conformance.reference.deployment import Deployment
+from horde_conformance.sources import read_settings
+
+from support.harness import COMMAND, spawn, suite, write_certificates
+
+NOWHERE = "http://127.0.0.1:9"
+
+
+@pytest.mark.parametrize("prefix", ["", "/horde"])
+@pytest.mark.parametrize("ending", ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/v1 \n"])
+def test_each_form_of_a_url_gives_the_same_requests(start, run, prefix, ending):
+    front = start(gateway=lambda request: request.scope.update(path=request.path.removeprefix(prefix)))
+    assert run(front.url + prefix + ending, *suite()).code == 0
+    assert {request.path for request in front.seen} == {f"{prefix}/v1/models", f"{prefix}/v1/chat/completions"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "no front to check"),
+        (["127.0.0.1:9"], "needs a scheme"),
+        (["http://"], "no valid host"),
+        (["http://127.0.0.1:port"], "no valid host"),
+        (["http://a:b@127.0.0.1:9"], "user name or password"),
+        ([NOWHERE, "--native-url", NOWHERE], "end in /api"),
+        ([NOWHERE, "--concurrency", "0"], "--concurrency"),
+        ([NOWHERE, "--rate", "nan"], "--rate"),
+        ([NOWHERE, "--max-jobs", "many"], "--max-jobs"),
+        ([NOWHERE, "--model", "a:b"], "without a colon"),
+        ([NOWHERE, "--clause", "colon-modle"], "did you mean 'colon-model'"),
+        ([NOWHERE, "-k", "nothing-like-this"], "nothing selected"),
+        ([NOWHERE, "-k", "a and"], "cannot read"),
+        ([NOWHERE, "--suite", "missing"], "No such file"),
+        ([NOWHERE, "--suite", "."], "holds no .yaml"),
+        ([NOWHERE, "--ca-bundle", "missing.pem"], "--ca-bundle"),
+        ([NOWHERE, "--client-cert", "missing.pem"], "--client-cert"),
+        ([NOWHERE, "--client-key", "missing.pem"], "needs --client-cert"),
+        ([NOWHERE, "--own-workers"], "needs --native-url"),
+        ([NOWHERE, "--own-workers", "--native-url", f"{NOWHERE}/api"], "needs a registered key"),
+        ([NOWHERE, "--without-option", "include-reasoning"], "did you mean 'include_reasoning'"),
+        ([NOWHERE, "--deployment", "max_mesages=1"], "did you mean 'max_messages'"),
+        ([NOWHERE, "--deployment", "max_messages"], "NAME=NUMBER"),
+        ([NOWHERE, "--last-failed"], "there is no reports/results.json"),
+        ([NOWHERE, "--profile", "staging"], "no horde-conformance.toml"),
+        ([NOWHERE, "--config", "missing.toml"], "No such file"),
+        ([NOWHERE, "--update-baseline"], "needs --baseline"),
+        ([NOWHERE, "--baseline", "missing.yaml"], "--update-baseline"),
+        ([NOWHERE, "--out", "/dev/null/reports"], "cannot write"),
+    ],
+)
+def test_bad_usage_is_exit_2_with_its_cause(cli, arguments, cause):
+    outcome = cli("run", *arguments)
+    assert (outcome.code, outcome.results) == (2, {})
+    assert cause in outcome.text
+
+
+@pytest.mark.parametrize(("key", "cause"), [("", "set but empty"), (" \n", "set but empty"), ("a b", "holds a space")])
+def test_a_bad_key_is_not_taken_for_anonymous(cli, monkeypatch, key, cause):
+    monkeypatch.setenv("HORDE_API_KEY", key)
+    outcome = cli("run", NOWHERE)
+    assert outcome.code == 2
+    assert cause in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("word", "value"), [("False", False), ("0", False), ("no", False), ("TRUE", True), ("", False)]
+)
+def test_a_boolean_variable(word, value):
+    assert read_settings({}, {"HORDE_CONFORMANCE_URL": NOWHERE, "HORDE_CONFORMANCE_SPEND": word}).spend is value
+
+
+def test_an_unknown_boolean_names_its_variable():
+    with pytest.raises(UsageError, match="HORDE_CONFORMANCE_SPEND"):
+        read_settings({"url": NOWHERE}, {"HORDE_CONFORMANCE_SPEND": "maybe"})
+
+
+def test_an_option_wins_over_its_variable():
+    assert read_settings({"url": NOWHERE, "seed": "1"}, {"HORDE_CONFORMANCE_SEED": "2"}).seed == 1
+
+
+def test_loopback_is_never_reached_through_a_proxy(listen, run, cli, monkeypatch):
+    proxy = listen()
+    monkeypatch.setenv("HTTP_PROXY", proxy.url)
+    monkeypatch.setenv("NO_PROXY", "::1/128")
+    assert run(listen().url, *suite()).code == cli("demo", *suite()).code == 0
+    assert not proxy.seen
+
+
+def test_another_host_uses_the_proxy_variables(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "127.0.0.1:3128")
+    monkeypatch.setenv("NO_PROXY", "::1/128,.internal.example")
+    assert proxy_for("https://front.example").url == "http://127.0.0.1:3128"
+    assert proxy_for("https://front.internal.example") is None
+    monkeypatch.setenv("HTTPS_PROXY", "socks5://127.0.0.1:1080")
+    with pytest.raises(UsageError, match="HTTPS_PROXY"):
+        proxy_for("https://front.example")
+
+
+def test_a_private_ca_needs_one_option(run):
+    write_certificates()
+    server = uvicorn.Server(uvicorn.Config(Deployment().front, ssl_certfile="server.pem", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"https://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        while thread.is_alive() and not server.started:
+            time.sleep(0.01)
+        try:
+            without, trusted = run(url, *suite()), run(url, *suite(), "--ca-bundle", "ca.pem")
+        finally:
+            server.should_exit = True
+            thread.join()
+    assert (without.code, trusted.code) == (3, 0)
+    assert "certificate" in without.text
+    assert "--ca-bundle" in without.text
+
+
+def test_pytest_configuration_has_no_effect_on_the_command(listen, monkeypatch):
+    Path("pytest.ini").write_text("[pytest]\naddopts = -k nothing\n")
+    Path("conftest.py").write_text("raise SystemExit(9)\n")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--collect-only")
+    outcome = spawn(*COMMAND, "run", listen("unknown-key-ignored").url, *suite(), "--rate", 0)
+    assert (outcome.code, outcome.having("fail")) == (1, ["plain"])
+
+
+FILE = """
+seed = 1
+examples = 1
+rate = 1
+suite = ["builtin:adr", "cases/"]
+
+[profiles.staging]
+seed = 2
+examples = 2
+max-jobs = 2
+"""
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_options_win_over_variables_then_the_profile_then_the_file(encoding, newline):
+    Path("team").mkdir()
+    Path("team/a.toml").write_text(FILE, encoding=encoding, newline=newline)
+    variables = {
+        "HORDE_CONFORMANCE_SEED": "3",
+        "HORDE_CONFORMANCE_MAX_JOBS": "3",
+        "HORDE_CONFORMANCE_PROFILE": "staging",
+    }
+    settings = read_settings({"config": "team/a.toml", "seed": "4"}, variables)
+    assert (settings.seed, settings.max_jobs, settings.examples, settings.rate) == (4, 3, 2, 1)
+    assert settings.suite == ("builtin:adr", "team/cases")
+
+
+def test_the_file_is_found_and_named(start, run):
+    Path("pyproject.toml").write_text(f'[tool.horde-conformance]\nurl = "{start().url}"\nclause = "model-list"\n')
+    assert read_settings({}, {}).clause == ("model-list",)
+    Path("horde-conformance.toml").write_text('clause = "no-profiles"')
+    outcome = run(start().url)
+    assert list(outcome.clauses) == ["no-profiles"]
+    assert "Settings from horde-conformance.toml" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("content", "profile", "cause"),
+    [
+        ("max-job = 1", None, "did you mean 'max-jobs'"),
+        ("[profiles.a]\nstrcit = true", None, "profile a: unknown key 'strcit'; did you mean 'strict'"),
+        ("[profile.a]", None, "did you mean 'profiles'"),
+        ("[profiles.staging]", "stagin", "did you mean 'staging'"),
+        ('api-key = "sesame"', None, "does not belong in a file"),
+        ('header = ["Authorization: Bearer sesame"]', None, "does not belong in a file"),
+        ('rate = "fast"', None, "horde-conformance.toml: rate"),
+        ("profiles = 1", None, "[profiles.NAME]"),
+        ("url = https://x", None, "not valid TOML"),
+        ("seed = 1".encode("utf-16"), None, "save the file as UTF-8"),
+    ],
+)
+def test_a_bad_settings_file_is_exit_2_with_its_cause(cli, content, profile, cause):
+    Path("horde-conformance.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    outcome = cli("run", NOWHERE, *["--profile", profile] * bool(profile))
+    assert (outcome.code, cause in outcome.text, "sesame" in outcome.text) == (2, True, False)
