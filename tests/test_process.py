@@ -47,8 +47,8 @@ def test_a_signal_during_start_up_leaves_nothing_green(listen, run):
     front = listen()
     assert run(front.url, *suite()).code == 0
     script = """
-import os, signal, sys
-sys.addaudithook(lambda event, args: event == "import" and args[0] == "pydantic" and os.kill(os.getpid(), signal.SIGINT))
+import signal, sys
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "pydantic" and signal.raise_signal(2))
 from horde_conformance.cli import main
 sys.exit(main())
 """

@@ -25,10 +25,10 @@ def test_an_expected_429_is_an_answer(start, run):
 
 def test_every_parallel_copy_must_hold_by_default(start, run):
     case = one_case(
-        "send: {model: '$model:x'}, stall: 1, parallel: {count: 6}, expect: {status: 404}, wire: [{status: 404}, {status: 503}]"
+        "send: {model: '$model:x'}, stall: 1, parallel: {count: 6}, expect: {status: 404}, wire: {status: 503}"
     )
-    assert run(start().url, *case).having("pass") == ["a"]
-    assert run(start(limits=True).url, *case).having("pass") == []
+    assert run(start().url, *case).code == 0
+    assert run(start(limits=True).url, *case).code == 1
 
 
 PIECES = [

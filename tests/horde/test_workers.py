@@ -6,8 +6,11 @@ import json
 import pytest
 from starlette.responses import JSONResponse
 
+from horde_conformance.reference import delivery
+from horde_conformance.reference.front import Front
 from horde_conformance.reference.overrides import after, always, edited
 from horde_conformance.reference.queue import Queue
+from horde_conformance.reference.registry import Registry
 from horde_conformance.reference.worker_api import WorkerApi
 from horde_conformance.reference.workers import Worker
 
@@ -177,3 +180,18 @@ def test_checks_see_the_job_without_its_token_and_a_long_message_keeps_its_size(
 def test_a_request_without_text_is_not_taken_for_a_strangers(start, check):
     results = check(start("messages-empty", empty=True), own_workers=True, suite="builtin:front", keyword="no-messages")
     assert (results.exit_code, results.reason) == (1, "")
+
+
+def test_it_waits_out_a_real_backends_delays(start, check, network, monkeypatch):
+    """A model is listed after 15 s, a speed counts after 30 s, and `wait` waits 20 s."""
+
+    class LateSpeed(Registry):
+        def record_speed(self, worker, speed):
+            asyncio.get_running_loop().call_later(30, super().record_speed, worker, speed)
+
+    monkeypatch.setattr(delivery, "PATIENCE", 20)
+    late_list = after(Front, "model_list", lambda listing: listing if network.now > 15 else listing | {"data": []})
+    front = start("cached", LateSpeed, late_list, empty=True, limits=True, latency=0.2)
+    results = check(front, own_workers=True, rate=1.4, keyword="slow- or colon-listed or model-list")
+    assert set(results.counts) == {"pass"}
+    assert not front.deployment.limits.refusals

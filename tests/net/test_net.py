@@ -24,11 +24,9 @@ def test_events_and_comments_come_in_order(newline):
     ]
 
 
-@pytest.mark.parametrize(
-    ("value", "seconds"), [("7", 7), ("0.5", 0.5), ("soon", 0), (formatdate(time.time() + 10**6, usegmt=True), 10**6)]
-)
-def test_retry_after(value, seconds):
-    assert retry_after({"retry-after": value}) == pytest.approx(seconds, rel=0.01)
+def test_retry_after():
+    for value, seconds in ("7", 7), ("0.5", 0.5), ("soon", 0), (formatdate(time.time() + 10**6, usegmt=True), 10**6):
+        assert retry_after({"retry-after": value}) == pytest.approx(seconds, rel=0.01)
 
 
 def test_a_pacer_spaces_requests_and_a_window_lets_bursts_through(network):

@@ -25,7 +25,9 @@ BASELINE = ("--baseline", "known.yaml", "--clause", "public-dry-run")
 def browser():
     path = program("firefox-esr" if FIREFOX else os.environ.get("CHROMIUM", "chromium"))
     with sync_playwright() as playwright:
-        kind, options = (playwright.firefox, {"channel": "moz-firefox"}) if FIREFOX else (playwright.chromium, {})
+        # Playwright cannot follow a page that comes from the back-forward cache, and turns it off in Chromium itself.
+        firefox = {"channel": "moz-firefox", "firefox_user_prefs": {"browser.sessionhistory.max_total_viewers": 0}}
+        kind, options = (playwright.firefox, firefox) if FIREFOX else (playwright.chromium, {})
         yield kind.launch(executable_path=path, **options)
 
 
@@ -36,7 +38,7 @@ def visit(browser):
 
     def visit(fragment="", width=1280, **options):
         pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, **options))
-        page.on("pageerror", problems.append)
+        page.on("pageerror", lambda error: problems.append(error))
         page.on(
             "request",
             lambda request: re.search("report.html|^data:|^about:", request.url) or problems.append(request.url),

@@ -101,7 +101,7 @@ def daemon(command, port):
 
 
 def write_certificates():
-    """A private CA in ca.pem, its certificate for loopback in server.pem, and a client's in client.pem and client.key."""
+    """A private CA in ca.pem, with certificates for loopback in server.pem and for a client in client.pem."""
     authority = trustme.CA()
     authority.cert_pem.write_to_path("ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")

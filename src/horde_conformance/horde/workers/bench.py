@@ -66,7 +66,8 @@ class Bench:
 
     async def hand_back(self, worker: Worker, job: Json) -> None:
         self.faults += 1
-        form = {"model_id": job.get("model") or worker.model} if job.get("chat") is True else {"generation": ""}
+        chat = {"model_id": job.get("model") or worker.model, "fault_reason": "generation_error"}
+        form = chat if job.get("chat") is True else {"generation": ""}
         await self._api.post(worker.account.key, "submit", {"id": job["id"], "state": "faulted", **form})
 
     async def clear(self) -> None:

@@ -19,9 +19,7 @@ def reply(script: Script, payload: Json) -> Json:
     message = {key: value for key, value in message.items() if value is not None or key == "content"}
     finish = script.finish_reason or ("tool_calls" if message.get("tool_calls") else "stop")
     native = {"native_finish_reason": script.native_finish_reason} if script.native_finish_reason else {}
-    return dict(
-        state="ok", message=message, finish_reason=finish, **native, **{str(k): n for k, n in script.usage.items()}
-    )
+    return {"message": message, "finish_reason": finish} | native | {str(key): n for key, n in script.usage.items()}
 
 
 def hold(message: Json, payload: Json, slow: bool) -> float:
