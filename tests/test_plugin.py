@@ -8,17 +8,24 @@ import pytest
 from horde_conformance import bundled
 from horde_conformance.cases.loader import Catalogue
 
-from support.harness import ROOT, spawn, suite
+from support.harness import ROOT, Outcome, spawn, suite
 
 OUTSIDE = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-p", "horde_conformance.plugin", "-rs")
+QUIET = ("-q", "-p", "no:cacheprovider", "-p", "no:unraisableexception", "--rate=0", "--examples=0")
 
 
-def pytest_run(*arguments, path=ROOT / "suites"):
-    quiet = ("-q", "-p", "no:cacheprovider", "--rate=0", "--examples=0")
-    return spawn(sys.executable, "-m", "pytest", path, *quiet, *arguments)
+@pytest.fixture
+def pytest_run(capsys):
+    """A pytest session inside this one, which saves starting Python."""
+
+    def pytest_run(*arguments, path=ROOT / "suites"):
+        code = pytest.main([str(path), *QUIET, *arguments])
+        return Outcome(code, "".join(capsys.readouterr()))
+
+    return pytest_run
 
 
-def test_each_case_is_an_item_and_collecting_needs_no_front():
+def test_each_case_is_an_item_and_collecting_needs_no_front(pytest_run):
     outcome = pytest_run("--collect-only")
     assert outcome.code == 0
     assert f"{len(Catalogue([bundled.SUITES]).cases)} tests collected" in outcome.text
@@ -27,7 +34,10 @@ def test_each_case_is_an_item_and_collecting_needs_no_front():
 
 def test_the_command_and_pytest_give_the_same_results(listen, run):
     front, selection = listen("colon-first-entry"), ("--clause=colon-model", "--clause=chat-served")
-    through_pytest, through_command = pytest_run(f"--front-url={front.url}", *selection), run(front.url, *selection)
+    through_pytest = spawn(
+        sys.executable, "-m", "pytest", ROOT / "suites", *QUIET, f"--front-url={front.url}", *selection
+    )
+    through_command = run(front.url, *selection)
     assert through_pytest.code == through_command.code == 1
     for status in ("pass", "fail", "skip"):
         assert through_pytest.having(status) == through_command.having(status)
@@ -36,14 +46,14 @@ def test_the_command_and_pytest_give_the_same_results(listen, run):
     assert "curl -sS" in through_pytest.text
 
 
-def test_a_keyword_limits_what_is_sent(listen):
-    front = listen()
+def test_a_keyword_limits_what_is_sent(pytest_run, start):
+    front = start()
     outcome = pytest_run(f"--front-url={front.url}", "-k", "only-ignore and streamed")
     assert (outcome.code, list(outcome.cases)) == (0, ["only-with-ignore-streamed"])
     assert not any(b"priority" in request.raw for request in front.seen)
 
 
-def test_exit_first_stops_the_engine(listen):
+def test_exit_first_stops_the_engine(pytest_run, listen):
     front = listen("colon-not-reserved", latency=0.05)
     outcome = pytest_run(f"--front-url={front.url}", "-x")
     assert outcome.code == 1
@@ -60,17 +70,17 @@ def test_exit_first_stops_the_engine(listen):
         (["--front-url=URL", "-p", "xdist.plugin", "-n", "2"], 4, "--concurrency"),
     ],
 )
-def test_what_is_no_pass_is_not_zero(listen, arguments, code, cause):
-    front = listen()
+def test_what_is_no_pass_is_not_zero(pytest_run, start, arguments, code, cause):
+    front = start()
     outcome = pytest_run(*(argument.replace("URL", front.url) for argument in arguments))
     assert outcome.code == code
     assert cause in outcome.text
     assert not front.posts
 
 
-def test_strict_and_the_baseline_apply(listen):
+def test_strict_and_the_baseline_apply(pytest_run, start):
     text = "cases: [{id: a, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused, wire: {status: 422}}]"
-    arguments = (f"--front-url={listen().url}", "-p", "horde_conformance.plugin")
+    arguments = (f"--front-url={start().url}", "-p", "horde_conformance.plugin")
     path = suite(text)[1]
     assert pytest_run(*arguments, path=path).code == 0
     assert pytest_run(*arguments, "--strict", path=path).code == 1
@@ -80,7 +90,7 @@ def test_strict_and_the_baseline_apply(listen):
     assert "1 xfailed" in outcome.text
 
 
-def test_a_bad_case_file_gives_one_message():
+def test_a_bad_case_file_gives_one_message(pytest_run):
     outcome = pytest_run("-p", "horde_conformance.plugin", path=suite("cases: [{id: a}]")[1])
     assert outcome.code == 2
     assert "cases.yaml:1: 'clause' is missing" in outcome.text
@@ -96,9 +106,9 @@ def test_outside_a_clone_a_url_brings_the_bundled_suites_and_variables_select(li
     assert "builtin:adr/routes.yaml" in outcome.text
 
 
-def test_the_suite_variable_names_the_cases(listen, monkeypatch):
+def test_the_suite_variable_names_the_cases(pytest_run, start, monkeypatch):
     monkeypatch.setenv("HORDE_CONFORMANCE_SUITE", suite()[1])
-    assert list(pytest_run(f"--front-url={listen().url}").cases) == ["plain"]
+    assert list(pytest_run(f"--front-url={start().url}").cases) == ["plain"]
 
 
 OWN_TESTS = """

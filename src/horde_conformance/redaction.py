@@ -21,7 +21,7 @@ class Redactor:
         forms = sorted(
             whole | parts | {form for each in whole | parts for form in _in_base64(each)}, key=len, reverse=True
         )
-        self._pattern = re.compile("|".join("".join(map(_spellings, form)) for form in forms), re.I) if forms else None
+        self._pattern = _pattern(forms) if forms else None
         self._reach = 10 * len(forms[0]) if forms else 0  # The longest that one spelling can be.
 
     def __call__(self, text: str) -> str:
@@ -38,6 +38,13 @@ class Redactor:
         for found in self._pattern.finditer(text, 0, length + self._reach) if self._pattern and text[length:] else ():
             end = max(end, found.end()) if found.start() < length else end
         return self(text[:end]) + (f"... ({len(text) - end:,} more characters)" if text[end:] else "")
+
+
+def _pattern(forms: list[str]) -> re.Pattern[str]:
+    """The look-ahead only saves time: each spelling begins with three plain characters, or has an escape by then."""
+    plain = "".join(f"[{re.escape(''.join({form[place] for form in forms}))}]" for place in range(3))
+    spellings = "|".join("".join(map(_spellings, form)) for form in forms)
+    return re.compile(rf"(?={plain}|.?.?[\\%&+])(?:{spellings})", re.I | re.S)
 
 
 def _in_base64(secret: str) -> Iterator[str]:
