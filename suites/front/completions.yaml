@@ -32,7 +32,10 @@ cases:
         choices.0.message.tool_calls: {exists: false}
         choices.0.message.reasoning_content: {not: null}
         choices.0.finish_reason: {in: [stop, length, content_filter]}
-  - {id: message-alone, clause: completion.message, answers: *plain, expect: {reply: {choices.0.message: {is: {role: assistant, content: Hello.}}}}}
+  - id: message-alone
+    clause: completion.message
+    answers: *plain
+    expect: {reply: {choices.0.message: {is: {role: assistant, content: Hello.}}}}
   - id: message-of-calls
     clause: completion.message
     send: {tools: [{type: function, function: {name: greet}}]}
@@ -48,8 +51,13 @@ cases:
       reply:
         usage.prompt_tokens: {type: integer}
         usage.completion_tokens: {type: integer}
-        usage.total_tokens: {type: integer, sum_of: [{$at: reply.usage.prompt_tokens}, {$at: reply.usage.completion_tokens}]}
-  - {id: no-reasoning-no-count, clause: completion.usage, answers: *plain, expect: {reply: {usage.completion_tokens_details.reasoning_tokens: {exists: false}}}}
+        usage.total_tokens:
+          type: integer
+          sum_of: [{$at: reply.usage.prompt_tokens}, {$at: reply.usage.completion_tokens}]
+  - id: no-reasoning-no-count
+    clause: completion.usage
+    answers: *plain
+    expect: {reply: {usage.completion_tokens_details.reasoning_tokens: {exists: false}}}
 
   - id: reported-counts-pass
     clause: completion.estimate
@@ -84,8 +92,15 @@ cases:
   - id: x-horde-names-worker
     clause: completion.x-horde
     answers: *plain
-    expect: {reply: {x_horde.worker_id: {$at: worker.id}, x_horde.worker_name: {$at: worker.name}, x_horde.notice: {exists: false}}}
-  - {id: empty-reply-has-notice, clause: completion.x-horde, answers: [{message: {content: ""}}], expect: {reply: {x_horde.notice: {present: true}}}}
+    expect:
+      reply:
+        x_horde.worker_id: {$at: worker.id}
+        x_horde.worker_name: {$at: worker.name}
+        x_horde.notice: {exists: false}
+  - id: empty-reply-has-notice
+    clause: completion.x-horde
+    answers: [{message: {content: ""}}]
+    expect: {reply: {x_horde.notice: {present: true}}}
 
   - id: fingerprint-follows-worker
     clause: completion.fingerprint

@@ -23,7 +23,10 @@ cases:
     controls: *one
     expect: {status: 400, code: BadRequest}
 
-  - {id: twenty-images, clause: images.limits, send: {messages: [{role: user, content: [*text, {$repeat: [*tiny], times: 20}]}]}, expect: accepted}
+  - id: twenty-images
+    clause: images.limits
+    send: {messages: [{role: user, content: [*text, {$repeat: [*tiny], times: 20}]}]}
+    expect: accepted
   - id: twenty-one-images
     clause: images.limits
     send: {messages: [{role: user, content: [*text, {$repeat: [*tiny], times: 21}]}]}
@@ -37,7 +40,10 @@ cases:
     send:
       messages:
         - role: user
-          content: [*text, {type: image_url, image_url: {url: {$join: [&data "data:image/png;base64,", {$repeat: AAAA, times: 1747626}]}}}]
+          content:
+            - *text
+            - type: image_url
+              image_url: {url: {$join: [&data "data:image/png;base64,", {$repeat: AAAA, times: 1747626}]}}
     expect: accepted
   - id: image-too-large
     clause: images.limits
@@ -57,7 +63,8 @@ cases:
         - role: user
           content:
             - *text
-            - {$repeat: [{type: image_url, image_url: {url: {$join: [*data, {$repeat: AAAA, times: 1456356}]}}}], times: 6}
+            - $repeat: [{type: image_url, image_url: {url: {$join: [*data, {$repeat: AAAA, times: 1456356}]}}}]
+              times: 6
     controls: *one
     expect: {<<: *too-large, param: "messages[0].content[6].image_url.url"}
 
@@ -65,7 +72,8 @@ cases:
   - id: image-unreadable
     clause: images.backend
     needs: [own-workers]
-    send: {messages: [{role: user, content: [*text, {type: image_url, image_url: {url: "data:image/png;base64,AAAA"}}]}]}
+    send:
+      messages: [{role: user, content: [*text, {type: image_url, image_url: {url: "data:image/png;base64,AAAA"}}]}]
     controls: *one
     expect: {status: 400, code: SourceImageUnreadable}
   - id: image-most-pixels

@@ -28,9 +28,19 @@ cases:
     expect: any
     wire: {status: 408, code: RequestBodyTimeout, headers: {x-should-retry: {exists: false}}}
 
-  - {id: most-messages, clause: limits.messages, send: {messages: {$repeat: [*user], times: $max_messages}}, expect: accepted}
-  - {id: too-many-messages, clause: limits.messages, send: {messages: {$repeat: [*user], times: $above_max_messages}}, expect: {<<: *unsupported, param: messages}}
-  - {id: most-text, clause: limits.messages, needs: [heavy], send: {messages: [{role: user, content: {$repeat: a, times: $max_text_bytes}}]}, expect: accepted}
+  - id: most-messages
+    clause: limits.messages
+    send: {messages: {$repeat: [*user], times: $max_messages}}
+    expect: accepted
+  - id: too-many-messages
+    clause: limits.messages
+    send: {messages: {$repeat: [*user], times: $above_max_messages}}
+    expect: {<<: *unsupported, param: messages}
+  - id: most-text
+    clause: limits.messages
+    needs: [heavy]
+    send: {messages: [{role: user, content: {$repeat: a, times: $max_text_bytes}}]}
+    expect: accepted
   - id: too-much-text
     clause: limits.messages
     needs: [heavy]
@@ -43,7 +53,11 @@ cases:
       count: {tools: {$repeat: [*tool], times: 128}}
       size: {tools: [{type: function, function: {name: greet, description: {$repeat: a, times: 262000}}}]}
       depth: {tools: [{type: function, function: {name: greet, parameters: *ten-deep}}]}
-      calls: {messages: [*user, {role: assistant, tool_calls: {$repeat: [*call], times: 128}}, {$repeat: [*answer], times: 128}]}
+      calls:
+        messages:
+          - *user
+          - {role: assistant, tool_calls: {$repeat: [*call], times: 128}}
+          - {$repeat: [*answer], times: 128}
       id:
         messages:
           - *user
@@ -61,7 +75,11 @@ cases:
   - id: calls-beyond
     clause: limits.tools
     variants:
-      calls: {messages: [*user, {role: assistant, tool_calls: {$repeat: [*call], times: 129}}, {$repeat: [*answer], times: 129}]}
+      calls:
+        messages:
+          - *user
+          - {role: assistant, tool_calls: {$repeat: [*call], times: 129}}
+          - {$repeat: [*answer], times: 129}
       id:
         messages:
           - *user
@@ -69,7 +87,11 @@ cases:
           - {<<: *answer, tool_call_id: *too-long}
     expect: {status: 400}
 
-  - {<<: *crowd, id: most-open-requests, parallel: {count: $open_requests}, given: {any_of: [refused, {status: 503}], otherwise: a colon id is not refused}, expect: {status: 404}}
+  - <<: *crowd
+    id: most-open-requests
+    parallel: {count: $open_requests}
+    given: {any_of: [refused, {status: 503}], otherwise: a colon id is not refused}
+    expect: {status: 404}
   - &one-more
     <<: *crowd
     id: one-more-is-turned-away
@@ -80,4 +102,8 @@ cases:
   - <<: *one-more
     id: one-more-may-retry
     given: {any_of: [{status: 503}], otherwise: "no request was turned away; state the limit with --deployment"}
-    expect: {outcome: refused, status: 503, code: FrontAtCapacity, headers: {retry-after: 5, x-should-retry: {exists: false}}}
+    expect:
+      outcome: refused
+      status: 503
+      code: FrontAtCapacity
+      headers: {retry-after: 5, x-should-retry: {exists: false}}

@@ -16,7 +16,13 @@ cases:
 
   - id: five-roles
     clause: messages.roles
-    send: {messages: [{role: system, content: Be brief.}, &developer {role: developer, content: Be kind.}, *user, *asks, *answers]}
+    send:
+      messages:
+        - {role: system, content: Be brief.}
+        - &developer {role: developer, content: Be kind.}
+        - *user
+        - *asks
+        - *answers
     expect: accepted
   - id: other-role
     clause: messages.roles
@@ -24,7 +30,10 @@ cases:
       function: {messages: [*user, {role: function, content: Done.}]}
       capital: {messages: [*user, {role: User, content: Say hello.}]}
     expect: {<<: *unsupported, param: "messages[1].role"}
-  - {id: developer-is-system, clause: messages.roles, send: {messages: [*developer, *user]}, expect: {job: {messages.0.role: system}}}
+  - id: developer-is-system
+    clause: messages.roles
+    send: {messages: [*developer, *user]}
+    expect: {job: {messages.0.role: system}}
 
   - id: content-forms
     clause: messages.content
@@ -82,7 +91,11 @@ cases:
         messages.2: {keys_in: [role, content, tool_call_id]}
         tools.0.extra: {exists: false}
         tools.0.function.extra: {exists: false}
-  - {id: extra-keys-native, clause: messages.extra-keys, route: native, send: {messages: [{<<: *user, refusal: null}]}, expect: {status: 400}}
+  - id: extra-keys-native
+    clause: messages.extra-keys
+    route: native
+    send: {messages: [{<<: *user, refusal: null}]}
+    expect: {status: 400}
 
   - id: calls-from-user
     clause: tools.calls-role
@@ -101,9 +114,18 @@ cases:
       any-order: {messages: [*user, *asks-twice, {<<: *answers, tool_call_id: call_2}, *answers]}
       id-again: {messages: [*user, *asks, *answers, *asks, *answers]}
     expect: accepted
-  - {<<: *history, id: history-interrupted, send: {messages: [*user, *asks, *user]}, expect: {<<: *unsupported, param: "messages[2].role"}}
-  - {<<: *history, id: history-unasked, send: {messages: [*user, *answers]}, expect: {<<: *unsupported, param: "messages[1].role"}}
-  - {<<: *history, id: history-answered-twice, send: {messages: [*user, *asks, *answers, *answers]}, expect: {<<: *unsupported, param: "messages[3].role"}}
+  - <<: *history
+    id: history-interrupted
+    send: {messages: [*user, *asks, *user]}
+    expect: {<<: *unsupported, param: "messages[2].role"}
+  - <<: *history
+    id: history-unasked
+    send: {messages: [*user, *answers]}
+    expect: {<<: *unsupported, param: "messages[1].role"}
+  - <<: *history
+    id: history-answered-twice
+    send: {messages: [*user, *asks, *answers, *answers]}
+    expect: {<<: *unsupported, param: "messages[3].role"}
   - <<: *history
     id: history-unknown-id
     send: {messages: [*user, *asks, {<<: *answers, tool_call_id: call_9}]}
@@ -112,4 +134,7 @@ cases:
     id: history-id-twice
     send: {messages: [*user, {<<: *asks, tool_calls: [*call, *call]}, *answers]}
     expect: {<<: *unsupported, param: "messages[1].tool_calls"}
-  - {<<: *history, id: history-left-open, send: {messages: [*user, *asks-twice, *answers]}, expect: {<<: *unsupported, param: messages}}
+  - <<: *history
+    id: history-left-open
+    send: {messages: [*user, *asks-twice, *answers]}
+    expect: {<<: *unsupported, param: messages}

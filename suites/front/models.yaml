@@ -6,9 +6,15 @@ anchors:
   - &six [$model, no-2, no-3, no-4, no-5, no-6]
 
 cases:
-  - {id: model-and-models, clause: model.exactly-one, send: {models: [$model]}, expect: {status: 400, code: ChatRequestConflict, param: models}}
+  - id: model-and-models
+    clause: model.exactly-one
+    send: {models: [$model]}
+    expect: {status: 400, code: ChatRequestConflict, param: models}
   - {id: no-model, clause: model.exactly-one, matrix: {model: [$omit, null]}, expect: {<<: *bad, param: model}}
-  - {id: null-beside-model, clause: model.exactly-one, variants: {models: {models: null}, model: {model: null, models: [$model]}}, expect: accepted}
+  - id: null-beside-model
+    clause: model.exactly-one
+    variants: {models: {models: null}, model: {model: null, models: [$model]}}
+    expect: accepted
 
   - {id: empty-model, clause: model.empty, matrix: {model: ["", 1]}, expect: any, wire: {<<: *bad, param: model}}
   - {<<: *list, id: empty-models, clause: model.empty, matrix: {models: [[]]}, expect: {<<: *bad, param: models}}
@@ -19,15 +25,37 @@ cases:
     clause: model.list-size
     title: Five entries get as far as the backend, which knows only the first.
     send: {model: $omit, models: [$model, no-2, no-3, no-4, no-5]}
+    given: {any_of: [refused], otherwise: this front does not refuse unknown entries}
     expect: {status: 404}
     wire: {code: UnknownChatModel}
-  - {<<: *list, id: six-entries, clause: model.list-size, send: {model: $omit, models: *six}, expect: {<<: *unsupported, param: models}}
-  - {<<: *list, id: empty-entry, clause: model.list-size, send: {model: $omit, models: [$model, ""]}, expect: {<<: *unsupported, param: "models[1]"}}
-  - {<<: *list, id: native-entries, clause: model.list-size, route: native, variants: {six: {models: *six}, empty: {models: [$model, ""]}}, expect: *bad}
+  - <<: *list
+    id: six-entries
+    clause: model.list-size
+    send: {model: $omit, models: *six}
+    expect: {<<: *unsupported, param: models}
+  - <<: *list
+    id: empty-entry
+    clause: model.list-size
+    send: {model: $omit, models: [$model, ""]}
+    expect: {<<: *unsupported, param: "models[1]"}
+  - <<: *list
+    id: native-entries
+    clause: model.list-size
+    route: native
+    variants: {six: {models: *six}, empty: {models: [$model, ""]}}
+    expect: *bad
 
-  - {<<: *list, id: repeated-entry, clause: model.list-repeat, send: {model: $omit, models: [$model, $model]}, expect: {<<: *bad, param: "models[1]"}}
+  - <<: *list
+    id: repeated-entry
+    clause: model.list-repeat
+    send: {model: $omit, models: [$model, $model]}
+    expect: {<<: *bad, param: "models[1]"}
 
-  - {id: unknown-model, clause: model.unknown, send: {model: no-such-model}, expect: {status: 404}, wire: {code: UnknownChatModel, param: null}}
+  - id: unknown-model
+    clause: model.unknown
+    send: {model: no-such-model}
+    expect: {status: 404}
+    wire: {code: UnknownChatModel, param: null}
   - <<: *list
     id: unknown-entry
     clause: model.unknown
@@ -47,7 +75,12 @@ cases:
       code: no_eligible_worker
       headers: {retry-after: 30, x-should-retry: false}
       reply: {error.metadata.request_id: {exists: false}}
-  - {id: entry-without-worker, clause: model.unserved, send: {model: $omit, models: [$model-Q2_K-none, $model]}, stop: cap, given: *known, expect: accepted}
+  - id: entry-without-worker
+    clause: model.unserved
+    send: {model: $omit, models: [$model-Q2_K-none, $model]}
+    stop: cap
+    given: *known
+    expect: accepted
 
   - id: served-entry-reported
     clause: model.reported

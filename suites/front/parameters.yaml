@@ -7,19 +7,38 @@ anchors:
 
 cases:
   - {id: temperature-within, clause: params.temperature-range, matrix: {temperature: [0, 2]}, expect: accepted}
-  - {id: temperature-outside, clause: params.temperature-range, matrix: {temperature: [-0.001, 2.001]}, expect: {<<: *unsupported, param: temperature}}
+  - id: temperature-outside
+    clause: params.temperature-range
+    matrix: {temperature: [-0.001, 2.001]}
+    expect: {<<: *unsupported, param: temperature}
 
   - {id: top-p-within, clause: params.top-p-range, matrix: {top_p: [0.01, 1]}, expect: accepted}
-  - {id: top-p-zero, clause: params.top-p-range, send: {top_p: 0}, expect: any, wire: [accepted, {<<: *bad, param: top_p}]}
-  - {id: top-p-outside, clause: params.top-p-range, matrix: {top_p: [-0.001, 1.001]}, expect: {<<: *unsupported, param: top_p}}
+  - id: top-p-zero
+    clause: params.top-p-range
+    send: {top_p: 0}
+    expect: any
+    wire: [accepted, {<<: *bad, param: top_p}]
+  - id: top-p-outside
+    clause: params.top-p-range
+    matrix: {top_p: [-0.001, 1.001]}
+    expect: {<<: *unsupported, param: top_p}
 
   - {id: frequency-within, clause: params.penalty-range, matrix: {frequency_penalty: [-2, 2]}, expect: accepted}
-  - {id: frequency-outside, clause: params.penalty-range, matrix: {frequency_penalty: [-2.001, 2.001]}, expect: {<<: *unsupported, param: frequency_penalty}}
+  - id: frequency-outside
+    clause: params.penalty-range
+    matrix: {frequency_penalty: [-2.001, 2.001]}
+    expect: {<<: *unsupported, param: frequency_penalty}
   - {id: presence-within, clause: params.penalty-range, matrix: {presence_penalty: [-2, 2]}, expect: accepted}
-  - {id: presence-outside, clause: params.penalty-range, matrix: {presence_penalty: [-2.001, 2.001]}, expect: {<<: *unsupported, param: presence_penalty}}
+  - id: presence-outside
+    clause: params.penalty-range
+    matrix: {presence_penalty: [-2.001, 2.001]}
+    expect: {<<: *unsupported, param: presence_penalty}
 
   - {id: tokens-within, clause: params.token-range, matrix: {max_tokens: [16, 16384]}, expect: accepted}
-  - {id: tokens-outside, clause: params.token-range, matrix: {max_tokens: [0, 15, 16385]}, expect: {<<: *unsupported, param: max_tokens}}
+  - id: tokens-outside
+    clause: params.token-range
+    matrix: {max_tokens: [0, 15, 16385]}
+    expect: {<<: *unsupported, param: max_tokens}
   - &completion-tokens
     id: completion-tokens-within
     clause: params.token-range
@@ -48,15 +67,27 @@ cases:
   - id: limit-lowered
     clause: params.token-default
     send: {max_tokens: 513}
-    expect: {job: {max_length: 512}, reply: {x_horde.context_adjustments.0: {is: {from: 513, to: 512, reason: worker_max_length}}}}
+    expect:
+      job: {max_length: 512}
+      reply: {x_horde.context_adjustments.0: {is: {from: 513, to: 512, reason: worker_max_length}}}
 
   - {id: n-one, clause: params.n, send: {n: 1}, expect: accepted}
   - {id: n-other, clause: params.n, matrix: {n: [0, 2]}, controls: [{n: 1}], expect: {<<: *unsupported, param: n}}
 
-  - {id: stop-within, clause: params.stop, variants: {text: {stop: END}, four: &four {stop: [a, b, c, d]}}, expect: accepted}
-  - {id: stop-five, clause: params.stop, send: {stop: [a, b, c, d, e]}, controls: [*four], expect: {<<: *unsupported, param: stop}}
+  - id: stop-within
+    clause: params.stop
+    variants: {text: {stop: END}, four: &four {stop: [a, b, c, d]}}
+    expect: accepted
+  - id: stop-five
+    clause: params.stop
+    send: {stop: [a, b, c, d, e]}
+    controls: [*four]
+    expect: {<<: *unsupported, param: stop}
 
-  - {id: effort-known, clause: params.reasoning-effort, matrix: {reasoning_effort: [none, minimal, low, medium, high, xhigh]}, expect: accepted}
+  - id: effort-known
+    clause: params.reasoning-effort
+    matrix: {reasoning_effort: [none, minimal, low, medium, high, xhigh]}
+    expect: accepted
   - id: effort-unknown
     clause: params.reasoning-effort
     matrix: {reasoning_effort: [max, HIGH]}
@@ -68,7 +99,11 @@ cases:
   - {id: limit-type, clause: params.types, matrix: {max_tokens: [16.0, "16"]}, expect: {<<: *bad, param: max_tokens}}
   - {id: seed-type, clause: params.types, send: {seed: 16.0}, controls: [{seed: 16}], expect: {<<: *bad, param: seed}}
   - {id: n-type, clause: params.types, matrix: {n: [1.0, true]}, controls: [{n: 1}], expect: {<<: *bad, param: n}}
-  - {id: stream-type, clause: params.types, send: {stream: 1}, controls: [{stream: true}], expect: {<<: *bad, param: stream}}
+  - id: stream-type
+    clause: params.types
+    send: {stream: 1}
+    controls: [{stream: true}]
+    expect: {<<: *bad, param: stream}
   - id: null-is-omission
     clause: params.types
     send:
@@ -89,7 +124,11 @@ cases:
       user: null
       metadata: null
     expect: accepted
-  - {id: generated-valid-parameters, clause: params.types, title: Any valid parameters are accepted., generate: valid-parameters, expect: accepted}
+  - id: generated-valid-parameters
+    clause: params.types
+    title: Any valid parameters are accepted.
+    generate: valid-parameters
+    expect: accepted
   - id: generated-invalid-parameters
     clause: params.types
     title: Any value of the wrong type or range is refused.
@@ -110,15 +149,40 @@ cases:
   - id: idle-values
     clause: params.no-ops
     variants:
-      stated: &idle {logprobs: false, top_logprobs: 0, store: false, service_tier: auto, tools: [], response_format: {type: text}}
+      stated: &idle
+        logprobs: false
+        top_logprobs: 0
+        store: false
+        service_tier: auto
+        tools: []
+        response_format: {type: text}
       otherwise: {logprobs: null, top_logprobs: null, service_tier: default, tools: null}
     expect: accepted
-  - {id: logprobs-on, clause: params.no-ops, send: {logprobs: true}, controls: [*idle], expect: {<<: *unsupported, param: logprobs}}
-  - {id: top-logprobs-on, clause: params.no-ops, matrix: {top_logprobs: [1, false]}, controls: [*idle], expect: {<<: *unsupported, param: top_logprobs}}
-  - {id: store-on, clause: params.no-ops, matrix: {store: [true, null]}, controls: [*idle], expect: {<<: *unsupported, param: store}}
-  - {id: tier-other, clause: params.no-ops, matrix: {service_tier: [flex, null]}, controls: [*idle], expect: {<<: *unsupported, param: service_tier}}
+  - id: logprobs-on
+    clause: params.no-ops
+    send: {logprobs: true}
+    controls: [*idle]
+    expect: {<<: *unsupported, param: logprobs}
+  - id: top-logprobs-on
+    clause: params.no-ops
+    matrix: {top_logprobs: [1, false]}
+    controls: [*idle]
+    expect: {<<: *unsupported, param: top_logprobs}
+  - id: store-on
+    clause: params.no-ops
+    matrix: {store: [true, null]}
+    controls: [*idle]
+    expect: {<<: *unsupported, param: store}
+  - id: tier-other
+    clause: params.no-ops
+    matrix: {service_tier: [flex, null]}
+    controls: [*idle]
+    expect: {<<: *unsupported, param: service_tier}
 
-  - {id: stream-options-streamed, clause: params.stream-options, send: &usage {stream: true, stream_options: {include_usage: true}}, expect: accepted}
+  - id: stream-options-streamed
+    clause: params.stream-options
+    send: &usage {stream: true, stream_options: {include_usage: true}}
+    expect: accepted
   - id: stream-options-unstreamed
     clause: params.stream-options
     send: *usage
@@ -132,7 +196,10 @@ cases:
     expect: {status: 400, param: stream_options.verbose}
     wire: *bad
 
-  - {id: annotated, clause: params.annotations, send: {user: someone, metadata: {purpose: conformance}}, expect: accepted}
+  - id: annotated
+    clause: params.annotations
+    send: {user: someone, metadata: {purpose: conformance}}
+    expect: accepted
   - id: annotations-largest
     clause: params.annotations
     variants:
@@ -156,7 +223,9 @@ cases:
     clause: params.features
     title: A worker that does not declare the feature polls first and gets nothing.
     workers: &bare
-      bare: {declares: {lacks: [seed, reasoning_effort, frequency_penalty, presence_penalty, vision, tools, json_object, json_schema]}}
+      bare:
+        declares:
+          lacks: [seed, reasoning_effort, frequency_penalty, presence_penalty, vision, tools, json_object, json_schema]
     variants:
       seed: {seed: 0}
       reasoning_effort: {reasoning_effort: none}
@@ -188,11 +257,25 @@ cases:
   - id: worker-gets-defaults
     clause: params.worker-defaults
     expect:
-      job: {temperature: 1, top_p: 1, frequency_penalty: 0, presence_penalty: 0, rep_pen: 1, top_k: 0, min_p: 0, reasoning_effort: medium}
+      job:
+        temperature: 1
+        top_p: 1
+        frequency_penalty: 0
+        presence_penalty: 0
+        rep_pen: 1
+        top_k: 0
+        min_p: 0
+        reasoning_effort: medium
   - id: worker-gets-values
     clause: params.worker-defaults
     send:
-      <<: &stated {temperature: 0, top_p: 0.5, frequency_penalty: 2, presence_penalty: -2, seed: 0, reasoning_effort: low}
+      <<: &stated
+        temperature: 0
+        top_p: 0.5
+        frequency_penalty: 2
+        presence_penalty: -2
+        seed: 0
+        reasoning_effort: low
       stop: END
       user: someone
     expect: {job: {<<: *stated, stop_sequence: [END], user: {exists: false}, horde: {exists: false}}}

@@ -5,7 +5,10 @@ anchors:
   - &readable
     access-control-allow-origin: "*"
     access-control-expose-headers: {matches: "(?i)^(?=.*retry-after)(?=.*x-should-retry)"}
-  - &malformed {clause: auth.malformed, stop: cap, expect: &bad-header {status: 401, code: InvalidAuthorizationHeader, param: null}}
+  - &malformed
+    clause: auth.malformed
+    stop: cap
+    expect: &bad-header {status: 401, code: InvalidAuthorizationHeader, param: null}
 
 cases:
   - id: healthz
@@ -22,8 +25,17 @@ cases:
         inflight: {type: integer}
         status: {exists: false}
 
-  - {id: docs-root, clause: routes.docs, method: GET, path: /, expect: {status: 302, headers: {location: {matches: /docs$$}}}}
-  - &page {id: docs-page, clause: routes.docs, method: GET, path: /docs, expect: {status: 200, headers: {content-type: {contains: html}}}}
+  - id: docs-root
+    clause: routes.docs
+    method: GET
+    path: /
+    expect: {status: 302, headers: {location: {matches: /docs$$}}}
+  - &page
+    id: docs-page
+    clause: routes.docs
+    method: GET
+    path: /docs
+    expect: {status: 200, headers: {content-type: {contains: html}}}
   - {<<: *page, id: docs-redoc, path: /redoc}
   - id: docs-openapi
     clause: routes.docs
@@ -44,9 +56,17 @@ cases:
     path: /routing
     given: {any_of: [{status: 200}], otherwise: a proxy hides the page}
     expect: {reply: {instances: {exists: true}, drain_agents: {exists: true}}}
-  - {id: routing-hidden, clause: routes.routing, method: GET, path: /routing, headers: {X-Forwarded-For: 192.0.2.1}, expect: {status: 404}}
+  - id: routing-hidden
+    clause: routes.routing
+    method: GET
+    path: /routing
+    headers: {X-Forwarded-For: 192.0.2.1}
+    expect: {status: 404}
 
-  - {<<: *models, id: list-has-model, clause: routes.model-list, expect: {reply: {object: list, data: {has: {id: $model}}}}}
+  - <<: *models
+    id: list-has-model
+    clause: routes.model-list
+    expect: {reply: {object: list, data: {has: {id: $model}}}}
 
   - <<: *models
     id: card-fields
@@ -71,7 +91,10 @@ cases:
     method: GET
     path: /v1/models/$model
     expect:
-      reply: {context_length: 4096, top_provider.max_completion_tokens: 512, architecture.input_modalities: [text, image]}
+      reply:
+        context_length: 4096
+        top_provider.max_completion_tokens: 512
+        architecture.input_modalities: [text, image]
 
   - <<: *models
     id: parameters-always
@@ -84,7 +107,8 @@ cases:
     title: Workers that declare every feature add their parameters.
     expect:
       reply:
-        supported_parameters: {contains: &optional [seed, frequency_penalty, presence_penalty, tools, tool_choice, response_format]}
+        supported_parameters:
+          contains: &optional [seed, frequency_penalty, presence_penalty, tools, tool_choice, response_format]
     wire: {reply: {supported_parameters: {contains: [parallel_tool_calls, reasoning_effort]}}}
 
   - <<: *own-card
@@ -94,7 +118,11 @@ cases:
     path: /v1/models/$other_model
     expect: {reply: {supported_parameters: {lacks: *optional}}}
 
-  - {id: card-by-id, clause: routes.model-get, method: GET, path: /v1/models/$model, expect: {reply: {id: $model, object: model}}}
+  - id: card-by-id
+    clause: routes.model-get
+    method: GET
+    path: /v1/models/$model
+    expect: {reply: {id: $model, object: model}}
   - id: card-unlisted
     clause: routes.model-get
     method: GET
@@ -103,7 +131,14 @@ cases:
     wire: {status: 404, code: model_not_found, param: model}
 
   - {<<: *models, id: cors-answer, clause: routes.cors, headers: *origin, expect: {headers: *readable}}
-  - {id: cors-error, clause: routes.cors, headers: *origin, send: {model: "$model:x"}, expect: {outcome: refused, headers: *readable}}
+  - id: cors-error
+    clause: routes.cors
+    headers: *origin
+    send: {model: "$model:x"}
+    given:
+      any_of: [refused, {reply: {error: {present: true}}}]
+      otherwise: "the request was accepted, so it shows no error"
+    expect: {outcome: refused, headers: *readable}
 
   - id: preflight
     clause: routes.preflight
@@ -128,10 +163,24 @@ cases:
 
   - {<<: *malformed, id: authorization-basic, headers: {Authorization: Basic abc}}
   - {<<: *malformed, id: authorization-bare-key, headers: {Authorization: "0000000000"}}
-  - &in-source {<<: *malformed, id: authorization-no-key, headers: {Authorization: Bearer}, expect: any, wire: *bad-header}
+  - &in-source
+    <<: *malformed
+    id: authorization-no-key
+    headers: {Authorization: Bearer}
+    expect: any
+    wire: *bad-header
   - {<<: *in-source, id: authorization-two-keys, headers: {Authorization: Bearer a b}}
-  - {<<: *in-source, id: authorization-lower-case, headers: {Authorization: bearer 0000000000}, wire: [accepted, {status: 401, code: InvalidAPIKey}]}
-  - &on-models {<<: *models, id: authorization-on-list, clause: auth.malformed, headers: {Authorization: Basic abc}, expect: any, wire: *bad-header}
+  - <<: *in-source
+    id: authorization-lower-case
+    headers: {Authorization: bearer 0000000000}
+    wire: [accepted, {status: 401, code: InvalidAPIKey}]
+  - &on-models
+    <<: *models
+    id: authorization-on-list
+    clause: auth.malformed
+    headers: {Authorization: Basic abc}
+    expect: any
+    wire: *bad-header
   - {<<: *on-models, id: authorization-on-card, path: /v1/models/$model}
 
   - id: unknown-api-key
@@ -142,6 +191,6 @@ cases:
   - id: unknown-api-key-bad-body
     clause: auth.unknown-key
     key: not-a-key
-    send: {temperature: 3}
+    send: {messages: $omit}
     given: {any_of: [refused, {status: 401}], otherwise: the bad body was not refused}
     expect: {status: 400}

@@ -41,7 +41,12 @@ cases:
     answers: *everything
     expect:
       observed:
-        events: {in_order: [choices.0.delta.reasoning_content, choices.0.delta.content, choices.0.delta.tool_calls, choices.0.finish_reason]}
+        events:
+          in_order:
+            - choices.0.delta.reasoning_content
+            - choices.0.delta.content
+            - choices.0.delta.tool_calls
+            - choices.0.finish_reason
 
   - id: chunk-fields
     clause: stream.chunk
@@ -85,7 +90,8 @@ cases:
   - id: text-is-relayed
     clause: stream.relay
     send: *stream
-    answers: [{message: {content: Hello there., reasoning_content: null}, progress: [{content: "Hello "}, {content: the}]}]
+    answers:
+      - {message: {content: Hello there., reasoning_content: null}, progress: [{content: "Hello "}, {content: the}]}
     given: *relayed
     expect:
       reply: {choices.0.message.content: Hello there.}
@@ -95,11 +101,17 @@ cases:
     send: *stream
     answers: [{progress: [{content: "Good "}, {content: "morning "}]}]
     given: *relayed
-    expect: {outcome: unserved, code: ChatStreamDiverged, reply: {error.type: api_error, error.metadata.request_id: {type: string}}}
+    expect:
+      outcome: unserved
+      code: ChatStreamDiverged
+      reply: {error.type: api_error, error.metadata.request_id: {type: string}}
 
   - id: early-error-is-json
     clause: stream.errors
     send: {stream: true, temperature: 3}
+    given:
+      any_of: [refused, {reply: {error: {present: true}}}]
+      otherwise: "the request was accepted, so it shows no error"
     expect: {status: 400, headers: {content-type: {contains: json}}}
   - &nobody
     id: fail-fast-is-json

@@ -19,7 +19,10 @@ cases:
     clause: tools.shape
     variants:
       shortest: {tools: [{type: function, function: {name: a}}]}
-      longest: {tools: [{type: function, function: {name: {$repeat: Az0_-bcd, times: 8}, description: Greets., parameters: {}, strict: false}}]}
+      longest:
+        tools:
+          - type: function
+            function: {name: {$repeat: Az0_-bcd, times: 8}, description: Greets., parameters: {}, strict: false}
     expect: accepted
   - id: tool-malformed
     clause: tools.shape
@@ -41,11 +44,25 @@ cases:
   - id: choices
     clause: tools.choice
     send: *offered
-    variants: {none: {tool_choice: none}, auto: {tool_choice: auto}, required: {tool_choice: required}, named: {tool_choice: *wave}}
+    variants:
+      none: {tool_choice: none}
+      auto: {tool_choice: auto}
+      required: {tool_choice: required}
+      named: {tool_choice: *wave}
     expect: accepted
-  - {id: choice-unknown, clause: tools.choice, send: {<<: *offered, tool_choice: any}, controls: [*offered], expect: {status: 400}}
-  - {id: choice-without-tools, clause: tools.choice, matrix: {tool_choice: [none, auto]}, expect: {<<: *conflict, param: tool_choice}}
-  - {id: parallel-without-tools, clause: tools.choice, matrix: {parallel_tool_calls: [true, false]}, expect: {<<: *conflict, param: parallel_tool_calls}}
+  - id: choice-unknown
+    clause: tools.choice
+    send: {<<: *offered, tool_choice: any}
+    controls: [*offered]
+    expect: {status: 400}
+  - id: choice-without-tools
+    clause: tools.choice
+    matrix: {tool_choice: [none, auto]}
+    expect: {<<: *conflict, param: tool_choice}
+  - id: parallel-without-tools
+    clause: tools.choice
+    matrix: {parallel_tool_calls: [true, false]}
+    expect: {<<: *conflict, param: parallel_tool_calls}
   - id: choice-not-offered
     clause: tools.choice
     send: {tools: [*greet], tool_choice: *wave}
@@ -108,9 +125,14 @@ cases:
     clause: format.shape
     variants:
       json_object: {response_format: {type: json_object}}
-      json_schema: &described {response_format: {type: json_schema, json_schema: {name: any, schema: {}, description: Any., strict: false}}}
+      json_schema: &described
+        response_format: {type: json_schema, json_schema: {name: any, schema: {}, description: Any., strict: false}}
     expect: accepted
-  - {id: format-unknown, clause: format.shape, send: {response_format: {type: yaml}}, controls: [*described], expect: {status: 400}}
+  - id: format-unknown
+    clause: format.shape
+    send: {response_format: {type: yaml}}
+    controls: [*described]
+    expect: {status: 400}
   - id: format-without-schema
     clause: format.shape
     send: {response_format: {type: json_schema, json_schema: {name: any}}}

@@ -94,3 +94,9 @@ def test_a_default_run_on_a_flaky_front_passes_without_a_job(start, check, seed)
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(FAULTS)))
 def test_a_fault_is_caught_on_a_flaky_front_too(start, check, keys, seed, name):
     catch(start, check, name, flaky(seed))
+
+
+def test_an_error_that_never_came_is_not_blamed_for_its_form(start, check):
+    results = check(start("temperature-unchecked"), suite="builtin:front")
+    failed = [clause.id for clause in results.clauses if clause.status == "fail"]
+    assert failed == ["params.temperature-range", "params.types"]  # It takes any value there.
