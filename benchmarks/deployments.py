@@ -44,7 +44,7 @@ def default_runs() -> Iterator[tuple[str, str]]:
 
 def own_workers() -> Iterator[tuple[str, str]]:
     os.environ.update(HORDE_API_KEY="first-is-trusted", HORDE_SECOND_API_KEY="second-is-untrusted")
-    deployment = Deployment(empty=True, latency=LATENCY)
+    deployment = Deployment(empty=True)
     seconds = run(deployment, "--own-workers", "--rate=0")
     statuses = [case["status"] for case in json.loads(Path("reports/results.json").read_bytes())["cases"]]
     suspicion = sum(account.suspicion for account in deployment.registry.accounts.values())

@@ -17,7 +17,7 @@ from .errors import ReportError, UsageError
 from .net.transport import THREAD, Connector, Transport, is_loopback, tls_context
 from .plan import Plan, check_selection
 from .report.baseline import Baseline
-from .report.diff import remember
+from .report.diff import Earlier, remember
 from .report.files import Folder, check_writable
 from .results import CaseResult, Gate, Results
 from .settings import KEY_VARIABLE
@@ -108,7 +108,7 @@ class Session:
             if not (self.baseline and result.id in self.baseline.reasons):
                 self._end(Ending("-x ended the run at the first failure", status="skip"))
 
-    def _run(self, previous: Results | None) -> None:
+    def _run(self, previous: Earlier | None) -> None:
         async def run() -> Results:
             return await self._runner.run(asyncio.wrap_future(self._ending))
 
@@ -122,7 +122,7 @@ class Session:
         finally:
             self._arrivals.put(None)
 
-    def _conclude(self, results: Results, previous: Results | None) -> None:
+    def _conclude(self, results: Results, previous: Earlier | None) -> None:
         # The embedded front has a new port each time.
         if previous and (
             previous.run.target == results.run.target or (previous.run.reference and results.run.reference)

@@ -1,20 +1,51 @@
 """Two runs, case by case, and what a folder remembers of earlier ones."""
 
-from typing import get_args
+import json
+from pathlib import Path
+from typing import Literal, Self, get_args
 
-from ..results import Change, ChangeKind, Comparison, Results, Status
+from pydantic import BaseModel
+from pydantic.dataclasses import dataclass
+
+from ..results import Change, ChangeKind, Comparison, Results, Run, Status
 
 _JUDGED = ("pass", "warn", "fail")
 
 LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
 
-def changes(old: Results, new: Results, before: dict[str, Status] | None = None) -> list[Change]:
+@dataclass(slots=True)
+class _Standing:
+    id: str
+    status: Status
+
+
+class Earlier(BaseModel):
+    """What history needs of a results file. It is held during the next run, so the evidence is left out."""
+
+    format: Literal[1]
+    run: Run = Run()
+    cases: list[_Standing]
+    history: dict[str, Status] = {}
+    unjudged: list[str] = []
+    not_selected: list[str] = []
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        try:  # pydantic's own parser would keep the memory that it took.
+            earlier = cls.model_validate(json.loads(path.read_text(encoding="utf-8")))
+            earlier.model_dump_json()  # Fails on a lone surrogate, which no report could hold.
+        except (OSError, ValueError, RecursionError):
+            return None
+        return earlier
+
+
+def changes(old: Results | Earlier, new: Results, before: dict[str, Status] | None = None) -> list[Change]:
     """The gravest first. A case that fails now and did not before has regressed, even if it is new."""
     before, after = _statuses(old) if before is None else before, _statuses(new)
     left_out = set(new.not_selected)
 
-    def fails(results: Results, status: Status | None) -> bool:
+    def fails(results: Results | Earlier, status: Status | None) -> bool:
         return status == "fail" or (results.run.strict and status == "warn")
 
     def kind(case: str, was: Status | None, now: Status | None) -> ChangeKind | None:
@@ -38,7 +69,7 @@ def changes(old: Results, new: Results, before: dict[str, Status] | None = None)
     return sorted(found, key=lambda change: get_args(ChangeKind).index(change.kind))
 
 
-def remember(previous: Results, results: Results) -> None:
+def remember(previous: Earlier, results: Results) -> None:
     """Compare each case with the last run that judged it, and carry on what this run did not judge."""
     latest, now = _statuses(previous), _statuses(results)
     judged = previous.history | {case: status for case, status in latest.items() if status in _JUDGED}
@@ -54,5 +85,5 @@ def remember(previous: Results, results: Results) -> None:
     results.unjudged = [case for case in waiting if case not in now and results.run.selection]
 
 
-def _statuses(results: Results) -> dict[str, Status]:
+def _statuses(results: Results | Earlier) -> dict[str, Status]:
     return {case.id: case.status for case in results.cases}

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import ReportError, UsageError
-from ..results import RESULTS_FILE, Results, read_results
+from ..results import RESULTS_FILE, Results
 from . import html
+from .diff import Earlier
 from .junit import junit
 from .markdown import markdown
 
@@ -56,15 +57,13 @@ class Folder:
         self.path = path
         self._lock: int | None = None
 
-    def begin(self, narrowed: bool, partial: bool) -> Results | None:
-        """Take the folder, and give the results that it held. No old verdict stays, should the run be killed.
+    def begin(self, narrowed: bool, partial: bool) -> Earlier | None:
+        """Take the folder, and give what it held of the last run. No old verdict stays, should the run be killed.
 
         The last full run's reports outlive a smaller run, in a folder of their own.
         """
         self._take()
-        previous, kept = None, self.path / FULL_RUN
-        with suppress(UsageError):
-            previous = read_results(self.path / RESULTS_FILE)
+        previous, kept = Earlier.read(self.path / RESULTS_FILE), self.path / FULL_RUN
         keep = previous and not previous.run.narrowed and (narrowed or (partial and not previous.run.selection))
         with _writing(self.path, UsageError):
             if keep or not (narrowed or partial):
