@@ -123,3 +123,9 @@ def test_trouble_on_a_guards_first_use_costs_no_job_and_no_case(start, run, word
 @pytest.mark.parametrize(("answer", "status"), [(hang_up, "fail"), (html(502), "inconclusive")])
 def test_trouble_that_repeats_is_the_fronts_only_if_it_comes_from_the_front(start, run, answer, status):
     assert run(start(gateway=on_word(b'"k3"', answer)).url, *many(5)).having(status) == ["c3"]
+
+
+@pytest.mark.parametrize("fault", ["colon-suffix-stripped", "choice-unchecked"])
+def test_a_run_whose_failures_take_the_spare_jobs_still_finishes(start, check, fault):
+    results = check(start(fault), spend=True, examples=20)
+    assert (results.verdict, results.complete) == ("nonconformant", True)

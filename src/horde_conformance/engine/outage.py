@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from contextlib import suppress
+from functools import partial
 
 from .. import codes
-from ..checks.observation import Observation, Outcome
+from ..checks.observation import Job, Observation, Outcome
 from ..endpoints import Endpoint
 from ..horde.guards import Guards
 from ..horde.halts import Abort, BudgetSpent, Inconclusive
 from ..horde.once import Once
+from ..net.throttle import now
 from .judged import Judged
 
 _Answer = tuple[Endpoint, Outcome, int | None, str | None]  # What a blanket error has in common, whatever the request.
@@ -38,7 +40,7 @@ class OutageWatch:
         self._drew: dict[_Answer, list[str]] = defaultdict(list)
         self._surprises = Counter[_Answer]()
         self._rechecks = Once[None]()
-        self._last_error: dict[Endpoint, float] = {}  # When the last one that a finding rests on came in.
+        self._last_error: dict[tuple[Endpoint, bool], float] = {}  # That a finding rests on; with a job, and without.
         self._last_accepted: dict[Endpoint, float] = defaultdict(lambda: float("-inf"))  # When it was sent.
 
     def listen(self, seen: Observation) -> None:
@@ -53,18 +55,30 @@ class OutageWatch:
             answer, when = _answer(seen), seen.transcript.sent_at + seen.transcript.seconds
             if status != "inconclusive":
                 self._drew[answer].append(case)
-                self._last_error[seen.endpoint] = max(self._last_error.get(seen.endpoint, when), when)
+                kind = seen.endpoint, seen.job is Job.YES
+                self._last_error[kind] = max(self._last_error.get(kind, when), when)
             expected = status == "pass" or seen.guarded or (seen is not judged.seen and status != "inconclusive")
             if not expected and seen.outcome is not Outcome.MALFORMED and self._guards[seen.endpoint].was_accepted:
                 self._surprises[answer] += 1
                 stage = sum(self._surprises[answer] >= number for number in _RECHECK_AT)
                 with suppress(BudgetSpent, Inconclusive):
-                    await self._rechecks((answer, stage), lambda endpoint=seen.endpoint: self._recheck(endpoint, True))  # type: ignore[misc]
+                    await self._rechecks((answer, stage), partial(self._recheck, seen.endpoint, True))
+
+    async def catch_up(self) -> None:
+        """Send the closing control for the refusals so far, while the budget has a place for it."""
+        with suppress(BudgetSpent):
+            await self._confirm(made_job=False)
 
     async def close(self) -> None:
-        for endpoint, when in self._last_error.items():
-            if self._last_accepted[endpoint] < when:
+        await self._confirm(made_job=False)
+        with suppress(BudgetSpent):  # A front that made a job had accepted the request.
+            await self._confirm(made_job=True)
+
+    async def _confirm(self, made_job: bool) -> None:
+        for endpoint in self._guards:
+            if self._last_accepted[endpoint] < self._last_error.get((endpoint, made_job), float("-inf")):
                 await self._recheck(endpoint, False)
+                self._last_accepted[endpoint] = now()
 
     async def _recheck(self, endpoint: Endpoint, cases_remain: bool) -> None:
         if control := await self._guards[endpoint].base_again():

@@ -31,6 +31,7 @@ from .prepare import discover
 from .waves import NO_MODEL, Waves
 
 CLEAN_UP = 3.5  # Seconds.
+REPLAY = "Check the URL and the deployment with the curl line below. Once that is answered rightly, run again."
 INTERNAL_ERROR = "a fault in horde-conformance itself; please report it"
 
 
@@ -38,7 +39,7 @@ class Ending(NamedTuple):
     """Why a run ends before its checks are done."""
 
     reason: str
-    advice: str = "Mend that, and run again."
+    advice: str = ""
     at: Transcript | None = None
     status: Status = "inconclusive"  # Of the cases that are left.
 
@@ -104,13 +105,13 @@ class Runner:
         except* Halt as group_of_halts:
             halts = [each for each in _leaves(group_of_halts) if isinstance(each, Halt)]
             halt = halts[0]
-            ending = Ending(halt.reason, at=halt.seen.transcript if halt.seen else None)
+            ending = Ending(halt.reason, REPLAY, halt.seen.transcript) if halt.seen else Ending(halt.reason)
             for outage in halts:
                 if isinstance(outage, Outage) and outage.seen:
                     self.ledger.withdraw(outage.cases, outage.reason, outage.seen)
         except* Exception as errors:  # A traceback would exit 1, which blames the front.
             logging.getLogger(__name__).debug(INTERNAL_ERROR, exc_info=errors)
-            ending = Ending(f"{INTERNAL_ERROR}: {next(_leaves(errors))!r}", "")
+            ending = Ending(f"{INTERNAL_ERROR}: {next(_leaves(errors))!r}")
         return ending
 
     async def _clean_up(self) -> list[str]:

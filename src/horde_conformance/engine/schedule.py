@@ -30,12 +30,13 @@ class Schedule:
             elif case.needs & {"spend", "own-workers"}:
                 plan.spending.append(case)
             elif case.generator:
-                ranked.append((2, case))
+                ranked.append((3, case))
             elif case.clause not in seen and clauses[case.clause].guarantee:
                 plan.guarantees.append(case)
                 seen.add(case.clause)
             else:
-                ranked.append((int(case.clause in seen), case))
+                # Sent side by side, the shapes of one case would each make a job of the same fault.
+                ranked.append((0 if case.clause not in seen else 1 if case.shape == "plain" else 2, case))
                 seen.add(case.clause)
         for _, case in sorted(ranked, key=lambda pair: pair[0]):
             (plan.paced if case.is_for_backend or case.generator == "valid-parameters" else plan.unpaced).append(case)

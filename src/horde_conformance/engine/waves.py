@@ -90,6 +90,8 @@ class Waves:
             self.evidence.note(judged)
             await self.watch.note(case.id, judged)
             self._ledger.add(case, judged)
+            if case.jobs:
+                await self.watch.catch_up()
             if not judged.seen:
                 await asyncio.sleep(0)  # A case that sent nothing has not yielded.
 
