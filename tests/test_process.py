@@ -27,15 +27,16 @@ def interrupted(arguments, ready, number):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_writes_what_was_judged_over_the_earlier_report(listen, run, number):
     assert run(listen().url, *many(30)).code == 0
-    stuck, during = threading.Event(), []
+    stuck, over, during = threading.Event(), threading.Event(), []
 
     async def stalls(request):
         if b"k20" in request.raw:
             during.extend(Path("reports").iterdir())
             stuck.set()
-            await asyncio.sleep(1)
+            await asyncio.to_thread(over.wait, 60)
 
     outcome = interrupted([listen(gateway=stalls).url, *many(30), "--concurrency", 1], stuck.is_set, number)
+    over.set()
     assert not during  # Even SIGKILL would leave no green report.
     assert (outcome.code, outcome.results["verdict"], outcome.cases["c0"]["status"]) == (3, "inconclusive", "pass")
     assert number.name in outcome.cases["c20"]["reason"]

@@ -56,7 +56,12 @@ def catch(start, check, name, *conditions):
     assert not any(account.suspicion for account in front.deployment.registry.accounts.values())
 
 
-@pytest.mark.parametrize("name", FAULTS)
+ONE_FOR_EACH_CLAUSE = {fault.clause: name for name, fault in FAULTS.items()}.values()
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in ONE_FOR_EACH_CLAUSE else pytest.param(name, marks=pytest.mark.seeds) for name in FAULTS]
+)
 def test_a_fault_fails_its_own_clause(start, check, keys, name):
     catch(start, check, name)
 

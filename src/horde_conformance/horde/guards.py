@@ -136,7 +136,7 @@ class Guards:
         return None if seen.passed_validation or same_answer(seen, before) else seen
 
     def choices(self, body: Json, about_model: bool) -> list[Guard]:
-        """The guards that can vouch for `body`, cheapest first."""
+        """The guards that suit `body`, cheapest first."""
         colon = [COLON] if self._endpoint is FRONT and without(body, "horde") in self._shapes else []
         if not self._target.has_model:
             return [*colon, NO_SUCH_MODEL]
