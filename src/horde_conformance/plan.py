@@ -13,7 +13,7 @@ from .cases.steps import Case
 from .cases.suites import DEFAULT
 from .errors import UsageError
 from .redaction import Redactor
-from .results import RESULTS_FILE, read_results
+from .results import RESULTS_FILE, fails, read_results
 from .settings import Settings, flag
 from .text import count, some
 
@@ -101,8 +101,8 @@ def _last_failed(plan: Plan) -> set[str]:
         raise UsageError(f"--last-failed: there is no {path}; run without it first")
     last = read_results(path)
     statuses = last.history | {case.id: case.status for case in last.cases if case.status != "skip"}
-    bad = ("fail", "inconclusive", *["warn"] * plan.settings.strict)
-    if not (ids := {*last.unjudged, *(case for case, status in statuses.items() if status in bad)}):
+    bad = [case for case, status in statuses.items() if status == "inconclusive" or fails(status, plan.settings.strict)]
+    if not (ids := {*last.unjudged, *bad}):
         raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
     # A result that no written case stands for is looked into through its clause.
     clauses = {case.partition("[")[0] for case in ids - plan.catalogue.cases.keys()}

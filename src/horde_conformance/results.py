@@ -17,11 +17,16 @@ Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
+JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
 EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclusive": 3}
 
 
 def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=WORST_FIRST.index, default="skip")
+
+
+def fails(status: Status | None, strict: bool) -> bool:
+    return status == "fail" or (strict and status == "warn")
 
 
 class Exchange(BaseModel):
@@ -186,7 +191,7 @@ class Results(BaseModel):
         return self
 
     def fails(self, case: CaseResult) -> bool:
-        return case.status == "fail" or (self.run.strict and case.status == "warn")
+        return fails(case.status, self.run.strict)
 
     @property
     def counts(self) -> Counter[Status]:
@@ -196,8 +201,8 @@ class Results(BaseModel):
     def complete(self) -> bool:
         """Whether everything that should have been judged was."""
         counts = self.counts
-        judged = counts["pass"] + counts["warn"] + counts["fail"]
-        return bool(judged) and self.verdict != "inconclusive" and not (counts["inconclusive"] or self.run.ended_early)
+        judged = any(counts[status] for status in JUDGED)
+        return judged and self.verdict != "inconclusive" and not (counts["inconclusive"] or self.run.ended_early)
 
     @property
     def exit_code(self) -> int:

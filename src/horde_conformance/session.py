@@ -19,7 +19,7 @@ from .plan import Plan, check_selection
 from .report.baseline import Baseline
 from .report.diff import Earlier, remember
 from .report.files import Folder, check_writable
-from .results import CaseResult, Gate, Results
+from .results import CaseResult, Gate, Results, fails
 from .settings import KEY_VARIABLE
 from .sources import ENV_PREFIX
 
@@ -103,10 +103,9 @@ class Session:
 
     def _arrive(self, result: CaseResult) -> None:
         self._arrivals.put(result)
-        settings = self.plan.settings
-        if settings.exit_first and result.status in ("fail", *["warn"] * settings.strict):  # noqa: SIM102
-            if not (self.baseline and result.id in self.baseline.reasons):
-                self._end(Ending("-x ended the run at the first failure", status="skip"))
+        settings, known = self.plan.settings, self.baseline and result.id in self.baseline.reasons
+        if settings.exit_first and fails(result.status, settings.strict) and not known:
+            self._end(Ending("-x ended the run at the first failure", status="skip"))
 
     def _run(self, previous: Earlier | None) -> None:
         async def run() -> Results:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from .cases.suites import BUILTIN
 from .errors import UsageError
 from .settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, Settings, flag, options
 from .text import unknown
@@ -125,4 +126,4 @@ def _table(table: dict[str, Any], path: Path, where: str) -> _Layer:
 
 
 def _beside(file: Path, value: Any) -> Any:
-    return str(file.parent / value) if isinstance(value, str) and not value.startswith("builtin:") else value
+    return str(file.parent / value) if isinstance(value, str) and not value.startswith(BUILTIN) else value

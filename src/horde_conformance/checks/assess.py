@@ -43,7 +43,7 @@ def conclude(finding: Finding, controls: list[Observation]) -> Finding:
 
 def _as_foreseen(step: Step, seen: Observation) -> Observation:
     """An answer that would be trouble elsewhere is judged like any other by a step that names its status or code."""
-    if seen.outcome not in (Outcome.UNCLEAR, Outcome.CRASHED):
+    if not seen.is_trouble:
         return seen
     if seen.code in codes.WORKER_TROUBLE:
         return replace(seen, outcome=Outcome.UNSERVED) if step.names("code", seen.code) else seen

@@ -75,6 +75,11 @@ class Observation:
         return self.transcript.summary
 
     @property
+    def is_trouble(self) -> bool:
+        """Whether it is no answer to the request."""
+        return self.outcome in (Outcome.UNCLEAR, Outcome.CRASHED)
+
+    @property
     def passed_validation(self) -> bool:
         # A front may say that the model has no worker before it validates.
         queued = self.outcome is Outcome.UNSERVED and (self.job is Job.YES or self.code != codes.NO_WORKER)

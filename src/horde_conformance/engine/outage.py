@@ -83,5 +83,5 @@ class OutageWatch:
     async def _recheck(self, endpoint: Endpoint, cases_remain: bool) -> None:
         if control := await self._guards[endpoint].base_again():
             voided = self._drew[_answer(control)]
-            if voided or cases_remain or control.outcome in (Outcome.UNCLEAR, Outcome.CRASHED):
+            if voided or cases_remain or control.is_trouble:
                 raise Outage(control, voided)

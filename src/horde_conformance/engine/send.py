@@ -112,13 +112,11 @@ class Sender:
         if wanted is Control.NONE:
             return []
         base = await self.guards[step.endpoint].base()
-        calls = [Call.chat(step.endpoint, body) for body in step.controls if body != self.target.base]
         if wanted is Control.BASE:
             return []
         if wanted is Control.ACCEPTED:
-            if step.aim is Aim.REFUSED and probe.call in calls + [Call.chat(step.endpoint, self.target.base)] * (
-                not calls
-            ):
+            calls = [Call.chat(step.endpoint, body) for body in step.controls if body != self.target.base]
+            if step.aim is Aim.REFUSED and probe.call in (calls or [Call.chat(step.endpoint, self.target.base)]):
                 raise Inconclusive("its control is the very request that should be refused", seen)
             guarded = [await self._guarded(probe, call, True, 0) for call in calls if call != probe.call]
             return [base] * (len(calls) < len(step.controls)) + guarded

@@ -7,7 +7,7 @@ from ..cases.overlay import horde_of, without
 from ..cases.steps import Aim, Case
 from ..endpoints import FRONT
 from ..plan import Plan
-from ..results import WORST_FIRST, CaseResult, ClauseResult, OptionResult, ShapeResult, Verdict, worst
+from ..results import WORST_FIRST, CaseResult, ClauseResult, OptionResult, ShapeResult, Status, Verdict, fails, worst
 
 Pairs = list[tuple[Case, CaseResult]]
 
@@ -28,7 +28,7 @@ def clause_results(plan: Plan, pairs: Pairs) -> tuple[list[ClauseResult], list[C
     unchecked: list[ClauseResult] = []
     for clause in catalogue.clauses.values():
         own, suite = by_clause[clause.id], catalogue.suites.get(catalogue.suite_of[clause.id])
-        status = worst(result.status for _, result in own)
+        status = _worst(own)
         absent = f"Not observable. {text(clause.unobservable)}" if clause.unobservable else "not selected"
         shown = {case.shows or clause.shows for case, result in own if result.status != "skip"}
         result = ClauseResult(
@@ -61,10 +61,9 @@ def option_results(catalogue: Catalogue, pairs: Pairs, own_workers: bool) -> lis
         )
         judged = sorted((pair for pair in honoured if pair[1].status != "skip"), key=rank)
         telling = [result.id for _, result in (judged or sorted(accepted, key=rank))]
-        statuses = (worst(result.status for _, result in each) for each in (accepted, honoured))
         evidence = _EVIDENCE[rank(judged[0])[1]] if judged else ""
         return ShapeResult(
-            accepted=next(statuses), honoured=next(statuses), evidence=evidence, case="".join(telling[:1])
+            accepted=_worst(accepted), honoured=_worst(honoured), evidence=evidence, case="".join(telling[:1])
         )
 
     def rank(pair: tuple[Case, CaseResult]) -> tuple[int, int]:
@@ -75,13 +74,17 @@ def option_results(catalogue: Catalogue, pairs: Pairs, own_workers: bool) -> lis
     return [
         OptionResult(
             name=name,
-            accepted=worst(result.status for _, result in accepting[name]),
-            honoured=worst(result.status for _, result in honouring[name]),
+            accepted=_worst(accepting[name]),
+            honoured=_worst(honouring[name]),
             clause=clause_of.get(name, "options-accepted"),
             shapes={shape: in_shape(name, shape) for shape in catalogue.default.shapes},
         )
         for name in dict.fromkeys([*clause_of, *catalogue.vocabulary.declared])
     ]
+
+
+def _worst(pairs: Pairs) -> Status:
+    return worst(result.status for _, result in pairs)
 
 
 def _sole_option(case: Case) -> str | None:
@@ -93,7 +96,6 @@ def _sole_option(case: Case) -> str | None:
 
 
 def verdict(cases: list[CaseResult], strict: bool, finished: bool) -> Verdict:
-    status = worst(case.status for case in cases)
-    if status == "fail" or (strict and any(case.status == "warn" for case in cases)):
+    if any(fails(case.status, strict) for case in cases):
         return "nonconformant"
-    return "conformant" if finished and status in ("pass", "warn") else "inconclusive"
+    return "conformant" if finished and worst(case.status for case in cases) in ("pass", "warn") else "inconclusive"

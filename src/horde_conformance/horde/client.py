@@ -38,10 +38,6 @@ class Purpose(Enum):
     BURST = auto()  # One of several at once, outside the pace and the concurrency.
 
 
-def _is_trouble(seen: Observation) -> bool:
-    return seen.outcome in (Outcome.CRASHED, Outcome.UNCLEAR)
-
-
 class Client:
     def __init__(self, settings: Settings, transport: Transport, max_jobs: int) -> None:
         self.settings = settings
@@ -58,7 +54,7 @@ class Client:
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._pace = Pacer(1 / settings.rate if settings.rate else 0)
         self._backoff = Backoff()
-        self._shared = Once[Observation](lasting=lambda seen: not _is_trouble(seen))
+        self._shared = Once[Observation](lasting=lambda seen: not seen.is_trouble)
         self._submissions: set[asyncio.Task[Response]] = set()
 
     async def send(
@@ -99,7 +95,7 @@ class Client:
                 break
             await asyncio.sleep(delay)
         seen.earlier = tuple(each.transcript for each in tries[:-1] if not is_throttled(each))
-        self.repeated += bool(seen.earlier) and not _is_trouble(seen)
+        self.repeated += bool(seen.earlier) and not seen.is_trouble
         return seen
 
     def _deserves_repeat(self, seen: Observation) -> bool:

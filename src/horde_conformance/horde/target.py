@@ -29,7 +29,7 @@ _MAX_TEXT = 900_000  # Characters; a deployment takes 1 MiB, and so does nginx b
 async def list_models(client: Client) -> tuple[Observation, dict[str, Json]]:
     """The answer, and its model cards by id, best served first."""
     seen = await client.send(Call(FRONT, "GET", "/v1/models"), Purpose.FRONT)
-    if seen.outcome in (Outcome.UNCLEAR, Outcome.CRASHED):
+    if seen.is_trouble:
         raise Abort(seen.problem or f"the model list cannot be read ({seen.summary})", seen)
     listed = values_at(seen.document, "reply.data.*") if seen.outcome is Outcome.SERVED else []
     cards = {card["id"]: card for card in listed if isinstance(card, dict) and isinstance(card.get("id"), str)}

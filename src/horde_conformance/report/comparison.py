@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..results import CaseResult, ClauseResult, Results
+from ..results import JUDGED, CaseResult, ClauseResult, Results
 from . import digest
 
 
@@ -22,10 +22,7 @@ def by_suite(runs: list[Results]) -> dict[str, list[Row]]:
         cells = [column.get(clause.id) for column in columns]
         by_id = [{case.id: case for case in (cell[1] if cell else ())} for cell in cells]
         results = {name: [each.get(name) for each in by_id] for column in by_id for name in column}
-        judged = {
-            name: {c.status for c in each if c and c.status in ("pass", "warn", "fail")}
-            for name, each in results.items()
-        }
+        judged = {name: {c.status for c in each if c and c.status in JUDGED} for name, each in results.items()}
         differing = [name for name, statuses in judged.items() if len(statuses) > 1]
         shown = dict.fromkeys([*differing, *(name for name, statuses in judged.items() if statuses - {"pass"})])
         suites.setdefault(clause.suite or "Clauses", []).append(

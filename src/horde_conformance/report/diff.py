@@ -7,9 +7,7 @@ from typing import Literal, Self, get_args
 from pydantic import BaseModel
 from pydantic.dataclasses import dataclass
 
-from ..results import Change, ChangeKind, Comparison, Results, Run, Status
-
-_JUDGED = ("pass", "warn", "fail")
+from ..results import JUDGED, Change, ChangeKind, Comparison, Results, Run, Status, fails
 
 LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
@@ -45,22 +43,19 @@ def changes(old: Results | Earlier, new: Results, before: dict[str, Status] | No
     before, after = _statuses(old) if before is None else before, _statuses(new)
     left_out = set(new.not_selected)
 
-    def fails(results: Results | Earlier, status: Status | None) -> bool:
-        return status == "fail" or (results.run.strict and status == "warn")
-
     def kind(case: str, was: Status | None, now: Status | None) -> ChangeKind | None:
         if now is None:
             other_files = new.run.selection and (not new.run.narrowed or not left_out)
             return "not selected" if case in left_out or other_files else "vanished"
         if was == now:
             return None
-        if fails(new, now) and was != "fail":
+        if fails(now, new.run.strict) and was != "fail":
             return "regressed"
         if was is None:
             return "appeared"
-        if now not in _JUDGED:
-            return "no longer judged" if was in _JUDGED else "changed"
-        return "fixed" if fails(old, was) and not fails(new, now) else "changed"
+        if now not in JUDGED:
+            return "no longer judged" if was in JUDGED else "changed"
+        return "fixed" if fails(was, old.run.strict) and not fails(now, new.run.strict) else "changed"
 
     kinds = {case: kind(case, before.get(case), after.get(case)) for case in before | after}
     found = [
@@ -72,14 +67,14 @@ def changes(old: Results | Earlier, new: Results, before: dict[str, Status] | No
 def remember(previous: Earlier, results: Results) -> None:
     """Compare each case with the last run that judged it, and carry on what this run did not judge."""
     latest, now = _statuses(previous), _statuses(results)
-    judged = previous.history | {case: status for case, status in latest.items() if status in _JUDGED}
+    judged = previous.history | {case: status for case, status in latest.items() if status in JUDGED}
     # A case that no run has judged has not changed, whatever it is now.
     unknown = {*latest, *previous.not_selected, *previous.unjudged} - judged.keys()
     found = changes(previous, results, judged | {case: now[case] for case in unknown if case in now})
     gone = {change.id for change in found if change.kind == "vanished"}
     results.previous = Comparison(started=previous.run.started, changes=found)
     results.history = {
-        case: status for case, status in judged.items() if now.get(case) not in _JUDGED and case not in gone
+        case: status for case, status in judged.items() if now.get(case) not in JUDGED and case not in gone
     }
     waiting = [*previous.unjudged, *(case for case, status in latest.items() if status == "inconclusive")]
     results.unjudged = [case for case in waiting if case not in now and results.run.selection]

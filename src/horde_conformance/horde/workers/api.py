@@ -5,7 +5,7 @@ import json
 from urllib.parse import quote
 
 from ...cases.overlay import Json
-from ...checks.observation import Observation, Outcome, Transcript
+from ...checks.observation import Observation, Transcript
 from ...endpoints import WORKER_API
 from ...net.throttle import Window, retry_after
 from ...net.transport import Transport
@@ -51,11 +51,8 @@ class WorkerApi:
             self.requests += 1
             response = await self._transport.send(request, self._settings.timeout or TIMEOUT)
             seen = classify(call, response, Transcript(method, request.url, shown, call.text))
-            trouble = seen.outcome in (Outcome.UNCLEAR, Outcome.CRASHED) and (seen.status or 500) in (
-                429,
-                *range(500, 600),
-            )
-            if not trouble or self.hurried or attempt == TRIES - 1:
+            passing = seen.is_trouble and (seen.status or 500) in (429, *range(500, 600))
+            if not passing or self.hurried or attempt == TRIES - 1:
                 break
             await asyncio.sleep(min(max(retry_after(response.headers), 0.25 * 2**attempt), 60))
         return seen

@@ -162,7 +162,7 @@ class Crew:
             seen = await self._pop(worker)
             if seen.outcome is not Outcome.SERVED:
                 trouble = refusal(seen, f"{worker.name} cannot poll")
-                raise trouble if (seen.status or 500) in (400, 401, 403) else Inconclusive(trouble.reason, seen)
+                raise trouble if seen.status in (400, 401, 403) else Inconclusive(trouble.reason, seen)
             if not seen.document["reply"].get("id"):
                 return
 
