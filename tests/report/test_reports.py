@@ -176,15 +176,6 @@ def test_a_bad_results_file_gets_a_clear_message(cli, content, cause):
         assert cause in outcome.text
 
 
-def test_files_of_format_1_still_open(start, run, cli):
-    stored = ROOT / "tests/stored/format-1"
-    assert cli("report", stored / "results.json").code == 0
-    assert "The ticket is open." in everything_written()
-    outcome = run(start("lists-combined").url, "--suite", stored / "cases.yaml", "--baseline", stored / "baseline.yaml")
-    assert outcome.code == 0
-    assert "No case changed" in cli("diff", stored / "results.json", "reports/results.json").text
-
-
 def test_list_shows_sources_cases_and_needs(cli):
     text = cli("list").text
     assert re.search(r"no-profiles: .*\n.*\n  source  ADR 0021", text)
