@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from .api import reference_front
+from .api import ReferenceFront, reference_front
 from .cases.listing import describe
 from .cases.models import CaseFile
+from .errors import UsageError
 from .plan import plan
 from .report import console, files, html
 from .report.diff import LOST, changes
@@ -30,25 +31,34 @@ def run(signals: Signals, **given: Any) -> int:
 
 
 def demo(signals: Signals, fault: str | None, condition: str | None, **given: Any) -> int:
-    """The environment is not read: a real key or URL has no place here."""
+    """No setting or key is read from the environment: a real one has no place here."""
     asked = read_settings(given | {"url": ""}, {}, find_file=False)
+    assert asked.out is not None
+    if asked.update_baseline:
+        raise UsageError("--update-baseline: the demo checks the reference front, so it cannot speak for your own")
+    strains = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
     with reference_front(fault, condition=condition, empty=asked.own_workers, limits=asked.heavy) as front:
-        named = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
-        ports = f"--port {urlsplit(front.url).port} --native-port {urlsplit(front.native_url).port}"
         fixed = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO} | {
             "url": front.url,
             "native_url": front.native_url,
+            "out": files.folder_for_demo(asked.out),
             "spend": True,
-            "reference": " ".join(
-                ["the embedded reference front", *(f"with the {k} {name}" for k, name in named.items())]
-            ),
-            "serve_again": " ".join(
-                ["horde-conformance serve", ports, *(f"--{k} {name}" for k, name in named.items())]
-            ),
+            "reference": _describe_reference(strains),
+            "serve_again": _serve_command(front, strains),
             "rate": asked.rate if asked.heavy or given["rate"] else 0,
         }
         keys = {"key": front.api_key, "second_key": front.second_api_key} if asked.own_workers else {}
         return _check(asked.model_copy(update=fixed | keys), signals)
+
+
+def _describe_reference(strains: dict[str, str]) -> str:
+    """`strains` has the name of the front's fault and of its condition, where it has them."""
+    return " ".join(["the embedded reference front", *(f"with the {kind} {name}" for kind, name in strains.items())])
+
+
+def _serve_command(front: ReferenceFront, strains: dict[str, str]) -> str:
+    ports = f"--port {urlsplit(front.url).port} --native-port {urlsplit(front.native_url).port}"
+    return " ".join(["horde-conformance serve", ports, *(f"--{kind} {name}" for kind, name in strains.items())])
 
 
 def serve(**options: Any) -> int:

@@ -18,7 +18,8 @@ from .net.transport import THREAD, Connector, Transport, is_loopback, tls_contex
 from .plan import Plan, check_selection
 from .report.baseline import Baseline
 from .report.diff import Earlier, remember
-from .report.files import Folder, check_writable
+from .report.files import Folder
+from .report.writing import check_writable
 from .results import CaseResult, Gate, Results, fails
 from .settings import KEY_VARIABLE
 from .sources import ENV_PREFIX

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from horde_conformance.report import files
 
 from support.fronts import html
-from support.harness import suite
+from support.harness import ROOT, suite
 
 SOME = ("--suite", "cases.yaml")
 SET = ["badge.svg", "junit.xml", "report.html", "results.json", "summary.md"]
@@ -107,7 +108,8 @@ def test_report_leaves_one_whole_set_and_a_comparison_leaves_a_runs_own(front, r
     own = Path("a/report.html").read_bytes()
     assert cli("report", "a/results.json", "reports/results.json", "--out", "a").code == 0
     assert (Path("a/report.html").read_bytes(), names("a")) == (own, sorted([*SET, "comparison.html"]))
-    assert cli("report", "a/results.json").results["verdict"] == "nonconformant"
+    assert cli("report", "a/results.json", "--out", "b").code == 0
+    assert names("b") == SET
 
 
 def test_a_damaged_history_is_ignored(front, run):
@@ -115,3 +117,73 @@ def test_a_damaged_history_is_ignored(front, run):
     results["cases"][0]["id"] = "\ud800"
     Path("reports/results.json").write_text(json.dumps(results))
     assert run(front.url, *SOME).results["previous"] is None
+
+
+def contents(folder="reports"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+PYTESTS_JUNIT = '<?xml version="1.0"?><testsuites name="pytest tests"><testsuite name="horde-conformance">'
+
+
+@pytest.mark.parametrize("name", [*SET, "full-run/junit.xml"])
+@pytest.mark.parametrize("text", ["", PYTESTS_JUNIT, '{"format": 1, "tool": "other"}'])
+def test_another_tools_file_stops_the_run_before_anything_is_sent(front, run, name, text):
+    foreign = Path("reports", name)
+    foreign.parent.mkdir(parents=True)
+    foreign.write_text(text)
+    outcome = run(front.url, *SOME)
+    assert (outcome.code, front.seen, contents()) == (2, [], {foreign: text.encode()})
+    assert str(foreign) in outcome.text
+    assert "--out" in outcome.text
+
+
+def test_no_command_replaces_another_tools_page(front, run, cli):
+    run(front.url, *SOME, "--out", "a")
+    Path("reports").mkdir()
+    Path("reports/report.html").write_text("<!doctype html><title>Coverage</title>")
+    before = contents()
+    for command in (["demo", *SOME], ["report", "a/results.json"], ["report", "a/results.json", "a/results.json"]):
+        assert (cli(*command).code, contents()) == (2, before)
+
+
+def test_a_link_is_not_ours_even_if_it_leads_to_our_report(front, run):
+    run(front.url, *SOME, "--out", "a")
+    Path("reports").mkdir()
+    Path("reports/junit.xml").symlink_to("../a/junit.xml")
+    assert run(front.url, *SOME).code == 2
+    assert Path("reports/junit.xml").is_symlink()
+
+
+def test_a_file_that_another_tool_writes_during_the_run_stays(start, run):
+    def writes(request):
+        Path("reports/junit.xml").write_text("theirs")
+
+    outcome = run(start(gateway=writes).url, *suite())
+    assert (outcome.code, contents()) == (3, {Path("reports/junit.xml"): b"theirs"})
+
+
+def test_an_earlier_releases_reports_are_ours_and_other_names_are_left_alone(front, run):
+    shutil.copytree(ROOT / "tests/stored/0.2.0", "reports")
+    assert run(front.url, *SOME).code == 1
+    assert {*SET, "cases.yaml"} <= {*names()}
+
+
+@pytest.mark.parametrize("selection", [[], ["-k", "xxx"]])
+def test_the_demo_goes_beside_a_real_run(front, run, cli, selection):
+    run(front.url, *SOME)
+    run(front.url, *SOME, *selection)
+    real = contents()
+    for _ in range(2):
+        assert "Report: reports/demo/report.html" in cli("demo", *SOME).text
+    assert real.items() <= contents().items()
+
+
+def test_report_replaces_the_demo_and_the_same_run_but_no_other_run(front, run, cli):
+    run(front.url, *SOME, "--out", "a")
+    run(front.url, *SOME, "-k", "xxx", "--out", "b")
+    cli("demo", *SOME)
+    assert cli("report", "a/results.json").code == cli("report", "a/results.json").code == 0
+    before = contents()
+    outcome = cli("report", "b/results.json")
+    assert (outcome.code, contents(), "--out" in outcome.text) == (2, before, True)

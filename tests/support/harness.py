@@ -34,7 +34,7 @@ class Outcome:
         path = Path("reports/results.json")
         stored = path.read_text(encoding="utf-8") if path.is_file() else "{}"
         assert crashed or not (INTERNAL_ERROR in text + stored or "Traceback" in text), text
-        self.results = json.loads(stored)
+        self.results = json.loads(stored) if stored.startswith("{") else {}
         self.cases = {case["id"]: case for case in self.results.get("cases", ())}
         self.clauses = {clause["id"]: clause["status"] for clause in self.results.get("clauses", ())}
 

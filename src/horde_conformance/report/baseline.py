@@ -12,7 +12,7 @@ from ..errors import UsageError
 from ..results import Gate, Results
 from ..text import encodable
 from ..yamlfile import YamlFile
-from .files import write_files
+from .writing import write_files
 
 _HEADER = "# Known failures that the gate tolerates. Give each a reason; --update-baseline keeps it."
 

@@ -1,86 +1,61 @@
-"""The output folder. It holds one run's whole set of reports, or none."""
+"""The output folder. It holds one run's whole set of reports, or none, and no other file in it is touched."""
 
 import os
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import ReportError, UsageError
-from ..results import RESULTS_FILE, Results
+from ..results import RESULTS_FILE, Results, read_results
 from . import html
 from .diff import Earlier
 from .junit import junit
 from .markdown import markdown
+from .ownership import first_foreign, foreign_message, holds_real_run, refuse_foreign
+from .writing import check_writable, write_files, writing
 
 REPORT = "report.html"
 COMPARISON = "comparison.html"
 FULL_RUN = "full-run"
+DEMO = "demo"
 
 _RENDERERS = {REPORT: html.report_page, "junit.xml": junit, "summary.md": markdown, "badge.svg": html.badge}
 _SET = (RESULTS_FILE, *_RENDERERS)
 
 
-@contextmanager
-def _writing(path: Path, error: type[UsageError | ReportError]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as cause:
-        raise error(f"cannot write to {path}: {cause.strerror}") from None
-
-
-def check_writable(folder: Path) -> None:
-    with _writing(folder, UsageError):
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-
-
-def write_files(contents: Mapping[Path, Iterable[str]]) -> None:
-    """All of them, or none: each is written in full before any takes its name."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in contents}
-    try:
-        for path, draft in drafts.items():
-            with _writing(path, ReportError), draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
-                file.writelines(contents[path])
-        for path, draft in drafts.items():
-            with _writing(path, ReportError):
-                draft.replace(path)
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
+def folder_for_demo(out: Path) -> Path:
+    """`out`, or a folder inside it if the demo would replace the results of a real run there."""
+    while holds_real_run(out) or holds_real_run(out / FULL_RUN):
+        out = out / DEMO
+    return out
 
 
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._full_run = path / FULL_RUN
         self._lock: int | None = None
 
     def begin(self, narrowed: bool, partial: bool) -> Earlier | None:
         """Take the folder, and give what it held of the last run. No old verdict stays, should the run be killed.
 
-        The last full run's reports outlive a smaller run, in a folder of their own.
+        `partial` is whether the new run leaves out anything of the bundled suite, and `narrowed` whether flags such
+        as -k did that. The last full run's reports outlive a smaller run, in a folder of their own.
         """
+        refuse_foreign([*_set_in(self.path), *_set_in(self._full_run)])
         self._take()
-        previous, kept = Earlier.read(self.path / RESULTS_FILE), self.path / FULL_RUN
-        keep = previous and not previous.run.narrowed and (narrowed or (partial and not previous.run.selection))
-        with _writing(self.path, UsageError):
-            if keep or not (narrowed or partial):
-                _remove(kept)
-            for name in _SET if keep else ():
-                kept.mkdir(exist_ok=True)
-                with suppress(FileNotFoundError):
-                    (self.path / name).replace(kept / name)
-            for name in _SET:
-                (self.path / name).unlink(missing_ok=True)
+        previous = Earlier.read(self.path / RESULTS_FILE)
+        with writing(self.path, UsageError):
+            if previous and _is_fuller(previous, narrowed, partial):
+                self._move_to_full_run()
+            elif not (narrowed or partial):
+                self._remove_full_run()
+            _remove_set(self.path)
         return previous
 
     def finish(self, results: Results) -> None:
-        try:
-            write_files({self.path / RESULTS_FILE: _as_json(results)} | self._reports(results))
-        finally:
-            self._release()
+        self._write_and_release({self.path / RESULTS_FILE: _as_json(results)} | self._reports(results))
 
     def abandon(self) -> None:
         """The run that was to replace the reports was interrupted before it began."""
@@ -89,24 +64,46 @@ class Folder:
             self._release()
 
     def render(self, results: Results, source: Path) -> Path:
+        """Write the reports of `results`, which were read from `source`, and give the page's path."""
+        own = self.path / RESULTS_FILE
+        contents = self._reports(results)
+        if not (own.exists() and own.samefile(source)):
+            if holds_real_run(self.path) and not _has_results(own, results):
+                raise UsageError(f"{own} holds another run, so it is left alone; choose another folder with --out")
+            contents[own] = _as_json(results)
         self._take()
-        if (own := self.path / RESULTS_FILE).exists() and own.samefile(source):
-            try:
-                write_files(self._reports(results))
-            finally:
-                self._release()
-        else:
-            self.finish(results)
+        self._write_and_release(contents)
         return self.path / REPORT
 
     def compare(self, runs: list[tuple[str, Results]]) -> Path:
-        check_writable(self.path)
         page = self.path / (COMPARISON if (self.path / RESULTS_FILE).exists() else REPORT)
-        write_files({page: html.comparison_page(runs)})
+        self._take()
+        self._write_and_release({page: html.comparison_page(runs)})
         return page
 
     def _reports(self, results: Results) -> dict[Path, Iterable[str]]:
         return {self.path / name: render(results) for name, render in _RENDERERS.items()}
+
+    def _write_and_release(self, contents: dict[Path, Iterable[str]]) -> None:
+        try:
+            if foreign := first_foreign(contents):  # Another tool may have written it while the run lasted.
+                raise ReportError(foreign_message(foreign))
+            write_files(contents)
+        finally:
+            self._release()
+
+    def _move_to_full_run(self) -> None:
+        self._remove_full_run()
+        self._full_run.mkdir(exist_ok=True)
+        for name in _SET:
+            with suppress(FileNotFoundError):
+                (self.path / name).replace(self._full_run / name)
+
+    def _remove_full_run(self) -> None:
+        if self._full_run.is_dir():
+            _remove_set(self._full_run)
+            with suppress(OSError):  # It stays if it has other files.
+                self._full_run.rmdir()
 
     def _take(self) -> None:
         check_writable(self.path)
@@ -128,11 +125,27 @@ class Folder:
             self._lock = None
 
 
-def _remove(folder: Path) -> None:
-    for name in _SET if folder.is_dir() else ():
-        (folder / name).unlink(missing_ok=True)
-    with suppress(OSError):
-        folder.rmdir()
+def _is_fuller(previous: Earlier, narrowed: bool, partial: bool) -> bool:
+    """Whether the previous run covered more than a run that is `narrowed` or `partial` will."""
+    if previous.run.narrowed:
+        return False
+    return narrowed or (partial and not previous.run.selection)
+
+
+def _has_results(path: Path, results: Results) -> bool:
+    try:
+        return read_results(path) == results
+    except UsageError:
+        return False
+
+
+def _set_in(folder: Path) -> list[Path]:
+    return [folder / name for name in _SET]
+
+
+def _remove_set(folder: Path) -> None:
+    for path in _set_in(folder):
+        path.unlink(missing_ok=True)
 
 
 def _as_json(results: Results) -> Iterator[str]:

@@ -1,0 +1,59 @@
+"""Tells the files that we may replace from those that must stay.
+
+Each of our reports is known by how it begins. Every release has begun them so, and needs no list of its files.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import UsageError
+from ..results import RESULTS_FILE
+from .diff import Earlier
+
+_BEGINNING_BYTES = 2048
+_BEGINNINGS = {
+    ".json": r'\{\s*"format": ?\d+,\s*"verdict": ?"(conformant|nonconformant|inconclusive)"',
+    ".html": r"<!doctype html>.*<title>[^<]* · horde-conformance</title>",
+    ".xml": r'<\?xml [^>]*>\s*<testsuites tests="\d+"[^>]* name="horde-conformance">',
+    ".md": r"## \S+ horde-conformance: ",
+    ".svg": r'<svg [^>]* aria-label="ADR 0020: ',
+}
+
+
+def first_foreign(paths: Iterable[Path]) -> Path | None:
+    """The first of `paths` at which there is something that we did not write."""
+    for path in paths:
+        if os.path.lexists(path) and not _is_ours(path):
+            return path
+    return None
+
+
+def refuse_foreign(paths: Iterable[Path]) -> None:
+    if foreign := first_foreign(paths):
+        raise UsageError(foreign_message(foreign))
+
+
+def foreign_message(path: Path) -> str:
+    return f"{path} was not written by horde-conformance, so it is left alone; choose another folder with --out"
+
+
+def holds_real_run(folder: Path) -> bool:
+    """Whether `folder` has results other than the demo's. Results that cannot be read count as real."""
+    path = folder / RESULTS_FILE
+    if not _is_ours(path):
+        return False
+    earlier = Earlier.read(path)
+    return earlier is None or earlier.run.reference is None
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        if path.is_symlink() or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            beginning = file.read(_BEGINNING_BYTES).decode(errors="replace")
+    except OSError:
+        return False
+    return re.match(_BEGINNINGS[path.suffix], beginning, re.DOTALL) is not None
