@@ -34,6 +34,8 @@ inputs:
     description: A file of known failures.
   headers:
     description: "Headers for every request, one 'Name: value' a line."
+  allow-http:
+    description: Let the key and the headers go over plain HTTP to a host that is not loopback.
   ca-bundle:
     description: A PEM file with a private CA.
   out:
@@ -85,6 +87,7 @@ runs:
         SETTING_STRICT: ${{ inputs.strict }}
         SETTING_BASELINE: ${{ inputs.baseline }}
         SETTING_HEADER: ${{ inputs.headers }}
+        SETTING_ALLOW_HTTP: ${{ inputs.allow-http }}
         SETTING_CA_BUNDLE: ${{ inputs.ca-bundle }}
         SETTING_OUT: ${{ inputs.out }}
       run: |

@@ -10,10 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from horde_conformance.plan import plan
+import horde_conformance
 from horde_conformance.redaction import MASK, Redactor
-from horde_conformance.session import Session
-from horde_conformance.sources import read_settings
 
 from support.fronts import error, on_word
 from support.harness import UNTRUSTED, everything_written, one_case, suite
@@ -79,16 +77,38 @@ def test_a_usage_error_repeats_no_secret(cli, arguments):
 
 
 @pytest.mark.parametrize(
-    ("url", "warned"),
+    "arguments",
     [
-        ("http://front.example", True),
-        ("https://front.example", False),
-        ("http://[::1]", False),
-        ("http://localhost", False),
+        ["http://front.example"],
+        ["HTTP://192.0.2.1:8000"],
+        ["https://front.example", "--native-url", "http://api.example/api"],
     ],
 )
-def test_a_key_over_plain_http_draws_a_warning(url, warned):
-    assert any(Session(plan(read_settings({"url": url}, {"HORDE_API_KEY": TOKEN}))).cautions()) == warned
+@pytest.mark.parametrize("secret", ["HORDE_API_KEY", "HORDE_CONFORMANCE_HEADER"])
+def test_a_secret_does_not_go_over_plain_http(network, cli, monkeypatch, arguments, secret):
+    monkeypatch.setenv(secret, f"X-Access:{TOKEN}")
+    outcome = cli("run", *arguments)
+    assert (outcome.code, "--allow-http" in outcome.text, network.now) == (2, True, 0)
+
+
+@pytest.mark.parametrize(
+    ("host", "options"),
+    [
+        ("localhost", {"api_key": TOKEN}),
+        ("[::1]", {"api_key": TOKEN}),
+        ("front.example", {"api_key": TOKEN, "allow_http": True}),
+        ("front.example", {"api_key": "0000000000"}),
+        ("front.example", {}),
+    ],
+)
+def test_plain_http_is_fine_on_loopback_without_a_secret_or_when_allowed(start, host, options):
+    url = start().url.replace("127.0.0.1", host)  # The network in memory goes by the port alone.
+    assert horde_conformance.run(url, suite=suite()[1], **options).exit_code == 0
+
+
+def test_the_api_refuses_plain_http_too(network):
+    with pytest.raises(horde_conformance.UsageError, match="--allow-http"):
+        horde_conformance.run("http://front.example", api_key=TOKEN)
 
 
 @settings(derandomize=True, database=None, max_examples=12, deadline=None)

@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 import uvicorn
 
+import horde_conformance
 from horde_conformance.errors import UsageError
 from horde_conformance.net.transport import proxy_for
 from horde_conformance.reference.deployment import Deployment
 from horde_conformance.sources import read_settings
 
-from support.harness import COMMAND, spawn, suite, write_certificates
+from support.fronts import error, on_word
+from support.harness import COMMAND, everything_written, spawn, suite, write_certificates
 
 NOWHERE = "http://127.0.0.1:9"
 
@@ -190,3 +192,89 @@ def test_a_bad_settings_file_is_exit_2_with_its_cause(cli, content, profile, cau
     Path("horde-conformance.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
     outcome = cli("run", NOWHERE, *["--profile", profile] * bool(profile))
     assert (outcome.code, cause in outcome.text, "sesame" in outcome.text) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "sent"),
+    [
+        ('["X-Access: ${TOKEN}"]', "x-access", "open-sesame"),
+        ('{X-Access = "v1.${TOKEN}.${TOKEN}"}', "x-access", "v1.open-sesame.open-sesame"),
+        ('"Authorization: Bearer ${TOKEN}"', "authorization", "Bearer open-sesame"),
+    ],
+)
+def test_a_header_in_the_file_takes_variables_and_masks_them(start, run, monkeypatch, line, name, sent):
+    monkeypatch.setenv("TOKEN", "open-sesame\n")
+    Path("horde-conformance.toml").write_text(f"header = {line}")
+    front = start(gateway=on_word(b"nope", error(200, "x", "You sent open-sesame.")))
+    outcome = run(front.url, *suite())
+    assert {request.headers[name] for request in front.seen} == {sent}
+    assert "You sent [redacted]." in outcome.text
+    assert "sesame" not in outcome.text + everything_written()
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("${UNSET}", "the variable UNSET is not set"),
+        ("${EMPTY}", "the variable EMPTY is not set, or is empty"),
+        ("$TOKEN", "write a variable as ${NAME}"),
+        ("${TOKEN:-x}", "write a variable as ${NAME}"),
+    ],
+)
+def test_a_variable_that_cannot_be_filled_in_stops_a_run_and_not_a_listing(cli, monkeypatch, value, cause):
+    monkeypatch.setenv("EMPTY", "")
+    Path("horde-conformance.toml").write_text(f'header = ["X-Access: {value}"]')
+    outcome = cli("run", NOWHERE)
+    assert (outcome.code, f"horde-conformance.toml: header: {cause}" in outcome.text) == (2, True)
+    assert cli("list", "-k", "colon-escaped").code == 0
+
+
+def test_the_api_fills_in_the_files_variables(start, monkeypatch):
+    monkeypatch.setenv("TOKEN", "open-sesame")
+    Path("a.toml").write_text('header = ["X-Access: ${TOKEN}"]')
+    front = start()
+    horde_conformance.run(front.url, config="a.toml", suite=suite()[1])
+    assert front.seen[0].headers["x-access"] == "open-sesame"
+
+
+OF_ONE_FRONT = """
+header = ["X-Access: sesame"]
+native-url = "https://api.a.example/api"
+client-cert = "a.pem"
+allow-http = true
+seed = 7
+"""
+URL_A, URL_B = 'url = "https://a.example"\n', 'url = "https://b.example"\n'
+
+
+@pytest.mark.parametrize(
+    ("file", "given", "used"),
+    [
+        (URL_A + OF_ONE_FRONT, {}, True),
+        (URL_A + OF_ONE_FRONT, {"url": "HTTPS://A.example:443/v1/"}, True),
+        (URL_A + OF_ONE_FRONT, {"url": "https://b.example"}, False),
+        (URL_A + OF_ONE_FRONT, {"url": "https://a.example:8443"}, False),
+        (URL_A + OF_ONE_FRONT, {"url": "https://a.example/other"}, False),
+        (URL_A + OF_ONE_FRONT, {"url": "http://a.example"}, False),
+        (OF_ONE_FRONT, {"url": "https://b.example"}, True),
+        (URL_A + OF_ONE_FRONT + "[profiles.p]\n", {"profile": "p"}, True),
+        (URL_A + OF_ONE_FRONT + "[profiles.p]\n" + URL_B, {"profile": "p"}, False),
+        (OF_ONE_FRONT + "[profiles.p]\n" + URL_A, {"profile": "p"}, True),
+        (OF_ONE_FRONT + "[profiles.p]\n" + URL_A, {"profile": "p", "url": "https://b.example"}, False),
+        (URL_A + "[profiles.p]" + OF_ONE_FRONT, {"profile": "p", "url": "https://b.example"}, False),
+    ],
+)
+def test_what_stands_beside_a_url_is_not_used_for_another(file, given, used):
+    Path("horde-conformance.toml").write_text(file)
+    settings = read_settings(given, {})
+    of_one_front = settings.header, settings.native_url, settings.client_cert, settings.allow_http
+    assert [bool(value) for value in of_one_front] == [used] * 4
+    assert settings.seed == 7
+
+
+def test_variables_beside_a_url_are_not_used_for_another_and_the_run_says_so(start, run, monkeypatch):
+    monkeypatch.setenv("HORDE_CONFORMANCE_URL", NOWHERE)
+    monkeypatch.setenv("HORDE_CONFORMANCE_HEADER", "X-Access: sesame")
+    front = start()
+    assert "not used: HORDE_CONFORMANCE_HEADER" in run(front.url, *suite()).text
+    assert not [request for request in front.seen if "x-access" in request.headers]

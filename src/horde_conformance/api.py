@@ -11,7 +11,7 @@ from .plan import plan
 from .results import Results
 from .session import Session
 from .settings import KEY_VARIABLE, SECOND_KEY_VARIABLE
-from .sources import read_settings
+from .sources import ENV_PREFIX, read_settings
 from .text import unknown
 
 _Path = str | os.PathLike[str]
@@ -49,6 +49,7 @@ class Options(TypedDict, total=False):
     seed: int
     examples: int
     header: _Names | Mapping[str, str]
+    allow_http: bool
     ca_bundle: _Path | None
     client_cert: _Path | None
     client_key: _Path | None
@@ -59,17 +60,16 @@ def run(
 ) -> Results:
     """Check the front at `url`, and give the results. It prints nothing, and writes reports only with `out`.
 
-    The keys default to HORDE_API_KEY and HORDE_SECOND_API_KEY. No other variable is read, and a settings file only with
-    `config` or `profile`. It blocks, and may be called inside a running event loop.
+    The keys default to HORDE_API_KEY and HORDE_SECOND_API_KEY. No HORDE_CONFORMANCE_ variable is read, and a settings
+    file only with `config` or `profile`. It blocks, and may be called inside a running event loop.
 
     Raises UsageError before anything is sent, and ReportError if `out` or the baseline cannot be written afterwards.
     """
     for name in options.keys() - Options.__annotations__.keys():
         raise UsageError(unknown("option", name, Options.__annotations__))
     keys = {KEY_VARIABLE: api_key, SECOND_KEY_VARIABLE: second_api_key}
-    environ = {
-        name: key for name in keys if (key := os.environ.get(name) if keys[name] is None else keys[name]) is not None
-    }
+    environ = {name: value for name, value in os.environ.items() if not name.startswith(ENV_PREFIX)}
+    environ |= {name: key for name, key in keys.items() if key is not None}
     settings = read_settings({"url": url, **options}, environ, find_file=False)
     if "out" not in settings.model_fields_set:
         if settings.last_failed:

@@ -23,7 +23,7 @@ from .settings import Settings
 from .signals import Signals
 from .sources import read_settings
 
-FIXED_IN_DEMO = ("native_url", "header", "ca_bundle", "client_cert", "client_key")
+FIXED_IN_DEMO = ("native_url", "header", "allow_http", "ca_bundle", "client_cert", "client_key")
 
 
 def run(signals: Signals, **given: Any) -> int:

@@ -20,7 +20,7 @@ from .results import CaseResult, Run
 from .session import Session
 from .settings import Settings, flag, options
 from .signals import Signals
-from .sources import ENV_PREFIX, read_settings
+from .sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from .text import printable
 
 _PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
@@ -52,6 +52,8 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 def pytest_configure(config: pytest.Config) -> None:
     given = {name: config.getoption(f"horde_{name}", None) for name in ("url", *dict(options()))}
     with _as_usage_error():
+        if given["update_baseline"] and flag("update_baseline") not in config.invocation_params.args:
+            raise UsageError(f"addopts: {STANDING_UPDATE}")
         settings = read_settings(given | {"strict": config.getini("strict") or None}, os.environ)
     roots = {argument: root for argument in config.args if (root := _case_root(config, argument))}
     if (

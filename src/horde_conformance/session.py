@@ -44,6 +44,7 @@ class Session:
         if not settings.url:
             raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
         check_selection(plan)
+        _refuse_secrets_in_clear(plan)
         self.plan = plan
         self.baseline = Baseline(settings.baseline, may_be_new=settings.update_baseline) if settings.baseline else None
         self.write_error: ReportError | None = None
@@ -59,10 +60,8 @@ class Session:
         settings = self.plan.settings
         if settings.key and "authorization" in map(str.lower, settings.headers):
             yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
-        for url in settings.urls:
-            if settings.secrets and url.startswith("http:") and not is_loopback(url):
-                what = "The key" if settings.key else "Each --header"
-                yield f"{what} travels unencrypted over plain HTTP to {urlsplit(url).hostname}; use https://."
+        if settings.unused:
+            yield f"These settings were stated for another URL, so they are not used: {'; '.join(settings.unused)}."
 
     def start(self) -> None:
         plan, settings = self.plan, self.plan.settings
@@ -154,3 +153,15 @@ class Session:
     @cached_property
     def _bundled_ids(self) -> set[str]:
         return set(Catalogue(bundled_folders()).cases)
+
+
+def _refuse_secrets_in_clear(plan: Plan) -> None:
+    settings = plan.settings
+    if settings.allow_http or not settings.secrets:
+        return
+    for url in settings.urls:
+        if url.startswith("http:") and not is_loopback(url):
+            raise UsageError(
+                f"a key or a header would go to {urlsplit(url).hostname} unencrypted; "
+                "use https://, or add --allow-http if you trust the network"
+            )

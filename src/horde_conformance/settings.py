@@ -39,6 +39,20 @@ def _front_url(text: str) -> str:
     return text and re.sub(r"(?<!/)/v1(/chat/completions|/models)?$", "", _base_url(text))
 
 
+def same_front(url: object, other: object) -> bool:
+    """Whether two URLs, as users type them, name one front. What is no URL names none."""
+    try:
+        return _address(str(url)) == _address(str(other))
+    except ValueError:
+        return False
+
+
+def _address(url: str) -> tuple[object, ...]:
+    parts = urlsplit(_front_url(url))
+    default_port = 443 if parts.scheme == "https" else 80
+    return parts.scheme, parts.hostname, parts.port or default_port, parts.path
+
+
 def _native_url(text: str) -> str:
     url = _base_url(text).removesuffix("/v2")
     if not urlsplit(url).path.endswith("/api"):
@@ -80,6 +94,8 @@ class Settings(BaseModel):
     second_key: str | None = Field(None, repr=False)
     keyword: str = ""
     settings_file: Path | None = None  # The one that was read.
+    unused: tuple[str, ...] = ()  # Where the settings stand that belong to another front.
+    header_secrets: tuple[str, ...] = Field((), repr=False)  # What the file's headers took from the environment.
     reference: str | None = None  # Describes the embedded front, when that is the target,
     serve_again: str = ""  # and says how to start it.
 
@@ -130,6 +146,7 @@ class Settings(BaseModel):
     header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
         (), "'NAME: VALUE'", "a header for every request; its value appears in no output", repr=False
     )
+    allow_http: bool = _option(False, None, "let a key or a header go over plain HTTP to a host that is not loopback")
     ca_bundle: Path | None = _option(None, "FILE", "PEM certificates of a private CA, trusted for all traffic")
     client_cert: Path | None = _option(None, "FILE", "a PEM certificate for a gateway that wants one")
     client_key: Path | None = _option(None, "FILE", "its private key, unless the same file holds that")
@@ -162,7 +179,8 @@ class Settings(BaseModel):
 
     @property
     def secrets(self) -> list[str]:
-        return [secret for secret in (*self.keys.values(), *self.headers.values()) if secret != ANONYMOUS_KEY]
+        values = [*self.keys.values(), *self.headers.values(), *self.header_secrets]
+        return [value for value in values if value != ANONYMOUS_KEY]
 
     @property
     def urls(self) -> list[str]:
@@ -176,9 +194,14 @@ def flag(name: str) -> str:
 def options() -> Iterator[tuple[str, dict[str, Any]]]:
     """Each option's field name, and the arguments that argparse and pytest need for it."""
     for name, field in Settings.model_fields.items():
+        if not field.description:
+            continue
         if field.default == ():
             yield name, {"action": "append", "metavar": field.title, "help": f"{field.description}; repeatable"}
         elif field.default is False:
             yield name, {"action": "store_true", "default": None, "help": field.description}
-        elif field.description:
+        else:
             yield name, {"metavar": field.title, "help": field.description}
+
+
+NAMES = ("url", *(name for name, _ in options()))  # What a variable or the settings file may set.

@@ -2,71 +2,136 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from .cases.suites import BUILTIN
+from . import settings_file
 from .errors import UsageError
-from .settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, Settings, flag, options
-from .text import unknown
+from .settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, Settings, flag, same_front
+from .settings_file import FILE, Layer, Stated
 
 ENV_PREFIX = "HORDE_CONFORMANCE_"
-FILE = "horde-conformance.toml"
+STANDING_UPDATE = "a gate that always updates its baseline can never fail; give --update-baseline on the command line"
 
-NAMES = ("url", *(name for name, _ in options()))
-_PATHS = ("suite", "out", "baseline", "ca_bundle", "client_cert", "client_key")
-
-_Layer = dict[str, tuple[Any, str]]  # Each value, with where it came from.
+# Stated beside a URL, these belong to that front, and are not used for another.
+_OF_ONE_FRONT = ("header", "native_url", "client_cert", "client_key", "allow_http")
+_FALSE = ("false", "no", "off", "0")
 
 
 def read_settings(given: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True) -> Settings:
-    """None is not given. Without `find_file`, a file is read only if it, or a profile, is named."""
-    stated: _Layer = {
-        name: (value, flag(name) if name in NAMES[1:] else "") for name, value in given.items() if value is not None
-    }
-    layer = _variables(environ) | stated
-    config, profile = (layer[name][0] if name in layer else None for name in ("config", "profile"))
-    path = Path(config) if config else _find() if find_file or profile else None
-    if path:
-        layer = _file(path, profile) | layer | {"settings_file": (path, "")}
-    elif profile:
-        raise UsageError(f"there is no {FILE} here for the profile {profile!r}; name the file with --config")
+    """In `given`, None is not given. Without `find_file`, a file is read only if it, or a profile, is named."""
+    variables, options = _variables(environ), _options(given)
+    path, file_layers = _file(variables | options, find_file)
+    for layer in (*file_layers, variables):
+        _refuse_standing_update(layer)
+    stated, unused = _merge([*file_layers, variables, options])
 
-    values = {name: _as_field(name, value) for name, (value, _) in layer.items()}
-    keys = {
-        "key": _key(environ, KEY_VARIABLE),
-        "second_key": _key(environ, SECOND_KEY_VARIABLE) if values.get("own_workers") else None,
-    }
+    values = {name: _as_field(name, each.value) for name, each in stated.items()}
+    if "header" in stated and values.get("url") and "header" not in variables | options:
+        values["header"], values["header_secrets"] = settings_file.expand_headers(stated["header"], environ)
+    values |= {"settings_file": path, "unused": unused, "key": _key(environ, KEY_VARIABLE)}
+    if values.get("own_workers"):
+        values["second_key"] = _key(environ, SECOND_KEY_VARIABLE)
+    return _validate(values, stated)
+
+
+def _options(given: Mapping[str, Any]) -> Layer:
+    layer: Layer = {}
+    for name, value in given.items():
+        if value is not None:
+            has_flag = name in NAMES and name != "url"
+            layer[name] = Stated(value, flag(name) if has_flag else "")
+    return layer
+
+
+def _variables(environ: Mapping[str, str]) -> Layer:
+    layer: Layer = {}
+    for name in NAMES:
+        variable = ENV_PREFIX + name.upper()
+        if text := environ.get(variable, "").strip():
+            lines = [line.strip() for line in text.splitlines() if line.strip()]
+            layer[name] = Stated(lines if _is_repeatable(name) else text, variable)
+    return layer
+
+
+def _file(stated: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
+    """The settings file that `stated` names or that is found, and its layers."""
+    config, profile = _value(stated, "config"), _value(stated, "profile")
+    if config:
+        return Path(config), settings_file.read_layers(Path(config), profile)
+    if (find_file or profile) and (path := settings_file.find()):
+        return path, settings_file.read_layers(path, profile)
+    if profile:
+        raise UsageError(f"there is no {FILE} here for the profile {profile!r}; name the file with --config")
+    return None, []
+
+
+def _refuse_standing_update(layer: Layer) -> None:
+    if _asks_for_update(layer):
+        raise UsageError(f"{layer['update_baseline'].where}: {STANDING_UPDATE}")
+
+
+def _asks_for_update(layer: Layer) -> bool:
+    return "update_baseline" in layer and str(layer["update_baseline"].value).lower() not in _FALSE
+
+
+def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
+    """Lay each layer over the one before. Also gives the places of the settings that belong to another front."""
+    everything: Layer = {name: each for layer in layers for name, each in layer.items()}
+    url = _value(everything, "url")
+    merged: Layer = {}
+    for layer in layers:
+        is_for_another_front = url and "url" in layer and not same_front(layer["url"].value, url)
+        if is_for_another_front:
+            _refuse_foreign_update(layer, everything)
+            layer = {name: each for name, each in layer.items() if name not in _OF_ONE_FRONT}
+        merged |= layer
+    return merged, [each.where for name, each in everything.items() if name not in merged]
+
+
+def _refuse_foreign_update(layer: Layer, everything: Layer) -> None:
+    """`layer` is for another front, so this run must not rewrite the baseline that it names."""
+    names_the_baseline = "baseline" in layer and layer["baseline"] is everything["baseline"]
+    if names_the_baseline and _asks_for_update(everything):
+        raise UsageError(
+            f"--update-baseline: {layer['baseline'].where} belongs to the URL beside it, and this run has another; "
+            "give this front a --baseline of its own"
+        )
+
+
+def _validate(values: dict[str, Any], stated: Layer) -> Settings:
     try:
-        return Settings.model_validate(keys | values)
+        return Settings.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        source = layer[str(first["loc"][0])][1] if first["loc"] else ""
-        message = first["msg"].removeprefix("Value error, ")
-        raise UsageError(f"{source}: {message}" if source else message) from None
+    message = first["msg"].removeprefix("Value error, ")
+    if first["loc"]:
+        where = stated[str(first["loc"][0])].where
+        raise UsageError(f"{where}: {message}" if where else message)
+    if values["unused"]:
+        message += f" (stated for another URL, and so not used: {'; '.join(values['unused'])})"
+    raise UsageError(message)
+
+
+def _value(layer: Layer, name: str) -> Any:
+    return layer[name].value if name in layer else None
+
+
+def _is_repeatable(name: str) -> bool:
+    return bool(Settings.model_fields[name].default == ())
 
 
 def _as_field(name: str, value: Any) -> Any:
     """One value may stand for a list of one, and a table for its entries."""
-    if Settings.model_fields[name].default != ():
+    if not _is_repeatable(name):
         return value
     if isinstance(value, Mapping):
-        return [f"{key}{': ' if name == 'header' else '='}{item}" for key, item in value.items()]
+        return settings_file.header_lines(value) if name == "header" else [f"{k}={v}" for k, v in value.items()]
     items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
-
-
-def _variables(environ: Mapping[str, str]) -> _Layer:
-    layer: _Layer = {}
-    for name in NAMES:
-        if text := environ.get(variable := ENV_PREFIX + name.upper(), "").strip():
-            lines = [line.strip() for line in text.splitlines() if line.strip()]
-            layer[name] = lines if Settings.model_fields[name].default == () else text, variable
-    return layer
 
 
 def _key(environ: Mapping[str, str], variable: str) -> str | None:
@@ -77,53 +142,3 @@ def _key(environ: Mapping[str, str], variable: str) -> str | None:
     if not re.fullmatch(r"[!-~]+", key):
         raise UsageError(f"{variable} holds a space or a character that is not ASCII; set it to the key alone")
     return key
-
-
-def _find() -> Path | None:
-    if Path(FILE).is_file():
-        return Path(FILE)
-    project = Path("pyproject.toml")
-    return project if project.is_file() and re.search(rb"\[\s*tool\W+horde-conformance", project.read_bytes()) else None
-
-
-def _file(path: Path, profile: str | None) -> _Layer:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from None
-    if isinstance(table.get("tool"), dict) or path.name == "pyproject.toml":
-        table = table.get("tool", {}).get("horde-conformance")
-    profiles = table.pop("profiles", {}) if isinstance(table, dict) else None
-    if not isinstance(profiles, dict) or not all(isinstance(each, dict) for each in profiles.values()):
-        raise UsageError(
-            f"{path}: expected settings, or [tool.horde-conformance], with each profile as [profiles.NAME]"
-        )
-    common = _table(table, path, f"{path}")
-    named = {name: _table(each, path, f"{path}: profile {name}") for name, each in profiles.items()}
-    if profile and profile not in named:
-        raise UsageError(f"{path}: {unknown('profile', profile, named)}")
-    return common | named[profile] if profile else common
-
-
-def _table(table: dict[str, Any], path: Path, where: str) -> _Layer:
-    known = [name.replace("_", "-") for name in NAMES if name not in ("config", "profile")]
-    layer: _Layer = {}
-    for key, value in table.items():
-        name = "keyword" if key == "k" else key.replace("-", "_")
-        in_header = name == "header" and re.search(r"authorization\W+bearer|'apikey", repr(value), re.IGNORECASE)
-        if in_header or re.fullmatch(r"(horde_)?(second_)?(api_?)?key", name, re.IGNORECASE):
-            raise UsageError(f"{where}: {key}: an API key does not belong in a file; set {KEY_VARIABLE}")
-        if name.replace("_", "-") not in known and key != "k":
-            raise UsageError(f"{where}: {unknown('key', key, [*known, 'profiles'])}")
-        if name in _PATHS:
-            value = [_beside(path, each) for each in value] if isinstance(value, list) else _beside(path, value)
-        layer[name] = value, f"{where}: {key}"
-    return layer
-
-
-def _beside(file: Path, value: Any) -> Any:
-    return str(file.parent / value) if isinstance(value, str) and not value.startswith(BUILTIN) else value
