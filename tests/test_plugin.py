@@ -127,3 +127,11 @@ def test_without_a_url_case_files_skip_and_other_tests_run():
     assert outcome.code == 0
     assert "1 passed, 1 skipped" in outcome.text
     assert "no front to check" in outcome.text
+
+
+def test_addopts_cannot_update_the_baseline(pytest_run, start, monkeypatch):
+    arguments = (f"--front-url={start().url}", "--baseline=known.yml", "-k", "dry-run-escaped")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--update-baseline")
+    assert (pytest_run(*arguments).code, Path("known.yml").exists()) == (2, False)
+    monkeypatch.delenv("PYTEST_ADDOPTS")
+    assert (pytest_run(*arguments, "--update-baseline").code, Path("known.yml").exists()) == (0, True)

@@ -45,6 +45,11 @@ class Plan:
         return frozenset(filter(needs.get, needs))
 
     @property
+    def shown_url(self) -> str:
+        """The front's URL, as it may be written down."""
+        return self.redact.in_path(self.settings.url + "/")[:-1]
+
+    @property
     def max_jobs(self) -> int:
         needed = sum(case.jobs for case in self.cases) if self.settings.own_workers else 0
         return MAX_JOBS + needed if self.settings.max_jobs is None else self.settings.max_jobs

@@ -129,6 +129,7 @@ class Gate(BaseModel):
     new: list[str] = []
     stale: dict[str, str] = {}  # Entries to remove, with why.
     updated: bool = False
+    removed: dict[str, str] = {}  # Entries that the update took out, with why.
     entries: int | None = None  # In the file.
     not_written: str = ""  # Why --update-baseline left the file alone.
 

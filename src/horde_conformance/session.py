@@ -21,7 +21,7 @@ from .report.diff import Earlier, remember
 from .report.files import Folder
 from .report.writing import check_writable
 from .results import CaseResult, Gate, Results, fails
-from .settings import KEY_VARIABLE
+from .settings import KEY_VARIABLE, same_front
 from .sources import ENV_PREFIX
 
 
@@ -65,8 +65,8 @@ class Session:
 
     def start(self) -> None:
         plan, settings = self.plan, self.plan.settings
-        if settings.baseline and settings.update_baseline:
-            check_writable(settings.baseline.parent)
+        if self.baseline and settings.update_baseline:
+            self._check_update(self.baseline)
         previous = (
             self._folder.begin(narrowed=bool(plan.left_out or settings.exit_first), partial=bool(plan.selection))
             if self._folder
@@ -96,6 +96,14 @@ class Session:
     def exit_code(self) -> int:
         """A run that could not leave its reports is no pass."""
         return self.finish().exit_code or (3 if self.write_error else 0)
+
+    def _check_update(self, baseline: Baseline) -> None:
+        if baseline.target and not same_front(baseline.target, self.plan.shown_url):
+            raise UsageError(
+                f"--update-baseline: {baseline.path} was written for {baseline.target}; "
+                "give this front a baseline of its own, or change `target` in the file if the front has moved"
+            )
+        check_writable(baseline.real_path.parent if baseline.path.is_symlink() else baseline.path.parent)
 
     def _end(self, ending: Ending) -> None:
         with suppress(InvalidStateError):
@@ -139,8 +147,9 @@ class Session:
         if self.plan.settings.update_baseline and not results.complete:
             not_written = f"the run did not judge everything ({results.reason or results.run.selection})"
         elif self.plan.settings.update_baseline:
+            target = None if is_loopback(self.plan.settings.url) else self.plan.shown_url  # Local ports come and go.
             try:
-                baseline.update(results, self._exists)
+                baseline.update(results, self._exists, target)
             except ReportError as error:
                 self.write_error, not_written = error, str(error)
         return baseline.gate(results, self._exists).model_copy(update={"not_written": not_written})

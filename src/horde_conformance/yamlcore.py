@@ -29,7 +29,9 @@ class Problem(Exception):
 
 
 class Document:
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], as_text: bool = False) -> None:
+        """With `as_text`, what looks like a number or a boolean stays the text that was typed."""
+        self._as_text = as_text
         self.lines: dict[int, dict[Any, int]] = {}  # By the id() of each container, then by key or index.
         self._events = events
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its height.
@@ -82,6 +84,9 @@ class Document:
 
     def _plain(self, event: Any) -> Any:
         text = event.value
+        is_null = text in _WORDS and _WORDS[text] is None
+        if self._as_text and not is_null:
+            return text
         if text in _WORDS:
             return _WORDS[text]
         if not (number := _NUMBER.fullmatch(text)):

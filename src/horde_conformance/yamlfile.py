@@ -23,7 +23,8 @@ Location = Sequence[str | int]
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, as_text: bool = False) -> None:
+        """With `as_text`, what looks like a number or a boolean stays the text that was typed."""
         self.path = path
         try:
             with path.open("rb") as file:
@@ -35,7 +36,7 @@ class YamlFile:
         # libyaml is ten times faster, but refuses an escaped surrogate.
         loader = yaml.SafeLoader if re.search(rb"\\\0?u\0?[dD]", source) else yaml.CSafeLoader
         try:
-            document = Document(yaml.parse(source, loader))
+            document = Document(yaml.parse(source, loader), as_text)
         except Problem as problem:
             raise self._error(problem.line, str(problem)) from None
         except yaml.MarkedYAMLError as error:

@@ -160,3 +160,61 @@ def test_the_summary_lists_every_entry_to_remove_or_says_how_many_more(start, ru
     run(start().url, *BASELINE)
     summary = Path("reports/summary.md").read_text()
     assert all(words in summary for words in ("lists 130 cases", "ghost99", "and 30 more"))
+
+
+@pytest.mark.parametrize("typed", ["2.10", "007", "1e3", "0x1F", "true", ".inf", "2026-01-01"])
+def test_an_update_keeps_a_reason_as_it_was_typed(broken, run, typed):
+    KNOWN.write_text(KNOWN.read_text().replace("Fixed in the next release.", typed))
+    outcome = run(broken.url, *BASELINE, "--update-baseline")
+    assert set(outcome.results["gate"]["known"].values()) == {typed}
+    assert KNOWN.read_text().count(f'reason: "{typed}"') == 2
+
+
+def test_an_update_follows_a_link_keeps_permissions_and_names_what_it_removes(broken, start, run):
+    Path("shared").mkdir()
+    real = KNOWN.rename("shared/real.yaml")
+    real.chmod(0o664)
+    KNOWN.symlink_to(real)
+    outcome = run(start().url, *BASELINE, "--update-baseline")
+    assert (KNOWN.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o664)
+    assert "known_failures: []" in real.read_text()
+    for case in ("dry-run-value[horde.dry_run:null]", "dry-run-streamed[horde.dry_run:null]"):
+        assert f"Removed from the baseline: {case} (it passes now; its reason was: Fixed in the" in outcome.text
+        assert all(case in Path("reports", name).read_text() for name in ("summary.md", "report.html"))
+
+
+def test_the_demo_updates_no_baseline(broken, cli):
+    before = KNOWN.read_bytes()
+    assert (cli("demo", *BASELINE, "--update-baseline").code, KNOWN.read_bytes()) == (2, before)
+
+
+@pytest.mark.parametrize(
+    ("settings", "variables", "arguments"),
+    [
+        ("update-baseline = true", {}, []),
+        ("[profiles.a]\nupdate-baseline = true", {}, ["--profile", "a"]),
+        ("", {"HORDE_CONFORMANCE_UPDATE_BASELINE": "1"}, []),
+        ('url = "https://other.example"', {}, ["--update-baseline"]),
+    ],
+)
+def test_an_update_is_asked_for_each_time_and_for_the_baselines_own_front(
+    broken, start, run, monkeypatch, settings, variables, arguments
+):
+    Path("horde-conformance.toml").write_text(f'baseline = "known.yaml"\n{settings}')
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    before, front = KNOWN.read_bytes(), start()
+    outcome = run(front.url, *arguments)
+    assert (outcome.code, front.seen, KNOWN.read_bytes()) == (2, [], before)
+    assert "--update-baseline" in outcome.text
+
+
+def test_a_baseline_remembers_a_remote_front_and_no_other_front_updates_it(start, run):
+    staging = start("dry-run-null").url.replace("127.0.0.1", "staging.example")  # In memory, only the port counts.
+    for _ in range(2):
+        assert run(staging, *BASELINE, "--update-baseline").code == 0
+    before = KNOWN.read_text()
+    assert f'target: "{staging}"' in before
+    outcome = run(start().url, *BASELINE, "--update-baseline")
+    assert (outcome.code, KNOWN.read_text()) == (2, before)
+    assert run(start("dry-run-null").url, *BASELINE).code == 0

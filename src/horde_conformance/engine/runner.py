@@ -142,7 +142,7 @@ class Runner:
         files = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
         unjudged = ending if self._why_unjudged() else None
         return Run(
-            target=self._plan.redact.in_path(settings.url + "/")[:-1],
+            target=self._plan.shown_url,
             native_url=settings.native_url,
             reference=settings.reference,
             model=recorder.text(target.model) if target and target.has_model else None,

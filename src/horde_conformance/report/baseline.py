@@ -1,7 +1,8 @@
 """The reviewable file of known failures, and the gate that a run must pass against it."""
 
+import os
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -18,29 +19,35 @@ _HEADER = "# Known failures that the gate tolerates. Give each a reason; --updat
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid")
     case: str
     reason: str | None = None
 
 
 class _File(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    format: Literal[1] = 1
+    format: Literal["1"] = "1"
+    target: str | None = None
     known_failures: list[_Entry] | None
 
 
 class Baseline:
     def __init__(self, path: Path, may_be_new: bool) -> None:
         self.path = path
+        self.real_path = Path(os.path.realpath(path))  # An update goes where a link leads.
+        self.target: str | None = None  # The front that it was written for, if the file says.
         self.reasons: dict[str, str] = {}
         self._file: YamlFile | None = None
+        self._removed: dict[str, str] = {}
         self._updated = False
         if may_be_new and not (path.exists() and path.stat().st_size):
             return
         if not path.exists():
             raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
-        file = self._file = YamlFile(path)
-        for index, entry in enumerate(file.validate(_File).known_failures or ()):
+        file = self._file = YamlFile(path, as_text=True)
+        content = file.validate(_File)
+        self.target = content.target
+        for index, entry in enumerate(content.known_failures or ()):
             if entry.case in self.reasons:
                 raise file.error(("known_failures", index), f"{entry.case!r} is listed twice")
             self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
@@ -59,20 +66,34 @@ class Baseline:
                 if case in mended or not exists(case)
             },
             updated=self._updated,
+            removed=self._removed,
             entries=len(self.reasons),
         )
 
-    def update(self, results: Results, exists: Callable[[str], bool]) -> None:
+    def update(self, results: Results, exists: Callable[[str], bool], target: str | None) -> None:
+        """Remove the stale entries, add the new failures, and record `target` if the file names none yet."""
         gate = self.gate(results, exists)
-        comments = _comments_by_case(self._file, list(self.reasons))
         kept = {case: reason for case, reason in self.reasons.items() if case not in gate.stale}
         reasons = kept | dict.fromkeys(sorted(gate.new), "")
-        lines = [*comments.get(None, ()), "format: 1", f"known_failures:{'' if reasons else ' []'}"]
-        for case, reason in reasons.items():
-            lines += [f"  {comment}" for comment in comments.get(case, ())]
-            lines += [f"  - case: {_quoted(case)}", f"    reason: {_quoted(reason)}"]
-        write_files({self.path: (f"{line}\n" for line in lines)})
+        write_files({self.real_path: (f"{line}\n" for line in self._lines(reasons, self.target or target))})
+        self._removed = {case: _why_removed(why, self.reasons[case]) for case, why in gate.stale.items()}
         self.reasons, self._updated = reasons, True
+
+    def _lines(self, reasons: dict[str, str], target: str | None) -> Iterator[str]:
+        comments = _comments_by_case(self._file, list(self.reasons))
+        yield from comments.get(None, ())
+        yield "format: 1"
+        if target:
+            yield f"target: {_quoted(target)}"
+        yield "known_failures:" if reasons else "known_failures: []"
+        for case, reason in reasons.items():
+            yield from (f"  {comment}" for comment in comments.get(case, ()))
+            yield f"  - case: {_quoted(case)}"
+            yield f"    reason: {_quoted(reason)}"
+
+
+def _why_removed(why_stale: str, reason: str) -> str:
+    return f"{why_stale}; its reason was: {reason}" if reason else why_stale
 
 
 def _comments_by_case(file: YamlFile | None, cases: list[str]) -> dict[str | None, list[str]]:

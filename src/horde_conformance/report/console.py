@@ -102,6 +102,7 @@ def verdict(results: Results, out: Path | None) -> Iterator[Line]:
         yield Line(digest.gate_sentence(results))
         yield from (Line(f"Not in the baseline: {case}") for case in gate.new)
         yield from (Line(f"Remove from the baseline: {case} ({why})") for case, why in gate.stale.items())
+        yield from (Line(f"Removed from the baseline: {case} ({why})") for case, why in gate.removed.items())
     model = f"Model {clip(run.model, 80)}; " if run.model else ""
     yield Line(f"{model}{digest.cost(results)}; {run.seconds:.1f} s")
     if out:

@@ -33,9 +33,8 @@ def _head(results: Results) -> Iterator[str]:
     if gate := results.gate:
         yield f"{_text(digest.gate_sentence(results))}\n"
         yield from _list("Not in the baseline", [_code(case) for case in gate.new])
-        yield from _list(
-            "Remove from the baseline", [f"{_code(case)} ({_text(why)})" for case, why in gate.stale.items()]
-        )
+        for title, entries in (("Remove from the baseline", gate.stale), ("Removed from the baseline", gate.removed)):
+            yield from _list(title, [f"{_code(case)} ({_text(why)})" for case, why in entries.items()])
     yield from (f"{_text(note)}\n" for note in run.notes)
     model = f", model {_code(run.model)}" if run.model else ""
     yield f"Target {_code(run.reference or run.target)}{model}, seed {run.seed}: {digest.cost(results)}.\n"
