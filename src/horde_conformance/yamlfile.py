@@ -76,15 +76,16 @@ class YamlFile:
         try:
             return model.model_validate(reduce(getitem, at, self.data))
         except ValidationError as failure:
-            # A misspelt key also leaves a required one missing, and it is the better clue.
-            first = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        location = first["loc"]
-        name = next((part for part in reversed((*at, *location)) if isinstance(part, str)), "the file")
+            problems = failure.errors()
+        # A misspelt key also leaves a required one missing, and it is the better clue.
+        first = min(problems, key=lambda each: each["type"] != "extra_forbidden")
+        location = self._written_part((*at, *first["loc"]))
+        name = next((part for part in reversed(location) if isinstance(part, str)), "the file")
         match first["type"]:
             case "extra_forbidden":
-                message = unknown("key", name, _keys_at(model, location[:-1]))
+                message = unknown("key", name, _keys_at(model, first["loc"][:-1]))
             case "missing":
-                message = f"{name!r} is missing"
+                message = f"{first['loc'][-1]!r} is missing"
             case "model_type" | "dict_type":
                 message = f"{name}: expected a mapping of keys to values"
             case _ if first["input"] is None:
@@ -93,7 +94,16 @@ class YamlFile:
                 message = first["msg"].removeprefix("Value error, ")
             case _:
                 message = f"{name}: {first['msg']}"
-        raise self.error((*at, *location), message)
+        raise self.error(location, message)
+
+    def _written_part(self, location: Location) -> Location:
+        """`location` without what pydantic adds to it, such as the names of a union's members."""
+        written, node = [], self.data
+        for part in location:
+            if part in self._lines.get(id(node), {}):
+                written.append(part)
+                node = node[part]
+        return written
 
     def _error(self, line: int, message: str) -> UsageError:
         return UsageError(f"{self.path}:{line}: {message}")

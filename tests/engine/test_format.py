@@ -56,3 +56,17 @@ def test_streamed_calls_are_joined_by_their_index(start, run, check, status):
 def test_a_deployments_setting_moves_the_boundary(start, run, setting, status):
     outcome = run(start().url, "--suite", "builtin:front", "-k", "too-many-messages", *setting)
     assert outcome.having(status) == ["too-many-messages"]
+
+
+@pytest.mark.parametrize(
+    ("expect", "status"),
+    [
+        ("reply: {'choices[0].message.content': {exists: false}}", "fail"),
+        ("reply: {'choices[-1].message.role': assistant, 'choices[*].index': 0, 'choices[0:1].index': 0}", "pass"),
+        ("""reply: {'choices[0]["message"][role]': assistant}""", "pass"),
+        ("observed: {'reply[choices][0]': {exists: false}}", "fail"),
+        ("reply: {choices.0.index: {not: {$at: 'reply.choices[0].index'}}}", "fail"),
+    ],
+)
+def test_brackets_in_a_path_hold_an_index_or_a_key(start, run, expect, status):
+    assert run(start().url, *one_case(f"expect: {{{expect}}}"), "--spend").having(status) == ["a"]

@@ -14,6 +14,7 @@ from ..text import encodable
 from . import models
 from .models import CaseSpec, Expectation, ListedStep, Manifest, Need
 from .overlay import Json, horde_of, models_of, nested, overlay
+from .paths import root_of
 from .steps import OBSERVED, USUAL, Aim, Case, Delivery, Expected, Step
 
 _DELIVERY_KEYS = {field.name for field in fields(Delivery)}
@@ -148,9 +149,8 @@ def _needs(spec: CaseSpec, steps: tuple[Step, ...], declares: bool, suite: Manif
     if spec.workers or spec.ways:
         needs.add("native")
     for step in steps:
-        needs.update(
-            filter(None, (OBSERVED.get(p.partition(".")[0]) for each in step.expectations for p in each.checks))
-        )
+        roots = {root_of(path) for each in step.expectations for path in each.checks}
+        needs.update(filter(None, map(OBSERVED.get, roots)))
         if step.endpoint.is_backend or step.unless:
             needs.add("native")
         if step.aim.takes_job:

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from ..endpoints import ROUTES
 from ..text import unknown
-from .operators import OPERATORS
+from .operators import OPERATORS, JsonPath
 from .overlay import Json
 
 Outcome = Literal["refused", "accepted", "served", "unserved", "any"]
@@ -59,7 +59,7 @@ def _as_list(value: Any) -> Any:
 
 
 _Value = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
-Checks = dict[str, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _Value)]]
+Checks = dict[JsonPath, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _Value)]]
 
 
 class Strict(BaseModel):
@@ -183,7 +183,7 @@ class Step(Strict):
     wire: (
         Annotated[list[Expected], BeforeValidator(_as_list, json_schema_input_type=Expected | list[Expected])] | None
     ) = _key(None, "Upstream's exact answer, or a list of them; a difference is a warning.")
-    save: dict[str, str] = _key({}, "Names for later steps, each with a dotted path into the reply.")
+    save: dict[str, JsonPath] = _key({}, "Names for later steps, each with a dotted path into the reply.")
 
 
 class ListedStep(Step):

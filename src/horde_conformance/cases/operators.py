@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from .paths import MISSING, value_at
+from .paths import MISSING, checked_path, value_at
 
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
@@ -99,6 +99,7 @@ def _something(operand: Any) -> Any:
     return operand
 
 
+JsonPath = Annotated[str, AfterValidator(checked_path)]
 _Field = dict[Literal["$at"], str]  # Another field of the observation.
 _Name = Annotated[str, Field(pattern=r"^\$\w+$")]
 _Bound = int | float | _Field | _Name
@@ -131,5 +132,5 @@ OPERATORS: dict[str, Operator] = {
     "keys_in": Operator(
         list[str], "no key but {}", lambda value, keys: isinstance(value, dict) and value.keys() <= {*keys}
     ),
-    "in_order": Operator(Annotated[list[str], Field(min_length=2)], "items with {}, in that order", _in_order),
+    "in_order": Operator(Annotated[list[JsonPath], Field(min_length=2)], "items with {}, in that order", _in_order),
 }

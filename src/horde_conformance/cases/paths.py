@@ -1,11 +1,33 @@
-"""Dotted paths into JSON data."""
+"""Paths into JSON data, such as `choices.0.message` or `choices[0].message`."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 MISSING: Any = object()
 
 _SLICE = re.compile(r"(-?\d+)?:(-?\d+)?")
+# One part of a path: a quoted key in brackets, anything else in brackets, or a bare name.
+_PART = re.compile(r"""\["([^"]+)"\]|\['([^']+)'\]|\[ *([^][ ]+) *\]|([^.[\]]+)""")
+
+
+@lru_cache(maxsize=4096)
+def parts_of(path: str) -> tuple[str, ...]:
+    """The keys and indexes that a path names, in order."""
+    return tuple("".join(groups) for groups in _PART.findall(path))
+
+
+def root_of(path: str) -> str:
+    return parts_of(path)[0]
+
+
+def checked_path(path: str) -> str:
+    """`path`, or a ValueError if it is written so that it would name nothing in any document."""
+    if _PART.sub("", path).strip(".") or not parts_of(path):
+        raise ValueError(f"cannot read the path {path!r}; write it like choices.0.message or choices[0].message")
+    if root_of(path) == "$":
+        raise ValueError(f"a path has no leading $; leave it out of {path!r}")
+    return path
 
 
 def values_at(document: Any, path: str) -> list[Any]:
@@ -14,7 +36,7 @@ def values_at(document: Any, path: str) -> list[Any]:
     Where there is nothing, the one value is MISSING, so that an empty list meets no demand.
     """
     values = [document]
-    for part in path.split("."):
+    for part in parts_of(path):
         values = [child for value in values for child in _children(value, part)]
     return values
 

@@ -9,6 +9,7 @@ from ..text import unknown
 from . import models
 from .models import CaseSpec, Manifest
 from .overlay import OMIT, Json, horde_of
+from .paths import root_of
 from .steps import OBSERVED, Aim, Case, Step
 from .values import DISCOVERED, Location, base_name, directive_problem, directives_in, names_in
 
@@ -42,6 +43,9 @@ def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
     for name in spec.shapes if isinstance(spec.shapes, list) else ():
         if name not in suite.shapes:
             yield ("shapes",), unknown("shape", name, suite.shapes)
+    for path in spec.matrix:
+        if "[" in path:
+            yield ("matrix", path), "a matrix sets keys, not items of a list; give the whole list as each value"
     if spec.steps and spec.steps[0].unless:
         yield (), "the first step cannot have 'unless', or the case could send nothing"
     if any(step.unless and step.save for step in spec.steps or ()):
@@ -83,7 +87,7 @@ def in_case(case: Case, spec: CaseSpec) -> Problems:
 def _in_step(step: Step) -> Iterator[tuple[str, str]]:
     for key, expectations in (("expect", [step.expect]), ("wire", step.wire), ("given", step.given)):
         for each in expectations:
-            roots = {path.partition(".")[0] for path in each.checks}
+            roots = {root_of(path) for path in each.checks}
             for root in sorted(roots - OBSERVED.keys()):
                 yield key, unknown("part of the observation", root, OBSERVED)
             unserved = each.outcome in ("refused", "unserved") or (key != "given" and step.aim is not Aim.SERVED)
@@ -121,7 +125,7 @@ def _dollars(
         for name, mapping, location in directives_in(written[key], (key,)):
             if problem := directive_problem(name, mapping, numbers):
                 yield (*at, *location), problem
-            elif name == "$at" and (key not in _CHECKED or mapping[name].partition(".")[0] not in OBSERVED):
+            elif name == "$at" and (key not in _CHECKED or root_of(mapping[name]) not in OBSERVED):
                 yield (*at, *location), f"$at stands in a check, and its path begins with one of {', '.join(OBSERVED)}"
 
 

@@ -9,6 +9,7 @@ from .. import codes
 from ..endpoints import Endpoint
 from .models import Checks, Generator, Need, Outcome, Parallel, Pool, Script, Shows, Way
 from .overlay import Json
+from .paths import root_of
 
 # The parts of an observation that a check can name, with what it takes to see each.
 OBSERVED: dict[str, Need | None] = {
@@ -44,7 +45,7 @@ class Expected:
         return self.checks.get(path, {}).get("is")
 
     def below(self, root: str) -> Checks:
-        return {path: check for path, check in self.checks.items() if path.partition(".")[0] == root}
+        return {path: check for path, check in self.checks.items() if root_of(path) == root}
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..text import unknown
+from .paths import checked_path
 
 Location = tuple[str | int, ...]
 Lookup = Callable[[str], Any]
@@ -129,12 +130,22 @@ def directive_problem(name: str, mapping: dict[str, Any], numbers: Mapping[str, 
     if mapping.keys() != _DIRECTIVES[name]:
         return f"write {name} as a mapping of {' and '.join(sorted(_DIRECTIVES[name]))} alone"
     if name == "$at":
-        return None if isinstance(mapping[name], str) else "$at takes a dotted path"
+        return _path_problem(mapping[name])
     if name == "$join":
         return None if isinstance(mapping[name], list) else "$join takes a list of texts"
     if not isinstance(mapping[name], str | list | dict) or _times(mapping, numbers) < 0:
         return "$repeat takes text, a list or a mapping, and `times` a whole number or a deployment setting"
     return f"this repeats to more than {MAX_REPEATED >> 20} MiB" if _size(mapping, numbers) > MAX_REPEATED else None
+
+
+def _path_problem(path: Any) -> str | None:
+    if not isinstance(path, str):
+        return "$at takes a dotted path"
+    try:
+        checked_path(path)
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _times(mapping: dict[str, Any], numbers: Mapping[str, int]) -> int:
