@@ -143,6 +143,8 @@ AXES = ", ".join(f"k{n}: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]" for n in range(9))
         (HEAD + "    expect: {reply: {id: {not: {$at: ''}}}}", 4, "cannot read the path"),
         (HEAD + "    expect: refused\n    matrix: {'models[0]': [a]}", 5, "not items of a list"),
         (HEAD + "    expect: {reply: {id: {at_least: many}}}", 4, "at_least: Input should be"),
+        (HEAD + "    expect: {reply: {id: {matches: '(a{1000}){1000}'}}}", 4, "more than 100,000 repeats"),
+        (HEAD + "    expect: {reply: {id: {matches: 'a{99999999999}'}}}", 4, "not a regular expression"),
         ("options: {dry_run: {type: boolean}}", 1, "already defined"),
         ("options:\n  priority: {type: word}", 2, "not a JSON Schema"),
         ("options:\n  priority: {type: string, pattern: ^x}", 2, "give `enum`, `type` or `examples`"),

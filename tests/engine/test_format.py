@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.fronts import chunk, on_word, stream
+from support.fronts import chunk, error, on_word, stream
 from support.harness import one_case
 
 
@@ -70,3 +70,19 @@ def test_a_deployments_setting_moves_the_boundary(start, run, setting, status):
 )
 def test_brackets_in_a_path_hold_an_index_or_a_key(start, run, expect, status):
     assert run(start().url, *one_case(f"expect: {{{expect}}}"), "--spend").having(status) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message", "status"),
+    [
+        (r"^(\w+ ?)+$", "This sentence has more than enough words to keep a backtracking search busy!", "fail"),
+        (r"^(a|aa)+$", "a" * 90 + "!", "inconclusive"),
+    ],
+)
+def test_a_pattern_that_backtracks_ends(start, run, monkeypatch, pattern, message, status):
+    monkeypatch.setattr("horde_conformance.cases.patterns.SEARCH_SECONDS", 0.05)
+    front = start(gateway=on_word(b"nope", error(400, "BadRequest", message)))
+    case = one_case(
+        f"send: {{user: nope}}, expect: {{status: 400, reply: {{error.message: {{matches: '{pattern}'}}}}}}"
+    )
+    assert run(front.url, *case).having(status) == ["a"]

@@ -1,13 +1,13 @@
 """What a check can demand of a value. The format, its schema and the messages all follow from this table."""
 
 import json
-import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
 from .paths import MISSING, checked_path, value_at
+from .patterns import checked_pattern, has_match
 
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
@@ -85,14 +85,6 @@ def _in_order(value: Any, paths: list[str]) -> bool:
     return ranks == sorted(ranks) and len(set(ranks)) == len(paths)
 
 
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"not a regular expression: {error}") from None
-    return text
-
-
 def _something(operand: Any) -> Any:
     if operand in ("", []):
         raise ValueError("this operand is empty, so the check would show nothing")
@@ -124,9 +116,9 @@ OPERATORS: dict[str, Operator] = {
     "contains": Operator(_Part, "containing {}", lambda value, parts: _found(value, parts) == {True}),
     "lacks": Operator(_Part, "without {}", lambda value, parts: _found(value, parts) == {False}),
     "matches": Operator(
-        Annotated[str, AfterValidator(_something), AfterValidator(_pattern)],
+        Annotated[str, AfterValidator(_something), AfterValidator(checked_pattern)],
         "matching {}",
-        lambda value, pattern: isinstance(value, str) and re.search(pattern, value),
+        lambda value, pattern: isinstance(value, str) and has_match(pattern, value),
     ),
     "length": Operator(int | _Bounds | _Name, "of length {}", _length),
     "keys_in": Operator(

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .. import __version__
+from ..cases.limits import CaseError
 from ..cases.listing import flags_for
 from ..cases.steps import Case
 from ..checks.finding import Finding
@@ -109,6 +110,8 @@ class Runner:
             for outage in halts:
                 if isinstance(outage, Outage) and outage.seen:
                     self.ledger.withdraw(outage.cases, outage.reason, outage.seen)
+        except* CaseError as errors:  # In a clause's `never_served`, which belongs to no one case.
+            ending = Ending(str(next(_leaves(errors))))
         except* Exception as errors:  # A traceback would exit 1, which blames the front.
             logging.getLogger(__name__).debug(INTERNAL_ERROR, exc_info=errors)
             ending = Ending(f"{INTERNAL_ERROR}: {next(_leaves(errors))!r}")

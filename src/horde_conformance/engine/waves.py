@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ..cases.limits import CaseError
 from ..cases.steps import Aim, Case
 from ..checks import drift
 from ..checks.finding import Finding
@@ -100,6 +101,8 @@ class Waves:
             return Judged(Finding("inconclusive", NO_MODEL))
         try:
             return await (self._generated.run(case, self._executor) if case.generator else self._executor.run(case))
+        except CaseError as error:
+            return Judged(Finding("inconclusive", str(error)))
         except RecursionError:
             return Judged(Finding("inconclusive", "the answer is nested too deeply to judge"))
 
