@@ -18,6 +18,7 @@ from horde_conformance.yamlfile import MAX_BYTES, YamlFile
 from support.harness import PLAIN, ROOT, many, suite
 
 HEAD = "cases:\n  - id: a\n    clause: unknown-key\n"
+REFUSED = HEAD + "    expect: refused\n    "
 QUICK = settings(
     derandomize=True, database=None, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -145,6 +146,20 @@ AXES = ", ".join(f"k{n}: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]" for n in range(9))
         (HEAD + "    expect: {reply: {id: {at_least: many}}}", 4, "at_least: Input should be"),
         (HEAD + "    expect: {reply: {id: {matches: '(a{1000}){1000}'}}}", 4, "more than 100,000 repeats"),
         (HEAD + "    expect: {reply: {id: {matches: 'a{99999999999}'}}}", 4, "not a regular expression"),
+        (REFUSED + "send: {user: {$repeat: $long_prompt, times: 5000000}}", 5, "more than 64 MiB"),
+        (REFUSED + "send: {user: {$repeat: {$repeat: a, times: 9000}, times: 9000}}", 5, "more than 64 MiB"),
+        (REFUSED + "send: {a: &a {$repeat: a, times: 40000000}, b: *a}", 5, "more than 64 MiB"),
+        (REFUSED + "send: {user: {$repeat: $n, times: 9000000}}", 5, "more than 64 MiB"),
+        (REFUSED + "raw: " + "$deep_array" * 2000, 5, "more than 64 MiB"),
+        (REFUSED + "pad_to: 67108864\n    parallel: {count: 64}", 6, "more than 256 MiB"),
+        (HEAD + "    steps: [{pad_to: 67108864, repeat: 100, expect: refused}]", 4, "more than 256 MiB"),
+        (REFUSED + "parallel: {count: $max_body_bytes}", 5, "count: this comes to 37,748,736 copies"),
+        (REFUSED + "parallel: {count: 65}", 5, "count: write a whole number from 2 to 64"),
+        (REFUSED + "pad_to: 10MB", 5, "pad_to: write a whole number from 1 to 67108864"),
+        (REFUSED + "workers: {w: {count: 0}}", 5, "count: Input should be greater"),
+        (REFUSED + "send: {$repeat: {k$n: 1}, times: 2}", 5, "not in place of the request"),
+        (HEAD + "    expect: {reply: {id: {$join: [a, {$at: reply.id}]}}}", 4, "cannot be joined or repeated"),
+        ("clauses:\n- {id: a, title: a, rule: a, never_served: [{text: $modle}]}", 2, "did you mean '$model'"),
         ("options: {dry_run: {type: boolean}}", 1, "already defined"),
         ("options:\n  priority: {type: word}", 2, "not a JSON Schema"),
         ("options:\n  priority: {type: string, pattern: ^x}", 2, "give `enum`, `type` or `examples`"),
@@ -282,6 +297,11 @@ def test_needs_follow_from_the_case(keys, needs):
         ([0, {"$repeat": ["$n", "x$n"], "times": 2}], [0, 0, "x0", 1, "x1"]),
         ({"$repeat": {"k$n": 1}, "times": 2}, {"k0": 1, "k1": 1}),
         ({"$join": ["a", {"$repeat": "b", "times": 2}]}, "abb"),
+        ({"$repeat": {"$repeat": "ab", "times": 2}, "times": 2}, "abababab"),
+        ({"$repeat": {"$repeat": ["$n"], "times": 2}, "times": 2}, [0, 1, 0, 1]),
+        ({"$repeat": {"$join": ["a", "$n"]}, "times": 2}, "a0a1"),
+        ({"$repeat": "$n,", "times": 3}, "0,1,2,"),
+        ({"$repeat": ["a"], "times": 0}, []),
         ({"$$repeat": 1, "$ref": "#"}, {"$repeat": 1, "$ref": "#"}),
         ({"horde": {"$repeat": 1}}, {"horde": {"$repeat": 1}}),
     ],
@@ -296,3 +316,8 @@ def test_an_opt_in_suite_runs_only_when_it_is_named():
     assert set(Catalogue(["builtin:adr", "builtin:front"]).cases) == adr | front
     with pytest.raises(UsageError, match="did you mean 'builtin:front'"):
         Catalogue(["builtin:frnt"])
+
+
+def test_a_directive_replaces_the_one_below_it():
+    joined, repeated = {"user": {"$join": ["a"]}}, {"user": {"$repeat": "b", "times": 2}}
+    assert fill(overlay(joined, repeated), pytest.fail) == {"user": "bb"}

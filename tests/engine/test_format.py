@@ -1,6 +1,7 @@
 """What the case format can say, each with a front on which it holds and one on which it does not."""
 
 import pytest
+from starlette.responses import JSONResponse
 
 from support.fronts import chunk, error, on_word, stream
 from support.harness import one_case
@@ -86,3 +87,25 @@ def test_a_pattern_that_backtracks_ends(start, run, monkeypatch, pattern, messag
         f"send: {{user: nope}}, expect: {{status: 400, reply: {{error.message: {{matches: '{pattern}'}}}}}}"
     )
     assert run(front.url, *case).having(status) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ("send: {messages: {$repeat: $long_history, times: 100000}}", "more than 64 MiB"),
+        ("send: {user: {$repeat: $model, times: 60000000}}", "more than 64 MiB"),
+        ("parallel: {count: $size}", "count: this comes to 1,000,000,000 copies"),
+        ("pad_to: $size", "pad_to: this comes to 1,000,000,000 bytes"),
+    ],
+)
+def test_a_value_from_the_target_cannot_take_a_case_past_its_limits(start, run, step, cause):
+    front = start(gateway=lambda request: JSONResponse({"size": 10**9}) if request.path == "/size" else None)
+    first = "{method: GET, path: /size, expect: {status: 200}, save: {size: size}}"
+    case = run(front.url, *one_case(f"steps: [{first}, {{{step}, expect: refused}}]")).cases["a"]
+    assert (case["status"], cause in case["reason"]) == ("inconclusive", True)
+
+
+def test_a_bundled_case_that_a_deployment_setting_makes_too_large_is_skipped(start, run):
+    arguments = "--suite", "builtin:front", "--deployment", "max_text_bytes=99999999", "-k", "limits.yaml and text"
+    cases = run(start().url, *arguments).cases.values()
+    assert {(case["status"], "more than 64 MiB" in case["reason"]) for case in cases} == {("skip", True)}

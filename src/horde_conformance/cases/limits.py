@@ -7,3 +7,19 @@ MAX_COPIES = 64
 
 class CaseError(Exception):
     """The case cannot be carried out as it is written. That shows nothing about the front."""
+
+
+def check_copies(copies: int) -> None:
+    if not 1 <= copies <= MAX_COPIES:
+        raise CaseError(f"count: this comes to {copies:,} copies; at most {MAX_COPIES} go at once, and at least one")
+
+
+def check_padding(size: int) -> None:
+    if size > MAX_VALUE_BYTES:
+        raise CaseError(f"pad_to: this comes to {size:,} bytes; the limit is {MAX_VALUE_BYTES >> 20} MiB")
+
+
+def check_total(size: int) -> None:
+    if size > MAX_CASE_BYTES:
+        limit = f"{MAX_CASE_BYTES >> 20} MiB"
+        raise CaseError(f"with their copies and padding, the requests of this case come to more than {limit}")

@@ -11,7 +11,7 @@ import jsonschema_rs
 from ..errors import UsageError
 from ..text import unknown
 from ..yamlfile import YamlFile
-from . import adapt, problems, suites
+from . import adapt, problems, sizes, suites
 from .compile import compile_case, size
 from .models import CaseSpec, Clause, Manifest, Outline, Pool
 from .overlay import Json
@@ -92,6 +92,8 @@ class Catalogue:
         for index, clause in enumerate(outline.clauses):
             if self.clauses.setdefault(clause.id, clause) is not clause:
                 raise file.error(("clauses", index), f"the clause {clause.id!r} is already defined")
+            for location, message in problems.in_clause(file.data["clauses"][index]):
+                raise file.error(("clauses", index, *location), message)
             self.suite_of[clause.id] = ""
         for name, schema in outline.options.items():
             if name in NATIVE_ONLY or declared.setdefault(name, schema) is not schema:
@@ -127,11 +129,16 @@ class Catalogue:
         refuse(self._clashes(spec))
         refuse(problems.in_spec(spec, suite))
         refuse(problems.in_values(spec, written, self.numbers))
+        too_large = list(sizes.too_large(spec, written, self.numbers))
+        if not bundled:  # A user cannot mend a bundled case that --deployment has made too large, so that one skips.
+            refuse(iter(too_large))
         self._written[spec.id] = file.path, (line := file.line(at))
         for case in compile_case(spec, suite, file.path, line):
             refuse(problems.in_case(case, spec))
             if (shown := self._redact(case.id)) != case.id:
                 case = replace(case, id=shown)
+            if too_large:
+                case = replace(case, skip=too_large[0][1])
             if case.generator:
                 case = replace(case, written={key: written[key] for key in ("expect", "wire") if key in written})
             if bundled and self.vocabulary.declared:

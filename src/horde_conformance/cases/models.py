@@ -1,5 +1,6 @@
 """What a case file may say. The JSON Schema for editors is generated from these models."""
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, with_config
@@ -7,8 +8,10 @@ from typing_extensions import TypedDict
 
 from ..endpoints import ROUTES
 from ..text import unknown
+from .limits import MAX_COPIES, MAX_VALUE_BYTES
 from .operators import OPERATORS, JsonPath
 from .overlay import Json
+from .values import is_directive
 
 Outcome = Literal["refused", "accepted", "served", "unserved", "any"]
 Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs"]
@@ -45,7 +48,7 @@ def _key(default: Any, description: str, **limits: Any) -> Any:
 def _as_check(value: Any) -> Any:
     if value == {}:
         raise ValueError("this check is empty, so it could not fail")
-    return value if isinstance(value, dict) and not {"$at", "$repeat", "$join"} & value.keys() else {"is": value}
+    return value if isinstance(value, dict) and not is_directive(value) else {"is": value}
 
 
 def _as_expectation(value: Any) -> Any:
@@ -58,6 +61,22 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _number_or_name(key: str, least: int, most: int) -> BeforeValidator:
+    """Allows a whole number in a range, or the `$name` of one."""
+
+    def check(value: Any) -> Any:
+        in_range = type(value) is int and least <= value <= most
+        is_name = isinstance(value, str) and re.fullmatch(r"\$[A-Za-z_]\w*", value)
+        if not (in_range or is_name):
+            raise ValueError(f"{key}: write a whole number from {least} to {most}, or the $name of one")
+        return value
+
+    in_schema = Annotated[int, Field(ge=least, le=most)] | Annotated[str, Field(pattern=r"^\$\w+$")]
+    return BeforeValidator(check, json_schema_input_type=in_schema)
+
+
+_Copies = Annotated[int | str, _number_or_name("count", 2, MAX_COPIES)]
+_Bytes = Annotated[int | str, _number_or_name("pad_to", 1, MAX_VALUE_BYTES)]
 _Value = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
 Checks = dict[JsonPath, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _Value)]]
 
@@ -152,7 +171,7 @@ class Script(Strict):
 class Parallel(Strict):
     """Copies of the request, sent at once and unpaced."""
 
-    count: Annotated[int, Field(ge=2, le=64)] | str
+    count: _Copies
     at_least: int | None = _key(None, "How many must meet the expectation; all by default.", ge=1)
 
 
@@ -168,7 +187,7 @@ class Step(Strict):
         {}, "Request headers; `$omit` removes one."
     )
     key: str | None = _key(None, "Another key for this request; `$omit` sends none.", pattern=r"^[!-~]+$")
-    pad_to: Annotated[int, Field(ge=1, le=2**26)] | str | None = _key(None, "Add spaces up to this many bytes.")
+    pad_to: _Bytes | None = _key(None, "Add spaces up to this many bytes.")
     stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)
     parallel: Parallel | None = None
     abandon: Literal["queued", "taken"] | None = _key(None, "Disconnect once the job is queued, or a worker has it.")

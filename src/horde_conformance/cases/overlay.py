@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .values import is_directive
+
 Json = dict[str, Any]
 
 OMIT = "$omit"
@@ -14,12 +16,17 @@ def overlay(base: Json, *layers: Json) -> Json:
         for key, value in layer.items():
             if value == OMIT:
                 merged.pop(key, None)
-            elif isinstance(value, dict):
-                below = merged.get(key)
-                merged[key] = overlay(below if isinstance(below, dict) else {}, value)
+            elif _merges(key, value):
+                below = merged.get(key, {})
+                merged[key] = overlay(below if _merges(key, below) else {}, value)
             else:
                 merged[key] = value
     return merged
+
+
+def _merges(key: str, value: object) -> bool:
+    """A directive is written as a mapping, but stands for one value. `horde` is never one."""
+    return isinstance(value, dict) and (key == "horde" or not is_directive(value))
 
 
 def nested(path: str, value: object) -> Json:

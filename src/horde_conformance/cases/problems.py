@@ -7,18 +7,19 @@ from typing import Any
 
 from ..text import unknown
 from . import models
+from .directives import directive_problem, directives_in
 from .models import CaseSpec, Manifest
 from .overlay import OMIT, Json, horde_of
 from .paths import root_of
 from .steps import OBSERVED, Aim, Case, Step
-from .values import DISCOVERED, Location, base_name, directive_problem, directives_in, names_in
+from .values import DISCOVERED, Location, base_name, names_in
 
 Problems = Iterator[tuple[Location, str]]
 
 _STEP_KEYS = set(models.Step.model_fields) - {"route"}
 _BESIDE_GENERATE = {"id", "clause", "title", "generate", "expect", "wire"}
 _SENT = ("send", "raw", "path", "headers", "key", "pad_to", "parallel", "controls", "first", "answers")
-_CHECKED = ("given", "expect", "wire")
+_CHECKED = ("given", "expect", "wire", "never_served")
 # How deep the overlay begins below each key that holds one.
 _OVERLAYS: dict[str | int, int] = {
     "send": 1,
@@ -30,6 +31,7 @@ _OVERLAYS: dict[str | int, int] = {
     "matrix": 3,
     "ways": 3,
 }
+_BODIES = ("send", "variants", "controls", "shapes", "ways")  # Those whose overlay is a whole request.
 
 
 def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
@@ -50,7 +52,7 @@ def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
         yield (), "the first step cannot have 'unless', or the case could send nothing"
     if any(step.unless and step.save for step in spec.steps or ()):
         yield (), "'save' cannot stand beside 'unless'"
-    for at, step in _located(spec):
+    for at, step in located_steps(spec):
         if step.expect is None:
             yield at, "'expect' is missing"
         elif step.expect.outcome == "any" and all(each.outcome == "any" for each in step.wire or ()):
@@ -69,14 +71,19 @@ def in_values(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> Prob
     pools = [spec.workers, *(way.workers for way in spec.ways)]
     known += [name for pool in pools for name, query in pool.items() if query.count != "none"]
     yield from _dollars(written, ("variants", "matrix", "shapes", "ways"), (), known, numbers)
-    for at, step in _located(spec):
+    for at, step in located_steps(spec):
         yield from _dollars(_at(written, at), (*_SENT, *_CHECKED, "unless"), at, known, numbers)
         known += step.save
 
 
+def in_clause(written: Json) -> Problems:
+    """A clause's checks belong to no case, so they have only the values that the target gives."""
+    return _dollars(written, ("never_served",), (), list(DISCOVERED), {})
+
+
 def in_case(case: Case, spec: CaseSpec) -> Problems:
     """After it is compiled."""
-    places = [at for at, step in _located(spec) for _ in range(getattr(step, "repeat", 1))]
+    places = [at for at, step in located_steps(spec) for _ in range(getattr(step, "repeat", 1))]
     for at, step in zip(places, case.steps, strict=True):
         yield from (((*at, key), message) for key, message in _in_step(step))
     allowed = Aim.ACCEPTED if str(case.generator).startswith("valid-") else Aim.REFUSED
@@ -110,23 +117,36 @@ def _at(written: Any, location: Location) -> Any:
     return reduce(getitem, location, written)
 
 
-def _located(spec: CaseSpec) -> list[tuple[Location, models.Step]]:
+def located_steps(spec: CaseSpec) -> list[tuple[Location, models.Step]]:
     return [(("steps", index), step) for index, step in enumerate(spec.steps)] if spec.steps else [((), spec)]
 
 
 def _dollars(
     written: Json, keys: tuple[str, ...], at: Location, known: list[str], numbers: Mapping[str, int]
 ) -> Problems:
+    """What is wrong with the placeholders and the directives under these `keys`."""
     for key in [key for key in written if key in keys and "$" in repr(written[key])]:
         for name, location in names_in(written[key], (key,)):
             if name not in known and base_name(name) not in known and not _omits(written, location):
                 hint = unknown("value", f"${name}", [f"${each}" for each in known])
                 yield (*at, *location), f"{hint} (write $$ for a dollar sign)"
         for name, mapping, location in directives_in(written[key], (key,)):
-            if problem := directive_problem(name, mapping, numbers):
+            if problem := directive_problem(name, mapping, numbers) or _misplaced(name, mapping, location):
                 yield (*at, *location), problem
-            elif name == "$at" and (key not in _CHECKED or root_of(mapping[name]) not in OBSERVED):
-                yield (*at, *location), f"$at stands in a check, and its path begins with one of {', '.join(OBSERVED)}"
+
+
+def _misplaced(name: str, mapping: Json, location: Location) -> str | None:
+    """Why a well-formed directive cannot stand where it does."""
+    key, around = location[0], location[:-1]
+    if key in _BODIES and len(around) == _OVERLAYS[key]:
+        return f"{name} gives one value, so it stands under a key of the request, not in place of the request"
+    if name != "$at":
+        return None
+    if "$join" in around or around[-1] == "$repeat":
+        return "$at is known only after the answer, so it cannot be joined or repeated"
+    if key not in _CHECKED or root_of(mapping[name]) not in OBSERVED:
+        return f"$at stands in a check, and its path begins with one of {', '.join(OBSERVED)}"
+    return None
 
 
 def _omits(written: Json, location: Location) -> bool:

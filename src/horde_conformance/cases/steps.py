@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import codes
 from ..endpoints import Endpoint
+from .limits import MAX_COPIES
 from .models import Checks, Generator, Need, Outcome, Parallel, Pool, Script, Shows, Way
 from .overlay import Json
 from .paths import root_of
@@ -109,7 +110,7 @@ class Step:
     @property
     def jobs(self) -> int:
         copies = self.delivery.parallel.count if self.delivery.parallel else 1
-        own = self.aim.takes_job * (copies if isinstance(copies, int) else 64)
+        own = self.aim.takes_job * (copies if isinstance(copies, int) else MAX_COPIES)
         return own + len(self.controls) * (self.aim is Aim.UNSERVED)
 
 

@@ -2,18 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..text import unknown
-from .paths import checked_path
+from .limits import MAX_VALUE_BYTES, CaseError
 
 Location = tuple[str | int, ...]
 Lookup = Callable[[str], Any]
 
 PLACEHOLDER = re.compile(r"\$(\$|[A-Za-z_][A-Za-z0-9_]*)")
-MAX_REPEATED = 64 * 2**20  # Characters.
 
 # The values that a run discovers from its target.
 DISCOVERED = (
@@ -22,24 +20,17 @@ DISCOVERED = (
     *("long_prompt", "long_history", "deep_array", "tiny_image", "largest_image", "oversized_image"),
 )
 
+# Each directive, with the keys of its mapping.
+DIRECTIVES = {"$repeat": {"$repeat", "times"}, "$join": {"$join"}, "$at": {"$at"}}
+
 # A prefix before the name of a number gives a whole number beside it.
 _NEIGHBOURS: dict[str, Callable[[float], int]] = {
     "below": lambda number: math.ceil(number) - 1,
     "whole": math.ceil,
     "above": lambda number: math.floor(number) + 1,
 }
-_DIRECTIVES = {"$repeat": {"$repeat", "times"}, "$join": {"$join"}, "$at": {"$at"}}  # With the keys of their mappings.
-_JSON_SCHEMA = {
-    "$ref",
-    "$defs",
-    "$schema",
-    "$id",
-    "$comment",
-    "$anchor",
-    "$dynamicRef",
-    "$dynamicAnchor",
-    "$vocabulary",
-}
+_COUNTER = re.compile(r"\$n(?!\w)")
+_ITEM_BYTES = 64  # What an item of a list or a mapping costs in memory, beyond its text.
 
 
 @dataclass(frozen=True)
@@ -58,46 +49,117 @@ def neighbour(name: str, number: float) -> int:
     return _NEIGHBOURS[name.partition("_")[0]](number)
 
 
-def fill(value: Any, lookup: Lookup, literal_keys: bool = False) -> Any:
-    """A lone placeholder keeps its value's type, and a list that it or `$repeat` gives is spliced into a list."""
+def is_directive(value: object) -> bool:
+    return isinstance(value, dict) and not DIRECTIVES.keys().isdisjoint(value)
+
+
+def fill(value: Any, lookup: Lookup) -> Any:
+    """`value` with its placeholders and directives replaced. Raises CaseError if that would be too large."""
+    check_size(value, lookup)
+    return _fill(value, lookup)
+
+
+def check_size(value: Any, lookup: Lookup) -> int:
+    """About how many bytes `value` has once it is filled in. Raises CaseError if that is above the limit."""
+    size = _size(value, lookup)
+    if size > MAX_VALUE_BYTES:
+        raise CaseError(f"with its values filled in, this comes to more than {MAX_VALUE_BYTES >> 20} MiB")
+    return size
+
+
+def _fill(value: Any, lookup: Lookup) -> Any:
     if isinstance(value, str):
-        if "$" not in value:
-            return value
-        if (whole := PLACEHOLDER.fullmatch(value)) and whole[1] != "$":
-            return lookup(whole[1])
-        return PLACEHOLDER.sub(lambda found: "$" if found[1] == "$" else str(lookup(found[1])), value)
+        return _fill_text(value, lookup) if "$" in value else value
     if isinstance(value, list):
-        items: list[Any] = []
-        for item in value:
-            filled = fill(item, lookup)
-            items += filled if isinstance(filled, list) and not isinstance(item, list) else [filled]
-        return items
+        return _fill_list(value, lookup)
     if not isinstance(value, dict):
         return value
-    if literal_keys:
-        return {key: fill(item, lookup) for key, item in value.items()}
     if "$at" in value:
         return Field(value["$at"])
     if "$join" in value:
-        return "".join(map(str, fill(value["$join"], lookup)))
+        return "".join(map(str, _fill_list(value["$join"], lookup)))
     if "$repeat" in value:
-        return _repeated(value["$repeat"], fill(value["times"], lookup), lookup)
-    return {key[key.startswith("$$") :]: fill(item, lookup, key == "horde") for key, item in value.items()}
+        return _repeat(value["$repeat"], _fill(value["times"], lookup), lookup)
+    return _fill_mapping(value, lookup)
 
 
-def _repeated(part: Any, times: int, lookup: Lookup) -> Any:
-    if isinstance(part, str):
-        return str(fill(part, lookup)) * times
-    copies = [fill(part, lambda name, n=n: n if name == "n" else lookup(name)) for n in range(times)]  # type: ignore[misc]
-    if isinstance(part, dict):
+def _fill_text(text: str, lookup: Lookup) -> Any:
+    """A placeholder that stands alone keeps its value's type."""
+    alone = PLACEHOLDER.fullmatch(text)
+    if alone and alone[1] != "$":
+        return lookup(alone[1])
+    return PLACEHOLDER.sub(lambda found: "$" if found[1] == "$" else str(lookup(found[1])), text)
+
+
+def _fill_list(items: list[Any], lookup: Lookup) -> list[Any]:
+    """A list that a placeholder or `$repeat` gives is spliced in."""
+    result: list[Any] = []
+    for item in items:
+        filled = _fill(item, lookup)
+        if isinstance(filled, list) and not isinstance(item, list):
+            result.extend(filled)
+        else:
+            result.append(filled)
+    return result
+
+
+def _fill_mapping(mapping: dict[str, Any], lookup: Lookup) -> dict[str, Any]:
+    """The keys of `horde` are what cases test, so they are sent as they are written."""
+    result = {}
+    for key, item in mapping.items():
+        if key == "horde" and isinstance(item, dict):
+            result[key] = {option: _fill(each, lookup) for option, each in item.items()}
+        else:
+            result[key[1:] if key.startswith("$$") else key] = _fill(item, lookup)
+    return result
+
+
+def _repeat(part: Any, times: int, lookup: Lookup) -> Any:
+    """Text, a list's items or a mapping's pairs, by what `part` is once it is filled in."""
+    first = _fill(part, _counting(lookup, 0))
+    if not _copies_differ(part):
+        return (first if isinstance(first, list) else str(first)) * times
+    copies = [_fill(part, _counting(lookup, n)) for n in range(times)]
+    if isinstance(first, dict):
         return {key.replace("$n", str(n)): item for n, copy in enumerate(copies) for key, item in copy.items()}
-    return [item for copy in copies for item in copy]
+    if isinstance(first, list):
+        return [item for copy in copies for item in copy]
+    return "".join(map(str, copies))
+
+
+def _copies_differ(part: Any) -> bool:
+    """Whether each copy of `part` is filled in by itself: it has `$n`, or it gives a mapping, whose keys may."""
+    while isinstance(part, dict) and "$repeat" in part:
+        part = part["$repeat"]
+    is_mapping = isinstance(part, dict) and "$join" not in part
+    return is_mapping or _COUNTER.search(repr(part)) is not None
+
+
+def _counting(lookup: Lookup, n: int) -> Lookup:
+    return lambda name: n if name == "n" else lookup(name)
+
+
+def _size(value: Any, lookup: Lookup) -> int:
+    if isinstance(value, str):
+        names = [name for name in PLACEHOLDER.findall(value) if name != "$"] if "$" in value else []
+        return len(value) + sum(len(str(lookup(name))) - len(f"${name}") for name in names)
+    if isinstance(value, list):
+        return sum(_ITEM_BYTES + _size(item, lookup) for item in value)
+    if not isinstance(value, dict):
+        return len(str(value))
+    if value.keys() == DIRECTIVES["$repeat"] and isinstance(times := _fill(value["times"], lookup), int):
+        part = value["$repeat"]
+        least = _ITEM_BYTES if _copies_differ(part) else 1
+        return max(_size(part, _counting(lookup, times)), least) * max(times, 1)
+    if value.keys() == DIRECTIVES["$join"] and isinstance(value["$join"], list):
+        return sum(_size(item, lookup) for item in value["$join"])
+    return sum(_ITEM_BYTES + len(key) + _size(item, lookup) for key, item in value.items())
 
 
 def literal(value: Any) -> Any:
     """`value` written so that filling it gives it back."""
     if isinstance(value, dict):
-        return {"$" * key.startswith("$") + key: literal(item) for key, item in value.items()}
+        return {f"${key}" if key.startswith("$") else key: literal(item) for key, item in value.items()}
     if isinstance(value, list):
         return [literal(item) for item in value]
     return value.replace("$", "$$") if isinstance(value, str) else value
@@ -106,58 +168,17 @@ def literal(value: Any) -> Any:
 def names_in(value: Any, at: Location = ()) -> Iterator[tuple[str, Location]]:
     """Each placeholder in `value`, with where it stands. `$n` belongs to the `$repeat` around it."""
     if isinstance(value, str) and "$" in value:
-        yield from (
-            (name, at) for name in PLACEHOLDER.findall(value) if name != "$" and not (name == "n" and "$repeat" in at)
-        )
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from names_in(item, (*at, key))
+        for name in PLACEHOLDER.findall(value):
+            is_counter = name == "n" and "$repeat" in at
+            if name != "$" and not is_counter:
+                yield name, at
+    for key, item in children(value):
+        yield from names_in(item, (*at, key))
 
 
-def directives_in(value: Any, at: Location = ()) -> Iterator[tuple[str, dict[str, Any], Location]]:
-    """Each directive with its mapping. The keys of `horde` are what cases test, so none of them is one."""
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(value, dict) and re.match(r"\$[A-Za-z]", str(key)) and key not in _JSON_SCHEMA:
-                yield from [] if at[-1:] == ("horde",) else [(str(key), value, (*at, key))]
-            yield from directives_in(item, (*at, key))
-
-
-def directive_problem(name: str, mapping: dict[str, Any], numbers: Mapping[str, int]) -> str | None:
-    """`numbers` are the values that are known before the run."""
-    if name not in _DIRECTIVES:
-        return f"{unknown('directive', name, _DIRECTIVES)} (write ${name} for a key with a dollar sign)"
-    if mapping.keys() != _DIRECTIVES[name]:
-        return f"write {name} as a mapping of {' and '.join(sorted(_DIRECTIVES[name]))} alone"
-    if name == "$at":
-        return _path_problem(mapping[name])
-    if name == "$join":
-        return None if isinstance(mapping[name], list) else "$join takes a list of texts"
-    if not isinstance(mapping[name], str | list | dict) or _times(mapping, numbers) < 0:
-        return "$repeat takes text, a list or a mapping, and `times` a whole number or a deployment setting"
-    return f"this repeats to more than {MAX_REPEATED >> 20} MiB" if _size(mapping, numbers) > MAX_REPEATED else None
-
-
-def _path_problem(path: Any) -> str | None:
-    if not isinstance(path, str):
-        return "$at takes a dotted path"
-    try:
-        checked_path(path)
-    except ValueError as error:
-        return str(error)
-    return None
-
-
-def _times(mapping: dict[str, Any], numbers: Mapping[str, int]) -> int:
-    times = mapping.get("times")
-    if isinstance(times, str) and base_name(times[1:]) in numbers:
-        return numbers[base_name(times[1:])] + 1
-    return times if type(times) is int else -1
-
-
-def _size(value: Any, numbers: Mapping[str, int]) -> int:
-    if isinstance(value, dict) and "$repeat" in value:
-        return max(_size(value["$repeat"], numbers), 1) * _times(value, numbers)
-    if isinstance(value, dict | list):  # Each item costs memory beyond its text.
-        return sum(64 + _size(item, numbers) for item in (value.values() if isinstance(value, dict) else value))
-    return len(str(value))
+def children(value: Any) -> Iterator[tuple[str | int, Any]]:
+    """The keys and values of a mapping, or the indexes and items of a list."""
+    if isinstance(value, dict):
+        yield from value.items()
+    elif isinstance(value, list):
+        yield from enumerate(value)

@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..cases import limits
 from ..cases.models import Declaration
 from ..cases.overlay import OMIT, Json, overlay
 from ..cases.paths import MISSING, value_at
-from ..cases.steps import USUAL, Case, Expected, Step
-from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, fill, neighbour
+from ..cases.steps import USUAL, Case, Delivery, Expected, Step
+from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill, neighbour
 from ..checks.observation import Observation
 from ..horde.calls import Call
 from ..horde.halts import Inconclusive, Skip
@@ -23,6 +24,7 @@ class Binding:
         self._target = target
         self._numbers = numbers
         self._values: Json = {}
+        self._bytes = 0  # Of the requests that it has bound.
         self._queries, self._overlay = case.workers, Json()
         if case.workers or case.ways:
             self._bind_workers(case, shunned)
@@ -69,38 +71,58 @@ class Binding:
                 raise Inconclusive(f"the reply has nothing at {path} to save", seen)
             self._values[name] = value
 
-    def whole_number(self, value: int | str | None) -> int:
-        if type(number := fill(value or 0, self.lookup)) is not int or number < 0:
-            raise Inconclusive(f"{value} is no whole number")
-        return number
+    def copies(self, step: Step) -> int:
+        """How many copies of the step's request go at once."""
+        if step.delivery.parallel is None:
+            return 1
+        copies = self._whole_number(step.delivery.parallel.count)
+        limits.check_copies(copies)
+        return copies
 
     def step(self, step: Step) -> tuple[Step, Call]:
         """The step with its values filled in, and its request."""
-
-        def expected(each: Expected) -> Expected:
-            return Expected(each.outcome, {path: fill(check, self.lookup) for path, check in each.checks.items()})
-
-        def in_raw(name: str) -> str:
-            value = "$" if name == "$" else self.lookup(name)
-            return json.dumps(value)[1:-1] if isinstance(value, str) else json.dumps(value)
-
         body = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
         bound = replace(
             step,
             body=fill(body, self.lookup),
-            controls=tuple(fill(control, self.lookup) for control in step.controls),
-            expect=expected(step.expect),
-            wire=tuple(map(expected, step.wire)),
-            given=tuple(map(expected, step.given)),
+            controls=tuple(fill(list(step.controls), self.lookup)),
+            expect=self._expected(step.expect),
+            wire=tuple(map(self._expected, step.wire)),
+            given=tuple(map(self._expected, step.given)),
         )
-        text = None if bound.body is None else json.dumps(bound.body)
-        text = text if step.raw is None else PLACEHOLDER.sub(lambda found: in_raw(found[1]), step.raw)
-        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), text, bound.body)
-        if (how := step.delivery) is USUAL:
-            return bound, call
+        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._text(bound), bound.body)
+        if step.delivery is not USUAL:
+            call = self._delivered(call, step.delivery)
+        self._bytes += max(len(call.text or ""), call.pad_to) * self.copies(step)
+        limits.check_total(self._bytes)
+        return bound, call
+
+    def _expected(self, expected: Expected) -> Expected:
+        return Expected(expected.outcome, {path: fill(check, self.lookup) for path, check in expected.checks.items()})
+
+    def _text(self, bound: Step) -> str | None:
+        if bound.raw is None:
+            return None if bound.body is None else json.dumps(bound.body)
+        check_size(bound.raw, self.lookup)
+        return PLACEHOLDER.sub(lambda found: self._in_raw(found[1]), bound.raw)
+
+    def _in_raw(self, name: str) -> str:
+        """The value of `$name` as JSON. Text goes without its quotes, which the raw body has."""
+        value = "$" if name == "$" else self.lookup(name)
+        return json.dumps(value)[1:-1] if isinstance(value, str) else json.dumps(value)
+
+    def _delivered(self, call: Call, how: Delivery) -> Call:
+        pad_to = self._whole_number(how.pad_to or 0)
+        limits.check_padding(pad_to)
         headers = tuple((name, self._header(value)) for name, value in how.headers.items())
         key = how.key and self._header(how.key)
-        return bound, replace(call, headers=headers, key=key, pad_to=self.whole_number(how.pad_to), stall=how.stall)
+        return replace(call, headers=headers, key=key, pad_to=pad_to, stall=how.stall)
+
+    def _whole_number(self, written: int | str) -> int:
+        number = fill(written, self.lookup)
+        if type(number) is not int or number < 0:
+            raise Inconclusive(f"{written} is no whole number")
+        return number
 
     def _header(self, written: str) -> str:
         value = written if written == OMIT else str(fill(written, self.lookup)).strip()

@@ -53,8 +53,8 @@ class Sender:
         own_headers = [name for name, _ in call.headers] + [step.endpoint.key_header[0]] * bool(call.key)
         for name in {*map(str.lower, own_headers)} & {*map(str.lower, self.client.settings.headers)}:
             raise Skip(f"--header sets {name}, which this case needs for itself")
-        if parallel := step.delivery.parallel:
-            copies = probe.binding.whole_number(parallel.count)
+        if step.delivery.parallel:
+            copies = probe.binding.copies(step)
             return await asyncio.gather(*(self._plain(probe, Purpose.BURST, None) for _ in range(copies)))
         if step.aim is Aim.REFUSED:
             return [await self._for_refusal(probe)]

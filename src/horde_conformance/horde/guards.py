@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from .. import codes
+from ..cases.fixed_values import UNKNOWN_WORKER
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json, horde_of, overlay, without
 from ..cases.paths import value_at
@@ -19,7 +20,7 @@ from .calls import Call
 from .client import Client, Purpose
 from .halts import Abort, Inconclusive
 from .once import Once
-from .target import MADE_UP_WORKERS, UNKNOWN_WORKER, Target
+from .target import MADE_UP_WORKERS, Target
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..cases.images import blank_png
+from ..cases.fixed_values import FILLER, FIXED_VALUES
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json
 from ..cases.paths import value_at, values_at
@@ -17,12 +17,10 @@ from .client import Client, Purpose
 from .halts import Abort, Inconclusive, Skip
 from .pool import Pool, from_listing, names
 
-UNKNOWN_WORKER = "00000000-0000-4000-8000-00000000dead"
 MADE_UP_WORKERS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"]
 NO_MODEL = "horde-conformance/no-model"
 
 _PRESETS = ("free", "nitro", "floor", "online", "extended", "trusted", "validated", "fast", "strict", "best_effort")
-_FILLER = "information "  # A worker counts real tokens, and long whole words give fewer than the Horde reckons with.
 _MAX_TEXT = 900_000  # Characters; a deployment takes 1 MiB, and so does nginx by default.
 
 
@@ -99,15 +97,10 @@ class Target:
             "preset_ids": lambda: list(filter(self._is_preset, self._cards)),
             "worker": lambda: self._worker_ids()[0],
             "other_worker": lambda: self._worker_ids()[1],
-            "unknown_worker": lambda: UNKNOWN_WORKER,
             "unknown_key": lambda: self._catalogue.vocabulary.stand_in("priority"),
             "uuid": lambda: str(uuid.uuid4()),
-            "long_prompt": lambda: _FILLER * 54,
             "long_history": self._long_history,
-            "deep_array": lambda: "[" * 20_000 + "]" * 20_000,
-            "tiny_image": lambda: blank_png(8),
-            "largest_image": lambda: blank_png(3072),
-            "oversized_image": lambda: blank_png(3073),
+            **FIXED_VALUES,
         }
 
     def is_taken(self, model: object) -> bool:
@@ -140,6 +133,6 @@ class Target:
         size = min(max(context, 2048) * 5, _MAX_TEXT)
         if size < context * 3.2:
             raise Skip("no request within the size limit overflows this model's context")
-        turn = _FILLER * (max(200, size // 800) // len(_FILLER) + 1)
+        turn = FILLER * (max(200, size // 800) // len(FILLER) + 1)
         turns = [{"role": role, "content": turn} for role in ("user", "assistant")]
         return [*turns * (size // len(turn) // 2), *self.base["messages"]]

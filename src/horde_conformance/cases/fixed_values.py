@@ -1,0 +1,33 @@
+"""The values of cases that are the same on every target."""
+
+import base64
+import struct
+import zlib
+from collections.abc import Callable
+from functools import cache
+
+FILLER = "information "  # A worker counts real tokens, and long whole words give fewer than the Horde reckons with.
+UNKNOWN_WORKER = "00000000-0000-4000-8000-00000000dead"
+
+
+@cache
+def _blank_png(side: int) -> str:
+    """A black square, as a data URL."""
+
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header = struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0)  # One bit a pixel, in grey.
+    rows = zlib.compress(bytes(side * (1 + (side + 7) // 8)), 9)
+    png = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+FIXED_VALUES: dict[str, Callable[[], str]] = {
+    "unknown_worker": lambda: UNKNOWN_WORKER,
+    "long_prompt": lambda: FILLER * 54,
+    "deep_array": lambda: "[" * 20_000 + "]" * 20_000,
+    "tiny_image": lambda: _blank_png(8),
+    "largest_image": lambda: _blank_png(3072),
+    "oversized_image": lambda: _blank_png(3073),
+}
