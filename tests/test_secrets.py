@@ -3,6 +3,7 @@
 import base64
 import html
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -14,7 +15,7 @@ import horde_conformance
 from horde_conformance.redaction import MASK, Redactor
 
 from support.fronts import error, on_word
-from support.harness import UNTRUSTED, everything_written, one_case, suite
+from support.harness import UNTRUSTED, everything_written, one_case, program, spawn, suite
 
 KEY, TOKEN = 'Zq7/sk+"9x&Kp3vW', "Tk5mN8bR2cV6yH1d"
 
@@ -136,7 +137,7 @@ def test_a_secret_inside_longer_base64_is_masked(before):
 
 @pytest.mark.parametrize("place", range(390, 402, 3))
 def test_a_secret_at_the_cut_is_masked_whole(place):
-    assert TOKEN[:3] not in Redactor([TOKEN]).clipped("x" * place + TOKEN + "x" * 900_000, 400)
+    assert TOKEN[:3] not in Redactor([TOKEN])("x" * place + TOKEN + "x" * 900_000, 400)
 
 
 def test_the_key_in_a_case_file_or_a_command_is_masked(start, run, cli, monkeypatch):
@@ -172,3 +173,136 @@ def test_no_log_holds_a_secret_that_a_header_echoes(listen, run, caplog, monkeyp
         == 0
     )
     assert TOKEN not in caplog.text
+
+
+def echo_credentials(request):
+    """Fails a request that has the word nope, and repeats its credentials."""
+    if b"nope" in request.raw:
+        said = [request.headers.get(name, "") for name in ("authorization", "cookie", "x-pin")]
+        return error(200, "x", " ".join(said))
+    return None
+
+
+@pytest.mark.parametrize(
+    ("keys", "header", "sent", "variable"),
+    [
+        ("key: open-sesame", "authorization", "Bearer open-sesame", "HORDE_CASE_KEY"),
+        ("key: {$env: MINE}", "authorization", "Bearer open-sesame", "MINE"),
+        ("headers: {Cookie: s=open-sesame}", "cookie", "s=open-sesame", "HORDE_HEADER_COOKIE"),
+        ("headers: {X-Pin: open-sesame$$}", "x-pin", "open-sesame$", "HORDE_HEADER_X_PIN"),
+        ("headers: {X-Pin: {$env: MINE}}", "x-pin", "open-sesame", "MINE"),
+    ],
+)
+def test_a_cases_secret_is_sent_masked_and_replayed(listen, run, monkeypatch, keys, header, sent, variable):
+    program("curl")
+    monkeypatch.setenv("MINE", "open-sesame\n")
+    front = listen(gateway=echo_credentials)
+    outcome = run(front.url, *one_case(f"{keys}, send: {{user: nope}}, expect: refused"), "-v")
+    assert (outcome.code, "sesame" in outcome.text + everything_written()) == (1, False)
+    assert f"Set {variable} to " in outcome.text
+
+    monkeypatch.setenv(variable, sent.removeprefix("Bearer "))
+    assert spawn("sh", "-c", re.search(r"^  replay +(.*)", outcome.text, re.MULTILINE)[1]).code == 0
+    assert {request.headers[header] for request in front.seen if b"nope" in request.raw} == {sent}
+    assert b"nope" in front.seen[-1].raw
+
+
+def test_a_token_that_a_step_saves_and_sends_is_masked(start, run):
+    def gateway(request):
+        return JSONResponse({"token": "open-sesame"}) if request.path == "/login" else echo_credentials(request)
+
+    login = "{method: GET, path: /login, expect: {status: 200}, save: {token: token}}"
+    chat = "{headers: {Authorization: Bearer $token}, send: {user: nope}, expect: refused}"
+    outcome = run(start(gateway=gateway).url, *one_case(f"steps: [{login}, {chat}]"))
+    assert (outcome.code, "sesame" in outcome.text + everything_written()) == (1, False)
+
+
+def test_headers_that_carry_no_credential_are_shown(start, run):
+    case = one_case("headers: {Origin: 'https://app.example', X-Pin: $model}, send: {user: nope}, expect: refused")
+    text = run(start(gateway=echo_credentials).url, *case).text
+    assert "-H 'Origin: https://app.example' -H 'X-Pin: koboldcpp/alpha-8b'" in text
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("key: {$env: UNSET}", "cases.yaml:1: the variable UNSET is not set"),
+        ("headers: {X-Pin: {$env: BROKEN}}", "the variable BROKEN has a line break"),
+        ("key: {$env: 'no name'}", "or {$env: NAME}"),
+        ("key: 'open sesame'", "a key is ASCII text without a space"),
+        ("key: open$sesame", "write $$ for a dollar sign"),
+        ("send: {user: {$env: BROKEN}}", "$env stands in 'key' or 'headers' alone"),
+    ],
+)
+def test_a_cases_secret_that_cannot_be_used_is_exit_2_and_is_not_repeated(start, run, monkeypatch, keys, cause):
+    monkeypatch.setenv("BROKEN", "open\nsesame")
+    front = start()
+    outcome = run(front.url, *one_case(f"{keys}, expect: refused"))
+    assert (outcome.code, front.seen, cause in outcome.text, "sesame" in outcome.text) == (2, [], True, False)
+
+
+def test_a_cases_key_does_not_go_over_plain_http_but_the_bundled_ones_are_no_secret(start, run):
+    url = start().url.replace("127.0.0.1", "front.example")
+    assert "--allow-http" in run(url, *one_case("key: open-sesame, expect: refused")).text
+    assert run(url, "--suite", "builtin:front", "-k", "unknown-api-key").code == 0
+
+
+def test_a_proxys_credentials_are_masked_in_its_error_page(listen, run, monkeypatch):
+    def proxy(request):
+        encoded = request.headers["proxy-authorization"].split()[1]
+        return Response(f"Denied: {encoded}, that is {base64.b64decode(encoded).decode()}", 407)
+
+    monkeypatch.setenv("HTTP_PROXY", listen(gateway=proxy).url.replace("://", "://ann:open%2Fsesame@"))
+    outcome = run("http://front.example")  # Only the proxy on loopback is contacted.
+    assert f"Denied: {MASK}" in outcome.text
+    written = outcome.text + everything_written()
+    assert not [secret for secret in ("sesame", base64.b64encode(b"ann:open/sesame").decode()) if secret in written]
+
+
+def test_a_token_in_a_redirect_is_masked(start, run):
+    def redirect(request):
+        return Response('<a href="/login?a=1&amp;token=sesame">Found</a>', 302, {"location": "/login?token=sesame"})
+
+    outcome = run(start(gateway=redirect).url)
+    assert f"redirects to /login?token={MASK}; that" in outcome.text
+    assert "sesame" not in outcome.text + everything_written()
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("/cb#access_token=sesame&x=1", "/cb#access_token=*&x=*"),
+        ('"/a?b=c\\u0026sig=ses\\/ame"', '"/a?b=*\\u0026sig=*"'),
+        ("/a;jsessionid=sesame", "/a;jsessionid=*"),
+        ("postgres://ann:sesame@db/horde", "postgres://*@db/horde"),
+        ("sent Basic YW5uOnNlc2FtZQ== upstream", "sent Basic * upstream"),
+        ("Basic authentication; text/html; charset=utf-8", "Basic authentication; text/html; charset=utf-8"),
+        ("&#" + "9" * 5000 + ";", "&#" + "9" * 5000 + ";"),
+    ],
+    ids=range(7),
+)
+def test_credentials_that_we_were_never_told_are_masked_by_their_form(said, kept):
+    assert Redactor([TOKEN])(said) == kept.replace("*", MASK)
+
+
+def test_the_password_of_a_basic_header_is_masked():
+    assert Redactor(["Basic " + base64.b64encode(b"ann:sesame").decode()])("wrong: sesame") == f"wrong: {MASK}"
+
+
+@pytest.mark.parametrize("value", ["only", "horde", "hello", "with-ignore", "koboldcpp/alpha-8b", "completions"])
+def test_masking_alters_no_id_and_no_request(start, run, value):
+    front = start("lists-combined")
+
+    def ours(*header):
+        outcome = run(front.url, "--clause", "only-ignore", "--concurrency", 1, "--examples", 2, *header)
+        cases = [[case[key] for key in ("id", "clause", "title", "as_yaml")] for case in outcome.cases.values()]
+        requests = [(exchange["url"], exchange["body"]) for exchange in outcome.results["exchanges"]]
+        return cases, requests, outcome.results["run"]["model"], [each["rule"] for each in outcome.results["clauses"]]
+
+    assert ours("--header", f"X-Mode: {value}") == ours()
+
+
+def test_a_word_that_is_a_secret_is_still_masked_in_what_the_server_says(start, run):
+    outcome = run(start(gateway=echo_credentials).url, *suite(), "--header", "X-Pin: hello")
+    [request] = [each for each in outcome.results["exchanges"] if "nope" in each["body"]]
+    assert ("Say hello." in request["body"], "hello" in request["response"]) == (True, False)

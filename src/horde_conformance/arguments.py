@@ -41,7 +41,7 @@ def dispatch(argv: Sequence[str] | None, signals: Signals) -> int:
 
 
 def _without_keys(text: str) -> str:
-    return Redactor(os.environ.get(name, "").strip() for name in (KEY_VARIABLE, SECOND_KEY_VARIABLE))(text)
+    return Redactor(keys=[os.environ.get(name, "").strip() for name in (KEY_VARIABLE, SECOND_KEY_VARIABLE)])(text)
 
 
 class _Parser(argparse.ArgumentParser):

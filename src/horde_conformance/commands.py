@@ -139,7 +139,7 @@ def _check(settings: Settings, signals: Signals) -> int:
     profile = f", profile {settings.profile}" if settings.profile else ""
     opening = [f"warning: {caution}" for caution in session.cautions()]
     opening += [f"Settings from {settings.settings_file}{profile}"] * bool(settings.settings_file)
-    show(map(Line, [*opening, session.plan.redact(f"Checking {settings.reference or settings.url}")]), errors=True)
+    show(map(Line, [*opening, f"Checking {settings.reference or session.plan.shown_url}"]), errors=True)
 
     progress = Progress(len(session.plan.cases))
     for arrived, result in enumerate(session.results(patience=0.2)):

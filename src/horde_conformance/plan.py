@@ -8,10 +8,13 @@ from typing import Self
 
 from .cases.loader import Catalogue
 from .cases.models import Need
+from .cases.secrets import CaseSecret, secrets_in
 from .cases.select import check_clauses, select
 from .cases.steps import Case
 from .cases.suites import DEFAULT
+from .cases.vocabulary import is_contract_word
 from .errors import UsageError
+from .net.transport import proxy_credentials
 from .redaction import Redactor
 from .results import RESULTS_FILE, fails, read_results
 from .settings import Settings, flag
@@ -44,6 +47,12 @@ class Plan:
         }
         return frozenset(filter(needs.get, needs))
 
+    @cached_property
+    def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
+        """Those of the cases that will be sent."""
+        runnable = (case for case in self.cases if not case.skip and case.needs <= self.granted)
+        return [(case, secret) for case in runnable for secret in secrets_in(case)]
+
     @property
     def shown_url(self) -> str:
         """The front's URL, as it may be written down."""
@@ -71,13 +80,13 @@ class Plan:
             ways.append(f"--suite {some(self.settings.suite, 3)} ran in place of {DEFAULT}")
         if not self.settings.examples and any(case.generator for case in self.cases):
             ways.append("--examples 0 turned the generated cases off")
-        return self.redact("; ".join(ways))
+        return self.redact.own("; ".join(ways))
 
 
 def plan(settings: Settings) -> Plan:
     numbers = {name: int(value) for name, _, value in (each.partition("=") for each in settings.deployment)}
-    redact = Redactor(settings.secrets)
-    catalogue = Catalogue(settings.suite or [DEFAULT], settings.without_option, numbers, redact)
+    redact = Redactor([*settings.headers.values(), *proxy_credentials()], settings.credentials, is_contract_word)
+    catalogue = Catalogue(settings.suite or [DEFAULT], settings.without_option, numbers, redact.own)
     check_clauses(catalogue, settings.require_clause)
     flags = [f"{flag(name)} {value}" for name in ("clause", "skip_clause") for value in getattr(settings, name)]
     flags += [f"-k {shlex.quote(settings.keyword)}"] * bool(settings.keyword.strip())

@@ -1,66 +1,114 @@
-"""Keeps secrets out of text that is about to be shown or recorded."""
+"""Keeps secrets out of text that is about to be shown or recorded.
+
+Text comes in two kinds. What a server said is searched for every secret, and for credentials that we were never told.
+What we or the user wrote, such as ids and request bodies, must stay as it is, or a curl line would send another
+request. A header value like `staging` may stand there by chance, so only a secret that cannot is masked in it.
+"""
 
 import base64
-import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
+from .spellings import Secret, Span, searchable_form
 from .text import encodable
 
 MASK = "[redacted]"
 SHORTEST = 4  # A shorter value is no secret, and masking it would shred the report.
+_SHORTEST_PART = 8
+_SHORTEST_TOKEN = 12
+_LONGEST_USER_INFO = 520  # In a URL. It is known only by the @ at its end.
+
+# In each of these, the one group is the secret.
+_CREDENTIALS = (
+    # A value in a URL's query or fragment.
+    re.compile(r"""(?:[?&#]|&amp;|\\u0026|;(?=jsessionid))[\w.~%-]{1,64}=((?:[^\s&#"'<>\\;]|\\/|;(?!\s))+)"""),
+    # The user and password in a URL.
+    re.compile(r"""://([^\s/@:"'<>]{0,256}:[^\s/@"'<>]{1,256})@"""),
+    # The value of an Authorization header. Unlike the word in "Basic authentication", it has a capital or a digit.
+    re.compile(r"(?:Basic|Bearer) (?=\S{1,40}[A-Z0-9])([\w+/=.~\\-]{8,})"),
+)
 
 
 class Redactor:
-    """Masks each secret as it is, JSON-, URL- or HTML-escaped, or in base64."""
+    def __init__(
+        self, values: Iterable[str] = (), keys: Iterable[str] = (), is_public: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        """`keys` are surely credentials; `values`, such as those of headers, may also be ordinary words."""
+        self._is_public = is_public
+        self._secrets: dict[str, Secret] = {}
+        self._unmistakable: dict[str, Secret] = {}  # Those that are masked in our own text too.
+        self.add(values, keys)
 
-    def __init__(self, secrets: Iterable[str]) -> None:
-        whole = {secret for secret in secrets if len(secret) >= SHORTEST and secret not in ("true", "false", "null")}
-        # A server may echo the token of "Bearer token" or the value of "name=value" alone.
-        parts = {part for secret in whole for part in re.split(r"[\s;,=]+", secret) if len(part) >= 8}
-        forms = sorted(
-            whole | parts | {form for each in whole | parts for form in _in_base64(each)}, key=len, reverse=True
-        )
-        self._pattern = _pattern(forms) if forms else None
-        self._reach = 10 * len(forms[0]) if forms else 0  # The longest that one spelling can be.
+    def add(self, values: Iterable[str] = (), keys: Iterable[str] = ()) -> None:
+        for value in values:
+            for part in _parts(value):
+                self._add(part, unmistakable=_looks_random(part))
+        for key in keys:
+            for part in _parts(key):
+                self._add(part, unmistakable=len(part) >= _SHORTEST_TOKEN)
 
-    def __call__(self, text: str) -> str:
-        return encodable(self._pattern.sub(MASK, text) if self._pattern else text)
+    def __call__(self, text: str, length: int | None = None) -> str:
+        """Mask text that a server had a part in, and clip it to `length`."""
+        return _masked(text, length, list(self._secrets.values()), _CREDENTIALS)
+
+    def own(self, text: str, length: int | None = None) -> str:
+        """Mask text that we or the user wrote, and clip it to `length`."""
+        return _masked(text, length, list(self._unmistakable.values()), ())
 
     def in_path(self, url: str) -> str:
         """A --header may well repeat the host, which is no secret."""
         *origin, path = url.split("/", 3)
-        return "/".join([*map(encodable, origin), self(path)])
+        return "/".join([*map(encodable, origin), self.own(path)])
 
-    def clipped(self, text: str, length: int) -> str:
-        """Only the part that is kept is searched, and a secret that begins there is masked whole."""
-        end = min(length, len(text))
-        for found in self._pattern.finditer(text, 0, length + self._reach) if self._pattern and text[length:] else ():
-            end = max(end, found.end()) if found.start() < length else end
-        return self(text[:end]) + (f"... ({len(text) - end:,} more characters)" if text[end:] else "")
-
-
-def _pattern(forms: list[str]) -> re.Pattern[str]:
-    """The look-ahead only saves time: each spelling begins with three plain characters, or has an escape by then."""
-    plain = "".join(f"[{re.escape(''.join({form[place] for form in forms}))}]" for place in range(3))
-    spellings = "|".join("".join(map(_spellings, form)) for form in forms)
-    return re.compile(rf"(?={plain}|.?.?[\\%&+])(?:{spellings})", re.I | re.S)
+    def _add(self, value: str, unmistakable: bool) -> None:
+        if len(value) < SHORTEST or self._is_public(value):
+            return
+        if value not in self._secrets:
+            self._secrets[value] = Secret(value)
+        if unmistakable:
+            self._unmistakable[value] = self._secrets[value]
 
 
-def _in_base64(secret: str) -> Iterator[str]:
-    """Alone, and at each of the three offsets in a longer text, less the characters that its neighbours share."""
-    data = secret.encode(errors="replace")
-    for encode in (base64.b64encode, base64.urlsafe_b64encode):
-        yield encode(data).decode().rstrip("=")
-        for offset, skipped in enumerate((0, 2, 3)):
-            if len(inner := encode(bytes(offset) + data).decode()[skipped : (offset + len(data)) * 4 // 3]) >= 8:
-                yield inner
+def _parts(secret: str) -> Iterator[str]:
+    """The secret, and what a server may echo of it alone, such as the token of "Bearer token" or of "name=token"."""
+    yield secret
+    yield from (part for part in re.split(r"[\s;,=]+", secret) if len(part) >= _SHORTEST_PART)
+    scheme, _, credentials = secret.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user_and_password = base64.b64decode(credentials, validate=True).decode()
+            yield from (user_and_password, user_and_password.partition(":")[2])
 
 
-def _spellings(character: str) -> str:
-    number, plain = ord(character), re.escape(character)
-    escapes = [rf"\\{{1,4}}u{number:04x}", f"%{number:02x}", f"&#0{{0,3}}{number};", f"&#x0{{0,3}}{number:x};"]
-    if character.isalnum():
-        return f"(?:{'|'.join([plain, *escapes])})"
-    others = [re.escape(html.escape(character)), rf"\\{{0,3}}{plain}", *([r"\+"] if character == " " else [])]
-    return f"(?:{'|'.join([*escapes, *others])})"
+def _looks_random(value: str) -> bool:
+    """Whether it has a long run of letters with digits among them, as tokens do and names do not."""
+    runs = re.findall(rf"[A-Za-z0-9]{{{_SHORTEST_TOKEN},}}", value)
+    return any(re.search(r"\d[A-Za-z]+\d", run) for run in runs)
+
+
+def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> str:
+    """Only the part that is kept is searched, and a secret that begins there is masked whole."""
+    kept = len(text) if length is None else min(length, len(text))
+    overhang = 0
+    if kept < len(text):
+        overhang = max([_LONGEST_USER_INFO, *(secret.longest_spelling for secret in secrets)])
+    pieces, done = [], 0
+    for start, end in sorted(_spans(text[: kept + overhang], secrets, patterns)):
+        if done <= start < kept:
+            pieces += [text[done:start], MASK]
+            done = end
+        elif start < done:  # It overlaps the one before.
+            done = max(done, end)
+    pieces.append(text[done:kept])
+    if left_out := len(text) - max(done, kept):
+        pieces.append(f"... ({left_out:,} more characters)")
+    return encodable("".join(pieces))
+
+
+def _spans(text: str, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
+    for pattern in patterns:
+        yield from (found.span(1) for found in pattern.finditer(text))
+    searchable = searchable_form(text) if secrets else ""
+    for secret in secrets:
+        yield from secret.spans(text, searchable)

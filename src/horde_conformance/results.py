@@ -35,6 +35,7 @@ class Exchange(BaseModel):
     method: str
     url: str
     headers: dict[str, str] = {}
+    variables: tuple[str, ...] = ()  # Those that `headers` name. Files from before 0.3.0 do not list them.
     body: str | None = None
     status: int | None = None
     response_headers: dict[str, str] = {}

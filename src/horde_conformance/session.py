@@ -166,7 +166,8 @@ class Session:
 
 def _refuse_secrets_in_clear(plan: Plan) -> None:
     settings = plan.settings
-    if settings.allow_http or not settings.secrets:
+    has_secret = settings.credentials or settings.header or plan.case_secrets
+    if settings.allow_http or not has_secret:
         return
     for url in settings.urls:
         if url.startswith("http:") and not is_loopback(url):

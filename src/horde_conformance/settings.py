@@ -178,9 +178,9 @@ class Settings(BaseModel):
         return {name: key for name, key in ((KEY_VARIABLE, self.key), (SECOND_KEY_VARIABLE, self.second_key)) if key}
 
     @property
-    def secrets(self) -> list[str]:
-        values = [*self.keys.values(), *self.headers.values(), *self.header_secrets]
-        return [value for value in values if value != ANONYMOUS_KEY]
+    def credentials(self) -> list[str]:
+        """What is surely secret. A header's own value may be an ordinary word."""
+        return [value for value in (*self.keys.values(), *self.header_secrets) if value != ANONYMOUS_KEY]
 
     @property
     def urls(self) -> list[str]:

@@ -15,7 +15,7 @@ from . import models
 from .models import CaseSpec, Expectation, ListedStep, Manifest, Need
 from .overlay import Json, horde_of, models_of, nested, overlay
 from .paths import root_of
-from .steps import OBSERVED, USUAL, Aim, Case, Delivery, Expected, Step
+from .steps import OBSERVED, USUAL, Aim, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
 
 _DELIVERY_KEYS = {field.name for field in fields(Delivery)}
 _NO_WORKERS: models.Pool = {}
@@ -91,7 +91,6 @@ def _step(step: models.Step, endpoint: Endpoint, base: Json, shape: Json, layers
     if body and body.get("stream") is True:  # However the request came to be streamed, its controls are too.
         shape = shape | {"stream": True}
     valid = overlay(base, shape) if shape else base
-    unusual: Json = {name: getattr(step, name) for name in _DELIVERY_KEYS & step.model_fields_set}
     return Step(
         aim=_aim(step, step.expect, endpoint, body),
         endpoint=endpoint,
@@ -109,10 +108,23 @@ def _step(step: models.Step, endpoint: Endpoint, base: Json, shape: Json, layers
         capped=step.stop == "cap",
         about_model=models_of(body) != ["$model"] if body else step.raw is not None,
         shaped=bool(shape),
-        delivery=Delivery(**unusual) if unusual else USUAL,
+        delivery=_delivery(step),
         save=tuple(step.save.items()),
         unless=tuple(step.unless) if isinstance(step, ListedStep) else (),
     )
+
+
+def _delivery(step: models.Step) -> Delivery:
+    stated: Json = {name: getattr(step, name) for name in _DELIVERY_KEYS & step.model_fields_set}
+    if not stated:
+        return USUAL
+    stated["headers"] = {name: _header_text(value) for name, value in step.headers.items()}
+    stated["key"] = _header_text(step.key) if step.key else None
+    return Delivery(**stated)
+
+
+def _header_text(written: str | dict[str, str]) -> HeaderText:
+    return written if isinstance(written, str) else FromEnvironment(written["$env"])
 
 
 def _aim(step: models.Step, expect: Expectation, endpoint: Endpoint, body: Json | None) -> Aim:

@@ -75,6 +75,24 @@ def _number_or_name(key: str, least: int, most: int) -> BeforeValidator:
     return BeforeValidator(check, json_schema_input_type=in_schema)
 
 
+def _text_or_variable(pattern: str, in_words: str) -> BeforeValidator:
+    """Allows text that matches `pattern`, or `{$env: NAME}`. The message does not repeat what may be a secret."""
+
+    def check(value: Any) -> Any:
+        name = value.get("$env") if isinstance(value, dict) and len(value) == 1 else None
+        is_variable = isinstance(name, str) and re.fullmatch(_VARIABLE_NAME, name)
+        is_text = isinstance(value, str) and re.fullmatch(pattern, value)
+        if not (is_variable or is_text):
+            raise ValueError(f"{in_words} (quote a number), or {{$env: NAME}}")
+        return value
+
+    variable = dict[Literal["$env"], Annotated[str, Field(pattern=f"^{_VARIABLE_NAME}$")]]
+    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")] | variable)
+
+
+_VARIABLE_NAME = "[A-Za-z_][A-Za-z0-9_]*"
+_HeaderValue = Annotated[str | dict[str, str], _text_or_variable("[ -~]*", "a header's value is one line of ASCII")]
+_ApiKey = Annotated[str | dict[str, str], _text_or_variable("[!-~]+", "a key is ASCII text without a space")]
 _Copies = Annotated[int | str, _number_or_name("count", 2, MAX_COPIES)]
 _Bytes = Annotated[int | str, _number_or_name("pad_to", 1, MAX_VALUE_BYTES)]
 _Value = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
@@ -183,10 +201,10 @@ class Step(Strict):
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "POST"
     path: str | None = _key(None, "Below the route's URL; the chat path by default.", pattern=r"^/[!-~]*$")
     route: Route | None = None
-    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[str, Field(pattern=r"^[ -~]*$")]] = _key(
+    headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], _HeaderValue] = _key(
         {}, "Request headers; `$omit` removes one."
     )
-    key: str | None = _key(None, "Another key for this request; `$omit` sends none.", pattern=r"^[!-~]+$")
+    key: _ApiKey | None = _key(None, "Another key for this request; `$omit` sends none.")
     pad_to: _Bytes | None = _key(None, "Add spaces up to this many bytes.")
     stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)
     parallel: Parallel | None = None

@@ -20,6 +20,7 @@ _STEP_KEYS = set(models.Step.model_fields) - {"route"}
 _BESIDE_GENERATE = {"id", "clause", "title", "generate", "expect", "wire"}
 _SENT = ("send", "raw", "path", "headers", "key", "pad_to", "parallel", "controls", "first", "answers")
 _CHECKED = ("given", "expect", "wire", "never_served")
+_SECRET = ("key", "headers")  # No message repeats their text.
 # How deep the overlay begins below each key that holds one.
 _OVERLAYS: dict[str | int, int] = {
     "send": 1,
@@ -129,9 +130,14 @@ def _dollars(
         for name, location in names_in(written[key], (key,)):
             if name not in known and base_name(name) not in known and not _omits(written, location):
                 hint = unknown("value", f"${name}", [f"${each}" for each in known])
+                if key in _SECRET:
+                    hint = f"{key}: a $ here begins no known value"
                 yield (*at, *location), f"{hint} (write $$ for a dollar sign)"
         for name, mapping, location in directives_in(written[key], (key,)):
-            if problem := directive_problem(name, mapping, numbers) or _misplaced(name, mapping, location):
+            if name == "$env":
+                if key not in _SECRET:
+                    yield (*at, *location), "$env stands in 'key' or 'headers' alone, where its value can be masked"
+            elif problem := directive_problem(name, mapping, numbers) or _misplaced(name, mapping, location):
                 yield (*at, *location), problem
 
 

@@ -50,11 +50,21 @@ class Expected:
 
 
 @dataclass(frozen=True, slots=True)
+class FromEnvironment:
+    """`{$env: NAME}`."""
+
+    variable: str
+
+
+HeaderText = str | FromEnvironment  # A key or a header's value, as a case gives it.
+
+
+@dataclass(frozen=True, slots=True)
 class Delivery:
     """What is unusual about how a request is sent or served."""
 
-    headers: dict[str, str] = field(default_factory=dict)
-    key: str | None = None
+    headers: dict[str, HeaderText] = field(default_factory=dict)
+    key: HeaderText | None = None
     pad_to: int | str | None = None
     stall: float = 0
     parallel: Parallel | None = None

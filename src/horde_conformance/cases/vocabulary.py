@@ -1,5 +1,6 @@
 """The keys of `horde` on this front: those of our OpenAPI document, plus the declared ones, less the missing ones."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -73,3 +74,13 @@ class Vocabulary:
         while name in self.declared and name not in properties("Options"):
             name += "_x"
         return name
+
+
+def is_contract_word(text: str) -> bool:
+    """Whether `text` is a word of our OpenAPI document, such as `only` or `true`. Such a word is no secret."""
+    return text.lower() in _contract_words()
+
+
+@cache
+def _contract_words() -> set[str]:
+    return set(re.findall(r"\w+", (bundled.FIXTURES / "openapi.yaml").read_text(encoding="utf-8").lower()))

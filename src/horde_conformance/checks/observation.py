@@ -36,6 +36,7 @@ class Transcript:
     headers: dict[str, str]
     body: str | None
     pad_to: int = 0
+    variables: tuple[str, ...] = ()  # Those that `headers` name.
     status: int | None = None
     response_headers: dict[str, str] = field(default_factory=dict)
     response: str = ""

@@ -10,17 +10,22 @@ from ..cases import limits
 from ..cases.models import Declaration
 from ..cases.overlay import OMIT, Json, overlay
 from ..cases.paths import MISSING, value_at
-from ..cases.steps import USUAL, Case, Delivery, Expected, Step
+from ..cases.steps import USUAL, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
 from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill, neighbour
 from ..checks.observation import Observation
-from ..horde.calls import Call
+from ..horde.calls import Call, Header
 from ..horde.halts import Inconclusive, Skip
 from ..horde.target import Target
+from .case_secrets import CaseSecrets
 
 
 class Binding:
-    def __init__(self, case: Case, target: Target, numbers: Mapping[str, int], shunned: Iterable[str] = ()) -> None:
+    def __init__(
+        self, case: Case, target: Target, numbers: Mapping[str, int], secrets: CaseSecrets, shunned: Iterable[str] = ()
+    ) -> None:
         """It picks no worker that is `shunned`."""
+        self._case = case
+        self._secrets = secrets
         self._target = target
         self._numbers = numbers
         self._values: Json = {}
@@ -114,9 +119,12 @@ class Binding:
     def _delivered(self, call: Call, how: Delivery) -> Call:
         pad_to = self._whole_number(how.pad_to or 0)
         limits.check_padding(pad_to)
-        headers = tuple((name, self._header(value)) for name, value in how.headers.items())
-        key = how.key and self._header(how.key)
-        return replace(call, headers=headers, key=key, pad_to=pad_to, stall=how.stall)
+        headers = tuple(self._header(name, value) for name, value in how.headers.items())
+        call = replace(call, headers=headers, pad_to=pad_to, stall=how.stall)
+        if how.key is None:
+            return call
+        key = self._header("the key", how.key)
+        return replace(call, key=key.value, key_variable=key.variable)
 
     def _whole_number(self, written: int | str) -> int:
         number = fill(written, self.lookup)
@@ -124,8 +132,14 @@ class Binding:
             raise Inconclusive(f"{written} is no whole number")
         return number
 
-    def _header(self, written: str) -> str:
-        value = written if written == OMIT else str(fill(written, self.lookup)).strip()
+    def _header(self, name: str, written: HeaderText) -> Header:
+        if isinstance(written, FromEnvironment):
+            value = self._secrets.value_of(written)
+        elif written == OMIT:
+            value = OMIT
+        else:
+            value = str(fill(written, self.lookup)).strip()
+            self._secrets.note_filled(self._case, written, value)
         if not (value.isascii() and value.isprintable()):
-            raise Skip(f"the value of {written} cannot stand in a header")
-        return value
+            raise Skip(f"the value for {name} cannot stand in a header")
+        return Header(name, value, self._secrets.variable_for(self._case, written))

@@ -1,6 +1,7 @@
 """Takes one case the whole way: bind, send, assess, and send the controls that the assessment asks for."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .. import codes
@@ -15,6 +16,7 @@ from ..horde.client import native_job
 from ..horde.halts import Abort, Halt, Skip
 from ..results import WORST_FIRST
 from .bind import Binding
+from .case_secrets import CaseSecrets
 from .judged import Judged
 from .send import Probe, Sender
 
@@ -22,7 +24,8 @@ TRIES = 3  # Of a case whose volunteers change under it.
 
 
 class Executor:
-    def __init__(self, sender: Sender, catalogue: Catalogue) -> None:
+    def __init__(self, sender: Sender, catalogue: Catalogue, secrets: CaseSecrets) -> None:
+        self._secrets = secrets
         self.sender = sender
         self._client = sender.client
         self._target = sender.target
@@ -33,12 +36,15 @@ class Executor:
     async def run(self, case: Case) -> Judged:
         try:
             if self._client.crew or not (case.workers or case.ways):
-                return await self._with_declarations(case, Binding(case, self._target, self._numbers))
+                return await self._with_declarations(case, self._bind(case))
             return await self._on_volunteers(case)
         except Abort:
             raise
         except Halt as halt:
             return Judged.halted(halt)
+
+    def _bind(self, case: Case, shunned: Iterable[str] = ()) -> Binding:
+        return Binding(case, self._target, self._numbers, self._secrets, shunned)
 
     async def _with_declarations(self, case: Case, binding: Binding) -> Judged:
         if not ((crew := self._client.crew) and (changes := binding.declarations())):
@@ -55,9 +61,9 @@ class Executor:
         changes, tried = 0, set[str]()
         while True:
             try:
-                binding = Binding(case, self._target, self._numbers, self._idle)
+                binding = self._bind(case, self._idle)
             except Skip:  # An idle worker may yet serve this case. If it did not, the pool cannot show the rule.
-                binding = Binding(case, self._target, self._numbers, tried)
+                binding = self._bind(case, tried)
             before = self._target.pool.traits()
             judged = await self._steps(case, binding, changes)
             unserved = [seen for seen in judged.observations if seen.outcome is Outcome.UNSERVED]

@@ -28,7 +28,12 @@ class Recorder:
         self._seed = seed
 
     def text(self, text: str, length: int = LINE) -> str:
-        return self._redact.clipped(text, length) if text else ""
+        """Text that a server may have had a part in."""
+        return self._redact(text, length) if text else ""
+
+    def own_text(self, text: str, length: int = LINE) -> str:
+        """Text that we or the user wrote."""
+        return self._redact.own(text, length)
 
     def case(self, case: Case, clause: Clause, judged: Judged) -> CaseResult:
         finding, seen = judged.finding, judged.seen
@@ -47,21 +52,21 @@ class Recorder:
             guard = differing_keys(seen.document["request"] or {}, body)
         return CaseResult(
             id=case.id,
-            clause=self._redact(case.clause),
+            clause=self._redact.own(case.clause),
             status=finding.status,
-            title=self._redact(case.title),
-            source=self._redact(f"{case.path.name}:{case.line}" if case.line else ""),
+            title=self._redact.own(case.title),
+            source=self._redact.own(f"{case.path.name}:{case.line}" if case.line else ""),
             reason=self.text(finding.reason, REASON),
             expected=self.text(finding.expected),
             actual=self.text(finding.actual),
             got=self.exchanges[self.exchange(seen.transcript)].summary if seen else "",
             hint=self.text(judged.hint or (hint(finding, seen, clause) if seen else ""), REASON),
             sent=sent,
-            differs=tuple(map(self.text, differs)),
-            guard=tuple(map(self.text, guard)),
+            differs=tuple(map(self.own_text, differs)),
+            guard=tuple(map(self.own_text, guard)),
             examples=judged.examples,
             seed=self._seed if case.generator else None,
-            as_yaml=self._redact(judged.as_yaml),
+            as_yaml=self._redact.own(judged.as_yaml) if case.generator else self.text(judged.as_yaml, HUGE),
         )
 
     def withdrawn(self, result: CaseResult, reason: str, control: Observation) -> CaseResult:
@@ -86,11 +91,9 @@ class Recorder:
                 Exchange(
                     method=seen.method,
                     url=self._redact.in_path(seen.url),
-                    headers={
-                        name: value if "$HORDE_" in value else self._redact(value)
-                        for name, value in seen.headers.items()
-                    },
-                    body=seen.body and self.text(seen.body, len(seen.body) if whole else HUGE),
+                    headers={name: self._header(value, seen.variables) for name, value in seen.headers.items()},
+                    variables=seen.variables,
+                    body=seen.body and self.own_text(seen.body, len(seen.body) if whole else HUGE),
                     status=seen.status,
                     response_headers={self.text(name): self.text(headers[name]) for name in kept},
                     response=self.text(seen.response, BODY),
@@ -104,6 +107,10 @@ class Recorder:
                 )
             )
         return self._indexes[seen]
+
+    def _header(self, shown: str, variables: tuple[str, ...]) -> str:
+        is_variable = shown.rpartition("$")[2] in variables
+        return shown if is_variable else self._redact.own(shown)
 
 
 def _messages_last(item: tuple[str, object]) -> bool:

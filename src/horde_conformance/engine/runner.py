@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import platform
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ from ..plan import Plan
 from ..results import CaseResult, Results, Run, Status
 from ..settings import SECOND_KEY_VARIABLE
 from ..text import count
+from .case_secrets import CaseSecrets
 from .generated import Generated
 from .judged import Judged
 from .ledger import Ledger
@@ -50,6 +52,7 @@ class Runner:
         self.ledger = Ledger(plan, on_result)
         self.ending: Ending | None = None
         self._plan = plan
+        self._secrets = CaseSecrets(plan, os.environ)
         self._settings = settings = plan.settings
         self._client = Client(settings, transport, plan.max_jobs)
         if settings.own_workers:
@@ -94,7 +97,7 @@ class Runner:
         try:
             if cases:
                 target = await discover(self._client, self._plan.catalogue)
-                self._waves = Waves(self._plan, self._client, target, generated, self.ledger)
+                self._waves = Waves(self._plan, self._client, target, generated, self.ledger, self._secrets)
                 async with asyncio.TaskGroup() as group:
                     crew = self._client.crew
                     heartbeat = group.create_task(crew.keep_alive() if crew else asyncio.sleep(0))
@@ -146,9 +149,9 @@ class Runner:
         unjudged = ending if self._why_unjudged() else None
         return Run(
             target=self._plan.shown_url,
-            native_url=settings.native_url,
+            native_url=settings.native_url and self._plan.redact.in_path(settings.native_url),
             reference=settings.reference,
-            model=recorder.text(target.model) if target and target.has_model else None,
+            model=recorder.own_text(target.model) if target and target.has_model else None,
             harness=__version__,
             python=platform.python_version(),
             started=started.isoformat(timespec="seconds"),
@@ -167,7 +170,7 @@ class Runner:
             advice=unjudged.advice if unjudged else "",
             own_workers=settings.own_workers,
             serve_again=settings.serve_again,
-            **{name: recorder.text(str(path)) for name, path in files.items() if path},
+            **{name: recorder.own_text(str(path)) for name, path in files.items() if path},
         )
 
     def _notes(self, left_serving: list[str]) -> Iterator[str]:

@@ -50,7 +50,7 @@ class Sender:
         step, call = probe.step, probe.call
         if step.endpoint.is_backend or step.aim.takes_job:
             await self.guards[step.endpoint].base()
-        own_headers = [name for name, _ in call.headers] + [step.endpoint.key_header[0]] * bool(call.key)
+        own_headers = [header.name for header in call.headers] + [step.endpoint.key_header[0]] * bool(call.key)
         for name in {*map(str.lower, own_headers)} & {*map(str.lower, self.client.settings.headers)}:
             raise Skip(f"--header sets {name}, which this case needs for itself")
         if step.delivery.parallel:

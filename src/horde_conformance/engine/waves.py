@@ -15,6 +15,7 @@ from ..horde.halts import BudgetSpent
 from ..horde.target import Target
 from ..plan import Plan
 from ..text import count
+from .case_secrets import CaseSecrets
 from .evidence import Evidence
 from .execute import Executor
 from .generated import Generated
@@ -30,7 +31,9 @@ NO_MODEL = "the front lists no model that it would serve; wait for a worker, or 
 
 
 class Waves:
-    def __init__(self, plan: Plan, client: Client, target: Target, generated: Generated, ledger: Ledger) -> None:
+    def __init__(
+        self, plan: Plan, client: Client, target: Target, generated: Generated, ledger: Ledger, secrets: CaseSecrets
+    ) -> None:
         self.sender = Sender(client, target, plan.catalogue)
         self.evidence = Evidence(plan.catalogue, target)
         self.watch = OutageWatch(self.sender.guards)
@@ -39,7 +42,7 @@ class Waves:
         self._target = target
         self._generated = generated
         self._ledger = ledger
-        self._executor = Executor(self.sender, plan.catalogue)
+        self._executor = Executor(self.sender, plan.catalogue, secrets)
         self._deferred: list[Case] | None = None  # A list while cases that may cost a job are being put off.
         client.listeners += [self.evidence.listen, self.watch.listen]
 

@@ -1,15 +1,33 @@
 """A call to an endpoint, and the request that it becomes with this run's URLs and credentials."""
 
 import json
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from .. import __version__
 from ..cases.overlay import OMIT, Json
+from ..cases.secrets import header_variable
+from ..checks.observation import Transcript
 from ..endpoints import Endpoint
 from ..net.messages import Request
 from ..settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    name: str
+    value: str = field(repr=False)
+    variable: str | None = None  # If the value has a secret: the variable that reports show in its place.
+    form: str = "{}"  # How the value stands in the header, such as "Bearer {}".
+
+    @property
+    def sent(self) -> str:
+        return self.form.format(self.value)
+
+    @property
+    def shown(self) -> str:
+        return self.form.format(f"${self.variable}") if self.variable else self.sent
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +37,9 @@ class Call:
     path: str
     text: str | None = None
     body: Json | None = field(default=None, compare=False)  # None for a raw body.
-    headers: tuple[tuple[str, str], ...] = ()
+    headers: tuple[Header, ...] = ()
     key: str | None = field(default=None, repr=False)  # In place of the run's.
+    key_variable: str | None = None
     pad_to: int = 0
     stall: float = 0
 
@@ -40,26 +59,30 @@ class Call:
         return self.endpoint.creates_jobs and self.method in ("POST", "PUT", "PATCH")
 
 
-def address(call: Call, settings: Settings) -> tuple[Request, dict[str, str]]:
-    """The request, and its headers as a report shows them: each secret is a shell variable's name."""
-    endpoint, key = call.endpoint, call.key or settings.key or call.endpoint.anonymous_key
-    name, form = endpoint.key_header
-    # Each header's value, and what to show in its place.
-    headers: list[tuple[str, str, str | None]] = [
-        ("User-Agent", f"horde-conformance/{__version__}", None),
-        ("Accept-Encoding", "identity", None),
-        (*endpoint.agent_header, None),
-    ]
-    if key and key != OMIT:
-        variable = next((variable for variable, secret in settings.keys.items() if secret == key), None)
-        headers.append((name, form.format(key), variable and form.format(f"${variable}")))
-    if call.text is not None:
-        headers.append(("Content-Type", "application/json", None))
-    for name, value in settings.headers.items():
-        headers.append((name, value, "$HORDE_HEADER_" + re.sub(r"\W", "_", name.upper())))
-    headers += [(name, value, None) for name, value in call.headers]
+def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
+    """The request, and the start of its transcript, in whose headers each secret is the name of a variable."""
+    by_name = {header.name.lower(): header for header in _headers(call, settings)}
+    headers = [header for header in by_name.values() if header.value != OMIT]
+    url = getattr(settings, call.endpoint.setting) + call.path
+    request = Request(call.method, url, {h.name: h.sent for h in headers}, call.text, call.pad_to, call.stall)
+    transcript = Transcript(call.method, url, {h.name: h.shown for h in headers}, call.text, call.pad_to)
+    transcript.variables = tuple(header.variable for header in headers if header.variable)
+    return request, transcript
 
-    final = [each for each in {each[0].lower(): each for each in headers}.values() if each[1] != OMIT]
-    url = getattr(settings, endpoint.setting) + call.path
-    request = Request(call.method, url, {name: value for name, value, _ in final}, call.text, call.pad_to, call.stall)
-    return request, {name: shown or value for name, value, shown in final}
+
+def _headers(call: Call, settings: Settings) -> Iterator[Header]:
+    """A later header replaces an earlier one of the same name."""
+    endpoint = call.endpoint
+    yield Header("User-Agent", f"horde-conformance/{__version__}")
+    yield Header("Accept-Encoding", "identity")
+    yield Header(*endpoint.agent_header)
+    key = call.key or settings.key or endpoint.anonymous_key
+    if key and key != OMIT:
+        variables = {value: variable for variable, value in settings.keys.items()}
+        name, form = endpoint.key_header
+        yield Header(name, key, variables.get(key, call.key_variable), form)
+    if call.text is not None:
+        yield Header("Content-Type", "application/json")
+    for name, value in settings.headers.items():
+        yield Header(name, value, header_variable(name))
+    yield from call.headers

@@ -123,9 +123,9 @@ class Client:
                 if self.crew and call.may_create_job:
                     ticket = await stack.enter_async_context(self.crew.boarding(call, orders))
                     call = ticket.call
-            request, shown = address(call, self.settings)
+            request, transcript = address(call, self.settings)
             self.requests, job = self.requests + 1, Job.PERHAPS
-            transcript = Transcript(call.method, request.url, shown, call.text, call.pad_to, sent_at=now())
+            transcript.sent_at = now()
             self._open.append(transcript)
             stack.callback(self._open.remove, transcript)
             sending = self.transport.send(request, timeout, ticket.opened if ticket else None)

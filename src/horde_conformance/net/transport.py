@@ -7,9 +7,9 @@ import ssl
 import threading
 import urllib.request
 import zlib
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import httpx
 
@@ -148,6 +148,14 @@ def proxy_for(url: str) -> httpx.Proxy | None:
     except (ValueError, httpx.InvalidURL):
         pass
     raise UsageError(f"{scheme.upper()}_PROXY is no http:// or https:// proxy; unset it, or add the host to NO_PROXY")
+
+
+def proxy_credentials() -> Iterator[str]:
+    """The `user:password` of each proxy that the environment names, and the password alone."""
+    for url in urllib.request.getproxies().values():
+        user_info = unquote(url.split("://")[-1].rpartition("@")[0])
+        if user_info:
+            yield from (user_info, user_info.partition(":")[2])
 
 
 def tls_context(

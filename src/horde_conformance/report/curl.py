@@ -9,7 +9,7 @@ from ..text import printable
 
 INLINE = 2000  # Characters of body that a reader can still take in.
 
-_VARIABLE = re.compile(r"(Bearer )?\$HORDE_\w+", re.ASCII)
+_VARIABLE = re.compile(r"(?:Bearer )?\$(\w+)", re.ASCII)
 _READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{}]["body"].encode())'
 
 
@@ -24,7 +24,7 @@ def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -
         words += [option, _quote(path)] if path else []
     words.append(_quote(exchange.url) if exchange.url.lower().startswith("http") else f"--url {_quote(exchange.url)}")
     for name, value in exchange.headers.items():
-        if _VARIABLE.fullmatch(value):
+        if _variable_in(value, exchange):
             header = f'"{name}: {value}"' if re.fullmatch(r"[\w-]+", name) else f'{_quote(f"{name}: ")}"{value}"'
             words += ["-H", header]
         elif name != "Accept-Encoding":
@@ -49,18 +49,24 @@ def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -
 
 def prerequisites(exchange: Exchange, run: Run) -> list[str]:
     """What must be in place for the line to work."""
-    variables = [
-        found[0].removeprefix("Bearer ") for found in map(_VARIABLE.fullmatch, exchange.headers.values()) if found
-    ]
-    needs = [
-        f"Set {name[1:]} to {'the value of that --header' if '_HEADER_' in name else 'the key'} first."
-        for name in variables
-    ]
-    needs += [f"That front has stopped; start it again with: {run.serve_again}"] * bool(run.serve_again)
-    return (
-        needs
-        + ["Its model is served only during a run with --own-workers; select this case with -k."] * run.own_workers
-    )
+    needs = []
+    for name, value in exchange.headers.items():
+        if variable := _variable_in(value, exchange):
+            is_key = value.startswith("Bearer ") or name == "apikey"
+            needs.append(f"Set {variable} to {'the key' if is_key else f'the value of the header {name}'} first.")
+    if run.serve_again:
+        needs.append(f"That front has stopped; start it again with: {run.serve_again}")
+    if run.own_workers:
+        needs.append("Its model is served only during a run with --own-workers; select this case with -k.")
+    return needs
+
+
+def _variable_in(value: str, exchange: Exchange) -> str | None:
+    """The variable that stands for a header's secret. Stored results from before 0.3.0 show it by its prefix alone."""
+    found = _VARIABLE.fullmatch(value)
+    if found and (found[1] in exchange.variables or found[1].startswith("HORDE_")):
+        return found[1]
+    return None
 
 
 def _quote(text: str) -> str:

@@ -5,7 +5,7 @@ import json
 from urllib.parse import quote
 
 from ...cases.overlay import Json
-from ...checks.observation import Observation, Transcript
+from ...checks.observation import Observation
 from ...endpoints import WORKER_API
 from ...net.throttle import Window, retry_after
 from ...net.transport import Transport
@@ -46,11 +46,11 @@ class WorkerApi:
 
     async def _send(self, method: str, path: str, key: str, body: Json | None = None) -> Observation:
         call = Call(WORKER_API, method, path, None if body is None else json.dumps(body), body, key=key)
-        request, shown = address(call, self._settings)
         for attempt in range(TRIES):
+            request, transcript = address(call, self._settings)
             self.requests += 1
             response = await self._transport.send(request, self._settings.timeout or TIMEOUT)
-            seen = classify(call, response, Transcript(method, request.url, shown, call.text))
+            seen = classify(call, response, transcript)
             passing = seen.is_trouble and (seen.status or 500) in (429, *range(500, 600))
             if not passing or self.hurried or attempt == TRIES - 1:
                 break

@@ -1,0 +1,35 @@
+"""The secrets that the cases of a run send: reads them, has them masked, and names the variable for each."""
+
+from collections.abc import Mapping
+
+from ..cases.secrets import has_saved_value, literal_parts, read_variable
+from ..cases.steps import Case, FromEnvironment, HeaderText
+from ..plan import Plan
+
+_SCHEMES = ("bearer", "basic")  # What is left of "Bearer $token" without its placeholder.
+
+
+class CaseSecrets:
+    def __init__(self, plan: Plan, environ: Mapping[str, str]) -> None:
+        """Raises UsageError for a variable that is not set."""
+        self._redact = plan.redact
+        self._values: dict[FromEnvironment, str] = {}
+        self._variables = {(case.id, secret.written): secret.variable for case, secret in plan.case_secrets}
+        for case, secret in plan.case_secrets:
+            if isinstance(secret.written, FromEnvironment):
+                self._values[secret.written] = read_variable(case, secret.written, environ)
+            else:
+                self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
+        self._redact.add(keys=self._values.values())
+
+    def value_of(self, written: FromEnvironment) -> str:
+        return self._values[written]
+
+    def variable_for(self, case: Case, written: HeaderText) -> str | None:
+        """The variable that reports show in place of this key or header value; None if it is no secret."""
+        return self._variables.get((case.id, written))
+
+    def note_filled(self, case: Case, written: str, value: str) -> None:
+        """A token from an earlier step's reply is known only now."""
+        if self.variable_for(case, written) and has_saved_value(written):
+            self._redact.add([value])
