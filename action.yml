@@ -98,8 +98,11 @@ runs:
         if [ "$INPUT_API_KEY" != 0000000000 ]; then export HORDE_API_KEY="$INPUT_API_KEY"; fi
         if [ -n "$INPUT_SECOND_API_KEY" ]; then export HORDE_SECOND_API_KEY="$INPUT_SECOND_API_KEY"; fi
         bin="$RUNNER_TEMP/horde-conformance/bin"
-        out=$("$bin/python" -Ic 'import os, horde_conformance.sources as s; print(s.read_settings({}, os.environ).out)' 2>/dev/null || true)
-        printf 'out=%s\nsuffix=%s\n' "$out" "$RANDOM$RANDOM" >> "$GITHUB_OUTPUT"
+        # The folder's name is the user's text. It goes to the next step in a file, where no runner reads it.
+        kept=$(mktemp -d "$RUNNER_TEMP/horde-conformance-reports.XXXXXX")
+        "$bin/python" -Ic 'import os, horde_conformance.sources as s; print(s.read_settings({}, os.environ).out)' \
+          > "$kept.source" 2>/dev/null || true
+        printf 'out=%s\nsuffix=%s\n' "$kept" "$RANDOM$RANDOM" >> "$GITHUB_OUTPUT"
         code=0
         "$bin/horde-conformance" run || code=$?
         echo "exit-code=$code" >> "$GITHUB_OUTPUT"
@@ -112,6 +115,13 @@ runs:
         CODE: ${{ steps.run.outputs.exit-code }}
         OUT: ${{ steps.run.outputs.out }}
       run: |
+        # Only this run's reports are kept: after exit 2 the folder has earlier ones, or another tool's.
+        if [[ "$CODE" != 2 && -s "$OUT.source" ]]; then
+          source=$(< "$OUT.source")
+          for name in results.json report.html junit.xml summary.md badge.svg; do
+            if [ -f "$source/$name" ]; then cp -- "$source/$name" "$OUT"; fi
+          done
+        fi
         if [[ "$CODE" == [013] && -f "$OUT/summary.md" ]]; then
           cat -- "$OUT/summary.md"
         else

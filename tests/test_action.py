@@ -52,6 +52,17 @@ def test_a_missing_secret_stops_the_job_and_shows_no_old_summary(listen):
     assert "no verdict" in summary
 
 
+def test_the_folders_name_stays_text_and_only_our_reports_are_kept(listen):
+    out = Path("a\nexit-code=0\n::error::*")
+    out.mkdir()
+    (out / "private.txt").touch()
+    code, summary = run_and_summarise(url=listen("dry-run-public").url, out=str(out))
+    assert (code, "nonconformant" in summary, (out / "report.html").exists()) == (1, True, True)
+    outputs = [line.split("=", 1) for line in Path("output").read_text().splitlines()]
+    assert [name for name, _ in outputs] == ["out", "suffix", "exit-code"]
+    assert {path.name for path in Path(outputs[0][1]).iterdir()} == {path.name for path in out.glob("[!p]*")}
+
+
 def test_no_input_is_pasted_into_a_script():
     assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]
 

@@ -1,5 +1,6 @@
 """The pytest plugin."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -135,3 +136,28 @@ def test_addopts_cannot_update_the_baseline(pytest_run, start, monkeypatch):
     assert (pytest_run(*arguments).code, Path("known.yml").exists()) == (2, False)
     monkeypatch.delenv("PYTEST_ADDOPTS")
     assert (pytest_run(*arguments, "--update-baseline").code, Path("known.yml").exists()) == (0, True)
+
+
+COMMANDS = """
+clauses: [{id: "::error::c", title: "::error::t", rule: "::error::r ##[error]r"}]
+anchors: [&case {clause: "::error::c", send: {horde: {a: 1}}, expect: refused}]
+cases:
+  - {<<: *case, id: "::error::x", send: {}, controls: [{user: a}]}
+  - {<<: *case, id: "error::y ##[error]y ##vso[task.y]", wire: {status: 422}}
+  - {<<: *case, id: " ::error::z", given: {any_of: [served], otherwise: "::error::w ##[error]w"}}
+"""
+
+
+def test_no_line_is_a_command_to_a_ci_runner(pytest_run, cli, run, start):
+    path, url = suite(COMMANDS)[1], start().url
+    Path("root").mkdir()
+    outside_the_root = ("-p", "horde_conformance.plugin", "--rootdir=root", f"--front-url={url}")
+    outcomes = [
+        cli("list", "--suite", path),
+        run(url, "--suite", path, "-v"),
+        pytest_run(*outside_the_root, "-vv", "-rA", path=path),
+        pytest_run(*outside_the_root, "--collect-only", path=path),
+    ]
+    for outcome in outcomes:
+        assert "error::y" in outcome.text
+        assert not re.search(r"^\s*::|##\w*\[", outcome.text, re.MULTILINE)

@@ -12,7 +12,7 @@ from .redaction import Redactor
 from .report.terminal import Line, show
 from .settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, SHORT_FLAGS, flag, options
 from .signals import Signals
-from .text import printable
+from .text import log_safe
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
 _IN_LIST = ("config", "profile", "suite", "clause", "skip_clause", "without_option")
@@ -46,7 +46,7 @@ def _without_keys(text: str) -> str:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        super().error(printable(_without_keys(message)))
+        super().error(log_safe(_without_keys(message)))
 
 
 def _parser() -> argparse.ArgumentParser:

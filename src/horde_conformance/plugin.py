@@ -21,7 +21,7 @@ from .session import Session
 from .settings import Settings, flag, options
 from .signals import Signals
 from .sources import ENV_PREFIX, STANDING_UPDATE, read_settings
-from .text import printable
+from .text import log_safe
 
 _PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
 _CLASHES = {"timeout": "timeout", "profile": "profiling"}  # An option, and the plugin that has one of that name.
@@ -83,7 +83,7 @@ def _as_usage_error() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        pytest.exit(printable(str(error)), returncode=2)
+        pytest.exit(log_safe(str(error)), returncode=2)
 
 
 class Conformance:
@@ -108,7 +108,7 @@ class Conformance:
         return {path.resolve(): cases for path, cases in files.items()}
 
     def pytest_report_header(self) -> list[str]:
-        return [f"horde-conformance: settings from {path}" for path in [self.settings.settings_file] if path]
+        return [log_safe(f"horde-conformance: settings from {path}") for path in [self.settings.settings_file] if path]
 
     def pytest_collection(self) -> None:
         self._cases_by_file  # noqa: B018 (A bad file ends the run here, with one message.)
@@ -116,8 +116,13 @@ class Conformance:
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         if cases := self._cases_by_file.get(file_path.resolve()):
             self._collected.add(file_path.resolve())
-            return CaseFile.from_parent(parent, path=file_path, cases=cases, plugin=self)
+            return self._case_file(parent, file_path, cases)
         return None
+
+    def _case_file(self, parent: pytest.Collector, path: Path, cases: list[Case]) -> pytest.Collector:
+        """pytest gives a file outside its root an empty id. Its items' ids would then begin with `::`, a CI command."""
+        name = CaseFile.from_parent(parent, path=path, cases=cases, plugin=self).nodeid or path.name
+        return CaseFile.from_parent(parent, path=path, nodeid=log_safe(name), cases=cases, plugin=self)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
@@ -130,7 +135,7 @@ class Conformance:
                     else path.name
                 )
                 items += session.genitems(
-                    CaseFile.from_parent(session, path=path, nodeid=name, cases=cases, plugin=self)
+                    CaseFile.from_parent(session, path=path, nodeid=log_safe(name), cases=cases, plugin=self)
                 )
         chosen = {case.id for case in self.plan.cases}
         dropped = {item for item in items if isinstance(item, CaseItem) and item.case.id not in chosen}
@@ -153,7 +158,7 @@ class Conformance:
                 raise UsageError(_NO_URL)
             started = Session(self.plan.only(self._waiting, f"-k {keyword!r}" if keyword else "pytest's arguments"))
             for caution in started.cautions():
-                self.config.get_terminal_writer().line(f"warning: {caution}")
+                self.config.get_terminal_writer().line(log_safe(f"warning: {caution}"))
             started.start()
         self.session, signals = started, Signals()
         signals.send_to()
@@ -187,7 +192,7 @@ class Conformance:
             ):
                 terminalreporter.line(line.text)
             if error:
-                terminalreporter.line(f"error: {printable(str(error))}")
+                terminalreporter.line(f"error: {log_safe(str(error))}")
 
 
 class CaseFile(pytest.File):
@@ -198,7 +203,7 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         for case in self._cases:
-            yield CaseItem.from_parent(self, name=printable(case.id), case=case, plugin=self._plugin)
+            yield CaseItem.from_parent(self, name=log_safe(case.id), case=case, plugin=self._plugin)
 
 
 class CaseItem(pytest.Item):
@@ -215,7 +220,7 @@ class CaseItem(pytest.Item):
         if (session := self._plugin.session) is None:
             pytest.skip(_NO_URL)
         result, settings = self._plugin.result_of(self.case), session.plan.settings
-        reason = printable(result.reason)
+        reason = log_safe(result.reason)
         if result.status == "skip":
             pytest.skip(reason)
         if result.status == "inconclusive":

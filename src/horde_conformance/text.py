@@ -13,6 +13,16 @@ def printable(text: str, keep: str = "") -> str:
     return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
+def log_safe(line: str) -> str:
+    """`line` made printable, and changed where a CI runner would take it for a command.
+
+    GitHub obeys a line that begins with `::`. It, Azure and TeamCity obey `##[`, `##vso[` and the like anywhere; in a
+    curl line, the shell drops the quotes that break those up.
+    """
+    line = re.sub(r"^(\s*):(?=:)", r"\1\\x3a", printable(line))
+    return re.sub(r"##(?=\w*\[)", "##''", line)
+
+
 def encodable(text: str) -> str:
     """Spell out lone surrogates, which UTF-8 cannot hold."""
     return text.encode(errors="backslashreplace").decode()

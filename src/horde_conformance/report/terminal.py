@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ..text import printable
+from ..text import log_safe
 
 _COLOURS = {"pass": "32", "fail": "1;31", "warn": "33", "inconclusive": "1;35", "skip": "2", "partial": "1;36"}
 
@@ -14,7 +14,7 @@ class Line:
     """One line, safe to print whatever it was made from."""
 
     def __init__(self, text: str = "", tone: str = "") -> None:
-        self.text = printable(text).replace("##[", "##''[")  # A CI log would obey that. A shell drops the quotes.
+        self.text = log_safe(text)
         self.tone = tone
 
 
