@@ -115,7 +115,7 @@ clauses:
 
   - id: no-profiles
     title: No routing by base URL
-    rule: A path prefix selects no service behaviour. Profiles such as /openai/validated/v1 are not served.
+    rule: A path prefix selects no service behaviour. There is no route under a profile such as /openai/validated/v1.
     source: ADR 0021, Decision Outcome
     shows: refused
     if_through: The front, or a gateway before it, maps path prefixes to the chat route.
@@ -133,13 +133,11 @@ clauses:
 
   - id: lists-forwarded
     title: Worker lists reach the backend
-    rule: The front passes only and ignore on, so the backend objects to an id that is no worker.
+    rule: The front passes only and ignore on, so a list has the same effect there as on the native route.
     source: ADR 0020, Confirmation
     shows: forwarded
     if_through: The front validates the list and then leaves it out of the native request.
-    never_served:
-      - {request.horde.only: {has: $unknown_worker}}
-      - {request.horde.ignore: {has: $unknown_worker}}
+    never_served: [{request.horde.only: [$unknown_worker], reply.choices: {type: array}, reply.error: {exists: false}}]
 
   - id: only-honoured
     title: only decides who serves
@@ -202,7 +200,7 @@ clauses:
   - id: conformance
     title: conformance decides who is eligible
     rule: strict, the default, needs a worker that guarantees what the request asks for; best_effort does not.
-    source: ADR 0020, Decision Outcome
+    source: ADR 0020, Decision Outcome, which refers to ADR 0036
     shows: honoured
     honours: [conformance]
 
@@ -277,7 +275,7 @@ clauses:
   - id: operation-key-replay
     title: An operation_key replays
     rule: Repeating a native request under its key gives the first job; another request under that key is turned down.
-    source: ADR 0020, Decision Outcome
+    source: ADR 0020, Decision Outcome, which refers to ADR 0026
     shows: honoured
 
   - id: native-colon-model

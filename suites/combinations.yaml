@@ -25,10 +25,7 @@ anchors:
     worker: {id: $best}
     job: {max_context_length: 1024}
     reply: {choices.0.message.reasoning_content: {present: false}}
-  - &as-default
-    worker: {id: $pinned}
-    job: {max_context_length: 2048}
-    reply: {choices.0.message.reasoning_content: {present: true}}
+  - &reasoning {choices.0.message.reasoning_content: {present: true}}
 
 pools:
   all-kinds:
@@ -144,7 +141,7 @@ cases:
   - &default
     id: defaults-reach-untrusted
     clause: defaults
-    title: Omitted or stated, the defaults exclude no worker, ask for 2,048 tokens and return the reasoning.
+    title: Omitted or stated, the defaults exclude no worker and return the reasoning.
     workers: untrusted
     variants:
       omitted: {}
@@ -162,7 +159,8 @@ cases:
     shows: honoured
     shapes: *every
     first: [$pinned]
-    expect: *as-default
+    expect: {worker: {id: $pinned}, reply: *reasoning}
+    wire: {job: {max_context_length: 2048}}
 
   - {<<: *default, id: defaults-reach-unvalidated, workers: unvalidated}
   - {<<: *default, id: defaults-reach-slow, workers: slow}
@@ -174,9 +172,11 @@ cases:
     alone: true
     workers: unvalidated
     steps:
-      - send: {horde: {<<: *all, ignore: [$pinned]}}
+      - send: {horde: {<<: *all, ignore: [$pinned], max_context_length: 768}}
         expect: served
-      - &next {first: [$pinned], expect: *as-default}
+      - &next
+        first: [$pinned]
+        expect: {worker: {id: $pinned}, job: {max_context_length: {not: 768}}, reply: *reasoning}
 
   - {<<: *forgets, id: next-request-reaches-slow, workers: slow}
 

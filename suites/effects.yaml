@@ -3,41 +3,56 @@
 anchors:
   - &too-long {status: 400, code: PromptExceedsContext}
   - &prompt [{role: user, content: $long_prompt}]  # About 220 tokens.
+  - &no-such-worker {status: 404, code: WorkerNotFound}
+  - &known-ids
+    - {horde: {only: [$worker]}}
+    - {horde: {ignore: [$other_worker]}}
+  - &not-served
+    clause: lists-forwarded
+    title: A request that is limited to an id that is no worker is not served.
+    controls: *known-ids
+    given: {any_of: [refused, served], otherwise: "this front waits for the unknown worker, which the ADR allows"}
+    expect: refused
+    wire: *no-such-worker
+  - &ignored
+    clause: lists-forwarded
+    title: Upstream refuses an unknown id in ignore too. The ADR does not ask for that.
+    variants: {ignore: {horde: {ignore: [$unknown_worker]}}}
+    stop: cap
+    expect: any
+    wire: *no-such-worker
 
 cases:
-  - &forwarded
+  - <<: *not-served
     id: list-forwarded
-    clause: lists-forwarded
-    title: An id that is no worker draws the backend's refusal.
     variants:
       only: {horde: {only: [$unknown_worker]}}
-      ignore: {horde: {ignore: [$unknown_worker]}}
       only-streamed: {horde: {only: [$unknown_worker]}, stream: true}
-    controls:
-      - {horde: {only: [$worker]}}
-      - {horde: {ignore: [$other_worker]}}
-    expect: refused
-    wire: {status: 404, code: WorkerNotFound}
 
-  - <<: *forwarded
+  - <<: *not-served
     id: list-forwarded-shaped
-    variants:
-      only: {horde: {only: [$unknown_worker]}}
-      ignore: {horde: {ignore: [$unknown_worker]}}
+    variants: {only: {horde: {only: [$unknown_worker]}}}
     shapes: [models, tools]
 
-  - <<: *forwarded
-    id: list-forwarded-too
-    variants: {ignore: {horde: {ignore: [$unknown_worker]}}}
-    shapes: [stream]
+  - {<<: *ignored, id: list-forwarded}
+  - {<<: *ignored, id: list-forwarded-shaped, shapes: [models, tools]}
+  - {<<: *ignored, id: list-forwarded-too, shapes: [stream]}
 
-  - <<: *forwarded
-    id: list-forwarded-later-id
-    title: So does one that stands after a real id.
-    needs: [native]
+  - id: list-forwarded-later-id
+    clause: lists-forwarded
+    title: A list that the native route refuses for an unknown id is refused at the front too.
     variants:
       only: {horde: {only: [$worker, $unknown_worker]}}
       ignore: {horde: {ignore: [$worker, $unknown_worker]}}
+    steps:
+      - route: native
+        stop: cap
+        given: {any_of: [refused], otherwise: this backend takes an unknown id beside a real one}
+        expect: refused
+        wire: *no-such-worker
+      - controls: *known-ids
+        expect: refused
+        wire: *no-such-worker
 
   - &capped
     id: max-kudos-caps
@@ -127,15 +142,24 @@ cases:
 
   - id: fit-small-context
     clause: context-fit
-    title: grow and truncate_oldest enlarge a context that is too small for the prompt.
+    title: grow enlarges a context that is too small for the prompt.
     send: {messages: *prompt, horde: {max_context_length: 128}}
-    matrix: {horde.context_fit: [grow, truncate_oldest]}
+    matrix: {horde.context_fit: [grow]}
     stop: cap
     expect: accepted
 
+  - id: fit-small-context
+    clause: context-fit
+    title: Upstream enlarges it under truncate_oldest too. The ADR does not ask for that.
+    send: {messages: *prompt, horde: {max_context_length: 128}}
+    matrix: {horde.context_fit: [truncate_oldest]}
+    stop: cap
+    expect: any
+    wire: accepted
+
   - id: fit-reject-does-not-grow
     clause: context-fit
-    title: reject does not.
+    title: reject does not enlarge it.
     send: {messages: *prompt, horde: {context_fit: reject, max_context_length: 80}}
     controls: *roomy
     stop: cap

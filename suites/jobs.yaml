@@ -14,6 +14,7 @@ anchors:
     - {role: user, content: {$repeat: "breakfast ", times: 240}}
     - {role: assistant, content: {$repeat: "breakfast ", times: 240}}
     - {role: user, content: Say hello.}
+  - &no-truncation {x_horde.context_adjustments.*.reason: {not: truncate_oldest}}
   - &thinking [{message: {reasoning_content: Mulberry}, progress: [{reasoning_content: Mulberry}]}]
 
 cases:
@@ -26,10 +27,11 @@ cases:
 
   - id: context-grown
     clause: context-fit
-    title: grow hands over every message, with the next power of two that holds them.
+    title: grow hands over every message, with a larger context.
     send: &growing {messages: *prompt, horde: {context_fit: grow, max_context_length: 128}}
     shapes: *every
-    expect: {job: {max_context_length: 512, messages: {$at: request.messages}}}
+    expect: {job: {max_context_length: {at_least: 129}, messages: {$at: request.messages}}}
+    wire: {job: {max_context_length: 512}}
 
   - id: oldest-turn-dropped
     clause: context-fit
@@ -37,9 +39,11 @@ cases:
     send: {messages: *history}
     variants: &fits {by-default: {}, stated: {horde: {context_fit: truncate_oldest}}}
     shapes: *every
+    given:
+      any_of: [refused, unserved, {job: {max_context_length: 4096}}]
+      otherwise: this front truncates to less than the worker's context, so more turns may go
     expect:
       job:
-        max_context_length: 4096
         messages: {length: 7}
         messages.0.content: Be brief.
         messages.1.content: Be kind.
@@ -58,22 +62,21 @@ cases:
 
   - id: growth-recorded
     clause: truncation-recorded
-    title: A grown context is recorded as the worker got it, and as no truncation.
+    title: A grown context is not recorded as a truncation. Upstream records it as the worker got it.
     send: *growing
     shapes: *every
-    expect:
+    expect: {reply: *no-truncation, job: {messages: {length: 1}}}
+    wire:
       reply:
         x_horde.context_adjustments: {length: 1, has: {reason: grow, from: 128, to: {$at: job.max_context_length}}}
-      job: {messages: {length: 1}}
 
   - id: nothing-recorded
     clause: truncation-recorded
-    title: A request that reaches the worker as it was has no adjustment.
+    title: Nor is a request that reaches the worker as it was.
     send: *asked
     shapes: *every
-    expect:
-      job: {messages: {$at: request.messages}}
-      reply: {x_horde.context_adjustments.0: {present: false}}
+    expect: {reply: *no-truncation, job: {messages: {$at: request.messages}}}
+    wire: {reply: {x_horde.context_adjustments.0: {present: false}}}
 
   - id: reasoning-shown
     clause: include-reasoning

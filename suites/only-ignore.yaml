@@ -43,12 +43,13 @@ cases:
       only: {horde: {only: *six, ignore: [$other_worker]}}
       ignore: {horde: {only: [$worker], ignore: *six}}
 
-  - <<: *conflict
-    id: only-with-ignore-empty
-    title: An empty list is still a list.
+  - id: only-with-ignore-empty
+    clause: only-ignore
+    title: Upstream refuses an empty list beside the other. The ADR leaves a front free to read it as omitted.
     variants:
       only: {horde: {only: [], ignore: [$other_worker]}}
       ignore: {horde: {only: [$worker], ignore: []}}
+    expect: any
     wire: {status: 400, code: BadRequest}
 
   - <<: *conflict

@@ -39,14 +39,21 @@ cases:
 
   - id: option-range
     clause: options-accepted
-    title: Lists of several ids, and the ends of each range, are accepted.
+    title: Lists of several ids, and the least cap, are accepted.
     variants:
       only-two: {horde: {only: [$worker, $other_worker]}}
       ignore-two: {horde: {ignore: [$worker, $other_worker]}}
-      context-least: {horde: {max_context_length: 80}}
-      context-most: {horde: {max_context_length: 1048576}}
       kudos-least: {horde: {max_kudos: 1}}
     expect: accepted
+
+  - id: option-range
+    clause: options-accepted
+    title: Upstream takes a context length from 80 to 1,048,576. The ADR states no range.
+    variants:
+      context-least: {horde: {max_context_length: 80}}
+      context-most: {horde: {max_context_length: 1048576}}
+    expect: any
+    wire: accepted
 
   - id: options-combined
     clause: options-accepted

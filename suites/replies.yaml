@@ -22,14 +22,14 @@ cases:
 
   - id: served-streamed
     clause: chat-served
-    title: A streamed one gets chunks, a finish reason and the end marker.
+    title: A streamed one gets chunks and a finish reason.
     send: {stream: true}
     expect:
       status: 200
       reply:
         object: chat.completion.chunk
         choices.0.finish_reason: {type: string}
-        done: true
+    wire: {reply: {done: true}}
 
   - id: truncation-recorded
     clause: truncation-recorded

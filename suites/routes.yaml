@@ -1,33 +1,52 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
+# A gateway may relay another path to a paid service, so each probe has an empty object for its body, which no service
+# can serve or bill. A route that exists complains about that body; one that does not exist answers 404.
 anchors:
-  - &absent {expect: refused, wire: {status: 404}}
-  - &profile {<<: *absent, clause: no-profiles, title: A prefix before /v1 is not served.}
-  - &route {<<: *absent, clause: no-other-routes, title: Another generation route is not served.}
+  - &empty {model: $omit, messages: $omit, max_tokens: $omit}
+  - &no-route {status: {in: [404, 405, 410, 501]}, code: {not: model_not_found}}
+  - &absent {send: *empty, expect: {outcome: refused, observed: *no-route}, wire: {status: 404}}
+  # The first step shows that this front tells a missing route from a bad body.
+  - &tells-routes-apart
+    any_of: [served, {observed: *no-route}]
+    otherwise: this front does not answer 404 where it has no route, so an empty request cannot show a route
+  - &unknown-path {path: /no-such-route, send: *empty, given: *tells-routes-apart, expect: refused}
+  - &unknown-in-v1 {path: /v1/no-such-route, send: *empty, given: *tells-routes-apart, expect: refused}
+  - &profile {clause: no-profiles, title: "A prefix before /v1 is no route, so an empty request there draws 404."}
+  - &route {clause: no-other-routes, title: "No other generation route exists, so an empty request there draws 404."}
 
 cases:
-  - {<<: *profile, id: profile-validated, path: /openai/validated/v1/chat/completions}
-  - {<<: *profile, id: profile-trusted, path: /openai/trusted/v1/chat/completions}
-  - {<<: *profile, id: profile-none, path: /openai/v1/chat/completions}
-  - {<<: *profile, id: profile-bare-validated, path: /validated/v1/chat/completions}
-  - {<<: *profile, id: profile-bare-trusted, path: /trusted/v1/chat/completions}
-  - {<<: *profile, id: profile-private, path: /profiles/default/v1/chat/completions}
-  - {<<: *profile, id: profile-models, method: GET, path: /openai/validated/v1/models}
-  - {<<: *profile, id: profile-after-version, title: Nor is one after it., path: /v1/validated/chat/completions}
+  - <<: *profile
+    id: profile-validated
+    steps: [*unknown-path, {<<: *absent, path: /openai/validated/v1/chat/completions}]
+  - <<: *profile
+    id: profile-trusted
+    steps: [*unknown-path, {<<: *absent, path: /openai/trusted/v1/chat/completions}]
+  - <<: *profile
+    id: profile-none
+    steps: [*unknown-path, {<<: *absent, path: /openai/v1/chat/completions}]
+  - <<: *profile
+    id: profile-bare-validated
+    steps: [*unknown-path, {<<: *absent, path: /validated/v1/chat/completions}]
+  - <<: *profile
+    id: profile-bare-trusted
+    steps: [*unknown-path, {<<: *absent, path: /trusted/v1/chat/completions}]
+  - <<: *profile
+    id: profile-private
+    steps: [*unknown-path, {<<: *absent, path: /profiles/default/v1/chat/completions}]
+  - <<: *profile
+    id: profile-models
+    title: No model list stands under a prefix.
+    method: GET
+    path: /openai/validated/v1/models
+    expect: refused
+    wire: {status: 404}
+  - <<: *profile
+    id: profile-after-version
+    title: A profile after /v1 is no route either.
+    steps: [*unknown-in-v1, {<<: *absent, path: /v1/validated/chat/completions}]
 
-  - <<: *route
-    id: route-completions
-    path: /v1/completions
-    send: {messages: $omit, prompt: Say hello.}
-
-  - <<: *route
-    id: route-embeddings
-    path: /v1/embeddings
-    send: {messages: $omit, max_tokens: $omit, input: Say hello.}
-
-  - <<: *route
-    id: route-responses
-    path: /v1/responses
-    send: {messages: $omit, max_tokens: $omit, input: Say hello., max_output_tokens: 16}
-
-  - {<<: *route, id: route-messages, path: /v1/messages}
-  - {<<: *route, id: route-unversioned, path: /chat/completions}
+  - {<<: *route, id: route-completions, steps: [*unknown-in-v1, {<<: *absent, path: /v1/completions}]}
+  - {<<: *route, id: route-embeddings, steps: [*unknown-in-v1, {<<: *absent, path: /v1/embeddings}]}
+  - {<<: *route, id: route-responses, steps: [*unknown-in-v1, {<<: *absent, path: /v1/responses}]}
+  - {<<: *route, id: route-messages, steps: [*unknown-in-v1, {<<: *absent, path: /v1/messages}]}
+  - {<<: *route, id: route-unversioned, steps: [*unknown-path, {<<: *absent, path: /chat/completions}]}

@@ -133,6 +133,11 @@ clauses:
     rule: A limit above every worker's is lowered, and the answer records that.
     source: chat_front.md
 
+  - id: params.context-default
+    title: The context defaults to 2,048
+    rule: A request that states no max_context_length, and whose messages fit, gets a context of 2,048 tokens.
+    source: chat_requests.md
+
   - id: params.n
     title: n is 1
     rule: Any other number of choices is refused.

@@ -254,6 +254,8 @@ cases:
     first: [$bare]
     expect: {worker: {id: $bare}}
 
+  - {id: context-by-default, clause: params.context-default, expect: {job: {max_context_length: 2048}}}
+
   - id: worker-gets-defaults
     clause: params.worker-defaults
     expect:

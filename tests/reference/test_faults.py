@@ -10,7 +10,9 @@ from support.harness import RELEASED, having
 
 BOTH = ("builtin:adr", "builtin:front")
 HEAVY = ("errors.rate-limit", "limits.body", "limits.inflight")
-IN_SOURCE_ONLY = ("errors.type", "errors.order")
+# These differ from upstream's source, and from no document. They are warnings.
+IN_SOURCE_ONLY = {name for name, fault in FAULTS.items() if fault.clause in ("errors.type", "errors.order")}
+IN_SOURCE_ONLY.add("grow-to-largest")
 
 
 def test_the_demo_passes_every_released_case(cli, network):
@@ -39,18 +41,16 @@ def test_each_clause_has_cases_and_a_fault_or_says_why_not():
     testable = {clause.id for clause in catalogue.clauses.values() if not clause.unobservable}
     assert {case.clause for case in catalogue.cases.values()} == testable
     assert {fault.clause for fault in FAULTS.values()} == testable
-    assert list(catalogue.suite_of.values()).count("builtin:front") == 88
+    assert list(catalogue.suite_of.values()).count("builtin:front") == 89
 
 
 def catch(start, check, name, *conditions):
     clause = FAULTS[name].clause
     heavy, generated = clause in HEAVY, 20 * (name in RELEASED["faults"])
     front = start(name, *conditions, empty=True, limits=heavy)
-    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": generated, "strict": clause in IN_SOURCE_ONLY}
+    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": generated, "strict": name in IN_SOURCE_ONLY}
     results = check(front, own_workers=True, suite=BOTH, clause=clause, exit_first=not conditions, **options)
-    assert {each.id: each.status for each in results.clauses}[clause] == (
-        "warn" if clause in IN_SOURCE_ONLY else "fail"
-    )
+    assert {each.id: each.status for each in results.clauses}[clause] == ("warn" if name in IN_SOURCE_ONLY else "fail")
     assert results.exit_code == 1
     assert len(front.jobs) <= results.run.max_jobs
     assert not any(account.suspicion for account in front.deployment.registry.accounts.values())

@@ -40,7 +40,6 @@ class Catalogue:
         self.clauses: dict[str, Clause] = {}
         self.suite_of: dict[str, str] = {}  # Each clause's suite; empty for a team's own.
         self.cases: dict[str, Case] = {}
-        self._written: dict[str, tuple[Path, int]] = {}  # Where each id stands.
 
         self._folders = {folder: suites.manifest_in(folder) for folder in dict.fromkeys(p.parent for p in self.files)}
         for manifest in sorted(filter(None, self._folders.values()), key=lambda each: each.opt_in):
@@ -132,8 +131,7 @@ class Catalogue:
         too_large = list(sizes.too_large(spec, written, self.numbers))
         if not bundled:  # A user cannot mend a bundled case that --deployment has made too large, so that one skips.
             refuse(iter(too_large))
-        self._written[spec.id] = file.path, (line := file.line(at))
-        for case in compile_case(spec, suite, file.path, line):
+        for case in compile_case(spec, suite, file.path, file.line(at)):
             refuse(problems.in_case(case, spec))
             if (shown := self._redact(case.id)) != case.id:
                 case = replace(case, id=shown)
@@ -150,8 +148,6 @@ class Catalogue:
                 raise file.error(at, f"the id {case.id!r} is already used at {first.path}:{first.line}")
 
     def _clashes(self, spec: CaseSpec) -> problems.Problems:
-        if first := self._written.get(spec.id):
-            yield ("id",), f"the id {spec.id!r} is already used at {first[0]}:{first[1]}"
         if len(self.cases) + size(spec) > MAX_CASES:
             yield (), f"this expands to {size(spec):,} cases; a run takes at most {MAX_CASES:,} in all"
         for key, clause in (("clause", spec.clause), ("native_clause", spec.native_clause)):

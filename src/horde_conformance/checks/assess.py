@@ -29,8 +29,7 @@ def conclude(finding: Finding, controls: list[Observation]) -> Finding:
     """`finding`, if the controls that it asked for hold."""
     accepting = finding.control in (Control.BASE, Control.ACCEPTED)
     for control in controls:
-        accepted = control.passed_validation and control.later != codes.TOO_LONG
-        if not (accepted if accepting else control.outcome is Outcome.SERVED):
+        if not (control.is_accepted if accepting else control.outcome is Outcome.SERVED):
             if control.code == codes.TOO_POOR:
                 return Finding("skip", _POOR)
             reason = (
@@ -66,9 +65,9 @@ def _trouble(step: Step, seen: Observation) -> Finding | None:
     if not seen.earlier:
         return Finding("inconclusive", f"the request could not be repeated after trouble ({seen.summary})")
     reason = "the front answered 500" if seen.status else "the front dropped the connection"
-    return Finding(
-        "fail", reason, Cause.CRASH, Control.ACCEPTED, actual=f"{seen.summary}, on {len(seen.earlier) + 1} tries"
-    )
+    actual = f"{seen.summary}, on {len(seen.earlier) + 1} tries"
+    rule_is_silent = step.aim is Aim.ANY
+    return Finding("warn" if rule_is_silent else "fail", reason, Cause.CRASH, Control.ACCEPTED, actual=actual)
 
 
 def _circumstance(step: Step, seen: Observation, own_workers: bool) -> Finding | None:
@@ -192,7 +191,7 @@ def _differences(expected: Expected, seen: Observation) -> list[Mismatch]:
     """For `wire` and `given`, where the outcome is read from the answer alone."""
     served = seen.outcome in (Outcome.SERVED, Outcome.ABANDONED)
     holds = {
-        "accepted": seen.passed_validation,
+        "accepted": seen.is_accepted,
         "refused": seen.outcome is Outcome.REFUSED and not seen.guarded,
         "served": served,
         "unserved": seen.outcome is Outcome.UNSERVED,

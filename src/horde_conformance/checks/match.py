@@ -15,7 +15,7 @@ _OUTCOMES = {
     "accepted": "accepted",
     "served": "served",
     "unserved": "served by no worker",
-    "any": "anything but a crash",
+    "any": "any answer",
 }
 
 

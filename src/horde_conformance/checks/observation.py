@@ -86,3 +86,8 @@ class Observation:
         queued = self.outcome is Outcome.UNSERVED and (self.job is Job.YES or self.code != codes.NO_WORKER)
         answered = self.outcome in (Outcome.SERVED, Outcome.MALFORMED) or self.code in codes.WORKER_TROUBLE
         return self.guarded or bool(self.later) or queued or answered
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether it passed validation, and its messages fit."""
+        return self.passed_validation and self.later != codes.TOO_LONG

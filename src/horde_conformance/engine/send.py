@@ -77,11 +77,14 @@ class Sender:
     async def _for_refusal(self, probe: Probe) -> Observation:
         """A written refusal carries no guard, just as a client's request would not."""
         step, guards = probe.step, self.guards[probe.step.endpoint]
+        if not probe.call.is_chat and not step.capped:
+            return await self._plain(probe, Purpose.BACKEND if step.is_for_backend else Purpose.FRONT, None)
         if step.names("code", codes.UNKNOWN_MODEL) and all(map(self.target.is_taken, models_of(step.body))):
             raise Skip("a worker has registered the id that this case takes for unknown")
         if step.capped or probe.case.generator or not self.target.has_model:
             return await self._guarded(probe, probe.call, valid=False)
-        if probe.case.clause in self.let_through and not self._orders(probe).count_jobs:
+        needs_its_own_answer = step.given or self._orders(probe).count_jobs
+        if probe.case.clause in self.let_through and not needs_its_own_answer:
             # Spare the pool another job. A refusal by the front itself is then repeated without the cap.
             seen = await guards.send(probe.call, [CAP], valid=True)
             if seen and (seen.passed_validation or seen.code in codes.BACKEND):

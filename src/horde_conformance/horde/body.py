@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..cases.overlay import Json
+from ..cases.overlay import Json, without
 from ..cases.paths import MISSING, value_at
 from ..net import messages
 
@@ -50,12 +50,20 @@ def _joined(events: list[Any]) -> Json:
     choice: Json = {"finish_reason": None}
     message: Json = {}
     for chunk in (event for event in events if isinstance(event, dict)):
-        whole |= {key: value for key, value in chunk.items() if value is not None}
+        _update(whole, chunk)
         match chunk.get("choices"):
             case [dict(first), *_]:
-                choice |= {key: value for key, value in first.items() if value is not None and key != "delta"}
+                _update(choice, without(first, "delta"))
                 _extend(message, first.get("delta"))
     return whole | {"choices": [choice | {"message": message}], "done": events[-1:] == [DONE]}
+
+
+def _update(whole: Json, chunk: Json) -> None:
+    """Some gateways add a chunk whose fields are empty. Those replace nothing that an earlier chunk said."""
+    for key, value in chunk.items():
+        is_empty = value in ("", {})
+        if value is not None and not (is_empty and whole.get(key)):
+            whole[key] = value
 
 
 def _extend(whole: Json, delta: object) -> None:

@@ -41,7 +41,7 @@ def _defaults(name: str, option: str, wrong: object, clause: str = "") -> None:
 _defaults("trusted-by-default", "trusted_workers", True, "defaults")
 _defaults("validated-by-default", "validated_backends", True, "defaults")
 _defaults("fast-by-default", "slow_workers", False, "defaults")
-_defaults("context-by-default", "max_context_length", 4096, "defaults")
+_defaults("context-by-default", "max_context_length", 4096, "params.context-default")
 _defaults("grow-by-default", "context_fit", "grow")
 _defaults("guards-by-default", "openai_guards", True)
 _defaults("reasoning-off-by-default", "include_reasoning", False)

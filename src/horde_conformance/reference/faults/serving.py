@@ -107,7 +107,8 @@ _records("truncation-invented", "records a truncation that did not happen", lamb
 _fits("truncation-greedy", "context-fit", "drops more turns than it must", _bare)
 _fits("truncation-drops-system", "context-fit", "drops the system message too", _without_system)
 fault("truncation-newest-first", "context-fit", "drops the newest turns", after(Fitter, "turns", lambda t, _: t[::-1]))
-fault("grow-to-largest", "context-fit", "grows to the largest context", after(Fitter, "grown", lambda n, _, top: top))
+_LARGEST = after(Fitter, "grown", lambda needed, _, largest: largest)
+fault("grow-to-largest", "context-fit", "grows to the largest context (a warning: the ADR allows it)", _LARGEST)
 _FIXED_CONTEXT = after(Router, "payload", lambda payload, *_: payload | {"max_context_length": 2048})
 fault("context-length-unsent", "max-context-length", "hands every worker a context of 2048", _FIXED_CONTEXT)
 
