@@ -14,6 +14,8 @@ inputs:
     description: The settings file, if it is not horde-conformance.toml or pyproject.toml.
   profile:
     description: A named set of settings in that file.
+  guarantees:
+    description: Check only the four guarantees.
   native-url:
     description: The native API, ending in /api.
   own-workers:
@@ -77,6 +79,7 @@ runs:
         SETTING_URL: ${{ inputs.url }}
         SETTING_CONFIG: ${{ inputs.config }}
         SETTING_PROFILE: ${{ inputs.profile }}
+        SETTING_GUARANTEES: ${{ inputs.guarantees }}
         SETTING_NATIVE_URL: ${{ inputs.native-url }}
         SETTING_OWN_WORKERS: ${{ inputs.own-workers }}
         SETTING_MODEL: ${{ inputs.model }}

@@ -11,10 +11,19 @@ request:
 # Other valid ways to ask. A front may take another path for each.
 shapes:
   plain: {}
-  stream: {stream: true}
-  models: {model: $omit, models: [$model]}
-  tools:
+  stream: &stream {stream: true}
+  models: &models {model: $omit, models: [$model]}
+  tools: &tools
     tools: [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
+
+# Fields that the ADRs do not promise, each with a plain use. Where a front refuses that, the cases with the field skip.
+optional:
+  models: *models
+  stream: *stream
+  tools: *tools
+  response_format:
+    response_format: {type: json_object}
+    messages: [{role: user, content: Say hello in json.}]
 
 # Upstream's defaults, which --deployment changes. Each is a value in cases, such as $max_messages.
 deployment:

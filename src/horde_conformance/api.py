@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     heavy: bool
     max_jobs: int | None
     suite: _Path | Sequence[_Path]
+    guarantees: bool
     clause: _Names
     skip_clause: _Names
     require_clause: _Names

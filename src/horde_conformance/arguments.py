@@ -15,7 +15,7 @@ from .signals import Signals
 from .text import log_safe
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
-_IN_LIST = ("config", "profile", "suite", "clause", "skip_clause", "without_option")
+_IN_LIST = ("config", "profile", "suite", "guarantees", "clause", "skip_clause", "without_option")
 
 
 def dispatch(argv: Sequence[str] | None, signals: Signals) -> int:

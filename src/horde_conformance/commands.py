@@ -10,7 +10,10 @@ from urllib.parse import urlsplit
 
 from .api import ReferenceFront, reference_front
 from .cases.listing import describe
+from .cases.loader import Catalogue
 from .cases.models import CaseFile
+from .cases.select import split_names
+from .cases.suites import DEFAULT
 from .errors import UsageError
 from .plan import plan
 from .report import console, files, html
@@ -80,26 +83,29 @@ def serve(**options: Any) -> int:
 
 def list_clauses(faults: bool, conditions: bool, **given: Any) -> int:
     if faults:
-        from .reference.faults import FAULTS
-
-        chosen = [each for each in FAULTS.values() if each.clause in (given["clause"] or [each.clause])]
-        show(Line(f"{each.name:34}{each.clause:26}{each.summary}") for each in chosen)
+        _list_faults(given)
     elif conditions:
         from .reference.conditions import CONDITIONS
 
         show(Line(f"{name:18}{each.summary}") for name, each in CONDITIONS.items())
     else:
         planned = plan(read_settings(given | {"url": "", "last_failed": False}, os.environ))
-        settings, with_cases = planned.settings, {case.clause for case in planned.cases}
-        wanted = (
-            with_cases
-            if settings.keyword
-            else {*(settings.clause or planned.catalogue.clauses)} - {*settings.skip_clause}
-        )
-        show(
-            map(Line, describe(planned.catalogue, planned.cases, [c for c in planned.catalogue.clauses if c in wanted]))
-        )
+        clauses = planned.clauses
+        if planned.settings.keyword:
+            with_cases = {case.clause for case in planned.cases}
+            clauses = [clause for clause in clauses if clause in with_cases]
+        show(map(Line, describe(planned.catalogue, planned.cases, clauses)))
     return 0
+
+
+def _list_faults(given: dict[str, Any]) -> None:
+    from .reference.faults import FAULTS
+
+    wanted = split_names(given["clause"] or ())
+    if given["guarantees"]:
+        wanted += Catalogue([DEFAULT]).guarantees
+    chosen = [each for each in FAULTS.values() if each.clause in wanted or not wanted]
+    show(Line(f"{each.name:34}{each.clause:26}{each.summary}") for each in chosen)
 
 
 def schema() -> int:

@@ -1,15 +1,16 @@
 """What a run will do, settled before anything is sent. The command, pytest and the API all begin here."""
 
 import shlex
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+from .cases.listing import flags_for
 from .cases.loader import Catalogue
 from .cases.models import Need
 from .cases.secrets import CaseSecret, secrets_in
-from .cases.select import check_clauses, select
+from .cases.select import clause_ids, select, split_names
 from .cases.steps import Case
 from .cases.suites import DEFAULT
 from .cases.vocabulary import is_contract_word
@@ -17,7 +18,7 @@ from .errors import UsageError
 from .net.transport import proxy_credentials
 from .redaction import Redactor
 from .results import RESULTS_FILE, fails, read_results
-from .settings import Settings, flag
+from .settings import Settings
 from .text import count, some
 
 MAX_JOBS = 30  # The default; with own workers, the margin over what the cases need.
@@ -27,6 +28,7 @@ MAX_JOBS = 30  # The default; with own workers, the margin over what the cases n
 class Plan:
     settings: Settings
     catalogue: Catalogue
+    clauses: list[str]  # Those that --guarantees, --clause and --skip-clause leave.
     cases: list[Case]
     flags: tuple[str, ...]  # Those that narrow the selection.
     redact: Redactor
@@ -34,6 +36,25 @@ class Plan:
     def only(self, ids: Container[str], because: str) -> Self:
         cases = [case for case in self.cases if case.id in ids]
         return replace(self, cases=cases, flags=(*self.flags, because)) if len(cases) < len(self.cases) else self
+
+    @cached_property
+    def required_clauses(self) -> list[str]:
+        """Those that may not be skipped whole. Whoever asks for the guarantees wants each of them judged."""
+        required = clause_ids(self.catalogue, self.settings.require_clause)
+        if self.settings.guarantees:
+            required += [clause for clause in self.catalogue.guarantees if clause in self.clauses]
+        return required
+
+    def decides(self, clause: str) -> bool:
+        """Whether `clause` is in the selection, so that a violation of it decides the exit code.
+
+        A team's clause that has only `never_served` has no case to be selected by.
+        """
+        if any(case.clause == clause for case in self.cases):
+            return True
+        is_teams = self.catalogue.suite_of.get(clause) == ""
+        has_cases = any(case.clause == clause for case in self.catalogue.cases.values())
+        return is_teams and not has_cases and clause in self.clauses and not self.settings.keyword.strip()
 
     @cached_property
     def granted(self) -> frozenset[Need]:
@@ -47,11 +68,23 @@ class Plan:
         }
         return frozenset(filter(needs.get, needs))
 
+    def why_skipped(self, case: Case) -> str:
+        """Why these settings keep `case` from being sent; empty if they do not."""
+        if case.skip:
+            return case.skip
+        if missing := case.needs - self.granted:
+            return f"needs {flags_for(missing)}"
+        if case.generator and not self.settings.examples:
+            return "generated cases are off (--examples 0)"
+        return ""
+
+    @cached_property
+    def runnable(self) -> list[Case]:
+        return [case for case in self.cases if not self.why_skipped(case)]
+
     @cached_property
     def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
-        """Those of the cases that will be sent."""
-        runnable = (case for case in self.cases if not case.skip and case.needs <= self.granted)
-        return [(case, secret) for case in runnable for secret in secrets_in(case)]
+        return [(case, secret) for case in self.runnable for secret in secrets_in(case)]
 
     @property
     def shown_url(self) -> str:
@@ -86,27 +119,44 @@ class Plan:
 def plan(settings: Settings) -> Plan:
     numbers = {name: int(value) for name, _, value in (each.partition("=") for each in settings.deployment)}
     redact = Redactor([*settings.headers.values(), *proxy_credentials()], settings.credentials, is_contract_word)
-    catalogue = Catalogue(settings.suite or [DEFAULT], settings.without_option, numbers, redact.own)
-    check_clauses(catalogue, settings.require_clause)
-    flags = [f"{flag(name)} {value}" for name in ("clause", "skip_clause") for value in getattr(settings, name)]
-    flags += [f"-k {shlex.quote(settings.keyword)}"] * bool(settings.keyword.strip())
-    whole = Plan(
-        settings,
-        catalogue,
-        select(catalogue, settings.clause, settings.skip_clause, settings.keyword),
-        tuple(flags),
-        redact,
-    )
+    catalogue = Catalogue(settings.suite or [DEFAULT], tuple(split_names(settings.without_option)), numbers, redact.own)
+    clauses = _chosen_clauses(settings, catalogue)
+    cases = select(catalogue, set(clauses), settings.keyword)
+    whole = Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
     return whole.only(_last_failed(whole), "--last-failed") if settings.last_failed else whole
 
 
 def check_selection(plan: Plan) -> None:
+    required, settings = plan.required_clauses, plan.settings
     if not plan.cases:
         only_options = "" if plan.catalogue.cases else "; add --suite builtin:adr"
         raise UsageError(f"nothing selected: no case matches the filters{only_options}")
-    for clause in {*plan.settings.require_clause} - {case.clause for case in plan.cases}:
-        if not (plan.settings.keyword or plan.settings.last_failed):  # Those are for looking into one failure.
-            raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
+    if settings.keyword or settings.last_failed:  # Those are for looking into one failure.
+        return
+    selected = {case.clause for case in plan.cases}
+    for clause in required:
+        if clause in selected:
+            continue
+        if settings.guarantees and clause in plan.catalogue.guarantees:
+            raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
+        raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
+
+
+def _chosen_clauses(settings: Settings, catalogue: Catalogue) -> list[str]:
+    wanted = clause_ids(catalogue, settings.clause)
+    if settings.guarantees:
+        wanted += catalogue.guarantees
+    skipped = clause_ids(catalogue, settings.skip_clause)
+    return [clause for clause in catalogue.clauses if (clause in wanted or not wanted) and clause not in skipped]
+
+
+def _narrowing_flags(settings: Settings) -> Iterator[str]:
+    if settings.guarantees:
+        yield "--guarantees"
+    yield from (f"--clause {value}" for value in settings.clause)
+    yield from (f"--skip-clause {value}" for value in settings.skip_clause)
+    if settings.keyword.strip():
+        yield f"-k {shlex.quote(settings.keyword)}"
 
 
 def _last_failed(plan: Plan) -> set[str]:

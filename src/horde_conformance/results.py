@@ -158,6 +158,7 @@ class Run(BaseModel):
     ended_at: int | None = None  # The exchange that ended it, or that was open when it ended.
     advice: str = ""  # What to do about `Results.reason`.
     own_workers: bool = False
+    guarantees: list[str] = []  # The ids of the ADR's four guarantees.
     settings_file: str | None = None
     client_cert: str | None = None
     client_key: str | None = None

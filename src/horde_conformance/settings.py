@@ -120,8 +120,9 @@ class Settings(BaseModel):
         ge=0,
     )
     suite: tuple[str, ...] = _option((), "PATH", "a case file, a folder, builtin:adr (the default) or builtin:front")
-    clause: tuple[str, ...] = _option((), "ID", "check only this clause")
-    skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out")
+    guarantees: bool = _option(False, None, "check only the four guarantees")
+    clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b")
+    skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b")
     require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive if this clause is skipped")
     without_option: tuple[str, ...] = _option((), "NAME", "this front does not offer that horde key yet")
     deployment: tuple[Annotated[str, AfterValidator(_number)], ...] = _option(

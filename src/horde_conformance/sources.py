@@ -18,6 +18,8 @@ STANDING_UPDATE = "a gate that always updates its baseline can never fail; give 
 
 # Stated beside a URL, these belong to that front, and are not used for another.
 _OF_ONE_FRONT = ("header", "native_url", "client_cert", "client_key", "allow_http")
+# These are two ways to choose clauses, so either replaces both where it is stated over them.
+_SELECTION = ("guarantees", "clause")
 _FALSE = ("false", "no", "off", "0")
 
 
@@ -70,12 +72,12 @@ def _file(stated: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
 
 
 def _refuse_standing_update(layer: Layer) -> None:
-    if _asks_for_update(layer):
+    if _is_on(layer, "update_baseline"):
         raise UsageError(f"{layer['update_baseline'].where}: {STANDING_UPDATE}")
 
 
-def _asks_for_update(layer: Layer) -> bool:
-    return "update_baseline" in layer and str(layer["update_baseline"].value).lower() not in _FALSE
+def _is_on(layer: Layer, name: str) -> bool:
+    return name in layer and str(layer[name].value).lower() not in _FALSE
 
 
 def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
@@ -88,14 +90,17 @@ def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
         if is_for_another_front:
             _refuse_foreign_update(layer, everything)
             layer = {name: each for name, each in layer.items() if name not in _OF_ONE_FRONT}
+        if any(_is_on(layer, name) for name in _SELECTION):
+            merged = {name: each for name, each in merged.items() if name not in _SELECTION}
         merged |= layer
-    return merged, [each.where for name, each in everything.items() if name not in merged]
+    unused = [everything[name].where for name in _OF_ONE_FRONT if name in everything and name not in merged]
+    return merged, unused
 
 
 def _refuse_foreign_update(layer: Layer, everything: Layer) -> None:
     """`layer` is for another front, so this run must not rewrite the baseline that it names."""
     names_the_baseline = "baseline" in layer and layer["baseline"] is everything["baseline"]
-    if names_the_baseline and _asks_for_update(everything):
+    if names_the_baseline and _is_on(everything, "update_baseline"):
         raise UsageError(
             f"--update-baseline: {layer['baseline'].where} belongs to the URL beside it, and this run has another; "
             "give this front a --baseline of its own"

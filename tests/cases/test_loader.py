@@ -205,7 +205,7 @@ def test_ids_of_variants_and_matrix_cells():
     ],
 )
 def test_keywords(keyword, ids):
-    assert [case.id for case in select(Catalogue([Path(many(3)[1])]), (), (), keyword)] == ids
+    assert [case.id for case in select(Catalogue([Path(many(3)[1])]), ["unknown-key"], keyword)] == ids
 
 
 def test_what_a_case_sends(start, run):

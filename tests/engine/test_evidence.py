@@ -2,13 +2,14 @@
 
 import itertools
 
+import pytest
 from starlette.responses import JSONResponse
 
 from horde_conformance.reference.overrides import after
 from horde_conformance.reference.validation import FrontValidator
 
 from support.fronts import COMPLETION, on_word, times
-from support.harness import case_of, having, many
+from support.harness import case_of, having, many, suite
 
 
 def test_a_control_that_is_served_despite_its_cap_fails_the_caps_clause(start, check):
@@ -19,10 +20,26 @@ def test_a_control_that_is_served_despite_its_cap_fails_the_caps_clause(start, c
     assert next(option.honoured for option in results.options if option.name == "max_kudos") == "fail"
 
 
-def test_a_clause_that_is_not_selected_fails_too_unless_it_is_skipped(start, check):
-    front = start("max-kudos-dropped")
-    assert having(check(front, clause="model-list"), "fail") == ["max-kudos[any-answer]"]
-    assert check(front, clause="model-list", skip_clause="max-kudos").exit_code == 0
+@pytest.mark.parametrize(
+    "selection",
+    [{"clause": "model-list"}, {"keyword": "dry-run-escaped"}, {"suite": "cases.yaml"}, {"guarantees": True}],
+)
+def test_a_violation_outside_the_selection_is_a_note(start, check, selection):
+    suite()
+    results = check(start("max-kudos-dropped"), **selection)
+    assert (results.exit_code, "max-kudos" in [clause.id for clause in results.clauses]) == (0, False)
+    assert any("Outside the selection, an answer broke max-kudos" in note for note in results.run.notes)
+
+
+@pytest.mark.parametrize(
+    ("selection", "code"), [({}, 1), ({"clause": "chat-served"}, 0), ({"skip_clause": "quiet"}, 0)]
+)
+def test_a_teams_clause_without_cases_is_selected_with_its_file(start, check, selection, code):
+    suite("""
+        clauses: [{id: quiet, title: Quiet, rule: It never answers., never_served: [{status: 200}]}]
+        cases: [{id: a, clause: chat-served, expect: served}]
+    """)
+    assert check(start(), suite="cases.yaml", spend=True, **selection).exit_code == code
 
 
 def test_one_faulty_replica_is_named_with_the_count_of_tries(start, check):

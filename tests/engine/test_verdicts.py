@@ -104,7 +104,8 @@ def test_a_failed_control_makes_its_case_inconclusive(start, run):
 
 def test_a_front_that_refuses_every_stream_passes_no_streamed_case(start, run):
     front = start(gateway=lambda request: error(400, "BadRequest") if request.body.get("stream") else None)
-    assert run(front.url, "-k", "unknown-key-streamed").having("inconclusive") == ["unknown-key-streamed"]
+    outcome = run(front.url, "-k", "unknown-key-streamed")
+    assert (outcome.code, outcome.having("skip")) == (3, ["unknown-key-streamed"])
 
 
 def test_identical_controls_are_sent_once(start, run):

@@ -162,7 +162,8 @@ def test_a_poll_that_meets_trouble_is_repeated(start, check):
 
 
 def test_a_job_behind_any_refusal_is_found(start, check):
-    results = check(start("cap-queues-anyway", empty=True), own_workers=True, keyword="fit-small")
+    selection = "fit-small or (colon-queues-nothing and stream)"
+    results = check(start("cap-queues-anyway", empty=True), own_workers=True, keyword=selection)
     assert "refusal-queues-nothing[any-answer]" in having(results, "fail")
 
 

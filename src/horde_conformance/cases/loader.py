@@ -74,6 +74,11 @@ class Catalogue:
             and all(clause.unobservable or clause.id in tested for clause in manifest.clauses)
         ]
 
+    @property
+    def guarantees(self) -> list[str]:
+        """The ids of the ADR's four guarantees."""
+        return [clause.id for clause in self.default.clauses if clause.guarantee]
+
     def _include(self, manifest: Manifest) -> Manifest:
         if self.suites.setdefault(manifest.name, manifest) is manifest:
             self.clauses = self.clauses | {c.id: c for c in manifest.clauses if c.id not in self.clauses}

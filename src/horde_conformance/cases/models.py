@@ -300,6 +300,7 @@ class Manifest(Strict):
     spare_jobs: bool = _key(False, "On volunteers its cases get only the jobs that other suites leave.")
     request: Json = _key({}, "The valid request that every case overlays.")
     shapes: dict[str, Json] = _key({}, "The bundled shapes.")
+    optional: dict[str, Json] = _key({}, "Request fields that a front need not take, each with a plain use of it.")
     deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
     pools: dict[str, Pool] = _key({}, "Named sets of workers, for every file.")
     clauses: list[Clause]

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from ..errors import UsageError
 from ..text import unknown
@@ -10,17 +10,26 @@ from .loader import Catalogue
 from .steps import Case
 
 
-def check_clauses(catalogue: Catalogue, ids: Sequence[str]) -> None:
+def split_names(given: Sequence[str], known: Container[str] = ()) -> list[str]:
+    """Each of `given` is one name, or several with commas between them. A `known` name may have a comma itself."""
+    names = []
+    for text in given:
+        parts = [part.strip() for part in text.split(",") if part.strip()]
+        names += [text] if text in known or not parts else parts
+    return names
+
+
+def clause_ids(catalogue: Catalogue, given: Sequence[str]) -> list[str]:
+    """The clauses that an option names. Raises UsageError for one that does not exist."""
+    ids = split_names(given, catalogue.clauses)
     for clause in ids:
         if clause not in catalogue.clauses:
             raise UsageError(unknown("clause", clause, catalogue.clauses))
+    return ids
 
 
-def select(catalogue: Catalogue, only: Sequence[str], skipped: Sequence[str], keyword: str = "") -> list[Case]:
-    check_clauses(catalogue, [*only, *skipped])
-    cases = [
-        case for case in catalogue.cases.values() if (case.clause in only or not only) and case.clause not in skipped
-    ]
+def select(catalogue: Catalogue, clauses: Container[str], keyword: str = "") -> list[Case]:
+    cases = [case for case in catalogue.cases.values() if case.clause in clauses]
     if keyword.strip():
         matches = _matcher(keyword)
         return [case for case in cases if matches(f"{case.id} {case.clause} {case.path.name}".lower())]

@@ -17,6 +17,7 @@ class Cause(Enum):
     CRASH = "the front crashed on every try"
     MISMATCH = "a check was not met"
     NO_WORKER = "no worker took the job"
+    NO_GUARD = "no job guard halts this request or its control on this front"
 
 
 class Control(Enum):

@@ -61,6 +61,7 @@ class Observation:
     bad_json: bool = False  # The request's body is something that a parser may fairly choke on.
     later: str | None = None  # Upstream's code, if this error, under any name, comes only after validation.
     guarded: bool = False  # It is the answer to a job guard that we added.
+    is_base_control: bool = False
     earlier: tuple[Transcript, ...] = ()  # The tries before this one, which met trouble.
 
     @property
@@ -91,3 +92,8 @@ class Observation:
     def is_accepted(self) -> bool:
         """Whether it passed validation, and its messages fit."""
         return self.passed_validation and self.later != codes.TOO_LONG
+
+    @property
+    def is_refused_by_front(self) -> bool:
+        """Whether validation turned it down, and neither a job guard nor the backend."""
+        return self.outcome is Outcome.REFUSED and not self.passed_validation and self.code not in codes.BACKEND

@@ -33,8 +33,7 @@ class Evidence:
                         ", ".join(in_words(checks)),
                     )
                     finding = Finding("fail", reason, expected=f"no job with {never}", actual="a job with just that")
-                    hint = "If this clause's own cases pass, equal requests get different answers: replicas may differ."
-                    self._violations[clause.id] = Judged(finding, seen, hint=hint)
+                    self._violations[clause.id] = Judged(finding, seen)
 
     def note(self, judged: Judged) -> None:
         for seen in filter(None, (judged.seen, *judged.controls)):

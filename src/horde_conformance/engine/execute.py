@@ -13,20 +13,22 @@ from ..checks.finding import Cause, Finding
 from ..checks.observation import Outcome
 from ..horde.calls import Call
 from ..horde.client import native_job
-from ..horde.halts import Abort, Halt, Skip
+from ..horde.halts import Abort, Halt, NeedsGeneration, Skip
 from ..results import WORST_FIRST
 from .bind import Binding
 from .case_secrets import CaseSecrets
 from .judged import Judged
 from .send import Probe, Sender
+from .unsupported import Unsupported
 
 TRIES = 3  # Of a case whose volunteers change under it.
 
 
 class Executor:
     def __init__(self, sender: Sender, catalogue: Catalogue, secrets: CaseSecrets) -> None:
-        self._secrets = secrets
         self.sender = sender
+        self.unsupported = Unsupported(sender, catalogue)
+        self._secrets = secrets
         self._client = sender.client
         self._target = sender.target
         self._numbers = catalogue.numbers
@@ -111,6 +113,13 @@ class Executor:
         return telling
 
     async def judge(self, probe: Probe) -> Judged:
+        try:
+            judged = await self._send_and_assess(probe)
+        except NeedsGeneration as halt:
+            judged = Judged.halted(halt)
+        return await self.unsupported.reconsider(probe.case, probe.step, judged)
+
+    async def _send_and_assess(self, probe: Probe) -> Judged:
         step, own_workers = probe.step, bool(self._client.crew)
         answers = [
             Judged(assess(step, seen, own_workers), seen, step=step) for seen in await self.sender.request(probe)
@@ -122,13 +131,12 @@ class Executor:
         if step.aim is Aim.REFUSED and (judged.finding.cause is Cause.NOT_REFUSED or reached_backend):
             self.sender.let_through.add(probe.case.clause)
         try:
-            judged.controls = await self.sender.controls(probe, judged.finding.control, seen)
+            judged.controls = await self.sender.controls(probe, judged.finding, seen)
         except Abort:
             raise
         except Halt as halt:
-            return Judged(
-                Finding(halt.status, halt.reason, expected=judged.finding.expected), seen, [*filter(None, [halt.seen])]
-            )
+            finding = Finding(halt.status, halt.reason, halt.cause, expected=judged.finding.expected)
+            return Judged(finding, seen, [halt.seen] if halt.seen else [])
         judged.finding = conclude(judged.finding, judged.controls)
         pins = (each for each in judged.observations if "only" in horde_of(each.document["request"]))
         self._a_pin_was_served = self._a_pin_was_served or any(each.outcome is Outcome.SERVED for each in pins)

@@ -10,15 +10,17 @@ from ..cases.models import Generator
 from ..cases.overlay import Json, overlay
 from ..cases.steps import Case
 from ..checks.finding import Finding
-from ..checks.observation import Job
 from ..generate.kinds import control_for
 from ..generate.shrink import Shrinker
 from ..horde.once import detached
+from ..results import JUDGED, worst
 from ..settings import Settings
 from .execute import Executor
 from .judged import Judged
 
 SHRINK_ATTEMPTS = 24
+
+_Attempt = tuple[Json, Judged]  # An example, and how it was judged.
 
 
 class Generated:
@@ -38,20 +40,28 @@ class Generated:
     async def run(self, case: Case, executor: Executor) -> Judged:
         assert case.generator and self._examples
         examples = (await asyncio.shield(self._examples))[case.generator]
-        telling, shown, done = Judged(Finding("skip", "this front's options give no such example")), {}, 0
-        while batch := examples[done : done + min(done + 1, self._settings.concurrency)]:
+        if not examples:
+            return Judged(Finding("skip", "this front's options give no such example"))
+        attempts = await self._until_one_fails(case, examples, executor)
+        send, judged = _attempt_to_report(attempts)
+        if judged.finding.status == "fail":
+            judged, send = await self._shrink(case, judged, send, executor)
+        as_yaml = self._as_yaml(case, send) if judged.finding.status in ("fail", "warn") else ""
+        judged_examples = sum(each.finding.status in JUDGED for _, each in attempts)
+        return replace(judged, examples=judged_examples, as_yaml=as_yaml)
+
+    async def _until_one_fails(self, case: Case, examples: list[Json], executor: Executor) -> list[_Attempt]:
+        """Send the examples in growing batches, up to the first that fails or is inconclusive."""
+        attempts: list[_Attempt] = []
+        while len(attempts) < len(examples):
+            done = len(attempts)
+            batch = examples[done : done + min(done + 1, self._settings.concurrency)]
             results = await asyncio.gather(*(self._attempt(case, send, executor) for send in batch))
             for send, judged in zip(batch, results, strict=True):
-                done += 1
-                if telling.finding.status != "warn" or not judged.holds:
-                    telling, shown = judged, send
-                if not judged.holds:
-                    examples = []
-                    break
-        if telling.finding.status == "fail":
-            telling, shown = await self._shrink(case, telling, shown, executor)
-        as_yaml = self._as_yaml(case, shown) if telling.finding.status in ("fail", "warn") else ""
-        return replace(telling, examples=done - (telling.finding.status == "inconclusive"), as_yaml=as_yaml)
+                attempts.append((send, judged))
+                if judged.finding.status in ("fail", "inconclusive"):
+                    return attempts
+        return attempts
 
     async def _attempt(self, case: Case, send: Json, executor: Executor) -> Judged:
         [step] = case.steps
@@ -68,7 +78,7 @@ class Generated:
         shrinker, last = Shrinker(send, self._vocabulary), failure
         candidates = (each for each in shrinker.candidates() if self._control(case, each) is not None)
         for _, candidate in zip(range(SHRINK_ATTEMPTS), candidates, strict=False):
-            if last.seen is None or last.seen.job is not Job.NO:  # A smaller example is not worth a job.
+            if last.seen is None or last.made_job:  # A smaller example is not worth a job.
                 break
             last = await self._attempt(case, candidate, executor)
             if (last.finding.status, last.finding.reason) == ("fail", failure.finding.reason):
@@ -86,3 +96,10 @@ class Generated:
         return "  - " + "\n    ".join(
             f"{key}: {json.dumps(value)}" for key, value in (fields | (case.written or {})).items()
         )
+
+
+def _attempt_to_report(attempts: list[_Attempt]) -> _Attempt:
+    """The first with the worst status, or the last that passed. The case is a skip only if every example is."""
+    status = worst(judged.finding.status for _, judged in attempts)
+    alike = [attempt for attempt in attempts if attempt[1].finding.status == status]
+    return alike[-1] if status == "pass" else alike[0]

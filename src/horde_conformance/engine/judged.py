@@ -5,7 +5,7 @@ from typing import Self
 
 from ..cases.steps import Step
 from ..checks.finding import Finding
-from ..checks.observation import Observation
+from ..checks.observation import Job, Observation
 from ..horde.halts import Halt
 
 
@@ -22,7 +22,7 @@ class Judged:
 
     @classmethod
     def halted(cls, halt: Halt) -> Self:
-        return cls(Finding(halt.status, halt.reason), halt.seen)
+        return cls(Finding(halt.status, halt.reason, halt.cause), halt.seen)
 
     @property
     def holds(self) -> bool:
@@ -31,3 +31,8 @@ class Judged:
     @property
     def observations(self) -> list[Observation]:
         return [*self.earlier, *filter(None, [self.seen]), *self.controls]
+
+    @property
+    def made_job(self) -> bool:
+        """Whether a request of its own may have become a job. The base control belongs to the whole run."""
+        return any(each.job is not Job.NO and not each.is_base_control for each in self.observations)

@@ -50,13 +50,26 @@ class Ledger:
     def failed_clauses(self) -> set[str]:
         return {result.clause for result in self.results.values() if result.status == "fail"}
 
+    def has_passed_case(self, clause: str) -> bool:
+        return any(each.clause == clause and each.status in ("pass", "warn") for each in self.results.values())
+
+    def _require(self, clause: str) -> None:
+        """Make the cases of a required clause inconclusive if every one of them was skipped."""
+        plan = self._plan
+        results = [self.results[case.id] for case in plan.cases if case.clause == clause]
+        if any(result.status != "skip" for result in results):
+            return
+        is_guarantee = plan.settings.guarantees and clause in plan.catalogue.guarantees
+        flag = "--guarantees" if is_guarantee else "--require-clause"
+        for result in results:
+            reason = f"{flag} demands {clause}, but it was skipped: {result.reason}"
+            self._set(result.model_copy(update={"status": "inconclusive", "reason": reason}))
+
     def close(self, run: Run, ending: str) -> Results:
         plan, text = self._plan, self.recorder.text
-        for clause in plan.settings.require_clause:
-            own = [self.results[case.id] for case in plan.cases if case.clause == clause]
-            for result in own if all(each.status == "skip" for each in own) and not ending else ():
-                reason = f"--require-clause demands {clause}, but it was skipped: {result.reason}"
-                self._set(result.model_copy(update={"status": "inconclusive", "reason": reason}))
+        if not ending:
+            for clause in plan.required_clauses:
+                self._require(clause)
         pairs = [(case, self.results[case.id]) for case in self._cases]
         cases = [result for _, result in pairs]
         checked, unchecked = tally.clause_results(plan, pairs)

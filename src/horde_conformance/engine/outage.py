@@ -57,12 +57,20 @@ class OutageWatch:
                 self._drew[answer].append(case)
                 kind = seen.endpoint, seen.job is Job.YES
                 self._last_error[kind] = max(self._last_error.get(kind, when), when)
-            expected = status == "pass" or seen.guarded or (seen is not judged.seen and status != "inconclusive")
-            if not expected and seen.outcome is not Outcome.MALFORMED and self._guards[seen.endpoint].was_accepted:
+            if self._is_surprise(seen, judged):
                 self._surprises[answer] += 1
                 stage = sum(self._surprises[answer] >= number for number in _RECHECK_AT)
                 with suppress(BudgetSpent, Inconclusive):
                     await self._rechecks((answer, stage), partial(self._recheck, seen.endpoint, True))
+
+    def _is_surprise(self, seen: Observation, judged: Judged) -> bool:
+        """Whether this error is a reason to ask if the endpoint still takes a plain request."""
+        guards, status = self._guards[seen.endpoint], judged.finding.status
+        if not guards.was_accepted or seen.guarded or seen.outcome is Outcome.MALFORMED:
+            return False
+        if status == "warn" and guards.base_makes_job:
+            return False  # An unusual wording is not worth a job. The closing control covers it.
+        return status == "inconclusive" or (status != "pass" and seen is judged.seen)
 
     async def catch_up(self) -> None:
         """Send the closing control for the refusals so far, while the budget has a place for it."""

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from .. import __version__
 from ..cases.limits import CaseError
-from ..cases.listing import flags_for
 from ..cases.steps import Case
 from ..checks.finding import Finding
 from ..checks.observation import Transcript
@@ -35,6 +34,7 @@ from .waves import NO_MODEL, Waves
 
 CLEAN_UP = 3.5  # Seconds.
 REPLAY = "Check the URL and the deployment with the curl line below. Once that is answered rightly, run again."
+OWN_CASES_PASS = "This clause's own cases pass, so the rest of this request matters, or the front's replicas differ."
 INTERNAL_ERROR = "a fault in horde-conformance itself; please report it"
 
 
@@ -58,10 +58,12 @@ class Runner:
         if settings.own_workers:
             self._client.crew = Crew(api := WorkerApi(settings, transport), Roster(api, settings))
         self._waves: Waves | None = None
+        self._broken_outside: list[str] = []  # Clauses outside the selection that an answer broke.
 
     async def run(self, interrupt: asyncio.Future[Ending]) -> Results:
         started, clock = datetime.now(UTC), now()
-        due = [case for case in self._plan.cases if not self._skipped(case)]
+        self._record_skips()
+        due = self._plan.runnable
         generated = Generated(due, self._plan.catalogue, self._settings)
         work = asyncio.create_task(self._judge(due, generated))
         either: list[asyncio.Future[Any]] = [work, interrupt]
@@ -82,15 +84,10 @@ class Runner:
         self._add_violations()
         return self.ledger.close(self._describe(started, now() - clock, left_serving), self._why_unjudged())
 
-    def _skipped(self, case: Case) -> bool:
-        if reason := case.skip or self._lacks(case):
-            self.ledger.add(case, Judged(Finding("skip", reason)))
-        return bool(reason)
-
-    def _lacks(self, case: Case) -> str:
-        if missing := case.needs - self._plan.granted:
-            return f"needs {flags_for(missing)}"
-        return "generated cases are off (--examples 0)" if case.generator and not self._settings.examples else ""
+    def _record_skips(self) -> None:
+        for case in self._plan.cases:
+            if reason := self._plan.why_skipped(case):
+                self.ledger.add(case, Judged(Finding("skip", reason)))
 
     async def _judge(self, cases: list[Case], generated: Generated) -> Ending | None:
         ending = None
@@ -133,11 +130,18 @@ class Runner:
         return left_serving
 
     def _add_violations(self) -> None:
+        """Record what the run's answers showed beyond their own cases. Outside the selection, that is only a note."""
         strays = self._client.crew.strays if self._client.crew else []
-        silent = self.ledger.failed_clauses() | {*self._settings.skip_clause}
+        failed, clauses = self.ledger.failed_clauses(), self._plan.catalogue.clauses
         for clause, judged in self._waves.evidence.violations(strays) if self._waves else ():
-            if clause not in silent and clause in self._plan.catalogue.clauses:
+            if clause in failed or clause not in clauses:
+                continue
+            if self._plan.decides(clause):
+                if self.ledger.has_passed_case(clause) and judged.seen not in strays:
+                    judged.hint = OWN_CASES_PASS
                 self.ledger.add_unplanned(clause, "any-answer", "No answer of the run breaks the rule.", judged)
+            else:
+                self._broken_outside.append(clause)
 
     def _why_unjudged(self) -> str:
         return self.ending.reason if self.ending and self.ending.status == "inconclusive" else ""
@@ -169,6 +173,7 @@ class Runner:
             ended_at=recorder.exchange(unjudged.at) if unjudged and unjudged.at else None,
             advice=unjudged.advice if unjudged else "",
             own_workers=settings.own_workers,
+            guarantees=self._plan.catalogue.guarantees,
             serve_again=settings.serve_again,
             **{name: recorder.own_text(str(path)) for name, path in files.items() if path},
         )
@@ -179,6 +184,11 @@ class Runner:
             yield f"This front was checked without {', '.join(missing)} (--without-option)."
         for name in waves.evidence.refused_everywhere() if waves else ():
             yield f"The front refuses {name} everywhere. If this release lacks it, add --without-option {name}."
+        if waves:
+            yield from waves.unsupported.notes()
+            yield from waves.sender.rationing.notes()
+        if outside := ", ".join(self._broken_outside):
+            yield f"Outside the selection, an answer broke {outside}. That does not count towards this verdict."
         if waves and waves.sender.went_unguarded:
             yield "No job guard works for some requests on this front, so real generations showed their acceptance."
         if client.repeated:

@@ -11,17 +11,18 @@ from ..cases.overlay import Json, horde_of, models_of
 from ..cases.paths import value_at
 from ..cases.steps import Aim, Case, Step
 from ..cases.values import fill
-from ..checks.finding import Control
+from ..checks.finding import Control, Finding
 from ..checks.match import meets
 from ..checks.observation import Observation, Outcome
-from ..endpoints import ROUTES
+from ..endpoints import FRONT, ROUTES
 from ..horde.calls import Call
 from ..horde.client import Client, Purpose
 from ..horde.guards import CAP, COLON, Guards
-from ..horde.halts import Inconclusive, Skip
+from ..horde.halts import Inconclusive, NeedsGeneration, Skip
 from ..horde.target import Target
 from ..horde.workers.ticket import ANYONE, Orders
 from .bind import Binding
+from .rationing import Rationing
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +38,14 @@ class Probe:
 
 
 class Sender:
-    def __init__(self, client: Client, target: Target, catalogue: Catalogue) -> None:
+    def __init__(self, client: Client, target: Target, catalogue: Catalogue, cases: list[Case]) -> None:
         self.client = client
         self.target = target
         self.guards = {endpoint: Guards(client, target, catalogue, endpoint) for endpoint in ROUTES.values()}
         self.let_through: set[str] = set()  # Clauses with a request that reached the backend and should not have.
         self.went_unguarded = False
         self._spend = client.settings.spend or client.settings.own_workers
+        self.rationing = Rationing(cases, self.guards[FRONT], client.budget, self._spend)
 
     async def request(self, probe: Probe) -> list[Observation]:
         """The answer to the step's request, or to each of its copies."""
@@ -92,7 +94,10 @@ class Sender:
         paced = step.is_for_backend or probe.case.clause in self.let_through
         return await self._plain(probe, Purpose.BACKEND if paced else Purpose.FRONT, None)
 
-    async def _guarded(self, probe: Probe, call: Call, valid: bool, share: Hashable = None) -> Observation:
+    async def _guarded(
+        self, probe: Probe, call: Call, valid: bool, share: Hashable = None, for_failure: bool = False
+    ) -> Observation:
+        """Send `call` with a job guard if one works. A control `for_failure` is worth a generation if none does."""
         step, guards, body = probe.step, self.guards[call.endpoint], call.body or {}
         about_model = models_of(body) != [self.target.model]
         choices = [CAP] if step.capped else guards.choices(body, about_model)
@@ -102,16 +107,29 @@ class Sender:
             return seen
         if call.body is not None and not self.target.has_model:
             raise Inconclusive("this front looks the model up before it validates, and it lists none")
-        if (valid or step.capped) and not self._spend and (step.capped or (await guards.base()).guarded):
-            raise Skip("no job guard halts this request on this front, so it needs --spend")
+        if not for_failure:
+            await self._check_unguarded(probe, call, valid)
         self.went_unguarded |= valid
         purpose = Purpose.JOB if valid else Purpose.BACKEND if step.is_for_backend else Purpose.FRONT
         return await guards.explained(
             await self.client.send(call, purpose, share, foreseen=() if valid else step.foreseen)
         )
 
-    async def controls(self, probe: Probe, wanted: Control, seen: Observation) -> list[Observation]:
+    async def _check_unguarded(self, probe: Probe, call: Call, valid: bool) -> None:
+        """Raise NeedsGeneration if `call`, which no guard halts, would make a job that the run cannot spare."""
         step = probe.step
+        may_be_served = step.aim is Aim.ANY and call.body is not None
+        if not (valid or step.capped or may_be_served):
+            return
+        guards_work = (await self.guards[call.endpoint].base()).guarded
+        if not self._spend and (step.capped or (valid and guards_work)):
+            raise NeedsGeneration("--spend")
+        if not guards_work:
+            self.rationing.allow_generation(probe.case)
+
+    async def controls(self, probe: Probe, finding: Finding, seen: Observation) -> list[Observation]:
+        """Send the controls that `finding` rests on."""
+        step, wanted = probe.step, finding.control
         if wanted is Control.NONE:
             return []
         base = await self.guards[step.endpoint].base()
@@ -121,7 +139,8 @@ class Sender:
             calls = [Call.chat(step.endpoint, body) for body in step.controls if body != self.target.base]
             if step.aim is Aim.REFUSED and probe.call in (calls or [Call.chat(step.endpoint, self.target.base)]):
                 raise Inconclusive("its control is the very request that should be refused", seen)
-            guarded = [await self._guarded(probe, call, True, 0) for call in calls if call != probe.call]
+            failed = finding.status == "fail"
+            guarded = [await self._guarded(probe, call, True, 0, failed) for call in calls if call != probe.call]
             return [base] * (len(calls) < len(step.controls)) + guarded
         share = None if wanted is Control.SERVED_NOW else (probe.scope, 0)
         plans = [(body, ANYONE) for body in step.controls]

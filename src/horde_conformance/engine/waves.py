@@ -34,7 +34,7 @@ class Waves:
     def __init__(
         self, plan: Plan, client: Client, target: Target, generated: Generated, ledger: Ledger, secrets: CaseSecrets
     ) -> None:
-        self.sender = Sender(client, target, plan.catalogue)
+        self.sender = Sender(client, target, plan.catalogue, plan.runnable)
         self.evidence = Evidence(plan.catalogue, target)
         self.watch = OutageWatch(self.sender.guards)
         self._plan = plan
@@ -43,6 +43,7 @@ class Waves:
         self._generated = generated
         self._ledger = ledger
         self._executor = Executor(self.sender, plan.catalogue, secrets)
+        self.unsupported = self._executor.unsupported
         self._deferred: list[Case] | None = None  # A list while cases that may cost a job are being put off.
         client.listeners += [self.evidence.listen, self.watch.listen]
 
@@ -90,7 +91,7 @@ class Waves:
             if self._deferred is not None and self._may_cost_a_job(case):
                 self._deferred.append(case)
                 continue
-            judged = await self._judge(case)
+            judged = await self._judge_within_share(case)
             self.evidence.note(judged)
             await self.watch.note(case.id, judged)
             self._ledger.add(case, judged)
@@ -98,6 +99,13 @@ class Waves:
                 await self.watch.catch_up()
             if not judged.seen:
                 await asyncio.sleep(0)  # A case that sent nothing has not yielded.
+
+    async def _judge_within_share(self, case: Case) -> Judged:
+        rationing = self.sender.rationing
+        async with rationing.turn(case):
+            judged = rationing.skip_for(case) or await self._judge(case)
+            rationing.record(case, judged)
+            return judged
 
     async def _judge(self, case: Case) -> Judged:
         if not self._target.has_model and case.needs_model:

@@ -14,7 +14,7 @@ from ..cases.loader import Catalogue
 from ..cases.overlay import Json, horde_of, overlay, without
 from ..cases.paths import value_at
 from ..cases.values import fill
-from ..checks.observation import Observation, Outcome
+from ..checks.observation import Job, Observation, Outcome
 from ..endpoints import FRONT, Endpoint
 from .calls import Call
 from .client import Client, Purpose
@@ -90,6 +90,11 @@ def same_answer(seen: Observation, other: Observation) -> bool:
     return _signature(seen) == _signature(other) and _wording(seen) == _wording(other)
 
 
+def _same_error(seen: Observation, other: Observation) -> bool:
+    """By status and code. The param may differ, as `model` does from `models[0]`."""
+    return _signature(seen)[:2] == _signature(other)[:2]
+
+
 def _signature(seen: Observation) -> tuple[object, ...]:
     return seen.status, seen.document["code"], seen.document["param"]
 
@@ -113,10 +118,12 @@ class Guards:
         ]
         bad = _BAD_OPTIONS + _BAD_AT_FRONT * (endpoint is FRONT)
         self._bad = [options for options in bad if not self._missing & options.keys()]
+        self._unchecked: list[Json] = []  # Those of them that this front takes in a plain request.
         self._base = Once[Observation]()
         self._proofs = Once[Proof | None]()
         self._learnt: dict[Guard, Proof] = {}  # From the base control, and not yet proved against bad options.
         self.was_accepted = False  # The base control.
+        self.base_makes_job = False  # No guard halts it.
         self._broken: Inconclusive | None = None
 
     @property
@@ -126,7 +133,8 @@ class Guards:
     async def base(self) -> Observation:
         """The control that reaches the backend: it shows that the key, the model and the base request are good."""
         seen = await self._base(None, self._reach_backend)
-        self.was_accepted = True
+        self.was_accepted = seen.is_base_control = True
+        self.base_makes_job = seen.job is not Job.NO
         return seen
 
     async def base_again(self) -> Observation | None:
@@ -165,6 +173,27 @@ class Guards:
             if not (confirm and doubtful) or seen.passed_validation == valid:
                 break
         return seen
+
+    async def refusal_of(self, body: Json, suspected: bool) -> Observation | None:
+        """The front's refusal of `body`, a valid request. None if it takes it, or if only a job could tell.
+
+        With `suspected`, a like request was refused, so this one is worth sending without a guard.
+        """
+        guarded = await self._send_valid(body, share=0)
+        if guarded and guarded.passed_validation:
+            return None
+        if not (guarded or suspected or await self._colon_is_answered_otherwise(body)):
+            return None
+        # A guard that changes the model may have drawn that refusal itself, so ask without one.
+        seen = await self.explained(await self._send(body, *self._learnt, purpose=Purpose.BACKEND, share=None))
+        if not seen.is_refused_by_front:
+            return None
+        plain = await self._send_valid(self._target.base, share=None)
+        refuses_everything_now = plain is not None and not plain.passed_validation
+        return None if refuses_everything_now else seen
+
+    async def _send_valid(self, body: Json, share: Hashable) -> Observation | None:
+        return await self.send(Call.chat(self._endpoint, body), self.choices(body, about_model=False), True, share)
 
     async def explained(self, seen: Observation) -> Observation:
         """`seen`, knowing whether it is one of the backend's errors under another name."""
@@ -225,42 +254,69 @@ class Guards:
         return absent.outcome is Outcome.REFUSED and not same_answer(absent, seen)
 
     async def _prove(self, guard: Guard, shape: int) -> Proof | None:
+        """The guard's proof, if bad options that are sent with it still draw their own refusals."""
         await self.base()
         body = self._shapes[shape]
         if not (proof := self._learnt.get(guard) or await self._learn(guard, shape)):
             return None
-        bad = [overlay(body, {"horde": options}) for options in self._bad]
-        answers = await asyncio.gather(*(self._clear_answer(each, guard) for each in bad))
+        answers = await asyncio.gather(*(self._clear_answer(body | {"horde": each}, guard) for each in self._bad))
         alike = (proof.halted(each) and not same_answer(each, proof.answer) for each in answers)
         proof = replace(proof, by_wording=proof.answer.code != guard.code and any(alike))
-        hidden = [each for each, seen in zip(bad, answers, strict=True) if proof.halted(seen)]
+        halted = [options for options, seen in zip(self._bad, answers, strict=True) if proof.halted(seen)]
         if not self._target.has_model:  # No other guard can help, but the backend's own code shows that it was reached.
-            return proof if proof.answer.code == codes.UNKNOWN_MODEL or not hidden else None
-        if len(hidden) == len(bad):
-            return None
-        for each in [] if guard.options else hidden:
-            # Either the guard comes before that check, or the front lacks the check. The cap tells which.
-            cap = await self.proof(CAP, {})
-            seen = await self._clear_answer(each, CAP) if cap else None
-            lacks_check = cap and seen and (cap.halted(seen) or seen.code in codes.BACKEND)
-            if not lacks_check and proof.halted(await self._clear_answer(each, guard, share=None)):
-                return None
-        return proof
+            return proof if proof.answer.code == codes.UNKNOWN_MODEL or not halted else None
+        if guard.options:
+            return None if halted == self._bad else proof
+        return None if await self._hides_a_check(proof, body, halted) else proof
+
+    async def _hides_a_check(self, proof: Proof, body: Json, halted: list[Json]) -> bool:
+        """The guard has `halted` these bad options. Either it comes before their checks, or the front lacks those."""
+        suspects = [options for options in halted if options not in self._unchecked]
+        if not suspects:
+            return False
+        seen = await self._clear_answer(body | {"horde": overlay({}, *suspects)}, *self._learnt)
+        got_through = seen.passed_validation or any(each.halted(seen) for each in self._learnt.values())
+        if got_through or seen.code in codes.BACKEND:
+            if body == self._shapes[0]:
+                self._unchecked += suspects
+            return False
+        # The first answers may have come from one replica that lacks the checks, so ask again.
+        again = [await self._clear_answer(body | {"horde": each}, proof.guard, share=None) for each in suspects]
+        return any(map(proof.halted, again))
 
     async def _learn(self, guard: Guard, shape: int) -> Proof | None:
         """Send the guard alone, with another behind it in case it does not hold."""
         plain = await self.proof(guard, {}) if shape else None
         if guard is CAP or self._missing & {*guard.options} or (shape and not plain):
             return None
+        if guard is not COLON and not self._learnt:
+            return await self._learn_unknown_id(guard)
         behind = list(self._learnt.values())
-        seen = await self._clear_answer(
-            self._shapes[shape], guard, *(each.guard for each in behind), paced=guard is not COLON
-        )
-        own = seen.outcome is Outcome.REFUSED and not any(same_answer(seen, each.answer) for each in behind)
-        as_plain = (
-            not plain or _signature(seen)[:2] == _signature(plain.answer)[:2]
-        )  # Else the shape itself is refused.
-        return Proof(guard, seen) if own and as_plain else None
+        seen = await self._clear_answer(self._shapes[shape], guard, *self._learnt, paced=guard is not COLON)
+        is_own_answer = seen.outcome is Outcome.REFUSED and not any(same_answer(seen, each.answer) for each in behind)
+        shape_is_refused = plain is not None and not _same_error(seen, plain.answer)
+        return Proof(guard, seen) if is_own_answer and not shape_is_refused else None
+
+    async def _learn_unknown_id(self, guard: Guard) -> Proof | None:
+        """Learn the unknown worker or the unknown model on a front without the cap.
+
+        The two go together first, so that each stands behind the other, and trying both costs at most one job.
+        """
+        together = await self._clear_answer(self._shapes[0], NO_SUCH_WORKER, NO_SUCH_MODEL, paced=True)
+        if together.outcome is not Outcome.REFUSED:
+            return None
+        if together.code == guard.code:
+            return Proof(guard, together)
+        model_alone = await self._clear_answer(self._shapes[0], NO_SUCH_MODEL, paced=True)
+        if guard is NO_SUCH_MODEL:
+            return Proof(guard, model_alone) if model_alone.outcome is Outcome.REFUSED else None
+        return None if same_answer(together, model_alone) else Proof(guard, together)
+
+    async def _colon_is_answered_otherwise(self, body: Json) -> bool:
+        """Whether a colon id draws another refusal in `body` than in a plain request. Asking costs no job."""
+        plain = await self._clear_answer(self._shapes[0], COLON, *self._learnt)
+        seen = await self._clear_answer(body, COLON, *self._learnt)
+        return seen.outcome is Outcome.REFUSED and not _same_error(seen, plain)
 
     async def _clear_answer(self, body: Json, *guards: Guard, paced: bool = False, share: Hashable = 0) -> Observation:
         """Trouble proves nothing, for or against a guard."""

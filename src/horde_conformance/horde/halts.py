@@ -1,11 +1,13 @@
 """What can keep a case, or the whole run, from going on."""
 
+from ..checks.finding import Cause
 from ..checks.observation import Observation
 from ..results import Status
 
 
 class Halt(Exception):
     status: Status = "inconclusive"
+    cause: Cause | None = None
 
     def __init__(self, reason: str, seen: Observation | None = None) -> None:
         super().__init__(reason)
@@ -17,6 +19,15 @@ class Skip(Halt):
     """This target cannot show the rule."""
 
     status = "skip"
+
+
+class NeedsGeneration(Skip):
+    """Only a real generation could show that a request is accepted, and the run has none to spare."""
+
+    cause = Cause.NO_GUARD
+
+    def __init__(self, needs: str) -> None:
+        super().__init__(f"{Cause.NO_GUARD.value}, so it needs {needs}")
 
 
 class Inconclusive(Halt):

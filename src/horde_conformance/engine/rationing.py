@@ -1,0 +1,92 @@
+"""Shares out the job budget on a front where the kudos cap does not halt a request.
+
+There, each control that no other guard halts is a real generation, and so is each request that the front fails to
+refuse. Without these rules one clause would spend the whole budget, and leave the others unjudged.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from ..cases.overlay import Json
+from ..cases.steps import Aim, Case
+from ..checks.finding import Cause, Finding
+from ..horde.budget import Budget
+from ..horde.guards import Guards
+from ..horde.halts import NeedsGeneration
+from ..text import count
+from .judged import Judged
+
+_SHARES = 10  # A failing clause may spend one of this many parts of the budget.
+
+
+class Rationing:
+    def __init__(self, cases: list[Case], guards: Guards, budget: Budget, spend: bool) -> None:
+        self._guards = guards
+        self._budget = budget
+        self._spend = spend
+        self._first_cases: dict[str, Case] = {}  # By clause.
+        for case in cases:
+            if not (case.generator or case.jobs):
+                self._first_cases.setdefault(case.clause, case)
+        self._first_controls = [control for case in self._first_cases.values() for control in _controls(case)]
+        self._failures_with_job = Counter[str]()  # By clause.
+        self._cut_short: set[str] = set()  # Clauses that have used their share.
+        self._unguarded_skips = 0
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    def is_first(self, case: Case) -> bool:
+        """Whether it is the first case of its clause, and so the plainest."""
+        first = self._first_cases.get(case.clause)
+        return first is not None and first.id == case.id
+
+    def allow_generation(self, case: Case) -> None:
+        """Raise NeedsGeneration unless a real generation may show that a request or a control of `case` is accepted.
+
+        Each clause's first case may have one. Other cases get up to half of the budget, and only with --spend.
+        """
+        if self.is_first(case) or case.jobs or self._shares_first_controls(case):
+            return
+        if not self._spend:
+            raise NeedsGeneration("--spend")
+        if self._budget.left <= self._budget.limit // 2:
+            raise NeedsGeneration("a larger --max-jobs")
+
+    def turn(self, case: Case) -> AbstractAsyncContextManager[object]:
+        """Let a clause's cases go one at a time, so that its share ends at the same case in every run."""
+        return self._turns[case.clause] if self._is_rationed(case) else nullcontext()
+
+    def skip_for(self, case: Case) -> Judged | None:
+        """A skip, if the failures of the case's clause have used its share of the budget."""
+        share = max(1, self._budget.limit // _SHARES)
+        if not self._is_rationed(case) or self._failures_with_job[case.clause] < share:
+            return None
+        self._cut_short.add(case.clause)
+        return Judged(Finding("skip", "its clause has failed already, and has used its share of --max-jobs"))
+
+    def record(self, case: Case, judged: Judged) -> None:
+        if judged.finding.status == "fail" and judged.made_job:
+            self._failures_with_job[case.clause] += 1
+        if judged.finding.cause is Cause.NO_GUARD and self._guards.base_makes_job:
+            self._unguarded_skips += 1
+
+    def notes(self) -> Iterator[str]:
+        if clauses := ", ".join(sorted(self._cut_short)):
+            yield f"Skipped the rest of {clauses}, where each failure costs a job. A larger --max-jobs sends more."
+        if self._unguarded_skips:
+            flag = "A larger --max-jobs" if self._spend else "--spend"
+            yield f"Skipped {count(self._unguarded_skips, 'case')} that would each cost a job here. {flag} sends them."
+
+    def _is_rationed(self, case: Case) -> bool:
+        """A case that is meant to make a job has its place in the budget already."""
+        return not self._guards.has_cap and not case.jobs
+
+    def _shares_first_controls(self, case: Case) -> bool:
+        """Equal controls are sent once, so such a refusal costs nothing more."""
+        only_refusals = all(step.aim is Aim.REFUSED for step in case.steps)
+        return only_refusals and all(control in self._first_controls for control in _controls(case))
+
+
+def _controls(case: Case) -> list[Json]:
+    return [control for step in case.steps for control in step.controls]

@@ -1,0 +1,98 @@
+"""Skips a case that the front refuses for something beside the case's own rule.
+
+A case may ask with a `models` list, or put its fault among other options. If the front refuses even a plain request
+with that field or option, the case can show nothing there, and its rule is left to the other cases.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..cases.loader import Catalogue
+from ..cases.overlay import Json, horde_of, overlay
+from ..cases.steps import Aim, Case, Step
+from ..cases.values import fill
+from ..cases.vocabulary import fits
+from ..checks.finding import Cause, Finding
+from ..checks.observation import Observation
+from ..endpoints import FRONT
+from ..horde.halts import Inconclusive
+from ..horde.once import Once
+from .judged import Judged
+from .send import Sender
+
+
+class Extra(NamedTuple):
+    """A field or an option that a request has beside what its rule is about."""
+
+    name: str
+    request: Json  # The base request with just that added.
+    is_option: bool
+
+
+class Unsupported:
+    def __init__(self, sender: Sender, catalogue: Catalogue) -> None:
+        self._guards = sender.guards[FRONT]
+        self._rationing = sender.rationing
+        self._target = sender.target
+        self._catalogue = catalogue
+        self._refusals = Once[Observation | None]()
+        self._refused_fields: set[str] = set()
+        self._refused_options: set[str] = set()
+
+    async def reconsider(self, case: Case, step: Step, judged: Judged) -> Judged:
+        """`judged`, or a skip if the front refuses one of the step's extras by itself."""
+        was_refused = _valid_request_was_refused(step, judged)
+        if step.endpoint is not FRONT or not (was_refused or judged.finding.cause is Cause.NO_GUARD):
+            return judged
+        extras = [*self._optional_fields(case, step), *(self._other_options(case, step) if was_refused else ())]
+        for extra in extras:
+            if refusal := await self._refusal_of(extra, was_refused):
+                (self._refused_options if extra.is_option else self._refused_fields).add(extra.name)
+                finding = Finding("skip", f"this front refuses {extra.name} even in a plain request")
+                return replace(judged, finding=finding, controls=[refusal])
+        return judged
+
+    def notes(self) -> Iterator[str]:
+        if fields := ", ".join(sorted(self._refused_fields)):
+            yield f"Skipped the cases that use {fields}: this front refuses that, and the ADRs do not require it."
+        if options := ", ".join(sorted(self._refused_options)):
+            yield (
+                f"Skipped the cases that set {options} beside a guarantee: this front refuses a valid value of that, "
+                "which breaks options-accepted."
+            )
+
+    async def _refusal_of(self, extra: Extra, suspected: bool) -> Observation | None:
+        key = json.dumps(extra.request), suspected
+        try:
+            return await self._refusals(key, lambda: self._guards.refusal_of(extra.request, suspected))
+        except Inconclusive:
+            return None
+
+    def _optional_fields(self, case: Case, step: Step) -> Iterator[Extra]:
+        """The step's fields that its clause's suite does not require of a front."""
+        suite = self._catalogue.suites.get(self._catalogue.suite_of[case.clause])
+        for name, use in suite.optional.items() if suite else ():
+            if any(body and body.get(name) for body in (step.body, *step.controls)):
+                request = fill(overlay(self._catalogue.default.request, use), self._target.value)
+                yield Extra(name, request, is_option=False)
+
+    def _other_options(self, case: Case, step: Step) -> Iterator[Extra]:
+        """The valid options in the controls of a guarantee's case. Its first case is never skipped for one."""
+        clause, offered = self._catalogue.clauses[case.clause], self._catalogue.vocabulary.offered
+        if not clause.guarantee or step.aim is not Aim.REFUSED or self._rationing.is_first(case):
+            return
+        for control in step.controls:
+            for name, value in horde_of(control).items():
+                if name in offered and name not in clause.about and fits(offered[name], value):
+                    yield Extra(f"horde.{name}", self._target.base | {"horde": {name: value}}, is_option=True)
+
+
+def _valid_request_was_refused(step: Step, judged: Judged) -> bool:
+    if judged.holds:
+        return False
+    valid = [*judged.controls]
+    if judged.seen and step.aim is not Aim.REFUSED:
+        valid.append(judged.seen)
+    return any(each.is_refused_by_front for each in valid)
