@@ -17,7 +17,6 @@ from horde_conformance.reference.deployment import Deployment
 DEFAULT_RATE = 1.4
 LATENCY = 0.05
 SEEDS = 20
-GUARANTEES = [f"--clause={clause}" for clause in ("unknown-key", "only-ignore", "colon-model", "public-dry-run")]
 
 
 def run(deployment: Deployment, *options: str) -> float:
@@ -32,7 +31,7 @@ def load(deployment: Deployment) -> str:
 
 
 def default_runs() -> Iterator[tuple[str, str]]:
-    for name, options in ("The four guarantees", GUARANTEES), ("A default run", []):
+    for name, options in ("The four guarantees", ["--guarantees"]), ("A default run", []):
         deployment = Deployment(limits=True, latency=LATENCY)
         yield f"{name}, under a deployment's limits", f"{run(deployment, *options):.1f} s, {load(deployment)}"
     deployments = [Deployment(flaky(seed)) for seed in range(SEEDS)]

@@ -44,6 +44,11 @@ def test_the_verdict_becomes_the_exit_code_and_the_summary(listen, faults, code,
     assert not Path("pwned").exists()
 
 
+def test_guarantees_selects_the_four(listen):
+    code, summary = run_and_summarise(url=listen("dry-run-null").url, guarantees="true")
+    assert (code, "only-ignore" in summary, "max-kudos" in summary) == (1, True, False)
+
+
 def test_a_missing_secret_stops_the_job_and_shows_no_old_summary(listen):
     Path("reports").mkdir()
     Path("reports/summary.md").write_text("conformant")

@@ -188,6 +188,7 @@ class Conformance:
             terminalreporter.section("horde-conformance")
             for line in (
                 *console.clause_lines(results),
+                *console.warning_lines(results),
                 *console.verdict(results, None if error else self.settings.out),
             ):
                 terminalreporter.line(line.text)

@@ -52,6 +52,14 @@ class Sent(BaseModel):
     exchange: int  # An index into `Results.exchanges`.
 
 
+class Difference(BaseModel):
+    """One way in which an answer differs from upstream's, although the rule holds."""
+
+    part: str  # A path in the observation, such as `status`; or `schema`, for our OpenAPI document.
+    expected: str = ""
+    got: str
+
+
 class CaseResult(BaseModel):
     id: str
     clause: str
@@ -63,6 +71,7 @@ class CaseResult(BaseModel):
     actual: str = ""  # What differs from `expected`, in the same terms.
     got: str = ""  # The answer in one line.
     hint: str = ""
+    differences: tuple[Difference, ...] = ()  # Of a warning that compares the answer with upstream's.
     sent: list[Sent] = []
     differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
     guard: tuple[str, ...] = ()  # Those that the harness set, to keep the request from becoming a job.

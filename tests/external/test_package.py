@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from horde_conformance.reference.deployment import serving
+
 from support.action import run_step
-from support.harness import ROOT, spawn
+from support.harness import GUARANTEES, ROOT, spawn
+from support.plain_front import plain_front
 from support.team import gate_both_releases
 
 pytestmark = pytest.mark.package
@@ -17,6 +20,17 @@ def check(command, front):
     assert spawn(command, "demo", "--suite", "builtin:front", "-k", "parameters.yaml").code == 0
     outcome = spawn(command, "run", front.url, "--rate", 0)
     assert (outcome.code, outcome.clauses["public-dry-run"], outcome.results["run"]["selection"]) == (1, "fail", "")
+
+
+def judge_the_guarantees(command):
+    """On a front that was written from the ADR alone: as it is, and with each guarantee broken in turn."""
+    for broken in (None, *GUARANTEES):
+        app = plain_front(broken)
+        with serving((app, 0)) as (url,):
+            outcome = spawn(command, "run", url, "--guarantees")
+        failed = [clause for clause, status in outcome.clauses.items() if status not in ("pass", "warn")]
+        assert (outcome.code, failed) == ((1, [broken]) if broken else (0, []))
+        assert broken or ("The four guarantees hold" in outcome.text and app.state.completions <= 5)
 
 
 def test_from_a_wheel_and_from_a_git_url(listen):
@@ -30,6 +44,7 @@ def test_from_a_wheel_and_from_a_git_url(listen):
         assert spawn("env/bin/pip", "install", "-q", source).code == 0
         check("env/bin/horde-conformance", listen("dry-run-public"))
         if source == wheel:
+            judge_the_guarantees("env/bin/horde-conformance")
             gate_both_releases(
                 listen, lambda *arguments: spawn(Path("env/bin/horde-conformance").resolve(), *arguments)
             )

@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 RELEASED = json.loads((ROOT / "tests/stored/released-names.json").read_text())
 COMMAND = [sys.executable, "-m", "horde_conformance"]
 GUARANTEES = ["unknown-key", "only-ignore", "colon-model", "public-dry-run"]
-ONLY_GUARANTEES = [word for clause in GUARANTEES for word in ("--clause", clause)]
+ONLY_GUARANTEES = ["--guarantees"]
 PLAIN = "cases:\n  - {id: plain, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused}\n"
 TRUSTED, UNTRUSTED = "first-is-trusted", "second-is-untrusted"
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .. import codes
 from ..cases.steps import Aim, Expected, Step
-from ..results import Status
+from ..results import Difference, Status
 from . import contract
 from .finding import Cause, Control, Finding
 from .match import Mismatch, describe, mismatches
@@ -174,11 +174,24 @@ def _held(step: Step, seen: Observation, unmet: list[Mismatch], control: Control
     """With nothing `unmet` the rule holds, and what is left is how the answer differs from upstream's."""
     if unmet:
         return _differing("fail", unmet, Control.BASE if control is Control.EXCLUDED_SERVE else control)
-    if (differences := [_differences(each, seen) for each in step.wire]) and all(differences):
-        return _differing("warn", differences[0], control)
-    if oddity := seen.oddity or contract.difference(seen, step.method, step.path):
-        return Finding("warn", oddity, control=control)
+    from_wire = _wire_differences(step, seen)
+    from_schema = contract.difference(seen, step.method, step.path)
+    differences = [Difference(part=each.path, expected=each.wanted, got=each.got) for each in from_wire]
+    if from_schema:
+        differences.append(Difference(part="schema", got=from_schema))
+    if from_wire:
+        return replace(_differing("warn", from_wire, control), differences=tuple(differences))
+    if seen.oddity:
+        return Finding("warn", seen.oddity, control=control)
+    if from_schema:
+        return Finding("warn", f"schema: {from_schema}", control=control, differences=tuple(differences))
     return Finding("pass", control=control)
+
+
+def _wire_differences(step: Step, seen: Observation) -> list[Mismatch]:
+    """Nothing if the answer is any one of upstream's, and otherwise how it differs from the first."""
+    from_each = [_differences(each, seen) for each in step.wire]
+    return from_each[0] if from_each and all(from_each) else []
 
 
 def _differing(status: Status, unmet: list[Mismatch], control: Control) -> Finding:

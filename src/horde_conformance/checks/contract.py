@@ -28,12 +28,12 @@ def difference(seen: Observation, method: str, path: str) -> str | None:
     if "events" in seen.document and "text/event-stream" in content:
         bodies, media = [event for event in seen.document["events"] if event != "[DONE]"], "text/event-stream"
     elif "reply" not in seen.document:
-        return "schema: the body is not JSON"
+        return "the body is not JSON"
     validator = _validator(content[media]["schema"]["$ref"])
     try:
         error = next((error for body in bodies for error in validator.iter_errors(body)), None)
     except ValueError:  # Text that UTF-8 cannot hold, or endless nesting.
-        return "schema: the body holds what no schema can check"
-    return (
-        None if error is None else f"schema: {'.'.join(map(str, error.instance_path)) or 'the body'}: {error.message}"
-    )
+        return "the body holds what no schema can check"
+    if error is None:
+        return None
+    return f"{'.'.join(map(str, error.instance_path)) or 'the body'}: {error.message}"

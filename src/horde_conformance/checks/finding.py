@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..results import Status
+from ..results import Difference, Status
 
 
 class Cause(Enum):
@@ -39,3 +39,4 @@ class Finding:
     control: Control = Control.NONE
     expected: str = ""  # With `actual`: the difference, in the same terms.
     actual: str = ""
+    differences: tuple[Difference, ...] = ()  # From upstream's answer, where the rule holds.

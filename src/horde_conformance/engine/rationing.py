@@ -13,6 +13,7 @@ from ..cases.overlay import Json
 from ..cases.steps import Aim, Case
 from ..checks.finding import Cause, Finding
 from ..horde.budget import Budget
+from ..horde.calls import Call
 from ..horde.guards import Guards
 from ..horde.halts import NeedsGeneration
 from ..text import count
@@ -31,6 +32,7 @@ class Rationing:
             if not (case.generator or case.jobs):
                 self._first_cases.setdefault(case.clause, case)
         self._first_controls = [control for case in self._first_cases.values() for control in _controls(case)]
+        self._allowed: set[Call] = set()  # With --spend. As a control, each costs a job only once.
         self._failures_with_job = Counter[str]()  # By clause.
         self._cut_short: set[str] = set()  # Clauses that have used their share.
         self._unguarded_skips = 0
@@ -41,8 +43,8 @@ class Rationing:
         first = self._first_cases.get(case.clause)
         return first is not None and first.id == case.id
 
-    def allow_generation(self, case: Case) -> None:
-        """Raise NeedsGeneration unless a real generation may show that a request or a control of `case` is accepted.
+    def allow_generation(self, case: Case, call: Call) -> None:
+        """Raise NeedsGeneration unless a real generation may show that `call`, of `case`, is accepted.
 
         Each clause's first case may have one. Other cases get up to half of the budget, and only with --spend.
         """
@@ -50,8 +52,9 @@ class Rationing:
             return
         if not self._spend:
             raise NeedsGeneration("--spend")
-        if self._budget.left <= self._budget.limit // 2:
+        if call not in self._allowed and self._budget.left <= self._budget.limit // 2:
             raise NeedsGeneration("a larger --max-jobs")
+        self._allowed.add(call)
 
     def turn(self, case: Case) -> AbstractAsyncContextManager[object]:
         """Let a clause's cases go one at a time, so that its share ends at the same case in every run."""
@@ -73,10 +76,11 @@ class Rationing:
 
     def notes(self) -> Iterator[str]:
         if clauses := ", ".join(sorted(self._cut_short)):
-            yield f"Skipped the rest of {clauses}, where each failure costs a job. A larger --max-jobs sends more."
+            yield f"The rest of {clauses} was skipped, since each failure costs a job. A larger --max-jobs sends more."
         if self._unguarded_skips:
             flag = "A larger --max-jobs" if self._spend else "--spend"
-            yield f"Skipped {count(self._unguarded_skips, 'case')} that would each cost a job here. {flag} sends them."
+            cases = count(self._unguarded_skips, "skipped case")
+            yield f"No job guard works for {cases}, so each would cost a job. {flag} sends them."
 
     def _is_rationed(self, case: Case) -> bool:
         """A case that is meant to make a job has its place in the budget already."""

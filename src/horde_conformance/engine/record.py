@@ -9,7 +9,7 @@ from ..cases.steps import Case
 from ..checks.hints import hint
 from ..checks.observation import Observation, Transcript
 from ..redaction import Redactor
-from ..results import CaseResult, Exchange, Sent
+from ..results import CaseResult, Difference, Exchange, Sent
 from .judged import Judged
 
 LINE = 400
@@ -61,6 +61,7 @@ class Recorder:
             actual=self.text(finding.actual),
             got=self.exchanges[self.exchange(seen.transcript)].summary if seen else "",
             hint=self.text(judged.hint or (hint(finding, seen, clause) if seen else ""), REASON),
+            differences=tuple(map(self._difference, finding.differences)),
             sent=sent,
             differs=tuple(map(self.own_text, differs)),
             guard=tuple(map(self.own_text, guard)),
@@ -68,6 +69,9 @@ class Recorder:
             seed=self._seed if case.generator else None,
             as_yaml=self._redact.own(judged.as_yaml) if case.generator else self.text(judged.as_yaml, HUGE),
         )
+
+    def _difference(self, found: Difference) -> Difference:
+        return Difference(part=self.own_text(found.part), expected=self.text(found.expected), got=self.text(found.got))
 
     def withdrawn(self, result: CaseResult, reason: str, control: Observation) -> CaseResult:
         """`result` as inconclusive, with the failed control in place of those that it rested on."""
@@ -77,6 +81,7 @@ class Recorder:
             "reason": self.text(reason, REASON),
             "actual": "",
             "hint": "",
+            "differences": (),
             "as_yaml": "",
         }
         return result.model_copy(update=changed | {"sent": sent})

@@ -187,10 +187,10 @@ class Runner:
         if waves:
             yield from waves.unsupported.notes()
             yield from waves.sender.rationing.notes()
-        if outside := ", ".join(self._broken_outside):
-            yield f"Outside the selection, an answer broke {outside}. That does not count towards this verdict."
+        if outside := ",".join(self._broken_outside):
+            yield f"Outside the selection, an answer broke {outside}. To judge that too, use --clause {outside}."
         if waves and waves.sender.went_unguarded:
-            yield "No job guard works for some requests on this front, so real generations showed their acceptance."
+            yield "Real generations showed that some requests are accepted, since no job guard halts them here."
         if client.repeated:
             yield f"{count(client.repeated, 'request')} met a 5xx or a lost connection, and a repeat was answered."
         if waves and client.crew and len(kinds := {each.account.trusted for each in client.crew.roster.workers}) == 1:

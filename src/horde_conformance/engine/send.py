@@ -125,7 +125,7 @@ class Sender:
         if not self._spend and (step.capped or (valid and guards_work)):
             raise NeedsGeneration("--spend")
         if not guards_work:
-            self.rationing.allow_generation(probe.case)
+            self.rationing.allow_generation(probe.case, call)
 
     async def controls(self, probe: Probe, finding: Finding, seen: Observation) -> list[Observation]:
         """Send the controls that `finding` rests on."""

@@ -50,17 +50,17 @@ class Unsupported:
         for extra in extras:
             if refusal := await self._refusal_of(extra, was_refused):
                 (self._refused_options if extra.is_option else self._refused_fields).add(extra.name)
-                finding = Finding("skip", f"this front refuses {extra.name} even in a plain request")
+                finding = Finding("skip", f"this front refuses even a plain request with `{extra.name}`")
                 return replace(judged, finding=finding, controls=[refusal])
         return judged
 
     def notes(self) -> Iterator[str]:
-        if fields := ", ".join(sorted(self._refused_fields)):
-            yield f"Skipped the cases that use {fields}: this front refuses that, and the ADRs do not require it."
-        if options := ", ".join(sorted(self._refused_options)):
+        if fields := _listed(self._refused_fields):
+            yield f"Cases with {fields} were skipped: this front does not take that, and the ADRs do not require it."
+        if options := _listed(self._refused_options):
             yield (
-                f"Skipped the cases that set {options} beside a guarantee: this front refuses a valid value of that, "
-                "which breaks options-accepted."
+                f"Some cases of the guarantees were skipped, because this front refuses a valid value of {options}. "
+                "That breaks options-accepted, not a guarantee."
             )
 
     async def _refusal_of(self, extra: Extra, suspected: bool) -> Observation | None:
@@ -96,3 +96,7 @@ def _valid_request_was_refused(step: Step, judged: Judged) -> bool:
     if judged.seen and step.aim is not Aim.REFUSED:
         valid.append(judged.seen)
     return any(each.is_refused_by_front for each in valid)
+
+
+def _listed(names: set[str]) -> str:
+    return " or ".join(f"`{name}`" for name in sorted(names))

@@ -68,8 +68,17 @@ def _error(reply: object, status: int | None) -> Json:
     if error := data.get("error"):
         return error if isinstance(error, dict) else {"message": error}
     if "rc" in data or ((status or 0) >= 400 and data):
-        return {"code": data.get("rc", data.get("code")), "message": data.get("message", data.get("detail"))}
+        return {"code": data.get("rc", data.get("code")), "message": data.get("message", _detail(data))}
     return {}
+
+
+def _detail(data: Json) -> object:
+    """FastAPI's `detail` may be a list of problems that repeats the request. Keep where and what the first is."""
+    match data.get("detail"):
+        case [{"loc": list(location), "msg": str(message)}, *_]:
+            return f"{'.'.join(map(str, location))}: {message}"
+        case other:
+            return other
 
 
 def _outcome(call: Call, response: Response, seen: Observation, error: Json, kind: str) -> tuple[Outcome, str]:

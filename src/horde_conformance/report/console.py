@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..results import RESULTS_FILE, CaseResult, Change, Exchange, Results, Run
 from ..text import clip, count, some
-from . import digest, files
+from . import digest, files, warnings
 from .curl import curl, prerequisites
 from .terminal import Line
 
@@ -30,26 +30,38 @@ def summary(results: Results, out: Path | None) -> Iterator[Line]:
             yield _field("also", some([case.id for case in group.cases[1:]], SHOWN))
     if failures[EXPLAINED:]:
         yield Line(f"The report explains {count(len(failures) - EXPLAINED, 'more failure')}.", "fail")
-    if warnings := digest.alike(results, "warn"):
-        yield Line()
-        for group in warnings[:SHOWN]:
-            yield Line(f"WARN {group.first.id}{_more(group.cases, 1)}: {group.first.reason}", "warn")
-            yield from map(Line, group.first.as_yaml.splitlines() if group.first.examples is None else ())
-        yield from [Line(f"WARN{_more(warnings)}", "warn")] if warnings[SHOWN:] else []
+    yield from warning_lines(results)
     yield from verdict(results, out)
 
 
 def clause_lines(results: Results) -> Iterator[Line]:
+    strict, suites = results.run.strict, digest.by_suite(results)
     width = max(len(clause.id) for clause in results.clauses)
     room = max(len(clause.status) for clause in results.clauses)
-    for title, clauses in (suites := digest.by_suite(results)).items():
-        yield from [Line(f"{title}:")] * (len(suites) > 1)
+    for title, clauses in suites.items():
+        if len(suites) > 1:
+            yield Line(f"{title}:")
         for clause, cases in clauses:
-            detail = clause.reason if clause.status == "skip" else digest.tally(cases)
+            status = digest.counts_as(clause.status, strict).upper()
+            detail = clause.reason if clause.status == "skip" else digest.tally(cases, strict)
             left_out = f"; {clause.left_out:,} not selected" if clause.left_out else ""
-            yield Line(
-                f"{clause.status.upper():{room}}  {clause.id:{width}}  {detail}{left_out}", digest.standing(clause)[0]
-            )
+            tone, _ = digest.standing(clause, strict)
+            yield Line(f"{status:{room}}  {clause.id:{width}}  {detail}{left_out}", tone)
+
+
+def warning_lines(results: Results) -> Iterator[Line]:
+    ways = warnings.ways(results)
+    if not ways:
+        return
+    yield Line()
+    yield Line("Warnings. No rule is broken here, but AI Horde's own front answers otherwise:")
+    for way in ways[:SHOWN]:
+        first = way.cases[0]
+        yield Line(f"WARN {way.text} ({first.id}{_more(way.cases, 1)})", "warn")
+        if first.examples is None:  # An undeclared option comes with the lines that declare it.
+            yield from map(Line, first.as_yaml.splitlines())
+    if len(ways) > SHOWN:
+        yield Line(f"The report has {count(len(ways) - SHOWN, 'more warning')}.", "warn")
 
 
 def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
@@ -82,7 +94,7 @@ def _replay(label: str, exchanges: list[Exchange], index: int, run: Run, out: Pa
 
 
 def verdict(results: Results, out: Path | None) -> Iterator[Line]:
-    head, run, gate = digest.headline(results), results.run, results.gate
+    run, gate = results.run, results.gate
     yield Line()
     if results.reason:
         yield Line(f"Could not judge: {results.reason}", "inconclusive")
@@ -95,9 +107,7 @@ def verdict(results: Results, out: Path | None) -> Iterator[Line]:
     yield from (Line(f"Note: {note}") for note in run.notes)
     if kinds := digest.changes(results):
         yield Line(f"Since the last run: {', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}")
-    if run.selection:
-        yield Line(f"A partial run: {run.selection}.")
-    yield Line(f"{head.label.upper()}: {digest.tally(results.cases)}", head.tone)
+    yield from _conclusion(results)
     if gate:
         yield Line(digest.gate_sentence(results))
         yield from (Line(f"Not in the baseline: {case}") for case in gate.new)
@@ -108,6 +118,18 @@ def verdict(results: Results, out: Path | None) -> Iterator[Line]:
     if out:
         kept = out / files.FULL_RUN / files.REPORT
         yield Line(f"Report: {out / files.REPORT}" + (f" (the last full run's is {kept})" if kept.exists() else ""))
+
+
+def _conclusion(results: Results) -> Iterator[Line]:
+    head, tally = digest.headline(results), digest.tally(results.cases, results.run.strict)
+    if digest.is_guarantees_run(results):
+        yield Line(f"{head.label}: {tally}. {head.sentence}", head.tone)
+        return
+    if claim := digest.guarantees_claim(results):
+        yield Line(claim)
+    if results.run.selection:
+        yield Line(f"A partial run: {results.run.selection}.")
+    yield Line(f"{head.label.upper()}: {tally}", head.tone)
 
 
 def differences(old: Results, new: Results, changes: list[Change]) -> Iterator[Line]:
@@ -124,5 +146,5 @@ def _field(name: str, value: str) -> Line:
     return Line(f"  {name:9}{value}")
 
 
-def _more(items: Sized, shown: int = SHOWN) -> str:
+def _more(items: Sized, shown: int) -> str:
     return f" and {len(items) - shown:,} more" if len(items) > shown else ""

@@ -20,6 +20,8 @@ SHOWN_WORDS = {
     "honoured": "takes effect",
 }
 
+GUARANTEES_HOLD = "The four guarantees hold"
+
 _GATES = {0: "holds", 1: "broken", 3: "undecided"}
 _TONES = {"conformant": "pass", "nonconformant": "fail", "inconclusive": "inconclusive"}
 
@@ -45,12 +47,35 @@ class Group:
 
 def headline(results: Results) -> Headline:
     partial, code = results.run.selection, results.exit_code
-    label, tone = results.verdict + " (partial run)" * bool(partial), _TONES[results.verdict]
+    label: str = results.verdict
+    tone = _TONES[results.verdict]
+    sentences = [guarantees_claim(results), _sentence(results)]
+    if is_guarantees_run(results):
+        label, partial, sentences = GUARANTEES_HOLD, "", ["No other rule was checked."]
+    if partial:
+        label += " (partial run)"
+        sentences.append(f"This is a partial run: {partial}.")
     if results.gate:
         label += f", gate {_GATES[code]}"
         tone = {0: "warn" if results.verdict == "nonconformant" else "pass", 1: "fail", 3: "inconclusive"}[code]
-    sentence = _sentence(results) + (f" This is a partial run: {partial}." if partial else "")
-    return Headline(label, "partial" if partial and tone == "pass" else tone, sentence)
+    return Headline(label, "partial" if partial and tone == "pass" else tone, " ".join(filter(None, sentences)))
+
+
+def guarantees_claim(results: Results) -> str:
+    """That the four guarantees hold, if the run showed that; otherwise empty."""
+    wanted, run = results.run.guarantees, results.run
+    holding = [each for each in results.clauses if each.id in wanted and counts_as(each.status, run.strict) == "pass"]
+    if not wanted or len(holding) < len(wanted) or run.ended_early:
+        return ""
+    return (
+        f"{GUARANTEES_HOLD} in the cases that ran." if any(each.partial for each in holding) else f"{GUARANTEES_HOLD}."
+    )
+
+
+def is_guarantees_run(results: Results) -> bool:
+    """Whether the run checked the four guarantees in full and nothing else, and they hold."""
+    only_those = len(results.clauses) == len(results.run.guarantees)
+    return only_those and guarantees_claim(results) == f"{GUARANTEES_HOLD}."
 
 
 def _sentence(results: Results) -> str:
@@ -70,8 +95,17 @@ def _sentence(results: Results) -> str:
     return "Every case was judged, and none failed."
 
 
-def tally(cases: Iterable[CaseResult]) -> str:
-    counts = Counter(case.status for case in cases)
+def counts_as(status: Status, strict: bool) -> Status:
+    """A case with a warning has kept its rule, so it counts as passed, unless the run is `strict`."""
+    return "pass" if status == "warn" and not strict else status
+
+
+def totals(cases: Iterable[CaseResult], strict: bool) -> Counter[Status]:
+    return Counter(counts_as(case.status, strict) for case in cases)
+
+
+def tally(cases: Iterable[CaseResult], strict: bool) -> str:
+    counts = totals(cases, strict)
     return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in WORST_FIRST if counts[status])
 
 
@@ -79,11 +113,12 @@ def got(case: CaseResult) -> str:
     return f"{case.actual} ({case.got})" if case.actual and case.got not in case.actual else case.actual or case.got
 
 
-def standing(clause: ClauseResult) -> tuple[str, str]:
+def standing(clause: ClauseResult, strict: bool) -> tuple[str, str]:
     """A clause's tone and word. A pass on some of its cases is no pass of the clause."""
     if clause.partial and clause.status in ("pass", "warn"):
         return "partial", "partly checked"
-    return clause.status, "not checked" if clause.status == "skip" else clause.status
+    status = counts_as(clause.status, strict)
+    return status, "not checked" if status == "skip" else status
 
 
 def by_clause(results: Results) -> list[tuple[ClauseResult, list[CaseResult]]]:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from ..results import Results
 from ..text import clip, count, printable
-from . import comparison, curl, digest, request_view
+from . import comparison, curl, digest, request_view, warnings
 
 if TYPE_CHECKING:
     import jinja2
@@ -56,6 +56,7 @@ def _environment() -> "jinja2.Environment":
     )
     environment.globals |= {
         "digest": digest,
+        "ways": warnings.ways,
         "curl": curl,
         "rows": request_view.rows,
         "brief": request_view.brief,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..results import Exchange, Results, Run
 from ..text import count, printable
-from . import digest
+from . import digest, warnings
 from .curl import INLINE, curl, prerequisites
 
 # These keep the text within the size of a pull request comment.
@@ -18,14 +18,14 @@ _ICONS = {"pass": "✅", "fail": "❌", "warn": "⚠️", "inconclusive": "❓",
 
 
 def markdown(results: Results) -> Iterator[str]:
-    for part in (_head, _failures, _clauses):
+    for part in (_head, _failures, _clauses, _warnings):
         yield from (f"{line}\n" for line in part(results))
 
 
 def _head(results: Results) -> Iterator[str]:
     head, run = digest.headline(results), results.run
     yield f"## {_ICONS[head.tone]} horde-conformance: {head.label}\n"
-    yield f"{_text(head.sentence)} {digest.tally(results.cases)}.\n"
+    yield f"{_text(head.sentence)} {digest.tally(results.cases, run.strict)}.\n"
     if results.reason:
         yield f"**Could not judge:** {_code(results.reason)} {_text(run.advice)}\n"
     if run.ended_at is not None:
@@ -59,14 +59,20 @@ def _clauses(results: Results) -> Iterator[str]:
     for suite, clauses in digest.by_suite(results).items():
         yield f"### {_text(suite)}\n\n| Clause | Status | Cases |\n|---|---|---|"
         for clause, cases in clauses:
-            title, (tone, word) = _text(clause.title or clause.id), digest.standing(clause)
+            title, tally = _text(clause.title or clause.id), digest.tally(cases, results.run.strict)
+            tone, word = digest.standing(clause, results.run.strict)
             name = f"**{title}**" if clause.guarantee else title
-            yield f"| {name} ({_code(clause.id).replace('|', _PIPE)}) | {_ICONS[tone]} {word} | {digest.tally(cases)} |"
+            yield f"| {name} ({_code(clause.id).replace('|', _PIPE)}) | {_ICONS[tone]} {word} | {tally} |"
         yield ""
     skips = [
         f"{count(len(group.cases), 'case')}: {_code(group.first.reason)}" for group in digest.alike(results, "skip")
     ]
     yield from _list("Not checked", skips, SHOWN)
+
+
+def _warnings(results: Results) -> Iterator[str]:
+    items = [f"{count(len(way.cases), 'case')}: {_code(way.text)}" for way in warnings.ways(results)]
+    yield from _list("Warnings, which break no rule", items, SHOWN)
 
 
 def _list(title: str, items: list[str], shown: int = LISTED) -> Iterator[str]:

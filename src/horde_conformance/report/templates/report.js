@@ -19,7 +19,7 @@ function filter() {
     for (const item of cases) {
       const text = () => (item.searchText ??= `${heading} ${said(item, "code, pre:not(.curl), .said")}`);
       const reason = () => item.querySelector("summary .said").textContent;
-      const fits = (!chosen.status || item.dataset.status === chosen.status) && (!chosen.reason || reason() === chosen.reason);
+      const fits = (!chosen.status || chosen.status.split(" ").includes(item.dataset.status)) && (!chosen.reason || reason() === chosen.reason);
       item.hidden = !(fits && wanted.every((word) => text().includes(word)));
       total += !item.hidden;
     }
