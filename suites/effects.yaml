@@ -11,7 +11,7 @@ anchors:
     clause: lists-forwarded
     title: A request that is limited to an id that is no worker is not served.
     controls: *known-ids
-    given: {any_of: [refused, served], otherwise: "this front waits for the unknown worker, which the ADR allows"}
+    given: {any_of: [refused, served], otherwise: "the request was neither refused nor served, which the ADR allows"}
     expect: refused
     wire: *no-such-worker
   - &ignored

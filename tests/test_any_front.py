@@ -14,7 +14,7 @@ from horde_conformance.reference.validation import FrontValidator
 from horde_conformance.sources import read_settings
 
 from support.fronts import COMPLETION, Recording, error, on_word
-from support.harness import GUARANTEES, everything_written, having, one_case, suite
+from support.harness import GUARANTEES, case_of, everything_written, having, one_case, suite
 from support.plain_front import plain_front
 
 
@@ -218,7 +218,9 @@ ROUTES = ("no-profiles", "no-other-routes")
 
 def test_a_probe_of_another_route_carries_nothing_to_serve_and_still_finds_a_relay(start, check):
     front = start(gateway=lambda request: error(400, None) if request.path.startswith("/openai/v1") else None)
-    assert having(check(front, clause=ROUTES), "fail") == ["profile-none"]
+    results = check(front, clause=ROUTES)
+    assert having(results, "fail") == ["profile-none"]
+    assert "The route exists" in case_of(results, "profile-none").hint
     assert {request.raw for request in front.posts if request.path != "/v1/chat/completions"} == {b"{}"}
 
 

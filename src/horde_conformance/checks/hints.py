@@ -20,6 +20,9 @@ def hint(finding: Finding, seen: Observation, clause: Clause) -> str:
         return "The front opens the stream before it has checked the request."
     if finding.cause is Cause.CRASH:
         return "An unhandled error: see the front's log."
+    complains_of_empty_body = seen.document["request"] == {} and seen.status in (400, 422)
+    if complains_of_empty_body and "404" in finding.expected:
+        return "The route exists: it complains about the empty body, where a missing route answers 404."
     if finding.cause is Cause.MISMATCH and str(seen.document["code"]) == str(seen.status):
         return "A gateway, or the front's framework, replaces the error code with the status."
     if "model_not_found" in finding.expected and seen.code == codes.UNKNOWN_MODEL:

@@ -134,8 +134,8 @@ class Waves:
         """Behind a load balancer one replica may be wrong. A clause is left at its first steady failure."""
         steady: set[str] = set()
         for case in cases:
-            costly = case.jobs or case.generator or case.alone or self._may_cost_a_job(case)
-            if self._ledger.results[case.id].status != "fail" or case.clause in steady or costly:
+            failed = self._ledger.results[case.id].status == "fail"
+            if not failed or case.clause in steady or not self._is_free_to_repeat(case):
                 continue
             statuses = [(await self._judge(case)).finding.status for _ in range(REPEATS)]
             if not {"pass", "warn"} & {*statuses}:
@@ -145,6 +145,12 @@ class Waves:
             self._ledger.amend(
                 case.id, f"{tries}. Equal requests get different answers, so the front's replicas may differ."
             )
+
+    def _is_free_to_repeat(self, case: Case) -> bool:
+        if case.jobs or case.generator or case.alone or self._may_cost_a_job(case):
+            return False
+        goes_without_cap = any(step.given for step in case.steps)
+        return not (goes_without_cap and case.clause in self.sender.let_through)
 
     async def _look_for_drift(self) -> None:
         seen = await self._client.send(Call(FRONT, "GET", "/openapi.json"), Purpose.FRONT)
