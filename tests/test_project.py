@@ -56,7 +56,7 @@ def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
     assert f"{len(FAULTS)} named faults and {len(CONDITIONS)} conditions" in PAGES["architecture.md"]
 
 
-@pytest.mark.parametrize("page", ["README.md", *sorted(f"docs/{name}" for name in PAGES)])
+@pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md", *sorted(f"docs/{name}" for name in PAGES)])
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text(encoding="utf-8")):
         path = (ROOT / page).parent / target if target else ROOT / page

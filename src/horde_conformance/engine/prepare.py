@@ -22,7 +22,8 @@ async def discover(client: Client, catalogue: Catalogue) -> Target:
     seen, cards = await list_models(client)
     chosen, models = client.settings.model, list(cards)
     if seen.outcome is not Outcome.SERVED and not chosen:
-        advice = "it wants --client-cert" if "certificate" in seen.summary.lower() else "check the URL"
+        wants_certificate = "certificate" in seen.summary.lower()
+        advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
         raise Abort(f"no model list at {seen.transcript.url} ({seen.summary}); {advice}", seen)
     if crew := client.crew:
         await crew.start()
