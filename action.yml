@@ -101,7 +101,7 @@ runs:
         if [ "$INPUT_API_KEY" != 0000000000 ]; then export HORDE_API_KEY="$INPUT_API_KEY"; fi
         if [ -n "$INPUT_SECOND_API_KEY" ]; then export HORDE_SECOND_API_KEY="$INPUT_SECOND_API_KEY"; fi
         bin="$RUNNER_TEMP/horde-conformance/bin"
-        # The folder's name is the user's text. It goes to the next step in a file, where no runner reads it.
+        # The folder's name is the user's text. It goes to the next step in a file, so it cannot become an output.
         kept=$(mktemp -d "$RUNNER_TEMP/horde-conformance-reports.XXXXXX")
         "$bin/python" -Ic 'import os, horde_conformance.sources as s; print(s.read_settings({}, os.environ).out)' \
           > "$kept.source" 2>/dev/null || true

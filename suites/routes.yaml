@@ -5,7 +5,7 @@ anchors:
   - &empty {model: $omit, messages: $omit, max_tokens: $omit}
   - &no-route {status: {in: [404, 405, 410, 501]}, code: {not: model_not_found}}
   - &absent {send: *empty, expect: {outcome: refused, observed: *no-route}, wire: {status: 404}}
-  # The first step shows that this front tells a missing route from a bad body.
+  # The first step shows that this front tells a missing route from a bad body. One that serves any path fails there.
   - &tells-routes-apart
     any_of: [served, {observed: *no-route}]
     otherwise: this front does not answer 404 where it has no route, so an empty request cannot show a route

@@ -125,19 +125,19 @@ def test_every_spelling_of_a_secret_is_masked(secret):
         html.escape(secret),
         base64.b64encode(secret.encode()).decode().rstrip("="),
     ]
-    redact = Redactor([secret])
+    redact = Redactor([secret]).server_text
     assert {redact(f"é {spelling} é") for spelling in spellings} == {f"é {MASK} é"}
 
 
 @pytest.mark.parametrize("before", ["", "a", "ab", "Bearer "])
 def test_a_secret_inside_longer_base64_is_masked(before):
     encoded = base64.b64encode(f"{before}{TOKEN} and more".encode()).decode()
-    assert len(Redactor([TOKEN])(encoded).replace(MASK, "")) <= len(encoded) - 20
+    assert len(Redactor([TOKEN]).server_text(encoded).replace(MASK, "")) <= len(encoded) - 20
 
 
 @pytest.mark.parametrize("place", range(390, 402, 3))
 def test_a_secret_at_the_cut_is_masked_whole(place):
-    assert TOKEN[:3] not in Redactor([TOKEN])("x" * place + TOKEN + "x" * 900_000, 400)
+    assert TOKEN[:3] not in Redactor([TOKEN]).server_text("x" * place + TOKEN + "x" * 900_000, 400)
 
 
 def test_the_key_in_a_case_file_or_a_command_is_masked(start, run, cli, monkeypatch):
@@ -282,11 +282,13 @@ def test_a_token_in_a_redirect_is_masked(start, run):
     ids=range(7),
 )
 def test_credentials_that_we_were_never_told_are_masked_by_their_form(said, kept):
-    assert Redactor([TOKEN])(said) == kept.replace("*", MASK)
+    assert Redactor([TOKEN]).server_text(said) == kept.replace("*", MASK)
 
 
 def test_the_password_of_a_basic_header_is_masked():
-    assert Redactor(["Basic " + base64.b64encode(b"ann:sesame").decode()])("wrong: sesame") == f"wrong: {MASK}"
+    assert (
+        Redactor(["Basic " + base64.b64encode(b"ann:sesame").decode()]).server_text("wrong: sesame") == f"wrong: {MASK}"
+    )
 
 
 @pytest.mark.parametrize("value", ["only", "horde", "hello", "with-ignore", "koboldcpp/alpha-8b", "completions"])
@@ -306,3 +308,10 @@ def test_a_word_that_is_a_secret_is_still_masked_in_what_the_server_says(start, 
     outcome = run(start(gateway=echo_credentials).url, *suite(), "--header", "X-Pin: hello")
     [request] = [each for each in outcome.results["exchanges"] if "nope" in each["body"]]
     assert ("Say hello." in request["body"], "hello" in request["response"]) == (True, False)
+
+
+def test_a_workers_id_in_a_header_is_no_secret(start, run):
+    front = start()
+    case = one_case("workers: {w: {}}, headers: {X-Pin: $w}, send: {horde: {only: [$w]}}, expect: refused")
+    outcome = run(front.url, *case, "--native-url", front.native_url)
+    assert (outcome.code, MASK in outcome.text, "HORDE_HEADER" in outcome.text) == (1, False, False)

@@ -218,6 +218,7 @@ def test_a_header_in_the_file_takes_variables_and_masks_them(start, run, monkeyp
         ("${UNSET}", "the variable UNSET is not set"),
         ("${EMPTY}", "the variable EMPTY is not set, or is empty"),
         ("$TOKEN", "write a variable as ${NAME}"),
+        ("a=$TOKEN; b=1", "write a variable as ${NAME}"),
         ("${TOKEN:-x}", "write a variable as ${NAME}"),
     ],
 )
@@ -278,3 +279,10 @@ def test_variables_beside_a_url_are_not_used_for_another_and_the_run_says_so(sta
     front = start()
     assert "not used: HORDE_CONFORMANCE_HEADER" in run(front.url, *suite()).text
     assert not [request for request in front.seen if "x-access" in request.headers]
+
+
+def test_the_files_header_is_filled_in_when_that_of_the_variables_is_for_another_front():
+    Path("horde-conformance.toml").write_text(URL_A + 'header = ["X-Access: ${TOKEN}"]')
+    environ = {"TOKEN": "sesame", "HORDE_CONFORMANCE_URL": NOWHERE, "HORDE_CONFORMANCE_HEADER": "X-Other: b"}
+    settings = read_settings({"url": "https://a.example"}, environ)
+    assert (settings.headers, settings.ignored_places) == ({"X-Access": "sesame"}, ("HORDE_CONFORMANCE_HEADER",))

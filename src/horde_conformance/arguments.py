@@ -41,7 +41,8 @@ def dispatch(argv: Sequence[str] | None, signals: Signals) -> int:
 
 
 def _without_keys(text: str) -> str:
-    return Redactor(keys=[os.environ.get(name, "").strip() for name in (KEY_VARIABLE, SECOND_KEY_VARIABLE)])(text)
+    keys = [os.environ.get(name, "").strip() for name in (KEY_VARIABLE, SECOND_KEY_VARIABLE)]
+    return Redactor(keys=keys).server_text(text)
 
 
 class _Parser(argparse.ArgumentParser):

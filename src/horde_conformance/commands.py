@@ -39,29 +39,31 @@ def demo(signals: Signals, fault: str | None, condition: str | None, **given: An
     assert asked.out is not None
     if asked.update_baseline:
         raise UsageError("--update-baseline: the demo checks the reference front, so it cannot speak for your own")
-    strains = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
+    fault_and_condition = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
     with reference_front(fault, condition=condition, empty=asked.own_workers, limits=asked.heavy) as front:
         fixed = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO} | {
             "url": front.url,
             "native_url": front.native_url,
             "out": files.folder_for_demo(asked.out),
             "spend": True,
-            "reference": _describe_reference(strains),
-            "serve_again": _serve_command(front, strains),
+            "reference": _describe_reference(fault_and_condition),
+            "serve_again": _serve_command(front, fault_and_condition),
             "rate": asked.rate if asked.heavy or given["rate"] else 0,
         }
         keys = {"key": front.api_key, "second_key": front.second_api_key} if asked.own_workers else {}
         return _check(asked.model_copy(update=fixed | keys), signals)
 
 
-def _describe_reference(strains: dict[str, str]) -> str:
-    """`strains` has the name of the front's fault and of its condition, where it has them."""
-    return " ".join(["the embedded reference front", *(f"with the {kind} {name}" for kind, name in strains.items())])
+def _describe_reference(fault_and_condition: dict[str, str]) -> str:
+    additions = [f"with the {kind} {name}" for kind, name in fault_and_condition.items()]
+    return " ".join(["the embedded reference front", *additions])
 
 
-def _serve_command(front: ReferenceFront, strains: dict[str, str]) -> str:
+def _serve_command(front: ReferenceFront, fault_and_condition: dict[str, str]) -> str:
     ports = f"--port {urlsplit(front.url).port} --native-port {urlsplit(front.native_url).port}"
-    return " ".join(["horde-conformance serve", ports, *(f"--{kind} {name}" for kind, name in strains.items())])
+    return " ".join(
+        ["horde-conformance serve", ports, *(f"--{kind} {name}" for kind, name in fault_and_condition.items())]
+    )
 
 
 def serve(**options: Any) -> int:

@@ -39,7 +39,7 @@ class Plan:
 
     @cached_property
     def required_clauses(self) -> list[str]:
-        """Those that may not be skipped whole. Whoever asks for the guarantees wants each of them judged."""
+        """The clauses that must have at least one judged case. --guarantees requires that of each guarantee."""
         required = clause_ids(self.catalogue, self.settings.require_clause)
         if self.settings.guarantees:
             required += [clause for clause in self.catalogue.guarantees if clause in self.clauses]
@@ -52,9 +52,9 @@ class Plan:
         """
         if any(case.clause == clause for case in self.cases):
             return True
-        is_teams = self.catalogue.suite_of.get(clause) == ""
+        is_user_defined = self.catalogue.suite_of[clause] not in self.catalogue.suites
         has_cases = any(case.clause == clause for case in self.catalogue.cases.values())
-        return is_teams and not has_cases and clause in self.clauses and not self.settings.keyword.strip()
+        return is_user_defined and not has_cases and clause in self.clauses and not self.settings.keyword.strip()
 
     @cached_property
     def granted(self) -> frozenset[Need]:
@@ -113,13 +113,15 @@ class Plan:
             ways.append(f"--suite {some(self.settings.suite, 3)} ran in place of {DEFAULT}")
         if not self.settings.examples and any(case.generator for case in self.cases):
             ways.append("--examples 0 turned the generated cases off")
-        return self.redact.own("; ".join(ways))
+        return self.redact.own_text("; ".join(ways))
 
 
 def plan(settings: Settings) -> Plan:
     numbers = {name: int(value) for name, _, value in (each.partition("=") for each in settings.deployment)}
     redact = Redactor([*settings.headers.values(), *proxy_credentials()], settings.credentials, is_contract_word)
-    catalogue = Catalogue(settings.suite or [DEFAULT], tuple(split_names(settings.without_option)), numbers, redact.own)
+    catalogue = Catalogue(
+        settings.suite or [DEFAULT], tuple(split_names(settings.without_option)), numbers, redact.own_text
+    )
     clauses = _chosen_clauses(settings, catalogue)
     cases = select(catalogue, set(clauses), settings.keyword)
     whole = Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
@@ -170,4 +172,7 @@ def _last_failed(plan: Plan) -> set[str]:
         raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
     # A result that no written case stands for is looked into through its clause.
     clauses = {case.partition("[")[0] for case in ids - plan.catalogue.cases.keys()}
+    with_cases = {case.clause for case in plan.catalogue.cases.values()}
+    if any(plan.decides(clause) for clause in clauses & plan.catalogue.clauses.keys() - with_cases):
+        return {case.id for case in plan.cases}  # Its clause has only `never_served`, which any case may break.
     return ids | {case.id for case in plan.cases if case.clause in clauses}

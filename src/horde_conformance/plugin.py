@@ -233,7 +233,7 @@ class CaseItem(pytest.Item):
         elif result.status != "pass":
             if session.baseline and (settings.update_baseline or result.id in session.baseline.reasons):
                 pytest.xfail(f"in the baseline: {reason}")
-            rule = session.plan.redact.own(session.plan.catalogue.clauses[self.case.clause].rule)
+            rule = session.plan.redact.own_text(session.plan.catalogue.clauses[self.case.clause].rule)
             files = {
                 name: str(path)
                 for name in ("ca_bundle", "client_cert", "client_key")

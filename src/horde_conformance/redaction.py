@@ -17,7 +17,7 @@ MASK = "[redacted]"
 SHORTEST = 4  # A shorter value is no secret, and masking it would shred the report.
 _SHORTEST_PART = 8
 _SHORTEST_TOKEN = 12
-_LONGEST_USER_INFO = 520  # In a URL. It is known only by the @ at its end.
+_LONGEST_USER_INFO = 520  # How far past a clip to search for the @ that ends a URL's user:password.
 
 # In each of these, the one group is the secret.
 _CREDENTIALS = (
@@ -48,18 +48,18 @@ class Redactor:
             for part in _parts(key):
                 self._add(part, unmistakable=len(part) >= _SHORTEST_TOKEN)
 
-    def __call__(self, text: str, length: int | None = None) -> str:
+    def server_text(self, text: str, length: int | None = None) -> str:
         """Mask text that a server had a part in, and clip it to `length`."""
         return _masked(text, length, list(self._secrets.values()), _CREDENTIALS)
 
-    def own(self, text: str, length: int | None = None) -> str:
+    def own_text(self, text: str, length: int | None = None) -> str:
         """Mask text that we or the user wrote, and clip it to `length`."""
         return _masked(text, length, list(self._unmistakable.values()), ())
 
     def in_path(self, url: str) -> str:
-        """A --header may well repeat the host, which is no secret."""
+        """Mask the path of one of our URLs. Its host stays, even if a header has that for its value."""
         *origin, path = url.split("/", 3)
-        return "/".join([*map(encodable, origin), self.own(path)])
+        return "/".join([*map(encodable, origin), self.own_text(path)])
 
     def _add(self, value: str, unmistakable: bool) -> None:
         if len(value) < SHORTEST or self._is_public(value):

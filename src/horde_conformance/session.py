@@ -60,8 +60,8 @@ class Session:
         settings = self.plan.settings
         if settings.key and "authorization" in map(str.lower, settings.headers):
             yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
-        if settings.unused:
-            yield f"These settings were stated for another URL, so they are not used: {'; '.join(settings.unused)}."
+        if settings.ignored_places:
+            yield f"These settings were stated for another URL, so they are not used: {'; '.join(settings.ignored_places)}."
 
     def start(self) -> None:
         plan, settings = self.plan, self.plan.settings
@@ -149,13 +149,13 @@ class Session:
         elif self.plan.settings.update_baseline:
             target = None if is_loopback(self.plan.settings.url) else self.plan.shown_url  # Local ports come and go.
             try:
-                baseline.update(results, self._exists, target)
+                baseline.update(results, self._may_stay_in_baseline, target)
             except ReportError as error:
                 self.write_error, not_written = error, str(error)
-        return baseline.gate(results, self._exists).model_copy(update={"not_written": not_written})
+        return baseline.gate(results, self._may_stay_in_baseline).model_copy(update={"not_written": not_written})
 
-    def _exists(self, case: str) -> bool:
-        """A baseline stays whole when only some suites run, and when a result that no case stands for does not come."""
+    def _may_stay_in_baseline(self, case: str) -> bool:
+        """Whether some run could give this case: one of this run's suites, a bundled suite, or an unplanned result."""
         unplanned = case.endswith(("[any-answer]", "[drift]"))
         return case in self.plan.catalogue.cases or unplanned or case in self._bundled_ids
 

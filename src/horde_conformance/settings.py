@@ -94,7 +94,7 @@ class Settings(BaseModel):
     second_key: str | None = Field(None, repr=False)
     keyword: str = ""
     settings_file: Path | None = None  # The one that was read.
-    unused: tuple[str, ...] = ()  # Where the settings stand that belong to another front.
+    ignored_places: tuple[str, ...] = ()  # Where settings were stated that belong to another front.
     header_secrets: tuple[str, ...] = Field((), repr=False)  # What the file's headers took from the environment.
     reference: str | None = None  # Describes the embedded front, when that is the target,
     serve_again: str = ""  # and says how to start it.
@@ -120,7 +120,7 @@ class Settings(BaseModel):
         ge=0,
     )
     suite: tuple[str, ...] = _option((), "PATH", "a case file, a folder, builtin:adr (the default) or builtin:front")
-    guarantees: bool = _option(False, None, "check only the four guarantees")
+    guarantees: bool = _option(False, None, "select the four guarantees, and no other clause unless --clause adds it")
     clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b")
     skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b")
     require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive if this clause is skipped")

@@ -15,9 +15,9 @@ FILE = "horde-conformance.toml"
 
 _PATHS = ("suite", "out", "baseline", "ca_bundle", "client_cert", "client_key")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
-_MISSPELT_VARIABLE = re.compile(r"\$\{|(?<![^\s=])\$[A-Z_][A-Z0-9_]*$")  # Such as ${TOKEN:-x}, or $TOKEN.
+_MISSPELT_VARIABLE = re.compile(r"\$\{|(?<![\w$])\$[A-Z_][A-Z0-9_]+\b")  # Such as ${TOKEN:-x}, or $TOKEN.
 _KEY_NAME = re.compile(r"(horde_)?(second_)?(api_?)?key", re.IGNORECASE)
-_KEY_HEADER = re.compile(r"\s*(authorization:\s*bearer|apikey)", re.IGNORECASE)
+_KEY_HEADER = re.compile(r"\s*(authorization:\s*bearer|apikey:)", re.IGNORECASE)
 
 
 class Stated(NamedTuple):
@@ -38,7 +38,10 @@ def find() -> Path | None:
 
 
 def read_layers(path: Path, profile: str | None) -> list[Layer]:
-    """The file's common settings, and then the profile's. Where only one of the two has a URL, both get it."""
+    """The file's common settings, and then the profile's.
+
+    Where only one of the two has a URL, both get it, so that the headers of both are tied to that front.
+    """
     table = _read_table(path)
     profiles = table.pop("profiles", {}) if isinstance(table, dict) else None
     if not isinstance(profiles, dict) or not all(isinstance(each, dict) for each in profiles.values()):
@@ -93,9 +96,9 @@ def _read_table(path: Path) -> Any:
         raise UsageError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from None
-    if isinstance(table.get("tool"), dict) or path.name == "pyproject.toml":
-        return table.get("tool", {}).get("horde-conformance")
-    return table
+    if isinstance(table.get("tool"), dict):
+        return table["tool"].get("horde-conformance")
+    return None if path.name == "pyproject.toml" else table
 
 
 def _layer(table: dict[str, Any], path: Path, where: str) -> Layer:

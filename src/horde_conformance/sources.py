@@ -18,9 +18,9 @@ STANDING_UPDATE = "a gate that always updates its baseline can never fail; give 
 
 # Stated beside a URL, these belong to that front, and are not used for another.
 _OF_ONE_FRONT = ("header", "native_url", "client_cert", "client_key", "allow_http")
-# These are two ways to choose clauses, so either replaces both where it is stated over them.
+# Two ways to choose clauses. A layer that sets either one clears both from the layers below it.
 _SELECTION = ("guarantees", "clause")
-_FALSE = ("false", "no", "off", "0")
+_FALSE = ("false", "no", "off", "0", "f", "n")  # As pydantic reads them.
 
 
 def read_settings(given: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True) -> Settings:
@@ -29,12 +29,13 @@ def read_settings(given: Mapping[str, Any], environ: Mapping[str, str], find_fil
     path, file_layers = _file(variables | options, find_file)
     for layer in (*file_layers, variables):
         _refuse_standing_update(layer)
-    stated, unused = _merge([*file_layers, variables, options])
+    stated, ignored_places = _merge([*file_layers, variables, options])
 
     values = {name: _as_field(name, each.value) for name, each in stated.items()}
-    if "header" in stated and values.get("url") and "header" not in variables | options:
+    header_is_the_files = any(layer.get("header") is stated["header"] for layer in file_layers if "header" in stated)
+    if header_is_the_files and values.get("url"):
         values["header"], values["header_secrets"] = settings_file.expand_headers(stated["header"], environ)
-    values |= {"settings_file": path, "unused": unused, "key": _key(environ, KEY_VARIABLE)}
+    values |= {"settings_file": path, "ignored_places": ignored_places, "key": _key(environ, KEY_VARIABLE)}
     if values.get("own_workers"):
         values["second_key"] = _key(environ, SECOND_KEY_VARIABLE)
     return _validate(values, stated)
@@ -85,16 +86,18 @@ def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
     everything: Layer = {name: each for layer in layers for name, each in layer.items()}
     url = _value(everything, "url")
     merged: Layer = {}
+    ignored: dict[str, str] = {}
     for layer in layers:
         is_for_another_front = url and "url" in layer and not same_front(layer["url"].value, url)
         if is_for_another_front:
             _refuse_foreign_update(layer, everything)
+            ignored |= {name: each.where for name, each in layer.items() if name in _OF_ONE_FRONT}
             layer = {name: each for name, each in layer.items() if name not in _OF_ONE_FRONT}
         if any(_is_on(layer, name) for name in _SELECTION):
             merged = {name: each for name, each in merged.items() if name not in _SELECTION}
         merged |= layer
-    unused = [everything[name].where for name in _OF_ONE_FRONT if name in everything and name not in merged]
-    return merged, unused
+        ignored = {name: where for name, where in ignored.items() if name not in layer}  # It is overridden anyway.
+    return merged, list(ignored.values())
 
 
 def _refuse_foreign_update(layer: Layer, everything: Layer) -> None:
@@ -116,8 +119,8 @@ def _validate(values: dict[str, Any], stated: Layer) -> Settings:
     if first["loc"]:
         where = stated[str(first["loc"][0])].where
         raise UsageError(f"{where}: {message}" if where else message)
-    if values["unused"]:
-        message += f" (stated for another URL, and so not used: {'; '.join(values['unused'])})"
+    if values["ignored_places"]:
+        message += f" (stated for another URL, and so not used: {'; '.join(values['ignored_places'])})"
     raise UsageError(message)
 
 

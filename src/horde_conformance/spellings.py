@@ -10,6 +10,7 @@ from urllib.parse import unquote
 Span = tuple[int, int]
 
 _SHORTEST_BASE64 = 8  # A shorter piece would turn up by chance.
+_LONGEST_ESCAPE = 10  # Of one character.
 _JSON_ESCAPE = re.compile(r"\\{1,4}u([0-9a-fA-F]{4})")
 _LONG_ENTITY = re.compile(r"&#\d{8}")  # No character has such a number, and html.unescape fails on a very long one.
 
@@ -17,9 +18,9 @@ _LONG_ENTITY = re.compile(r"&#\d{8}")  # No character has such a number, and htm
 class Secret:
     def __init__(self, value: str) -> None:
         self._forms = sorted({value, *_in_base64(value)}, key=len, reverse=True)
-        # No escaping needs to touch these letters and digits, so a text without any of them has no form in it.
+        # A quick filter: a text can hold a form only if it holds that form's longest run of letters and digits.
         self._clues = {max(re.split(r"[^a-z0-9]", form.lower()), key=len) for form in self._forms}
-        self.longest_spelling = 10 * len(self._forms[0])
+        self.longest_spelling = _LONGEST_ESCAPE * len(self._forms[0])
 
     def spans(self, text: str, searchable: str) -> Iterator[Span]:
         """Where the secret stands in `text`. `searchable` is what `searchable_form` gives for that text."""
@@ -41,7 +42,11 @@ def searchable_form(text: str) -> str:
 
 
 def _in_base64(secret: str) -> Iterator[str]:
-    """Alone, and at each of the three offsets in a longer text, less the characters that its neighbours share."""
+    """The secret encoded alone, and as part of a longer text, such as "user:secret".
+
+    Base64 encodes three bytes at a time, so the secret may begin at any of three offsets. The characters at its two
+    ends also depend on the text around it, and are left out.
+    """
     data = secret.encode(errors="replace")
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         yield encode(data).decode().rstrip("=")

@@ -39,7 +39,9 @@ def test_a_teams_clause_without_cases_is_selected_with_its_file(start, check, se
         clauses: [{id: quiet, title: Quiet, rule: It never answers., never_served: [{status: 200}]}]
         cases: [{id: a, clause: chat-served, expect: served}]
     """)
-    assert check(start(), suite="cases.yaml", spend=True, **selection).exit_code == code
+    front, options = start(), {"suite": "cases.yaml", "spend": True, "out": "reports"}
+    assert check(front, **options, **selection).exit_code == code
+    assert not code or check(front, **options, last_failed=True).exit_code == 1
 
 
 def test_one_faulty_replica_is_named_with_the_count_of_tries(start, check):

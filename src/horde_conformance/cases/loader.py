@@ -133,15 +133,15 @@ class Catalogue:
         refuse(self._clashes(spec))
         refuse(problems.in_spec(spec, suite))
         refuse(problems.in_values(spec, written, self.numbers))
-        too_large = list(sizes.too_large(spec, written, self.numbers))
-        if not bundled:  # A user cannot mend a bundled case that --deployment has made too large, so that one skips.
-            refuse(iter(too_large))
+        too_large = sizes.size_problem(spec, written, self.numbers)
+        if too_large and not bundled:  # A user cannot mend a bundled case, so that one is skipped instead.
+            refuse(iter([too_large]))
         for case in compile_case(spec, suite, file.path, file.line(at)):
             refuse(problems.in_case(case, spec))
             if (shown := self._redact(case.id)) != case.id:
                 case = replace(case, id=shown)
             if too_large:
-                case = replace(case, skip=too_large[0][1])
+                case = replace(case, skip=too_large[1])
             if case.generator:
                 case = replace(case, written={key: written[key] for key in ("expect", "wire") if key in written})
             if bundled and self.vocabulary.declared:

@@ -8,11 +8,10 @@ from .. import bundled
 from ..endpoints import ANONYMOUS_KEY
 from ..errors import UsageError
 from ..redaction import SHORTEST
-from .overlay import OMIT
 from .steps import USUAL, Case, Delivery, FromEnvironment, HeaderText
-from .values import DISCOVERED, PLACEHOLDER
+from .values import PLACEHOLDER
 
-KEY_VARIABLE = "HORDE_CASE_KEY"
+CASE_KEY_VARIABLE = "HORDE_CASE_KEY"
 
 # These carry no credential. Any other header may, so its value is masked.
 _PUBLIC_HEADERS = re.compile(
@@ -26,6 +25,7 @@ _PUBLIC_HEADERS = re.compile(
 class CaseSecret:
     written: HeaderText
     variable: str  # Reports show this variable in its place.
+    has_saved_value: bool = False  # From an earlier step's reply, so the secret is known only as the case runs.
 
 
 def header_variable(name: str) -> str:
@@ -36,8 +36,14 @@ def secrets_in(case: Case) -> Iterator[CaseSecret]:
     """The bundled cases are published, so they have none."""
     deliveries = [step.delivery for step in case.steps if step.delivery is not USUAL]
     if deliveries and not case.path.resolve().is_relative_to(bundled.SUITES):
-        for delivery in deliveries:
-            yield from _secrets_in(delivery)
+        saved_names = {name for step in case.steps for name, _ in step.save}
+        for written, variable in (each for delivery in deliveries for each in _credentials(delivery)):
+            if isinstance(written, FromEnvironment):
+                yield CaseSecret(written, written.variable)
+            elif saved_names.intersection(PLACEHOLDER.findall(written)):
+                yield CaseSecret(written, variable, has_saved_value=True)
+            elif any(len(part) >= SHORTEST for part in literal_parts(written)):
+                yield CaseSecret(written, variable)
 
 
 def literal_parts(written: str) -> list[str]:
@@ -52,11 +58,6 @@ def literal_parts(written: str) -> list[str]:
     return [piece.strip() for piece in pieces]
 
 
-def has_saved_value(written: str) -> bool:
-    """Whether it takes a value from an earlier step's reply, which may be a token."""
-    return any(name != "$" and name not in DISCOVERED for name in PLACEHOLDER.findall(written))
-
-
 def read_variable(case: Case, secret: FromEnvironment, environ: Mapping[str, str]) -> str:
     where = f"{case.path}:{case.line}: the variable {secret.variable}"
     value = environ.get(secret.variable, "").strip()
@@ -67,19 +68,10 @@ def read_variable(case: Case, secret: FromEnvironment, environ: Mapping[str, str
     return value
 
 
-def _secrets_in(delivery: Delivery) -> Iterator[CaseSecret]:
-    if isinstance(delivery.key, FromEnvironment):
-        yield CaseSecret(delivery.key, delivery.key.variable)
-    elif delivery.key and _may_be_secret(delivery.key):
-        yield CaseSecret(delivery.key, KEY_VARIABLE)
+def _credentials(delivery: Delivery) -> Iterator[tuple[HeaderText, str]]:
+    """The key and the header values that may be secret, each with the variable that would stand for it."""
+    if delivery.key and delivery.key != ANONYMOUS_KEY:
+        yield delivery.key, CASE_KEY_VARIABLE
     for name, value in delivery.headers.items():
-        if isinstance(value, FromEnvironment):
-            yield CaseSecret(value, value.variable)
-        elif not _PUBLIC_HEADERS.fullmatch(name) and _may_be_secret(value):
-            yield CaseSecret(value, header_variable(name))
-
-
-def _may_be_secret(written: str) -> bool:
-    if written in (OMIT, ANONYMOUS_KEY):
-        return False
-    return has_saved_value(written) or any(len(part) >= SHORTEST for part in literal_parts(written))
+        if isinstance(value, FromEnvironment) or not _PUBLIC_HEADERS.fullmatch(name):
+            yield value, header_variable(name)

@@ -3,7 +3,8 @@
 The engine checks again as it binds a case, when it knows the rest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from . import limits
@@ -12,32 +13,55 @@ from .fixed_values import FIXED_VALUES
 from .limits import CaseError
 from .models import CaseSpec, Step
 from .overlay import Json
-from .problems import Problems, located_steps
+from .problems import located_steps
 from .values import Location, Lookup, base_name, check_size, fill, neighbour
 
 
-def too_large(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> Problems:
-    """The first limit that the case is above, if any. `numbers` are the deployment's settings."""
-    lookup, total = _known_values(numbers), 0
-    at: Location = ()
+def size_problem(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> tuple[Location, str] | None:
+    """The first limit that the case is above, with where. `numbers` are the deployment's settings."""
     try:
-        for _, directive, at in directives_in(written):  # noqa: B007 (`at` is for the error.)
+        _check_sizes(spec, written, _known_values(numbers))
+    except _AboveLimit as error:
+        return error.location, str(error)
+    return None
+
+
+class _AboveLimit(Exception):
+    def __init__(self, location: Location, message: str) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+@contextmanager
+def _at(*location: str | int) -> Iterator[None]:
+    """Give a limit's error its place in the file."""
+    try:
+        yield
+    except CaseError as error:
+        raise _AboveLimit(location, str(error)) from None
+
+
+def _check_sizes(spec: CaseSpec, written: Json, lookup: Lookup) -> None:
+    for _, directive, location in directives_in(written):
+        with _at(*location):
             check_size(directive, lookup)
-        for place, step in located_steps(spec):
-            at = (*place, "send" if step.raw is None else "raw")
-            size = check_size(step.send if step.raw is None else step.raw, lookup)
-            at = (*place, "pad_to")
-            limits.check_padding(padding := _number(step.pad_to, lookup, 0))
-            at = (*place, "parallel")
-            limits.check_copies(copies := _copies(step, lookup))
+    total = 0
+    for place, step in located_steps(spec):
+        body_key = "send" if step.raw is None else "raw"
+        with _at(*place, body_key):
+            size = check_size(getattr(step, body_key), lookup)
+        with _at(*place, "pad_to"):
+            padding = _number(step.pad_to, lookup, if_unknown=0)
+            limits.check_padding(padding)
+        with _at(*place, "parallel"):
+            copies = _copies(step, lookup)
+            limits.check_copies(copies)
             total += max(size, padding) * copies * getattr(step, "repeat", 1)
             limits.check_total(total)
-    except CaseError as error:
-        yield at, str(error)
 
 
 def _copies(step: Step, lookup: Lookup) -> int:
-    return _number(step.parallel.count, lookup, 1) if step.parallel else 1
+    return _number(step.parallel.count, lookup, if_unknown=1) if step.parallel else 1
 
 
 def _number(written: int | str | None, lookup: Lookup, if_unknown: int) -> int:

@@ -117,9 +117,9 @@ def _fill_mapping(mapping: dict[str, Any], lookup: Lookup) -> dict[str, Any]:
 def _repeat(part: Any, times: int, lookup: Lookup) -> Any:
     """Text, a list's items or a mapping's pairs, by what `part` is once it is filled in."""
     first = _fill(part, _counting(lookup, 0))
-    if not _copies_differ(part):
+    if not _needs_counter(part):
         return (first if isinstance(first, list) else str(first)) * times
-    copies = [_fill(part, _counting(lookup, n)) for n in range(times)]
+    copies = [_fill(part, _counting(lookup, n)) if n else first for n in range(times)]
     if isinstance(first, dict):
         return {key.replace("$n", str(n)): item for n, copy in enumerate(copies) for key, item in copy.items()}
     if isinstance(first, list):
@@ -127,8 +127,8 @@ def _repeat(part: Any, times: int, lookup: Lookup) -> Any:
     return "".join(map(str, copies))
 
 
-def _copies_differ(part: Any) -> bool:
-    """Whether each copy of `part` is filled in by itself: it has `$n`, or it gives a mapping, whose keys may."""
+def _needs_counter(part: Any) -> bool:
+    """Whether each copy of `part` needs its own `$n`. A mapping always does, since `$n` may stand in its keys."""
     while isinstance(part, dict) and "$repeat" in part:
         part = part["$repeat"]
     is_mapping = isinstance(part, dict) and "$join" not in part
@@ -149,7 +149,7 @@ def _size(value: Any, lookup: Lookup) -> int:
         return len(str(value))
     if value.keys() == DIRECTIVES["$repeat"] and isinstance(times := _fill(value["times"], lookup), int):
         part = value["$repeat"]
-        least = _ITEM_BYTES if _copies_differ(part) else 1
+        least = _ITEM_BYTES if _needs_counter(part) else 1
         return max(_size(part, _counting(lookup, times)), least) * max(times, 1)
     if value.keys() == DIRECTIVES["$join"] and isinstance(value["$join"], list):
         return sum(_size(item, lookup) for item in value["$join"])

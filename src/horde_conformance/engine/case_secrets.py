@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..cases.secrets import has_saved_value, literal_parts, read_variable
+from ..cases.secrets import literal_parts, read_variable
 from ..cases.steps import Case, FromEnvironment, HeaderText
 from ..plan import Plan
 
@@ -14,7 +14,7 @@ class CaseSecrets:
         """Raises UsageError for a variable that is not set."""
         self._redact = plan.redact
         self._values: dict[FromEnvironment, str] = {}
-        self._variables = {(case.id, secret.written): secret.variable for case, secret in plan.case_secrets}
+        self._secrets = {(case.id, secret.written): secret for case, secret in plan.case_secrets}
         for case, secret in plan.case_secrets:
             if isinstance(secret.written, FromEnvironment):
                 self._values[secret.written] = read_variable(case, secret.written, environ)
@@ -27,9 +27,11 @@ class CaseSecrets:
 
     def variable_for(self, case: Case, written: HeaderText) -> str | None:
         """The variable that reports show in place of this key or header value; None if it is no secret."""
-        return self._variables.get((case.id, written))
+        secret = self._secrets.get((case.id, written))
+        return secret.variable if secret else None
 
     def note_filled(self, case: Case, written: str, value: str) -> None:
         """A token from an earlier step's reply is known only now."""
-        if self.variable_for(case, written) and has_saved_value(written):
+        secret = self._secrets.get((case.id, written))
+        if secret and secret.has_saved_value:
             self._redact.add([value])

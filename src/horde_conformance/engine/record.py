@@ -29,11 +29,11 @@ class Recorder:
 
     def text(self, text: str, length: int = LINE) -> str:
         """Text that a server may have had a part in."""
-        return self._redact(text, length) if text else ""
+        return self._redact.server_text(text, length) if text else ""
 
     def own_text(self, text: str, length: int = LINE) -> str:
         """Text that we or the user wrote."""
-        return self._redact.own(text, length)
+        return self._redact.own_text(text, length)
 
     def case(self, case: Case, clause: Clause, judged: Judged) -> CaseResult:
         finding, seen = judged.finding, judged.seen
@@ -52,10 +52,10 @@ class Recorder:
             guard = differing_keys(seen.document["request"] or {}, body)
         return CaseResult(
             id=case.id,
-            clause=self._redact.own(case.clause),
+            clause=self._redact.own_text(case.clause),
             status=finding.status,
-            title=self._redact.own(case.title),
-            source=self._redact.own(f"{case.path.name}:{case.line}" if case.line else ""),
+            title=self._redact.own_text(case.title),
+            source=self._redact.own_text(f"{case.path.name}:{case.line}" if case.line else ""),
             reason=self.text(finding.reason, REASON),
             expected=self.text(finding.expected),
             actual=self.text(finding.actual),
@@ -67,7 +67,7 @@ class Recorder:
             guard=tuple(map(self.own_text, guard)),
             examples=judged.examples,
             seed=self._seed if case.generator else None,
-            as_yaml=self._redact.own(judged.as_yaml) if case.generator else self.text(judged.as_yaml, HUGE),
+            as_yaml=self._redact.own_text(judged.as_yaml) if case.generator else self.text(judged.as_yaml, HUGE),
         )
 
     def _difference(self, found: Difference) -> Difference:
@@ -115,7 +115,7 @@ class Recorder:
 
     def _header(self, shown: str, variables: tuple[str, ...]) -> str:
         is_variable = shown.rpartition("$")[2] in variables
-        return shown if is_variable else self._redact.own(shown)
+        return shown if is_variable else self._redact.own_text(shown)
 
 
 def _messages_last(item: tuple[str, object]) -> bool:

@@ -20,7 +20,7 @@ def clause_results(plan: Plan, pairs: Pairs) -> tuple[list[ClauseResult], list[C
     by_clause: dict[str, Pairs] = defaultdict(list)
     for pair in pairs:
         by_clause[pair[0].clause].append(pair)
-    catalogue, text = plan.catalogue, plan.redact.own
+    catalogue, text = plan.catalogue, plan.redact.own_text
     missed = Counter(
         case.clause for case in (*plan.left_out, *(c for c in plan.cases if c.generator and not plan.settings.examples))
     )

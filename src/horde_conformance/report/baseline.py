@@ -52,7 +52,7 @@ class Baseline:
                 raise file.error(("known_failures", index), f"{entry.case!r} is listed twice")
             self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
 
-    def gate(self, results: Results, exists: Callable[[str], bool]) -> Gate:
+    def gate(self, results: Results, may_stay: Callable[[str], bool]) -> Gate:
         """An entry whose case was not judged in this run is left alone."""
         failing = [case.id for case in results.cases if results.fails(case)]
         mended = {case.id for case in results.cases if case.status in ("pass", "warn") and not results.fails(case)}
@@ -63,16 +63,16 @@ class Baseline:
             stale={
                 case: "it passes now" if case in mended else "there is no such case"
                 for case in self.reasons
-                if case in mended or not exists(case)
+                if case in mended or not may_stay(case)
             },
             updated=self._updated,
             removed=self._removed,
             entries=len(self.reasons),
         )
 
-    def update(self, results: Results, exists: Callable[[str], bool], target: str | None) -> None:
+    def update(self, results: Results, may_stay: Callable[[str], bool], target: str | None) -> None:
         """Remove the stale entries, add the new failures, and record `target` if the file names none yet."""
-        gate = self.gate(results, exists)
+        gate = self.gate(results, may_stay)
         kept = {case: reason for case, reason in self.reasons.items() if case not in gate.stale}
         reasons = kept | dict.fromkeys(sorted(gate.new), "")
         write_files({self.real_path: (f"{line}\n" for line in self._lines(reasons, self.target or target))})

@@ -40,8 +40,9 @@ class Folder:
     def begin(self, narrowed: bool, partial: bool) -> Earlier | None:
         """Take the folder, and give what it held of the last run. No old verdict stays, should the run be killed.
 
-        `partial` is whether the new run leaves out anything of the bundled suite, and `narrowed` whether flags such
-        as -k did that. The last full run's reports outlive a smaller run, in a folder of their own.
+        `partial` is whether the new run leaves out anything of the bundled suite, as one with another --suite does.
+        `narrowed` is whether a flag such as -k or -x leaves out cases of its own suites. The last full run's reports
+        outlive a smaller run, in a folder of their own.
         """
         refuse_foreign([*_set_in(self.path), *_set_in(self._full_run)])
         self._take()

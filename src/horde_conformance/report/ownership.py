@@ -1,6 +1,6 @@
 """Tells the files that we may replace from those that must stay.
 
-Each of our reports is known by how it begins. Every release has begun them so, and needs no list of its files.
+Each of our reports is known by how it begins. That also recognises the reports of earlier releases.
 """
 
 import os
