@@ -16,14 +16,13 @@ shapes:
   tools: &tools
     tools: [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
 
-# Fields that the ADRs do not promise, each with a plain use. Where a front refuses that, the cases with the field skip.
+# Fields that the ADRs do not require. The cases that have one skip where a front refuses its `use`, or takes its `misuse`.
 optional:
-  models: *models
-  stream: *stream
-  tools: *tools
+  models: {use: *models, misuse: {model: $omit, models: 7}}
+  stream: {use: *stream}
+  tools: {use: *tools}
   response_format:
-    response_format: {type: json_object}
-    messages: [{role: user, content: Say hello in json.}]
+    use: {response_format: {type: json_object}, messages: [{role: user, content: Say hello in json.}]}
 
 # Upstream's defaults, which --deployment changes. Each is a value in cases, such as $max_messages.
 deployment:
@@ -80,7 +79,7 @@ clauses:
     source: ADR 0020, Decision Outcome
     guarantee: true
     shows: refused
-    if_through: The front takes the native vocabulary whole, or tests the key's value in place of its presence.
+    if_through: The front shares the native route's options, or refuses this key only for some values.
     never_served: [{request.horde.dry_run: {exists: true}}]
 
   - id: public-operation-key
@@ -88,19 +87,19 @@ clauses:
     rule: operation_key belongs to the native route. The front turns down a body that has it, whatever its value.
     source: ADR 0020, Decision Outcome
     shows: refused
-    if_through: The front takes the native vocabulary whole, or tests the key's value in place of its presence.
+    if_through: The front shares the native route's options, or refuses this key only for some values.
     never_served: [{request.horde.operation_key: {exists: true}}]
 
   - id: options-accepted
     title: The twelve public options are accepted
     rule: A client may send each public option with each of its values, alone or beside the others.
-    source: ADR 0020, Decision Outcome
+    source: ADR 0020, Decision Outcome, which names ChatHordeOptions as the definition of the values
     shows: accepted
 
   - id: option-values
     title: Option values are validated
     rule: The object is validated, so a choice that an option does not have is turned down. Lax typing is a warning.
-    source: ADR 0020, Consequences
+    source: ADR 0020, Consequences, with ChatHordeOptions for the choices
     shows: refused
     if_through: The option is typed as any text, or compared without regard to case.
 
@@ -216,7 +215,7 @@ clauses:
   - id: openai-guards
     title: openai_guards adds refusals
     rule: Switched on, it turns down requests that OpenAI would and the Horde would not. It is off by default.
-    source: ADR 0020, Decision Outcome
+    source: ADR 0020, Decision Outcome; chat_requests.md names the refusal
     shows: honoured
     honours: [openai_guards]
 

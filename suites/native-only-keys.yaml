@@ -60,7 +60,7 @@ cases:
 
   - id: dry-run-top-level
     clause: public-dry-run
-    title: Upstream refuses it outside the object too. The ADR does not ask for that.
+    title: Upstream refuses dry_run outside the horde object too.
     send: {dry_run: true}
     expect: any
     wire: {status: 400, code: UnsupportedChatParameter, param: dry_run}

@@ -43,9 +43,9 @@ cases:
       only: {horde: {only: *six, ignore: [$other_worker]}}
       ignore: {horde: {only: [$worker], ignore: *six}}
 
-  - id: only-with-ignore-empty
+  - id: only-with-ignore-empty  # The ADR leaves a front free to read an empty list as omitted.
     clause: only-ignore
-    title: Upstream refuses an empty list beside the other. The ADR leaves a front free to read it as omitted.
+    title: Upstream refuses only with ignore even if one list is empty.
     variants:
       only: {horde: {only: [], ignore: [$other_worker]}}
       ignore: {horde: {only: [$worker], ignore: []}}

@@ -145,7 +145,7 @@ cases:
 
   - id: unknown-top-level-key
     clause: unknown-key
-    title: Upstream refuses misplaced options outside the object too. The ADR does not ask for that.
+    title: Upstream refuses unknown keys outside the horde object too.
     variants:
       provider: {provider: {only: [$worker]}}
       extra_body: {extra_body: {horde: {trusted_workers: true}}}

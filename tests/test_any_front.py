@@ -1,5 +1,6 @@
 """The four guarantees, and the whole ADR, on fronts that are not AI Horde's own."""
 
+import json
 import re
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from horde_conformance.sources import read_settings
 
 from support.fronts import COMPLETION, Recording, error, on_word
 from support.harness import GUARANTEES, case_of, everything_written, having, one_case, suite
-from support.plain_front import plain_front
+from support.plain_front import MODEL, plain_front
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_one_command_says_on_one_screen_that_they_hold(plain, cli):
     assert (outcome.code, list(outcome.clauses), front.completions) == (0, GUARANTEES, 2)
     assert re.search(r"^The four guarantees hold: \d+ passed, \d+ skipped", outcome.text, re.MULTILINE)
     assert len(outcome.text.splitlines()) <= 24
-    for said_once in ("got 422", "code: expected", "param: expected", "`models`", "Outside the selection"):
+    for said_once in ("got 422", "code: got", "param: got", "`models`", "Outside the selection"):
         assert outcome.text.count(said_once) == 1
     for name in ("report.html", "summary.md", "badge.svg"):
         assert "The four guarantees hold" in Path("reports", name).read_text(encoding="utf-8")
@@ -109,6 +110,57 @@ def test_a_field_that_the_adrs_do_not_promise_skips_there_and_nowhere_else(start
         cases: [{{id: a, clause: mine, send: {{horde: {{slow_workers: false}}}}, shapes: [{field}], expect: accepted}}]
     """)
     assert check(front, suite=own[1]).exit_code == 3
+
+
+def test_a_front_that_ignores_models_is_not_blamed_for_a_colon_there(plain):
+    def default_model(request):
+        if request.method == "POST" and request.body:
+            request.raw = json.dumps({"model": MODEL} | request.body).encode()
+
+    url, front = plain(gateway=default_model)
+    results = guarantees(url)
+    assert (results.exit_code, front.completions) == (0, 3)
+    assert "ignores the request field `models`" in case_of(results, "colon-in-models-first[alone]").reason
+
+
+def test_a_guard_that_stops_working_is_not_used_again(plain):
+    def strips_beside_options(request):
+        if request.body.get("horde") and "model" in request.body:
+            request.raw = json.dumps(request.body | {"model": request.body["model"].partition(":")[0]}).encode()
+
+    url, front = plain(gateway=strips_beside_options)
+    results = guarantees(url, examples=5)
+    assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {"colon-model": "fail"}
+    assert front.completions <= 12
+
+
+@pytest.mark.parametrize(
+    ("word", "answer", "code"),
+    [
+        (b'"dry_run"', error(403, None, "dry_run is for native callers"), 0),
+        (b'"max_kudos": 1}', error(403, "too_expensive", param="horde.max_kudos"), 0),
+        (b'"stream": true', error(501, None, "Not implemented"), 0),
+        (b'"dry_run"', error(403, None, "Forbidden"), 3),
+    ],
+)
+def test_a_501_or_a_403_that_names_the_option_is_a_refusal(plain, word, answer, code):
+    results = guarantees(plain(gateway=on_word(word, answer))[0])
+    assert (results.exit_code, statuses(results)["unknown-key"]) == (code, "warn")
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ({"detail": {"code": "model_not_found"}}, 0),
+        ({"detail": {"error": {"code": "model_not_found"}}}, 0),
+        ({"detail": "model_not_found"}, 0),
+        ({"error": "model_not_found"}, 0),
+        ({"detail": "Not Found"}, 1),
+    ],
+)
+def test_the_colons_code_may_stand_where_fastapi_puts_it(plain, run, body, code):
+    url, _ = plain(gateway=on_word(b":free", JSONResponse(body, 404)))
+    assert run(url, "-k", "colon-with-options").code == code
 
 
 def test_a_request_that_gets_through_fails_even_in_a_shape_that_is_otherwise_refused(start, check):

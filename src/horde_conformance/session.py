@@ -61,7 +61,8 @@ class Session:
         if settings.key and "authorization" in map(str.lower, settings.headers):
             yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
         if settings.ignored_places:
-            yield f"These settings were stated for another URL, so they are not used: {'; '.join(settings.ignored_places)}."
+            places = "; ".join(settings.ignored_places)
+            yield f"These settings were stated for another URL, so they are not used: {places}."
 
     def start(self) -> None:
         plan, settings = self.plan, self.plan.settings

@@ -291,6 +291,13 @@ class CaseFile(Outline):
     cases: list[CaseSpec] = _key([], "The cases.", min_length=1)
 
 
+class OptionalField(Strict):
+    """A request field that a front need not support. Each of these is laid over the base request."""
+
+    use: Json = Field(description="A plain use. A front that refuses it does not support the field.")
+    misuse: Json | None = _key(None, "An invalid use. A front that takes it ignores the field.")
+
+
 class Manifest(Strict):
     """What the case files of one folder share."""
 
@@ -300,7 +307,7 @@ class Manifest(Strict):
     spare_jobs: bool = _key(False, "On volunteers its cases get only the jobs that other suites leave.")
     request: Json = _key({}, "The valid request that every case overlays.")
     shapes: dict[str, Json] = _key({}, "The bundled shapes.")
-    optional: dict[str, Json] = _key({}, "Request fields that a front need not take, each with a plain use of it.")
+    optional: dict[str, OptionalField] = _key({}, "Request fields that a front need not support.")
     deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
     pools: dict[str, Pool] = _key({}, "Named sets of workers, for every file.")
     clauses: list[Clause]

@@ -113,6 +113,7 @@ class Executor:
         return telling
 
     async def judge(self, probe: Probe) -> Judged:
+        await self.unsupported.skip_if_ignored(probe.case, probe.step)
         try:
             judged = await self._send_and_assess(probe)
         except NeedsGeneration as halt:

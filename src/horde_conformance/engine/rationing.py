@@ -33,7 +33,7 @@ class Rationing:
                 self._first_cases.setdefault(case.clause, case)
         self._first_controls = [control for case in self._first_cases.values() for control in _controls(case)]
         self._allowed: set[Call] = set()  # With --spend. As a control, each costs a job only once.
-        self._failures_with_job = Counter[str]()  # By clause.
+        self._jobs_of_failures = Counter[str]()  # By clause.
         self._cut_short: set[str] = set()  # Clauses that have used their share.
         self._unguarded_skips = 0
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -43,10 +43,10 @@ class Rationing:
         first = self._first_cases.get(case.clause)
         return first is not None and first.id == case.id
 
-    def allow_generation(self, case: Case, call: Call) -> None:
+    def claim_generation(self, case: Case, call: Call) -> None:
         """Raise NeedsGeneration unless a real generation may show that `call`, of `case`, is accepted.
 
-        Each clause's first case may have one. Other cases get up to half of the budget, and only with --spend.
+        Each clause's first case may have one. Other cases need --spend, and half of the budget must be left.
         """
         if self.is_first(case) or case.jobs or self._shares_first_controls(case):
             return
@@ -63,14 +63,15 @@ class Rationing:
     def skip_for(self, case: Case) -> Judged | None:
         """A skip, if the failures of the case's clause have used its share of the budget."""
         share = max(1, self._budget.limit // _SHARES)
-        if not self._is_rationed(case) or self._failures_with_job[case.clause] < share:
+        if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
         return Judged(Finding("skip", "its clause has failed already, and has used its share of --max-jobs"))
 
     def record(self, case: Case, judged: Judged) -> None:
         if judged.finding.status == "fail" and judged.made_job:
-            self._failures_with_job[case.clause] += 1
+            earlier_tries = judged.seen.earlier if judged.seen else ()
+            self._jobs_of_failures[case.clause] += 1 + len(earlier_tries)
         if judged.finding.cause is Cause.NO_GUARD and self._guards.base_makes_job:
             self._unguarded_skips += 1
 
@@ -80,7 +81,7 @@ class Rationing:
         if self._unguarded_skips:
             flag = "A larger --max-jobs" if self._spend else "--spend"
             cases = count(self._unguarded_skips, "skipped case")
-            yield f"No job guard works for {cases}, so each would cost a job. {flag} sends them."
+            yield f"No job guard works for {cases}, so each would cost a job. {flag} sends more."
 
     def _is_rationed(self, case: Case) -> bool:
         """A case that is meant to make a job has its place in the budget already."""

@@ -179,28 +179,32 @@ class Runner:
         )
 
     def _notes(self, left_serving: list[str]) -> Iterator[str]:
-        client, waves = self._client, self._waves
-        if missing := sorted(self._plan.catalogue.vocabulary.missing):
-            yield f"This front was checked without {', '.join(missing)} (--without-option)."
-        for name in waves.evidence.refused_everywhere() if waves else ():
-            yield f"The front refuses {name} everywhere. If this release lacks it, add --without-option {name}."
-        if waves:
-            yield from waves.unsupported.notes()
-            yield from waves.sender.rationing.notes()
-        if outside := ",".join(self._broken_outside):
-            yield f"Outside the selection, an answer broke {outside}. To judge that too, use --clause {outside}."
-        if waves and waves.sender.went_unguarded:
-            yield "Real generations showed that some requests are accepted, since no job guard halts them here."
+        client = self._client
+        if missing := ", ".join(sorted(self._plan.catalogue.vocabulary.missing)):
+            yield f"This front was checked without {missing} (--without-option)."
+        if self._waves:
+            yield from self._waves.notes()
+        if broken := self._broken_outside:
+            yield (
+                f"Outside the selection, an answer broke {', '.join(broken)}. "
+                f"To let that count, add --clause {','.join(broken)}."
+            )
         if client.repeated:
             yield f"{count(client.repeated, 'request')} met a 5xx or a lost connection, and a repeat was answered."
-        if waves and client.crew and len(kinds := {each.account.trusted for each in client.crew.roster.workers}) == 1:
-            half = "that trusted workers serve" if True in kinds else "that untrusted workers are excluded"
-            rest = f"For the rest, give the other kind of account's key in {SECOND_KEY_VARIABLE}."
-            yield f"Only half of trusted_workers can be shown: {half}. {rest}"
+        if self._waves and client.crew:
+            yield from _trust_note(client.crew)
         if client.open_jobs:
             yield f"These native jobs could not be cancelled: {', '.join(sorted(client.open_jobs))}."
         if left_serving:
             yield f"These workers could not be retired, and go offline in five minutes: {', '.join(left_serving)}."
+
+
+def _trust_note(crew: Crew) -> Iterator[str]:
+    kinds = {worker.account.trusted for worker in crew.roster.workers}
+    if len(kinds) == 1:
+        half = "that trusted workers serve" if True in kinds else "that untrusted workers are excluded"
+        rest = f"For the rest, give the other kind of account's key in {SECOND_KEY_VARIABLE}."
+        yield f"Only half of trusted_workers can be shown: {half}. {rest}"
 
 
 def _leaves(error: BaseException) -> Iterator[BaseException]:

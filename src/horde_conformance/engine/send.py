@@ -43,7 +43,6 @@ class Sender:
         self.target = target
         self.guards = {endpoint: Guards(client, target, catalogue, endpoint) for endpoint in ROUTES.values()}
         self.let_through: set[str] = set()  # Clauses with a request that reached the backend and should not have.
-        self.went_unguarded = False
         self._spend = client.settings.spend or client.settings.own_workers
         self.rationing = Rationing(cases, self.guards[FRONT], client.budget, self._spend)
 
@@ -95,9 +94,9 @@ class Sender:
         return await self._plain(probe, Purpose.BACKEND if paced else Purpose.FRONT, None)
 
     async def _guarded(
-        self, probe: Probe, call: Call, valid: bool, share: Hashable = None, for_failure: bool = False
+        self, probe: Probe, call: Call, valid: bool, share: Hashable = None, confirms_failure: bool = False
     ) -> Observation:
-        """Send `call` with a job guard if one works. A control `for_failure` is worth a generation if none does."""
+        """Send `call` with a job guard if one works. If none does, a control that confirms a failure goes anyway."""
         step, guards, body = probe.step, self.guards[call.endpoint], call.body or {}
         about_model = models_of(body) != [self.target.model]
         choices = [CAP] if step.capped else guards.choices(body, about_model)
@@ -107,9 +106,8 @@ class Sender:
             return seen
         if call.body is not None and not self.target.has_model:
             raise Inconclusive("this front looks the model up before it validates, and it lists none")
-        if not for_failure:
+        if not confirms_failure:
             await self._check_unguarded(probe, call, valid)
-        self.went_unguarded |= valid
         purpose = Purpose.JOB if valid else Purpose.BACKEND if step.is_for_backend else Purpose.FRONT
         return await guards.explained(
             await self.client.send(call, purpose, share, foreseen=() if valid else step.foreseen)
@@ -121,11 +119,11 @@ class Sender:
         may_be_served = step.aim is Aim.ANY and call.body is not None
         if not (valid or step.capped or may_be_served):
             return
-        guards_work = (await self.guards[call.endpoint].base()).guarded
-        if not self._spend and (step.capped or (valid and guards_work)):
+        base_is_guarded = (await self.guards[call.endpoint].base()).guarded
+        if not self._spend and (step.capped or (valid and base_is_guarded)):
             raise NeedsGeneration("--spend")
-        if not guards_work:
-            self.rationing.allow_generation(probe.case, call)
+        if not base_is_guarded:
+            self.rationing.claim_generation(probe.case, call)
 
     async def controls(self, probe: Probe, finding: Finding, seen: Observation) -> list[Observation]:
         """Send the controls that `finding` rests on."""
@@ -136,18 +134,26 @@ class Sender:
         if wanted is Control.BASE:
             return []
         if wanted is Control.ACCEPTED:
-            calls = [Call.chat(step.endpoint, body) for body in step.controls if body != self.target.base]
-            if step.aim is Aim.REFUSED and probe.call in (calls or [Call.chat(step.endpoint, self.target.base)]):
-                raise Inconclusive("its control is the very request that should be refused", seen)
-            failed = finding.status == "fail"
-            guarded = [await self._guarded(probe, call, True, 0, failed) for call in calls if call != probe.call]
-            return [base] * (len(calls) < len(step.controls)) + guarded
+            return await self._accepted_controls(probe, seen, base, confirms_failure=finding.status == "fail")
         share = None if wanted is Control.SERVED_NOW else (probe.scope, 0)
         plans = [(body, ANYONE) for body in step.controls]
         if wanted is Control.EXCLUDED_SERVE:  # A control that pins a worker cannot show that another could serve.
             body = next((c for c in step.controls if "only" not in horde_of(c)), fill(step.valid, probe.binding.lookup))
             plans = [(body, Orders((worker,), wanted=True)) for worker in seen.document["passed_over"]]
         return [await self._served(Call.chat(step.endpoint, body), share, orders) for body, orders in plans]
+
+    async def _accepted_controls(
+        self, probe: Probe, seen: Observation, base: Observation, confirms_failure: bool
+    ) -> list[Observation]:
+        step, base_call = probe.step, Call.chat(probe.step.endpoint, self.target.base)
+        calls = [Call.chat(step.endpoint, body) for body in step.controls if body != self.target.base]
+        if step.aim is Aim.REFUSED and probe.call in (calls or [base_call]):
+            raise Inconclusive("its control is the very request that should be refused", seen)
+        answers = [base] if self.target.base in step.controls else []
+        for call in calls:
+            if call != probe.call:
+                answers.append(await self._guarded(probe, call, valid=True, share=0, confirms_failure=confirms_failure))
+        return answers
 
     async def _served(self, call: Call, share: Hashable, orders: Orders) -> Observation:
         seen = await self._with_worker(await self.client.send(call, Purpose.JOB, share, orders))

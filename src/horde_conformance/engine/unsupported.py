@@ -1,7 +1,7 @@
-"""Skips a case that the front refuses for something beside the case's own rule.
+"""Skips a case that needs something of the front other than the case's own rule.
 
-A case may ask with a `models` list, or put its fault among other options. If the front refuses even a plain request
-with that field or option, the case can show nothing there, and its rule is left to the other cases.
+A case may name its model in a `models` list, or put an unknown key among valid options. If the front refuses even a
+plain request with that field or option, or does not read the field at all, the case can show nothing about its rule.
 """
 
 import json
@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..cases.loader import Catalogue
+from ..cases.models import OptionalField
 from ..cases.overlay import Json, horde_of, overlay
 from ..cases.steps import Aim, Case, Step
 from ..cases.values import fill
@@ -17,14 +18,14 @@ from ..cases.vocabulary import fits
 from ..checks.finding import Cause, Finding
 from ..checks.observation import Observation
 from ..endpoints import FRONT
-from ..horde.halts import Inconclusive
+from ..horde.halts import Inconclusive, Skip
 from ..horde.once import Once
 from .judged import Judged
 from .send import Sender
 
 
 class Extra(NamedTuple):
-    """A field or an option that a request has beside what its rule is about."""
+    """A field or an option that a request has, and that the case's rule is not about."""
 
     name: str
     request: Json  # The base request with just that added.
@@ -38,45 +39,56 @@ class Unsupported:
         self._target = sender.target
         self._catalogue = catalogue
         self._refusals = Once[Observation | None]()
-        self._refused_fields: set[str] = set()
+        self._unsupported_fields: set[str] = set()
         self._refused_options: set[str] = set()
+
+    async def skip_if_ignored(self, case: Case, step: Step) -> None:
+        """Raise Skip if the step has a field that this front does not read."""
+        for name, field in self._optional_fields(case, step):
+            if field.misuse and step.endpoint is FRONT and await self._guards.takes(self._request(field.misuse)):
+                self._unsupported_fields.add(name)
+                raise Skip(f"this front ignores the request field `{name}`")
 
     async def reconsider(self, case: Case, step: Step, judged: Judged) -> Judged:
         """`judged`, or a skip if the front refuses one of the step's extras by itself."""
         was_refused = _valid_request_was_refused(step, judged)
         if step.endpoint is not FRONT or not (was_refused or judged.finding.cause is Cause.NO_GUARD):
             return judged
-        extras = [*self._optional_fields(case, step), *(self._other_options(case, step) if was_refused else ())]
+        extras = [Extra(name, self._request(field.use), False) for name, field in self._optional_fields(case, step)]
+        if was_refused:
+            extras += self._other_options(case, step)
         for extra in extras:
             if refusal := await self._refusal_of(extra, was_refused):
-                (self._refused_options if extra.is_option else self._refused_fields).add(extra.name)
+                (self._refused_options if extra.is_option else self._unsupported_fields).add(extra.name)
                 finding = Finding("skip", f"this front refuses even a plain request with `{extra.name}`")
                 return replace(judged, finding=finding, controls=[refusal])
         return judged
 
     def notes(self) -> Iterator[str]:
-        if fields := _listed(self._refused_fields):
-            yield f"Cases with {fields} were skipped: this front does not take that, and the ADRs do not require it."
+        if fields := _listed(self._unsupported_fields):
+            yield f"This front does not support {fields} in a request. The ADRs do not ask for it, so those cases skip."
         if options := _listed(self._refused_options):
             yield (
-                f"Some cases of the guarantees were skipped, because this front refuses a valid value of {options}. "
-                "That breaks options-accepted, not a guarantee."
+                f"This front refuses a value of {options} that AI Horde takes, so some cases of the guarantees skip. "
+                "The clause options-accepted judges that."
             )
 
-    async def _refusal_of(self, extra: Extra, suspected: bool) -> Observation | None:
-        key = json.dumps(extra.request), suspected
+    async def _refusal_of(self, extra: Extra, was_refused: bool) -> Observation | None:
+        key = json.dumps(extra.request), was_refused
         try:
-            return await self._refusals(key, lambda: self._guards.refusal_of(extra.request, suspected))
+            return await self._refusals(key, lambda: self._guards.refusal_of(extra.request, was_refused))
         except Inconclusive:
             return None
 
-    def _optional_fields(self, case: Case, step: Step) -> Iterator[Extra]:
+    def _optional_fields(self, case: Case, step: Step) -> Iterator[tuple[str, OptionalField]]:
         """The step's fields that its clause's suite does not require of a front."""
         suite = self._catalogue.suites.get(self._catalogue.suite_of[case.clause])
-        for name, use in suite.optional.items() if suite else ():
+        for name, field in suite.optional.items() if suite else ():
             if any(body and body.get(name) for body in (step.body, *step.controls)):
-                request = fill(overlay(self._catalogue.default.request, use), self._target.value)
-                yield Extra(name, request, is_option=False)
+                yield name, field
+
+    def _request(self, addition: Json) -> Json:
+        return dict(fill(overlay(self._catalogue.default.request, addition), self._target.value))
 
     def _other_options(self, case: Case, step: Step) -> Iterator[Extra]:
         """The valid options in the controls of a guarantee's case. Its first case is never skipped for one."""

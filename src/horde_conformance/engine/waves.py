@@ -43,7 +43,6 @@ class Waves:
         self._generated = generated
         self._ledger = ledger
         self._executor = Executor(self.sender, plan.catalogue, secrets)
-        self.unsupported = self._executor.unsupported
         self._deferred: list[Case] | None = None  # A list while cases that may cost a job are being put off.
         client.listeners += [self.evidence.listen, self.watch.listen]
 
@@ -73,6 +72,15 @@ class Waves:
         if crew:
             await crew.sweep(crew.roster.workers)
         await self.watch.close()
+
+    def notes(self) -> Iterator[str]:
+        for name in self.evidence.refused_everywhere():
+            advice = f"If this release lacks it, add --without-option {name}."
+            if name in ("only", "ignore") and not self._target.knows_pool:
+                advice += " If it refuses our made-up worker ids, --native-url gives real ones."
+            yield f"The front refused every request with horde.{name}. {advice}"
+        yield from self._executor.unsupported.notes()
+        yield from self.sender.rationing.notes()
 
     async def _begin(self, guarantees: Iterator[Case]) -> None:
         """The base control goes out as soon as each guarantee's first case has."""

@@ -23,7 +23,7 @@ class Budget:
         while self.left < 1:
             if not self._held:
                 spent = f"the budget of {count(self.limit, 'job')} is spent"
-                unsure = f" ({self.uncertain} on answers that do not tell)" if self.uncertain else ""
+                unsure = f" ({self.uncertain} by errors that may hide a job)" if self.uncertain else ""
                 raise BudgetSpent(f"{spent}{unsure}, and any chat request could become one; raise --max-jobs")
             self._settled.clear()
             await self._settled.wait()

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from .. import codes
 from ..cases.operators import HeaderValue
-from ..cases.overlay import Json
+from ..cases.overlay import Json, horde_of
 from ..checks.observation import Job, Observation, Outcome, Transcript
 from ..net.messages import Loss, Response
 from . import body
@@ -64,21 +64,44 @@ def is_throttled(seen: Observation) -> bool:
 
 
 def _error(reply: object, status: int | None) -> Json:
+    """The answer's error, with `code`, `param` and `message`, from OpenAI's, the native or FastAPI's envelope."""
     data = reply if isinstance(reply, dict) else {}
     if error := data.get("error"):
-        return error if isinstance(error, dict) else {"message": error}
-    if "rc" in data or ((status or 0) >= 400 and data):
-        return {"code": data.get("rc", data.get("code")), "message": data.get("message", _detail(data))}
-    return {}
+        return error if isinstance(error, dict) else _from_text(error)
+    if "rc" not in data and not ((status or 0) >= 400 and data):
+        return {}
+    if "detail" in data and not data.keys() & {"rc", "code", "message"}:
+        return _from_detail(data["detail"])
+    return {"code": data.get("rc", data.get("code")), "message": data.get("message", data.get("detail"))}
 
 
-def _detail(data: Json) -> object:
-    """FastAPI's `detail` may be a list of problems that repeats the request. Keep where and what the first is."""
-    match data.get("detail"):
-        case [{"loc": list(location), "msg": str(message)}, *_]:
-            return f"{'.'.join(map(str, location))}: {message}"
-        case other:
-            return other
+def _from_detail(detail: object) -> Json:
+    """FastAPI puts whatever a front raises under `detail`, and its own list of problems too."""
+    match detail:
+        case [{"loc": list(location), "msg": str(message)}, *_]:  # The rest repeats the request.
+            return {"message": f"{'.'.join(map(str, location))}: {message}"}
+        case {"error": dict(error)} if error:
+            return error
+        case dict(error) if "code" in error:
+            return error
+    return _from_text(detail)
+
+
+def _from_text(error: object) -> Json:
+    """An error that is one word, such as model_not_found, is its code."""
+    is_code = isinstance(error, str) and "_" in error and error.isidentifier()
+    return {"code": error} if is_code else {"message": error}
+
+
+def _names_a_sent_key(call: Call, error: Json) -> bool:
+    """Whether the error is about a key of the request, such as dry_run, and so is the front's own refusal."""
+    request = body.parse_json(call.text or "")
+    if not isinstance(request, dict):
+        return False
+    if error.get("param") in [f"horde.{key}" for key in horde_of(request)]:
+        return True
+    unlike_words = [key for key in (*request, *horde_of(request)) if "_" in key.strip("_")]
+    return any(key in str(error.get("message")) for key in unlike_words)
 
 
 def _outcome(call: Call, response: Response, seen: Observation, error: Json, kind: str) -> tuple[Outcome, str]:
@@ -98,14 +121,14 @@ def _outcome(call: Call, response: Response, seen: Observation, error: Json, kin
         )
     if status == 500:
         return Outcome.CRASHED, ""
-    if seen.code == codes.TOO_POOR:
+    if seen.code == codes.TOO_POOR or status == 501 or (status == 403 and _names_a_sent_key(call, error)):
         return Outcome.REFUSED, ""
     if (
         status == 401
         and (scheme := response.headers.get("www-authenticate", "Bearer").partition(" ")[0]).lower() != "bearer"
     ):
         return Outcome.UNCLEAR, f"a proxy before the front wants {scheme} credentials; send them with --header"
-    if status in _UNCLEAR or (status > 500 and (status != 501 or call.is_chat)):
+    if status in _UNCLEAR or status > 500:
         lost = seen.code == "HordeUnavailable"
         whose = "the front could not reach its backend" if lost else "a gateway could not reach the front"
         return Outcome.UNCLEAR, _UNCLEAR.get(status, whose)
@@ -158,7 +181,8 @@ def _job(call: Call, response: Response, seen: Observation, error: Json) -> Job:
         "HordeUnavailable",
         "ChatAdmissionDisabled",
     )
-    return Job.NO if (status < 500 and status != 408) or own_words or seen.bad_json else Job.PERHAPS
+    turned_down = (status < 500 and status != 408) or status == 501
+    return Job.NO if turned_down or own_words or seen.bad_json else Job.PERHAPS
 
 
 def _is_bad_json(call: Call) -> bool:

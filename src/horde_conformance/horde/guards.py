@@ -118,10 +118,11 @@ class Guards:
         ]
         bad = _BAD_OPTIONS + _BAD_AT_FRONT * (endpoint is FRONT)
         self._bad = [options for options in bad if not self._missing & options.keys()]
-        self._unchecked: list[Json] = []  # Those of them that this front takes in a plain request.
+        self._not_validated: list[Json] = []  # The bad options that this front takes in a plain request.
         self._base = Once[Observation]()
         self._proofs = Once[Proof | None]()
         self._learnt: dict[Guard, Proof] = {}  # From the base control, and not yet proved against bad options.
+        self._retired: set[Guard] = set()  # Guards on the model that were proved, and then let a request be served.
         self.was_accepted = False  # The base control.
         self.base_makes_job = False  # No guard halts it.
         self._broken: Inconclusive | None = None
@@ -167,6 +168,8 @@ class Guards:
             purpose = Purpose.BACKEND if (valid or seen) and not free else Purpose.FRONT
             seen = await self.explained(await self._client.send(call.carrying(body), purpose, share))
             seen = replace(seen, guarded=proof.halted(seen) and body != call.body)
+            if not guard.options and seen.outcome in (Outcome.SERVED, Outcome.MALFORMED):
+                self._retired.add(guard)
             # A guard that changes the model may draw a complaint of its own; then the next guard decides.
             about_model = seen.status == proof.answer.status or "model" in str(seen.document["param"])
             doubtful = about_model and not guard.options and seen.outcome is Outcome.REFUSED
@@ -174,23 +177,29 @@ class Guards:
                 break
         return seen
 
-    async def refusal_of(self, body: Json, suspected: bool) -> Observation | None:
+    async def refusal_of(self, body: Json, similar_was_refused: bool) -> Observation | None:
         """The front's refusal of `body`, a valid request. None if it takes it, or if only a job could tell.
 
-        With `suspected`, a like request was refused, so this one is worth sending without a guard.
+        If a similar request was refused, this one is worth sending even where no guard halts it.
         """
         guarded = await self._send_valid(body, share=0)
         if guarded and guarded.passed_validation:
             return None
-        if not (guarded or suspected or await self._colon_is_answered_otherwise(body)):
+        if not (guarded or similar_was_refused or await self._colon_is_answered_otherwise(body)):
             return None
-        # A guard that changes the model may have drawn that refusal itself, so ask without one.
+        # A guard that changes the model may have drawn that refusal itself, so ask again with the base control's alone.
         seen = await self.explained(await self._send(body, *self._learnt, purpose=Purpose.BACKEND, share=None))
         if not seen.is_refused_by_front:
             return None
         plain = await self._send_valid(self._target.base, share=None)
         refuses_everything_now = plain is not None and not plain.passed_validation
         return None if refuses_everything_now else seen
+
+    async def takes(self, body: Json) -> bool:
+        """Whether `body`, which a front should refuse, gets past validation."""
+        await self.base()
+        seen = await self._send(body, *self._learnt, purpose=Purpose.FRONT)
+        return (await self.explained(seen)).passed_validation
 
     async def _send_valid(self, body: Json, share: Hashable) -> Observation | None:
         return await self.send(Call.chat(self._endpoint, body), self.choices(body, about_model=False), True, share)
@@ -206,6 +215,8 @@ class Guards:
 
     async def proof(self, guard: Guard, body: Json) -> Proof | None:
         """The front itself answers the colon, perhaps on a path of its own for each shape, so each has its proof."""
+        if guard in self._retired:
+            return None
         shape = self._shapes.index(bare) if guard is COLON and (bare := without(body, "horde")) in self._shapes else 0
         return await self._proofs((guard, shape), lambda: self._prove(guard, shape))
 
@@ -259,7 +270,7 @@ class Guards:
         body = self._shapes[shape]
         if not (proof := self._learnt.get(guard) or await self._learn(guard, shape)):
             return None
-        answers = await asyncio.gather(*(self._clear_answer(body | {"horde": each}, guard) for each in self._bad))
+        answers = await asyncio.gather(*(self._answer_to_bad(body | {"horde": each}, guard) for each in self._bad))
         alike = (proof.halted(each) and not same_answer(each, proof.answer) for each in answers)
         proof = replace(proof, by_wording=proof.answer.code != guard.code and any(alike))
         halted = [options for options, seen in zip(self._bad, answers, strict=True) if proof.halted(seen)]
@@ -270,15 +281,18 @@ class Guards:
         return None if await self._hides_a_check(proof, body, halted) else proof
 
     async def _hides_a_check(self, proof: Proof, body: Json, halted: list[Json]) -> bool:
-        """The guard has `halted` these bad options. Either it comes before their checks, or the front lacks those."""
-        suspects = [options for options in halted if options not in self._unchecked]
+        """Whether the guard answers before a check that the front does have.
+
+        It has `halted` requests with these bad options, but it also would if the front did not check them at all.
+        """
+        suspects = [options for options in halted if options not in self._not_validated]
         if not suspects:
             return False
         seen = await self._clear_answer(body | {"horde": overlay({}, *suspects)}, *self._learnt)
         got_through = seen.passed_validation or any(each.halted(seen) for each in self._learnt.values())
         if got_through or seen.code in codes.BACKEND:
             if body == self._shapes[0]:
-                self._unchecked += suspects
+                self._not_validated += suspects
             return False
         # The first answers may have come from one replica that lacks the checks, so ask again.
         again = [await self._clear_answer(body | {"horde": each}, proof.guard, share=None) for each in suspects]
@@ -317,6 +331,15 @@ class Guards:
         plain = await self._clear_answer(self._shapes[0], COLON, *self._learnt)
         seen = await self._clear_answer(body, COLON, *self._learnt)
         return seen.outcome is Outcome.REFUSED and not _same_error(seen, plain)
+
+    async def _answer_to_bad(self, body: Json, guard: Guard) -> Observation:
+        """A 403 for one bad option leaves that option's cases unjudged, but it is not the guard's answer."""
+        try:
+            return await self._clear_answer(body, guard)
+        except Inconclusive as halt:
+            if halt.seen and halt.seen.status == 403:
+                return halt.seen
+            raise
 
     async def _clear_answer(self, body: Json, *guards: Guard, paced: bool = False, share: Hashable = 0) -> Observation:
         """Trouble proves nothing, for or against a guard."""

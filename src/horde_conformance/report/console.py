@@ -50,18 +50,18 @@ def clause_lines(results: Results) -> Iterator[Line]:
 
 
 def warning_lines(results: Results) -> Iterator[Line]:
-    ways = warnings.ways(results)
-    if not ways:
+    groups = warnings.groups(results)
+    if not groups:
         return
     yield Line()
     yield Line("Warnings. No rule is broken here, but AI Horde's own front answers otherwise:")
-    for way in ways[:SHOWN]:
-        first = way.cases[0]
-        yield Line(f"WARN {way.text} ({first.id}{_more(way.cases, 1)})", "warn")
+    for group in groups[:SHOWN]:
+        first = group.cases[0]
+        yield Line(f"WARN {group.text} ({first.id}{_more(group.cases, 1)})", "warn")
         if first.examples is None:  # An undeclared option comes with the lines that declare it.
             yield from map(Line, first.as_yaml.splitlines())
-    if len(ways) > SHOWN:
-        yield Line(f"The report has {count(len(ways) - SHOWN, 'more warning')}.", "warn")
+    if len(groups) > SHOWN:
+        yield Line(f"The report has {count(len(groups) - SHOWN, 'more warning')}.", "warn")
 
 
 def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
@@ -122,7 +122,7 @@ def verdict(results: Results, out: Path | None) -> Iterator[Line]:
 
 def _conclusion(results: Results) -> Iterator[Line]:
     head, tally = digest.headline(results), digest.tally(results.cases, results.run.strict)
-    if digest.is_guarantees_run(results):
+    if digest.only_guarantees_and_all_hold(results):
         yield Line(f"{head.label}: {tally}. {head.sentence}", head.tone)
         return
     if claim := digest.guarantees_claim(results):

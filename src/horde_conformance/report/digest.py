@@ -50,8 +50,8 @@ def headline(results: Results) -> Headline:
     label: str = results.verdict
     tone = _TONES[results.verdict]
     sentences = [guarantees_claim(results), _sentence(results)]
-    if is_guarantees_run(results):
-        label, partial, sentences = GUARANTEES_HOLD, "", ["No other rule was checked."]
+    if only_guarantees_and_all_hold(results):
+        label, partial, sentences = GUARANTEES_HOLD, "", ["No other rule was selected."]
     if partial:
         label += " (partial run)"
         sentences.append(f"This is a partial run: {partial}.")
@@ -63,19 +63,26 @@ def headline(results: Results) -> Headline:
 
 def guarantees_claim(results: Results) -> str:
     """That the four guarantees hold, if the run showed that; otherwise empty."""
-    wanted, run = results.run.guarantees, results.run
-    holding = [each for each in results.clauses if each.id in wanted and counts_as(each.status, run.strict) == "pass"]
-    if not wanted or len(holding) < len(wanted) or run.ended_early:
+    if not _guarantees_hold(results):
         return ""
-    return (
-        f"{GUARANTEES_HOLD} in the cases that ran." if any(each.partial for each in holding) else f"{GUARANTEES_HOLD}."
-    )
+    claim = f"{GUARANTEES_HOLD} in the cases that ran" if _guarantee_cases_left_out(results) else GUARANTEES_HOLD
+    return f"{claim}, but other rules do not." if results.verdict == "nonconformant" else f"{claim}."
 
 
-def is_guarantees_run(results: Results) -> bool:
-    """Whether the run checked the four guarantees in full and nothing else, and they hold."""
+def only_guarantees_and_all_hold(results: Results) -> bool:
+    """Whether the run selected every case of the four guarantees and nothing else, and they hold."""
     only_those = len(results.clauses) == len(results.run.guarantees)
-    return only_those and guarantees_claim(results) == f"{GUARANTEES_HOLD}."
+    return only_those and _guarantees_hold(results) and not _guarantee_cases_left_out(results)
+
+
+def _guarantees_hold(results: Results) -> bool:
+    run = results.run
+    holding = {clause.id for clause in results.clauses if counts_as(clause.status, run.strict) == "pass"}
+    return bool(run.guarantees) and holding.issuperset(run.guarantees) and not run.ended_early
+
+
+def _guarantee_cases_left_out(results: Results) -> bool:
+    return any(clause.partial for clause in results.clauses if clause.id in results.run.guarantees)
 
 
 def _sentence(results: Results) -> str:

@@ -56,7 +56,7 @@ def _environment() -> "jinja2.Environment":
     )
     environment.globals |= {
         "digest": digest,
-        "ways": warnings.ways,
+        "warning_groups": warnings.groups,
         "curl": curl,
         "rows": request_view.rows,
         "brief": request_view.brief,

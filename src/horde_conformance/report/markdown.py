@@ -71,7 +71,7 @@ def _clauses(results: Results) -> Iterator[str]:
 
 
 def _warnings(results: Results) -> Iterator[str]:
-    items = [f"{count(len(way.cases), 'case')}: {_code(way.text)}" for way in warnings.ways(results)]
+    items = [f"{count(len(group.cases), 'case')}: {_code(group.text)}" for group in warnings.groups(results)]
     yield from _list("Warnings, which break no rule", items, SHOWN)
 
 

@@ -5,43 +5,45 @@ from dataclasses import dataclass, field
 
 from ..results import CaseResult, Results
 
-_EXPECTED_SHOWN = 4
-
 
 @dataclass
-class Way:
+class WarningGroup:
     """One way in which answers differ from upstream's, or any other warning, with the cases that show it."""
 
-    part: str  # Empty for a warning that is not about one part of the answer.
-    got: str
-    expected: list[str] = field(default_factory=list)  # Upstream's values, which may vary by case.
+    what: str  # What this front did.
+    upstream: list[str] = field(default_factory=list)  # What upstream does instead, which may vary by case.
     cases: list[CaseResult] = field(default_factory=list)
 
     @property
     def text(self) -> str:
-        if not self.expected:
-            return f"{self.part}: {self.got}" if self.part else self.got
-        expected = self.expected[:_EXPECTED_SHOWN]
-        if len(self.expected) > _EXPECTED_SHOWN:
-            expected.append("the like")
-        return f"{self.part}: expected {' or '.join(expected)}, got {self.got}"
+        if not self.upstream:
+            return self.what
+        example = self.upstream[0] if len(self.upstream) == 1 else f"{self.upstream[0]} and the like"
+        return f"{self.what}, expected {example}"
 
 
-def ways(results: Results) -> list[Way]:
+def groups(results: Results) -> list[WarningGroup]:
     """The commonest first. Under --strict there are none, since each warning is reported as a failure."""
-    found: dict[tuple[str, str], Way] = {}
+    found: dict[str, WarningGroup] = {}
     for case in results.cases:
         if case.status != "warn" or results.fails(case):
             continue
-        for part, expected, got in _differences(case):
-            way = found.setdefault((part, got), Way(part, got))
-            way.cases.append(case)
-            if expected and expected not in way.expected:
-                way.expected.append(expected)
-    return sorted(found.values(), key=lambda way: -len(way.cases))
+        for what, upstream in _differences(case):
+            group = found.setdefault(what, WarningGroup(what))
+            group.cases.append(case)
+            if upstream and upstream not in group.upstream:
+                group.upstream.append(upstream)
+    return sorted(found.values(), key=lambda group: -len(group.cases))
 
 
-def _differences(case: CaseResult) -> Iterator[tuple[str, str, str]]:
-    yield from ((each.part, each.expected, each.got) for each in case.differences)
+def _differences(case: CaseResult) -> Iterator[tuple[str, str]]:
+    """What the front did, and what upstream does instead."""
     if not case.differences:
-        yield "", "", case.reason
+        yield case.reason, ""
+    for each in case.differences:
+        if each.part == "outcome" and case.title:  # Only the title says what was sent.
+            yield f"{each.got} here. {case.title}", ""
+        elif each.expected:
+            yield f"{each.part}: got {each.got}", each.expected
+        else:
+            yield f"{each.part}: {each.got}", ""
