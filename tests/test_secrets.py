@@ -228,7 +228,9 @@ def test_headers_that_carry_no_credential_are_shown(start, run):
     [
         ("key: {$env: UNSET}", "cases.yaml:1: the variable UNSET is not set"),
         ("headers: {X-Pin: {$env: BROKEN}}", "the variable BROKEN has a line break"),
-        ("key: {$env: 'no name'}", "or {$env: NAME}"),
+        ("key: {$env: 'no name'}", "$env takes the name of a variable"),
+        ("key: '${BROKEN}'", "write a variable as {$env: NAME}"),
+        ("headers: {Cookie:s=sesame}", "a header's name has"),
         ("key: 'open sesame'", "a key is ASCII text without a space"),
         ("key: open$sesame", "write $$ for a dollar sign"),
         ("send: {user: {$env: BROKEN}}", "$env stands in 'key' or 'headers' alone"),
@@ -273,13 +275,16 @@ def test_a_token_in_a_redirect_is_masked(start, run):
     [
         ("/cb#access_token=sesame&x=1", "/cb#access_token=*&x=*"),
         ('"/a?b=c\\u0026sig=ses\\/ame"', '"/a?b=*\\u0026sig=*"'),
+        ("/a?token\\u003dsesame", "/a?token\\u003d*"),
+        ("to %2Fcb%3Ftoken%3Dsesame", "to %2Fcb%3Ftoken%3D*"),
+        ('{"access_token": "sesame", "max_tokens": 16}', '{"access_token": "*", "max_tokens": 16}'),
         ("/a;jsessionid=sesame", "/a;jsessionid=*"),
         ("postgres://ann:sesame@db/horde", "postgres://*@db/horde"),
         ("sent Basic YW5uOnNlc2FtZQ== upstream", "sent Basic * upstream"),
         ("Basic authentication; text/html; charset=utf-8", "Basic authentication; text/html; charset=utf-8"),
         ("&#" + "9" * 5000 + ";", "&#" + "9" * 5000 + ";"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_credentials_that_we_were_never_told_are_masked_by_their_form(said, kept):
     assert Redactor([TOKEN]).server_text(said) == kept.replace("*", MASK)
@@ -315,3 +320,10 @@ def test_a_workers_id_in_a_header_is_no_secret(start, run):
     case = one_case("workers: {w: {}}, headers: {X-Pin: $w}, send: {horde: {only: [$w]}}, expect: refused")
     outcome = run(front.url, *case, "--native-url", front.native_url)
     assert (outcome.code, MASK in outcome.text, "HORDE_HEADER" in outcome.text) == (1, False, False)
+
+
+def test_a_key_in_a_cases_path_and_a_servers_cookie_are_not_shown(start, run):
+    front = start(gateway=lambda r: JSONResponse({}, 200, {"set-cookie": "s=sesame"}) if r.path == "/a" else None)
+    keys = "method: GET, path: '/a?api_key=the-long-sesame', expect: {headers: {Set-Cookie: {exists: false}}}"
+    outcome = run(front.url, *one_case(keys))
+    assert (outcome.code, "sesame" in outcome.text + everything_written()) == (1, False)

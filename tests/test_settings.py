@@ -277,7 +277,7 @@ def test_variables_beside_a_url_are_not_used_for_another_and_the_run_says_so(sta
     monkeypatch.setenv("HORDE_CONFORMANCE_URL", NOWHERE)
     monkeypatch.setenv("HORDE_CONFORMANCE_HEADER", "X-Access: sesame")
     front = start()
-    assert "not used: HORDE_CONFORMANCE_HEADER" in run(front.url, *suite()).text
+    assert "not used (HORDE_CONFORMANCE_HEADER)" in run(front.url, *suite()).text
     assert not [request for request in front.seen if "x-access" in request.headers]
 
 

@@ -118,7 +118,8 @@ class Plan:
 
 def plan(settings: Settings) -> Plan:
     numbers = {name: int(value) for name, _, value in (each.partition("=") for each in settings.deployment)}
-    redact = Redactor([*settings.headers.values(), *proxy_credentials()], settings.credentials, is_contract_word)
+    values = [*settings.headers.values(), *settings.header_secrets, *proxy_credentials()]
+    redact = Redactor(values, settings.secret_keys, is_contract_word)
     catalogue = Catalogue(
         settings.suite or [DEFAULT], tuple(split_names(settings.without_option)), numbers, redact.own_text
     )

@@ -21,8 +21,13 @@ _LONGEST_USER_INFO = 520  # How far past a clip to search for the @ that ends a 
 
 # In each of these, the one group is the secret.
 _CREDENTIALS = (
-    # A value in a URL's query or fragment.
-    re.compile(r"""(?:[?&#]|&amp;|\\u0026|;(?=jsessionid))[\w.~%-]{1,64}=((?:[^\s&#"'<>\\;]|\\/|;(?!\s))+)"""),
+    # A value in a URL's query or fragment. The URL may itself be JSON-, HTML- or URL-escaped.
+    re.compile(
+        r"(?:[?&#]|&amp;|\\u0026|%3F|%26|;(?=jsessionid))[\w.~%-]{1,64}?(?:=|\\u003d|%3D)"
+        r"""((?:[^\s&#"'<>\\;]|\\/|;(?!\s))+)"""
+    ),
+    # A JSON field with a name such as access_token.
+    re.compile(r'(?:_token|secret|password|api_?key)\\?": ?\\?"([^"\\]+)'),
     # The user and password in a URL.
     re.compile(r"""://([^\s/@:"'<>]{0,256}:[^\s/@"'<>]{1,256})@"""),
     # The value of an Authorization header. Unlike the word in "Basic authentication", it has a capital or a digit.

@@ -62,7 +62,7 @@ class Session:
             yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
         if settings.ignored_places:
             places = "; ".join(settings.ignored_places)
-            yield f"These settings were stated for another URL, so they are not used: {places}."
+            yield f"Settings that belong to another URL are not used ({places})."
 
     def start(self) -> None:
         plan, settings = self.plan, self.plan.settings
@@ -146,7 +146,7 @@ class Session:
     def _gate(self, baseline: Baseline, results: Results) -> Gate:
         not_written = ""
         if self.plan.settings.update_baseline and not results.complete:
-            not_written = f"the run did not judge everything ({results.reason or results.run.selection})"
+            not_written = f"the run did not judge everything ({results.reason or '-x ended it'})"
         elif self.plan.settings.update_baseline:
             target = None if is_loopback(self.plan.settings.url) else self.plan.shown_url  # Local ports come and go.
             try:
@@ -166,13 +166,23 @@ class Session:
 
 
 def _refuse_secrets_in_clear(plan: Plan) -> None:
-    settings = plan.settings
-    has_secret = settings.credentials or settings.header or plan.case_secrets
-    if settings.allow_http or not has_secret:
+    secret = _first_secret(plan)
+    if plan.settings.allow_http or not secret:
         return
-    for url in settings.urls:
+    for url in plan.settings.urls:
         if url.startswith("http:") and not is_loopback(url):
             raise UsageError(
-                f"a key or a header would go to {urlsplit(url).hostname} unencrypted; "
+                f"{secret} would go to {urlsplit(url).hostname} unencrypted; "
                 "use https://, or add --allow-http if you trust the network"
             )
+
+
+def _first_secret(plan: Plan) -> str | None:
+    """In words, the first secret that the run would send."""
+    if plan.settings.secret_keys:
+        return "the API key"
+    if plan.settings.header:
+        return f"the header {next(iter(plan.settings.headers))}"
+    for case, _ in plan.case_secrets:
+        return f"the key or a header of the case {case.id}"
+    return None

@@ -179,9 +179,8 @@ class Settings(BaseModel):
         return {name: key for name, key in ((KEY_VARIABLE, self.key), (SECOND_KEY_VARIABLE, self.second_key)) if key}
 
     @property
-    def credentials(self) -> list[str]:
-        """What is surely secret. A header's own value may be an ordinary word."""
-        return [value for value in (*self.keys.values(), *self.header_secrets) if value != ANONYMOUS_KEY]
+    def secret_keys(self) -> list[str]:
+        return [key for key in self.keys.values() if key != ANONYMOUS_KEY]
 
     @property
     def urls(self) -> list[str]:

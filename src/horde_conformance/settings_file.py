@@ -15,7 +15,7 @@ FILE = "horde-conformance.toml"
 
 _PATHS = ("suite", "out", "baseline", "ca_bundle", "client_cert", "client_key")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
-_MISSPELT_VARIABLE = re.compile(r"\$\{|(?<![\w$])\$[A-Z_][A-Z0-9_]+\b")  # Such as ${TOKEN:-x}, or $TOKEN.
+_MISSPELT_VARIABLE = re.compile(r"\$\{|\$env\b|(?<![\w$])\$[A-Z_][A-Z0-9_]+\b")  # Such as ${TOKEN:-x}, or $TOKEN.
 _KEY_NAME = re.compile(r"(horde_)?(second_)?(api_?)?key", re.IGNORECASE)
 _KEY_HEADER = re.compile(r"\s*(authorization:\s*bearer|apikey:)", re.IGNORECASE)
 

@@ -65,11 +65,16 @@ def test_a_deployments_setting_moves_the_boundary(start, run, setting, status):
         ("reply: {'choices[0].message.content': {exists: false}}", "fail"),
         ("reply: {'choices[-1].message.role': assistant, 'choices[*].index': 0, 'choices[0:1].index': 0}", "pass"),
         ("""reply: {'choices[0]["message"][role]': assistant}""", "pass"),
+        ("reply: {choices.message.content: {exists: false}}", "inconclusive"),
+        ("reply: {'choices[0,1]': {exists: false}}", "inconclusive"),
+        ("reply: {usage.*: {exists: false}}", "fail"),
+        ("observed: {headers.Content-Type: {exists: false}}", "fail"),
+        ("reply: {id: {matches: $max_messages}, choices: {in_order: [$max_messages, a]}}", "fail"),
         ("observed: {'reply[choices][0]': {exists: false}}", "fail"),
         ("reply: {choices.0.index: {not: {$at: 'reply.choices[0].index'}}}", "fail"),
     ],
 )
-def test_brackets_in_a_path_hold_an_index_or_a_key(start, run, expect, status):
+def test_a_path_names_what_it_seems_to_name(start, run, expect, status):
     assert run(start().url, *one_case(f"expect: {{{expect}}}"), "--spend").having(status) == ["a"]
 
 
@@ -109,3 +114,10 @@ def test_a_bundled_case_that_a_deployment_setting_makes_too_large_is_skipped(sta
     arguments = "--suite", "builtin:front", "--deployment", "max_text_bytes=99999999", "-k", "limits.yaml and text"
     cases = run(start().url, *arguments).cases.values()
     assert {(case["status"], "more than 64 MiB" in case["reason"]) for case in cases} == {("skip", True)}
+
+
+def test_the_time_limit_holds_for_all_the_values_at_a_path_together(start, run, monkeypatch):
+    monkeypatch.setattr("horde_conformance.cases.patterns.SEARCH_SECONDS", 0.05)
+    send = "send: {user: {$repeat: ['aaaaaaaaaaaaaaaaaaaaaa!'], times: 5000}}"
+    case = one_case(f"{send}, expect: {{status: 400, observed: {{request.user.*: {{matches: '^(a|aa)+$|!'}}}}}}")
+    assert run(start().url, *case).having("inconclusive") == ["a"]

@@ -187,3 +187,11 @@ def test_report_replaces_the_demo_and_the_same_run_but_no_other_run(front, run, 
     before = contents()
     outcome = cli("report", "b/results.json")
     assert (outcome.code, contents(), "--out" in outcome.text) == (2, before, True)
+
+
+def test_a_run_of_another_suite_does_not_take_the_place_of_the_whole_suites(front, run):
+    run(front.url, "--examples", 1)
+    whole = Path("reports/results.json").read_bytes()
+    run(front.url, *SOME)
+    run(front.url, *SOME, "-k", "xxx")
+    assert Path("reports/full-run/results.json").read_bytes() == whole

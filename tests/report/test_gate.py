@@ -218,3 +218,10 @@ def test_a_baseline_remembers_a_remote_front_and_no_other_front_updates_it(start
     outcome = run(start().url, *BASELINE, "--update-baseline")
     assert (outcome.code, KNOWN.read_text()) == (2, before)
     assert run(start("dry-run-null").url, *BASELINE).code == 0
+
+
+def test_an_update_keeps_a_ticket_number_beside_its_reason(broken, run):
+    KNOWN.write_text(KNOWN.read_text().replace("Fixed in the next release.", "see #12"))
+    for _ in range(2):
+        assert run(broken.url, *BASELINE, "--update-baseline").code == 0
+        assert KNOWN.read_text().count('    reason: "see" #12\n') == 2

@@ -153,7 +153,9 @@ def _expected(written: Expectation, endpoint: Endpoint) -> Expected:
     for root in ("reply", "headers", "events", "worker", "job"):
         for path, check in getattr(written, root).items():
             checks[f"{root}.{path.lower() if root == 'headers' else path}"] = check
-    return Expected(written.outcome, checks | written.observed)
+    for path, check in written.observed.items():
+        checks[path.lower() if root_of(path) == "headers" else path] = check
+    return Expected(written.outcome, checks)
 
 
 def _needs(spec: CaseSpec, steps: tuple[Step, ...], declares: bool, suite: Manifest) -> list[Need]:

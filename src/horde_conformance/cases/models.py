@@ -54,6 +54,8 @@ def _as_check(value: Any) -> Any:
 def _as_expectation(value: Any) -> Any:
     if isinstance(value, str) and value not in get_args(Outcome):
         raise ValueError(unknown("outcome", value, get_args(Outcome)))
+    if type(value) is int:
+        raise ValueError(f"write a status as {{status: {value}}}")
     return {"outcome": value} if isinstance(value, str) else value
 
 
@@ -82,14 +84,31 @@ def _text_or_variable(pattern: str, in_words: str) -> BeforeValidator:
         name = value.get("$env") if isinstance(value, dict) and len(value) == 1 else None
         is_variable = isinstance(name, str) and re.fullmatch(_VARIABLE_NAME, name)
         is_text = isinstance(value, str) and re.fullmatch(pattern, value)
+        if name is not None and not is_variable:
+            raise ValueError("$env takes the name of a variable: letters, digits and _")
         if not (is_variable or is_text):
             raise ValueError(f"{in_words} (quote a number), or {{$env: NAME}}")
+        if is_text and re.search(r"(?<!\$)\$\{[A-Z_][A-Z0-9_]*\}", value):
+            raise ValueError("in a case, write a variable as {$env: NAME}, for the whole value")
         return value
 
     variable = dict[Literal["$env"], Annotated[str, Field(pattern=f"^{_VARIABLE_NAME}$")]]
     return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")] | variable)
 
 
+def _matching(pattern: str, in_words: str) -> BeforeValidator:
+    """Allows text that matches `pattern`, with an error in words."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, str) and not re.fullmatch(pattern, value):
+            raise ValueError(in_words)
+        return value
+
+    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")])
+
+
+_HeaderName = Annotated[str, _matching("[A-Za-z0-9_-]+", "a header's name has letters, digits, - and _, then ': '")]
+_UrlPath = Annotated[str, _matching("/[!-~]*", "a path begins with /, and has only ASCII without spaces")]
 _VARIABLE_NAME = "[A-Za-z_][A-Za-z0-9_]*"
 _HeaderValue = Annotated[str | dict[str, str], _text_or_variable("[ -~]*", "a header's value is one line of ASCII")]
 _ApiKey = Annotated[str | dict[str, str], _text_or_variable("[!-~]+", "a key is ASCII text without a space")]
@@ -199,11 +218,9 @@ class Step(Strict):
     send: Json = _key({}, "Laid over the base request.")
     raw: str | None = _key(None, "The whole body as text, in place of `send`.")
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "POST"
-    path: str | None = _key(None, "Below the route's URL; the chat path by default.", pattern=r"^/[!-~]*$")
+    path: _UrlPath | None = _key(None, "Below the route's URL; the chat path by default.")
     route: Route | None = None
-    headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], _HeaderValue] = _key(
-        {}, "Request headers; `$omit` removes one."
-    )
+    headers: dict[_HeaderName, _HeaderValue] = _key({}, "Request headers; `$omit` removes one.")
     key: _ApiKey | None = _key(None, "Another key for this request; `$omit` sends none.")
     pad_to: _Bytes | None = _key(None, "Add spaces up to this many bytes.")
     stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)

@@ -81,7 +81,7 @@ def _length(value: Any, wanted: Any) -> bool:
 
 def _in_order(value: Any, paths: list[str]) -> bool:
     items = value if isinstance(value, list) else []
-    ranks = [rank for item in items for rank, path in enumerate(paths) if _present(value_at(item, path))]
+    ranks = [rank for item in items for rank, path in enumerate(paths) if _present(value_at(item, str(path)))]
     return ranks == sorted(ranks) and len(set(ranks)) == len(paths)
 
 
@@ -95,7 +95,7 @@ JsonPath = Annotated[str, AfterValidator(checked_path)]
 _Field = dict[Literal["$at"], str]  # Another field of the observation.
 _Name = Annotated[str, Field(pattern=r"^\$\w+$")]
 _Bound = int | float | _Field | _Name
-_Bounds = Annotated[dict[Literal["at_least", "at_most", "$at"], int | str], Field(min_length=1)]
+_Bounds = Annotated[dict[Literal["at_least", "at_most"], int | _Name], Field(min_length=1)] | _Field
 _Choices = Annotated[list[Any] | str | _Field, AfterValidator(_something)]
 _Part = Annotated[Any, AfterValidator(_something)]
 _Several = Annotated[list[Any], Field(min_length=2)]
@@ -118,7 +118,7 @@ OPERATORS: dict[str, Operator] = {
     "matches": Operator(
         Annotated[str, AfterValidator(_something), AfterValidator(checked_pattern)],
         "matching {}",
-        lambda value, pattern: isinstance(value, str) and has_match(pattern, value),
+        lambda value, pattern: isinstance(value, str) and has_match(str(pattern), value),
     ),
     "length": Operator(int | _Bounds | _Name, "of length {}", _length),
     "keys_in": Operator(

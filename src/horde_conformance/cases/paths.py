@@ -7,6 +7,7 @@ from typing import Any
 MISSING: Any = object()
 
 _SLICE = re.compile(r"(-?\d+)?:(-?\d+)?")
+_INDEX = re.compile(rf"-?\d+|\*|{_SLICE.pattern}")
 # One part of a path: a quoted key in brackets, anything else in brackets, or a bare name.
 _PART = re.compile(r"""\["([^"]+)"\]|\['([^']+)'\]|\[ *([^][ ]+) *\]|([^.[\]]+)""")
 
@@ -25,8 +26,8 @@ def checked_path(path: str) -> str:
     """`path`, or a ValueError if it is written so that it would name nothing in any document."""
     if _PART.sub("", path).strip(".") or not parts_of(path):
         raise ValueError(f"cannot read the path {path!r}; write it like choices.0.message or choices[0].message")
-    if root_of(path) == "$":
-        raise ValueError(f"a path has no leading $; leave it out of {path!r}")
+    if root_of(path) == "$" or path.startswith("/"):
+        raise ValueError(f"a path has no leading $ or /; write {path!r} like choices.0.message")
     return path
 
 
@@ -45,7 +46,19 @@ def value_at(document: Any, path: str) -> Any:
     return values_at(document, path)[0]
 
 
+def key_asked_of_list(document: Any, path: str) -> str | None:
+    """The first part of `path` that is a key where the document has a list, as `message` in `choices.message`."""
+    values = [document]
+    for part in parts_of(path):
+        if not _INDEX.fullmatch(part) and any(isinstance(value, list) for value in values):
+            return part
+        values = [child for value in values for child in _children(value, part)]
+    return None
+
+
 def _children(value: Any, part: str) -> list[Any]:
+    if isinstance(value, dict) and part == "*" and part not in value:
+        return list(value.values()) or [MISSING]
     if isinstance(value, dict):
         return [value.get(part, MISSING)]
     if isinstance(value, list) and part.removeprefix("-").isdecimal():

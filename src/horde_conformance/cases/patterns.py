@@ -29,9 +29,19 @@ def has_match(pattern: str, text: str) -> bool:
         checked_pattern(pattern)  # Values have been filled in since the file was loaded.
         return regex.search(_with_literal_braces(pattern), text, timeout=SEARCH_SECONDS) is not None
     except TimeoutError:
-        raise CaseError(f"the search for {pattern} took more than {SEARCH_SECONDS} s; simplify the pattern") from None
+        raise _too_slow(pattern) from None
     except (ValueError, regex.error) as error:
         raise CaseError(f"{pattern}: {error}") from None
+
+
+def check_search_time(pattern: str, seconds: float) -> None:
+    """The limit also holds for the searches of all the values at one path together."""
+    if seconds > SEARCH_SECONDS:
+        raise _too_slow(pattern)
+
+
+def _too_slow(pattern: str) -> CaseError:
+    return CaseError(f"the search for {pattern} took more than {SEARCH_SECONDS} s; simplify the pattern")
 
 
 def _with_literal_braces(pattern: str) -> str:

@@ -1,5 +1,6 @@
 """What a case may not say, although each of its keys is right: above all, what nothing would check."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import getitem
@@ -20,6 +21,7 @@ _STEP_KEYS = set(models.Step.model_fields) - {"route"}
 _BESIDE_GENERATE = {"id", "clause", "title", "generate", "expect", "wire"}
 _SENT = ("send", "raw", "path", "headers", "key", "pad_to", "parallel", "controls", "first", "answers")
 _CHECKED = ("given", "expect", "wire", "never_served")
+_LIST_ITEM = re.compile(r"\[|\b(messages|models|tools|stop|only|ignore)\.(-?\d+|\*)(\.|$)")
 _SECRET = ("key", "headers")  # No message repeats their text.
 # How deep the overlay begins below each key that holds one.
 _OVERLAYS: dict[str | int, int] = {
@@ -47,7 +49,7 @@ def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
         if name not in suite.shapes:
             yield ("shapes",), unknown("shape", name, suite.shapes)
     for path in spec.matrix:
-        if "[" in path:
+        if _LIST_ITEM.search(path):
             yield ("matrix", path), "a matrix sets keys, not items of a list; give the whole list as each value"
     if spec.steps and spec.steps[0].unless:
         yield (), "the first step cannot have 'unless', or the case could send nothing"
@@ -108,6 +110,9 @@ def _in_step(step: Step) -> Iterator[tuple[str, str]]:
     delivery = step.delivery
     if (delivery.first or delivery.answers or delivery.abandon) and not step.aim.takes_job:
         yield "expect", "'first', 'answers' and 'abandon' need a request that is served or unserved"
+    copies = delivery.parallel
+    if copies and isinstance(copies.count, int) and (copies.at_least or 0) > copies.count:
+        yield "parallel", "'at_least' is above 'count', so it could not be met"
     if (delivery.pad_to or delivery.stall) and step.body is None and step.raw is None:
         yield "method", "'pad_to' and 'stall' need a body"
     if {"content-length", "transfer-encoding"} & {name.lower() for name in delivery.headers}:

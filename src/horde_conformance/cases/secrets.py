@@ -16,9 +16,10 @@ CASE_KEY_VARIABLE = "HORDE_CASE_KEY"
 # These carry no credential. Any other header may, so its value is masked.
 _PUBLIC_HEADERS = re.compile(
     r"(accept|content|access-control|if|x-forwarded)(-.*)?|cache-control|connection|expect|host|origin|range"
-    r"|(http-)?referer|user-agent|client-agent|x-title|x-request-id|x-correlation-id|traceparent",
+    r"|user-agent|client-agent|x-title|x-request-id|x-correlation-id|traceparent",
     re.IGNORECASE,
 )
+_QUERY_CREDENTIAL = re.compile(r"[?&][\w-]*(?:key|token|secret|password|signature)=([^&$]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ def secrets_in(case: Case) -> Iterator[CaseSecret]:
                 yield CaseSecret(written, variable, has_saved_value=True)
             elif any(len(part) >= SHORTEST for part in literal_parts(written)):
                 yield CaseSecret(written, variable)
+
+
+def credentials_in_paths(case: Case) -> Iterator[str]:
+    """The values in a query such as ?api_key=..., which a case has written into its `path`."""
+    for step in case.steps:
+        yield from _QUERY_CREDENTIAL.findall(step.path)
 
 
 def literal_parts(written: str) -> list[str]:

@@ -1,12 +1,16 @@
 """Holds a document against checks, and puts both into words."""
 
 import json
+import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..cases.limits import CaseError
 from ..cases.models import Checks
 from ..cases.operators import OPERATORS
-from ..cases.paths import MISSING, value_at, values_at
+from ..cases.overlay import Json
+from ..cases.paths import MISSING, key_asked_of_list, value_at, values_at
+from ..cases.patterns import check_search_time
 from ..cases.steps import Expected
 from ..cases.values import Field
 
@@ -37,24 +41,38 @@ def _show_field(value: object) -> str:
 
 
 def mismatches(checks: Checks, document: Any) -> Iterator[Mismatch]:
-    """For each check that is not met, the first value that does not meet it."""
+    """For each check that is not met, the first value that does not meet it.
+
+    Raises CaseError for a check that is met only because its path lacks an index, or that takes too long.
+    """
     for path, check in checks.items():
-        unmet = (
-            Mismatch(path, OPERATORS[name].words.format(show(operand)), _shown(value, name))
-            for name, operand in ((name, _resolved(written, document)) for name, written in check.items())
-            for value in values_at(document, path)
-            if not OPERATORS[name].test(value, operand)
-        )
-        if first := next(unmet, None):
-            yield first
+        if mismatch := _first_mismatch(path, check, document):
+            yield mismatch
+        elif key := key_asked_of_list(document, path):
+            raise CaseError(f"{path}: {key!r} is looked up in a list, which has no keys; put an index or * before it")
+
+
+def _first_mismatch(path: str, check: Json, document: Any) -> Mismatch | None:
+    for name, written in check.items():
+        operator, operand, started = OPERATORS[name], _resolved(written, document), time.thread_time()
+        for value in values_at(document, path):
+            if not operator.test(value, operand):
+                return Mismatch(path, operator.words.format(show(operand)), _shown(value, name, path))
+            if name == "matches":
+                check_search_time(operand, time.thread_time() - started)
+    return None
 
 
 def meets(checks: Checks, document: Any) -> bool:
     return next(mismatches(checks, document), None) is None
 
 
-def _shown(value: Any, operator: str) -> str:
-    return f"length {len(value)}" if operator == "length" and isinstance(value, str | list | dict) else show(value)
+def _shown(value: Any, operator: str, path: str) -> str:
+    if operator == "length" and isinstance(value, str | list | dict):
+        return f"length {len(value)}"
+    if path.endswith("set-cookie") and isinstance(value, str):
+        return "a cookie"  # It may hold a session.
+    return show(value)
 
 
 def _resolved(operand: Any, document: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..cases.secrets import literal_parts, read_variable
+from ..cases.secrets import credentials_in_paths, literal_parts, read_variable
 from ..cases.steps import Case, FromEnvironment, HeaderText
 from ..plan import Plan
 
@@ -20,7 +20,8 @@ class CaseSecrets:
                 self._values[secret.written] = read_variable(case, secret.written, environ)
             else:
                 self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
-        self._redact.add(keys=self._values.values())
+        self._redact.add(self._values.values())
+        self._redact.add(keys=(value for case in plan.runnable for value in credentials_in_paths(case)))
 
     def value_of(self, written: FromEnvironment) -> str:
         return self._values[written]

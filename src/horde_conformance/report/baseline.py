@@ -80,7 +80,7 @@ class Baseline:
         self.reasons, self._updated = reasons, True
 
     def _lines(self, reasons: dict[str, str], target: str | None) -> Iterator[str]:
-        comments = _comments_by_case(self._file, list(self.reasons))
+        comments, after_reason = _comments(self._file, list(self.reasons))
         yield from comments.get(None, ())
         yield "format: 1"
         if target:
@@ -89,24 +89,32 @@ class Baseline:
         for case, reason in reasons.items():
             yield from (f"  {comment}" for comment in comments.get(case, ()))
             yield f"  - case: {_quoted(case)}"
-            yield f"    reason: {_quoted(reason)}"
+            yield f"    reason: {_quoted(reason)} {after_reason.get(case, '')}".rstrip()
 
 
 def _why_removed(why_stale: str, reason: str) -> str:
     return f"{why_stale}; its reason was: {reason}" if reason else why_stale
 
 
-def _comments_by_case(file: YamlFile | None, cases: list[str]) -> dict[str | None, list[str]]:
-    """A comment above or beside an entry belongs to it, and any other to the file, which is None."""
+def _comments(file: YamlFile | None, cases: list[str]) -> tuple[dict[str | None, list[str]], dict[str, str]]:
+    """The comments to write above each case, with the file's own under None, and those to write after a reason.
+
+    YAML reads the end of `reason: see #12` as a comment, so that one stays on its line.
+    """
     if file is None:
-        return {None: [_HEADER]}
+        return {None: [_HEADER]}, {}
+    by_line, after_reason = file.comments(), {}
     ends = [file.line(("known_failures",))]
-    ends += [max(file.line(("known_failures", n, key)) for key in _Entry.model_fields) for n in range(len(cases))]
+    for index, case in enumerate(cases):
+        case_line, reason_line = (file.line(("known_failures", index, key)) for key in ("case", "reason"))
+        ends.append(max(case_line, reason_line))
+        if reason_line > case_line and reason_line in by_line:
+            after_reason[case] = by_line.pop(reason_line)
     owners = [None, *cases, None]
-    comments: dict[str | None, list[str]] = {}
-    for line, comment in file.comments().items():
-        comments.setdefault(owners[bisect_left(ends, line)], []).append(comment)
-    return comments
+    above: dict[str | None, list[str]] = {}
+    for line, comment in by_line.items():
+        above.setdefault(owners[bisect_left(ends, line)], []).append(comment)
+    return above, after_reason
 
 
 def _quoted(text: str) -> str:

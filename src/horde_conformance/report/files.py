@@ -48,7 +48,7 @@ class Folder:
         self._take()
         previous = Earlier.read(self.path / RESULTS_FILE)
         with writing(self.path, UsageError):
-            if previous and _is_fuller(previous, narrowed, partial):
+            if previous and _is_fuller(previous, narrowed, partial) and not self._has_fuller_than(previous):
                 self._move_to_full_run()
             elif not (narrowed or partial):
                 self._remove_full_run()
@@ -92,6 +92,11 @@ class Folder:
             write_files(contents)
         finally:
             self._release()
+
+    def _has_fuller_than(self, previous: Earlier) -> bool:
+        """Whether the run that is kept already was of the whole suite, and `previous` was not."""
+        kept = Earlier.read(self._full_run / RESULTS_FILE) if previous.run.selection else None
+        return kept is not None and not kept.run.selection
 
     def _move_to_full_run(self) -> None:
         self._remove_full_run()
