@@ -27,7 +27,7 @@ def judge_the_guarantees(command):
     for broken in (None, *GUARANTEES):
         app = plain_front(broken)
         with serving((app, 0)) as (url,):
-            outcome = spawn(command, "run", url, "--guarantees")
+            outcome = spawn(command, "run", url, "--guarantees", *(["--rate", 0, "--examples", 2] if broken else []))
         failed = [clause for clause, status in outcome.clauses.items() if status not in ("pass", "warn")]
         assert (outcome.code, failed) == ((1, [broken]) if broken else (0, []))
         assert broken or ("The four guarantees hold" in outcome.text and app.state.completions <= 5)
