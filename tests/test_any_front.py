@@ -112,6 +112,11 @@ def test_a_field_that_the_adrs_do_not_promise_skips_there_and_nowhere_else(start
     assert check(front, suite=own[1]).exit_code == 3
 
 
+def test_a_field_that_a_team_writes_into_its_own_request_is_expected(start, run):
+    front = start(gateway=on_word(b'"stream"', error(400, "Unsupported")))
+    assert run(front.url, *one_case("send: {stream: true}, expect: served"), "--spend").having("fail") == ["a"]
+
+
 def test_a_front_that_ignores_models_is_not_blamed_for_a_colon_there(plain):
     def default_model(request):
         if request.method == "POST" and request.body:

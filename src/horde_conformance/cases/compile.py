@@ -33,7 +33,7 @@ def size(spec: CaseSpec) -> int:
     return math.prod(counts) * (2 if spec.native_clause else 1)
 
 
-def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int) -> Iterator[Case]:
+def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, bundled: bool) -> Iterator[Case]:
     axes = [[(f"{key}:{label(value)}", nested(key, value)) for value in values] for key, values in spec.matrix.items()]
     if spec.variants:
         axes.insert(0, list(spec.variants.items()))
@@ -58,6 +58,7 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int) -> Iter
             shows=spec.shows,
             alone=spec.alone or declares or any(s.delivery.parallel or s.delivery.abandon for s in steps),
             generator=spec.generate,
+            is_literal=not (bundled or spec.generate or isinstance(spec.shapes, list)),
         )
 
     for *cell, (name, shape) in itertools.product(*axes, shapes.items()):

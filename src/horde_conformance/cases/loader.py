@@ -136,7 +136,7 @@ class Catalogue:
         too_large = sizes.size_problem(spec, written, self.numbers)
         if too_large and not bundled:  # A user cannot mend a bundled case, so that one is skipped instead.
             refuse(iter([too_large]))
-        for case in compile_case(spec, suite, file.path, file.line(at)):
+        for case in compile_case(spec, suite, file.path, file.line(at), bundled):
             refuse(problems.in_case(case, spec))
             if (shown := self._redact(case.id)) != case.id:
                 case = replace(case, id=shown)

@@ -140,6 +140,8 @@ class Case:
     alone: bool = False
     generator: Generator | None = None
     written: Json | None = None  # Of a generated case: its expectations as the file has them.
+    # A team has written out its request, so whatever that needs is expected of the front, and is no reason to skip.
+    is_literal: bool = False
     skip: str = ""  # Why it cannot run, whatever the target.
 
     @property

@@ -33,6 +33,8 @@ class Extra(NamedTuple):
 
 
 class Unsupported:
+    """Learns which fields and options this front does not support, as cases meet them."""
+
     def __init__(self, sender: Sender, catalogue: Catalogue) -> None:
         self._guards = sender.guards[FRONT]
         self._rationing = sender.rationing
@@ -59,7 +61,8 @@ class Unsupported:
             extras += self._other_options(case, step)
         for extra in extras:
             if refusal := await self._refusal_of(extra, was_refused):
-                (self._refused_options if extra.is_option else self._unsupported_fields).add(extra.name)
+                names = self._refused_options if extra.is_option else self._unsupported_fields
+                names.add(extra.name)
                 finding = Finding("skip", f"this front refuses even a plain request with `{extra.name}`")
                 return replace(judged, finding=finding, controls=[refusal])
         return judged
@@ -83,7 +86,9 @@ class Unsupported:
     def _optional_fields(self, case: Case, step: Step) -> Iterator[tuple[str, OptionalField]]:
         """The step's fields that its clause's suite does not require of a front."""
         suite = self._catalogue.suites.get(self._catalogue.suite_of[case.clause])
-        for name, field in suite.optional.items() if suite else ():
+        if suite is None or case.is_literal:
+            return
+        for name, field in suite.optional.items():
             if any(body and body.get(name) for body in (step.body, *step.controls)):
                 yield name, field
 
@@ -93,7 +98,8 @@ class Unsupported:
     def _other_options(self, case: Case, step: Step) -> Iterator[Extra]:
         """The valid options in the controls of a guarantee's case. Its first case is never skipped for one."""
         clause, offered = self._catalogue.clauses[case.clause], self._catalogue.vocabulary.offered
-        if not clause.guarantee or step.aim is not Aim.REFUSED or self._rationing.is_first(case):
+        is_guarantees_refusal = clause.guarantee and step.aim is Aim.REFUSED
+        if not is_guarantees_refusal or case.is_literal or self._rationing.is_first(case):
             return
         for control in step.controls:
             for name, value in horde_of(control).items():
