@@ -33,6 +33,8 @@ _CREDENTIALS = (
     # The value of an Authorization header. Unlike the word in "Basic authentication", it has a capital or a digit.
     re.compile(r"(?:Basic|Bearer) (?=\S{1,40}[A-Z0-9])([\w+/=.~\\-]{8,})"),
 )
+# Each of those has one of these in it. Most texts have none, and this is far quicker to search for.
+_MAY_HAVE_CREDENTIAL = re.compile(r"=|\\u003d|%3D|@|Basic|Bearer|_token|secret|password|api_?key")
 
 
 class Redactor:
@@ -55,7 +57,8 @@ class Redactor:
 
     def server_text(self, text: str, length: int | None = None) -> str:
         """Mask text that a server had a part in, and clip it to `length`."""
-        return _masked(text, length, list(self._secrets.values()), _CREDENTIALS)
+        patterns = _CREDENTIALS if _MAY_HAVE_CREDENTIAL.search(text) else ()
+        return _masked(text, length, list(self._secrets.values()), patterns)
 
     def own_text(self, text: str, length: int | None = None) -> str:
         """Mask text that we or the user wrote, and clip it to `length`."""
@@ -95,6 +98,8 @@ def _looks_random(value: str) -> bool:
 def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> str:
     """Only the part that is kept is searched, and a secret that begins there is masked whole."""
     kept = len(text) if length is None else min(length, len(text))
+    if kept == len(text) and not (secrets or patterns):
+        return encodable(text)
     overhang = 0
     if kept < len(text):
         overhang = max([_LONGEST_USER_INFO, *(secret.longest_spelling for secret in secrets)])

@@ -19,6 +19,9 @@ from .values import Location, Lookup, base_name, check_size, fill, neighbour
 
 def size_problem(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> tuple[Location, str] | None:
     """The first limit that the case is above, with where. `numbers` are the deployment's settings."""
+    can_grow = spec.steps or spec.pad_to or spec.parallel or "$" in repr(written)
+    if not can_grow:
+        return None
     try:
         _check_sizes(spec, written, _known_values(numbers))
     except _AboveLimit as error:

@@ -140,8 +140,10 @@ def _counting(lookup: Lookup, n: int) -> Lookup:
 
 
 def _size(value: Any, lookup: Lookup) -> int:
+    if isinstance(value, str) and "$" not in value:
+        return len(value)
     if isinstance(value, str):
-        names = [name for name in PLACEHOLDER.findall(value) if name != "$"] if "$" in value else []
+        names = [name for name in PLACEHOLDER.findall(value) if name != "$"]
         return len(value) + sum(len(str(lookup(name))) - len(f"${name}") for name in names)
     if isinstance(value, list):
         return sum(_ITEM_BYTES + _size(item, lookup) for item in value)
