@@ -33,7 +33,7 @@ def size(spec: CaseSpec) -> int:
     return math.prod(counts) * (2 if spec.native_clause else 1)
 
 
-def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, bundled: bool) -> Iterator[Case]:
+def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, bundled: bool = False) -> Iterator[Case]:
     axes = [[(f"{key}:{label(value)}", nested(key, value)) for value in values] for key, values in spec.matrix.items()]
     if spec.variants:
         axes.insert(0, list(spec.variants.items()))
