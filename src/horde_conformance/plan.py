@@ -38,11 +38,11 @@ class Plan:
         return replace(self, cases=cases, flags=(*self.flags, because)) if len(cases) < len(self.cases) else self
 
     @cached_property
-    def required_clauses(self) -> list[str]:
-        """The clauses that must have at least one judged case. --guarantees requires that of each guarantee."""
-        required = clause_ids(self.catalogue, self.settings.require_clause)
+    def required_clauses(self) -> dict[str, str]:
+        """The clauses that must have at least one judged case, each with the flag that requires it."""
+        required = dict.fromkeys(clause_ids(self.catalogue, self.settings.require_clause), "--require-clause")
         if self.settings.guarantees:
-            required += [clause for clause in self.catalogue.guarantees if clause in self.clauses]
+            required |= {clause: "--guarantees" for clause in self.catalogue.guarantees if clause in self.clauses}
         return required
 
     def decides(self, clause: str) -> bool:
@@ -53,7 +53,7 @@ class Plan:
         if any(case.clause == clause for case in self.cases):
             return True
         is_user_defined = self.catalogue.suite_of[clause] not in self.catalogue.suites
-        has_cases = any(case.clause == clause for case in self.catalogue.cases.values())
+        has_cases = clause in self.catalogue.clauses_with_cases
         return is_user_defined and not has_cases and clause in self.clauses and not self.settings.keyword.strip()
 
     @cached_property
@@ -89,7 +89,7 @@ class Plan:
     @property
     def shown_url(self) -> str:
         """The front's URL, as it may be written down."""
-        return self.redact.in_path(self.settings.url + "/")[:-1]
+        return self.redact.in_path(self.settings.url)
 
     @property
     def max_jobs(self) -> int:
@@ -130,17 +130,18 @@ def plan(settings: Settings) -> Plan:
 
 
 def check_selection(plan: Plan) -> None:
-    required, settings = plan.required_clauses, plan.settings
+    settings = plan.settings
+    required = plan.required_clauses  # Raises for an unknown clause, whatever is selected.
     if not plan.cases:
         only_options = "" if plan.catalogue.cases else "; add --suite builtin:adr"
         raise UsageError(f"nothing selected: no case matches the filters{only_options}")
     if settings.keyword or settings.last_failed:  # Those are for looking into one failure.
         return
     selected = {case.clause for case in plan.cases}
-    for clause in required:
+    for clause, flag in required.items():
         if clause in selected:
             continue
-        if settings.guarantees and clause in plan.catalogue.guarantees:
+        if flag == "--guarantees":
             raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
         raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
 
@@ -173,7 +174,7 @@ def _last_failed(plan: Plan) -> set[str]:
         raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
     # A result that no written case stands for is looked into through its clause.
     clauses = {case.partition("[")[0] for case in ids - plan.catalogue.cases.keys()}
-    with_cases = {case.clause for case in plan.catalogue.cases.values()}
-    if any(plan.decides(clause) for clause in clauses & plan.catalogue.clauses.keys() - with_cases):
+    without_cases = plan.catalogue.clauses.keys() - plan.catalogue.clauses_with_cases
+    if any(plan.decides(clause) for clause in clauses & without_cases):
         return {case.id for case in plan.cases}  # Its clause has only `never_served`, which any case may break.
     return ids | {case.id for case in plan.cases if case.clause in clauses}

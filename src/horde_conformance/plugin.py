@@ -52,7 +52,8 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 def pytest_configure(config: pytest.Config) -> None:
     given = {name: config.getoption(f"horde_{name}", None) for name in ("url", *dict(options()))}
     with _as_usage_error():
-        if given["update_baseline"] and flag("update_baseline") not in config.invocation_params.args:
+        on_command_line = flag("update_baseline") in config.invocation_params.args
+        if given["update_baseline"] and not on_command_line:
             raise UsageError(f"addopts: {STANDING_UPDATE}")
         settings = read_settings(given | {"strict": config.getini("strict") or None}, os.environ)
     roots = {argument: root for argument in config.args if (root := _case_root(config, argument))}

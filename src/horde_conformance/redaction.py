@@ -2,7 +2,8 @@
 
 Text comes in two kinds. What a server said is searched for every secret, and for credentials that we were never told.
 What we or the user wrote, such as ids and request bodies, must stay as it is, or a curl line would send another
-request. A header value like `staging` may stand there by chance, so only a secret that cannot is masked in it.
+request. A header's value such as `staging` may stand there by chance, so only keys and random-looking values are
+masked in our own text.
 """
 
 import base64
@@ -66,8 +67,9 @@ class Redactor:
 
     def in_path(self, url: str) -> str:
         """Mask the path of one of our URLs. Its host stays, even if a header has that for its value."""
-        *origin, path = url.split("/", 3)
-        return "/".join([*map(encodable, origin), self.own_text(path)])
+        parts = url.split("/", 3)
+        origin, path = "/".join(parts[:3]), parts[3:]  # The path may be absent.
+        return "/".join([encodable(origin), *map(self.own_text, path)])
 
     def _add(self, value: str, unmistakable: bool) -> None:
         if len(value) < SHORTEST or self._is_public(value):

@@ -183,6 +183,7 @@ def _first_secret(plan: Plan) -> str | None:
         return "the API key"
     if plan.settings.header:
         return f"the header {next(iter(plan.settings.headers))}"
-    for case, _ in plan.case_secrets:
+    if plan.case_secrets:
+        case, _ = plan.case_secrets[0]
         return f"the key or a header of the case {case.id}"
     return None

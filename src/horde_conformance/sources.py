@@ -32,8 +32,7 @@ def read_settings(given: Mapping[str, Any], environ: Mapping[str, str], find_fil
     stated, ignored_places = _merge([*file_layers, variables, options])
 
     values = {name: _as_field(name, each.value) for name, each in stated.items()}
-    header_is_the_files = any(layer.get("header") is stated["header"] for layer in file_layers if "header" in stated)
-    if header_is_the_files and values.get("url"):
+    if values.get("url") and _comes_from(file_layers, stated, "header"):
         values["header"], values["header_secrets"] = settings_file.expand_headers(stated["header"], environ)
     values |= {"settings_file": path, "ignored_places": ignored_places, "key": _key(environ, KEY_VARIABLE)}
     if values.get("own_workers"):
@@ -102,8 +101,7 @@ def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
 
 def _refuse_foreign_update(layer: Layer, everything: Layer) -> None:
     """`layer` is for another front, so this run must not rewrite the baseline that it names."""
-    names_the_baseline = "baseline" in layer and layer["baseline"] is everything["baseline"]
-    if names_the_baseline and _is_on(everything, "update_baseline"):
+    if _comes_from([layer], everything, "baseline") and _is_on(everything, "update_baseline"):
         raise UsageError(
             f"--update-baseline: {layer['baseline'].where} belongs to the URL beside it, and this run has another; "
             "give this front a --baseline of its own"
@@ -122,6 +120,11 @@ def _validate(values: dict[str, Any], stated: Layer) -> Settings:
     if values["ignored_places"]:
         message += f" (stated for another URL, and so not used: {'; '.join(values['ignored_places'])})"
     raise UsageError(message)
+
+
+def _comes_from(layers: list[Layer], stated: Layer, name: str) -> bool:
+    """Whether one of `layers` gave the value that `stated` has for `name`."""
+    return name in stated and any(layer.get(name) is stated[name] for layer in layers)
 
 
 def _value(layer: Layer, name: str) -> Any:

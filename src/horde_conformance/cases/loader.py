@@ -63,15 +63,19 @@ class Catalogue:
             self._read_cases(file, outline)
 
     @cached_property
+    def clauses_with_cases(self) -> set[str]:
+        return {case.clause for case in self.cases.values()}
+
+    @cached_property
     def whole_suites(self) -> list[str]:
         """Those whose every file is here, and has cases for every clause that can have some."""
-        loaded, tested = {path.resolve() for path in self.files}, {case.clause for case in self.cases.values()}
+        loaded = {path.resolve() for path in self.files}
         return [
             manifest.name
             for folder, manifest in self._folders.items()
             if manifest
             and all(path.resolve() in loaded for path in suites.files_below(folder))
-            and all(clause.unobservable or clause.id in tested for clause in manifest.clauses)
+            and all(clause.unobservable or clause.id in self.clauses_with_cases for clause in manifest.clauses)
         ]
 
     @property
@@ -135,13 +139,13 @@ class Catalogue:
         refuse(problems.in_values(spec, written, self.numbers))
         too_large = sizes.size_problem(spec, written, self.numbers)
         if too_large and not bundled:  # A user cannot mend a bundled case, so that one is skipped instead.
-            refuse(iter([too_large]))
+            raise file.error((*at, *too_large.location), too_large.message)
         for case in compile_case(spec, suite, file.path, file.line(at), bundled):
             refuse(problems.in_case(case, spec))
             if (shown := self._redact(case.id)) != case.id:
                 case = replace(case, id=shown)
             if too_large:
-                case = replace(case, skip=too_large[1])
+                case = replace(case, skip=too_large.message)
             if case.generator:
                 case = replace(case, written={key: written[key] for key in ("expect", "wire") if key in written})
             if bundled and self.vocabulary.declared:

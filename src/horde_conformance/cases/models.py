@@ -1,6 +1,5 @@
 """What a case file may say. The JSON Schema for editors is generated from these models."""
 
-import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, with_config
@@ -8,7 +7,7 @@ from typing_extensions import TypedDict
 
 from ..endpoints import ROUTES
 from ..text import unknown
-from .limits import MAX_COPIES, MAX_VALUE_BYTES
+from .field_types import Copies, HeaderName, HeaderValueOrVariable, KeyOrVariable, Padding, UrlPath
 from .operators import OPERATORS, JsonPath
 from .overlay import Json
 from .values import is_directive
@@ -63,57 +62,6 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _number_or_name(key: str, least: int, most: int) -> BeforeValidator:
-    """Allows a whole number in a range, or the `$name` of one."""
-
-    def check(value: Any) -> Any:
-        in_range = type(value) is int and least <= value <= most
-        is_name = isinstance(value, str) and re.fullmatch(r"\$[A-Za-z_]\w*", value)
-        if not (in_range or is_name):
-            raise ValueError(f"{key}: write a whole number from {least} to {most}, or the $name of one")
-        return value
-
-    in_schema = Annotated[int, Field(ge=least, le=most)] | Annotated[str, Field(pattern=r"^\$\w+$")]
-    return BeforeValidator(check, json_schema_input_type=in_schema)
-
-
-def _text_or_variable(pattern: str, in_words: str) -> BeforeValidator:
-    """Allows text that matches `pattern`, or `{$env: NAME}`. The message does not repeat what may be a secret."""
-
-    def check(value: Any) -> Any:
-        name = value.get("$env") if isinstance(value, dict) and len(value) == 1 else None
-        is_variable = isinstance(name, str) and re.fullmatch(_VARIABLE_NAME, name)
-        is_text = isinstance(value, str) and re.fullmatch(pattern, value)
-        if name is not None and not is_variable:
-            raise ValueError("$env takes the name of a variable: letters, digits and _")
-        if not (is_variable or is_text):
-            raise ValueError(f"{in_words} (quote a number), or {{$env: NAME}}")
-        if is_text and re.search(r"(?<!\$)\$\{[A-Z_][A-Z0-9_]*\}", value):
-            raise ValueError("in a case, write a variable as {$env: NAME}, for the whole value")
-        return value
-
-    variable = dict[Literal["$env"], Annotated[str, Field(pattern=f"^{_VARIABLE_NAME}$")]]
-    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")] | variable)
-
-
-def _matching(pattern: str, in_words: str) -> BeforeValidator:
-    """Allows text that matches `pattern`, with an error in words."""
-
-    def check(value: Any) -> Any:
-        if isinstance(value, str) and not re.fullmatch(pattern, value):
-            raise ValueError(in_words)
-        return value
-
-    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")])
-
-
-_HeaderName = Annotated[str, _matching("[A-Za-z0-9_-]+", "a header's name has letters, digits, - and _, then ': '")]
-_UrlPath = Annotated[str, _matching("/[!-~]*", "a path begins with /, and has only ASCII without spaces")]
-_VARIABLE_NAME = "[A-Za-z_][A-Za-z0-9_]*"
-_HeaderValue = Annotated[str | dict[str, str], _text_or_variable("[ -~]*", "a header's value is one line of ASCII")]
-_ApiKey = Annotated[str | dict[str, str], _text_or_variable("[!-~]+", "a key is ASCII text without a space")]
-_Copies = Annotated[int | str, _number_or_name("count", 2, MAX_COPIES)]
-_Bytes = Annotated[int | str, _number_or_name("pad_to", 1, MAX_VALUE_BYTES)]
 _Value = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
 Checks = dict[JsonPath, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _Value)]]
 
@@ -208,7 +156,7 @@ class Script(Strict):
 class Parallel(Strict):
     """Copies of the request, sent at once and unpaced."""
 
-    count: _Copies
+    count: Copies
     at_least: int | None = _key(None, "How many must meet the expectation; all by default.", ge=1)
 
 
@@ -218,11 +166,11 @@ class Step(Strict):
     send: Json = _key({}, "Laid over the base request.")
     raw: str | None = _key(None, "The whole body as text, in place of `send`.")
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "POST"
-    path: _UrlPath | None = _key(None, "Below the route's URL; the chat path by default.")
+    path: UrlPath | None = _key(None, "Below the route's URL; the chat path by default.")
     route: Route | None = None
-    headers: dict[_HeaderName, _HeaderValue] = _key({}, "Request headers; `$omit` removes one.")
-    key: _ApiKey | None = _key(None, "Another key for this request; `$omit` sends none.")
-    pad_to: _Bytes | None = _key(None, "Add spaces up to this many bytes.")
+    headers: dict[HeaderName, HeaderValueOrVariable] = _key({}, "Request headers; `$omit` removes one.")
+    key: KeyOrVariable | None = _key(None, "Another key for this request; `$omit` sends none.")
+    pad_to: Padding | None = _key(None, "Add spaces up to this many bytes.")
     stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)
     parallel: Parallel | None = None
     abandon: Literal["queued", "taken"] | None = _key(None, "Disconnect once the job is queued, or a worker has it.")

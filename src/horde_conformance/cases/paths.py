@@ -15,7 +15,7 @@ _PART = re.compile(r"""\["([^"]+)"\]|\['([^']+)'\]|\[ *([^][ ]+) *\]|([^.[\]]+)"
 @lru_cache(maxsize=4096)
 def parts_of(path: str) -> tuple[str, ...]:
     """The keys and indexes that a path names, in order."""
-    return tuple("".join(groups) for groups in _PART.findall(path))
+    return tuple("".join(groups) for groups in _PART.findall(path))  # Just one group of each match has text.
 
 
 def root_of(path: str) -> str:

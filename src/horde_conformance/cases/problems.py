@@ -39,32 +39,49 @@ _BODIES = ("send", "variants", "controls", "shapes", "ways")  # Those whose over
 
 def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
     """Before the case is compiled."""
-    stated = spec.model_fields_set
     if not spec.id.strip():
         yield (), "the id is empty"
+    yield from _clashing_keys(spec)
+    yield from _in_shapes_and_matrix(spec, suite)
+    yield from _in_unless(spec.steps or [])
+    for at, step in located_steps(spec):
+        yield from _in_written_step(spec, step, at)
+
+
+def _clashing_keys(spec: CaseSpec) -> Problems:
+    stated = spec.model_fields_set
     for key, clashes in (("steps", stated & {*_STEP_KEYS, "generate"}), ("generate", stated - _BESIDE_GENERATE)):
         if getattr(spec, key) and clashes:
             yield (), f"{min(clashes)!r} cannot stand beside {key!r}"
-    for name in spec.shapes if isinstance(spec.shapes, list) else ():
+
+
+def _in_shapes_and_matrix(spec: CaseSpec, suite: Manifest) -> Problems:
+    shape_names = spec.shapes if isinstance(spec.shapes, list) else []
+    for name in shape_names:
         if name not in suite.shapes:
             yield ("shapes",), unknown("shape", name, suite.shapes)
     for path in spec.matrix:
         if _LIST_ITEM.search(path):
             yield ("matrix", path), "a matrix sets keys, not items of a list; give the whole list as each value"
-    if spec.steps and spec.steps[0].unless:
+
+
+def _in_unless(steps: list[models.ListedStep]) -> Problems:
+    if steps and steps[0].unless:
         yield (), "the first step cannot have 'unless', or the case could send nothing"
-    if any(step.unless and step.save for step in spec.steps or ()):
+    if any(step.unless and step.save for step in steps):
         yield (), "'save' cannot stand beside 'unless'"
-    for at, step in located_steps(spec):
-        if step.expect is None:
-            yield at, "'expect' is missing"
-        elif step.expect.outcome == "any" and all(each.outcome == "any" for each in step.wire or ()):
-            yield at, "'expect: any' needs 'wire', or the case could not fail"
-        has_body = step.send or step.stop or spec.variants or spec.matrix or spec.shapes or spec.ways
-        if has_body and (step.raw is not None or step.method in ("GET", "HEAD")):
-            yield at, "'send', 'stop', 'variants', 'matrix' and 'shapes' need a JSON body: not 'raw', GET or HEAD"
-        if (step.route or spec.route) == "native" and step.expect and "param" in step.expect.model_fields_set:
-            yield (*at, "expect"), "the native route names no param, so this check could not fail"
+
+
+def _in_written_step(spec: CaseSpec, step: models.Step, at: Location) -> Problems:
+    if step.expect is None:
+        yield at, "'expect' is missing"
+    elif step.expect.outcome == "any" and all(each.outcome == "any" for each in step.wire or ()):
+        yield at, "'expect: any' needs 'wire', or the case could not fail"
+    has_body = step.send or step.stop or spec.variants or spec.matrix or spec.shapes or spec.ways
+    if has_body and (step.raw is not None or step.method in ("GET", "HEAD")):
+        yield at, "'send', 'stop', 'variants', 'matrix' and 'shapes' need a JSON body: not 'raw', GET or HEAD"
+    if (step.route or spec.route) == "native" and step.expect and "param" in step.expect.model_fields_set:
+        yield (*at, "expect"), "the native route names no param, so this check could not fail"
 
 
 def in_values(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> Problems:
@@ -95,6 +112,13 @@ def in_case(case: Case, spec: CaseSpec) -> Problems:
 
 
 def _in_step(step: Step) -> Iterator[tuple[str, str]]:
+    """Each problem, with the key of the step at which it stands."""
+    yield from _in_checks(step)
+    yield from _in_stop(step)
+    yield from _in_delivery(step)
+
+
+def _in_checks(step: Step) -> Iterator[tuple[str, str]]:
     for key, expectations in (("expect", [step.expect]), ("wire", step.wire), ("given", step.given)):
         for each in expectations:
             roots = {root_of(path) for path in each.checks}
@@ -103,10 +127,16 @@ def _in_step(step: Step) -> Iterator[tuple[str, str]]:
             unserved = each.outcome in ("refused", "unserved") or (key != "given" and step.aim is not Aim.SERVED)
             if unserved and roots & {"worker", "job"}:
                 yield key, "no worker serves this request, so a check on 'worker' or 'job' could not fail"
+
+
+def _in_stop(step: Step) -> Iterator[tuple[str, str]]:
     if step.capped and step.aim not in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY):
         yield "stop", "'stop' keeps the request from being served, so it cannot stand beside this expectation"
     if step.capped and any(horde_of(body).get("max_kudos", 1) != 1 for body in (step.body, *step.controls)):
         yield "stop", "'stop: cap' sets max_kudos, so the request and its controls cannot have their own"
+
+
+def _in_delivery(step: Step) -> Iterator[tuple[str, str]]:
     delivery = step.delivery
     if (delivery.first or delivery.answers or delivery.abandon) and not step.aim.takes_job:
         yield "expect", "'first', 'answers' and 'abandon' need a request that is served or unserved"

@@ -17,22 +17,25 @@ from .problems import located_steps
 from .values import Location, Lookup, base_name, check_size, fill, neighbour
 
 
-def size_problem(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> tuple[Location, str] | None:
+class AboveLimit(Exception):
+    """A limit that a case is above, and the key of the case at which that shows."""
+
+    def __init__(self, location: Location, message: str) -> None:
+        super().__init__(message)
+        self.location = location
+        self.message = message
+
+
+def size_problem(spec: CaseSpec, written: Json, numbers: Mapping[str, int]) -> AboveLimit | None:
     """The first limit that the case is above, with where. `numbers` are the deployment's settings."""
     can_grow = spec.steps or spec.pad_to or spec.parallel or "$" in repr(written)
     if not can_grow:
         return None
     try:
         _check_sizes(spec, written, _known_values(numbers))
-    except _AboveLimit as error:
-        return error.location, str(error)
+    except AboveLimit as error:
+        return error
     return None
-
-
-class _AboveLimit(Exception):
-    def __init__(self, location: Location, message: str) -> None:
-        super().__init__(message)
-        self.location = location
 
 
 @contextmanager
@@ -41,7 +44,7 @@ def _at(*location: str | int) -> Iterator[None]:
     try:
         yield
     except CaseError as error:
-        raise _AboveLimit(location, str(error)) from None
+        raise AboveLimit(location, str(error)) from None
 
 
 def _check_sizes(spec: CaseSpec, written: Json, lookup: Lookup) -> None:

@@ -53,14 +53,11 @@ class Ledger:
     def has_passed_case(self, clause: str) -> bool:
         return any(each.clause == clause and each.status in ("pass", "warn") for each in self.results.values())
 
-    def _require(self, clause: str) -> None:
+    def _require(self, clause: str, flag: str) -> None:
         """Make the cases of a required clause inconclusive if every one of them was skipped."""
-        plan = self._plan
-        results = [self.results[case.id] for case in plan.cases if case.clause == clause]
+        results = [self.results[case.id] for case in self._plan.cases if case.clause == clause]
         if any(result.status != "skip" for result in results):
             return
-        is_guarantee = plan.settings.guarantees and clause in plan.catalogue.guarantees
-        flag = "--guarantees" if is_guarantee else "--require-clause"
         for result in results:
             reason = f"{flag} demands {clause}, but it was skipped: {result.reason}"
             self._set(result.model_copy(update={"status": "inconclusive", "reason": reason}))
@@ -68,8 +65,8 @@ class Ledger:
     def close(self, run: Run, ending: str) -> Results:
         plan, text = self._plan, self.recorder.text
         if not ending:
-            for clause in plan.required_clauses:
-                self._require(clause)
+            for clause, flag in plan.required_clauses.items():
+                self._require(clause, flag)
         pairs = [(case, self.results[case.id]) for case in self._cases]
         cases = [result for _, result in pairs]
         checked, unchecked = tally.clause_results(plan, pairs)

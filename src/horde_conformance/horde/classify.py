@@ -68,7 +68,8 @@ def _error(reply: object, status: int | None) -> Json:
     data = reply if isinstance(reply, dict) else {}
     if error := data.get("error"):
         return error if isinstance(error, dict) else _from_text(error)
-    if "rc" not in data and not ((status or 0) >= 400 and data):
+    is_error = "rc" in data or (bool(data) and (status or 0) >= 400)
+    if not is_error:
         return {}
     if "detail" in data and not data.keys() & {"rc", "code", "message"}:
         return _from_detail(data["detail"])
@@ -100,8 +101,9 @@ def _names_a_sent_key(call: Call, error: Json) -> bool:
         return False
     if error.get("param") in [f"horde.{key}" for key in horde_of(request)]:
         return True
-    unlike_words = [key for key in (*request, *horde_of(request)) if "_" in key.strip("_")]
-    return any(key in str(error.get("message")) for key in unlike_words)
+    # A key such as `only` may stand in any sentence, so only keys with an underscore count.
+    distinctive_keys = [key for key in (*request, *horde_of(request)) if "_" in key.strip("_")]
+    return any(key in str(error.get("message")) for key in distinctive_keys)
 
 
 def _outcome(call: Call, response: Response, seen: Observation, error: Json, kind: str) -> tuple[Outcome, str]:
@@ -121,7 +123,8 @@ def _outcome(call: Call, response: Response, seen: Observation, error: Json, kin
         )
     if status == 500:
         return Outcome.CRASHED, ""
-    if seen.code == codes.TOO_POOR or status == 501 or (status == 403 and _names_a_sent_key(call, error)):
+    forbids_a_key = status == 403 and _names_a_sent_key(call, error)
+    if seen.code == codes.TOO_POOR or status == 501 or forbids_a_key:
         return Outcome.REFUSED, ""
     if (
         status == 401

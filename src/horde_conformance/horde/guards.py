@@ -134,7 +134,8 @@ class Guards:
     async def base(self) -> Observation:
         """The control that reaches the backend: it shows that the key, the model and the base request are good."""
         seen = await self._base(None, self._reach_backend)
-        self.was_accepted = seen.is_base_control = True
+        seen.is_base_control = True
+        self.was_accepted = True
         self.base_makes_job = seen.job is not Job.NO
         return seen
 
@@ -168,7 +169,8 @@ class Guards:
             purpose = Purpose.BACKEND if (valid or seen) and not free else Purpose.FRONT
             seen = await self.explained(await self._client.send(call.carrying(body), purpose, share))
             seen = replace(seen, guarded=proof.halted(seen) and body != call.body)
-            if not guard.options and seen.outcome in (Outcome.SERVED, Outcome.MALFORMED):
+            was_served = seen.outcome in (Outcome.SERVED, Outcome.MALFORMED)
+            if was_served and not guard.options:
                 self._retired.add(guard)
             # A guard that changes the model may draw a complaint of its own; then the next guard decides.
             about_model = seen.status == proof.answer.status or "model" in str(seen.document["param"])

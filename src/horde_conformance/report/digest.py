@@ -49,9 +49,12 @@ def headline(results: Results) -> Headline:
     partial, code = results.run.selection, results.exit_code
     label: str = results.verdict
     tone = _TONES[results.verdict]
-    sentences = [guarantees_claim(results), _sentence(results)]
     if only_guarantees_and_all_hold(results):
-        label, partial, sentences = GUARANTEES_HOLD, "", ["No other rule was selected."]
+        label = GUARANTEES_HOLD
+        sentences = ["No other rule was selected."]
+        partial = ""  # The label claims no more than was selected.
+    else:
+        sentences = [guarantees_claim(results), _sentence(results)]
     if partial:
         label += " (partial run)"
         sentences.append(f"This is a partial run: {partial}.")

@@ -1,0 +1,64 @@
+"""The types of a case's single values. Each says in words what is allowed, where pydantic would print a pattern."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from .limits import MAX_COPIES, MAX_VALUE_BYTES
+
+_VARIABLE_NAME = "[A-Za-z_][A-Za-z0-9_]*"
+
+
+def _number_or_name(key: str, least: int, most: int) -> BeforeValidator:
+    """Allows a whole number in a range, or the `$name` of one."""
+
+    def check(value: Any) -> Any:
+        in_range = type(value) is int and least <= value <= most
+        is_name = isinstance(value, str) and re.fullmatch(r"\$[A-Za-z_]\w*", value)
+        if not (in_range or is_name):
+            raise ValueError(f"{key}: write a whole number from {least} to {most}, or the $name of one")
+        return value
+
+    in_schema = Annotated[int, Field(ge=least, le=most)] | Annotated[str, Field(pattern=r"^\$\w+$")]
+    return BeforeValidator(check, json_schema_input_type=in_schema)
+
+
+def _text_or_variable(pattern: str, in_words: str) -> BeforeValidator:
+    """Allows text that matches `pattern`, or `{$env: NAME}`. The message does not repeat what may be a secret."""
+
+    def check(value: Any) -> Any:
+        name = value.get("$env") if isinstance(value, dict) and len(value) == 1 else None
+        is_variable = isinstance(name, str) and re.fullmatch(_VARIABLE_NAME, name)
+        is_text = isinstance(value, str) and re.fullmatch(pattern, value)
+        if name is not None and not is_variable:
+            raise ValueError("$env takes the name of a variable: letters, digits and _")
+        if not (is_variable or is_text):
+            raise ValueError(f"{in_words} (quote a number), or {{$env: NAME}}")
+        if is_text and re.search(r"(?<!\$)\$\{[A-Z_][A-Z0-9_]*\}", value):
+            raise ValueError("in a case, write a variable as {$env: NAME}, for the whole value")
+        return value
+
+    variable = dict[Literal["$env"], Annotated[str, Field(pattern=f"^{_VARIABLE_NAME}$")]]
+    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")] | variable)
+
+
+def _matching(pattern: str, in_words: str) -> BeforeValidator:
+    """Allows text that matches `pattern`, with an error in words."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, str) and not re.fullmatch(pattern, value):
+            raise ValueError(in_words)
+        return value
+
+    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")])
+
+
+HeaderName = Annotated[str, _matching("[A-Za-z0-9_-]+", "a header's name has letters, digits, - and _, then ': '")]
+UrlPath = Annotated[str, _matching("/[!-~]*", "a path begins with /, and has only ASCII without spaces")]
+HeaderValueOrVariable = Annotated[
+    str | dict[str, str], _text_or_variable("[ -~]*", "a header's value is one line of ASCII")
+]
+KeyOrVariable = Annotated[str | dict[str, str], _text_or_variable("[!-~]+", "a key is ASCII text without a space")]
+Copies = Annotated[int | str, _number_or_name("count", 2, MAX_COPIES)]
+Padding = Annotated[int | str, _number_or_name("pad_to", 1, MAX_VALUE_BYTES)]
