@@ -103,7 +103,7 @@ runs:
         bin="$RUNNER_TEMP/horde-conformance/bin"
         # The folder's name is the user's text. It goes to the next step in a file, so it cannot become an output.
         kept=$(mktemp -d "$RUNNER_TEMP/horde-conformance-reports.XXXXXX")
-        "$bin/python" -Ic 'import os, horde_conformance.sources as s; print(s.read_settings({}, os.environ).out)' \
+        "$bin/python" -Ic 'import os, horde_conformance.config.sources as s; print(s.read_settings({}, os.environ).out)' \
           > "$kept.source" 2>/dev/null || true
         printf 'out=%s\nsuffix=%s\n' "$kept" "$RANDOM$RANDOM" >> "$GITHUB_OUTPUT"
         code=0

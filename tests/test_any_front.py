@@ -8,11 +8,11 @@ import pytest
 from starlette.responses import JSONResponse, Response
 
 import horde_conformance
+from horde_conformance.config.sources import read_settings
 from horde_conformance.reference.backend import Backend
 from horde_conformance.reference.overrides import after
 from horde_conformance.reference.refusal import Refusal
 from horde_conformance.reference.validation import FrontValidator
-from horde_conformance.sources import read_settings
 
 from support.fronts import COMPLETION, Recording, error, on_word
 from support.harness import GUARANTEES, case_of, everything_written, having, one_case, suite

@@ -9,8 +9,8 @@ import horde_conformance
 from horde_conformance import Error, UsageError, reference_front, run
 from horde_conformance.api import Options
 from horde_conformance.cases.loader import Catalogue
+from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.faults import FAULTS
-from horde_conformance.settings import flag, options
 
 from support.harness import RELEASED, ROOT
 

@@ -13,9 +13,9 @@ from horde_conformance.cases.operators import OPERATORS
 from horde_conformance.cases.steps import OBSERVED
 from horde_conformance.cases.suites import bundled_folders, case_files
 from horde_conformance.cases.values import DISCOVERED
+from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.faults import FAULTS
-from horde_conformance.settings import flag, options
 from horde_conformance.yamlfile import YamlFile
 
 from support.harness import ROOT, suite

@@ -9,10 +9,10 @@ import pytest
 import uvicorn
 
 import horde_conformance
+from horde_conformance.config.sources import read_settings
 from horde_conformance.errors import UsageError
 from horde_conformance.net.transport import proxy_for
 from horde_conformance.reference.deployment import Deployment
-from horde_conformance.sources import read_settings
 
 from support.fronts import error, on_word
 from support.harness import COMMAND, everything_written, spawn, suite, write_certificates

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
+from .config.settings import KEY_VARIABLE, SECOND_KEY_VARIABLE
+from .config.sources import ENV_PREFIX, read_settings
 from .errors import UsageError
 from .plan import plan
 from .results import Results
 from .session import Session
-from .settings import KEY_VARIABLE, SECOND_KEY_VARIABLE
-from .sources import ENV_PREFIX, read_settings
 from .text import unknown
 
 _Path = str | os.PathLike[str]

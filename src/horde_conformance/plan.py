@@ -14,11 +14,11 @@ from .cases.select import clause_ids, select, split_names
 from .cases.steps import Case
 from .cases.suites import DEFAULT
 from .cases.vocabulary import is_contract_word
+from .config.settings import Settings
 from .errors import UsageError
 from .net.transport import proxy_credentials
 from .redaction import Redactor
 from .results import RESULTS_FILE, fails, read_results
-from .settings import Settings
 from .text import count, some
 
 MAX_JOBS = 30  # The default; with own workers, the margin over what the cases need.

@@ -13,14 +13,14 @@ import pytest
 from . import api, bundled
 from .cases.steps import Case
 from .cases.suites import BUILTIN, DEFAULT, is_case_file
+from .config.settings import Settings, flag, options
+from .config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from .errors import UsageError
 from .plan import Plan, plan
 from .report import console
 from .results import CaseResult, Run
 from .session import Session
-from .settings import Settings, flag, options
 from .signals import Signals
-from .sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from .text import log_safe
 
 _PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")

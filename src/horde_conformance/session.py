@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 from .cases.loader import Catalogue
 from .cases.suites import bundled_folders
+from .config.settings import KEY_VARIABLE, same_front
+from .config.sources import ENV_PREFIX
 from .engine.runner import Ending, Runner
 from .errors import ReportError, UsageError
 from .net.transport import THREAD, Connector, Transport, is_loopback, tls_context
@@ -21,8 +23,6 @@ from .report.diff import Earlier, remember
 from .report.files import Folder
 from .report.writing import check_writable
 from .results import CaseResult, Gate, Results, fails
-from .settings import KEY_VARIABLE, same_front
-from .sources import ENV_PREFIX
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Session:
         self.write_error: ReportError | None = None
         tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
         self._runner = Runner(plan, Transport(settings.urls, tls, RUNTIME.connect), self._arrive)
-        self.exchanges = self._runner.ledger.recorder.exchanges
+        self.exchanges = self._runner.store.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None
         self._arrivals = queue.SimpleQueue[CaseResult | None]()
         self._ending = Future[Ending]()

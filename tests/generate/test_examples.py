@@ -7,7 +7,7 @@ import pytest
 import schemathesis
 
 from horde_conformance.cases.vocabulary import openapi
-from horde_conformance.checks import contract
+from horde_conformance.judge import contract
 from horde_conformance.reference.faults import FAULTS
 
 from support.fronts import serves_everything

@@ -2,11 +2,11 @@
 
 import json
 
-from horde_conformance.checks.observation import Transcript
+from horde_conformance.calls import Call
 from horde_conformance.endpoints import FRONT
-from horde_conformance.horde.calls import Call
-from horde_conformance.horde.classify import classify
+from horde_conformance.judge.classify import classify
 from horde_conformance.net.messages import Response
+from horde_conformance.observation import Transcript
 
 
 def envelope(code, param=None, **metadata):

@@ -18,7 +18,7 @@ from .paths import root_of
 from .steps import OBSERVED, USUAL, Aim, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
 
 _DELIVERY_KEYS = {field.name for field in fields(Delivery)}
-_NO_WORKERS: models.Pool = {}
+_NO_WORKERS: models.WorkerQueries = {}
 
 
 @cache

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 FILLER = "information "  # A worker counts real tokens, and long whole words give fewer than the Horde reckons with.
-UNKNOWN_WORKER = "00000000-0000-4000-8000-00000000dead"
+UNKNOWN_WORKER_ID = "00000000-0000-4000-8000-00000000dead"
 
 
 @cache
@@ -24,7 +24,7 @@ def _blank_png(side: int) -> str:
 
 
 FIXED_VALUES: dict[str, Callable[[], str]] = {
-    "unknown_worker": lambda: UNKNOWN_WORKER,
+    "unknown_worker": lambda: UNKNOWN_WORKER_ID,
     "long_prompt": lambda: FILLER * 54,
     "deep_array": lambda: "[" * 20_000 + "]" * 20_000,
     "tiny_image": lambda: _blank_png(8),

@@ -13,7 +13,7 @@ from ..text import unknown
 from ..yamlfile import YamlFile
 from . import adapt, problems, sizes, suites
 from .compile import compile_case, size
-from .models import CaseSpec, Clause, Manifest, Outline, Pool
+from .models import CaseSpec, Clause, Manifest, Outline, WorkerQueries
 from .overlay import Json
 from .steps import Case
 from .values import Location
@@ -166,7 +166,7 @@ class Catalogue:
                 yield (key,), unknown("clause", clause, self.clauses)
 
 
-def _resolve_pools(file: YamlFile, at: Location, case: Any, pools: Mapping[str, Pool]) -> None:
+def _resolve_pools(file: YamlFile, at: Location, case: Any, pools: Mapping[str, WorkerQueries]) -> None:
     """Put each named pool where its name stands."""
 
     def items(holder: Any, key: str) -> list[Any]:

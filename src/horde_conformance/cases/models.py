@@ -130,9 +130,9 @@ class WorkerQuery(Strict):
     declares: Declaration | None = None
 
 
-Pool = dict[str, WorkerQuery]
+WorkerQueries = dict[str, WorkerQuery]
 # The loader has put a named pool in the place of its name.
-_PoolOrName = Annotated[Pool, BeforeValidator(lambda pool: pool, json_schema_input_type=Pool | str)]
+_PoolOrName = Annotated[WorkerQueries, BeforeValidator(lambda pool: pool, json_schema_input_type=WorkerQueries | str)]
 
 
 class Way(Strict):
@@ -245,7 +245,7 @@ class Outline(Strict):
     format: Literal[1] = 1
     anchors: Any = _key(None, "A place to define YAML anchors; otherwise ignored.")
     options: dict[str, Json] = _key({}, "Keys that this front adds to `horde`, each with its JSON Schema.")
-    pools: dict[str, Pool] = _key({}, "Named sets of workers, for `workers` and `unless`.")
+    pools: dict[str, WorkerQueries] = _key({}, "Named sets of workers, for `workers` and `unless`.")
     clauses: list[Clause] = _key([], "Rules beyond the bundled ones.")
     cases: list[Any] = _key([], "The cases.", min_length=1)
 
@@ -274,5 +274,5 @@ class Manifest(Strict):
     shapes: dict[str, Json] = _key({}, "The bundled shapes.")
     optional: dict[str, OptionalField] = _key({}, "Request fields that a front need not support.")
     deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
-    pools: dict[str, Pool] = _key({}, "Named sets of workers, for every file.")
+    pools: dict[str, WorkerQueries] = _key({}, "Named sets of workers, for every file.")
     clauses: list[Clause]

@@ -8,7 +8,7 @@ from typing import Any
 from .. import codes
 from ..endpoints import Endpoint
 from .limits import MAX_COPIES
-from .models import Checks, Generator, Need, Outcome, Parallel, Pool, Script, Shows, Way
+from .models import Checks, Generator, Need, Outcome, Parallel, Script, Shows, Way, WorkerQueries
 from .overlay import Json
 from .paths import root_of
 
@@ -96,7 +96,7 @@ class Step:
     shaped: bool = False
     delivery: Delivery = USUAL
     save: tuple[tuple[str, str], ...] = ()
-    unless: tuple[Pool, ...] = ()
+    unless: tuple[WorkerQueries, ...] = ()
 
     @property
     def expectations(self) -> tuple[Expected, ...]:
@@ -107,7 +107,7 @@ class Step:
         return value is not None and any(each.stated(part) == value for each in self.expectations)
 
     @property
-    def foreseen(self) -> list[int]:
+    def expected_statuses(self) -> list[int]:
         """The statuses that it is after. A 429 or a 5xx among them is an answer, and is not sent again."""
         return [each.stated("status") for each in self.expectations if self.aim in (Aim.REFUSED, Aim.ANY)]
 
@@ -133,7 +133,7 @@ class Case:
     line: int
     steps: tuple[Step, ...]
     needs: frozenset[Need]
-    workers: Pool
+    workers: WorkerQueries
     ways: tuple[Way, ...] = ()
     shape: str = "plain"
     shows: Shows | None = None

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..calls import Call, Header
 from ..cases import limits
 from ..cases.models import Declaration
 from ..cases.overlay import OMIT, Json, overlay
 from ..cases.paths import MISSING, value_at
 from ..cases.steps import USUAL, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
 from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill, neighbour
-from ..checks.observation import Observation
-from ..horde.calls import Call, Header
-from ..horde.halts import Inconclusive, Skip
 from ..horde.target import Target
+from ..judge.exceptions import Inconclusive, Skip
+from ..observation import Observation
 from .case_secrets import CaseSecrets
 
 

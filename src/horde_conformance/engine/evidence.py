@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from ..cases.loader import Catalogue
 from ..cases.overlay import horde_of
 from ..cases.values import fill
-from ..checks.finding import Cause, Finding
-from ..checks.match import in_words, meets
-from ..checks.observation import Job, Observation, Outcome
 from ..endpoints import FRONT
 from ..horde.target import Target
-from .judged import Judged
+from ..judge.finding import Cause, Finding
+from ..judge.match import in_words, meets
+from ..judge.result import StepResult
+from ..observation import Job, Observation, Outcome
 
 QUEUES_NOTHING = "refusal-queues-nothing"
 
@@ -20,7 +20,7 @@ class Evidence:
         clauses = catalogue.clauses.values()
         self._rules = [(clause, fill(checks, target.value)) for clause in clauses for checks in clause.never_served]
         self._offered = catalogue.vocabulary.offered
-        self._violations: dict[str, Judged] = {}
+        self._violations: dict[str, StepResult] = {}
         self._accepted: set[str] = set()  # Options.
         self._refused: set[str] = set()
 
@@ -33,9 +33,9 @@ class Evidence:
                         ", ".join(in_words(checks)),
                     )
                     finding = Finding("fail", reason, expected=f"no job with {never}", actual="a job with just that")
-                    self._violations[clause.id] = Judged(finding, seen)
+                    self._violations[clause.id] = StepResult(finding, seen)
 
-    def note(self, judged: Judged) -> None:
+    def note(self, judged: StepResult) -> None:
         for seen in filter(None, (judged.seen, *judged.controls)):
             options = horde_of(seen.document["request"]).keys() & self._offered
             if seen.passed_validation:
@@ -47,12 +47,12 @@ class Evidence:
                     name for name in options if len(options) == 1 or seen.document["param"] == f"horde.{name}"
                 }
 
-    def violations(self, strays: list[Observation]) -> Iterator[tuple[str, Judged]]:
+    def violations(self, strays: list[Observation]) -> Iterator[tuple[str, StepResult]]:
         """Each clause that some answer broke, with the first such answer."""
         yield from self._violations.items()
         for seen in strays[:1]:
             reason = "a worker was handed the job of a request whose answer said that there was none"
-            yield QUEUES_NOTHING, Judged(Finding("fail", reason, expected="no job", actual="a job"), seen)
+            yield QUEUES_NOTHING, StepResult(Finding("fail", reason, expected="no job", actual="a job"), seen)
 
     def refused_everywhere(self) -> list[str]:
         """Where no option at all is accepted, the front lacks more than an option."""

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .. import codes
+from ..calls import Call
 from ..cases.loader import Catalogue
 from ..cases.overlay import horde_of
 from ..cases.steps import Aim, Case, Step
-from ..checks.assess import assess, conclude
-from ..checks.finding import Cause, Finding
-from ..checks.observation import Outcome
-from ..horde.calls import Call
 from ..horde.client import native_job
-from ..horde.halts import Abort, Halt, NeedsGeneration, Skip
+from ..judge.assess import assess, conclude
+from ..judge.exceptions import AbortRun, CannotJudge, NeedsGeneration, Skip
+from ..judge.finding import Cause, Finding
+from ..judge.result import StepResult
+from ..observation import Outcome
 from ..results import WORST_FIRST
 from .bind import Binding
 from .case_secrets import CaseSecrets
-from .judged import Judged
 from .send import Probe, Sender
 from .unsupported import Unsupported
 
@@ -35,20 +35,20 @@ class Executor:
         self._idle: set[str] = set()  # Listed workers that did not take a request that was pinned to them.
         self._a_pin_was_served = False
 
-    async def run(self, case: Case) -> Judged:
+    async def run(self, case: Case) -> StepResult:
         try:
             if self._client.crew or not (case.workers or case.ways):
                 return await self._with_declarations(case, self._bind(case))
             return await self._on_volunteers(case)
-        except Abort:
+        except AbortRun:
             raise
-        except Halt as halt:
-            return Judged.halted(halt)
+        except CannotJudge as halt:
+            return StepResult.halted(halt)
 
     def _bind(self, case: Case, shunned: Iterable[str] = ()) -> Binding:
         return Binding(case, self._target, self._numbers, self._secrets, shunned)
 
-    async def _with_declarations(self, case: Case, binding: Binding) -> Judged:
+    async def _with_declarations(self, case: Case, binding: Binding) -> StepResult:
         if not ((crew := self._client.crew) and (changes := binding.declarations())):
             return await self._steps(case, binding, 0)
         try:
@@ -58,7 +58,7 @@ class Executor:
         finally:
             await self._target.read_pool()
 
-    async def _on_volunteers(self, case: Case) -> Judged:
+    async def _on_volunteers(self, case: Case) -> StepResult:
         """Volunteers come, go, and are paused unseen. Where that misled the case, it is bound and sent again."""
         changes, tried = 0, set[str]()
         while True:
@@ -92,9 +92,9 @@ class Executor:
             if len(tried) == TRIES or not (others or self._a_pin_was_served):  # Perhaps no pin works on this front.
                 return judged
 
-    async def _steps(self, case: Case, binding: Binding, changes: int) -> Judged:
+    async def _steps(self, case: Case, binding: Binding, changes: int) -> StepResult:
         """In order, as long as they hold. The one that tells most is the last, or else the first that warned."""
-        done: list[Judged] = []
+        done: list[StepResult] = []
         sent, scope = Counter[Call](), (changes, case.alone and case.id)
         for step in case.steps:
             if any(self._target.pool.fits(pool, binding.lookup) for pool in step.unless):
@@ -112,18 +112,18 @@ class Executor:
         telling.earlier = [each.seen for each in done[: done.index(telling)] if each.seen]
         return telling
 
-    async def judge(self, probe: Probe) -> Judged:
+    async def judge(self, probe: Probe) -> StepResult:
         await self.unsupported.skip_if_ignored(probe.case, probe.step)
         try:
             judged = await self._send_and_assess(probe)
         except NeedsGeneration as halt:
-            judged = Judged.halted(halt)
+            judged = StepResult.halted(halt)
         return await self.unsupported.reconsider(probe.case, probe.step, judged)
 
-    async def _send_and_assess(self, probe: Probe) -> Judged:
+    async def _send_and_assess(self, probe: Probe) -> StepResult:
         step, own_workers = probe.step, bool(self._client.crew)
         answers = [
-            Judged(assess(step, seen, own_workers), seen, step=step) for seen in await self.sender.request(probe)
+            StepResult(assess(step, seen, own_workers), seen, step=step) for seen in await self.sender.request(probe)
         ]
         judged = _deciding(step, answers)
         seen = judged.seen
@@ -133,18 +133,18 @@ class Executor:
             self.sender.let_through.add(probe.case.clause)
         try:
             judged.controls = await self.sender.controls(probe, judged.finding, seen)
-        except Abort:
+        except AbortRun:
             raise
-        except Halt as halt:
+        except CannotJudge as halt:
             finding = Finding(halt.status, halt.reason, halt.cause, expected=judged.finding.expected)
-            return Judged(finding, seen, [halt.seen] if halt.seen else [])
+            return StepResult(finding, seen, [halt.seen] if halt.seen else [])
         judged.finding = conclude(judged.finding, judged.controls)
         pins = (each for each in judged.observations if "only" in horde_of(each.document["request"]))
         self._a_pin_was_served = self._a_pin_was_served or any(each.outcome is Outcome.SERVED for each in pins)
         return judged
 
 
-def _deciding(step: Step, answers: list[Judged]) -> Judged:
+def _deciding(step: Step, answers: list[StepResult]) -> StepResult:
     """Of a request's copies, the worst of as many as must hold."""
     if len(answers) == 1:
         return answers[0]

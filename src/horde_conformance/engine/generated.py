@@ -9,18 +9,18 @@ from ..cases.loader import Catalogue
 from ..cases.models import Generator
 from ..cases.overlay import Json, overlay
 from ..cases.steps import Case
-from ..checks.finding import Finding
+from ..config.settings import Settings
 from ..generate.kinds import control_for
 from ..generate.shrink import Shrinker
-from ..horde.once import detached
+from ..judge.finding import Finding
+from ..judge.result import StepResult
 from ..results import JUDGED, worst
-from ..settings import Settings
+from ..tasks import detached
 from .execute import Executor
-from .judged import Judged
 
 SHRINK_ATTEMPTS = 24
 
-_Attempt = tuple[Json, Judged]  # An example, and how it was judged.
+_Attempt = tuple[Json, StepResult]  # An example, and how it was judged.
 
 
 class Generated:
@@ -37,11 +37,11 @@ class Generated:
 
         return examples.draw(generators, self._vocabulary, self._settings.seed, self._settings.examples, self.cancelled)
 
-    async def run(self, case: Case, executor: Executor) -> Judged:
+    async def run(self, case: Case, executor: Executor) -> StepResult:
         assert case.generator and self._examples
         examples = (await asyncio.shield(self._examples))[case.generator]
         if not examples:
-            return Judged(Finding("skip", "this front's options give no such example"))
+            return StepResult(Finding("skip", "this front's options give no such example"))
         attempts = await self._until_one_fails(case, examples, executor)
         send, judged = _attempt_to_report(attempts)
         if judged.finding.status == "fail":
@@ -63,7 +63,7 @@ class Generated:
                     return attempts
         return attempts
 
-    async def _attempt(self, case: Case, send: Json, executor: Executor) -> Judged:
+    async def _attempt(self, case: Case, send: Json, executor: Executor) -> StepResult:
         [step] = case.steps
         valid = overlay(step.valid, {"stream": True} if send.get("stream") is True else {})
         control = overlay(valid, self._control(case, send) or {})
@@ -74,7 +74,7 @@ class Generated:
         assert case.generator
         return control_for(case.generator, send, self._vocabulary)
 
-    async def _shrink(self, case: Case, failure: Judged, send: Json, executor: Executor) -> tuple[Judged, Json]:
+    async def _shrink(self, case: Case, failure: StepResult, send: Json, executor: Executor) -> tuple[StepResult, Json]:
         shrinker, last = Shrinker(send, self._vocabulary), failure
         candidates = (each for each in shrinker.candidates() if self._control(case, each) is not None)
         for _, candidate in zip(range(SHRINK_ATTEMPTS), candidates, strict=False):

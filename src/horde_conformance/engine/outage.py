@@ -5,13 +5,13 @@ from contextlib import suppress
 from functools import partial
 
 from .. import codes
-from ..checks.observation import Job, Observation, Outcome
 from ..endpoints import Endpoint
 from ..horde.guards import Guards
-from ..horde.halts import Abort, BudgetSpent, Inconclusive
-from ..horde.once import Once
+from ..judge.exceptions import AbortRun, BudgetSpent, Inconclusive
+from ..judge.result import StepResult
 from ..net.throttle import now
-from .judged import Judged
+from ..observation import Job, Observation, Outcome
+from ..tasks import SingleFlight
 
 _Answer = tuple[Endpoint, Outcome, int | None, str | None]  # What a blanket error has in common, whatever the request.
 _RECHECK_AT = (1, 4, 16, 64, 256)  # Of the unexpected errors of one kind.
@@ -21,7 +21,7 @@ def _answer(seen: Observation) -> _Answer:
     return seen.endpoint, seen.outcome, seen.status, seen.code
 
 
-class Outage(Abort):
+class Outage(AbortRun):
     """A valid request now draws an error, so that error showed nothing about the `cases` that drew it."""
 
     def __init__(self, control: Observation, cases: list[str]) -> None:
@@ -39,7 +39,7 @@ class OutageWatch:
         self._guards = guards
         self._drew: dict[_Answer, list[str]] = defaultdict(list)
         self._surprises = Counter[_Answer]()
-        self._rechecks = Once[None]()
+        self._rechecks = SingleFlight[None]()
         self._last_error: dict[tuple[Endpoint, bool], float] = {}  # That a finding rests on; with a job, and without.
         self._last_accepted: dict[Endpoint, float] = defaultdict(lambda: float("-inf"))  # When it was sent.
 
@@ -47,7 +47,7 @@ class OutageWatch:
         if seen.transcript.method == "POST" and (seen.outcome is Outcome.SERVED or seen.later == codes.CAP):
             self._last_accepted[seen.endpoint] = max(self._last_accepted[seen.endpoint], seen.transcript.sent_at)
 
-    async def note(self, case: str, judged: Judged) -> None:
+    async def note(self, case: str, judged: StepResult) -> None:
         status = judged.finding.status
         for seen in judged.observations if status != "skip" else ():
             if seen.outcome in (Outcome.SERVED, Outcome.ABANDONED) or seen.later == codes.CAP:
@@ -63,7 +63,7 @@ class OutageWatch:
                 with suppress(BudgetSpent, Inconclusive):
                     await self._rechecks((answer, stage), partial(self._recheck, seen.endpoint, True))
 
-    def _is_surprise(self, seen: Observation, judged: Judged) -> bool:
+    def _is_surprise(self, seen: Observation, judged: StepResult) -> bool:
         """Whether this error is a reason to ask if the endpoint still takes a plain request."""
         guards, status = self._guards[seen.endpoint], judged.finding.status
         if not guards.was_accepted or seen.guarded or seen.outcome is Outcome.MALFORMED:

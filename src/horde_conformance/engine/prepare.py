@@ -2,18 +2,18 @@
 
 import asyncio
 
+from ..calls import Call
 from ..cases.loader import Catalogue
 from ..cases.overlay import overlay
-from ..checks.observation import Outcome
 from ..endpoints import NATIVE
-from ..horde.calls import Call
 from ..horde.client import Client, Purpose, native_job
-from ..horde.halts import Abort
 from ..horde.target import Target, list_models
-from ..horde.workers.crew import Crew
-from ..horde.workers.roster import CACHE, LIMITS
-from ..horde.workers.ticket import Orders
+from ..judge.exceptions import AbortRun
 from ..net.throttle import now
+from ..observation import Outcome
+from ..workers.crew import Crew
+from ..workers.roster import CACHE, LIMITS
+from ..workers.ticket import Orders
 
 LISTING = 30  # Seconds until a new model is in /v1/models.
 
@@ -24,7 +24,7 @@ async def discover(client: Client, catalogue: Catalogue) -> Target:
     if seen.outcome is not Outcome.SERVED and not chosen:
         wants_certificate = "certificate" in seen.summary.lower()
         advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
-        raise Abort(f"no model list at {seen.transcript.url} ({seen.summary}); {advice}", seen)
+        raise AbortRun(f"no model list at {seen.transcript.url} ({seen.summary}); {advice}", seen)
     if crew := client.crew:
         await crew.start()
         chosen, models = crew.roster.model, list(dict.fromkeys(worker.model for worker in crew.roster.workers))

@@ -9,15 +9,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, nullcontext
 
+from ..calls import Call
 from ..cases.overlay import Json
 from ..cases.steps import Aim, Case
-from ..checks.finding import Cause, Finding
 from ..horde.budget import Budget
-from ..horde.calls import Call
 from ..horde.guards import Guards
-from ..horde.halts import NeedsGeneration
+from ..judge.exceptions import NeedsGeneration
+from ..judge.finding import Cause, Finding
+from ..judge.result import StepResult
 from ..text import count
-from .judged import Judged
 
 _SHARES = 10  # A failing clause may spend one of this many parts of the budget.
 
@@ -60,15 +60,15 @@ class Rationing:
         """Let a clause's cases go one at a time, so that its share ends at the same case in every run."""
         return self._turns[case.clause] if self._is_rationed(case) else nullcontext()
 
-    def skip_for(self, case: Case) -> Judged | None:
+    def skip_for(self, case: Case) -> StepResult | None:
         """A skip, if the failures of the case's clause have used its share of the budget."""
         share = max(1, self._budget.limit // _SHARES)
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
-        return Judged(Finding("skip", "its clause has failed already, and has used its share of --max-jobs"))
+        return StepResult(Finding("skip", "its clause has failed already, and has used its share of --max-jobs"))
 
-    def record(self, case: Case, judged: Judged) -> None:
+    def record(self, case: Case, judged: StepResult) -> None:
         if judged.finding.status == "fail" and judged.made_job:
             earlier_tries = judged.seen.earlier if judged.seen else ()
             self._jobs_of_failures[case.clause] += 1 + len(earlier_tries)

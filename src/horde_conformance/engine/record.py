@@ -6,11 +6,11 @@ from weakref import WeakKeyDictionary
 from ..cases.models import Clause
 from ..cases.overlay import differing_keys
 from ..cases.steps import Case
-from ..checks.hints import hint
-from ..checks.observation import Observation, Transcript
+from ..judge.hints import hint
+from ..judge.result import StepResult
+from ..observation import Observation, Transcript
 from ..redaction import Redactor
 from ..results import CaseResult, Difference, Exchange, Sent
-from .judged import Judged
 
 LINE = 400
 REASON = 800
@@ -35,7 +35,7 @@ class Recorder:
         """Text that we or the user wrote."""
         return self._redact.own_text(text, length)
 
-    def case(self, case: Case, clause: Clause, judged: Judged) -> CaseResult:
+    def case(self, case: Case, clause: Clause, judged: StepResult) -> CaseResult:
         finding, seen = judged.finding, judged.seen
         sent = [Sent(role="step", exchange=self.exchange(each.transcript)) for each in judged.earlier]
         if seen:

@@ -11,25 +11,25 @@ from typing import Any, NamedTuple
 from .. import __version__
 from ..cases.limits import CaseError
 from ..cases.steps import Case
-from ..checks.finding import Finding
-from ..checks.observation import Transcript
+from ..config.settings import SECOND_KEY_VARIABLE
 from ..horde.client import Client
-from ..horde.halts import Halt
-from ..horde.workers.api import WorkerApi
-from ..horde.workers.crew import Crew
-from ..horde.workers.roster import Roster
+from ..judge.exceptions import CannotJudge
+from ..judge.finding import Finding
+from ..judge.result import StepResult
 from ..net.throttle import now
 from ..net.transport import Transport
+from ..observation import Transcript
 from ..plan import Plan
 from ..results import CaseResult, Results, Run, Status
-from ..settings import SECOND_KEY_VARIABLE
 from ..text import count
+from ..workers.api import WorkerApi
+from ..workers.crew import Crew
+from ..workers.roster import Roster
 from .case_secrets import CaseSecrets
 from .generated import Generated
-from .judged import Judged
-from .ledger import Ledger
 from .outage import Outage
 from .prepare import discover
+from .store import ResultStore
 from .waves import NO_MODEL, Waves
 
 CLEAN_UP = 3.5  # Seconds.
@@ -49,7 +49,7 @@ class Ending(NamedTuple):
 
 class Runner:
     def __init__(self, plan: Plan, transport: Transport, on_result: Callable[[CaseResult], None]) -> None:
-        self.ledger = Ledger(plan, on_result)
+        self.store = ResultStore(plan, on_result)
         self.ending: Ending | None = None
         self._plan = plan
         self._secrets = CaseSecrets(plan, os.environ)
@@ -80,21 +80,21 @@ class Runner:
         left_serving = await self._clean_up()
 
         if self.ending:
-            self.ledger.fill(self.ending.status, self.ending.reason)
+            self.store.fill(self.ending.status, self.ending.reason)
         self._add_violations()
-        return self.ledger.close(self._describe(started, now() - clock, left_serving), self._why_unjudged())
+        return self.store.close(self._describe(started, now() - clock, left_serving), self._why_unjudged())
 
     def _record_skips(self) -> None:
         for case in self._plan.cases:
             if reason := self._plan.why_skipped(case):
-                self.ledger.add(case, Judged(Finding("skip", reason)))
+                self.store.add(case, StepResult(Finding("skip", reason)))
 
     async def _judge(self, cases: list[Case], generated: Generated) -> Ending | None:
         ending = None
         try:
             if cases:
                 target = await discover(self._client, self._plan.catalogue)
-                self._waves = Waves(self._plan, self._client, target, generated, self.ledger, self._secrets)
+                self._waves = Waves(self._plan, self._client, target, generated, self.store, self._secrets)
                 async with asyncio.TaskGroup() as group:
                     crew = self._client.crew
                     heartbeat = group.create_task(crew.keep_alive() if crew else asyncio.sleep(0))
@@ -103,13 +103,13 @@ class Runner:
                 ending = (
                     None if target.has_model else Ending(NO_MODEL, "Add --own-workers, with --native-url and a key.")
                 )
-        except* Halt as group_of_halts:
-            halts = [each for each in _leaves(group_of_halts) if isinstance(each, Halt)]
+        except* CannotJudge as group_of_halts:
+            halts = [each for each in _leaves(group_of_halts) if isinstance(each, CannotJudge)]
             halt = halts[0]
             ending = Ending(halt.reason, REPLAY, halt.seen.transcript) if halt.seen else Ending(halt.reason)
             for outage in halts:
                 if isinstance(outage, Outage) and outage.seen:
-                    self.ledger.withdraw(outage.cases, outage.reason, outage.seen)
+                    self.store.withdraw(outage.cases, outage.reason, outage.seen)
         except* CaseError as errors:  # In a clause's `never_served`, which belongs to no one case.
             ending = Ending(str(next(_leaves(errors))))
         except* Exception as errors:  # A traceback would exit 1, which blames the front.
@@ -132,14 +132,14 @@ class Runner:
     def _add_violations(self) -> None:
         """Record what the run's answers showed beyond their own cases. Outside the selection, that is only a note."""
         strays = self._client.crew.strays if self._client.crew else []
-        failed, clauses = self.ledger.failed_clauses(), self._plan.catalogue.clauses
+        failed, clauses = self.store.failed_clauses(), self._plan.catalogue.clauses
         for clause, judged in self._waves.evidence.violations(strays) if self._waves else ():
             if clause in failed or clause not in clauses:
                 continue
             if self._plan.decides(clause):
-                if self.ledger.has_passed_case(clause) and judged.seen not in strays:
+                if self.store.has_passed_case(clause) and judged.seen not in strays:
                     judged.hint = OWN_CASES_PASS
-                self.ledger.add_unplanned(clause, "any-answer", "No answer of the run breaks the rule.", judged)
+                self.store.add_unplanned(clause, "any-answer", "No answer of the run breaks the rule.", judged)
             else:
                 self._broken_outside.append(clause)
 
@@ -147,7 +147,7 @@ class Runner:
         return self.ending.reason if self.ending and self.ending.status == "inconclusive" else ""
 
     def _describe(self, started: datetime, seconds: float, left_serving: list[str]) -> Run:
-        settings, client, recorder, ending = self._settings, self._client, self.ledger.recorder, self.ending
+        settings, client, recorder, ending = self._settings, self._client, self.store.recorder, self.ending
         target = self._waves.sender.target if self._waves else None
         files = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
         unjudged = ending if self._why_unjudged() else None

@@ -6,21 +6,21 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from .. import codes
+from ..calls import Call
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json, horde_of, models_of
 from ..cases.paths import value_at
 from ..cases.steps import Aim, Case, Step
 from ..cases.values import fill
-from ..checks.finding import Control, Finding
-from ..checks.match import meets
-from ..checks.observation import Observation, Outcome
 from ..endpoints import FRONT, ROUTES
-from ..horde.calls import Call
 from ..horde.client import Client, Purpose
 from ..horde.guards import CAP, COLON, Guards
-from ..horde.halts import Inconclusive, NeedsGeneration, Skip
 from ..horde.target import Target
-from ..horde.workers.ticket import ANYONE, Orders
+from ..judge.exceptions import Inconclusive, NeedsGeneration, Skip
+from ..judge.finding import Control, Finding
+from ..judge.match import meets
+from ..observation import Observation, Outcome
+from ..workers.ticket import ANYONE, Orders
 from .bind import Binding
 from .rationing import Rationing
 
@@ -70,7 +70,7 @@ class Sender:
 
     async def _plain(self, probe: Probe, purpose: Purpose, share: Hashable) -> Observation:
         step = probe.step
-        seen = await self.client.send(probe.call, purpose, share, self._orders(probe), step.foreseen)
+        seen = await self.client.send(probe.call, purpose, share, self._orders(probe), step.expected_statuses)
         if step.aim is Aim.REFUSED:
             return await self.guards[step.endpoint].explained(seen)
         return await self._with_worker(seen)
@@ -110,7 +110,7 @@ class Sender:
             await self._check_unguarded(probe, call, valid)
         purpose = Purpose.JOB if valid else Purpose.BACKEND if step.is_for_backend else Purpose.FRONT
         return await guards.explained(
-            await self.client.send(call, purpose, share, foreseen=() if valid else step.foreseen)
+            await self.client.send(call, purpose, share, foreseen=() if valid else step.expected_statuses)
         )
 
     async def _check_unguarded(self, probe: Probe, call: Call, valid: bool) -> None:

@@ -15,12 +15,12 @@ from ..cases.overlay import Json, horde_of, overlay
 from ..cases.steps import Aim, Case, Step
 from ..cases.values import fill
 from ..cases.vocabulary import fits
-from ..checks.finding import Cause, Finding
-from ..checks.observation import Observation
 from ..endpoints import FRONT
-from ..horde.halts import Inconclusive, Skip
-from ..horde.once import Once
-from .judged import Judged
+from ..judge.exceptions import Inconclusive, Skip
+from ..judge.finding import Cause, Finding
+from ..judge.result import StepResult
+from ..observation import Observation
+from ..tasks import SingleFlight
 from .send import Sender
 
 
@@ -40,7 +40,7 @@ class Unsupported:
         self._rationing = sender.rationing
         self._target = sender.target
         self._catalogue = catalogue
-        self._refusals = Once[Observation | None]()
+        self._refusals = SingleFlight[Observation | None]()
         self._unsupported_fields: set[str] = set()
         self._refused_options: set[str] = set()
 
@@ -51,7 +51,7 @@ class Unsupported:
                 self._unsupported_fields.add(name)
                 raise Skip(f"this front ignores the request field `{name}`")
 
-    async def reconsider(self, case: Case, step: Step, judged: Judged) -> Judged:
+    async def reconsider(self, case: Case, step: Step, judged: StepResult) -> StepResult:
         """`judged`, or a skip if the front refuses one of the step's extras by itself."""
         was_refused = _valid_request_was_refused(step, judged)
         if step.endpoint is not FRONT or not (was_refused or judged.finding.cause is Cause.NO_GUARD):
@@ -107,7 +107,7 @@ class Unsupported:
                     yield Extra(f"horde.{name}", self._target.base | {"horde": {name: value}}, is_option=True)
 
 
-def _valid_request_was_refused(step: Step, judged: Judged) -> bool:
+def _valid_request_was_refused(step: Step, judged: StepResult) -> bool:
     if judged.holds:
         return False
     valid = [*judged.controls]

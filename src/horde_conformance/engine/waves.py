@@ -4,27 +4,27 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ..calls import Call
 from ..cases.limits import CaseError
 from ..cases.steps import Aim, Case
-from ..checks import drift
-from ..checks.finding import Finding
 from ..endpoints import FRONT
-from ..horde.calls import Call
 from ..horde.client import Client, Purpose
-from ..horde.halts import BudgetSpent
 from ..horde.target import Target
+from ..judge import drift
+from ..judge.exceptions import BudgetSpent
+from ..judge.finding import Finding
+from ..judge.result import StepResult
 from ..plan import Plan
 from ..text import count
 from .case_secrets import CaseSecrets
 from .evidence import Evidence
 from .execute import Executor
 from .generated import Generated
-from .judged import Judged
-from .ledger import Ledger
 from .outage import OutageWatch
 from .prepare import warm_up
 from .schedule import Schedule
 from .send import Sender
+from .store import ResultStore
 
 REPEATS = 3  # Of a failed case, to see whether the front always answers so.
 NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"
@@ -32,7 +32,7 @@ NO_MODEL = "the front lists no model that it would serve; wait for a worker, or 
 
 class Waves:
     def __init__(
-        self, plan: Plan, client: Client, target: Target, generated: Generated, ledger: Ledger, secrets: CaseSecrets
+        self, plan: Plan, client: Client, target: Target, generated: Generated, store: ResultStore, secrets: CaseSecrets
     ) -> None:
         self.sender = Sender(client, target, plan.catalogue, plan.runnable)
         self.evidence = Evidence(plan.catalogue, target)
@@ -41,7 +41,7 @@ class Waves:
         self._client = client
         self._target = target
         self._generated = generated
-        self._ledger = ledger
+        self._store = store
         self._executor = Executor(self.sender, plan.catalogue, secrets)
         self._deferred: list[Case] | None = None  # A list while cases that may cost a job are being put off.
         client.listeners += [self.evidence.listen, self.watch.listen]
@@ -102,28 +102,28 @@ class Waves:
             judged = await self._judge_within_share(case)
             self.evidence.note(judged)
             await self.watch.note(case.id, judged)
-            self._ledger.add(case, judged)
+            self._store.add(case, judged)
             if case.jobs:
                 await self.watch.catch_up()
             if not judged.seen:
                 await asyncio.sleep(0)  # A case that sent nothing has not yielded.
 
-    async def _judge_within_share(self, case: Case) -> Judged:
+    async def _judge_within_share(self, case: Case) -> StepResult:
         rationing = self.sender.rationing
         async with rationing.turn(case):
             judged = rationing.skip_for(case) or await self._judge(case)
             rationing.record(case, judged)
             return judged
 
-    async def _judge(self, case: Case) -> Judged:
+    async def _judge(self, case: Case) -> StepResult:
         if not self._target.has_model and case.needs_model:
-            return Judged(Finding("inconclusive", NO_MODEL))
+            return StepResult(Finding("inconclusive", NO_MODEL))
         try:
             return await (self._generated.run(case, self._executor) if case.generator else self._executor.run(case))
         except CaseError as error:
-            return Judged(Finding("inconclusive", str(error)))
+            return StepResult(Finding("inconclusive", str(error)))
         except RecursionError:
-            return Judged(Finding("inconclusive", "the answer is nested too deeply to judge"))
+            return StepResult(Finding("inconclusive", "the answer is nested too deeply to judge"))
 
     def _may_cost_a_job(self, case: Case) -> bool:
         """Without the cap, nothing is sure to halt a request that gets past validation."""
@@ -136,13 +136,13 @@ class Waves:
             if case.jobs < self._client.budget.left:
                 yield case
             else:
-                self._ledger.add(case, Judged(Finding("skip", "needs a larger --max-jobs, or --own-workers")))
+                self._store.add(case, StepResult(Finding("skip", "needs a larger --max-jobs, or --own-workers")))
 
     async def _repeat_failures(self, cases: list[Case]) -> None:
         """Behind a load balancer one replica may be wrong. A clause is left at its first steady failure."""
         steady: set[str] = set()
         for case in cases:
-            failed = self._ledger.results[case.id].status == "fail"
+            failed = self._store.results[case.id].status == "fail"
             if not failed or case.clause in steady or not self._is_free_to_repeat(case):
                 continue
             statuses = [(await self._judge(case)).finding.status for _ in range(REPEATS)]
@@ -150,7 +150,7 @@ class Waves:
                 steady.add(case.clause)
                 continue
             tries = f"{1 + statuses.count('fail')} of {REPEATS + 1} tries failed"
-            self._ledger.amend(
+            self._store.amend(
                 case.id, f"{tries}. Equal requests get different answers, so the front's replicas may differ."
             )
 
@@ -168,7 +168,7 @@ class Waves:
                     f"/openapi.json has {count(len(options), 'horde key')} that no case covers: {', '.join(options)}"
                 )
                 finding = Finding("warn", reason, expected="only known options", actual=", ".join(options))
-                judged = Judged(finding, seen, hint="Add this to a case file.", as_yaml=drift.as_yaml(options))
-                self._ledger.add_unplanned(
+                judged = StepResult(finding, seen, hint="Add this to a case file.", as_yaml=drift.as_yaml(options))
+                self._store.add_unplanned(
                     "options-accepted", "drift", "The front advertises no unknown option.", judged
                 )

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from ..checks.observation import Job
+from ..judge.exceptions import BudgetSpent
+from ..observation import Job
 from ..text import count
-from .halts import BudgetSpent
 
 
 class Budget:

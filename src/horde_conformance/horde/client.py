@@ -7,21 +7,21 @@ from enum import Enum, auto
 from urllib.parse import quote
 
 from .. import codes
+from ..calls import Call, address
 from ..cases.paths import value_at
-from ..checks.observation import Job, Observation, Outcome, Transcript
+from ..config.settings import Settings
 from ..endpoints import NATIVE
+from ..judge.body import job_id
+from ..judge.classify import classify, is_throttled
+from ..judge.exceptions import AbortRun, BudgetSpent
 from ..net.messages import Response
 from ..net.throttle import Backoff, Pacer, now, retry_after
 from ..net.transport import Transport
-from ..settings import Settings
-from .body import job_id
+from ..observation import Job, Observation, Outcome, Transcript
+from ..tasks import SingleFlight, detached
+from ..workers.crew import Crew
+from ..workers.ticket import ANYONE, Orders
 from .budget import Budget
-from .calls import Call, address
-from .classify import classify, is_throttled
-from .halts import Abort, BudgetSpent
-from .once import Once, detached
-from .workers.crew import Crew
-from .workers.ticket import ANYONE, Orders
 
 TIMEOUT = 30
 JOB_TIMEOUT, STREAM_TIMEOUT = 330, 630  # A front waits 300 s for a worker, and 600 s in a stream.
@@ -54,7 +54,7 @@ class Client:
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._pace = Pacer(1 / settings.rate if settings.rate else 0)
         self._backoff = Backoff()
-        self._shared = Once[Observation](lasting=lambda seen: not seen.is_trouble)
+        self._shared = SingleFlight[Observation](lasting=lambda seen: not seen.is_trouble)
         self._submissions: set[asyncio.Task[Response]] = set()
 
     async def send(
@@ -90,7 +90,7 @@ class Client:
             going_on = len(tries) < (THROTTLED_TRIES if throttled else TRIES) and (waited := waited + delay) <= MAX_WAIT
             if throttled and not (self._backoff.throttled(delay, seen.transcript.sent_at) and going_on):
                 wait = seen.transcript.response_headers.get("retry-after")
-                raise Abort(f"gave up retrying: {seen.problem}{f'; Retry-After: {wait}' if wait else ''}", seen)
+                raise AbortRun(f"gave up retrying: {seen.problem}{f'; Retry-After: {wait}' if wait else ''}", seen)
             if not going_on:
                 break
             await asyncio.sleep(delay)
@@ -176,7 +176,7 @@ class Client:
         """Hang up, and send nothing more but to cancel the native jobs that remain."""
         self._closing = True
         self._shared.cancel()
-        with suppress(TimeoutError, Abort):
+        with suppress(TimeoutError, AbortRun):
             async with asyncio.timeout(seconds):
                 await asyncio.gather(*self._submissions, return_exceptions=True)
                 await asyncio.gather(*map(self.cancel_job, sorted(self.open_jobs)))

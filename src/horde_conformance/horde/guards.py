@@ -9,17 +9,17 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from .. import codes
-from ..cases.fixed_values import UNKNOWN_WORKER
+from ..calls import Call
+from ..cases.fixed_values import UNKNOWN_WORKER_ID
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json, horde_of, overlay, without
 from ..cases.paths import value_at
 from ..cases.values import fill
-from ..checks.observation import Job, Observation, Outcome
 from ..endpoints import FRONT, Endpoint
-from .calls import Call
+from ..judge.exceptions import AbortRun, Inconclusive
+from ..observation import Job, Observation, Outcome
+from ..tasks import SingleFlight
 from .client import Client, Purpose
-from .halts import Abort, Inconclusive
-from .once import Once
 from .target import MADE_UP_WORKERS, Target
 
 
@@ -53,8 +53,8 @@ def _unknown_worker(body: Json) -> Json | None:
         return None
     for key in ("only", "ignore"):
         if isinstance(horde.get(key), list) and horde[key]:
-            return body | {"horde": horde | {key: [UNKNOWN_WORKER, *horde[key]]}}
-    return None if {"only", "ignore"} & horde.keys() else body | {"horde": horde | {"only": [UNKNOWN_WORKER]}}
+            return body | {"horde": horde | {key: [UNKNOWN_WORKER_ID, *horde[key]]}}
+    return None if {"only", "ignore"} & horde.keys() else body | {"horde": horde | {"only": [UNKNOWN_WORKER_ID]}}
 
 
 COLON = Guard("model_not_found", _suffix(":guard"))
@@ -119,8 +119,8 @@ class Guards:
         bad = _BAD_OPTIONS + _BAD_AT_FRONT * (endpoint is FRONT)
         self._bad = [options for options in bad if not self._missing & options.keys()]
         self._not_validated: list[Json] = []  # The bad options that this front takes in a plain request.
-        self._base = Once[Observation]()
-        self._proofs = Once[Proof | None]()
+        self._base = SingleFlight[Observation]()
+        self._proofs = SingleFlight[Proof | None]()
         self._learnt: dict[Guard, Proof] = {}  # From the base control, and not yet proved against bad options.
         self._retired: set[Guard] = set()  # Guards on the model that were proved, and then let a request be served.
         self.was_accepted = False  # The base control.
@@ -242,7 +242,7 @@ class Guards:
                 break
             lacks_cap = "max_kudos" in seen.summary
         if self._endpoint is FRONT:
-            raise Abort(self._why_not(seen), seen)
+            raise AbortRun(self._why_not(seen), seen)
         self._broken = Inconclusive(f"on {self._endpoint.title}, {self._why_not(seen)}", seen)
         raise self._broken
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..cases.models import Pool as Queries
+from ..cases.models import WorkerQueries
 from ..cases.overlay import Json
 from ..cases.paths import MISSING, value_at
 from ..cases.values import Lookup, fill
-from ..checks.match import in_words, meets
+from ..judge.exceptions import Skip
+from ..judge.match import in_words, meets
 from ..text import count
-from .halts import Skip
 
 _VALIDATED = re.compile(
     r"(AI Horde Worker(~aphrodite~(oai|kai))?|KoboldCppEmbedWorker|TabbyAPI):\d+(\.\d+)*:", re.ASCII
@@ -24,7 +24,9 @@ class Pool:
         # The model's own workers come last, so that a long list has them beyond its fifth place.
         self.workers = {w["id"]: w for w in sorted(workers, key=lambda w: (w["serves_model"], w.get("rank", w["id"])))}
 
-    def bind(self, queries: Queries, lookup: Lookup, features: Iterable[str] = (), shunned: Iterable[str] = ()) -> Json:
+    def bind(
+        self, queries: WorkerQueries, lookup: Lookup, features: Iterable[str] = (), shunned: Iterable[str] = ()
+    ) -> Json:
         """The ids that each name stands for. No worker is picked twice, except by `all`.
 
         A worker of the model is picked only if it would take a request that needs `features`.
@@ -53,7 +55,7 @@ class Pool:
             bound[name] = ids[0] if query.count == 1 else ids
         return bound
 
-    def fits(self, queries: Queries, lookup: Lookup, shunned: Iterable[str] = ()) -> bool:
+    def fits(self, queries: WorkerQueries, lookup: Lookup, shunned: Iterable[str] = ()) -> bool:
         try:
             self.bind(queries, lookup, (), shunned)
         except Skip:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from ..calls import Call
 from ..cases.fixed_values import FILLER, FIXED_VALUES
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json
 from ..cases.paths import value_at, values_at
 from ..cases.values import fill
-from ..checks.observation import Observation, Outcome
 from ..endpoints import FRONT, NATIVE
-from .calls import Call
+from ..judge.exceptions import AbortRun, Inconclusive, Skip
+from ..observation import Observation, Outcome
 from .client import Client, Purpose
-from .halts import Abort, Inconclusive, Skip
 from .pool import Pool, from_listing, names
 
 MADE_UP_WORKERS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"]
@@ -28,7 +28,7 @@ async def list_models(client: Client) -> tuple[Observation, dict[str, Json]]:
     """The answer, and its model cards by id, best served first."""
     seen = await client.send(Call(FRONT, "GET", "/v1/models"), Purpose.FRONT)
     if seen.is_trouble:
-        raise Abort(seen.problem or f"the model list cannot be read ({seen.summary})", seen)
+        raise AbortRun(seen.problem or f"the model list cannot be read ({seen.summary})", seen)
     listed = values_at(seen.document, "reply.data.*") if seen.outcome is Outcome.SERVED else []
     cards = {card["id"]: card for card in listed if isinstance(card, dict) and isinstance(card.get("id"), str)}
 

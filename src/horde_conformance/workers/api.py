@@ -4,14 +4,14 @@ import asyncio
 import json
 from urllib.parse import quote
 
-from ...cases.overlay import Json
-from ...checks.observation import Observation
-from ...endpoints import WORKER_API
-from ...net.throttle import Window, retry_after
-from ...net.transport import Transport
-from ...settings import Settings
 from ..calls import Call, address
-from ..classify import classify
+from ..cases.overlay import Json
+from ..config.settings import Settings
+from ..endpoints import WORKER_API
+from ..judge.classify import classify
+from ..net.throttle import Window, retry_after
+from ..net.transport import Transport
+from ..observation import Observation
 
 TIMEOUT = 30
 TRIES = 4

@@ -8,23 +8,23 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from .api import ReferenceFront, reference_front
-from .cases.listing import describe
-from .cases.loader import Catalogue
-from .cases.models import CaseFile
-from .cases.select import split_names
-from .cases.suites import DEFAULT
-from .errors import UsageError
-from .plan import plan
-from .report import console, files, html
-from .report.diff import LOST, changes
-from .report.progress import Progress
-from .report.terminal import Line, show
-from .results import read_results
-from .session import Session
-from .settings import Settings
-from .signals import Signals
-from .sources import read_settings
+from ..api import ReferenceFront, reference_front
+from ..cases.listing import describe
+from ..cases.loader import Catalogue
+from ..cases.models import CaseFile
+from ..cases.select import split_names
+from ..cases.suites import DEFAULT
+from ..config.settings import Settings
+from ..config.sources import read_settings
+from ..errors import UsageError
+from ..plan import plan
+from ..report import console, files, html
+from ..report.diff import LOST, changes
+from ..report.progress import Progress
+from ..report.terminal import Line, show
+from ..results import read_results
+from ..session import Session
+from ..signals import Signals
 
 FIXED_IN_DEMO = ("native_url", "header", "allow_http", "ca_bundle", "client_cert", "client_key")
 
@@ -87,7 +87,7 @@ def list_clauses(faults: bool, conditions: bool, **given: Any) -> int:
     if faults:
         _list_faults(given)
     elif conditions:
-        from .reference.conditions import CONDITIONS
+        from ..reference.conditions import CONDITIONS
 
         show(Line(f"{name:18}{each.summary}") for name, each in CONDITIONS.items())
     else:
@@ -101,7 +101,7 @@ def list_clauses(faults: bool, conditions: bool, **given: Any) -> int:
 
 
 def _list_faults(given: dict[str, Any]) -> None:
-    from .reference.faults import FAULTS
+    from ..reference.faults import FAULTS
 
     wanted = split_names(given["clause"] or ())
     if given["guarantees"]:

@@ -6,7 +6,7 @@ import jsonschema_rs
 
 from ..cases.vocabulary import openapi
 from ..endpoints import FRONT
-from .observation import Observation, Outcome
+from ..observation import Observation, Outcome
 
 
 @cache

@@ -2,9 +2,9 @@
 
 import math
 
-from ...cases.models import Script
-from ...cases.overlay import Json, overlay
-from ...cases.paths import value_at
+from ..cases.models import Script
+from ..cases.overlay import Json, overlay
+from ..cases.paths import value_at
 
 REASONING = "A greeting is due."
 

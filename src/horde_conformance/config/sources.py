@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..errors import UsageError
 from . import settings_file
-from .errors import UsageError
 from .settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, Settings, flag, same_front
 from .settings_file import FILE, Layer, Stated
 

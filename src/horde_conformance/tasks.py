@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 
-class Once(Generic[T]):
+class SingleFlight(Generic[T]):
     """Remembers each result that `lasting` approves of. After an error, the next to ask tries again."""
 
     def __init__(self, lasting: Callable[[T], bool] = lambda result: True) -> None:

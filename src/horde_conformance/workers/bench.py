@@ -3,11 +3,11 @@
 import asyncio
 import json
 
-from ...cases.models import Script
-from ...cases.overlay import Json
-from ...checks.observation import Outcome
-from ...net.throttle import now
-from ..once import detached
+from ..cases.models import Script
+from ..cases.overlay import Json
+from ..net.throttle import now
+from ..observation import Outcome
+from ..tasks import detached
 from . import script
 from .api import WorkerApi
 from .roster import Worker

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from .. import codes
-from ..cases.overlay import Json
-from ..endpoints import Endpoint
+from . import codes
+from .cases.overlay import Json
+from .endpoints import Endpoint
 
 
 class Outcome(Enum):

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .cases.suites import BUILTIN
-from .errors import UsageError
+from ..cases.suites import BUILTIN
+from ..errors import UsageError
+from ..text import unknown
 from .settings import KEY_VARIABLE, NAMES
-from .text import unknown
 
 FILE = "horde-conformance.toml"
 

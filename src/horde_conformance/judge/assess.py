@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from .. import codes
 from ..cases.steps import Aim, Expected, Step
+from ..observation import Job, Observation, Outcome
 from ..results import Difference, Status
 from . import contract
 from .finding import Cause, Control, Finding
 from .match import Mismatch, describe, mismatches
-from .observation import Job, Observation, Outcome
 
 _POOR = "needs a funded key: the account has too few kudos for this request"
 _NOBODY_WAIT = "30"  # The Retry-After of a fail_fast refusal when nobody is eligible; any other is a long queue.

@@ -9,15 +9,15 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import count
 
-from ...cases.models import Declaration
-from ...cases.overlay import models_of
-from ...checks.observation import Job, Observation, Outcome
-from ...net.messages import Response
-from ...net.throttle import now
-from ..body import job_id
 from ..calls import Call
-from ..halts import Abort, Inconclusive
-from ..once import detached
+from ..cases.models import Declaration
+from ..cases.overlay import models_of
+from ..judge.body import job_id
+from ..judge.exceptions import AbortRun, Inconclusive
+from ..net.messages import Response
+from ..net.throttle import now
+from ..observation import Job, Observation, Outcome
+from ..tasks import detached
 from .api import WorkerApi
 from .bench import MAX_FAULTS, Bench
 from .roster import Roster, Worker, refusal
@@ -41,7 +41,7 @@ class Crew:
         self._refusals: dict[str, Observation | None] = {}  # By token; None once any try may have made a job.
         self._turn = asyncio.Lock()
         self._polls: set[asyncio.Task[Observation]] = set()
-        self._stopped: Abort | None = None
+        self._stopped: AbortRun | None = None
 
     async def start(self) -> None:
         for role, accounts in await self.roster.candidates():
@@ -169,7 +169,7 @@ class Crew:
     async def _pop(self, worker: Worker) -> Observation:
         """An interrupt must not lose a job that a pop has just taken."""
         if self.bench.faults >= MAX_FAULTS:
-            raise Abort(f"our workers have faulted {self.bench.faults} jobs, and many more would harm the account")
+            raise AbortRun(f"our workers have faulted {self.bench.faults} jobs, and many more would harm the account")
         if self._stopped:
             raise self._stopped
         self._polls.add(task := detached(self._take(worker)))
@@ -188,7 +188,7 @@ class Crew:
             self._open.get(token[0]) if token else next((t for t in self._open.values() if t.owns_textless(job)), None)
         )
         if not (token or ticket) or job.get("chat") is not True:
-            self._stopped = Abort(STRANGER)
+            self._stopped = AbortRun(STRANGER)
             await self.bench.hand_back(worker, job)
             raise self._stopped
         if token and not ticket and (refused := self._refusals.get(token[0])):
@@ -222,7 +222,7 @@ class Crew:
 
     async def close(self, seconds: float) -> list[str]:
         """Leave no job held and no worker serving. Gives the names of those that may still be."""
-        self._stopped, self.api.hurried = Abort("the run has ended"), True
+        self._stopped, self.api.hurried = AbortRun("the run has ended"), True
         retired: list[Worker] = []
 
         async def retire(worker: Worker) -> None:

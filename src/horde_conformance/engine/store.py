@@ -5,16 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..cases.steps import Case
-from ..checks.finding import Finding
-from ..checks.observation import Observation
+from ..judge.finding import Finding
+from ..judge.result import StepResult
+from ..observation import Observation
 from ..plan import Plan
 from ..results import CaseResult, Results, Run, Status
-from . import tally
-from .judged import Judged
+from . import summary
 from .record import REASON, Recorder
 
 
-class Ledger:
+class ResultStore:
     def __init__(self, plan: Plan, on_result: Callable[[CaseResult], None]) -> None:
         self.recorder = Recorder(plan.redact, plan.settings.seed)
         self.results: dict[str, CaseResult] = {}
@@ -22,10 +22,10 @@ class Ledger:
         self._cases = list(plan.cases)
         self._on_result = on_result
 
-    def add(self, case: Case, judged: Judged) -> None:
+    def add(self, case: Case, judged: StepResult) -> None:
         self._set(self.recorder.case(case, self._plan.catalogue.clauses[case.clause], judged))
 
-    def add_unplanned(self, clause: str, label: str, title: str, judged: Judged) -> None:
+    def add_unplanned(self, clause: str, label: str, title: str, judged: StepResult) -> None:
         """A result that no written case stands for."""
         self._cases.append(case := Case(f"{clause}[{label}]", clause, title, Path(), 0, (), frozenset(), {}))
         self.add(case, judged)
@@ -34,7 +34,7 @@ class Ledger:
         """Give every case that has no result this one."""
         for case in self._cases:
             if case.id not in self.results:
-                self.add(case, Judged(Finding(status, reason)))
+                self.add(case, StepResult(Finding(status, reason)))
 
     def withdraw(self, cases: list[str], reason: str, control: Observation) -> None:
         for name in self.results.keys() & cases:
@@ -69,17 +69,17 @@ class Ledger:
                 self._require(clause, flag)
         pairs = [(case, self.results[case.id]) for case in self._cases]
         cases = [result for _, result in pairs]
-        checked, unchecked = tally.clause_results(plan, pairs)
+        checked, unchecked = summary.clause_results(plan, pairs)
         reasons = Counter(case.reason for case in cases if case.status == "inconclusive")
         if all(case.status == "skip" for case in cases):
             reasons[f"every selected case was skipped: {cases[0].reason}"] = 1
         return Results(
-            verdict=tally.verdict(cases, plan.settings.strict, not run.ended_early),
+            verdict=summary.verdict(cases, plan.settings.strict, not run.ended_early),
             reason=text(ending, REASON) or next((why for why, _ in reasons.most_common(1)), ""),
             run=run,
             clauses=checked,
             unchecked=unchecked,
-            options=tally.option_results(plan.catalogue, pairs, run.own_workers),
+            options=summary.option_results(plan.catalogue, pairs, run.own_workers),
             not_selected=[case.id for case in plan.left_out],
             cases=cases,
             exchanges=self.recorder.exchanges,

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from . import __version__, commands
-from .errors import Error
-from .redaction import Redactor
-from .report.terminal import Line, show
-from .settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, SHORT_FLAGS, flag, options
-from .signals import Signals
-from .text import log_safe
+from .. import __version__
+from ..config.settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, SHORT_FLAGS, flag, options
+from ..errors import Error
+from ..redaction import Redactor
+from ..report.terminal import Line, show
+from ..signals import Signals
+from ..text import log_safe
+from . import commands
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
 _IN_LIST = ("config", "profile", "suite", "guarantees", "clause", "skip_clause", "without_option")

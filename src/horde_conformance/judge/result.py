@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ..cases.steps import Step
-from ..checks.finding import Finding
-from ..checks.observation import Job, Observation
-from ..horde.halts import Halt
+from ..observation import Job, Observation
+from .exceptions import CannotJudge
+from .finding import Finding
 
 
 @dataclass(eq=False)
-class Judged:
+class StepResult:
     finding: Finding
     seen: Observation | None = None
     controls: list[Observation] = field(default_factory=list)
@@ -21,7 +21,7 @@ class Judged:
     as_yaml: str = ""
 
     @classmethod
-    def halted(cls, halt: Halt) -> Self:
+    def halted(cls, halt: CannotJudge) -> Self:
         return cls(Finding(halt.status, halt.reason, halt.cause), halt.seen)
 
     @property

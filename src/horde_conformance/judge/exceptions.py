@@ -1,11 +1,11 @@
 """What can keep a case, or the whole run, from going on."""
 
-from ..checks.finding import Cause
-from ..checks.observation import Observation
+from ..observation import Observation
 from ..results import Status
+from .finding import Cause
 
 
-class Halt(Exception):
+class CannotJudge(Exception):
     status: Status = "inconclusive"
     cause: Cause | None = None
 
@@ -15,7 +15,7 @@ class Halt(Exception):
         self.seen = seen
 
 
-class Skip(Halt):
+class Skip(CannotJudge):
     """This target cannot show the rule."""
 
     status = "skip"
@@ -30,7 +30,7 @@ class NeedsGeneration(Skip):
         super().__init__(f"{Cause.NO_GUARD.value}, so it needs {needs}")
 
 
-class Inconclusive(Halt):
+class Inconclusive(CannotJudge):
     """The case should have been judged, and could not be."""
 
 
@@ -38,5 +38,5 @@ class BudgetSpent(Inconclusive):
     """No request that could become a job may be sent."""
 
 
-class Abort(Halt):
+class AbortRun(CannotJudge):
     """Nothing more can be judged: the run ends."""

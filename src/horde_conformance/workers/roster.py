@@ -4,14 +4,14 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ... import __version__
-from ...cases.models import Declaration
-from ...cases.overlay import Json
-from ...checks.observation import Observation, Outcome
-from ...net.throttle import now
-from ...settings import Settings
-from ..halts import Abort
-from ..pool import Pool, speed
+from .. import __version__
+from ..cases.models import Declaration
+from ..cases.overlay import Json
+from ..config.settings import Settings
+from ..horde.pool import Pool, speed
+from ..judge.exceptions import AbortRun
+from ..net.throttle import now
+from ..observation import Observation, Outcome
 from .api import WorkerApi
 
 FAST = 5  # Tokens a second: the bar for a model that the backend does not know.
@@ -112,11 +112,11 @@ class Roster:
         seen = await self._api.user(key)
         match seen.document.get("reply"):
             case {"id": 0}:
-                raise Abort(f"--own-workers: {_CAUSES['AnonForbiddenWorker']}")
+                raise AbortRun(f"--own-workers: {_CAUSES['AnonForbiddenWorker']}")
             case {"id": int(number), **user} if seen.outcome is Outcome.SERVED:
                 return Account(key, number, user.get("trusted") is True)
         if seen.status == 404 and seen.code:
-            raise Abort(f"--own-workers: {_CAUSES['InvalidAPIKey']} ({seen.summary})", seen)
+            raise AbortRun(f"--own-workers: {_CAUSES['InvalidAPIKey']} ({seen.summary})", seen)
         raise refusal(seen, "--native-url names no backend with accounts")
 
     async def admit(self, worker: Worker, first_pop: Observation) -> bool:
@@ -132,7 +132,7 @@ class Roster:
         deadline = now() + CACHE
         while (details := await self.look_up(worker)).get("accepts_prompt_jobs") is not False:
             if "accepts_prompt_jobs" not in details or now() > deadline:
-                raise Abort("--own-workers: this backend has no chat workers: it ignores their declaration")
+                raise AbortRun("--own-workers: this backend has no chat workers: it ignores their declaration")
             await asyncio.sleep(3)
         if (
             first_pop.code
@@ -172,5 +172,5 @@ class Roster:
         return Outcome.SERVED in (paused.outcome, withdrawn.outcome)
 
 
-def refusal(seen: Observation, otherwise: str) -> Abort:
-    return Abort(f"--own-workers: {_CAUSES.get(seen.code or '', otherwise)} ({seen.summary})", seen)
+def refusal(seen: Observation, otherwise: str) -> AbortRun:
+    return AbortRun(f"--own-workers: {_CAUSES.get(seen.code or '', otherwise)} ({seen.summary})", seen)

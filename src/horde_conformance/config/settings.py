@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from .endpoints import ANONYMOUS_KEY
+from ..endpoints import ANONYMOUS_KEY
 
 KEY_VARIABLE, SECOND_KEY_VARIABLE = "HORDE_API_KEY", "HORDE_SECOND_API_KEY"
 SHORT_FLAGS = {"verbose": "-v", "exit_first": "-x"}

@@ -10,8 +10,8 @@ from horde_conformance import bundled
 from horde_conformance.cases.compile import compile_case
 from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
-from horde_conformance.checks.assess import assess, conclude
-from horde_conformance.checks.finding import Control, Finding
+from horde_conformance.judge.assess import assess, conclude
+from horde_conformance.judge.finding import Control, Finding
 
 from support.fronts import COMPLETION
 from support.observe import envelope, observe

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from horde_conformance.checks.observation import Job, Outcome
 from horde_conformance.endpoints import NATIVE
 from horde_conformance.horde.pool import facts
 from horde_conformance.net.messages import Loss
+from horde_conformance.observation import Job, Outcome
 
 from support.fronts import COMPLETION
 from support.observe import envelope, observe

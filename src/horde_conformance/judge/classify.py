@@ -6,12 +6,12 @@ import re
 from typing import NoReturn
 
 from .. import codes
+from ..calls import Call
 from ..cases.operators import HeaderValue
 from ..cases.overlay import Json, horde_of
-from ..checks.observation import Job, Observation, Outcome, Transcript
 from ..net.messages import Loss, Response
+from ..observation import Job, Observation, Outcome, Transcript
 from . import body
-from .calls import Call
 
 _UNCLEAR = {
     401: "the key was rejected; check HORDE_API_KEY",

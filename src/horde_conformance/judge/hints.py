@@ -2,8 +2,8 @@
 
 from .. import codes
 from ..cases.models import Clause
+from ..observation import Observation, Outcome
 from .finding import Cause, Finding
-from .observation import Observation, Outcome
 
 
 def hint(finding: Finding, seen: Observation, clause: Clause) -> str:

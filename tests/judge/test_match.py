@@ -5,8 +5,8 @@ import pytest
 from horde_conformance.cases.operators import OPERATORS, HeaderValue
 from horde_conformance.cases.paths import MISSING, values_at
 from horde_conformance.cases.values import Field
-from horde_conformance.checks.drift import unknown_options
-from horde_conformance.checks.match import meets, mismatches
+from horde_conformance.judge.drift import unknown_options
+from horde_conformance.judge.match import meets, mismatches
 
 TABLE = [
     ("is", {"a": [True]}, {"a": [True]}, {"a": [1]}),

@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...cases.overlay import Json
-from ...cases.paths import value_at
-from ...net.messages import Response
 from ..calls import Call
+from ..cases.overlay import Json
+from ..cases.paths import value_at
+from ..net.messages import Response
 
 
 @dataclass(frozen=True)

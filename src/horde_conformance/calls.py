@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from .. import __version__
-from ..cases.overlay import OMIT, Json
-from ..cases.secrets import header_variable
-from ..checks.observation import Transcript
-from ..endpoints import Endpoint
-from ..net.messages import Request
-from ..settings import Settings
+from . import __version__
+from .cases.overlay import OMIT, Json
+from .cases.secrets import header_variable
+from .config.settings import Settings
+from .endpoints import Endpoint
+from .net.messages import Request
+from .observation import Transcript
 
 
 @dataclass(frozen=True, slots=True)
