@@ -3,6 +3,7 @@
 import asyncio
 import random
 from dataclasses import dataclass, replace
+from typing import Any
 
 from starlette.middleware import Middleware
 from starlette.responses import HTMLResponse, PlainTextResponse
@@ -12,8 +13,9 @@ from .backend import Backend
 from .chat import Chat, text
 from .front import CHAT_PATH, Front
 from .jobs import Job, Quote
+from .limits import Limits
 from .overrides import after
-from .queue import Attempt
+from .queue import Attempt, Queue
 from .refusal import Json, Refusal, from_backend, json_response, no_worker
 from .registry import Registry
 from .simulated import Simulator
@@ -23,37 +25,65 @@ from .workers import ALPHA, Worker, worker_id
 
 @dataclass(frozen=True)
 class Condition:
+    """Something that a conforming deployment meets, and the override that simulates it."""
+
     summary: str
     override: type
 
 
-def _pool(summary: str, *more: Worker, **changes: object) -> Condition:
-    """The usual workers, with `changes` to those of the first model, and some more."""
+def _extra_workers(*extra: Worker) -> type:
+    """Return an override that lists these workers before the usual ones. An empty pool stays empty."""
 
-    class Changed(Registry):
+    class WithExtraWorkers(Registry):
         def __init__(self, workers: list[Worker]) -> None:
-            usual = [replace(each, **changes) if each.model == ALPHA else each for each in workers]  # type: ignore[arg-type]
-            super().__init__([*map(replace, more), *usual] if workers else [])
+            if workers:
+                copies = [replace(worker) for worker in extra]  # Deployments must not share a worker's state.
+                workers = copies + workers
+            super().__init__(workers)
 
-    return Condition(summary, Changed)
+    return WithExtraWorkers
+
+
+def _changed_alpha_workers(**changes: Any) -> type:
+    """Return an override that changes these fields in each worker of the model `ALPHA`."""
+
+    def changed(worker: Worker) -> Worker:
+        return replace(worker, **changes) if worker.model == ALPHA else worker
+
+    class WithChangedWorkers(Registry):
+        def __init__(self, workers: list[Worker]) -> None:
+            super().__init__([changed(worker) for worker in workers])
+
+    return WithChangedWorkers
 
 
 async def _reset(scope: Scope, receive: Receive, send: Send) -> None:
+    """Promise a body and send none, so that the server drops the connection."""
     await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"99")]})
 
 
 def flaky(seed: int, share: float = 0.01) -> type:
-    """A share of the chat requests meets trouble before the front reads them."""
-    unavailable = json_response(Refusal(502, "HordeUnavailable", None, "No backend connects.").envelope(), 502)
-    page = HTMLResponse("<html><title>502 Bad Gateway</title></html>", 502)
-    troubles: list[ASGIApp] = [PlainTextResponse("Internal Server Error", 500), page, unavailable, _reset]
+    """Return an override under which a share of the chat requests get a 500, a 502 or a reset.
+
+    A gateway answers them, so the front never reads them.
+    """
+    unavailable = Refusal(502, "HordeUnavailable", None, "No backend connects.")
+    troubles: list[ASGIApp] = [
+        PlainTextResponse("Internal Server Error", 500),
+        HTMLResponse("<html><title>502 Bad Gateway</title></html>", 502),
+        json_response(unavailable.envelope(), 502),
+        _reset,
+    ]
 
     def gateway(app: ASGIApp) -> ASGIApp:
-        dice = random.Random(seed)
+        rng = random.Random(seed)
 
         async def call(scope: Scope, receive: Receive, send: Send) -> None:
-            unlucky = scope["path"] == CHAT_PATH and dice.random() < share
-            await (dice.choice(troubles) if unlucky else app)(scope, receive, send)
+            if scope["path"] == CHAT_PATH and rng.random() < share:
+                trouble = rng.choice(troubles)
+                await trouble(scope, receive, send)
+            else:
+                await app(scope, receive, send)
 
         return call
 
@@ -61,6 +91,8 @@ def flaky(seed: int, share: float = 0.01) -> type:
 
 
 class _Busy(Backend):
+    """Refuses every fail_fast request, as if the queue were seven minutes long."""
+
     def check_servable(self, job: Job) -> None:
         super().check_servable(job)
         if job.chat.options["availability_mode"] == "fail_fast":
@@ -68,6 +100,8 @@ class _Busy(Backend):
 
 
 class _Poor(Backend):
+    """Treats every account as too poor for a long prompt, or for leaving out slow workers."""
+
     def check_cost(self, chat: Chat, quote: Quote) -> None:
         super().check_cost(chat, quote)
         if quote.fit.tokens > 4096 or not chat.options["slow_workers"]:
@@ -75,6 +109,8 @@ class _Poor(Backend):
 
 
 class _LosingWorkers(Simulator):
+    """Removes the worker that served every sixth job."""
+
     def work(self, job: Job) -> None:
         super().work(job)
         if len(self.queue.jobs) % 6 == 0 and job.worker:
@@ -82,12 +118,16 @@ class _LosingWorkers(Simulator):
 
 
 class _GainingWorkers(Simulator):
+    """Adds a worker of another model after each job."""
+
     def work(self, job: Job) -> None:
         super().work(job)
         self.queue.registry.workers.append(Worker(f"newcomer-{len(self.queue.jobs)}", "newcomer-7b"))
 
 
 class _FailingWorkers(Simulator):
+    """Faults every streamed job."""
+
     def answer(self, attempt: Attempt) -> None:
         if attempt.job.chat.body.get("stream"):
             raise Refusal(500, "Crashed", None, "The worker failed.")
@@ -95,26 +135,38 @@ class _FailingWorkers(Simulator):
 
 
 class _RealTokens(Simulator):
+    """Counts tokens more like a tokenizer than the backend's estimate does, and faults a prompt that overflows."""
+
     def answer(self, attempt: Attempt) -> None:
         fit = attempt.job.quote.fit
-        words = " ".join(map(text, fit.messages))
-        if len(words.split()) + words.count(",") + words.count(".") + 4 * len(fit.messages) > fit.context:
+        prompt = " ".join(text(message) for message in fit.messages)
+        words = len(prompt.split())
+        punctuation = prompt.count(",") + prompt.count(".")
+        message_overhead = 4 * len(fit.messages)
+        if words + punctuation + message_overhead > fit.context:
             raise Refusal(400, "Overflow", None, "The prompt does not fit.")
         super().answer(attempt)
 
 
 class _Cached(WorkerApi):
-    """A worker's details are 30 s old."""
+    """Keeps each worker's details for 30 s."""
+
+    def __init__(self, queue: Queue, limits: Limits) -> None:
+        super().__init__(queue, limits)
+        self._cached_details: dict[str, Json] = {}
+        self._cached_at: dict[str, float] = {}
 
     def details(self, worker: Worker) -> Json:
-        seen: dict[str, tuple[float, Json]] = vars(self).setdefault("seen", {})
         now = asyncio.get_running_loop().time()
-        if worker.id not in seen or now - seen[worker.id][0] > 30:
-            seen[worker.id] = now, super().details(worker)
-        return seen[worker.id][1]
+        is_fresh = worker.id in self._cached_at and now - self._cached_at[worker.id] <= 30
+        if not is_fresh:
+            self._cached_details[worker.id] = super().details(worker)
+            self._cached_at[worker.id] = now
+        return self._cached_details[worker.id]
 
 
-_IDLE = (
+_MORE_ALPHA_WORKERS = [Worker(worker_id(digit), ALPHA) for digit in "bcde"]
+_IDLE_WORKERS = (
     Worker("0-paused", ALPHA, paused=True),
     Worker("0-safe-for-work", ALPHA, nsfw=False),
     Worker("0-no-guarantee", ALPHA, features=frozenset({"tools"})),
@@ -124,18 +176,25 @@ _IDLE = (
 CONDITIONS = {
     "busy": Condition("has a long queue, so it refuses every fail_fast request", _Busy),
     "flaky": Condition("answers one chat request in a hundred with a 500, a 502 or a reset", flaky(seed=1)),
-    "quantised": _pool("has a model id that ends in a quantisation suffix", model=f"{ALPHA}-IQ4_XS"),
+    "quantised": Condition(
+        "has a model id that ends in a quantisation suffix",
+        _changed_alpha_workers(model=f"{ALPHA}-IQ4_XS"),
+    ),
     "poor": Condition("wants kudos up front for a long prompt or a fast worker", _Poor),
     "losing-workers": Condition("loses the worker of every sixth job", _LosingWorkers),
     "gaining-workers": Condition("gains a worker of another model with each job", _GainingWorkers),
     "failing-workers": Condition("has workers that fail after a stream has begun", _FailingWorkers),
     "real-tokens": Condition("has workers that count real tokens, and fault what overflows", _RealTokens),
-    "idle-workers": _pool("lists workers that never take the request", *_IDLE),
-    "crowded": _pool("has nine workers of one model", *(Worker(worker_id(digit), ALPHA) for digit in "bcde")),
-    "openai-name": _pool("has a worker that registered gpt-4o", Worker(worker_id("b"), "gpt-4o")),
-    "near-the-bar": _pool("has a 13B model at 4.5 tokens a second", model="koboldcpp/alpha-13b", speed=4.5),
-    "forked-bridge": _pool(
-        "has a worker on a fork of a validated bridge", Worker("0-fork", ALPHA, agent="AI Horde Worker~x:1:x")
+    "idle-workers": Condition("lists workers that never take the request", _extra_workers(*_IDLE_WORKERS)),
+    "crowded": Condition("has nine workers of one model", _extra_workers(*_MORE_ALPHA_WORKERS)),
+    "openai-name": Condition("has a worker that registered gpt-4o", _extra_workers(Worker(worker_id("b"), "gpt-4o"))),
+    "near-the-bar": Condition(
+        "has a 13B model at 4.5 tokens a second",
+        _changed_alpha_workers(model="koboldcpp/alpha-13b", speed=4.5),
+    ),
+    "forked-bridge": Condition(
+        "has a worker on a fork of a validated bridge",
+        _extra_workers(Worker("0-fork", ALPHA, agent="AI Horde Worker~x:1:x")),
     ),
     "cached": Condition("shows a worker's details as they were up to 30 s ago", _Cached),
 }

@@ -32,57 +32,87 @@ from .workers import mixed_pool
 Part = TypeVar("Part")
 
 
+def _with_overrides(base: type[Part], overrides: tuple[type, ...]) -> type[Part]:
+    """Return a class that combines every override of `base`. An earlier override wraps the later ones."""
+    subclasses = [override for override in overrides if issubclass(override, base)]
+    if not subclasses:
+        return base
+    return cast(type[Part], type(base.__name__, (*subclasses, base), {}))
+
+
 class Deployment:
-    """The conforming deployment, with any part replaced by the subclasses given in `overrides`."""
+    """The conforming deployment, with any part replaced by the subclasses given in `overrides`.
+
+    `empty` leaves out the simulated workers, `limits` enforces the rate limits, and `latency` delays every answer by
+    that many seconds. `front` and `native` are the two ASGI apps.
+    """
 
     def __init__(self, *overrides: type, empty: bool = False, limits: bool = False, latency: float = 0) -> None:
         def part(base: type[Part]) -> type[Part]:
-            bases = [override for override in overrides if issubclass(override, base)]
-            return cast(type[Part], type(base.__name__, (*bases, base), {})) if bases else base
+            return _with_overrides(base, overrides)
 
+        workers = [] if empty else mixed_pool()
         self.limits = part(Limits)(limits)
-        self.registry = part(Registry)([] if empty else mixed_pool())
-        self.queue = part(Queue)(self.registry, part(Router)())
-        backend = part(Backend)(self.limits, part(Fitter)(), self.queue, part(Simulator)(self.queue))
-        front = part(Front)(part(FrontValidator)(), backend, part(Delivery)(backend, part(Replies)()), latency)
-        native, workers = part(Native)(part(NativeValidator)(), backend), part(WorkerApi)(self.queue, self.limits)
+        self.registry = part(Registry)(workers)
+        router = part(Router)()
+        self.queue = part(Queue)(self.registry, router)
 
-        handlers = {HTTPException: _no_route, ClientDisconnect: _no_route}
+        fitter = part(Fitter)()
+        simulator = part(Simulator)(self.queue)
+        backend = part(Backend)(self.limits, fitter, self.queue, simulator)
+
+        replies = part(Replies)()
+        delivery = part(Delivery)(backend, replies)
+        front_validator = part(FrontValidator)()
+        front = part(Front)(front_validator, backend, delivery, latency)
+
+        native_validator = part(NativeValidator)()
+        native = part(Native)(native_validator, backend)
+        worker_api = part(WorkerApi)(self.queue, self.limits)
+        native_routes = native.routes(latency) + worker_api.routes(latency)
+
+        handlers = {HTTPException: _error_as_json, ClientDisconnect: _error_as_json}
         self.front: ASGIApp = Starlette(
             routes=front.routes(), middleware=front.middleware(), exception_handlers=handlers
         )
-        self.native: ASGIApp = Starlette(
-            routes=[*native.routes(latency), *workers.routes(latency)], exception_handlers=handlers
-        )
+        self.native: ASGIApp = Starlette(routes=native_routes, exception_handlers=handlers)
 
     @contextmanager
     def running(self, port: int = 0, native_port: int = 0) -> Iterator[tuple[str, str]]:
-        """Serve both routes, and give the front's URL and the native one."""
-        with serving((self.front, port), (self.native, native_port)) as (front, native):
-            yield front, f"{native}/api"
+        """Serve both apps until the block ends, and yield the front's URL and the native API's."""
+        with serving((self.front, port), (self.native, native_port)) as (front_url, native_url):
+            yield front_url, f"{native_url}/api"
 
 
-async def _no_route(request: Request, error: Exception) -> Response:
-    return json_response({"detail": getattr(error, "detail", "Bad Request")}, getattr(error, "status_code", 400))
+async def _error_as_json(request: Request, error: Exception) -> Response:
+    """Answer an unknown path or method as FastAPI does, and a client that left mid-request with a 400."""
+    if isinstance(error, HTTPException):
+        return json_response({"detail": error.detail}, error.status_code)
+    return json_response({"detail": "Bad Request"}, 400)
 
 
 @contextmanager
 def serving(*apps: tuple[ASGIApp, int]) -> Iterator[list[str]]:
-    """Serve each app on its port of 127.0.0.1, all from one thread, and give their URLs."""
+    """Serve each app on its port of 127.0.0.1, all from one thread, and yield their URLs. Port 0 picks a free one."""
     with ExitStack() as stack:
-        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", port), backlog=256)) for _, port in apps]
-        by_port = {listener.getsockname()[1]: app for listener, (app, _) in zip(listeners, apps, strict=True)}
-        for listener in listeners:
+        listeners = []
+        app_by_port = {}
+        for app, port in apps:
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", port), backlog=256))
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            listeners.append(listener)
+            _host, bound_port = listener.getsockname()
+            app_by_port[bound_port] = app
 
         async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-            await by_port[scope["server"][1]](scope, receive, send)
+            _host, port = scope["server"]
+            await app_by_port[port](scope, receive, send)
 
         server = uvicorn.Server(uvicorn.Config(dispatch, log_config=None, lifespan="off", timeout_graceful_shutdown=1))
         thread = threading.Thread(target=server.run, args=(listeners,), daemon=True)
         thread.start()
         try:
-            yield [f"http://127.0.0.1:{port}" for port in by_port]
+            yield [f"http://127.0.0.1:{port}" for port in app_by_port]
         finally:
             server.should_exit = True
             thread.join()

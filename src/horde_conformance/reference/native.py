@@ -16,6 +16,8 @@ from .validation import NativeValidator
 
 
 def native_route(methods: str, path: str, handler: Callable[[Request], Awaitable[Response]], latency: float) -> Route:
+    """Return a route under /api/v2 that answers errors in the native form. Spaces separate the `methods`."""
+
     async def endpoint(request: Request) -> Response:
         await asyncio.sleep(latency)
         try:
@@ -23,17 +25,26 @@ def native_route(methods: str, path: str, handler: Callable[[Request], Awaitable
         except Refusal as refusal:
             return refusal.native_response()
         except ValidationError as failure:
-            errors = {".".join(map(str, error["loc"])): error["msg"] for error in failure.errors()}
-            return json_response({"message": "Input payload validation failed", "errors": errors}, 400)
+            return _invalid_payload(failure)
 
     return Route(f"/api/v2{path}", endpoint, methods=methods.split())
 
 
+def _invalid_payload(failure: ValidationError) -> Response:
+    errors = {}
+    for error in failure.errors():
+        path = ".".join(str(part) for part in error["loc"])
+        errors[path] = error["msg"]
+    return json_response({"message": "Input payload validation failed", "errors": errors}, 400)
+
+
 class Native:
+    """The asynchronous chat API: a client submits a request, and then polls for its status."""
+
     def __init__(self, validator: NativeValidator, backend: Backend) -> None:
         self.validator = validator
         self.backend = backend
-        self.operations: dict[tuple[str, str], Job] = {}
+        self.operations: dict[tuple[str, str], Job] = {}  # By API key and operation key.
 
     def routes(self, latency: float) -> list[Route]:
         return [
@@ -42,35 +53,51 @@ class Native:
         ]
 
     async def submit(self, request: Request) -> Response:
-        if not (key := request.headers.get("apikey")):
+        key = request.headers.get("apikey")
+        if not key:
             raise from_backend(401, "InvalidAPIKey", "Send an apikey header.")
         chat = self.validator.read(await request.body())
-        return self.accept(chat, self.backend.quote(chat, key), key)
+        quote = self.backend.quote(chat, key)
+        return self.accept(chat, quote, key)
 
     def accept(self, chat: Chat, quote: Quote, key: str) -> Response:
+        """Queue an admitted request and answer 202. A dry run or a replay queues nothing, and gets a 200."""
         if chat.options["dry_run"]:
             resolved = {"model": quote.models[0], "max_context_length": quote.fit.context}
             return json_response({"kudos": quote.kudos, "resolved": resolved})
-        if first := self.replayed(chat, key):
-            return json_response({"id": first.id, "kudos": first.quote.kudos})
+
+        earlier_job = self.replayed(chat, key)
+        if earlier_job:
+            return json_response({"id": earlier_job.id, "kudos": earlier_job.quote.kudos})
+
         job = self.backend.create(chat, quote, key)
-        if operation := chat.options["operation_key"]:
-            self.operations[key, operation] = job
+        operation_key = chat.options["operation_key"]
+        if operation_key:
+            self.operations[key, operation_key] = job
         self.backend.simulator.work(job)
         return json_response({"id": job.id, "kudos": quote.kudos}, 202)
 
     def replayed(self, chat: Chat, key: str) -> Job | None:
-        first = self.operations.get((key, chat.options["operation_key"]))
-        if first and first.chat.body != chat.body:
+        """Return the job that this account made with the same operation key, if any. Refuse if the bodies differ."""
+        earlier_job = self.operations.get((key, chat.options["operation_key"]))
+        if earlier_job and earlier_job.chat.body != chat.body:
             raise from_backend(400, "OperationKeyConflict", "This operation key belongs to another request.")
-        return first
+        return earlier_job
 
     async def status(self, request: Request) -> Response:
-        if not (job := self.backend.queue.jobs.get(request.path_params["id"])):
+        """Report on a job. A DELETE cancels it first."""
+        job = self.backend.queue.jobs.get(request.path_params["id"])
+        if not job:
             raise from_backend(404, "RequestNotFound", "No such request.")
         if request.method == "DELETE":
             self.backend.queue.cancel(job)
-        done = [(job.reply, job.worker)] if job.reply and job.worker else []
-        generations = [{"message": reply["message"], "worker_id": w.id, "model": w.model} for reply, w in done]
-        state = {"done": bool(done), "faulted": bool(job.error), "context_adjustments": job.quote.fit.adjustments}
-        return json_response(state | {"generations": generations})
+        generations = []
+        if job.reply and job.worker:
+            generations.append({"message": job.reply["message"], "worker_id": job.worker.id, "model": job.worker.model})
+        status = {
+            "done": bool(generations),
+            "faulted": bool(job.error),
+            "context_adjustments": job.quote.fit.adjustments,
+            "generations": generations,
+        }
+        return json_response(status)

@@ -29,7 +29,18 @@ class Attempt:
     closed: bool = False
 
 
+def _tokens_per_second(attempt: Attempt, message: Json) -> float:
+    """Estimate a worker's speed from the length of its reply, and the time since it took the job."""
+    characters = len(text(message)) + len(message.get("reasoning_content") or "")
+    tokens = max(20, math.ceil(characters / 4))
+    tokens = min(tokens, attempt.job.quote.fit.max_length)
+    seconds = asyncio.get_running_loop().time() - attempt.began
+    return tokens / max(seconds, 0.001)
+
+
 class Queue:
+    """Holds every job and attempt, finished ones too, and checks what workers hand in."""
+
     def __init__(self, registry: Registry, router: Router) -> None:
         self.registry = registry
         self.router = router
@@ -47,29 +58,43 @@ class Queue:
         return [worker for worker in self.registry.online() if self.router.eligible(worker, job)]
 
     def pop(self, worker: Worker) -> Attempt | None:
-        job = next((job for job in self.jobs.values() if job.waiting and self.router.offers(worker, job)), None)
-        return self.hand(job, worker) if job else None
+        """Hand the worker the oldest waiting job that it may take, if there is one."""
+        for job in self.jobs.values():
+            if job.waiting and self.router.offers(worker, job):
+                return self.hand(job, worker)
+        return None
 
     def hand(self, job: Job, worker: Worker) -> Attempt:
+        """Assign the job to the worker, and return the new attempt."""
         job.worker = worker
-        attempt = Attempt(str(uuid.uuid4()), job, worker, asyncio.get_running_loop().time())
-        return self.attempts.setdefault(attempt.id, attempt)
+        attempt = Attempt(str(uuid.uuid4()), job, worker, began=asyncio.get_running_loop().time())
+        self.attempts[attempt.id] = attempt
+        return attempt
 
     def post(self, attempt: Attempt, seq: int, delta: Json) -> Json:
+        """Take a worker's progress post, and return its acknowledgement. A repeated `seq` adds no text."""
         job = attempt.job
-        if attempt.closed or not job.relayed:
-            raise from_backend(404, "ChatJobAborted" if attempt.closed else "ChatProgressNotStreaming", "No stream.")
-        if seq > len(job.progress) + 1:
-            raise from_backend(409, "ChatProgressOutOfSequence", f"The next seq is {len(job.progress) + 1}.")
-        job.progress += [delta] if seq > len(job.progress) else []
-        attempt.closed = job.cancelled
+        if attempt.closed:
+            raise from_backend(404, "ChatJobAborted", "No stream.")
+        if not job.relayed:
+            raise from_backend(404, "ChatProgressNotStreaming", "No stream.")
+        next_seq = len(job.progress) + 1
+        if seq > next_seq:
+            raise from_backend(409, "ChatProgressOutOfSequence", f"The next seq is {next_seq}.")
+        if seq == next_seq:
+            job.progress.append(delta)
+        if job.cancelled:
+            attempt.closed = True
         job.changed.set()
         return {"accepted_seq": seq, "cancelled": job.cancelled}
 
     def fault(self, attempt: Attempt) -> None:
-        job, attempt.closed = attempt.job, True
+        """Close a failed attempt. The job waits again, unless text was already relayed or too many have failed."""
+        attempt.closed = True
         self.registry.record_fault(attempt.worker)
-        job.worker, job.faults = None, job.faults + 1
+        job = attempt.job
+        job.worker = None
+        job.faults += 1
         if job.progress:
             job.error = Refusal(502, "ChatStreamDiverged", None, "The worker restarted after text was sent.")
         elif job.faults >= MAX_FAULTS:
@@ -77,38 +102,50 @@ class Queue:
         job.changed.set()
 
     def submit(self, attempt: Attempt, reply: Json) -> None:
-        job, message = attempt.job, reply["message"]
+        """Finish the job with a worker's reply. If the reply is refused, the attempt stays open."""
+        self._check_reply(attempt, reply)
+        if not attempt.worker.simulated:
+            self.registry.record_speed(attempt.worker, _tokens_per_second(attempt, reply["message"]))
+        attempt.closed = True
+        attempt.job.reply = reply
+        attempt.job.changed.set()
+
+    def _check_reply(self, attempt: Attempt, reply: Json) -> None:
+        job = attempt.job
         if reply["model_id"] != attempt.worker.model:
             raise from_backend(400, "ChatModelMismatch", "The job is for another model.")
         if not self.is_valid(job, reply):
             raise from_backend(400, "ChatSubmitInvalid", "The reply's calls do not fit the offered tools.")
-        if job.chat.strict and not (self.keeps_choice(job, message) and self.keeps_format(job, message)):
-            raise from_backend(400, "ChatSubmitNonconformant", "The reply breaks tool_choice or response_format.")
-        if attempt.worker.owner:
-            length = len(text(message)) + len(message.get("reasoning_content") or "")
-            tokens = min(job.quote.fit.max_length, max(20, math.ceil(length / 4)))
-            seconds = asyncio.get_running_loop().time() - attempt.began
-            self.registry.record_speed(attempt.worker, tokens / max(seconds, 0.001))
-        attempt.closed, job.reply = True, reply
-        job.changed.set()
+        if job.chat.strict:
+            conforms = self.keeps_choice(job, reply["message"]) and self.keeps_format(job, reply["message"])
+            if not conforms:
+                raise from_backend(400, "ChatSubmitNonconformant", "The reply breaks tool_choice or response_format.")
 
     def is_valid(self, job: Job, reply: Json) -> bool:
-        calls, offered = reply["message"].get("tool_calls") or [], [t["function"]["name"] for t in job.chat.tools]
+        """Return whether the reply is either plain content, or calls of offered tools with distinct ids."""
+        message = reply["message"]
+        calls = message.get("tool_calls")
         if not calls:
-            return reply["message"].get("content") is not None and reply["finish_reason"] != "tool_calls"
-        return len({call["id"] for call in calls}) == len(calls) and all(
-            c["function"]["name"] in offered for c in calls
-        )
+            return message.get("content") is not None and reply["finish_reason"] != "tool_calls"
+        distinct_ids = {call["id"] for call in calls}
+        called = {call["function"]["name"] for call in calls}
+        offered = {tool["function"]["name"] for tool in job.chat.tools}
+        return len(distinct_ids) == len(calls) and called <= offered
 
     def keeps_choice(self, job: Job, message: Json) -> bool:
-        return bool(message.get("tool_calls")) or not (job.chat.must_call and job.chat.tools)
+        """Return whether the message has a tool call, if `tool_choice` demands one."""
+        if job.chat.must_call and job.chat.tools:
+            return bool(message.get("tool_calls"))
+        return True
 
     def keeps_format(self, job: Job, message: Json) -> bool:
-        if not job.chat.format or (message.get("tool_calls") and not message.get("content")):
+        """Return whether the message's content follows `response_format`."""
+        only_calls_tools = message.get("tool_calls") and not message.get("content")
+        if not job.chat.format or only_calls_tools:
             return True
         try:
             value = json.loads(message["content"])
-            schema = jsonschema_rs.validator_for(job.chat.strict_schema or {}, offline=True)
+            validator = jsonschema_rs.validator_for(job.chat.strict_schema or {}, offline=True)
         except ValueError:
             return False
-        return isinstance(value, dict) and schema.is_valid(value)
+        return isinstance(value, dict) and validator.is_valid(value)

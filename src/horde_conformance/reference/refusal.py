@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 NO_RETRY = {"x-should-retry": "false"}
 
-_TYPES = {
+_ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
     403: "permission_error",
@@ -18,16 +18,22 @@ _TYPES = {
     408: "timeout_error",
     429: "rate_limit_error",
 }
-_NATIVE_FORMS = {"max_kudos_exceeded": (400, "ChatKudosCapExceeded"), "no_eligible_worker": (403, "NoEligibleWorker")}
+# The native API's status and code, for the front's codes that it spells differently.
+_NATIVE_FORMS = {
+    "max_kudos_exceeded": (400, "ChatKudosCapExceeded"),
+    "no_eligible_worker": (403, "NoEligibleWorker"),
+}
 
 
 def json_response(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    """Starlette's own JSON response cannot encode a lone surrogate."""
+    """Return a JSON response. Starlette's own cannot encode a lone surrogate."""
     return Response(json.dumps(content), status, headers, "application/json")
 
 
 @dataclass
 class Refusal(Exception):
+    """An error answer. Any part may raise one, and the route turns it into a response."""
+
     status: int
     code: str
     param: str | None
@@ -36,14 +42,26 @@ class Refusal(Exception):
 
     @property
     def headers(self) -> dict[str, str]:
-        final = "request_id" in self.metadata or self.code == "no_eligible_worker"
-        wait = self.metadata.get("retry_after")
-        return (NO_RETRY if final else {}) | ({"Retry-After": str(wait)} if wait else {})
+        """The headers that tell a client whether to retry, and when."""
+        headers = {}
+        job_was_created = "request_id" in self.metadata
+        if job_was_created or self.code == "no_eligible_worker":
+            headers.update(NO_RETRY)
+        retry_after = self.metadata.get("retry_after")
+        if retry_after:
+            headers["Retry-After"] = str(retry_after)
+        return headers
 
     def envelope(self) -> Json:
-        kind = _TYPES.get(self.status, "api_error")
-        error = {"message": self.message, "type": kind, "param": self.param, "code": self.code}
-        return {"error": error | {"metadata": dict(self.metadata)}}
+        """Return the error as the front sends it, in OpenAI's shape."""
+        error = {
+            "message": self.message,
+            "type": _ERROR_TYPES.get(self.status, "api_error"),
+            "param": self.param,
+            "code": self.code,
+            "metadata": dict(self.metadata),
+        }
+        return {"error": error}
 
     def native_response(self) -> Response:
         status, code = _NATIVE_FORMS.get(self.code, (self.status, self.code))
@@ -63,6 +81,7 @@ def conflict(param: str | None, message: str) -> Refusal:
 
 
 def from_backend(status: int, code: str, message: str, param: str | None = None) -> Refusal:
+    """Return an error of the backend's, whose code the front repeats as `metadata.rc`."""
     return Refusal(status, code, param, message, {"rc": code})
 
 

@@ -5,110 +5,186 @@ import math
 import time
 
 from .chat import text
+from .context import CHARACTERS_PER_TOKEN
 from .jobs import Job
 from .refusal import Json
 from .workers import Worker
 
 # The parameters that a model offers when one worker declares these features.
 _PARAMETERS = {
-    **{name: {name} for name in ("seed", "frequency_penalty", "presence_penalty", "reasoning_effort", "tools")},
+    "seed": {"seed"},
+    "frequency_penalty": {"frequency_penalty"},
+    "presence_penalty": {"presence_penalty"},
+    "reasoning_effort": {"reasoning_effort"},
+    "tools": {"tools"},
     "parallel_tool_calls": {"tools"},
     "tool_choice": {"tools", "tool_choice_enforced"},
 }
 
 
-def _tokens(words: str) -> int:
-    return math.ceil(len(words) / 3)
+def _estimate_tokens(output: str, job: Job) -> int:
+    """Estimate the tokens in a worker's output, which cannot be more than the job allowed."""
+    return min(math.ceil(len(output) / CHARACTERS_PER_TOKEN), job.quote.fit.max_length)
+
+
+def _any_declares(workers: list[Worker], features: set[str]) -> bool:
+    """Return whether a single worker declares all of these features."""
+    return any(features <= worker.features for worker in workers)
+
+
+def _supported_parameters(workers: list[Worker]) -> list[str]:
+    supported = ["max_tokens", "temperature", "top_p", "stop"]
+    for parameter, features in _PARAMETERS.items():
+        if _any_declares(workers, features):
+            supported.append(parameter)
+    if _any_declares(workers, {"json_object"}) or _any_declares(workers, {"json_schema"}):
+        supported.append("response_format")
+    return supported
+
+
+def _finish_reason(job: Job, reply: Json) -> object:
+    """Return the worker's finish reason, except that a call which `tool_choice` named ends in `stop`."""
+    function_was_named = isinstance(job.chat.body.get("tool_choice"), dict)
+    if function_was_named and reply["finish_reason"] == "tool_calls":
+        return "stop"
+    return reply["finish_reason"]
+
+
+def _unsent_deltas(message: Json, sent: Json) -> list[Json]:
+    """Return the deltas that complete `message` for a client that already has the text in `sent`."""
+    deltas: list[Json] = []
+    if "role" not in sent:
+        deltas.append({"role": "assistant"})
+    for key in ("reasoning_content", "content"):
+        whole_text = message.get(key) or ""
+        sent_length = len(sent.get(key, ""))
+        if len(whole_text) > sent_length:
+            deltas.append({key: whole_text[sent_length:]})
+    if message.get("tool_calls"):
+        indexed_calls = [{"index": index, **call} for index, call in enumerate(message["tool_calls"])]
+        deltas.append({"tool_calls": indexed_calls})
+    return deltas
 
 
 class Replies:
+    """Builds the JSON of the front's successful answers."""
+
     def card(self, model: str, workers: list[Worker]) -> Json:
-        declared = {feature for worker in workers for feature in worker.features}
-        offered = [name for name, needed in _PARAMETERS.items() if any(needed <= w.features for w in workers)]
-        offered += ["response_format"] if declared & {"json_object", "json_schema"} else []
-        inputs = ["text", "image"] if "vision" in declared else ["text"]
-        context, longest = max(w.context for w in workers), max(w.max_length for w in workers)
-        modalities = {"input_modalities": inputs, "output_modalities": ["text"]}
+        """Return a model's entry in the model list, which shows the best that any of its workers offers."""
+        inputs = ["text", "image"] if _any_declares(workers, {"vision"}) else ["text"]
+        largest_context = max(worker.context for worker in workers)
+        longest_reply = max(worker.max_length for worker in workers)
         return {
             "id": model,
             "object": "model",
             "created": 0,
             "owned_by": "aihorde",
-            "context_length": context,
-            "architecture": {"modality": f"{'+'.join(inputs)}->text", **modalities},
-            "top_provider": {"context_length": context, "max_completion_tokens": longest},
-            "supported_parameters": ["max_tokens", "temperature", "top_p", "stop", *offered],
+            "context_length": largest_context,
+            "architecture": {
+                "modality": "+".join(inputs) + "->text",
+                "input_modalities": inputs,
+                "output_modalities": ["text"],
+            },
+            "top_provider": {"context_length": largest_context, "max_completion_tokens": longest_reply},
+            "supported_parameters": _supported_parameters(workers),
             "x_horde": {"workers": len(workers)},
         }
 
     def head(self, job: Job) -> Json:
-        """What a completion and each of its chunks begin with."""
+        """Return the fields that a completion and each of its chunks begin with."""
         assert job.worker is not None
         digest = hashlib.sha256(f"{job.worker.id}{job.worker.model}".encode()).hexdigest()
-        named = {"id": f"chatcmpl-{job.id}", "created": int(time.time()), "model": job.worker.model}
-        return named | {"system_fingerprint": f"fp_{digest[:10]}"}
+        return {
+            "id": f"chatcmpl-{job.id}",
+            "created": int(time.time()),
+            "model": job.worker.model,
+            "system_fingerprint": f"fp_{digest[:10]}",
+        }
 
     def visible(self, job: Job, said: Json) -> Json:
-        """The parts of a message or a delta that the client may see."""
-        keys = ["reasoning_content"] * job.chat.options["include_reasoning"] + ["content", "tool_calls"]
+        """Return the parts of a worker's message or delta that the client may see, without the empty ones."""
+        keys = ["content", "tool_calls"]
+        if job.chat.options["include_reasoning"]:
+            keys.insert(0, "reasoning_content")
         shown = {key: said[key] for key in keys if said.get(key)}
-        if "tool_calls" in shown and job.chat.strict and job.chat.body.get("parallel_tool_calls") is False:
+        one_call_only = job.chat.strict and job.chat.body.get("parallel_tool_calls") is False
+        if one_call_only and "tool_calls" in shown:
             shown["tool_calls"] = shown["tool_calls"][:1]
         return shown
 
     def completion(self, job: Job) -> Json:
         assert job.reply is not None
         reply = job.reply
-        message = {"role": "assistant", "content": reply["message"].get("content")} | self.visible(
-            job, reply["message"]
-        )
-        forced = isinstance(job.chat.body.get("tool_choice"), dict) and reply["finish_reason"] == "tool_calls"
-        choice = {"index": 0, "message": message, "finish_reason": "stop" if forced else reply["finish_reason"]}
-        choice |= {"native_finish_reason": reply.get("native_finish_reason"), "logprobs": None}
-        body = {"object": "chat.completion", "choices": [choice], "usage": self.usage(job, reply)}
-        return self.head(job) | body | {"x_horde": self.provenance(job, reply)}
+        message = {"role": "assistant", "content": reply["message"].get("content")}
+        message.update(self.visible(job, reply["message"]))
+        choice = {
+            "index": 0,
+            "message": message,
+            "finish_reason": _finish_reason(job, reply),
+            "native_finish_reason": reply.get("native_finish_reason"),
+            "logprobs": None,
+        }
+        return {
+            **self.head(job),
+            "object": "chat.completion",
+            "choices": [choice],
+            "usage": self.usage(job, reply),
+            "x_horde": self.provenance(job, reply),
+        }
 
     def usage(self, job: Job, reply: Json) -> Json:
-        limit, thought = job.quote.fit.max_length, reply["message"].get("reasoning_content") or ""
-        prompt = reply.get("prompt_tokens", job.quote.fit.tokens)
-        generated = reply.get("completion_tokens", min(_tokens(thought + text(reply["message"])), limit))
-        usage = {"prompt_tokens": prompt, "completion_tokens": generated, "total_tokens": prompt + generated}
-        if thought or "reasoning_tokens" in reply:
-            reasoning = reply.get("reasoning_tokens", min(_tokens(thought), limit))
-            usage["completion_tokens_details"] = {"reasoning_tokens": reasoning}
+        """Return the worker's token counts, with an estimate for each that it left out."""
+        reasoning = reply["message"].get("reasoning_content") or ""
+        output = reasoning + text(reply["message"])
+        prompt_tokens = reply.get("prompt_tokens", job.quote.fit.tokens)
+        completion_tokens = reply.get("completion_tokens", _estimate_tokens(output, job))
+        usage = {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": completion_tokens,
+            "total_tokens": prompt_tokens + completion_tokens,
+        }
+        if reasoning or "reasoning_tokens" in reply:
+            reasoning_tokens = reply.get("reasoning_tokens", _estimate_tokens(reasoning, job))
+            usage["completion_tokens_details"] = {"reasoning_tokens": reasoning_tokens}
         return usage
 
     def provenance(self, job: Job, reply: Json) -> Json:
+        """Return the `x_horde` object: who served the job, what it cost, and what was adjusted."""
         assert job.worker is not None
-        known = {
-            "context_adjustments": job.quote.fit.adjustments,
-            "notice": not text(reply["message"]).strip() and "The reply has no visible text.",
-        }
-        return {
+        worker_counted_tokens = "prompt_tokens" in reply and "completion_tokens" in reply
+        provenance: Json = {
             "request_id": job.id,
             "kudos": job.quote.kudos,
-            "estimated_usage": not {"prompt_tokens", "completion_tokens"} <= reply.keys(),
+            "estimated_usage": not worker_counted_tokens,
             "worker_id": job.worker.id,
             "worker_name": job.worker.name,
             "charge_basis": "output_estimate",
-        } | {key: value for key, value in known.items() if value}
+        }
+        if job.quote.fit.adjustments:
+            provenance["context_adjustments"] = job.quote.fit.adjustments
+        if not text(reply["message"]).strip():
+            provenance["notice"] = "The reply has no visible text."
+        return provenance
 
     def chunk(self, job: Job, delta: Json) -> Json:
         choice = {"index": 0, "delta": delta, "finish_reason": None, "native_finish_reason": None, "logprobs": None}
-        usage: Json = {"usage": None} if job.chat.body.get("stream_options", {}).get("include_usage") else {}
-        return self.head(job) | {"object": "chat.completion.chunk", "choices": [choice]} | usage
+        chunk = {**self.head(job), "object": "chat.completion.chunk", "choices": [choice]}
+        if job.chat.include_usage:
+            chunk["usage"] = None
+        return chunk
 
     def closing_chunks(self, job: Job, sent: Json) -> list[Json]:
-        """The rest of a stream, after the text in `sent`."""
-        whole = self.completion(job)
-        choice = whole["choices"][0]
-        message, deltas = choice["message"], [{"role": "assistant"}] * ("role" not in sent)
-        for key in ("reasoning_content", "content"):
-            deltas += [{key: rest}] if (rest := (message.get(key) or "")[len(sent.get(key, "")) :]) else []
-        chunks = [self.chunk(job, delta) for delta in deltas]
-        if calls := message.get("tool_calls"):
-            chunks.append(self.chunk(job, {"tool_calls": [{"index": n} | call for n, call in enumerate(calls)]}))
-        finish = self.chunk(job, {}) | {"x_horde": whole["x_horde"]}
-        finish["choices"][0] |= {key: choice[key] for key in ("finish_reason", "native_finish_reason")}
-        usage: Json = self.chunk(job, {}) | {"choices": [], "usage": whole["usage"]}
-        return [*chunks, finish, usage] if "usage" in finish else [*chunks, finish]
+        """Return the rest of a stream: what the reply has beyond the text in `sent`, the finish, and any usage."""
+        completion = self.completion(job)
+        choice = completion["choices"][0]
+        chunks = [self.chunk(job, delta) for delta in _unsent_deltas(choice["message"], sent)]
+
+        finish_chunk = self.chunk(job, {}) | {"x_horde": completion["x_horde"]}
+        for key in ("finish_reason", "native_finish_reason"):
+            finish_chunk["choices"][0][key] = choice[key]
+        chunks.append(finish_chunk)
+
+        if job.chat.include_usage:
+            usage_chunk: Json = self.chunk(job, {}) | {"choices": [], "usage": completion["usage"]}
+            chunks.append(usage_chunk)
+        return chunks

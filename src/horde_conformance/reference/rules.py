@@ -9,17 +9,20 @@ from .refusal import Json, Refusal, bad_request, conflict, unsupported
 MIB = 2**20
 
 
-def _agreement(body: Json) -> Iterator[Refusal]:
-    if len({body[key] for key in ("max_tokens", "max_completion_tokens") if key in body}) > 1:
+def _fields_agree(body: Json) -> Iterator[Refusal]:
+    distinct_limits = {body[key] for key in ("max_tokens", "max_completion_tokens") if key in body}
+    if len(distinct_limits) > 1:
         yield conflict("max_completion_tokens", "The two token limits differ.")
     if "stream_options" in body and not body.get("stream"):
         yield bad_request("stream_options", "stream_options needs stream: true.")
-    wanted = body.get("response_format", {})
-    if (wanted.get("type") == "json_schema") != bool(wanted.get("json_schema")):
+    response_format = body.get("response_format", {})
+    needs_schema = response_format.get("type") == "json_schema"
+    has_schema = bool(response_format.get("json_schema"))
+    if needs_schema != has_schema:
         yield bad_request("response_format.json_schema", "json_schema goes with the type json_schema.")
 
 
-def _messages(body: Json) -> Iterator[Refusal]:
+def _messages_are_well_formed(body: Json) -> Iterator[Refusal]:
     for index, message in enumerate(body["messages"]):
         if message.get("content") is None and not message.get("tool_calls"):
             yield bad_request(f"messages[{index}].content", "Only a message with tool calls may lack content.")
@@ -33,7 +36,7 @@ def _messages(body: Json) -> Iterator[Refusal]:
         yield unsupported("messages", "takes at most 1 MiB of text")
 
 
-def _models(body: Json) -> Iterator[Refusal]:
+def _models_are_named_once(body: Json) -> Iterator[Refusal]:
     models = body.get("models", [])
     if "model" in body and models:
         yield conflict("models", "Give model or models, not both.")
@@ -46,74 +49,120 @@ def _models(body: Json) -> Iterator[Refusal]:
             yield bad_request(f"models[{index}]", "The entries of models must be distinct.")
 
 
-def _history(body: Json) -> Iterator[Refusal]:
-    issued: list[str] = []
+def _tool_calls_are_answered(body: Json) -> Iterator[Refusal]:
+    """Require that the tool messages after a message with tool calls answer each of those calls once."""
+    call_ids: list[str] = []
     unanswered: set[str] = set()
     for index, message in enumerate(body["messages"]):
-        at, answered = f"messages[{index}]", message.get("tool_call_id")
-        if message["role"] != "tool":
+        path = f"messages[{index}]"
+        answered_id = message.get("tool_call_id")
+        if message["role"] == "tool":
+            if call_ids and answered_id not in call_ids:
+                yield unsupported(f"{path}.tool_call_id", "names no call")
+            elif answered_id not in unanswered:
+                yield unsupported(f"{path}.role", "answers no open call")
+        else:
             if unanswered:
-                yield unsupported(f"{at}.role", "comes before the tool calls are answered")
-            issued = [call["id"] for call in message.get("tool_calls") or ()]
-            unanswered = set(issued)
-            if len(unanswered) < len(issued):
-                yield unsupported(f"{at}.tool_calls", "has an id twice")
-        elif issued and answered not in issued:
-            yield unsupported(f"{at}.tool_call_id", "names no call")
-        elif answered not in unanswered:
-            yield unsupported(f"{at}.role", "answers no open call")
-        unanswered -= {answered}
+                yield unsupported(f"{path}.role", "comes before the tool calls are answered")
+            call_ids = [call["id"] for call in message.get("tool_calls") or ()]
+            unanswered = set(call_ids)
+            if len(unanswered) < len(call_ids):
+                yield unsupported(f"{path}.tool_calls", "has an id twice")
+        unanswered.discard(answered_id)
     if unanswered:
         yield unsupported("messages", "ends before the tool calls are answered")
 
 
-def _tools(body: Json) -> Iterator[Refusal]:
-    tools = body.get("tools", [])
+def _tool_options_have_tools(body: Json) -> Iterator[Refusal]:
     for key in ("tool_choice", "parallel_tool_calls"):
-        if key in body and not tools:
+        if key in body and not body.get("tools"):
             yield conflict(key, f"{key} needs tools.")
-    together = [body[key] for key in ("tools", "tool_choice", "response_format") if key in body]
-    if sum(len(json.dumps(each, separators=(",", ":"))) for each in together) > 256 * 1024:
+
+
+def _tools_are_within_size(body: Json) -> Iterator[Refusal]:
+    """Limit the tools, the choice and the format together, as compact JSON."""
+    size = 0
+    for key in ("tools", "tool_choice", "response_format"):
+        if key in body:
+            size += len(json.dumps(body[key], separators=(",", ":")))
+    if size > 256 * 1024:
         yield unsupported("tools", "is larger than 256 KiB")
-    holders = {f"tools[{index}].function.parameters": tool["function"] for index, tool in enumerate(tools)}
-    holders["response_format"] = body.get("response_format", {}).get("json_schema") or {}
-    for at, holder in holders.items():
-        for depth, schema in _schemas(holder.get("parameters") or holder.get("schema")):
-            if depth > 10:
-                yield unsupported(at, "is nested more than ten levels deep")
-            if holder.get("strict") and schema.get("type") == "object" and not _is_closed(schema):
-                yield unsupported(at, "is strict, so each object must be closed and require all its properties")
 
 
-def _schemas(schema: object, depth: int = 0) -> Iterator[tuple[int, Json]]:
-    if isinstance(schema, dict):
-        yield depth, schema
-        groups = [schema.get(key) for key in ("properties", "$defs", "anyOf")] + [[schema.get("items")]]
-        for group in groups:
-            for child in group.values() if isinstance(group, dict) else group if isinstance(group, list) else ():
-                yield from _schemas(child, depth + 1)
+def _schemas_are_supported(body: Json) -> Iterator[Refusal]:
+    for index, tool in enumerate(body.get("tools", [])):
+        yield from _schema_problems(f"tools[{index}].function.parameters", tool["function"])
+    json_schema = body.get("response_format", {}).get("json_schema") or {}
+    yield from _schema_problems("response_format", json_schema)
+
+
+def _schema_problems(path: str, definition: Json) -> Iterator[Refusal]:
+    """Yield what is wrong with the schema in a tool's `function`, or in a format's `json_schema`."""
+    root = definition.get("parameters") or definition.get("schema")
+    for depth, schema in _walk_schema(root):
+        if depth > 10:
+            yield unsupported(path, "is nested more than ten levels deep")
+        if definition.get("strict") and schema.get("type") == "object" and not _is_closed(schema):
+            yield unsupported(path, "is strict, so each object must be closed and require all its properties")
+
+
+def _walk_schema(schema: object, depth: int = 0) -> Iterator[tuple[int, Json]]:
+    """Yield a schema and every schema nested in it, each with its depth."""
+    if not isinstance(schema, dict):
+        return
+    yield depth, schema
+    children: list[object] = []
+    for key in ("properties", "$defs", "anyOf"):
+        group = schema.get(key)
+        if isinstance(group, dict):
+            children.extend(group.values())
+        elif isinstance(group, list):
+            children.extend(group)
+    children.append(schema.get("items"))
+    for child in children:
+        yield from _walk_schema(child, depth + 1)
 
 
 def _is_closed(schema: Json) -> bool:
-    properties, required = schema.get("properties", {}), schema.get("required", [])
-    listed = isinstance(properties, dict) and isinstance(required, list) and all(p in required for p in properties)
-    return listed and schema.get("additionalProperties") is False
+    """Return whether an object's schema requires all of its properties, and allows no others."""
+    properties = schema.get("properties", {})
+    required = schema.get("required", [])
+    if not isinstance(properties, dict) or not isinstance(required, list):
+        return False
+    all_required = all(name in required for name in properties)
+    return all_required and schema.get("additionalProperties") is False
 
 
-def _images(body: Json) -> Iterator[Refusal]:
-    urls, total = images(body["messages"]), 0
+def _images_are_within_limits(body: Json) -> Iterator[Refusal]:
+    urls = images(body["messages"])
     if len(urls) > 20:
         yield Refusal(400, "TooManyExtraSourceImages", "messages", "A request takes at most 20 images.")
-    for at, url in urls.items():
-        total += (size := len(url.partition(",")[2]) * 3 // 4)
-        if size > 5 * MIB or total > 25 * MIB:
-            yield Refusal(400, "SourceImageSizeExceeded", at, "An image takes 5 MiB, and all together 25.")
+    total_size = 0
+    for path, url in urls.items():
+        base64_data = url.partition(",")[2]
+        size = len(base64_data) * 3 // 4
+        total_size += size
+        if size > 5 * MIB or total_size > 25 * MIB:
+            yield Refusal(400, "SourceImageSizeExceeded", path, "An image takes 5 MiB, and all together 25.")
 
 
-def _guards(body: Json) -> Iterator[Refusal]:
-    guarded = body["horde"]["openai_guards"] and body.get("response_format") == {"type": "json_object"}
-    if guarded and not any("json" in text(message).lower() for message in body["messages"]):
+def _json_is_asked_for(body: Json) -> Iterator[Refusal]:
+    """With `openai_guards`, apply OpenAI's rule that the messages of a json_object request mention JSON."""
+    if not body["horde"]["openai_guards"] or body.get("response_format") != {"type": "json_object"}:
+        return
+    if not any("json" in text(message).lower() for message in body["messages"]):
         yield conflict("messages", "The json_object format needs the word 'json' in the messages.")
 
 
-RULES = (_agreement, _messages, _models, _history, _tools, _images, _guards)
+# The order matters: a client is told of the first problem alone.
+RULES = (
+    _fields_agree,
+    _messages_are_well_formed,
+    _models_are_named_once,
+    _tool_calls_are_answered,
+    _tool_options_have_tools,
+    _tools_are_within_size,
+    _schemas_are_supported,
+    _images_are_within_limits,
+    _json_is_asked_for,
+)

@@ -1,4 +1,8 @@
-"""A chat request as typed models. Fields stand in the order of validation."""
+"""A chat request as typed models. Fields stand in the order of validation.
+
+The models only validate: the other parts read the body as it was sent. The front publishes them in its OpenAPI
+document, with their names and docstrings, so they are described in comments.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
@@ -10,7 +14,7 @@ from .refusal import Json
 
 
 def _supported(test: Callable[[Any], bool]) -> AfterValidator:
-    """A value of the right type that fails `test` is unsupported, where any other wrong value is a bad request."""
+    """Return a validator that calls a value unsupported if it fails `test`. Any other wrong value is a bad request."""
 
     def check(value: Any) -> Any:
         if not test(value):
@@ -24,27 +28,38 @@ def _within(low: float, high: float) -> AfterValidator:
     return _supported(lambda value: low <= value <= high)
 
 
-def _text_as(build: Callable[[str], object]) -> BeforeValidator:
-    """Text stands for a longer form. A union would put its branches' names into `param`."""
-    return BeforeValidator(lambda value: build(value) if isinstance(value, str) else value)
+def _text_as(expand: Callable[[str], object]) -> BeforeValidator:
+    """Return a validator for a field that takes a string as short for a longer form, which `expand` builds.
+
+    A union of the two forms would put the names of its branches into an error's `param`.
+    """
+    return BeforeValidator(lambda value: expand(value) if isinstance(value, str) else value)
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Uuid = Annotated[str, Field(pattern=r"(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 Ids = Annotated[list[str], Field(min_length=1)]
 Count = Annotated[int, Field(ge=1)]
 Tokens = Annotated[int, _within(16, 16384)]
 Penalty = Annotated[float, _within(-2, 2)]
-Notes = dict[Annotated[str, Field(max_length=64)], Annotated[str, Field(max_length=512)]]
+Metadata = dict[Annotated[str, Field(max_length=64)], Annotated[str, Field(max_length=512)]]
+ListedModel = Annotated[str, _supported(lambda name: name != "")]
+Stops = Annotated[list[str], _text_as(lambda text: [text]), _supported(lambda stops: len(stops) <= 4)]
 
 
 class Closed(BaseModel):
+    """The base of the objects that refuse an unknown key."""
+
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
 class Open(Closed):
+    """The base of the objects that ignore an unknown key."""
+
     model_config = ConfigDict(extra="ignore")
 
 
+# The `horde` object.
 class Options(Closed):
     only: Ids | None = None
     ignore: Ids | None = None
@@ -59,7 +74,7 @@ class Options(Closed):
     max_kudos: Count | None = None
     include_reasoning: bool = True
     dry_run: bool = False
-    operation_key: Annotated[str, Field(pattern=r"(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")] | None = None
+    operation_key: Uuid | None = None
 
     @field_validator("ignore")
     @classmethod
@@ -74,12 +89,14 @@ class Image(Open):
     detail: Literal["auto", "low", "high"] | None = None
 
 
+# One part of a message's content. `Validator.unknown_keys` checks its type, and a message's role.
 class Part(Open):
     type: str
     text: str | None = None
     image_url: Image | None = None
 
 
+# The function that a tool call in the history names.
 class Called(Open):
     name: Name
     arguments: str
@@ -98,6 +115,7 @@ class Message(Open):
     tool_call_id: str | None = None
 
 
+# The function that a tool offers.
 class Function(Open):
     name: Name
     description: str | None = None
@@ -110,6 +128,7 @@ class Tool(Open):
     function: Function
 
 
+# The `json_schema` of a response format.
 class Schema(Closed):
     name: Name
     schema_: Json = Field(alias="schema")
@@ -126,13 +145,16 @@ class StreamOptions(Closed):
     include_usage: bool | None = None
 
 
-def _choice(word: str) -> object:
-    return {"type": "function", "function": {"name": word}} if word in ("none", "auto", "required") else word
+def _keyword_as_tool(word: str) -> object:
+    """Give a keyword of `tool_choice` the shape of a tool, so that it validates. Any other string is left to fail."""
+    if word in ("none", "auto", "required"):
+        return {"type": "function", "function": {"name": word}}
+    return word
 
 
 class ChatRequest(Open):
     model: Annotated[str, Field(min_length=1)] | None = None
-    models: Annotated[list[Annotated[str, _supported(bool)]], Field(min_length=1)] | None = None
+    models: Annotated[list[ListedModel], Field(min_length=1)] | None = None
     messages: Annotated[list[Message], Field(min_length=1)]
     max_tokens: Tokens | None = None
     max_completion_tokens: Tokens | None = None
@@ -141,17 +163,17 @@ class ChatRequest(Open):
     frequency_penalty: Penalty | None = None
     presence_penalty: Penalty | None = None
     n: Annotated[int, _within(1, 1)] | None = None
-    stop: Annotated[list[str], _text_as(lambda text: [text]), _supported(lambda stops: len(stops) <= 4)] | None = None
+    stop: Stops | None = None
     seed: int | None = None
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] | None = None
     tools: Annotated[list[Tool], _supported(lambda tools: len(tools) <= 128)] | None = None
-    tool_choice: Annotated[Tool, _text_as(_choice)] | None = None
+    tool_choice: Annotated[Tool, _text_as(_keyword_as_tool)] | None = None
     parallel_tool_calls: bool | None = None
     response_format: Format | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     user: Annotated[str, Field(max_length=256)] | None = None
-    metadata: Annotated[Notes, Field(max_length=16)] | None = None
+    metadata: Annotated[Metadata, Field(max_length=16)] | None = None
     horde: Options | None = None
 
 
@@ -162,5 +184,5 @@ NO_OPS: dict[str, tuple[object, ...]] = {
     "store": (False,),
     "service_tier": ("auto", "default"),
 }
-DEFAULTS: Json = Options().model_dump()
+DEFAULTS: Json = Options().model_dump()  # Every key of the `horde` object, with its default.
 NATIVE_ONLY = ("dry_run", "operation_key")

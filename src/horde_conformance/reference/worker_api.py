@@ -16,7 +16,9 @@ from .schema import Call
 from .workers import Account, Worker
 
 
-class Said(BaseModel):
+class AssistantMessage(BaseModel):
+    """What a worker has generated: a whole reply, or the delta of a progress post."""
+
     role: Literal["assistant"] = "assistant"
     content: str | None = None
     reasoning_content: str | None = None
@@ -24,10 +26,12 @@ class Said(BaseModel):
 
 
 class Submit(BaseModel):
+    """The body with which a worker hands in a reply, or gives a job up."""
+
     id: str
     model_id: str
     state: Literal["ok", "faulted"] = "ok"
-    message: Said | None = None
+    message: AssistantMessage | None = None
     finish_reason: Literal["stop", "length", "content_filter", "tool_calls"] | None = None
     native_finish_reason: str | None = Field(None, max_length=32)
     prompt_tokens: int | None = Field(None, ge=0)
@@ -36,16 +40,22 @@ class Submit(BaseModel):
 
 
 class Progress(BaseModel):
+    """The body with which a worker posts the next piece of a streamed reply."""
+
     id: str
     seq: int = Field(ge=1)
-    delta: Said
+    delta: AssistantMessage
 
 
 class Change(BaseModel):
+    """The body with which an owner puts a worker into maintenance, or takes it out."""
+
     maintenance: bool
 
 
 class WorkerApi:
+    """The routes on which workers poll and answer, and on which anyone looks them up or their owners change them."""
+
     def __init__(self, queue: Queue, limits: Limits) -> None:
         self.queue = queue
         self.registry = queue.registry
@@ -75,42 +85,62 @@ class WorkerApi:
         return json_response([self.details(worker) for worker in self.registry.workers])
 
     async def look_up(self, request: Request) -> Response:
+        """Show one worker, found by its id or its name: whichever the route's path has."""
         self.limits.count("look-up")
         [(field, value)] = request.path_params.items()
-        return json_response(self.details(self.registry.find(field, value)))
+        worker = self.registry.find(field, value)
+        return json_response(self.details(worker))
 
     def details(self, worker: Worker) -> Json:
         return worker.details()
 
     async def change(self, request: Request) -> Response:
+        """Set a worker's maintenance mode on a PUT, or delete the worker."""
         self.limits.count("change")
-        worker = self.registry.owned(self.registry.find("id", request.path_params["id"]), self._account(request))
+        worker = self.registry.find("id", request.path_params["id"])
+        self.registry.owned(worker, self._account(request))
         if request.method == "PUT":
-            worker.maintenance = Change.model_validate_json(await request.body()).maintenance
+            change = Change.model_validate_json(await request.body())
+            worker.maintenance = change.maintenance
             return json_response({"maintenance": worker.maintenance})
+        return self._delete(worker)
+
+    def _delete(self, worker: Worker) -> Response:
         for job in self.queue.jobs.values():
-            if job.worker is worker or worker.id in (job.chat.options["only"] or job.chat.options["ignore"] or ()):
+            if job.worker is worker or worker.id in job.chat.listed_workers:
                 raise from_backend(423, "Locked", "A stored request names this worker.")
         self.registry.workers.remove(worker)
         return json_response({"deleted_id": worker.id, "deleted_name": worker.name})
 
     async def pop(self, request: Request) -> Response:
         self.limits.count("work")
-        worker = self.registry.check_in(Pop.model_validate_json(await request.body()), self._account(request))
+        pop = Pop.model_validate_json(await request.body())
+        worker = self.registry.check_in(pop, self._account(request))
         if worker.maintenance:
             raise from_backend(403, "WorkerMaintenance", "This worker is in maintenance.")
         return json_response(self.offer(worker))
 
     def offer(self, worker: Worker) -> Json:
-        empty: Json = {"skipped": {}, "messages": [], "softprompt": None, "extra_source_images": []}
-        if not (attempt := self.queue.pop(worker)):
-            return empty | {"id": None, "ids": [], "payload": {"n": 1}, "model": None}
-        job = {"id": attempt.id, "ids": [attempt.id], "payload": self.queue.router.payload(worker, attempt.job)}
-        return empty | job | {"model": worker.model, "ttl": 150, "chat": True}
+        """Return the answer to a worker's pop: a job if one is waiting for it, and otherwise a null id."""
+        unused_fields: Json = {"skipped": {}, "messages": [], "softprompt": None, "extra_source_images": []}
+        attempt = self.queue.pop(worker)
+        if attempt is None:
+            return {**unused_fields, "id": None, "ids": [], "payload": {"n": 1}, "model": None}
+        return {
+            **unused_fields,
+            "id": attempt.id,
+            "ids": [attempt.id],
+            "payload": self.queue.router.payload(worker, attempt.job),
+            "model": worker.model,
+            "ttl": 150,
+            "chat": True,
+        }
 
-    def _attempt(self, id: str, request: Request) -> Attempt:
+    def _attempt(self, attempt_id: str, request: Request) -> Attempt:
+        """Count a worker's request, and return the attempt that it names, which must be the caller's own."""
         self.limits.count("work")
-        if not (attempt := self.queue.attempts.get(id)):
+        attempt = self.queue.attempts.get(attempt_id)
+        if attempt is None:
             raise from_backend(404, "InvalidJobID", "No such job.")
         self.registry.owned(attempt.worker, self._account(request))
         return attempt
@@ -119,7 +149,8 @@ class WorkerApi:
         submit = Submit.model_validate_json(await request.body())
         attempt = self._attempt(submit.id, request)
         if attempt.closed:
-            raise from_backend(400, "DuplicateGen" if attempt.job.reply else "AbortedGen", "This job is closed.")
+            code = "DuplicateGen" if attempt.job.reply else "AbortedGen"
+            raise from_backend(400, code, "This job is closed.")
         if submit.state == "faulted":
             self.queue.fault(attempt)
             return json_response({"reward": 0})
@@ -130,6 +161,8 @@ class WorkerApi:
 
     async def progress(self, request: Request) -> Response:
         post = Progress.model_validate_json(await request.body())
-        if not (delta := post.delta.model_dump(include={"content", "reasoning_content"}, exclude_none=True)):
+        delta = post.delta.model_dump(include={"content", "reasoning_content"}, exclude_none=True)
+        if not delta:
             raise from_backend(400, "BadRequest", "The delta is empty.")
-        return json_response(self.queue.post(self._attempt(post.id, request), post.seq, delta))
+        attempt = self._attempt(post.id, request)
+        return json_response(self.queue.post(attempt, post.seq, delta))

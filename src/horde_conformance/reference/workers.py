@@ -6,13 +6,18 @@ from dataclasses import dataclass, field
 from .chat import FEATURES, GUARANTEES
 from .refusal import Json
 
-ALPHA, BETA, GAMMA = "koboldcpp/alpha-8b", "beta-12b", "gamma:7b"
+# The models of the simulated workers.
+ALPHA = "koboldcpp/alpha-8b"
+BETA = "beta-12b"
+GAMMA = "gamma:7b"  # A worker may register a name with a colon, although the front does not serve it.
 
 _VALIDATED = re.compile(r"(AI Horde Worker(~aphrodite~(oai|kai))?|KoboldCppEmbedWorker|TabbyAPI):\d+(\.\d+)*:.*")
 
 
 @dataclass
 class Account:
+    """The owner of an API key."""
+
     id: int
     trusted: bool
     suspicion: int = 0
@@ -20,19 +25,21 @@ class Account:
 
 @dataclass
 class Worker:
+    """What a worker has declared, and its record. The defaults describe an ordinary simulated worker."""
+
     id: str
     model: str
     trusted: bool = True
     agent: str = "AI Horde Worker:1:reference"
-    speed: float = 14.2
+    speed: float = 14.2  # Tokens a second.
     context: int = 4096
     max_length: int = 1024
     tools_max_temperature: float = 2
     features: frozenset[str] = frozenset((FEATURES | GUARANTEES) - {"tool_choice_enforced"})
     name: str = "simulated"
     owner: Account | None = None  # A simulated worker has none.
-    chat: bool = True
-    prompts: bool = False
+    chat: bool = True  # Whether it takes chat jobs.
+    prompts: bool = False  # Whether it takes plain prompt jobs.
     nsfw: bool = True
     maintenance: bool = False
     paused: bool = False
@@ -40,17 +47,29 @@ class Worker:
     faults: int = 0
 
     @property
+    def simulated(self) -> bool:
+        return self.owner is None
+
+    @property
     def validated(self) -> bool:
+        """Whether it runs one of the bridges that `validated_backends` allows."""
         return bool(_VALIDATED.fullmatch(self.agent))
 
     @property
     def slow(self) -> bool:
+        """Whether it is below the speed expected of its model, whose size is read from a name such as `beta-12b`."""
         size = re.search(r"(\d+)b\b", self.model, re.IGNORECASE)
         billions = int(size[1]) if size else 0
-        return self.speed < (5 if billions < 13 else 4 if billions < 70 else 3)
+        if billions < 13:
+            return self.speed < 5
+        if billions < 70:
+            return self.speed < 4
+        return self.speed < 3
 
     def details(self) -> Json:
+        """Return the worker as the native API shows it."""
         limits = {"max_context_length": self.context, "max_length": self.max_length}
+        chat_declaration = {"model_id": self.model, "features": sorted(self.features), "limits": limits}
         return {
             "id": self.id,
             "name": self.name,
@@ -63,18 +82,17 @@ class Worker:
             "maintenance_mode": self.maintenance,
             "accepts_chat_jobs": self.chat,
             "accepts_prompt_jobs": self.prompts,
-            "chat": {"model_id": self.model, "features": sorted(self.features), "limits": limits}
-            if self.chat
-            else None,
+            "chat": chat_declaration if self.chat else None,
         }
 
 
 def worker_id(digit: str) -> str:
+    """Return a valid UUID that repeats one hex digit, and so is easy to recognise."""
     return f"{digit * 8}-{digit * 4}-4{digit * 3}-8{digit * 3}-{digit * 12}"
 
 
 def mixed_pool() -> list[Worker]:
-    """Simulated workers, such that every filter changes who is eligible."""
+    """Return the simulated workers. They differ so that every filter changes who is eligible."""
     return [
         Worker(worker_id("1"), ALPHA, context=8192),
         Worker(worker_id("2"), ALPHA, trusted=False),
