@@ -80,8 +80,9 @@ class Simulator:
         self.queue.submit(attempt, reply)
 
     def _calls_tool(self, chat: Chat) -> bool:
-        follows_tool_result = chat.body["messages"][-1]["role"] == "tool"
-        if not chat.tools or follows_tool_result:
+        if not chat.tools:
+            return False
+        if chat.body["messages"][-1]["role"] == "tool":  # A tool's result is answered in words.
             return False
         return chat.must_call or self.wants_tool(chat.body)
 
