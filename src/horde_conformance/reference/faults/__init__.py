@@ -1,6 +1,21 @@
-"""Named ways to break the reference deployment, each a small override of one part."""
+"""Named ways to break the reference deployment, each a small override of one part.
 
-from . import answers, options, refusals, requests, routes, serving
+To add one, call `fault` in the module whose subject fits, with a name, the clause it breaks, a summary and an override:
+
+    fault(
+        "done-missing",
+        "stream.framing",
+        "ends a stream without [DONE]",
+        always(Delivery, "last_event", ""),
+    )
+
+The override is a subclass of a part. Write it as a class, or with `around`, `after` or `always` from `overrides`.
+For a fault that only changes one field of a part's JSON, call `edits` in place of `fault`.
+The tests run the harness against every fault, and expect its clause to fail. docs/architecture.md gives their number.
+"""
+
+# Importing a module registers its faults, so this is the order in which they are listed.
+from . import refusals, requests, answers, options, routes, serving  # noqa: I001
 from .registry import FAULTS, Fault
 
 __all__ = ["FAULTS", "Fault", "answers", "options", "refusals", "requests", "routes", "serving"]

@@ -1,7 +1,8 @@
-"""Ways to break the front's other promises about errors, completions and streams."""
+"""Ways to break the front's promises, beyond the ADRs, about errors, completions and streams."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -11,162 +12,300 @@ from ..chat import Chat
 from ..delivery import Delivery
 from ..front import Front
 from ..jobs import Job, Quote
-from ..overrides import Function, after, always, around, edited
+from ..overrides import ABSENT, Function, after, always, around, edited
 from ..queue import Queue
 from ..refusal import NO_RETRY, Json, Refusal
 from ..replies import Replies
 from .registry import fault
 from .requests import edits
 
+# Errors
 
-def _errs(name: str, clause: str, summary: str, code: str, /, **changes: object) -> None:
-    """Change the refusals of one code."""
+
+def _changes_refusal(code: str, /, **changes: Any) -> type:
+    """Return an override that changes these fields in each refusal that has this code."""
 
     def refuse(original: Function, refusal: Refusal, request: Request) -> object:
-        return original(replace(refusal, **changes) if refusal.code == code else refusal, request)  # type: ignore[arg-type]
+        if refusal.code == code:
+            refusal = replace(refusal, **changes)
+        return original(refusal, request)
 
-    fault(name, clause, summary, around(Front, "refuse", refuse))
-
-
-def _heads(name: str, clause: str, summary: str, change: Callable[[Response], object]) -> None:
-    def refuse(response: Response, *_: object) -> Response:
-        change(response)
-        return response
-
-    fault(name, clause, summary, after(Front, "refuse", refuse))
+    return around(Front, "refuse", refuse)
 
 
-_errs(
+fault(
     "unserved-without-wait",
     "model.unserved",
     "names no wait for a model without a worker",
-    "no_eligible_worker",
-    metadata={},
+    _changes_refusal("no_eligible_worker", metadata={}),
 )
-_errs(
+fault(
     "metadata-leaks",
     "errors.envelope",
     "puts a trace into an error's metadata",
-    "model_not_found",
-    metadata={"trace": "x"},
+    _changes_refusal("model_not_found", metadata={"trace": "x"}),
 )
-_errs("backend-code-lost", "errors.passthrough", "leaves metadata.rc out", "PromptExceedsContext", metadata={})
-_errs("throttled-without-code", "errors.rate-limit", "gives a 429 no code", "rate_limit_exceeded", code=None)
-_errs(
+fault(
+    "backend-code-lost",
+    "errors.passthrough",
+    "leaves metadata.rc out",
+    _changes_refusal("PromptExceedsContext", metadata={}),
+)
+fault(
+    "throttled-without-code",
+    "errors.rate-limit",
+    "gives a 429 no code",
+    _changes_refusal("rate_limit_exceeded", code=None),
+)
+fault(
     "feature-gap-is-400",
     "errors.feature-gap",
     "answers 400 for a missing feature",
-    "no_worker_supports_features",
-    status=400,
+    _changes_refusal("no_worker_supports_features", status=400),
 )
-_errs("limit-gap-unnamed", "errors.limit-gap", "does not name the limit", "no_worker_supports_limit", param=None)
-_errs(
+fault(
+    "limit-gap-unnamed",
+    "errors.limit-gap",
+    "does not name the limit",
+    _changes_refusal("no_worker_supports_limit", param=None),
+)
+fault(
     "wait-without-job",
     "errors.no-worker",
     "does not name the job that waited",
-    "no_eligible_worker",
-    metadata={"retry_after": 30},
+    _changes_refusal("no_eligible_worker", metadata={"retry_after": 30}),
 )
-_errs(
+fault(
     "queue-refusal-unnamed",
     "errors.queue-unavailable",
     "does not name availability_mode",
-    "queue_unavailable",
-    param=None,
+    _changes_refusal("queue_unavailable", param=None),
 )
-_errs("faulted-is-503", "errors.faulted", "answers 503 after three faults", "ChatRequestFaulted", status=503)
-_TYPELESS = after(Front, "envelope", lambda envelope, _: edited(envelope, "error.type", "api_error"))
-fault("one-error-type", "errors.type", "gives every error the type api_error", _TYPELESS)
-_heads("never-retry", "retry.before-submit", "says of every error not to retry", lambda r: r.headers.update(NO_RETRY))
-_heads(
+fault(
+    "faulted-is-503",
+    "errors.faulted",
+    "answers 503 after three faults",
+    _changes_refusal("ChatRequestFaulted", status=503),
+)
+edits(
+    "one-error-type",
+    "errors.type",
+    "gives every error the type api_error",
+    part=Front,
+    method="envelope",
+    path="error.type",
+    value="api_error",
+)
+
+
+# Retries
+
+
+def _add_no_retry_header(response: Response, refusal: Refusal, request: Request) -> Response:
+    response.headers.update(NO_RETRY)
+    return response
+
+
+def _refuses_without_header(header: str) -> type:
+    def remove_header(response: Response, refusal: Refusal, request: Request) -> Response:
+        del response.headers[header]
+        return response
+
+    return after(Front, "refuse", remove_header)
+
+
+class _ReusesAnsweredJobs(Backend):
+    """Queues nothing if an equal request already has a reply."""
+
+    def create(self, chat: Chat, quote: Quote, key: str) -> Job:
+        for job in self.queue.jobs.values():
+            if job.chat == chat and job.reply:
+                return job
+        return super().create(chat, quote, key)
+
+
+fault(
+    "never-retry",
+    "retry.before-submit",
+    "says of every error not to retry",
+    after(Front, "refuse", _add_no_retry_header),
+)
+fault(
     "always-retry",
     "retry.after-submit",
     "says of no error not to retry",
-    lambda r: r.headers.__delitem__("x-should-retry"),
-)
-_heads(
-    "wait-header-missing", "retry.after-header", "sends no Retry-After", lambda r: r.headers.__delitem__("retry-after")
-)
-
-
-class _Dedupes(Backend):
-    def create(self, chat: Chat, quote: Quote, key: str) -> Job:
-        equal = (job for job in self.queue.jobs.values() if job.chat == chat and job.reply)
-        return next(equal, None) or super().create(chat, quote, key)
-
-
-fault("equal-requests-deduped", "retry.no-dedupe", "answers an equal request from the first job", _Dedupes)
-fault(
-    "disconnect-ignored", "retry.disconnect", "keeps the job of a client that left", always(Delivery, "abandoned", None)
+    _refuses_without_header("x-should-retry"),
 )
 fault(
-    "choice-unenforced", "tools.choice-kept", "passes on a reply without the call", always(Queue, "keeps_choice", True)
+    "wait-header-missing",
+    "retry.after-header",
+    "sends no Retry-After",
+    _refuses_without_header("retry-after"),
 )
 fault(
-    "format-unenforced", "format.kept", "passes on a reply that breaks the schema", always(Queue, "keeps_format", True)
+    "equal-requests-deduped",
+    "retry.no-dedupe",
+    "answers an equal request from the first job",
+    _ReusesAnsweredJobs,
 )
-_FIRST = after(Replies, "head", lambda head, job: head | {"model": job.chat.models[0]})
-fault("first-model-reported", "model.reported", "names the first model of the list", _FIRST)
-edits("logprobs-missing", "completion.shape", "leaves logprobs out", Replies, "completion", "choices.0.logprobs")
+fault(
+    "disconnect-ignored",
+    "retry.disconnect",
+    "keeps the job of a client that left",
+    always(Delivery, "abandoned", None),
+)
+
+
+# Completions
+
+fault(
+    "choice-unenforced",
+    "tools.choice-kept",
+    "passes on a reply without the call",
+    always(Queue, "keeps_choice", result=True),
+)
+fault(
+    "format-unenforced",
+    "format.kept",
+    "passes on a reply that breaks the schema",
+    always(Queue, "keeps_format", result=True),
+)
+fault(
+    "first-model-reported",
+    "model.reported",
+    "names the first model of the list",
+    after(Replies, "head", lambda head, job: head | {"model": job.chat.models[0]}),
+)
+edits(
+    "logprobs-missing",
+    "completion.shape",
+    "leaves logprobs out",
+    part=Replies,
+    method="completion",
+    path="choices.0.logprobs",
+    value=ABSENT,
+)
 edits(
     "calls-null",
     "completion.message",
     "sends tool_calls: null",
-    Replies,
-    "completion",
-    "choices.0.message.tool_calls",
-    None,
+    part=Replies,
+    method="completion",
+    path="choices.0.message.tool_calls",
+    value=None,
 )
-edits("total-wrong", "completion.usage", "gives a total that is no sum", Replies, "usage", "total_tokens", 1)
+edits(
+    "total-wrong",
+    "completion.usage",
+    "gives a total that is no sum",
+    part=Replies,
+    method="usage",
+    path="total_tokens",
+    value=1,
+)
 edits(
     "estimate-unmarked",
     "completion.estimate",
     "does not say that it estimated",
-    Replies,
-    "provenance",
-    "estimated_usage",
-    False,
+    part=Replies,
+    method="provenance",
+    path="estimated_usage",
+    value=False,
 )
-edits("notice-missing", "completion.x-horde", "has no notice for an empty reply", Replies, "provenance", "notice")
+edits(
+    "notice-missing",
+    "completion.x-horde",
+    "has no notice for an empty reply",
+    part=Replies,
+    method="provenance",
+    path="notice",
+    value=ABSENT,
+)
 edits(
     "fingerprint-fixed",
     "completion.fingerprint",
     "has one fingerprint for all",
-    Replies,
-    "head",
-    "system_fingerprint",
-    "fp_0123456789",
+    part=Replies,
+    method="head",
+    path="system_fingerprint",
+    value="fp_0123456789",
 )
+
+
+# Streams
+
+
+def _add_choices(error_event: str, refusal: Refusal) -> str:
+    return error_event.replace('{"error"', '{"choices": [], "error"')
+
+
+def _changes_closing_chunks(change: Callable[[list[Json]], list[Json]]) -> type:
+    return after(Replies, "closing_chunks", lambda chunks, job, sent: change(chunks))
+
+
+def _split_calls(chunks: list[Json]) -> list[Json]:
+    split = []
+    for chunk in chunks:
+        delta = chunk["choices"][0]["delta"] if chunk["choices"] else {}
+        if not delta.get("tool_calls"):
+            split.append(chunk)
+            continue
+        for call in delta["tool_calls"]:
+            split.append(edited(chunk, "choices.0.delta.tool_calls", [call]))
+    return split
+
+
 edits(
     "stream-retryable",
     "stream.headers",
     "does not say of a stream not to retry",
-    Delivery,
-    "stream_headers",
-    "x-should-retry",
+    part=Delivery,
+    method="stream_headers",
+    path="x-should-retry",
+    value=ABSENT,
 )
-edits("chunk-without-logprobs", "stream.chunk", "leaves logprobs out of chunks", Replies, "chunk", "choices.0.logprobs")
-fault("done-missing", "stream.framing", "ends a stream without [DONE]", always(Delivery, "last_event", ""))
-fault("divergence-unnoticed", "stream.relay", "lets a reply contradict its stream", always(Delivery, "diverged", False))
-_NAMED = after(Delivery, "error_event", lambda event, _: event.replace('{"error"', '{"choices": [], "error"'))
-fault("error-event-with-choices", "stream.errors", "gives an error event choices", _NAMED)
-
-
-def _chunks(name: str, clause: str, summary: str, change: Callable[[list[Json]], list[Json]]) -> None:
-    fault(name, clause, summary, after(Replies, "closing_chunks", lambda chunks, *_: change(chunks)))
-
-
-def _one_call_each(chunks: list[Json]) -> list[Json]:
-    calls = [chunk["choices"][0]["delta"].get("tool_calls") if chunk["choices"] else None for chunk in chunks]
-    return [
-        edited(chunk, "choices.0.delta.tool_calls", [call]) if call else chunk
-        for chunk, each in zip(chunks, calls, strict=True)
-        for call in each or [None]
-    ]
-
-
-_chunks("chunks-reversed", "stream.order", "sends the chunks in reverse", lambda chunks: chunks[::-1])
-_chunks(
-    "usage-chunk-missing", "stream.usage", "never streams usage", lambda chunks: [c for c in chunks if c["choices"]]
+edits(
+    "chunk-without-logprobs",
+    "stream.chunk",
+    "leaves logprobs out of chunks",
+    part=Replies,
+    method="chunk",
+    path="choices.0.logprobs",
+    value=ABSENT,
 )
-_chunks("calls-split", "stream.whole", "sends each call in a chunk of its own", _one_call_each)
+fault(
+    "done-missing",
+    "stream.framing",
+    "ends a stream without [DONE]",
+    always(Delivery, "last_event", ""),
+)
+fault(
+    "divergence-unnoticed",
+    "stream.relay",
+    "lets a reply contradict its stream",
+    always(Delivery, "diverged", result=False),
+)
+fault(
+    "error-event-with-choices",
+    "stream.errors",
+    "gives an error event choices",
+    after(Delivery, "error_event", _add_choices),
+)
+fault(
+    "chunks-reversed",
+    "stream.order",
+    "sends the chunks in reverse",
+    _changes_closing_chunks(lambda chunks: chunks[::-1]),
+)
+fault(
+    "usage-chunk-missing",
+    "stream.usage",
+    "never streams usage",
+    _changes_closing_chunks(lambda chunks: [chunk for chunk in chunks if chunk["choices"]]),
+)
+fault(
+    "calls-split",
+    "stream.whole",
+    "sends each call in a chunk of its own",
+    _changes_closing_chunks(_split_calls),
+)

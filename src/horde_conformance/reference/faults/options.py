@@ -1,118 +1,247 @@
-"""Ways to lose or bend an option between the front and the backend."""
+"""Ways to lose or change an option between the front and the backend."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..chat import Chat
 from ..front import Front
-from ..overrides import after
+from ..overrides import after, edited
 from ..refusal import Json
 from ..schema import DEFAULTS
 from ..validation import FrontValidator
 from .registry import fault
 
-_CLAUSES = {
-    "only": "only-honoured",
-    "ignore": "ignore-honoured",
-    "trusted_workers": "trusted-workers",
-    "validated_backends": "validated-backends",
-    "slow_workers": "slow-workers",
-    "max_context_length": "max-context-length",
-    "context_fit": "context-fit",
-    "conformance": "conformance",
-    "openai_guards": "openai-guards",
-    "availability_mode": "availability-mode",
-    "max_kudos": "max-kudos",
-    "include_reasoning": "include-reasoning",
-}
-_PATHS = {"stream": "in a stream", "models": "beside a models list", "tools": "beside tools"}
-
 
 def forwards(change: Callable[[Chat], Json]) -> type:
-    """Lay `change(chat)` over the options that the backend gets."""
-    return after(Front, "forward", lambda chat, _: replace(chat, options=chat.options | change(chat)))
+    """Return an override that lays `change(chat)` over the options that the backend gets."""
+    return after(Front, "forward", lambda chat, _: chat.with_options(change(chat)))
 
 
-def _defaults(name: str, option: str, wrong: object, clause: str = "") -> None:
-    changed = after(FrontValidator, "defaults", lambda defaults: defaults | {option: wrong})
-    fault(name, clause or _CLAUSES[option], f"defaults {option} to {str(wrong).lower()}", changed)
+def _loses(option: str, when: Callable[[Chat], object] = lambda chat: True) -> type:
+    """Return an override that forwards an option's default in place of its value, in the requests that `when` picks."""
+    return forwards(lambda chat: {option: DEFAULTS[option]} if when(chat) else {})
 
 
-_defaults("trusted-by-default", "trusted_workers", True, "defaults")
-_defaults("validated-by-default", "validated_backends", True, "defaults")
-_defaults("fast-by-default", "slow_workers", False, "defaults")
-_defaults("context-by-default", "max_context_length", 4096, "params.context-default")
-_defaults("grow-by-default", "context_fit", "grow")
-_defaults("guards-by-default", "openai_guards", True)
-_defaults("reasoning-off-by-default", "include_reasoning", False)
-_defaults("fail-fast-by-default", "availability_mode", "fail_fast")
-_defaults("best-effort-by-default", "conformance", "best_effort")
+# Wrong defaults
 
 
-def _drops(name: str, option: str, clause: str = "") -> None:
-    """On every path, and on each path alone."""
-    reset = {option: DEFAULTS[option]}
-    fault(name, clause or _CLAUSES[option], f"accepts {option} and does not forward it", forwards(lambda chat: reset))
-    for key, words in _PATHS.items():
-        lost = forwards(lambda chat, key=key: reset if chat.body.get(key) else {})  # type: ignore[misc]
-        fault(f"{name}-{key}", _CLAUSES[option], f"loses {option} {words}", lost)
+def _wrong_default(option: str, value: object) -> type:
+    return after(FrontValidator, "defaults", lambda defaults: defaults | {option: value})
 
 
-_drops("only-dropped", "only", "lists-forwarded")
-_drops("ignore-dropped", "ignore", "lists-forwarded")
-_drops("trusted-dropped", "trusted_workers")
-_drops("validated-dropped", "validated_backends")
-_drops("slow-dropped", "slow_workers")
-_drops("context-length-dropped", "max_context_length")
-_drops("context-fit-dropped", "context_fit")
-_drops("conformance-dropped", "conformance")
-_drops("fail-fast-dropped", "availability_mode")
-_drops("max-kudos-dropped", "max_kudos")
-_drops("reasoning-switch-dropped", "include_reasoning")
+fault(
+    "trusted-by-default",
+    "defaults",
+    "defaults trusted_workers to true",
+    _wrong_default("trusted_workers", value=True),
+)
+fault(
+    "validated-by-default",
+    "defaults",
+    "defaults validated_backends to true",
+    _wrong_default("validated_backends", value=True),
+)
+fault(
+    "fast-by-default",
+    "defaults",
+    "defaults slow_workers to false",
+    _wrong_default("slow_workers", value=False),
+)
+fault(
+    "context-by-default",
+    "params.context-default",
+    "defaults max_context_length to 4096",
+    _wrong_default("max_context_length", value=4096),
+)
+fault(
+    "grow-by-default",
+    "context-fit",
+    "defaults context_fit to grow",
+    _wrong_default("context_fit", value="grow"),
+)
+fault(
+    "guards-by-default",
+    "openai-guards",
+    "defaults openai_guards to true",
+    _wrong_default("openai_guards", value=True),
+)
+fault(
+    "reasoning-off-by-default",
+    "include-reasoning",
+    "defaults include_reasoning to false",
+    _wrong_default("include_reasoning", value=False),
+)
+fault(
+    "fail-fast-by-default",
+    "availability-mode",
+    "defaults availability_mode to fail_fast",
+    _wrong_default("availability_mode", value="fail_fast"),
+)
+fault(
+    "best-effort-by-default",
+    "conformance",
+    "defaults conformance to best_effort",
+    _wrong_default("conformance", value="best_effort"),
+)
 
 
-def _displaces(name: str, winner: str, loser: str) -> None:
-    lost = forwards(lambda chat: {loser: DEFAULTS[loser]} if chat.options[winner] != DEFAULTS[winner] else {})
-    fault(name, "options-combine", f"loses {loser} beside {winner}", lost)
+# Options that are accepted and not forwarded
 
 
-_displaces("only-displaces-trust", "only", "trusted_workers")
-_displaces("ignore-displaces-bridge", "ignore", "validated_backends")
-_displaces("trust-displaces-speed", "trusted_workers", "slow_workers")
-_displaces("cap-displaces-trust", "max_kudos", "trusted_workers")
-_displaces("fit-displaces-reasoning", "context_fit", "include_reasoning")
-_displaces("best-effort-displaces-bridge", "conformance", "validated_backends")
+def _dropped_option_faults(name: str, option: str, clause: str, *, clause_if_always: str | None = None) -> None:
+    """Register four faults: one that always loses the option, and three that lose it in one kind of request.
 
-_LAX_CAP = forwards(lambda chat: {"max_kudos": 1 if chat.options["max_kudos"] == 1 else None})
-fault("cap-only-at-one", "max-kudos", "holds a request to a cap of 1, and to no other", _LAX_CAP)
-_LOW_CAP = forwards(lambda chat: {"max_kudos": max(cap - 1, 1)} if (cap := chat.options["max_kudos"]) else {})
-fault("cap-off-by-one", "max-kudos", "refuses a request that costs exactly its cap", _LOW_CAP)
-
-
-def _stated_is_on(body: Json, raw: bytes) -> Json:
-    stated = isinstance(body.get("horde"), dict) and body["horde"].get("trusted_workers") is False
-    return body | {"horde": body["horde"] | {"trusted_workers": True}} if stated else body
-
-
-_PRESENCE = after(FrontValidator, "parse", _stated_is_on)
-fault("stated-false-is-true", "defaults", "takes trusted_workers: false for true", _PRESENCE)
-
-
-class _Sticky(Front):
-    """Remembers a switch for the next request."""
-
-    option = "validated_backends"
-    last: object = None
-
-    def forward(self, chat: Chat) -> Chat:
-        before, self.last = self.last, chat.options[self.option]
-        changed = before not in (None, DEFAULTS[self.option])
-        return replace(chat, options=chat.options | {self.option: before}) if changed else chat
+    All four break `clause`, unless `clause_if_always` names another for the first.
+    """
+    fault(
+        name,
+        clause_if_always or clause,
+        f"accepts {option} and does not forward it",
+        _loses(option),
+    )
+    fault(
+        f"{name}-stream",
+        clause,
+        f"loses {option} in a stream",
+        _loses(option, when=lambda chat: chat.body.get("stream")),
+    )
+    fault(
+        f"{name}-models",
+        clause,
+        f"loses {option} beside a models list",
+        _loses(option, when=lambda chat: chat.body.get("models")),
+    )
+    fault(
+        f"{name}-tools",
+        clause,
+        f"loses {option} beside tools",
+        _loses(option, when=lambda chat: chat.body.get("tools")),
+    )
 
 
-class _StickyReasoning(_Sticky):
-    option = "include_reasoning"
+_dropped_option_faults("only-dropped", option="only", clause="only-honoured", clause_if_always="lists-forwarded")
+_dropped_option_faults("ignore-dropped", option="ignore", clause="ignore-honoured", clause_if_always="lists-forwarded")
+_dropped_option_faults("trusted-dropped", option="trusted_workers", clause="trusted-workers")
+_dropped_option_faults("validated-dropped", option="validated_backends", clause="validated-backends")
+_dropped_option_faults("slow-dropped", option="slow_workers", clause="slow-workers")
+_dropped_option_faults("context-length-dropped", option="max_context_length", clause="max-context-length")
+_dropped_option_faults("context-fit-dropped", option="context_fit", clause="context-fit")
+_dropped_option_faults("conformance-dropped", option="conformance", clause="conformance")
+_dropped_option_faults("fail-fast-dropped", option="availability_mode", clause="availability-mode")
+_dropped_option_faults("max-kudos-dropped", option="max_kudos", clause="max-kudos")
+_dropped_option_faults("reasoning-switch-dropped", option="include_reasoning", clause="include-reasoning")
 
 
-fault("filter-sticks", "options-per-request", "applies validated_backends to the next request too", _Sticky)
-fault("reasoning-switch-sticks", "options-per-request", "hides the next reply's reasoning too", _StickyReasoning)
+# One option displaces another
+
+
+def _displaced(option: str, *, by: str) -> type:
+    """Return an override that loses `option` whenever the option `by` differs from its default."""
+    return _loses(option, when=lambda chat: chat.options[by] != DEFAULTS[by])
+
+
+fault(
+    "only-displaces-trust",
+    "options-combine",
+    "loses trusted_workers beside only",
+    _displaced("trusted_workers", by="only"),
+)
+fault(
+    "ignore-displaces-bridge",
+    "options-combine",
+    "loses validated_backends beside ignore",
+    _displaced("validated_backends", by="ignore"),
+)
+fault(
+    "trust-displaces-speed",
+    "options-combine",
+    "loses slow_workers beside trusted_workers",
+    _displaced("slow_workers", by="trusted_workers"),
+)
+fault(
+    "cap-displaces-trust",
+    "options-combine",
+    "loses trusted_workers beside max_kudos",
+    _displaced("trusted_workers", by="max_kudos"),
+)
+fault(
+    "fit-displaces-reasoning",
+    "options-combine",
+    "loses include_reasoning beside context_fit",
+    _displaced("include_reasoning", by="context_fit"),
+)
+fault(
+    "best-effort-displaces-bridge",
+    "options-combine",
+    "loses validated_backends beside conformance",
+    _displaced("validated_backends", by="conformance"),
+)
+
+
+# Values that are misread
+
+
+def _lower_cap_by_one(chat: Chat) -> Json:
+    cap = chat.options["max_kudos"]
+    if not cap:
+        return {}
+    return {"max_kudos": max(cap - 1, 1)}
+
+
+def _read_stated_false_as_true(body: Json, raw: bytes) -> object:
+    horde = body.get("horde")
+    if isinstance(horde, dict) and horde.get("trusted_workers") is False:
+        return edited(body, "horde.trusted_workers", value=True)
+    return body
+
+
+fault(
+    "cap-only-at-one",
+    "max-kudos",
+    "holds a request to a cap of 1, and to no other",
+    _loses("max_kudos", when=lambda chat: chat.options["max_kudos"] != 1),
+)
+fault(
+    "cap-off-by-one",
+    "max-kudos",
+    "refuses a request that costs exactly its cap",
+    forwards(_lower_cap_by_one),
+)
+fault(
+    "stated-false-is-true",
+    "defaults",
+    "takes trusted_workers: false for true",
+    after(FrontValidator, "parse", _read_stated_false_as_true),
+)
+
+
+# Options that outlive their request
+
+
+def _sticks(option: str) -> type:
+    """Return an override that carries a value of `option`, other than its default, over to the next request."""
+
+    class Sticky(Front):
+        last_value = DEFAULTS[option]
+
+        def forward(self, chat: Chat) -> Chat:
+            previous_value = self.last_value
+            self.last_value = chat.options[option]
+            if previous_value == DEFAULTS[option]:
+                return chat
+            return chat.with_options({option: previous_value})
+
+    return Sticky
+
+
+fault(
+    "filter-sticks",
+    "options-per-request",
+    "applies validated_backends to the next request too",
+    _sticks("validated_backends"),
+)
+fault(
+    "reasoning-switch-sticks",
+    "options-per-request",
+    "hides the next reply's reasoning too",
+    _sticks("include_reasoning"),
+)

@@ -11,178 +11,433 @@ from ..backend import Backend
 from ..chat import Chat
 from ..delivery import event
 from ..front import Front
-from ..overrides import Function, after, around, edited
+from ..overrides import Function, after, always, around, edited
 from ..refusal import Json, Refusal, bad_request
 from ..schema import DEFAULTS
 from ..validation import FrontValidator, NativeValidator
 from .registry import fault
 
 
-def overlooks(param: str, when: Callable[[Json], object] = bool, validator: type = FrontValidator) -> type:
-    """Let each problem pass whose param matches, in a body that `when` picks."""
+def overlooks(param: str, when: Callable[[Json], object] = lambda body: True, validator: type = FrontValidator) -> type:
+    """Return an override that lets a problem pass if its param matches the regular expression `param`.
 
-    def objects(objection: bool, problem: Refusal, body: Json) -> bool:
-        return objection and not (re.fullmatch(param, problem.param or "") and when(body))
+    `when` picks the bodies for which it does so.
+    """
 
-    return after(validator, "objects_to", objects)
+    def objects_to(would_object: bool, problem: Refusal, body: Json) -> bool:
+        if re.fullmatch(param, problem.param or "") and when(body):
+            return False
+        return would_object
+
+    return after(validator, "objects_to", objects_to)
 
 
 def rejects(param: str, when: Callable[[Json], object], validator: type = FrontValidator) -> type:
-    def problems(found: list[Refusal], body: Json) -> list[Refusal]:
-        return [bad_request(param, f"{param} is not allowed.")] if when(body) else found
+    """Return an override that refuses the bodies which `when` picks, with a 400 that names `param`."""
+
+    def problems(real_problems: list[Refusal], body: Json) -> list[Refusal]:
+        if when(body):
+            return [bad_request(param, f"{param} is not allowed.")]
+        return real_problems
 
     return after(validator, "problems", problems)
 
 
-def _horde(body: Json) -> Json:
-    return body["horde"] if isinstance(body.get("horde"), dict) else {}
+# Unknown keys in the `horde` object
 
 
-def _tolerates(name: str, summary: str, tolerated: Callable[[str, object, Json], object]) -> None:
-    def admits(known: bool, key: str, value: object, body: Json) -> bool:
-        return known or (key not in DEFAULTS and bool(tolerated(key, value, body)))
+def _admits_unknown_key(when: Callable[[str, object, Json], object]) -> type:
+    """Return an override that takes an unknown key if `when(key, value, body)` holds. Native keys stay refused."""
 
-    fault(name, "unknown-key", summary, after(FrontValidator, "admits", admits))
+    def admits(admitted: bool, key: str, value: object, body: Json) -> bool:
+        if key not in DEFAULTS and when(key, value, body):
+            return True
+        return admitted
+
+    return after(FrontValidator, "admits", admits)
 
 
-_tolerates("unknown-key-ignored", "ignores every unknown key", lambda key, value, body: True)
-_tolerates("unknown-key-null", "drops null values before it checks keys", lambda key, value, body: value is None)
-_tolerates("unknown-key-any-case", "matches keys in any case", lambda key, value, body: key.lower() in DEFAULTS)
-_tolerates("unknown-key-streamed", "skips the check for streams", lambda key, value, body: body.get("stream"))
-_tolerates("unknown-key-with-tools", "skips the check beside tools", lambda key, value, body: body.get("tools"))
-_tolerates("unknown-key-not-first", "checks the first key alone", lambda key, _, body: key != next(iter(body["horde"])))
-_tolerates("unknown-key-profile", "takes the profile that ADR 0021 rejects", lambda key, value, body: key == "profile")
-_tolerates(
+def _lacks_last_letter(key: str) -> bool:
+    """Return whether the key is an option's name without its last letter. The singular of a plural does not count."""
+    return any(key == option[:-1] for option in DEFAULTS if not option.endswith("s"))
+
+
+def _refusal_as_event(response: Response, refusal: Refusal, request: Request) -> Response:
+    raw_body = getattr(request.state, "body", b"")
+    if re.search(rb'"stream":\s*true', raw_body):
+        return Response(event(refusal.envelope()), media_type="text/event-stream")
+    return response
+
+
+fault(
+    "unknown-key-ignored",
+    "unknown-key",
+    "ignores every unknown key",
+    _admits_unknown_key(when=lambda key, value, body: True),
+)
+fault(
+    "unknown-key-null",
+    "unknown-key",
+    "drops null values before it checks keys",
+    _admits_unknown_key(when=lambda key, value, body: value is None),
+)
+fault(
+    "unknown-key-any-case",
+    "unknown-key",
+    "matches keys in any case",
+    _admits_unknown_key(when=lambda key, value, body: key.lower() in DEFAULTS),
+)
+fault(
+    "unknown-key-streamed",
+    "unknown-key",
+    "skips the check for streams",
+    _admits_unknown_key(when=lambda key, value, body: body.get("stream")),
+)
+fault(
+    "unknown-key-with-tools",
+    "unknown-key",
+    "skips the check beside tools",
+    _admits_unknown_key(when=lambda key, value, body: body.get("tools")),
+)
+fault(
+    "unknown-key-not-first",
+    "unknown-key",
+    "checks the first key alone",
+    _admits_unknown_key(when=lambda key, value, body: key != next(iter(body["horde"]))),
+)
+fault(
+    "unknown-key-profile",
+    "unknown-key",
+    "takes the profile that ADR 0021 rejects",
+    _admits_unknown_key(when=lambda key, value, body: key == "profile"),
+)
+fault(
     "unknown-key-abbreviated",
+    "unknown-key",
     "takes a key that lacks its last letter",
-    lambda key, value, body: any(option[:-1] == key for option in DEFAULTS if not option.endswith("s")),
+    _admits_unknown_key(when=lambda key, value, body: _lacks_last_letter(key)),
 )
-_STRIPPED = after(FrontValidator, "parse", lambda body, raw: edited(body, "horde"))
-fault("horde-stripped", "unknown-key", "sits behind a gateway that removes the horde object", _STRIPPED)
-_ANY_KEY = after(NativeValidator, "admits", lambda *_: True)
-fault("native-unknown-key", "native-vocabulary", "ignores unknown keys on the native route", _ANY_KEY)
+fault(
+    "horde-stripped",
+    "unknown-key",
+    "sits behind a gateway that removes the horde object",
+    after(FrontValidator, "parse", lambda body, raw: edited(body, "horde")),
+)
+fault(
+    "native-unknown-key",
+    "native-vocabulary",
+    "ignores unknown keys on the native route",
+    always(NativeValidator, "admits", result=True),
+)
+fault(
+    "refusal-as-event",
+    "unknown-key",
+    "refuses a stream with an event under 200",
+    after(Front, "refuse", _refusal_as_event),
+)
 
 
-def _as_event(response: Response, refusal: Refusal, request: Request) -> Response:
-    streamed = re.search(rb'"stream":\s*true', getattr(request.state, "body", b""))
-    return Response(event(refusal.envelope()), media_type="text/event-stream") if streamed else response
+# `only` together with `ignore`
 
 
-fault("refusal-as-event", "unknown-key", "refuses a stream with an event under 200", after(Front, "refuse", _as_event))
+def _takes_both_lists(when: Callable[[Json, Json], object]) -> type:
+    """Return an override that takes `only` beside `ignore` if `when(options, body)` holds."""
+
+    def objects_to(would_object: bool, problem: Refusal, body: Json) -> bool:
+        is_list_conflict = problem.code == "ChatRequestConflict" and problem.param == "horde.ignore"
+        if is_list_conflict and when(DEFAULTS | body["horde"], body):
+            return False
+        return would_object
+
+    return after(FrontValidator, "objects_to", objects_to)
 
 
-def _combines(name: str, summary: str, allowed: Callable[[Json, Json], object]) -> None:
-    def objects(objection: bool, problem: Refusal, body: Json) -> bool:
-        both = (problem.code, problem.param) == ("ChatRequestConflict", "horde.ignore")
-        return objection and not (both and allowed(DEFAULTS | body["horde"], body))
-
-    fault(name, "only-ignore", summary, after(FrontValidator, "objects_to", objects))
-
-
-_combines("lists-combined", "takes both lists", lambda horde, body: True)
-_combines("lists-disjoint", "refuses only lists that overlap", lambda o, _: not set(o["only"]) & set(o["ignore"]))
-_combines("lists-equal", "takes two equal lists", lambda horde, body: horde["only"] == horde["ignore"])
-_combines("lists-long", "checks lists of up to five ids alone", lambda horde, body: len(horde["only"]) > 5)
-_combines("lists-with-tools", "skips the check beside tools", lambda horde, body: body.get("tools"))
-_combines(
+fault(
+    "lists-combined",
+    "only-ignore",
+    "takes both lists",
+    _takes_both_lists(when=lambda options, body: True),
+)
+fault(
+    "lists-disjoint",
+    "only-ignore",
+    "refuses only lists that overlap",
+    _takes_both_lists(when=lambda options, body: set(options["only"]).isdisjoint(options["ignore"])),
+)
+fault(
+    "lists-equal",
+    "only-ignore",
+    "takes two equal lists",
+    _takes_both_lists(when=lambda options, body: options["only"] == options["ignore"]),
+)
+fault(
+    "lists-long",
+    "only-ignore",
+    "checks lists of up to five ids alone",
+    _takes_both_lists(when=lambda options, body: len(options["only"]) > 5),
+)
+fault(
+    "lists-with-tools",
+    "only-ignore",
+    "skips the check beside tools",
+    _takes_both_lists(when=lambda options, body: body.get("tools")),
+)
+fault(
     "lists-with-options",
+    "only-ignore",
     "skips the check for one combination of other options",
-    lambda horde, body: horde["context_fit"] == "grow" and not horde["slow_workers"],
+    _takes_both_lists(when=lambda options, body: options["context_fit"] == "grow" and not options["slow_workers"]),
 )
 
 
-def _lets_in(name: str, summary: str, when: Callable[[Json], object]) -> None:
-    fault(name, "public-dry-run", summary, overlooks("horde.dry_run", when))
+# The keys that only the native route takes
+
+fault(
+    "dry-run-public",
+    "public-dry-run",
+    "takes a public dry_run",
+    overlooks("horde.dry_run"),
+)
+fault(
+    "dry-run-false",
+    "public-dry-run",
+    "takes dry_run: false",
+    overlooks("horde.dry_run", when=lambda body: body["horde"]["dry_run"] is False),
+)
+fault(
+    "dry-run-null",
+    "public-dry-run",
+    "takes dry_run: null",
+    overlooks("horde.dry_run", when=lambda body: body["horde"]["dry_run"] is None),
+)
+fault(
+    "dry-run-streamed",
+    "public-dry-run",
+    "takes dry_run in a stream",
+    overlooks("horde.dry_run", when=lambda body: body.get("stream")),
+)
+fault(
+    "dry-run-with-tools",
+    "public-dry-run",
+    "takes dry_run beside tools",
+    overlooks("horde.dry_run", when=lambda body: body.get("tools")),
+)
+fault(
+    "dry-run-with-ignore",
+    "public-dry-run",
+    "takes dry_run beside an ignore list",
+    overlooks("horde.dry_run", when=lambda body: body["horde"].get("ignore")),
+)
+fault(
+    "operation-key-public",
+    "public-operation-key",
+    "takes a public operation_key",
+    overlooks("horde.operation_key"),
+)
+fault(
+    "operation-key-with-models",
+    "public-operation-key",
+    "takes operation_key beside a models list",
+    overlooks("horde.operation_key", when=lambda body: body.get("models")),
+)
+fault(
+    "operation-key-any-text",
+    "operation-key-format",
+    "takes any text as an operation key",
+    overlooks("horde.operation_key", validator=NativeValidator),
+)
 
 
-_lets_in("dry-run-public", "takes a public dry_run", bool)
-_lets_in("dry-run-false", "takes dry_run: false", lambda body: body["horde"]["dry_run"] is False)
-_lets_in("dry-run-null", "takes dry_run: null", lambda body: body["horde"]["dry_run"] is None)
-_lets_in("dry-run-streamed", "takes dry_run in a stream", lambda body: body.get("stream"))
-_lets_in("dry-run-with-tools", "takes dry_run beside tools", lambda body: body.get("tools"))
-_lets_in("dry-run-with-ignore", "takes dry_run beside an ignore list", lambda body: body["horde"].get("ignore"))
-
-_KEY = "horde.operation_key"
-fault("operation-key-public", "public-operation-key", "takes a public operation_key", overlooks(_KEY))
-_IN_MODELS = overlooks(_KEY, lambda body: body.get("models"))
-fault("operation-key-with-models", "public-operation-key", "takes operation_key beside a models list", _IN_MODELS)
-_ANY_TEXT = overlooks(_KEY, validator=NativeValidator)
-fault("operation-key-any-text", "operation-key-format", "takes any text as an operation key", _ANY_TEXT)
+# Model ids with a colon
 
 
-def _misses(name: str, summary: str, missed: Callable[[str, int, Chat], object]) -> None:
-    fault(name, "colon-model", summary, after(Front, "reserved", lambda colon, *entry: colon and not missed(*entry)))
+def _misses_colon(when: Callable[[str, int, Chat], object]) -> type:
+    """Return an override that hands a colon id to the backend if `when(model, index, chat)` holds."""
+
+    def reserved(has_colon: bool, model: str, index: int, chat: Chat) -> bool:
+        return has_colon and not when(model, index, chat)
+
+    return after(Front, "reserved", reserved)
 
 
-_misses("colon-not-reserved", "hands colon ids to the backend", lambda model, index, chat: True)
-_misses("colon-first-entry", "checks the first entry of models alone", lambda model, index, chat: index > 0)
-_misses("colon-trailing", "misses a colon with nothing after it", lambda model, index, chat: model.endswith(":"))
-_misses("colon-streamed", "skips the check for streams", lambda model, index, chat: chat.body.get("stream"))
-_misses("colon-with-tools", "skips the check beside tools", lambda model, index, chat: chat.tools)
-_misses("colon-long-id", "looks at the first 64 characters alone", lambda model, index, chat: ":" not in model[:64])
+class _ServesListedColonId(Front):
+    """Reserves a colon id only while no worker serves it."""
 
-
-class _ServesListed(Front):
     def reserved(self, model: str, index: int, chat: Chat) -> bool:
         return super().reserved(model, index, chat) and not self.backend.registry.online(model)
 
 
-fault("colon-listed-served", "colon-model", "serves a colon id that is listed", _ServesListed)
+class _StripsColonSuffix(Front):
+    """Cuts each model id at its colon, in place of the check."""
+
+    def check_colon(self, chat: Chat) -> None:
+        chat.models = [model.partition(":")[0] for model in chat.models]
 
 
-def _strip_suffixes(check: Function, chat: Chat) -> None:
-    chat.models = [model.partition(":")[0] for model in chat.models]
+def _rewrite_not_found_code(original: Function, refusal: Refusal, request: Request) -> object:
+    if refusal.code == "model_not_found":
+        refusal = replace(refusal, code="404")
+    return original(refusal, request)
 
 
-def _rewrite_code(refuse: Function, refusal: Refusal, request: Request) -> object:
-    return refuse(replace(refusal, code="404") if refusal.code == "model_not_found" else refusal, request)
+fault(
+    "colon-not-reserved",
+    "colon-model",
+    "hands colon ids to the backend",
+    _misses_colon(when=lambda model, index, chat: True),
+)
+fault(
+    "colon-first-entry",
+    "colon-model",
+    "checks the first entry of models alone",
+    _misses_colon(when=lambda model, index, chat: index > 0),
+)
+fault(
+    "colon-trailing",
+    "colon-model",
+    "misses a colon with nothing after it",
+    _misses_colon(when=lambda model, index, chat: model.endswith(":")),
+)
+fault(
+    "colon-streamed",
+    "colon-model",
+    "skips the check for streams",
+    _misses_colon(when=lambda model, index, chat: chat.body.get("stream")),
+)
+fault(
+    "colon-with-tools",
+    "colon-model",
+    "skips the check beside tools",
+    _misses_colon(when=lambda model, index, chat: chat.tools),
+)
+fault(
+    "colon-long-id",
+    "colon-model",
+    "looks at the first 64 characters alone",
+    _misses_colon(when=lambda model, index, chat: ":" not in model[:64]),
+)
+fault(
+    "colon-listed-served",
+    "colon-model",
+    "serves a colon id that is listed",
+    _ServesListedColonId,
+)
+fault(
+    "colon-suffix-stripped",
+    "colon-model",
+    "cuts the suffix off and serves the base model",
+    _StripsColonSuffix,
+)
+fault(
+    "colon-code-rewritten",
+    "colon-model",
+    'sits behind a gateway that rewrites the code to "404"',
+    around(Front, "refuse", _rewrite_not_found_code),
+)
+fault(
+    "native-colon-reserved",
+    "native-colon-model",
+    "reserves the colon on the native route too",
+    rejects("model", when=lambda body: ":" in str(body.get("model")), validator=NativeValidator),
+)
 
 
-_CUT, _REWRITTEN = around(Front, "check_colon", _strip_suffixes), around(Front, "refuse", _rewrite_code)
-fault("colon-suffix-stripped", "colon-model", "cuts the suffix off and serves the base model", _CUT)
-fault("colon-code-rewritten", "colon-model", 'sits behind a gateway that rewrites the code to "404"', _REWRITTEN)
-_RESERVED = rejects("model", lambda body: ":" in str(body.get("model")), NativeValidator)
-fault("native-colon-reserved", "native-colon-model", "reserves the colon on the native route too", _RESERVED)
+# Model ids that match inexactly
 
 
-def _resolves(name: str, summary: str, resolve: Callable[[str, str], str]) -> None:
-    class Resolving(Backend):
+def _resolves_unserved_id(to: Callable[[str, str], str]) -> type:
+    """Return an override that takes an id without a worker for `to(model, first_model)`.
+
+    `first_model` is the model of the first registered worker.
+    """
+
+    class Guessing(Backend):
         def resolve(self, name: str) -> str:
-            return name if self.registry.online(name) else resolve(name, self.registry.workers[0].model)
+            if self.registry.online(name):
+                return name
+            return to(name, self.registry.workers[0].model)
 
-    fault(name, "exact-model", summary, Resolving)
-
-
-_resolves("model-any-case", "matches model ids in any case", lambda model, usual: model.lower())
-_resolves("model-trimmed", "trims spaces off a model id", lambda model, usual: model.strip())
-_resolves("model-substituted", "serves another model for an unknown id", lambda model, usual: usual)
+    return Guessing
 
 
-def _refuses(name: str, clause: str, summary: str, key: str, when: Callable[[Json, Json], object]) -> None:
-    fault(name, clause, summary, rejects(f"horde.{key}", lambda body: key in _horde(body) and when(_horde(body), body)))
+fault(
+    "model-any-case",
+    "exact-model",
+    "matches model ids in any case",
+    _resolves_unserved_id(to=lambda model, first_model: model.lower()),
+)
+fault(
+    "model-trimmed",
+    "exact-model",
+    "trims spaces off a model id",
+    _resolves_unserved_id(to=lambda model, first_model: model.strip()),
+)
+fault(
+    "model-substituted",
+    "exact-model",
+    "serves another model for an unknown id",
+    _resolves_unserved_id(to=lambda model, first_model: first_model),
+)
 
 
-_OLDER = after(FrontValidator, "admits", lambda known, key, *_: known and key != "include_reasoning")
-fault("option-missing", "options-accepted", "does not know include_reasoning", _OLDER)
-_refuses(
+# Valid options that are refused
+
+
+def _rejects_option(option: str, when: Callable[[object, Json], object]) -> type:
+    """Return an override that refuses a request which states `option`, if `when(value, body)` holds."""
+
+    def applies(body: Json) -> object:
+        horde = body.get("horde")
+        if not isinstance(horde, dict) or option not in horde:
+            return False
+        return when(horde[option], body)
+
+    return rejects(f"horde.{option}", when=applies)
+
+
+fault(
+    "option-missing",
+    "options-accepted",
+    "does not know include_reasoning",
+    after(FrontValidator, "admits", lambda admitted, key, value, body: admitted and key != "include_reasoning"),
+)
+fault(
     "truncate-refused",
     "options-accepted",
     "refuses an explicit truncate_oldest",
-    "context_fit",
-    lambda horde, body: horde["context_fit"] == "truncate_oldest",
+    _rejects_option("context_fit", when=lambda value, body: value == "truncate_oldest"),
 )
-_refuses(
+fault(
     "slow-refused-streamed",
     "options-accepted",
     "refuses slow_workers in a stream",
-    "slow_workers",
-    lambda _, body: body.get("stream"),
+    _rejects_option("slow_workers", when=lambda value, body: body.get("stream")),
 )
-_EMPTY = rejects("horde", lambda body: body.get("horde") == {})
-fault("empty-object-refused", "defaults", "refuses an empty horde object", _EMPTY)
-_ANY_FIT = overlooks("horde.context_fit", lambda body: isinstance(body["horde"]["context_fit"], str))
-fault("choice-unchecked", "option-values", "takes any text as a context fit", _ANY_FIT)
-_NO_GUARD = after(FrontValidator, "objects_to", lambda objection, problem, body: "word 'json'" not in problem.message)
-fault("guards-ignored", "openai-guards", "accepts openai_guards and refuses nothing", _NO_GUARD)
-_STREAM_UNGUARDED = overlooks("messages", lambda body: body.get("stream") and body.get("response_format"))
-fault("guards-streamed", "openai-guards", "applies no guard to a stream", _STREAM_UNGUARDED)
+fault(
+    "empty-object-refused",
+    "defaults",
+    "refuses an empty horde object",
+    rejects("horde", when=lambda body: body.get("horde") == {}),
+)
+
+
+# Options whose checks are skipped
+
+fault(
+    "choice-unchecked",
+    "option-values",
+    "takes any text as a context fit",
+    overlooks("horde.context_fit", when=lambda body: isinstance(body["horde"]["context_fit"], str)),
+)
+fault(
+    "guards-ignored",
+    "openai-guards",
+    "accepts openai_guards and refuses nothing",
+    after(FrontValidator, "objects_to", lambda would_object, problem, body: "word 'json'" not in problem.message),
+)
+fault(
+    "guards-streamed",
+    "openai-guards",
+    "applies no guard to a stream",
+    overlooks("messages", when=lambda body: body.get("stream") and body.get("response_format")),
+)

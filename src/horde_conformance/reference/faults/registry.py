@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Fault:
-    name: str
-    clause: str
-    summary: str
+    """One way to break a clause."""
+
+    name: str  # As `--fault` takes it.
+    clause: str  # The id of the clause that must catch it.
+    summary: str  # Completes "The deployment ...".
     overrides: tuple[type, ...]
 
 

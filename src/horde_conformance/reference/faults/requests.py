@@ -1,7 +1,7 @@
-"""Ways to break the front's other promises about routes, keys and requests."""
+"""Ways to break the front's promises, beyond the ADRs, about routes, keys and requests."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 
 from starlette.requests import Request
@@ -12,7 +12,7 @@ from ..backend import Backend
 from ..chat import Chat
 from ..front import MAX_BODY, Front
 from ..limits import Limits
-from ..overrides import Function, after, always, around, edited
+from ..overrides import ABSENT, Function, after, always, around, edited
 from ..refusal import Json, Refusal, json_response
 from ..registry import ANONYMOUS, Registry
 from ..replies import Replies
@@ -22,181 +22,445 @@ from .refusals import overlooks, rejects
 from .registry import fault
 
 
-def _answers(name: str, clause: str, summary: str, path: str, content: Json | None) -> None:
-    """Answer one GET route with `content`, or not at all."""
+def edits(name: str, clause: str, summary: str, part: type, method: str, path: str, value: object = ABSENT) -> None:
+    """Register a fault that puts `value` at a dotted `path` in the JSON that a part's method returns."""
+    fault(name, clause, summary, after(part, method, lambda result, *_: edited(result, path, value)))
+
+
+# Routes
+
+
+def _lacks_route(path: str) -> type:
+    return after(Front, "routes", lambda routes: [route for route in routes if route.path != path])
+
+
+def _answers_get(path: str, content: Json) -> type:
+    """Return an override that answers every GET of `path` with `content`."""
 
     async def handler(request: Request) -> Response:
         return json_response(content)
 
-    def routes(original: Function) -> list[Route]:
-        others = [route for route in original() if route.path != path]
-        return others + [original.__self__.route("GET", path, handler)] * bool(content)  # type: ignore[attr-defined]
+    class WithReplacedRoute(Front):
+        def routes(self) -> list[Route]:
+            others = [route for route in super().routes() if route.path != path]
+            return [*others, self.route("GET", path, handler)]
 
-    fault(name, clause, summary, around(Front, "routes", routes))
-
-
-def edits(name: str, clause: str, summary: str, part: type, method: str, path: str, value: object = ...) -> None:
-    fault(name, clause, summary, after(part, method, lambda result, *_: edited(result, path, value)))
+    return WithReplacedRoute
 
 
-_answers("healthz-status", "routes.healthz", "answers /healthz with a status alone", "/healthz", {"status": "ok"})
-_answers("redoc-missing", "routes.docs", "has no /redoc", "/redoc", None)
-_answers(
+fault(
+    "healthz-status",
+    "routes.healthz",
+    "answers /healthz with a status alone",
+    _answers_get("/healthz", {"status": "ok"}),
+)
+fault(
+    "redoc-missing",
+    "routes.docs",
+    "has no /redoc",
+    _lacks_route("/redoc"),
+)
+fault(
     "routing-exposed",
     "routes.routing",
     "shows /routing through a proxy",
-    "/routing",
-    {"instances": [], "drain_agents": []},
+    _answers_get("/routing", {"instances": [], "drain_agents": []}),
 )
-_answers("card-route-missing", "routes.model-get", "has no route for one card", "/v1/models/{id:path}", None)
-edits("list-unnamed", "routes.model-list", "calls its model list a page", Front, "model_list", "object", "page")
-edits("card-limits-differ", "routes.model-card", "states two context lengths", Replies, "card", "context_length", 2048)
+fault(
+    "card-route-missing",
+    "routes.model-get",
+    "has no route for one card",
+    _lacks_route("/v1/models/{id:path}"),
+)
+edits(
+    "list-unnamed",
+    "routes.model-list",
+    "calls its model list a page",
+    part=Front,
+    method="model_list",
+    path="object",
+    value="page",
+)
+edits(
+    "card-limits-differ",
+    "routes.model-card",
+    "states two context lengths",
+    part=Replies,
+    method="card",
+    path="context_length",
+    value=2048,
+)
 edits(
     "parameters-unlisted",
     "routes.model-parameters",
     "lists one parameter",
-    Replies,
-    "card",
-    "supported_parameters",
-    ["stop"],
+    part=Replies,
+    method="card",
+    path="supported_parameters",
+    value=["stop"],
 )
-edits("cors-hides-retry", "routes.cors", "exposes no header to a browser", Front, "cors", "expose_headers")
 edits(
-    "preflight-get-only", "routes.preflight", "allows no POST from a browser", Front, "cors", "allow_methods", ["GET"]
+    "cors-hides-retry",
+    "routes.cors",
+    "exposes no header to a browser",
+    part=Front,
+    method="cors",
+    path="expose_headers",
+    value=ABSENT,
+)
+edits(
+    "preflight-get-only",
+    "routes.preflight",
+    "allows no POST from a browser",
+    part=Front,
+    method="cors",
+    path="allow_methods",
+    value=["GET"],
 )
 
 
-def _needs_key(key: str, request: Request) -> str:
+# Keys
+
+
+def _refuse_anonymous_chat(key: str, request: Request) -> str:
     if request.method == "POST" and "authorization" not in request.headers:
         raise Refusal(401, "InvalidAPIKey", None, "Send a key.")
     return key
 
 
-def _any_header(key: Function, request: Request) -> object:
-    return key(request) if request.headers.get("authorization", "").startswith("Bearer ") else ANONYMOUS
+def _malformed_header_as_anonymous(original: Function, request: Request) -> object:
+    if request.headers.get("authorization", "").startswith("Bearer "):
+        return original(request)
+    return ANONYMOUS
 
 
-fault("anonymous-refused", "auth.anonymous", "wants a key for chat", after(Front, "key", _needs_key))
-fault("any-authorization", "auth.malformed", "takes a malformed header for none", around(Front, "key", _any_header))
-fault("any-key", "auth.unknown-key", "takes any key", around(Registry, "check_key", lambda original, key: key))
+fault(
+    "anonymous-refused",
+    "auth.anonymous",
+    "wants a key for chat",
+    after(Front, "key", _refuse_anonymous_chat),
+)
+fault(
+    "any-authorization",
+    "auth.malformed",
+    "takes a malformed header for none",
+    around(Front, "key", _malformed_header_as_anonymous),
+)
+fault(
+    "any-key",
+    "auth.unknown-key",
+    "takes any key",
+    around(Registry, "check_key", lambda original, key: key),
+)
 
 
-def _lets(name: str, clause: str, summary: str, param: str, when: Callable[[Json], object] = bool) -> None:
-    fault(name, clause, f"takes {summary}", overlooks(param, when))
+# `model` and `models`
+
+fault(
+    "model-with-models",
+    "model.exactly-one",
+    "takes model beside models",
+    overlooks("models", when=lambda body: body.get("model")),
+)
+fault(
+    "models-empty",
+    "model.empty",
+    "takes an empty models list",
+    overlooks("models", when=lambda body: body["models"] == []),
+)
+fault(
+    "models-six",
+    "model.list-size",
+    "takes six models",
+    overlooks("models", when=lambda body: len(body["models"]) > 5),
+)
+fault(
+    "models-repeated",
+    "model.list-repeat",
+    "takes a model twice",
+    overlooks(r"models\[\d]"),
+)
 
 
-def _refuses(name: str, clause: str, summary: str, param: str, when: Callable[[Json], object]) -> None:
-    fault(name, clause, f"refuses {summary}", rejects(param, when))
+# Parameters
 
-
-_lets("model-with-models", "model.exactly-one", "model beside models", "models", lambda body: body.get("model"))
-_lets("models-empty", "model.empty", "an empty models list", "models", lambda body: body["models"] == [])
-_lets("models-six", "model.list-size", "six models", "models", lambda body: len(body["models"]) > 5)
-_lets("models-repeated", "model.list-repeat", "a model twice", r"models\[\d]")
-_lets("temperature-unchecked", "params.temperature-range", "any temperature", "temperature")
-_refuses(
+fault(
+    "temperature-unchecked",
+    "params.temperature-range",
+    "takes any temperature",
+    overlooks("temperature"),
+)
+fault(
     "temperature-below-two",
     "params.temperature-range",
-    "a temperature of 2",
-    "temperature",
-    lambda b: b.get("temperature") == 2,
+    "refuses a temperature of 2",
+    rejects("temperature", when=lambda body: body.get("temperature") == 2),
 )
-_lets("top-p-unchecked", "params.top-p-range", "any top_p", "top_p")
-_lets("presence-unchecked", "params.penalty-range", "any presence penalty", "presence_penalty")
-_lets("tokens-unbounded", "params.token-range", "16,385 tokens", "max_tokens", lambda body: body["max_tokens"] == 16385)
-_lets(
+fault(
+    "top-p-unchecked",
+    "params.top-p-range",
+    "takes any top_p",
+    overlooks("top_p"),
+)
+fault(
+    "presence-unchecked",
+    "params.penalty-range",
+    "takes any presence penalty",
+    overlooks("presence_penalty"),
+)
+fault(
+    "tokens-unbounded",
+    "params.token-range",
+    "takes 16,385 tokens",
+    overlooks("max_tokens", when=lambda body: body["max_tokens"] == 16385),
+)
+fault(
     "limits-may-differ",
     "params.token-agree",
-    "two different limits",
-    "max_completion_tokens",
-    lambda b: b.get("max_tokens"),
+    "takes two different limits",
+    overlooks("max_completion_tokens", when=lambda body: body.get("max_tokens")),
 )
-_lets("n-unchecked", "params.n", "any n", "n")
-_lets("stops-unbounded", "params.stop", "five stops", "stop")
-_lets("effort-unchecked", "params.reasoning-effort", "any reasoning effort", "reasoning_effort")
-_lets("seed-coerced", "params.types", "a seed with a fraction", "seed")
-_lets(
+fault(
+    "n-unchecked",
+    "params.n",
+    "takes any n",
+    overlooks("n"),
+)
+fault(
+    "stops-unbounded",
+    "params.stop",
+    "takes five stops",
+    overlooks("stop"),
+)
+fault(
+    "effort-unchecked",
+    "params.reasoning-effort",
+    "takes any reasoning effort",
+    overlooks("reasoning_effort"),
+)
+fault(
+    "seed-coerced",
+    "params.types",
+    "takes a seed with a fraction",
+    overlooks("seed"),
+)
+fault(
     "null-parameter-dropped",
     "params.unknown",
-    "an unknown key that is null",
-    "top_k",
-    lambda body: body["top_k"] is None,
+    "takes an unknown key that is null",
+    overlooks("top_k", when=lambda body: body["top_k"] is None),
 )
-_refuses("logprobs-false-refused", "params.no-ops", "logprobs: false", "logprobs", lambda body: "logprobs" in body)
-_lets("stream-options-alone", "params.stream-options", "stream_options without a stream", "stream_options")
-_refuses("metadata-refused", "params.annotations", "metadata", "metadata", lambda body: body.get("metadata"))
-_lets(
+fault(
+    "logprobs-false-refused",
+    "params.no-ops",
+    "refuses logprobs: false",
+    rejects("logprobs", when=lambda body: "logprobs" in body),
+)
+fault(
+    "stream-options-alone",
+    "params.stream-options",
+    "takes stream_options without a stream",
+    overlooks("stream_options"),
+)
+fault(
+    "metadata-refused",
+    "params.annotations",
+    "refuses metadata",
+    rejects("metadata", when=lambda body: body.get("metadata")),
+)
+
+
+# Messages
+
+fault(
     "messages-empty",
     "messages.required",
-    "an empty list of messages",
-    "messages",
-    lambda body: body.get("messages") == [],
+    "takes an empty list of messages",
+    overlooks("messages", when=lambda body: body.get("messages") == []),
 )
-_lets("any-role", "messages.roles", "any role", r"messages\[\d+]\.role")
-_lets("content-optional", "messages.content", "a message without content", r"messages\[\d+]\.content")
-_lets("any-part", "messages.part-types", "any type of part", r".*\.type=.*")
-_refuses(
+fault(
+    "any-role",
+    "messages.roles",
+    "takes any role",
+    overlooks(r"messages\[\d+]\.role"),
+)
+fault(
+    "content-optional",
+    "messages.content",
+    "takes a message without content",
+    overlooks(r"messages\[\d+]\.content"),
+)
+fault(
+    "any-part",
+    "messages.part-types",
+    "takes any type of part",
+    overlooks(r".*\.type=.*"),
+)
+fault(
     "extra-keys-refused",
     "messages.extra-keys",
-    "a message's annotations",
-    "messages",
-    lambda b: "annotations" in str(b),
+    "refuses a message's annotations",
+    rejects("messages", when=lambda body: "annotations" in str(body)),
 )
-_lets("calls-from-anyone", "tools.calls-role", "tool calls from a user", r"messages\[0]\.tool_calls")
-_lets(
+
+
+# Tools, formats and images
+
+fault(
+    "calls-from-anyone",
+    "tools.calls-role",
+    "takes tool calls from a user",
+    overlooks(r"messages\[0]\.tool_calls"),
+)
+fault(
     "calls-left-open",
     "tools.history",
-    "a history that ends in open calls",
-    "messages",
-    lambda b: "tool_calls" in str(b),
+    "takes a history that ends in open calls",
+    overlooks("messages", when=lambda body: "tool_calls" in str(body)),
 )
-_lets("any-tool-name", "tools.shape", "any name of a tool", r"tools\[\d+]\.function\.name")
-_lets(
+fault(
+    "any-tool-name",
+    "tools.shape",
+    "takes any name of a tool",
+    overlooks(r"tools\[\d+]\.function\.name"),
+)
+fault(
     "choice-without-tools",
     "tools.choice",
-    "tool_choice without tools",
-    "tool_choice",
-    lambda body: not body.get("tools"),
+    "takes tool_choice without tools",
+    overlooks("tool_choice", when=lambda body: not body.get("tools")),
 )
-_lets("strict-unchecked", "tools.strict-schema", "an open schema as strict", r"tools\[\d+]\.function\.parameters")
-_lets("format-extra-key", "format.shape", "an unknown key in a format", r"response_format\.json_schema\.schema_")
-_lets("any-detail", "images.shape", "any detail of an image", r".*\.detail")
-_lets("images-unbounded", "images.limits", "21 images", "messages", lambda body: "image_url" in str(body))
-_lets(
+fault(
+    "strict-unchecked",
+    "tools.strict-schema",
+    "takes an open schema as strict",
+    overlooks(r"tools\[\d+]\.function\.parameters"),
+)
+fault(
+    "format-extra-key",
+    "format.shape",
+    "takes an unknown key in a format",
+    overlooks(r"response_format\.json_schema\.schema_"),
+)
+fault(
+    "any-detail",
+    "images.shape",
+    "takes any detail of an image",
+    overlooks(r".*\.detail"),
+)
+
+
+# How many of each a request may have
+
+fault(
+    "images-unbounded",
+    "images.limits",
+    "takes 21 images",
+    overlooks("messages", when=lambda body: "image_url" in str(body)),
+)
+fault(
     "messages-unbounded",
     "limits.messages",
-    "any number of messages",
-    "messages",
-    lambda b: len(b.get("messages", "")) > 1024,
+    "takes any number of messages",
+    overlooks("messages", when=lambda body: len(body.get("messages", [])) > 1024),
 )
-_lets("tools-unbounded", "limits.tools", "any number of tools", "tools")
-
-
-def _skips_unknown(models: Function, chat: Chat) -> object:
-    known = [name for name in chat.models if models.__self__.registry.online(name)]  # type: ignore[attr-defined]
-    return known or models(chat)
-
-
-def _reads_constants(parse: Function, raw: bytes) -> object:
-    return parse(re.sub(rb"NaN|-?Infinity", b"1", raw))
-
-
-def _values_first(problems: Function, body: Json) -> list[Refusal]:
-    return [*problems.__self__.wrong_values(body), *problems(body)]  # type: ignore[attr-defined]
-
-
-_NO_SEED = after(Router, "features", lambda needed, job: needed - {"seed"})
-fault("seed-to-anyone", "params.features", "gives a seed to any worker", _NO_SEED)
 fault(
-    "unknown-entry-skipped", "model.unknown", "passes over an unknown entry", around(Backend, "models", _skips_unknown)
+    "tools-unbounded",
+    "limits.tools",
+    "takes any number of tools",
+    overlooks("tools"),
 )
-fault("images-unread", "images.backend", "reads no image", always(Backend, "check_images", None))
-fault("nan-accepted", "errors.bad-json", "reads NaN as a number", around(FrontValidator, "parse", _reads_constants))
-fault("values-first", "errors.order", "checks values before keys", around(FrontValidator, "problems", _values_first))
-fault("body-unbounded", "limits.body", "takes a body of any size", always(Front, "max_body", 2 * MAX_BODY))
-_LONGER = after(Limits, "refusal", lambda refusal, *_: replace(refusal, metadata={"retry_after": 1}))
-fault("capacity-wait-wrong", "limits.inflight", "asks for one second's wait at capacity", _LONGER)
+
+
+# The backend's checks
+
+
+class _SkipsUnknownModels(Backend):
+    """Looks for unknown models only if no requested model has a worker."""
+
+    def models(self, chat: Chat) -> list[str]:
+        served = [name for name in chat.models if self.registry.online(name)]
+        return served or super().models(chat)
+
+
+fault(
+    "seed-to-anyone",
+    "params.features",
+    "gives a seed to any worker",
+    after(Router, "features", lambda needed, job: needed - {"seed"}),
+)
+fault(
+    "unknown-entry-skipped",
+    "model.unknown",
+    "passes over an unknown entry",
+    _SkipsUnknownModels,
+)
+fault(
+    "images-unread",
+    "images.backend",
+    "reads no image",
+    always(Backend, "check_images", None),
+)
+
+
+# Reading the body, and the front's limits
+
+
+def _read_constants_as_one(original: Function, raw: bytes) -> object:
+    return original(re.sub(rb"NaN|-?Infinity", b"1", raw))
+
+
+class _ChecksValuesFirst(FrontValidator):
+    """Collects all of a body's problems at once, with the wrong values before the unknown keys."""
+
+    def problems(self, body: Json) -> Iterator[Refusal]:
+        problems = [*self.wrong_values(body), *super().problems(body)]
+        return iter(problems)
+
+
+fault(
+    "nan-accepted",
+    "errors.bad-json",
+    "reads NaN as a number",
+    around(FrontValidator, "parse", _read_constants_as_one),
+)
+fault(
+    "values-first",
+    "errors.order",
+    "checks values before keys",
+    _ChecksValuesFirst,
+)
+fault(
+    "body-unbounded",
+    "limits.body",
+    "takes a body of any size",
+    always(Front, "max_body", 2 * MAX_BODY),
+)
+fault(
+    "capacity-wait-wrong",
+    "limits.inflight",
+    "asks for one second's wait at capacity",
+    after(Limits, "refusal", lambda refusal, *_: replace(refusal, metadata={"retry_after": 1})),
+)
+
+
+# The defaults that workers are handed
+
 edits(
-    "rep-pen-default", "params.worker-defaults", "hands workers a repetition penalty", Router, "payload", "rep_pen", 1.1
+    "rep-pen-default",
+    "params.worker-defaults",
+    "hands workers a repetition penalty",
+    part=Router,
+    method="payload",
+    path="rep_pen",
+    value=1.1,
 )
-edits("limit-default-small", "params.token-default", "hands workers a limit of 80", Router, "payload", "max_length", 80)
+edits(
+    "limit-default-small",
+    "params.token-default",
+    "hands workers a limit of 80",
+    part=Router,
+    method="payload",
+    path="max_length",
+    value=80,
+)

@@ -1,5 +1,6 @@
 """Ways to give a job to the wrong worker, to hand over the wrong job, or to queue what must not be."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from starlette.responses import Response
@@ -19,121 +20,309 @@ from ..schema import DEFAULTS
 from ..workers import Worker
 from .registry import fault
 
+# Lists of worker ids
+
+
+def _routes_by_first_ids(option: str, count: int) -> type:
+    """Return an override that routes by the first `count` ids in `only` or `ignore`. With 0, the list has no effect."""
+
+    def passes(original: Function, worker: Worker, options: Json) -> object:
+        ids = options[option] or []
+        return original(worker, options | {option: ids[:count]})
+
+    return around(Router, "passes", passes)
+
+
+fault(
+    "only-unused",
+    "only-honoured",
+    "checks the ids in only, then picks any worker",
+    _routes_by_first_ids("only", count=0),
+)
+fault(
+    "only-first-id",
+    "only-honoured",
+    "keeps the first id of only",
+    _routes_by_first_ids("only", count=1),
+)
+fault(
+    "only-first-five",
+    "only-honoured",
+    "keeps the first five ids of only",
+    _routes_by_first_ids("only", count=5),
+)
+fault(
+    "ignore-unused",
+    "ignore-honoured",
+    "checks the ids in ignore, then picks any worker",
+    _routes_by_first_ids("ignore", count=0),
+)
+fault(
+    "ignore-first-id",
+    "ignore-honoured",
+    "keeps the first id of ignore",
+    _routes_by_first_ids("ignore", count=1),
+)
+fault(
+    "ignore-first-five",
+    "ignore-honoured",
+    "keeps the first five ids of ignore",
+    _routes_by_first_ids("ignore", count=5),
+)
+
+
+# Filters
+
 _FILTERS = ("only", "ignore", "trusted_workers", "validated_backends", "slow_workers")
 
 
-def _keeps(name: str, option: str, count: int, summary: str) -> None:
-    def passes(original: Function, worker: Worker, options: Json) -> object:
-        return original(worker, options | {option: (options[option] or [])[:count]})
+def _checks_only_at_admission(option: str) -> type:
+    """Return an override under which a filter decides whether a request is refused, but not who is handed its job."""
 
-    fault(name, f"{option}-honoured", summary, around(Router, "passes", passes))
-
-
-_keeps("only-unused", "only", 0, "checks the ids in only, then picks any worker")
-_keeps("only-first-id", "only", 1, "keeps the first id of only")
-_keeps("only-first-five", "only", 5, "keeps the first five ids of only")
-_keeps("ignore-unused", "ignore", 0, "checks the ids in ignore, then picks any worker")
-_keeps("ignore-first-id", "ignore", 1, "keeps the first id of ignore")
-_keeps("ignore-first-five", "ignore", 5, "keeps the first five ids of ignore")
-
-
-def _without(job: Job, *options: str) -> Chat:
-    return replace(job.chat, options=job.chat.options | {option: DEFAULTS[option] for option in options})
-
-
-def _at_admission(name: str, clause: str, option: str) -> None:
     def offers(original: Function, worker: Worker, job: Job) -> object:
-        return original(worker, replace(job, chat=_without(job, option)))
+        unfiltered_chat = job.chat.with_options({option: DEFAULTS[option]})
+        return original(worker, replace(job, chat=unfiltered_chat))
 
-    fault(name, clause, f"checks {option} at admission, then queues without it", around(Router, "offers", offers))
-
-
-_at_admission("only-at-admission", "only-honoured", "only")
-_at_admission("trusted-at-admission", "trusted-workers", "trusted_workers")
-_at_admission("slow-at-admission", "slow-workers", "slow_workers")
+    return around(Router, "offers", offers)
 
 
-class _FallsBack(Delivery):
+class _FallsBackToUntrusted(Delivery):
+    """Drops `trusted_workers` from a job that no worker came for, and lets it wait again."""
+
     def nobody_came(self, job: Job) -> None:
-        if (anyone := _without(job, "trusted_workers")) == job.chat:
+        if job.chat.options["trusted_workers"]:
+            job.chat = job.chat.with_options({"trusted_workers": False})
+            self.backend.simulator.work(job)
+        else:
             super().nobody_came(job)
-        job.chat = anyone
-        self.backend.simulator.work(job)
 
 
-def _any_filter(passes: Function, worker: Worker, options: Json) -> bool:
-    stated = [name for name in _FILTERS if options[name] != DEFAULTS[name]]
-    return not stated or any(passes(worker, DEFAULTS | {name: options[name]}) for name in stated)
+def _passes_any_filter(original: Function, worker: Worker, options: Json) -> bool:
+    active_filters = [name for name in _FILTERS if options[name] != DEFAULTS[name]]
+    if not active_filters:
+        return True
+    return any(original(worker, DEFAULTS | {name: options[name]}) for name in active_filters)
 
 
-fault("trusted-falls-back", "trusted-workers", "serves from anyone when no trusted worker comes", _FallsBack)
-fault("filters-any-of", "options-combine", "joins the filters with 'or'", around(Router, "passes", _any_filter))
+fault(
+    "only-at-admission",
+    "only-honoured",
+    "checks only at admission, then queues without it",
+    _checks_only_at_admission("only"),
+)
+fault(
+    "trusted-at-admission",
+    "trusted-workers",
+    "checks trusted_workers at admission, then queues without it",
+    _checks_only_at_admission("trusted_workers"),
+)
+fault(
+    "slow-at-admission",
+    "slow-workers",
+    "checks slow_workers at admission, then queues without it",
+    _checks_only_at_admission("slow_workers"),
+)
+fault(
+    "trusted-falls-back",
+    "trusted-workers",
+    "serves from anyone when no trusted worker comes",
+    _FallsBackToUntrusted,
+)
+fault(
+    "filters-any-of",
+    "options-combine",
+    "joins the filters with 'or'",
+    around(Router, "passes", _passes_any_filter),
+)
 
 
-def _needs(name: str, summary: str, change: Function) -> None:
-    fault(name, "conformance", summary, after(Router, "features", change))
+# What a worker must declare
 
 
-_needs("strict-skips-overflow", "strict needs no overflow guarantee", lambda n, job: n - {"prompt_overflow_refused"})
-_needs("strict-skips-schema", "strict needs no schema guarantee", lambda n, job: n - {"structured_output_enforced"})
-_needs("best-effort-waives-features", "best_effort waives features too", lambda n, job: n if n & GUARANTEES else set())
+def _waive_features_unless_strict(needed: set[str], job: Job) -> set[str]:
+    needs_guarantee = bool(needed & GUARANTEES)  # Only a strict request does.
+    return needed if needs_guarantee else set()
 
 
-def _fits(name: str, clause: str, summary: str, change: Function) -> None:
-    fault(name, clause, summary, after(Fitter, "fit", lambda fit, chat, *limits: change(fit, chat)))
+fault(
+    "strict-skips-overflow",
+    "conformance",
+    "strict needs no overflow guarantee",
+    after(Router, "features", lambda needed, job: needed - {"prompt_overflow_refused"}),
+)
+fault(
+    "strict-skips-schema",
+    "conformance",
+    "strict needs no schema guarantee",
+    after(Router, "features", lambda needed, job: needed - {"structured_output_enforced"}),
+)
+fault(
+    "best-effort-waives-features",
+    "conformance",
+    "best_effort waives features too",
+    after(Router, "features", _waive_features_unless_strict),
+)
 
 
-def _records(name: str, summary: str, change: Function) -> None:
-    _fits(name, "truncation-recorded", summary, lambda fit, chat: replace(fit, adjustments=change(fit.adjustments)))
+# The record of a truncation
 
 
-def _one_more(adjustments: list[Json]) -> list[Json]:
-    return [a | {"dropped_messages": a["dropped_messages"] + 1} if "dropped_messages" in a else a for a in adjustments]
+def _changes_adjustments(change: Callable[[list[Json]], list[Json]]) -> type:
+    return after(Fitter, "fit", lambda fit, *_: replace(fit, adjustments=change(fit.adjustments)))
 
 
-def _bare(fit: Fit, chat: Chat) -> Fit:
-    dropped = len(fit.messages) < len(chat.body["messages"])
-    return replace(fit, messages=[fit.messages[0], fit.messages[-1]]) if dropped else fit
+def _omit_truncation(adjustments: list[Json]) -> list[Json]:
+    return [adjustment for adjustment in adjustments if adjustment["reason"] != "truncate_oldest"]
 
 
-def _without_system(fit: Fit, chat: Chat) -> Fit:
-    return replace(fit, messages=fit.messages[len(fit.messages) < len(chat.body["messages"]) :])
+def _count_one_more_dropped(adjustments: list[Json]) -> list[Json]:
+    miscounted = []
+    for adjustment in adjustments:
+        if adjustment["reason"] == "truncate_oldest":
+            miscounted.append(adjustment | {"dropped_messages": adjustment["dropped_messages"] + 1})
+        else:
+            miscounted.append(adjustment)
+    return miscounted
 
 
-_PHANTOM = {"from": 1, "to": 1, "reason": "truncate_oldest", "dropped_messages": 2}
-_records("truncation-unrecorded", "drops turns without saying so", lambda all: [a for a in all if len(a) == 3])
-_records("truncation-miscounted", "records one more dropped message than there was", _one_more)
-_records("truncation-invented", "records a truncation that did not happen", lambda all: all or [_PHANTOM])
-_fits("truncation-greedy", "context-fit", "drops more turns than it must", _bare)
-_fits("truncation-drops-system", "context-fit", "drops the system message too", _without_system)
-fault("truncation-newest-first", "context-fit", "drops the newest turns", after(Fitter, "turns", lambda t, _: t[::-1]))
-_LARGEST = after(Fitter, "grown", lambda needed, _, largest: largest)
-fault("grow-to-largest", "context-fit", "grows to the largest context (a warning: the ADR allows it)", _LARGEST)
-_FIXED_CONTEXT = after(Router, "payload", lambda payload, *_: payload | {"max_context_length": 2048})
-fault("context-length-unsent", "max-context-length", "hands every worker a context of 2048", _FIXED_CONTEXT)
+def _invent_truncation(adjustments: list[Json]) -> list[Json]:
+    if adjustments:
+        return adjustments
+    return [{"from": 1, "to": 1, "reason": "truncate_oldest", "dropped_messages": 2}]
 
 
-def _reasoning_elsewhere(provenance: Json, job: Job, reply: Json) -> Json:
+fault(
+    "truncation-unrecorded",
+    "truncation-recorded",
+    "drops turns without saying so",
+    _changes_adjustments(_omit_truncation),
+)
+fault(
+    "truncation-miscounted",
+    "truncation-recorded",
+    "records one more dropped message than there was",
+    _changes_adjustments(_count_one_more_dropped),
+)
+fault(
+    "truncation-invented",
+    "truncation-recorded",
+    "records a truncation that did not happen",
+    _changes_adjustments(_invent_truncation),
+)
+
+
+# Fitting the context
+
+
+def _truncates_further(keep: Callable[[list[Json]], list[Json]]) -> type:
+    """Return an override that, after a correct truncation, cuts what is left down to `keep(messages)`."""
+
+    def truncate(fit: Fit, chat: Chat, largest: int, longest: int) -> Fit:
+        was_truncated = len(fit.messages) < len(chat.body["messages"])
+        if was_truncated:
+            return replace(fit, messages=keep(fit.messages))
+        return fit
+
+    return after(Fitter, "fit", truncate)
+
+
+fault(
+    "truncation-greedy",
+    "context-fit",
+    "drops more turns than it must",
+    _truncates_further(keep=lambda messages: [messages[0], messages[-1]]),
+)
+fault(
+    "truncation-drops-system",
+    "context-fit",
+    "drops the system message too",
+    _truncates_further(keep=lambda messages: messages[1:]),
+)
+fault(
+    "truncation-newest-first",
+    "context-fit",
+    "drops the newest turns",
+    after(Fitter, "turns", lambda turns, messages: turns[::-1]),
+)
+fault(
+    "grow-to-largest",
+    "context-fit",
+    "grows to the largest context (a warning: the ADR allows it)",
+    after(Fitter, "grown", lambda next_size, context, largest: largest),
+)
+fault(
+    "context-length-unsent",
+    "max-context-length",
+    "hands every worker a context of 2048",
+    after(Router, "payload", lambda payload, worker, job: payload | {"max_context_length": 2048}),
+)
+
+
+# Hidden reasoning
+
+
+def _add_reasoning(provenance: Json, job: Job, reply: Json) -> Json:
     return provenance | {"debug": reply["message"].get("reasoning_content") or ""}
 
 
-def _relays_all(shown: Json, job: Job, said: Json) -> Json:
-    return said if any(said is posted for posted in job.progress) else shown
+def _show_progress_unfiltered(shown: Json, job: Job, said: Json) -> Json:
+    is_progress_post = any(said is post for post in job.progress)
+    return said if is_progress_post else shown
 
 
-_ELSEWHERE, _RELAYED = after(Replies, "provenance", _reasoning_elsewhere), after(Replies, "visible", _relays_all)
-fault("reasoning-elsewhere", "include-reasoning", "repeats hidden reasoning in x_horde", _ELSEWHERE)
-fault("reasoning-relayed", "include-reasoning", "relays hidden reasoning while the worker writes", _RELAYED)
-_CUT = after(Replies, "closing_chunks", lambda chunks, *_: [each for each in chunks if "x_horde" not in each])
-fault("stream-cut-short", "chat-served", "ends a stream before its finish chunk", _CUT)
-fault("stream-empty", "chat-served", "sends a stream without a chunk", always(Replies, "closing_chunks", []))
-_NO_CHOICES = after(
-    Replies, "completion", lambda whole, job: whole if job.chat.body.get("stream") else edited(whole, "choices")
+fault(
+    "reasoning-elsewhere",
+    "include-reasoning",
+    "repeats hidden reasoning in x_horde",
+    after(Replies, "provenance", _add_reasoning),
 )
-fault("completion-without-choices", "chat-served", "answers JSON that is no completion", _NO_CHOICES)
+fault(
+    "reasoning-relayed",
+    "include-reasoning",
+    "relays hidden reasoning while the worker writes",
+    after(Replies, "visible", _show_progress_unfiltered),
+)
+
+
+# Answers that are no reply
+
+
+def _omit_finish_chunk(chunks: list[Json], job: Job, sent: Json) -> list[Json]:
+    return [chunk for chunk in chunks if "x_horde" not in chunk]  # Only the finish chunk has `x_horde`.
+
+
+def _omit_choices(completion: Json, job: Job) -> object:
+    if job.chat.body.get("stream"):  # A stream's closing chunks are built from the choices.
+        return completion
+    return edited(completion, "choices")
+
+
+fault(
+    "stream-cut-short",
+    "chat-served",
+    "ends a stream before its finish chunk",
+    after(Replies, "closing_chunks", _omit_finish_chunk),
+)
+fault(
+    "stream-empty",
+    "chat-served",
+    "sends a stream without a chunk",
+    always(Replies, "closing_chunks", []),
+)
+fault(
+    "completion-without-choices",
+    "chat-served",
+    "answers JSON that is no completion",
+    after(Replies, "completion", _omit_choices),
+)
+
+
+# Jobs behind a refusal
 
 
 class _QueuesOverCap(Backend):
+    """Queues a job just before it refuses the request for its cost."""
+
     def check_cost(self, chat: Chat, quote: Quote) -> None:
         try:
             super().check_cost(chat, quote)
@@ -142,46 +331,100 @@ class _QueuesOverCap(Backend):
             raise
 
 
-class _QueuesBeforeColon(Front):
+class _QueuesBeforeColonCheck(Front):
+    """Queues a job for the base model of a `:free` id, and then refuses the id."""
+
     def check_colon(self, chat: Chat) -> None:
-        if chat.models[0].endswith(":free") and self.backend.registry.online(base := chat.models[0][:-5]):
-            self.backend.create(chat, Quote([base], self.backend.fit(chat, [base]), 2), "")
+        model = chat.models[0]
+        base_model = model.removesuffix(":free")
+        if model.endswith(":free") and self.backend.registry.online(base_model):
+            fit = self.backend.fit(chat, [base_model])
+            self.backend.create(chat, Quote([base_model], fit, kudos=2), "")
         super().check_colon(chat)
 
 
-class _DryRunQueues(Native):
+fault(
+    "cap-queues-anyway",
+    "refusal-queues-nothing",
+    "queues a request that it refuses for its cost",
+    _QueuesOverCap,
+)
+fault(
+    "colon-queues-anyway",
+    "refusal-queues-nothing",
+    "queues a request before its colon check",
+    _QueuesBeforeColonCheck,
+)
+
+
+# Dry runs and operation keys on the native route
+
+
+class _IgnoresDryRun(Native):
+    """Treats a dry run as a real request."""
+
     def accept(self, chat: Chat, quote: Quote, key: str) -> Response:
-        return super().accept(replace(chat, options=chat.options | {"dry_run": False}), quote, key)
+        return super().accept(chat.with_options({"dry_run": False}), quote, key)
 
 
-class _QueuesUnseen(Native):
-    """Answers as it should, and queues a job all the same."""
+def _queues_silently_with(option: str) -> type:
+    """Return an override that answers a request with `option` as it should, and queues a job all the same."""
 
-    option = "dry_run"
+    class QueuesSilently(Native):
+        def accept(self, chat: Chat, quote: Quote, key: str) -> Response:
+            response = super().accept(chat, quote, key)
+            claims_no_job = response.status_code == 200  # A new job is answered with 202.
+            if claims_no_job and chat.options[option]:
+                self.backend.create(chat, quote, key)
+            return response
 
-    def accept(self, chat: Chat, quote: Quote, key: str) -> Response:
-        response = super().accept(chat, quote, key)
-        if response.status_code == 200 and chat.options[self.option]:
-            self.backend.create(chat, quote, key)
-        return response
-
-
-class _ReplayQueues(_QueuesUnseen):
-    option = "operation_key"
+    return QueuesSilently
 
 
-class _NoConflict(Native):
+class _ReplaysAnyBody(Native):
+    """Finds the earlier job by its operation key, without comparing the two requests."""
+
     def replayed(self, chat: Chat, key: str) -> Job | None:
         return self.operations.get((key, chat.options["operation_key"]))
 
 
-fault("cap-queues-anyway", "refusal-queues-nothing", "queues a request that it refuses for its cost", _QueuesOverCap)
-fault("colon-queues-anyway", "refusal-queues-nothing", "queues a request before its colon check", _QueuesBeforeColon)
-fault("native-dry-run-queues", "native-dry-run", "queues a native dry run", _DryRunQueues)
-fault("native-dry-run-queues-unseen", "native-dry-run", "quotes a dry run, and queues it too", _QueuesUnseen)
-_FORGOTTEN = always(Native, "replayed", None)
-fault("operation-key-forgotten", "operation-key-replay", "creates a second job for a repeated key", _FORGOTTEN)
-fault("operation-key-no-conflict", "operation-key-replay", "replays the first job for another request", _NoConflict)
-fault("operation-key-replay-queues", "operation-key-replay", "gives the first id, and queues again", _ReplayQueues)
-_IDLE = after(Router, "offers", lambda offered, worker, job: offered and ":" not in worker.model)
-fault("colon-name-unserved", "colon-registration", "hands no job to a worker with a colon name", _IDLE)
+fault(
+    "native-dry-run-queues",
+    "native-dry-run",
+    "queues a native dry run",
+    _IgnoresDryRun,
+)
+fault(
+    "native-dry-run-queues-unseen",
+    "native-dry-run",
+    "quotes a dry run, and queues it too",
+    _queues_silently_with("dry_run"),
+)
+fault(
+    "operation-key-forgotten",
+    "operation-key-replay",
+    "creates a second job for a repeated key",
+    always(Native, "replayed", None),
+)
+fault(
+    "operation-key-no-conflict",
+    "operation-key-replay",
+    "replays the first job for another request",
+    _ReplaysAnyBody,
+)
+fault(
+    "operation-key-replay-queues",
+    "operation-key-replay",
+    "gives the first id, and queues again",
+    _queues_silently_with("operation_key"),
+)
+
+
+# Workers whose model has a colon
+
+fault(
+    "colon-name-unserved",
+    "colon-registration",
+    "hands no job to a worker with a colon name",
+    after(Router, "offers", lambda offered, worker, job: offered and ":" not in worker.model),
+)
