@@ -16,30 +16,39 @@ def front(listen):
 
 @pytest.fixture
 def api(front):
+    """A client of the native API, with an untrusted account's key."""
     with httpx.Client(base_url=f"{front.native_url}/v2", headers={"apikey": UNTRUSTED}, verify=False) as client:
         yield client
 
 
 def pop(api, name="w"):
-    declared = {"chat_jobs": True, "model_id": "m", "chat_limits": LIMITS}
-    return api.post("/generate/text/pop", json={"name": name, "models": ["m"], **declared}).json()
+    """Poll for a job as the worker of that name, which also registers it, and return the answer."""
+    declaration = {"name": name, "models": ["m"], "chat_jobs": True, "model_id": "m", "chat_limits": LIMITS}
+    return api.post("/generate/text/pop", json=declaration).json()
 
 
 def test_an_untrusted_account_has_four_workers(api):
-    assert [pop(api, f"w{number}").get("rc") for number in range(5)] == [None] * 4 + ["TooManyWorkers"]
+    for name in ("first", "second", "third", "fourth"):
+        assert "rc" not in pop(api, name)
+    assert pop(api, "fifth")["rc"] == "TooManyWorkers"
 
 
 def test_instant_replies_gather_suspicion_and_the_fifth_pauses_the_worker(front, api):
     pop(api)
+    long_reply = {"message": {"content": "word " * 400}, "finish_reason": "stop", "model_id": "m"}
     for _ in range(5):
         api.post("/generate/chat/async", json=CHAT)
-        reply = {"message": {"content": "word " * 400}, "finish_reason": "stop", "model_id": "m"}
-        assert api.post("/generate/text/submit", json={"id": pop(api)["id"], **reply}).json() == {"reward": 1}
+        job = pop(api)
+        response = api.post("/generate/text/submit", json={"id": job["id"], **long_reply})
+        assert response.json() == {"reward": 1}
+
     [worker] = front.workers
-    assert (worker.owner.suspicion, worker.paused) == (5, True)
+    assert worker.owner.suspicion == 5
+    assert worker.paused
     assert api.delete(f"/workers/{worker.id}").status_code == 423
 
 
 def test_the_list_conflict_comes_before_a_wrong_type_in_a_later_key(api):
     horde = {"slow_workers": "no", "only": ["a"], "ignore": ["b"]}
-    assert api.post("/generate/chat/async", json=CHAT | {"horde": horde}).json()["rc"] == "ChatRequestConflict"
+    response = api.post("/generate/chat/async", json=CHAT | {"horde": horde})
+    assert response.json()["rc"] == "ChatRequestConflict"
