@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import HARNESS, measure, ratio, show
+from measuring import HARNESS, Row, measure, ratio, show
 
 from horde_conformance.reference.conditions import flaky
 from horde_conformance.reference.deployment import Deployment
@@ -19,43 +19,62 @@ LATENCY = 0.05
 SEEDS = 20
 
 
-def run(deployment: Deployment, *options: str) -> float:
-    """The seconds of a run that exits 0."""
+def time_run(deployment: Deployment, *options: str) -> float:
+    """Run the harness against the deployment, and return the seconds it took. The run must exit 0."""
     with deployment.running() as (url, native_url):
-        native = [f"--native-url={native_url}"] if "--own-workers" in options else []
-        return measure([*HARNESS, "run", url, *native, *options]).seconds
+        command = [*HARNESS, "run", url, *options]
+        if "--own-workers" in options:
+            command.append(f"--native-url={native_url}")
+        return measure(command).seconds
 
 
-def load(deployment: Deployment) -> str:
+def describe_load(deployment: Deployment) -> str:
     return f"{len(deployment.queue.jobs)} jobs, {deployment.limits.refusals.total()} throttled"
 
 
-def default_runs() -> Iterator[tuple[str, str]]:
-    for name, options in ("The four guarantees", ["--guarantees"]), ("A default run", []):
-        deployment = Deployment(limits=True, latency=LATENCY)
-        yield f"{name}, under a deployment's limits", f"{run(deployment, *options):.1f} s, {load(deployment)}"
-    deployments = [Deployment(flaky(seed)) for seed in range(SEEDS)]
-    for deployment in deployments:
-        run(deployment, "--rate=0")
-    jobs = sum(len(deployment.queue.jobs) for deployment in deployments)
-    yield "A default run where 1% of chat requests meet trouble", f"Exit 0 on {len(deployments)} seeds, {jobs} jobs"
+def under_limits(name: str, *options: str) -> Row:
+    deployment = Deployment(limits=True, latency=LATENCY)
+    seconds = time_run(deployment, *options)
+    return f"{name}, under a deployment's limits", f"{seconds:.1f} s, {describe_load(deployment)}"
 
 
-def own_workers() -> Iterator[tuple[str, str]]:
-    os.environ.update(HORDE_API_KEY="first-is-trusted", HORDE_SECOND_API_KEY="second-is-untrusted")
+def on_flaky_fronts() -> Row:
+    jobs = 0
+    for seed in range(SEEDS):
+        deployment = Deployment(flaky(seed))
+        time_run(deployment, "--rate=0")
+        jobs += len(deployment.queue.jobs)
+    return "A default run where 1% of chat requests meet trouble", f"Exit 0 on {SEEDS} seeds, {jobs} jobs"
+
+
+def own_workers_unpaced() -> Row:
     deployment = Deployment(empty=True)
-    seconds = run(deployment, "--own-workers", "--rate=0")
-    statuses = [case["status"] for case in json.loads(Path("reports/results.json").read_bytes())["cases"]]
+    seconds = time_run(deployment, "--own-workers", "--rate=0")
+    results = json.loads(Path("reports/results.json").read_bytes())
+    statuses = [case["status"] for case in results["cases"]]
+    skipped = f"{statuses.count('skip')} of {len(statuses)} cases skipped"
+    jobs = len(deployment.queue.jobs)
     suspicion = sum(account.suspicion for account in deployment.registry.accounts.values())
-    figures = f"{len(deployment.queue.jobs)} jobs, {statuses.count('skip')} of {len(statuses)} cases skipped"
-    yield "Own workers, unpaced", f"{seconds:.0f} s, {figures}, suspicion {suspicion}"
+    return "Own workers, unpaced", f"{seconds:.0f} s, {jobs} jobs, {skipped}, suspicion {suspicion}"
 
+
+def own_workers_under_limits() -> Row:
+    """Compare a run's time with the least that its chat requests could take at the default rate."""
     deployment = Deployment(empty=True, limits=True, latency=LATENCY)
-    seconds = run(deployment, "--own-workers")
-    pace = deployment.limits.admitted["chat"] / DEFAULT_RATE
-    yield "Own workers under the limits, against the pace alone", f"{ratio(seconds, pace)}, {load(deployment)}"
+    seconds = time_run(deployment, "--own-workers")
+    paced_seconds = deployment.limits.admitted["chat"] / DEFAULT_RATE
+    figure = f"{ratio(seconds, paced_seconds)}, {describe_load(deployment)}"
+    return "Own workers under the limits, against the pace alone", figure
+
+
+def rows() -> Iterator[Row]:
+    yield under_limits("The four guarantees", "--guarantees")
+    yield under_limits("A default run")
+    yield on_flaky_fronts()
+    os.environ.update(HORDE_API_KEY="first-is-trusted", HORDE_SECOND_API_KEY="second-is-untrusted")
+    yield own_workers_unpaced()
+    yield own_workers_under_limits()
 
 
 if __name__ == "__main__":
-    for rows in default_runs, own_workers:
-        show(sys.argv[1], rows())
+    show(sys.argv[1], rows())

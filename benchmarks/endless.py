@@ -4,8 +4,13 @@ import json
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+GIGABYTE = 2**30
+BLOCK = b" " * 2**16
+
 
 class Endless(BaseHTTPRequestHandler):
+    """Answers any GET with a model list, and any POST with a gigabyte of spaces."""
+
     def do_GET(self) -> None:
         self.send_response_only(200)
         self.end_headers()
@@ -14,9 +19,9 @@ class Endless(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.send_response_only(200)
         self.end_headers()
-        with suppress(OSError):
-            for _ in range(2**14):
-                self.wfile.write(b" " * 2**16)
+        with suppress(OSError):  # The client is expected to hang up.
+            for _ in range(GIGABYTE // len(BLOCK)):
+                self.wfile.write(BLOCK)
 
 
 if __name__ == "__main__":

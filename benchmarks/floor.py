@@ -8,6 +8,7 @@ import httpx
 
 
 async def main(url: str, path: str, concurrency: str) -> None:
+    """Post each line of the file as a chat request. The tasks share one iterator, so each line is sent once."""
     bodies = iter(Path(path).read_bytes().splitlines())
     async with httpx.AsyncClient(verify=False, trust_env=False) as client:  # Plain HTTP: skip loading certificates.
 

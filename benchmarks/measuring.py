@@ -12,35 +12,49 @@ from pathlib import Path
 HARNESS = [sys.executable, "-m", "horde_conformance"]
 
 Command = list[str]
+Row = tuple[str, str]  # What was measured, and the figure.
 
 
 @dataclass
 class Cost:
+    """The wall time and the peak memory of a process."""
+
     seconds: float
     megabytes: float
 
 
 def measure(command: Command, expected: int = 0) -> Cost:
+    """Run a command and return its cost. End the benchmark if its exit code is not the `expected` one."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    _, status, usage = os.wait4(process.pid, 0)  # Unlike `Popen.wait`, this gives the process's peak memory.
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != expected:
         raise SystemExit(f"exit {process.returncode}: {' '.join(command)}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    return Cost(seconds=time.perf_counter() - started, megabytes=usage.ru_maxrss / 1024)
 
 
 def compare(rounds: int, *commands: Command) -> list[Cost]:
-    """The median time and the peak memory of each command. They take turns, so that noise hits all alike."""
-    costs = zip(*([measure(command) for command in commands] for _ in range(rounds)), strict=True)
-    return [Cost(statistics.median(c.seconds for c in each), max(c.megabytes for c in each)) for each in costs]
+    """Return the median time and the peak memory of each command. They take turns, so that noise hits all alike."""
+    costs_by_command: list[list[Cost]] = [[] for _ in commands]
+    for _ in range(rounds):
+        for command, costs in zip(commands, costs_by_command, strict=True):
+            costs.append(measure(command))
+    return [_summarise(costs) for costs in costs_by_command]
+
+
+def _summarise(costs: list[Cost]) -> Cost:
+    median_seconds = statistics.median(cost.seconds for cost in costs)
+    peak_megabytes = max(cost.megabytes for cost in costs)
+    return Cost(median_seconds, peak_megabytes)
 
 
 def ratio(seconds: float, other: float) -> str:
     return f"{seconds / other:.2f} times ({seconds:.2f} s, {other:.2f} s)"
 
 
-def show(work: str, rows: Iterable[tuple[str, str]]) -> None:
+def show(work: str, rows: Iterable[Row]) -> None:
+    """Change to the folder `work`, and print each row as it is measured. Pass a generator, so that it runs there."""
     Path(work).mkdir(parents=True, exist_ok=True)
     os.chdir(work)
     for name, figure in rows:

@@ -12,14 +12,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from measuring import HARNESS, Command, compare, measure, ratio, show
+from measuring import HARNESS, Command, Row, compare, measure, ratio, show
 
 HERE = Path(__file__).resolve().parent
+DEFAULT_ROUNDS = 5
 CONCURRENCY = "8"
+
+CASE_TEMPLATE = """\
+  - id: case-{number}
+    clause: unknown-key
+    send: {{horde: {{key{number}: true}}}}
+    expect: refused
+    wire: {{status: 400, code: UnsupportedChatParameter}}
+"""
 
 
 @contextmanager
 def server(*command: str) -> Iterator[str]:
+    """Run a server until the block ends, and yield its URL, which is the last word of the first line it prints."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
         try:
@@ -29,56 +39,79 @@ def server(*command: str) -> Iterator[str]:
 
 
 def bodies(cases: int) -> list[dict[str, object]]:
+    """Return the request bodies of the benchmark's cases. Each has an unknown key of its own in the `horde` object."""
     base = {"model": "koboldcpp/alpha-8b", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}
     return [base | {"horde": {f"key{number}": True}} for number in range(cases)]
 
 
 def harness(url: str, cases: int) -> Command:
-    case = (
-        "  - id: case-{0}\n    clause: unknown-key\n    send: {{horde: {{key{0}: true}}}}\n    expect: refused\n"
-        "    wire: {{status: 400, code: UnsupportedChatParameter}}\n"
-    )
-    Path(f"{cases}.yaml").write_text("cases:\n" + "".join(map(case.format, range(cases))))
-    options = ["--suite", f"{cases}.yaml", "--concurrency", CONCURRENCY, "--rate", "0", "--out", f"out-{cases}"]
+    """Write a suite of that many cases, and return the command that runs it."""
+    suite = Path(f"{cases}.yaml")
+    entries = [CASE_TEMPLATE.format(number=number) for number in range(cases)]
+    suite.write_text("cases:\n" + "".join(entries))
+    options = ["--suite", str(suite), "--concurrency", CONCURRENCY, "--rate", "0", "--out", f"out-{cases}"]
     return [*HARNESS, "run", url, *options]
 
 
 def floor(url: str, cases: int) -> Command:
-    Path(f"{cases}.jsonl").write_text("\n".join(map(json.dumps, bodies(cases))))
-    return [sys.executable, str(HERE / "floor.py"), url, f"{cases}.jsonl", CONCURRENCY]
+    """Write the same requests as JSON lines, and return the command that sends them from a bare loop."""
+    bodies_file = Path(f"{cases}.jsonl")
+    bodies_file.write_text("\n".join(json.dumps(body) for body in bodies(cases)))
+    return [sys.executable, str(HERE / "floor.py"), url, str(bodies_file), CONCURRENCY]
 
 
 def tavern(url: str, cases: int) -> Command:
-    """Tavern needs an older pytest, so it gets an environment of its own."""
+    """Install Tavern, write the same cases as its tests, and return the command that runs them.
+
+    Tavern needs an older pytest, so it gets an environment of its own.
+    """
     venv.create("tavern", with_pip=True)
     subprocess.run(["tavern/bin/pip", "install", "-q", "tavern==3.7.1", "pytest==9.1.*"], check=True)
     response = {"status_code": 400, "strict": ["json:off"], "json": {"error": {"code": "UnsupportedChatParameter"}}}
-    requests = [{"url": f"{url}/v1/chat/completions", "method": "POST", "json": body} for body in bodies(cases)]
-    tests = [
-        {"test_name": f"case-{number}", "stages": [{"name": "send", "request": request, "response": response}]}
-        for number, request in enumerate(requests)
-    ]
-    Path("test_cases.tavern.yaml").write_text("\n---\n".join(map(json.dumps, tests)))
+    documents = []
+    for number, body in enumerate(bodies(cases)):
+        request = {"url": f"{url}/v1/chat/completions", "method": "POST", "json": body}
+        stage = {"name": "send", "request": request, "response": response}
+        documents.append(json.dumps({"test_name": f"case-{number}", "stages": [stage]}))
+    Path("test_cases.tavern.yaml").write_text("\n---\n".join(documents))
     return ["tavern/bin/python", "-m", "pytest", "-q", "-c", os.devnull, "--noconftest", "test_cases.tavern.yaml"]
 
 
-def rows(rounds: int = 5) -> Iterator[tuple[str, str]]:
+def against_others(rounds: int) -> Iterator[Row]:
     with server(*HARNESS, "serve", "--port", "0", "--latency", "0.05") as url:
-        ours, bare, other = compare(rounds, harness(url, 200), floor(url, 200), tavern(url, 200))
-        yield "200 cases, against the floor", ratio(ours.seconds, bare.seconds)
-        yield "Tavern on the same 200, against us", ratio(other.seconds, ours.seconds)
-        ours, bare = compare(rounds, harness(url, 2000), floor(url, 2000))
-        yield "2,000 cases, against the floor", f"{ratio(ours.seconds, bare.seconds)}, {ours.megabytes:.0f} MB"
+        our_cost, floor_cost, tavern_cost = compare(rounds, harness(url, 200), floor(url, 200), tavern(url, 200))
+        yield "200 cases, against the floor", ratio(our_cost.seconds, floor_cost.seconds)
+        yield "Tavern on the same 200, against us", ratio(tavern_cost.seconds, our_cost.seconds)
+
+        our_cost, floor_cost = compare(rounds, harness(url, 2000), floor(url, 2000))
+        figure = f"{ratio(our_cost.seconds, floor_cost.seconds)}, {our_cost.megabytes:.0f} MB"
+        yield "2,000 cases, against the floor", figure
+
+
+def scaling(rounds: int) -> Row:
     with server(*HARNESS, "serve", "--port", "0") as url:
         large, small = compare(rounds, harness(url, 20_000), harness(url, 2000))
-        yield (
-            "20,000 cases against 2,000, no latency",
-            f"{ratio(large.seconds, small.seconds)}, {large.megabytes:.0f} MB",
-        )
+    return "20,000 cases against 2,000, no latency", f"{ratio(large.seconds, small.seconds)}, {large.megabytes:.0f} MB"
+
+
+def endless_body() -> Row:
     with server(sys.executable, str(HERE / "endless.py")) as url:
-        yield "Memory against an endless body", f"{measure([*HARNESS, 'run', url], expected=3).megabytes:.0f} MB"
-    yield "`demo`", f"{compare(rounds, [*HARNESS, 'demo'])[0].seconds:.1f} s"
+        cost = measure([*HARNESS, "run", url], expected=3)  # The run is inconclusive.
+    return "Memory against an endless body", f"{cost.megabytes:.0f} MB"
+
+
+def demo(rounds: int) -> Row:
+    [cost] = compare(rounds, [*HARNESS, "demo"])
+    return "`demo`", f"{cost.seconds:.1f} s"
+
+
+def rows(rounds: int) -> Iterator[Row]:
+    yield from against_others(rounds)
+    yield scaling(rounds)
+    yield endless_body()
+    yield demo(rounds)
 
 
 if __name__ == "__main__":
-    show(sys.argv[1], rows(*map(int, sys.argv[2:])))
+    rounds = int(sys.argv[2]) if len(sys.argv) > 2 else DEFAULT_ROUNDS
+    show(sys.argv[1], rows(rounds))
