@@ -22,10 +22,12 @@ EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclu
 
 
 def worst(statuses: Iterable[Status]) -> Status:
+    """Return the gravest of the statuses, or "skip" if there are none."""
     return min(statuses, key=WORST_FIRST.index, default="skip")
 
 
 def fails(status: Status | None, strict: bool) -> bool:
+    """Return whether a case with this status fails the run. Under --strict, a warning does."""
     return status == "fail" or (strict and status == "warn")
 
 
@@ -35,7 +37,7 @@ class Exchange(BaseModel):
     method: str
     url: str
     headers: dict[str, str] = {}
-    variables: tuple[str, ...] = ()  # Those that `headers` name. Files from before 0.3.0 do not list them.
+    variables: tuple[str, ...] = ()  # The variables that `headers` name. Files from before 0.3.0 do not list them.
     body: str | None = None
     status: int | None = None
     response_headers: dict[str, str] = {}
@@ -48,6 +50,8 @@ class Exchange(BaseModel):
 
 
 class Sent(BaseModel):
+    """One exchange that was made for a case, and the part it played."""
+
     role: Literal["request", "step", "control", "try"]  # A try met trouble, and was repeated.
     exchange: int  # An index into `Results.exchanges`.
 
@@ -61,6 +65,8 @@ class Difference(BaseModel):
 
 
 class CaseResult(BaseModel):
+    """How one case ended, with the evidence."""
+
     id: str
     clause: str
     status: Status
@@ -71,13 +77,13 @@ class CaseResult(BaseModel):
     actual: str = ""  # What differs from `expected`, in the same terms.
     got: str = ""  # The answer in one line.
     hint: str = ""
-    differences: tuple[Difference, ...] = ()  # Of a warning that compares the answer with upstream's.
+    differences: tuple[Difference, ...] = ()  # Set for a warning that compares the answer with upstream's.
     sent: list[Sent] = []
     differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
-    guard: tuple[str, ...] = ()  # Those that the harness set, to keep the request from becoming a job.
-    examples: int | None = None  # Of a generated case: how many were judged.
-    seed: int | None = None  # Of a generated case.
-    as_yaml: str = ""  # Of a generated case: its shrunk failure as a written case.
+    guard: tuple[str, ...] = ()  # The keys that the harness set, to keep the request from becoming a job.
+    examples: int | None = None  # For a generated case, how many examples were judged.
+    seed: int | None = None  # For a generated case, the seed of its examples.
+    as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
 
     @property
     def requests(self) -> list[Sent]:
@@ -86,6 +92,8 @@ class CaseResult(BaseModel):
 
 
 class ClauseResult(BaseModel):
+    """A clause, and the status that its cases give it."""
+
     id: str
     status: Status
     title: str = ""
@@ -95,20 +103,22 @@ class ClauseResult(BaseModel):
     shows: str = ""
     reason: str = ""
     suite: str = ""  # The title of its suite.
-    left_out: int = 0  # Its cases that the run's flags did not select.
+    left_out: int = 0  # How many of its cases the run's flags did not select.
     partial: bool = False  # Whether the run left out any case that its suite has for it.
 
 
 class ShapeResult(BaseModel):
-    """What was shown of one option, in one shape of request."""
+    """Whether one option was accepted and honoured in one shape of request."""
 
     accepted: Status
     honoured: Status
     evidence: str = ""  # How the effect was seen.
-    case: str = ""  # The case that tells most.
+    case: str = ""  # The id of the case that gives the best evidence.
 
 
 class OptionResult(BaseModel):
+    """Whether one option of `horde` was accepted and honoured, overall and in each shape of request."""
+
     name: str
     accepted: Status
     honoured: Status
@@ -116,10 +126,13 @@ class OptionResult(BaseModel):
     shapes: dict[str, ShapeResult] = {}
 
 
+# The gravest kind comes first, and reports list changes in this order.
 ChangeKind = Literal["regressed", "no longer judged", "vanished", "fixed", "appeared", "changed", "not selected"]
 
 
 class Change(BaseModel):
+    """A case whose status differs between two runs. A status is None where that run lacks the case."""
+
     id: str
     kind: ChangeKind
     old: Status | None
@@ -127,24 +140,28 @@ class Change(BaseModel):
 
 
 class Comparison(BaseModel):
+    """What changed since the earlier run that began at `started`."""
+
     started: str
     changes: list[Change]
 
 
 class Gate(BaseModel):
-    """The run held against a baseline."""
+    """The outcome of comparing a run's failures with a baseline."""
 
     baseline: str
     known: dict[str, str] = {}  # Tolerated failures, with their reasons.
-    new: list[str] = []
+    new: list[str] = []  # Failures that the baseline does not list.
     stale: dict[str, str] = {}  # Entries to remove, with why.
     updated: bool = False
     removed: dict[str, str] = {}  # Entries that the update took out, with why.
-    entries: int | None = None  # In the file.
+    entries: int | None = None  # How many cases the file lists. Older results files do not say.
     not_written: str = ""  # Why --update-baseline left the file alone.
 
 
 class Run(BaseModel):
+    """The facts about a run as a whole: its target, its settings, its cost and how it ended."""
+
     target: str = ""
     native_url: str | None = None
     reference: str | None = None
@@ -175,6 +192,8 @@ class Run(BaseModel):
 
 
 class Results(BaseModel):
+    """Everything that a run found. This model is the format of `results.json`."""
+
     format: int = FORMAT
     verdict: Verdict
     reason: str = ""  # What kept the run from judging everything.
@@ -191,14 +210,22 @@ class Results(BaseModel):
     exchanges: list[Exchange] = []
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
-        clauses = {clause.id for clause in self.clauses}
+    def _check_references(self) -> Self:
+        clause_ids = {clause.id for clause in self.clauses}
+        exchange_indexes = range(len(self.exchanges))
         for case in self.cases:
-            if case.clause not in clauses or any(not 0 <= s.exchange < len(self.exchanges) for s in case.sent):
+            has_its_exchanges = all(sent.exchange in exchange_indexes for sent in case.sent)
+            if case.clause not in clause_ids or not has_its_exchanges:
                 raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
-        if self.run.ended_at is not None and not 0 <= self.run.ended_at < len(self.exchanges):
+        if self.run.ended_at is not None and self.run.ended_at not in exchange_indexes:
             raise ValueError("the run refers to an exchange that is not there")
-        if self.verdict == "conformant" and any(self.fails(c) or c.status == "inconclusive" for c in self.cases):
+        return self
+
+    @model_validator(mode="after")
+    def _check_verdict(self) -> Self:
+        if self.verdict != "conformant":
+            return self
+        if any(self.fails(case) or case.status == "inconclusive" for case in self.cases):
             raise ValueError("the verdict contradicts the cases")
         return self
 
@@ -213,38 +240,59 @@ class Results(BaseModel):
     def complete(self) -> bool:
         """Whether everything that should have been judged was."""
         counts = self.counts
-        judged = any(counts[status] for status in JUDGED)
-        return judged and self.verdict != "inconclusive" and not (counts["inconclusive"] or self.run.ended_early)
+        if self.verdict == "inconclusive" or counts["inconclusive"] or self.run.ended_early:
+            return False
+        return any(counts[status] for status in JUDGED)
 
     @property
     def exit_code(self) -> int:
+        """The verdict's exit code or, with a baseline, the gate's: 0 if it holds, 1 if broken, 3 if undecided."""
         if self.gate is None:
             return EXIT_CODES[self.verdict]
-        if self.gate.new or (self.gate.stale and self.complete):
+        if self.gate.new:
             return 1
-        return 0 if self.complete else 3
+        if not self.complete:
+            return 3
+        return 1 if self.gate.stale else 0
 
 
 def read_results(path: Path) -> Results:
+    """Read a `results.json` of this or an earlier release. Raise UsageError if it is unreadable or damaged."""
+    data = _read_json(path)
+    _check_format(path, data)
+    results = _validate(path, data)
+    if results.verdict == "conformant" and not results.complete:  # No run writes that, but a file may say so.
+        results.verdict = "inconclusive"
+        results.reason = results.reason or "the results hold no judged case"
+    return results
+
+
+def _read_json(path: Path) -> object:
     try:
-        data = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: damaged, or not JSON ({error})") from None
-    if not isinstance(data, dict) or type(data.get("format")) is not int or data["format"] < 1:
+
+
+def _check_format(path: Path, data: object) -> None:
+    number = data.get("format") if isinstance(data, dict) else None
+    if type(number) is not int or number < 1:  # isinstance would take `true` for a number.
         raise UsageError(f"{path}: not a results file: it has no format number")
-    if data["format"] > FORMAT:
-        raise UsageError(f"{path}: format {data['format']} is newer than this release reads; upgrade horde-conformance")
+    if number > FORMAT:
+        raise UsageError(f"{path}: format {number} is newer than this release reads; upgrade horde-conformance")
+
+
+def _validate(path: Path, data: object) -> Results:
     try:
         results = Results.model_validate(data)
         results.model_dump_json()  # Fails on a lone surrogate, which no report could hold.
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "results"
-        raise UsageError(f"{path}: damaged: {where}: {first['msg'].removeprefix('Value error, ')}") from None
+        problem = first["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{path}: damaged: {where}: {problem}") from None
     except ValueError:
         raise UsageError(f"{path}: damaged: it holds text that is not Unicode") from None
-    if results.verdict == "conformant" and not results.complete:  # No run writes that, but a file may say so.
-        results.verdict, results.reason = "inconclusive", results.reason or "the results hold no judged case"
     return results

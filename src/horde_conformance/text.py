@@ -9,12 +9,17 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def printable(text: str, keep: str = "") -> str:
-    """Spell out, as escapes, the characters that a terminal or a parser would act on."""
-    return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+    """Spell out, as escapes, the characters that a terminal or a parser would act on, except those in `keep`."""
+
+    def escape(match: re.Match[str]) -> str:
+        character = match[0]
+        return character if character in keep else ascii(character).strip("'")
+
+    return _UNSAFE.sub(escape, text)
 
 
 def log_safe(line: str) -> str:
-    """`line` made printable, and changed where a CI runner would take it for a command.
+    """Return `line` made printable, and changed where a CI runner would take it for a command.
 
     GitHub obeys a line that begins with `::`. It, Azure and TeamCity obey `##[`, `##vso[` and the like anywhere; in a
     curl line, the shell drops the quotes that break those up.
@@ -29,20 +34,34 @@ def encodable(text: str) -> str:
 
 
 def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}... ({len(text) - length:,} more characters)"
+    """Cut `text` to `length` characters, and say how many were left out."""
+    if len(text) <= length:
+        return text
+    return f"{text[:length]}... ({len(text) - length:,} more characters)"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return a number with its noun, such as "1 case" or "2,000 cases"."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """A message about a name that does not exist, with the nearest one that does."""
+    """Return a message about a name that does not exist, with the nearest one that does."""
     names = list(known)
-    if nearest := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.7):
+    if not names:
+        return f"there is no {kind} {name!r}"
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.7)
+    if nearest:
         return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
-    return f"unknown {kind} {name!r}; choose from {some(names, 40)}" if names else f"there is no {kind} {name!r}"
+    return f"unknown {kind} {name!r}; choose from {some(names, 40)}"
 
 
 def some(names: Sequence[str], shown: int) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if names[shown:] else "")
+    """List the first `shown` names and count the rest, as in "a, b and 3 more"."""
+    return ", ".join(names[:shown]) + and_more(len(names) - shown)
+
+
+def and_more(number: int) -> str:
+    """Return the ending of a shortened list, such as " and 3 more", or nothing if no item was left out."""
+    return f" and {number:,} more" if number > 0 else ""
