@@ -9,46 +9,63 @@ masked in our own text.
 import base64
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from typing import NamedTuple
 
 from .spellings import Secret, Span, searchable_form
 from .text import encodable
 
 MASK = "[redacted]"
 SHORTEST = 4  # A shorter value is no secret, and masking it would shred the report.
-_SHORTEST_PART = 8
-_SHORTEST_TOKEN = 12
+_SHORTEST_PART = 8  # A word of a secret is masked on its own from this length.
+_SHORTEST_TOKEN = 12  # A shorter value could stand in our own text by chance.
 _LONGEST_USER_INFO = 520  # How far past a clip to search for the @ that ends a URL's user:password.
 
-# In each of these, the one group is the secret.
-_CREDENTIALS = (
+
+class _CredentialForm(NamedTuple):
+    """The form of a credential that we were never told, as three patterns that match one after the other.
+
+    `marker` is a choice of literal texts. It stands apart because it is far quicker to search for than the whole.
+    The one group in the three patterns is the secret.
+    """
+
+    before: str
+    marker: str
+    after: str
+
+
+_CREDENTIAL_FORMS = (
     # A value in a URL's query or fragment. The URL may itself be JSON-, HTML- or URL-escaped.
-    re.compile(
-        r"(?:[?&#]|&amp;|\\u0026|%3F|%26|;(?=jsessionid))[\w.~%-]{1,64}?(?:=|\\u003d|%3D)"
-        r"""((?:[^\s&#"'<>\\;]|\\/|;(?!\s))+)"""
+    _CredentialForm(
+        before=r"(?:[?&#]|&amp;|\\u0026|%3F|%26|;(?=jsessionid))[\w.~%-]{1,64}?",
+        marker=r"=|\\u003d|%3D",
+        after=r"""((?:[^\s&#"'<>\\;]|\\/|;(?!\s))+)""",
     ),
     # A JSON field with a name such as access_token.
-    re.compile(r'(?:_token|secret|password|api_?key)\\?": ?\\?"([^"\\]+)'),
+    _CredentialForm(before="", marker="_token|secret|password|api_?key", after=r'\\?": ?\\?"([^"\\]+)'),
     # The user and password in a URL.
-    re.compile(r"""://([^\s/@:"'<>]{0,256}:[^\s/@"'<>]{1,256})@"""),
+    _CredentialForm(before=r"""://([^\s/@:"'<>]{0,256}:[^\s/@"'<>]{1,256})""", marker="@", after=""),
     # The value of an Authorization header. Unlike the word in "Basic authentication", it has a capital or a digit.
-    re.compile(r"(?:Basic|Bearer) (?=\S{1,40}[A-Z0-9])([\w+/=.~\\-]{8,})"),
+    _CredentialForm(before="", marker="Basic|Bearer", after=r" (?=\S{1,40}[A-Z0-9])([\w+/=.~\\-]{8,})"),
 )
-# Each of those has one of these in it. Most texts have none, and this is far quicker to search for.
-_MAY_HAVE_CREDENTIAL = re.compile(r"=|\\u003d|%3D|@|Basic|Bearer|_token|secret|password|api_?key")
+_CREDENTIALS = tuple(re.compile(f"{form.before}(?:{form.marker}){form.after}") for form in _CREDENTIAL_FORMS)
+# Most texts have no marker, and so need no search for the whole patterns.
+_MAY_HAVE_CREDENTIAL = re.compile("|".join(form.marker for form in _CREDENTIAL_FORMS))
 
 
 class Redactor:
+    """Masks the secrets that it has been given, and in a server's text also whatever has a credential's form."""
+
     def __init__(
         self, values: Iterable[str] = (), keys: Iterable[str] = (), is_public: Callable[[str], bool] = lambda _: False
     ) -> None:
         """`keys` are surely credentials; `values`, such as those of headers, may also be ordinary words."""
         self._is_public = is_public
         self._secrets: dict[str, Secret] = {}
-        self._unmistakable: dict[str, Secret] = {}  # Those that are masked in our own text too.
+        self._unmistakable: dict[str, Secret] = {}  # The secrets that are masked in our own text too.
         self.add(values, keys)
 
     def add(self, values: Iterable[str] = (), keys: Iterable[str] = ()) -> None:
+        """Take more secrets, of the same two kinds as the constructor does."""
         for value in values:
             for part in _parts(value):
                 self._add(part, unmistakable=_looks_random(part))
@@ -67,9 +84,11 @@ class Redactor:
 
     def in_path(self, url: str) -> str:
         """Mask the path of one of our URLs. Its host stays, even if a header has that for its value."""
-        parts = url.split("/", 3)
-        origin, path = "/".join(parts[:3]), parts[3:]  # The path may be absent.
-        return "/".join([encodable(origin), *map(self.own_text, path)])
+        parts = url.split("/", 3)  # The scheme, an empty text, the host, and the path if there is one.
+        origin = encodable("/".join(parts[:3]))
+        if len(parts) <= 3:
+            return origin
+        return f"{origin}/{self.own_text(parts[3])}"
 
     def _add(self, value: str, unmistakable: bool) -> None:
         if len(value) < SHORTEST or self._is_public(value):
@@ -81,46 +100,72 @@ class Redactor:
 
 
 def _parts(secret: str) -> Iterator[str]:
-    """The secret, and what a server may echo of it alone, such as the token of "Bearer token" or of "name=token"."""
+    """Yield the secret, and what a server may echo of it alone, such as the token of "Bearer token" or "name=token"."""
     yield secret
-    yield from (part for part in re.split(r"[\s;,=]+", secret) if len(part) >= _SHORTEST_PART)
-    scheme, _, credentials = secret.partition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            user_and_password = base64.b64decode(credentials, validate=True).decode()
-            yield from (user_and_password, user_and_password.partition(":")[2])
+    for word in re.split(r"[\s;,=]+", secret):
+        if len(word) >= _SHORTEST_PART:
+            yield word
+    yield from _decoded_basic_credentials(secret)
+
+
+def _decoded_basic_credentials(header_value: str) -> list[str]:
+    """Return "user:password" and the password alone, if the value is that of a Basic Authorization header."""
+    scheme, _, encoded = header_value.partition(" ")
+    if scheme.lower() != "basic":
+        return []
+    try:
+        user_and_password = base64.b64decode(encoded, validate=True).decode()
+    except ValueError:
+        return []
+    _, _, password = user_and_password.partition(":")
+    return [user_and_password, password]
 
 
 def _looks_random(value: str) -> bool:
-    """Whether it has a long run of letters with digits among them, as tokens do and names do not."""
+    """Return whether the value has a long run of letters with digits among them, as tokens do and names do not."""
     runs = re.findall(rf"[A-Za-z0-9]{{{_SHORTEST_TOKEN},}}", value)
     return any(re.search(r"\d[A-Za-z]+\d", run) for run in runs)
 
 
 def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> str:
-    """Only the part that is kept is searched, and a secret that begins there is masked whole."""
-    kept = len(text) if length is None else min(length, len(text))
-    if kept == len(text) and not (secrets or patterns):
-        return encodable(text)
-    overhang = 0
-    if kept < len(text):
+    """Mask `text` and clip it to `length`.
+
+    Only the part that is kept is searched, and enough beyond it that a secret across the cut is masked whole.
+    """
+    if length is None or length >= len(text):
+        if not secrets and not patterns:
+            return encodable(text)
+        length = len(text)
+        searched = text
+    else:
         overhang = max([_LONGEST_USER_INFO, *(secret.longest_spelling for secret in secrets)])
-    pieces, done = [], 0
-    for start, end in sorted(_spans(text[: kept + overhang], secrets, patterns)):
-        if done <= start < kept:
-            pieces += [text[done:start], MASK]
-            done = end
-        elif start < done:  # It overlaps the one before.
-            done = max(done, end)
-    pieces.append(text[done:kept])
-    if left_out := len(text) - max(done, kept):
-        pieces.append(f"... ({left_out:,} more characters)")
-    return encodable("".join(pieces))
+        searched = text[: length + overhang]
+    return encodable(_replace_spans(text, length, _find_spans(searched, secrets, patterns)))
 
 
-def _spans(text: str, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
+def _find_spans(text: str, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
     for pattern in patterns:
-        yield from (found.span(1) for found in pattern.finditer(text))
-    searchable = searchable_form(text) if secrets else ""
-    for secret in secrets:
-        yield from secret.spans(text, searchable)
+        for match in pattern.finditer(text):
+            yield match.span(1)
+    if secrets:
+        searchable = searchable_form(text)
+        for secret in secrets:
+            yield from secret.spans(text, searchable)
+
+
+def _replace_spans(text: str, length: int, spans: Iterable[Span]) -> str:
+    """Return the first `length` characters of `text`, with one mask for each run of overlapping spans."""
+    pieces = []
+    position = 0  # The text before this has been copied or masked.
+    for start, end in sorted(spans):
+        overlaps_previous = start < position
+        if overlaps_previous:
+            position = max(position, end)
+        elif start < length:
+            pieces += [text[position:start], MASK]
+            position = end
+    pieces.append(text[position:length])
+    left_out = len(text) - max(position, length)
+    if left_out:
+        pieces.append(f"... ({left_out:,} more characters)")
+    return "".join(pieces)
