@@ -4,28 +4,54 @@ from dataclasses import dataclass
 
 from ..results import JUDGED, CaseResult, ClauseResult, Results
 from . import digest
+from .digest import ClauseCases
 
 
 @dataclass(frozen=True)
 class Row:
+    """One clause across all the runs. A list has an item for each run, which is None if the run lacks it."""
+
     clause: ClauseResult
-    cells: list[tuple[ClauseResult, list[CaseResult]] | None]  # For each run.
-    differing: list[str]  # The cases that two runs judged, and judged differently.
-    cases: dict[str, list[CaseResult | None]]  # Those, and any other that fails or warns: each run's result.
+    cells: list[ClauseCases | None]
+    differs: bool  # Whether two runs judged one of its cases, and judged it differently.
+    cases: dict[str, list[CaseResult | None]]  # The cases that differ, and then any other that fails or warns.
 
 
 def by_suite(runs: list[Results]) -> dict[str, list[Row]]:
-    columns = [{clause.id: (clause, cases) for clause, cases in digest.by_clause(results)} for results in runs]
-    clauses = {name: cell[0] for column in columns for name, cell in column.items()}
+    """Return a row for each clause that any run has, under its suite's title. The guarantees come first."""
+    clauses: dict[str, ClauseResult] = {}
+    columns: list[dict[str, ClauseCases]] = []
+    for results in runs:
+        clauses |= {clause.id: clause for clause in results.clauses}
+        columns.append({cell.clause.id: cell for cell in digest.by_clause(results)})
+
     suites: dict[str, list[Row]] = {}
     for clause in sorted(clauses.values(), key=lambda clause: not clause.guarantee):
         cells = [column.get(clause.id) for column in columns]
-        by_id = [{case.id: case for case in (cell[1] if cell else ())} for cell in cells]
-        results = {name: [each.get(name) for each in by_id] for column in by_id for name in column}
-        judged = {name: {c.status for c in each if c and c.status in JUDGED} for name, each in results.items()}
-        differing = [name for name, statuses in judged.items() if len(statuses) > 1]
-        shown = dict.fromkeys([*differing, *(name for name, statuses in judged.items() if statuses - {"pass"})])
-        suites.setdefault(clause.suite or "Clauses", []).append(
-            Row(clause, cells, differing, {name: results[name] for name in shown})
-        )
+        suites.setdefault(clause.suite or digest.UNTITLED_SUITE, []).append(_row(clause, cells))
     return suites
+
+
+def _row(clause: ClauseResult, cells: list[ClauseCases | None]) -> Row:
+    differing = {}
+    failing_alike = {}
+    for case_id, results in _results_by_case(cells).items():
+        statuses = {case.status for case in results if case and case.status in JUDGED}
+        if len(statuses) > 1:
+            differing[case_id] = results
+        elif "fail" in statuses or "warn" in statuses:
+            failing_alike[case_id] = results
+    return Row(clause, cells, differs=bool(differing), cases=differing | failing_alike)
+
+
+def _results_by_case(cells: list[ClauseCases | None]) -> dict[str, list[CaseResult | None]]:
+    """Return each run's result for each case of one clause."""
+    results: dict[str, list[CaseResult | None]] = {}
+    for run_index, cell in enumerate(cells):
+        if cell is None:
+            continue
+        for case in cell.cases:
+            if case.id not in results:
+                results[case.id] = [None] * len(cells)
+            results[case.id][run_index] = case
+    return results

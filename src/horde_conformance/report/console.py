@@ -1,52 +1,47 @@
 """Results as lines for a terminal."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from pathlib import Path
 
-from ..results import RESULTS_FILE, CaseResult, Change, Exchange, Results, Run
-from ..text import clip, count, some
-from . import digest, files, warnings
+from ..results import JUDGED, RESULTS_FILE, CaseResult, Change, Exchange, Gate, Results, Run
+from ..text import and_more, clip, count, some
+from . import digest, files, headline, warnings
 from .curl import curl, prerequisites
 from .terminal import Line
 
-SHOWN = 8  # Warnings, causes and case ids, before the rest is left to the HTML report.
-EXPLAINED = 25  # Failures.
+# What goes beyond these is left to the HTML report.
+_MAX_EXPLAINED_FAILURES = 25
+_MAX_LISTED = 8  # Warnings, causes or case ids.
+
+_CHANGE_TONES = {"regressed": "fail", "no longer judged": "inconclusive", "vanished": "warn", "fixed": "pass"}
 
 
 def summary(results: Results, out: Path | None) -> Iterator[Line]:
-    """`out` is where the reports are, if they could be written."""
-    if any(case.status not in ("inconclusive", "skip") for case in results.cases):
+    """Yield all that is printed after a run. `out` is where the reports are, if they could be written."""
+    if any(case.status in JUDGED for case in results.cases):
         yield Line()
         yield from clause_lines(results)
-    rules, failures = {clause.id: clause.rule for clause in results.clauses}, digest.failures(results)
-    for group in failures[:EXPLAINED]:
-        first, mark = group.first, f" ({group.mark})" if group.mark else ""
-        yield Line()
-        yield Line(
-            f"{first.status.upper()}{mark} {first.clause}: {first.reason}", "warn" if group.mark == "known" else "fail"
-        )
-        yield from explain(first, rules[first.clause], results.exchanges, results.run, out)
-        if group.cases[1:]:
-            yield _field("also", some([case.id for case in group.cases[1:]], SHOWN))
-    if failures[EXPLAINED:]:
-        yield Line(f"The report explains {count(len(failures) - EXPLAINED, 'more failure')}.", "fail")
+    yield from _failure_lines(results, out)
     yield from warning_lines(results)
     yield from verdict(results, out)
 
 
 def clause_lines(results: Results) -> Iterator[Line]:
-    strict, suites = results.run.strict, digest.by_suite(results)
-    width = max(len(clause.id) for clause in results.clauses)
-    room = max(len(clause.status) for clause in results.clauses)
+    """Yield a table with a line for each clause."""
+    strict = results.run.strict
+    suites = digest.by_suite(results)
+    id_width = max(len(clause.id) for clause in results.clauses)
+    status_width = max(len(clause.status) for clause in results.clauses)
     for title, clauses in suites.items():
         if len(suites) > 1:
             yield Line(f"{title}:")
         for clause, cases in clauses:
             status = digest.counts_as(clause.status, strict).upper()
-            detail = clause.reason if clause.status == "skip" else digest.tally(cases, strict)
-            left_out = f"; {clause.left_out:,} not selected" if clause.left_out else ""
-            tone, _ = digest.standing(clause, strict)
-            yield Line(f"{status:{room}}  {clause.id:{width}}  {detail}{left_out}", tone)
+            detail = clause.reason if clause.status == "skip" else digest.status_counts(cases, strict)
+            if clause.left_out:
+                detail += f"; {clause.left_out:,} not selected"
+            tone = digest.clause_label(clause, strict).tone
+            yield Line(f"{status:{status_width}}  {clause.id:{id_width}}  {detail}", tone)
 
 
 def warning_lines(results: Results) -> Iterator[Line]:
@@ -55,25 +50,32 @@ def warning_lines(results: Results) -> Iterator[Line]:
         return
     yield Line()
     yield Line("Warnings. No rule is broken here, but AI Horde's own front answers otherwise:")
-    for group in groups[:SHOWN]:
-        first = group.cases[0]
-        yield Line(f"WARN {group.text} ({first.id}{_more(group.cases, 1)})", "warn")
-        if first.examples is None:  # An undeclared option comes with the lines that declare it.
+    for group in groups[:_MAX_LISTED]:
+        first, *others = group.cases
+        yield Line(f"WARN {group.text} ({first.id}{and_more(len(others))})", "warn")
+        is_generated = first.examples is not None
+        if not is_generated:  # An undeclared option comes with the lines that declare it.
             yield from map(Line, first.as_yaml.splitlines())
-    if len(groups) > SHOWN:
-        yield Line(f"The report has {count(len(groups) - SHOWN, 'more warning')}.", "warn")
+    if len(groups) > _MAX_LISTED:
+        yield Line(f"The report has {count(len(groups) - _MAX_LISTED, 'more warning')}.", "warn")
 
 
 def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
-    """One case with all that was sent for it."""
-    yield Line(f"{case.status.upper()} {case.id}{': ' if case.reason else ''}{case.reason}", case.status)
+    """Yield one case with all that was sent for it, as -v shows it."""
+    heading = f"{case.status.upper()} {case.id}"
+    if case.reason:
+        heading += f": {case.reason}"
+    yield Line(heading, case.status)
     for sent in case.sent:
         exchange = exchanges[sent.exchange]
         yield _field(sent.role, f"{exchange.method} {exchange.url} {clip(exchange.body or '', 600)}")
-        yield from (_field("", line) for line in (*exchange.workers, f"-> {exchange.summary}"))
+        for event in exchange.workers:
+            yield _field("", event)
+        yield _field("", f"-> {exchange.summary}")
 
 
 def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, out: Path | None) -> Iterator[Line]:
+    """Yield the details of a failure: the rule, what was expected and what came, and how to send it again."""
     yield _field("case", f"{case.id} ({case.source})" if case.source else case.id)
     yield _field("rule", rule)
     yield _field("expected", case.expected)
@@ -81,70 +83,119 @@ def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, ou
     if case.hint:
         yield _field("likely", case.hint)
     for sent in case.requests:
-        yield from _replay("first" if sent.role == "step" else "replay", exchanges, sent.exchange, run, out)
+        if sent.role == "step":
+            yield from _curl_lines("first", exchanges, sent.exchange, run, out)
+        else:
+            yield from _replay_lines(exchanges, sent.exchange, run, out)
     if case.as_yaml and case.examples is not None:
         yield _field("found", f"at example {case.examples} of --seed {case.seed}; as a written case:")
     yield from map(Line, case.as_yaml.splitlines())
 
 
-def _replay(label: str, exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:
-    yield from (_field("workers", line) for line in exchanges[index].workers)
-    yield _field(label, curl(exchanges[index], run, (out / RESULTS_FILE, index) if out else None))
-    yield from (_field("", line) for line in prerequisites(exchanges[index], run) if label == "replay")
-
-
 def verdict(results: Results, out: Path | None) -> Iterator[Line]:
-    run, gate = results.run, results.gate
+    """Yield the closing lines: what was not judged, the verdict, the gate, the cost and the report's path."""
+    run = results.run
     yield Line()
-    if results.reason:
-        yield Line(f"Could not judge: {results.reason}", "inconclusive")
-    if run.ended_at is not None:
-        yield from _replay("replay", results.exchanges, run.ended_at, run, out)
-    for group in [each for each in digest.alike(results, "inconclusive") if each.first.reason != results.reason][
-        :SHOWN
-    ]:
-        yield Line(f"Could not judge {group.first.id}{_more(group.cases, 1)}: {group.first.reason}", "inconclusive")
-    yield from (Line(f"Note: {note}") for note in run.notes)
-    if kinds := digest.changes(results):
-        yield Line(f"Since the last run: {', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}")
-    yield from _conclusion(results)
-    if gate:
-        yield Line(digest.gate_sentence(results))
-        yield from (Line(f"Not in the baseline: {case}") for case in gate.new)
-        yield from (Line(f"Remove from the baseline: {case} ({why})") for case, why in gate.stale.items())
-        yield from (Line(f"Removed from the baseline: {case} ({why})") for case, why in gate.removed.items())
+    yield from _unjudged_lines(results, out)
+    for note in run.notes:
+        yield Line(f"Note: {note}")
+    changes = [f"{number:,} {kind}" for kind, number in digest.change_counts(results).items()]
+    if changes:
+        yield Line(f"Since the last run: {', '.join(changes)}")
+    yield from _headline_lines(results)
+    if results.gate:
+        yield Line(headline.gate_sentence(results))
+        yield from _baseline_entry_lines(results.gate)
     model = f"Model {clip(run.model, 80)}; " if run.model else ""
     yield Line(f"{model}{digest.cost(results)}; {run.seconds:.1f} s")
     if out:
-        kept = out / files.FULL_RUN / files.REPORT
-        yield Line(f"Report: {out / files.REPORT}" + (f" (the last full run's is {kept})" if kept.exists() else ""))
-
-
-def _conclusion(results: Results) -> Iterator[Line]:
-    head, tally = digest.headline(results), digest.tally(results.cases, results.run.strict)
-    if digest.only_guarantees_and_all_hold(results):
-        yield Line(f"{head.label}: {tally}. {head.sentence}", head.tone)
-        return
-    if claim := digest.guarantees_claim(results):
-        yield Line(claim)
-    if results.run.selection:
-        yield Line(f"A partial run: {results.run.selection}.")
-    yield Line(f"{head.label.upper()}: {tally}", head.tone)
+        yield _report_line(out)
 
 
 def differences(old: Results, new: Results, changes: list[Change]) -> Iterator[Line]:
-    tones = {"regressed": "fail", "no longer judged": "inconclusive", "vanished": "warn", "fixed": "pass"}
-    yield Line(f"Verdict: {digest.headline(old).label} -> {digest.headline(new).label}")
+    """Yield what the command `diff` prints."""
+    yield Line(f"Verdict: {headline.headline(old).label} -> {headline.headline(new).label}")
     for change in changes:
         text = f"{change.kind:17} {change.id}: {change.old or 'absent'} -> {change.new or 'absent'}"
-        yield Line(text, tones.get(change.kind, ""))
+        yield Line(text, _CHANGE_TONES.get(change.kind, ""))
     if not changes:
         yield Line("No case changed.")
 
 
+def _failure_lines(results: Results, out: Path | None) -> Iterator[Line]:
+    rules = {clause.id: clause.rule for clause in results.clauses}
+    groups = digest.failures(results)
+    for group in groups[:_MAX_EXPLAINED_FAILURES]:
+        case = group.first
+        mark = f" ({group.baseline_mark})" if group.baseline_mark else ""
+        yield Line()
+        yield Line(f"{case.status.upper()}{mark} {case.clause}: {case.reason}", group.failure_tone)
+        yield from explain(case, rules[case.clause], results.exchanges, results.run, out)
+        if group.others:
+            yield _field("also", some([other.id for other in group.others], _MAX_LISTED))
+    unexplained = len(groups) - _MAX_EXPLAINED_FAILURES
+    if unexplained > 0:
+        yield Line(f"The report explains {count(unexplained, 'more failure')}.", "fail")
+
+
+def _replay_lines(exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:
+    """Yield the curl line for an exchange, and what must be in place for it to work."""
+    yield from _curl_lines("replay", exchanges, index, run, out)
+    for sentence in prerequisites(exchanges[index], run):
+        yield _field("", sentence)
+
+
+def _curl_lines(label: str, exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:
+    """Yield what our workers saw of an exchange, and its curl line."""
+    exchange = exchanges[index]
+    for event in exchange.workers:
+        yield _field("workers", event)
+    stored = (out / RESULTS_FILE, index) if out else None
+    yield _field(label, curl(exchange, run, stored))
+
+
+def _unjudged_lines(results: Results, out: Path | None) -> Iterator[Line]:
+    """Yield why the run could not judge, and then each other cause of inconclusive cases."""
+    if results.reason:
+        yield Line(f"Could not judge: {results.reason}", "inconclusive")
+    if results.run.ended_at is not None:
+        yield from _replay_lines(results.exchanges, results.run.ended_at, results.run, out)
+    groups = digest.by_reason(results, "inconclusive")
+    other_causes = [group for group in groups if group.first.reason != results.reason]
+    for group in other_causes[:_MAX_LISTED]:
+        case = group.first
+        yield Line(f"Could not judge {case.id}{and_more(len(group.others))}: {case.reason}", "inconclusive")
+
+
+def _headline_lines(results: Results) -> Iterator[Line]:
+    head = headline.headline(results)
+    counts = digest.status_counts(results.cases, results.run.strict)
+    if headline.only_guarantees_and_all_hold(results):
+        yield Line(f"{head.label}: {counts}. {head.sentence}", head.tone)
+        return
+    if claim := headline.guarantees_claim(results):
+        yield Line(claim)
+    if results.run.selection:
+        yield Line(f"A partial run: {results.run.selection}.")
+    yield Line(f"{head.label.upper()}: {counts}", head.tone)
+
+
+def _baseline_entry_lines(gate: Gate) -> Iterator[Line]:
+    for case_id in gate.new:
+        yield Line(f"Not in the baseline: {case_id}")
+    for case_id, why in gate.stale.items():
+        yield Line(f"Remove from the baseline: {case_id} ({why})")
+    for case_id, why in gate.removed.items():
+        yield Line(f"Removed from the baseline: {case_id} ({why})")
+
+
+def _report_line(out: Path) -> Line:
+    text = f"Report: {out / files.REPORT}"
+    full_run_report = out / files.FULL_RUN / files.REPORT
+    if full_run_report.exists():
+        text += f" (the last full run's is {full_run_report})"
+    return Line(text)
+
+
 def _field(name: str, value: str) -> Line:
     return Line(f"  {name:9}{value}")
-
-
-def _more(items: Sized, shown: int) -> str:
-    return f" and {len(items) - shown:,} more" if len(items) > shown else ""

@@ -7,66 +7,120 @@ from pathlib import Path
 from ..results import Exchange, Run
 from ..text import printable
 
-INLINE = 2000  # Characters of body that a reader can still take in.
+_LONGEST_INLINE_BODY = 2000  # Characters of body that a reader can still take in.
 
 _VARIABLE = re.compile(r"(?:Bearer )?\$(\w+)", re.ASCII)
+_CURL_WOULD_REWRITE = re.compile(r"[][{}]|/\.")  # curl expands brackets and braces, and resolves /./ and /../.
+_NEEDS_OCTAL = re.compile(r"[^ -~]|\\")  # Anything but printable ASCII, and the backslash, which printf acts on.
 _READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{}]["body"].encode())'
 
 
 def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -> str:
-    """A long body is read from `stored`, a results file and the exchange's index, if that is given."""
-    words = ["curl", "-sS", "-i"]
-    if re.search(r"[][{}]|/\.", exchange.url):
-        words += ["--globoff", "--path-as-is"]
-    if exchange.method != ("GET" if exchange.body is None else "POST"):
-        words += ["--head"] if exchange.method == "HEAD" else ["-X", _quote(exchange.method)]
-    for option, path in {"--cacert": run.ca_bundle, "--cert": run.client_cert, "--key": run.client_key}.items():
-        words += [option, _quote(path)] if path else []
-    words.append(_quote(exchange.url) if exchange.url.lower().startswith("http") else f"--url {_quote(exchange.url)}")
-    for name, value in exchange.headers.items():
-        if _variable_in(value, exchange):
-            header = f'"{name}: {value}"' if re.fullmatch(r"[\w-]+", name) else f'{_quote(f"{name}: ")}"{value}"'
-            words += ["-H", header]
-        elif name != "Accept-Encoding":
-            words += ["-H", _quote(f"{name}: {value}" if value else f"{name};")]
+    """Return a shell line that sends the request again.
 
-    line, body = " ".join(words), exchange.body
+    `stored` is a results file and the exchange's index in it. If it is given, the line reads a long body from there.
+    """
+    words = ["curl", "-sS", "-i"]
+    if _CURL_WOULD_REWRITE.search(exchange.url):
+        words += ["--globoff", "--path-as-is"]
+    words += _method_words(exchange)
+    words += _tls_words(run)
+    if not exchange.url.lower().startswith("http"):
+        words.append("--url")  # Or curl could take it for an option.
+    words.append(_quote(exchange.url))
+    words += _header_words(exchange)
+    command = " ".join(words)
+
+    body = exchange.body
     if body is None:
-        return line
-    if len(body) <= INLINE and body.isascii() and body.isprintable() and not exchange.pad_to:
-        return f"{line} --data-raw {_quote(body)}"
-    if stored and len(body) > INLINE:
-        source = f"python3 -c {_quote(_READ_BODY.format(stored[1]))} < {_quote(str(stored[0]))}"
-    else:  # printf is built into the shell, so no limit on the size of an argument applies.
-        octal = re.sub(
-            r"[^ -\[\]-~]", lambda c: "".join(f"\\0{byte:03o}" for byte in c[0].encode(errors="replace")), body
-        )
-        source = f"printf %b {_quote(octal)}"
-    if (spaces := exchange.pad_to - len(body.encode(errors="replace"))) > 0:
-        source = f"{{ {source}; printf %{spaces}s; }}"
-    return f"{source} | {line} --data-binary @-"
+        return command
+    is_plain_text = body.isascii() and body.isprintable()
+    if is_plain_text and not has_long_body(exchange) and not exchange.pad_to:
+        return f"{command} --data-raw {_quote(body)}"
+    return f"{_command_that_prints_body(exchange, stored)} | {command} --data-binary @-"
+
+
+def has_long_body(exchange: Exchange) -> bool:
+    """Return whether the body is too long to be read as part of a line."""
+    return len(exchange.body or "") > _LONGEST_INLINE_BODY
 
 
 def prerequisites(exchange: Exchange, run: Run) -> list[str]:
-    """What must be in place for the line to work."""
-    needs = []
+    """Return a sentence for each thing that must be in place for the line to work."""
+    sentences = []
     for name, value in exchange.headers.items():
         if variable := _variable_in(value, exchange):
             is_key = value.startswith("Bearer ") or name == "apikey"
-            needs.append(f"Set {variable} to {'the key' if is_key else f'the value of the header {name}'} first.")
+            secret = "the key" if is_key else f"the value of the header {name}"
+            sentences.append(f"Set {variable} to {secret} first.")
     if run.serve_again:
-        needs.append(f"That front has stopped; start it again with: {run.serve_again}")
+        sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     if run.own_workers:
-        needs.append("Its model is served only during a run with --own-workers; select this case with -k.")
-    return needs
+        sentences.append("Its model is served only during a run with --own-workers; select this case with -k.")
+    return sentences
 
 
-def _variable_in(value: str, exchange: Exchange) -> str | None:
-    """The variable that stands for a header's secret. Stored results from before 0.3.0 show it by its prefix alone."""
-    found = _VARIABLE.fullmatch(value)
-    if found and (found[1] in exchange.variables or found[1].startswith("HORDE_")):
-        return found[1]
+def _method_words(exchange: Exchange) -> list[str]:
+    implied_method = "GET" if exchange.body is None else "POST"
+    if exchange.method == implied_method:
+        return []
+    if exchange.method == "HEAD":
+        return ["--head"]
+    return ["-X", _quote(exchange.method)]
+
+
+def _tls_words(run: Run) -> list[str]:
+    paths = {"--cacert": run.ca_bundle, "--cert": run.client_cert, "--key": run.client_key}
+    return [f"{option} {_quote(path)}" for option, path in paths.items() if path]
+
+
+def _header_words(exchange: Exchange) -> list[str]:
+    words = []
+    for name, value in exchange.headers.items():
+        if _variable_in(value, exchange):
+            words += ["-H", _header_with_variable(name, value)]
+        elif name != "Accept-Encoding":
+            header = f"{name}: {value}" if value else f"{name};"  # That is curl's way to send an empty header.
+            words += ["-H", _quote(header)]
+    return words
+
+
+def _header_with_variable(name: str, value: str) -> str:
+    """Quote a header so that the shell expands the variable in its value, and nothing in its name."""
+    if re.fullmatch(r"[\w-]+", name):
+        return f'"{name}: {value}"'
+    return _quote(f"{name}: ") + f'"{value}"'
+
+
+def _variable_in(header_value: str, exchange: Exchange) -> str | None:
+    """Return the name of the variable that stands for a secret in the header's value, if there is one."""
+    match = _VARIABLE.fullmatch(header_value)
+    if match is None:
+        return None
+    name = match[1]
+    # Stored results from before 0.3.0 list no variables, and show one by its prefix alone.
+    if name in exchange.variables or name.startswith("HORDE_"):
+        return name
     return None
+
+
+def _command_that_prints_body(exchange: Exchange, stored: tuple[Path, int] | None) -> str:
+    """Return a shell command that writes the body's exact bytes, with its padding."""
+    body = exchange.body or ""
+    if stored and has_long_body(exchange):
+        results_file, index = stored
+        command = f"python3 -c {_quote(_READ_BODY.format(index))} < {_quote(str(results_file))}"
+    else:  # printf is built into the shell, so no limit on the size of an argument applies.
+        escaped = _NEEDS_OCTAL.sub(_octal_escapes, body)
+        command = f"printf %b {_quote(escaped)}"
+    padding = exchange.pad_to - len(body.encode(errors="replace"))
+    if padding > 0:
+        return f"{{ {command}; printf %{padding}s; }}"
+    return command
+
+
+def _octal_escapes(match: re.Match[str]) -> str:
+    return "".join(f"\\0{byte:03o}" for byte in match[0].encode(errors="replace"))
 
 
 def _quote(text: str) -> str:

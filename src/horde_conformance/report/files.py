@@ -21,64 +21,75 @@ FULL_RUN = "full-run"
 DEMO = "demo"
 
 _RENDERERS = {REPORT: html.report_page, "junit.xml": junit, "summary.md": markdown, "badge.svg": html.badge}
-_SET = (RESULTS_FILE, *_RENDERERS)
+_REPORT_SET = (RESULTS_FILE, *_RENDERERS)
 
 
 def folder_for_demo(out: Path) -> Path:
-    """`out`, or a folder inside it if the demo would replace the results of a real run there."""
+    """Return `out`, or a folder inside it if the demo would replace the results of a real run there."""
     while holds_real_run(out) or holds_real_run(out / FULL_RUN):
         out = out / DEMO
     return out
 
 
 class Folder:
+    """An output folder. It is locked while one command writes to it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._full_run = path / FULL_RUN
-        self._lock: int | None = None
+        self._lock_descriptor: int | None = None
 
     def begin(self, narrowed: bool, partial: bool) -> Earlier | None:
-        """Take the folder, and give what it held of the last run. No old verdict stays, should the run be killed.
+        """Lock the folder, clear it for a new run, and return what it held of the last run.
+
+        The old reports go at once, so that no old verdict stays if the new run is killed.
 
         `partial` is whether the new run leaves out anything of the bundled suite, as one with another --suite does.
         `narrowed` is whether a flag such as -k or -x leaves out cases of its own suites. The last full run's reports
         outlive a smaller run, in a folder of their own.
         """
-        refuse_foreign([*_set_in(self.path), *_set_in(self._full_run)])
-        self._take()
+        refuse_foreign([*_report_paths(self.path), *_report_paths(self._full_run)])
+        self._acquire()
         previous = Earlier.read(self.path / RESULTS_FILE)
         with writing(self.path, UsageError):
-            if previous and _is_fuller(previous, narrowed, partial) and not self._has_fuller_than(previous):
-                self._move_to_full_run()
-            elif not (narrowed or partial):
+            is_full_run = not (narrowed or partial)
+            if is_full_run:
                 self._remove_full_run()
-            _remove_set(self.path)
+            elif previous and self._is_worth_keeping(previous, narrowed):
+                self._move_to_full_run()
+            _remove_reports(self.path)
         return previous
 
     def finish(self, results: Results) -> None:
+        """Write the results and their reports, and unlock the folder."""
         self._write_and_release({self.path / RESULTS_FILE: _as_json(results)} | self._reports(results))
 
     def abandon(self) -> None:
-        """The run that was to replace the reports was interrupted before it began."""
+        """Remove the old reports, since the run that was to replace them was interrupted before it began."""
         with suppress(UsageError):
             self.begin(narrowed=False, partial=False)
             self._release()
 
     def render(self, results: Results, source: Path) -> Path:
-        """Write the reports of `results`, which were read from `source`, and give the page's path."""
-        own = self.path / RESULTS_FILE
+        """Write the reports of `results`, which were read from `source`, and return the page's path."""
+        results_file = self.path / RESULTS_FILE
         contents = self._reports(results)
-        if not (own.exists() and own.samefile(source)):
-            if holds_real_run(self.path) and not _has_results(own, results):
-                raise UsageError(f"{own} holds another run, so it is left alone; choose another folder with --out")
-            contents[own] = _as_json(results)
-        self._take()
+        source_is_here = results_file.exists() and results_file.samefile(source)
+        if not source_is_here:
+            if holds_real_run(self.path) and not _has_results(results_file, results):
+                raise UsageError(
+                    f"{results_file} holds another run, so it is left alone; choose another folder with --out"
+                )
+            contents[results_file] = _as_json(results)
+        self._acquire()
         self._write_and_release(contents)
         return self.path / REPORT
 
     def compare(self, runs: list[tuple[str, Results]]) -> Path:
-        page = self.path / (COMPARISON if (self.path / RESULTS_FILE).exists() else REPORT)
-        self._take()
+        """Write a page that compares the named runs, and return its path. It never replaces a run's own report."""
+        holds_a_run = (self.path / RESULTS_FILE).exists()
+        page = self.path / (COMPARISON if holds_a_run else REPORT)
+        self._acquire()
         self._write_and_release({page: html.comparison_page(runs)})
         return page
 
@@ -93,32 +104,41 @@ class Folder:
         finally:
             self._release()
 
-    def _has_fuller_than(self, previous: Earlier) -> bool:
-        """Whether the run that is kept already was of the whole suite, and `previous` was not."""
-        kept = Earlier.read(self._full_run / RESULTS_FILE) if previous.run.selection else None
+    def _is_worth_keeping(self, previous: Earlier, new_run_is_narrowed: bool) -> bool:
+        """Return whether the previous run belongs in the full run's folder, given that the new run is not full."""
+        if previous.run.narrowed:
+            return False
+        if not previous.run.selection:
+            return True
+        # It ran the whole of some other suite. That is more than a narrowed run, and less than the bundled suite.
+        return new_run_is_narrowed and not self._keeps_run_of_bundled_suite()
+
+    def _keeps_run_of_bundled_suite(self) -> bool:
+        kept = Earlier.read(self._full_run / RESULTS_FILE)
         return kept is not None and not kept.run.selection
 
     def _move_to_full_run(self) -> None:
         self._remove_full_run()
         self._full_run.mkdir(exist_ok=True)
-        for name in _SET:
+        for name in _REPORT_SET:
             with suppress(FileNotFoundError):
                 (self.path / name).replace(self._full_run / name)
 
     def _remove_full_run(self) -> None:
         if self._full_run.is_dir():
-            _remove_set(self._full_run)
+            _remove_reports(self._full_run)
             with suppress(OSError):  # It stays if it has other files.
                 self._full_run.rmdir()
 
-    def _take(self) -> None:
+    def _acquire(self) -> None:
+        """Create the folder and lock it, where the system has locks. Raise UsageError if another run holds it."""
         check_writable(self.path)
         if sys.platform != "win32":
             import fcntl
 
-            self._lock = os.open(self.path, os.O_RDONLY)
+            self._lock_descriptor = os.open(self.path, os.O_RDONLY)
             try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(self._lock_descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 self._release()
                 raise UsageError(f"another run is writing to {self.path}; give this one its own --out") from None
@@ -126,16 +146,9 @@ class Folder:
                 pass
 
     def _release(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
-
-
-def _is_fuller(previous: Earlier, narrowed: bool, partial: bool) -> bool:
-    """Whether the previous run covered more than a run that is `narrowed` or `partial` will."""
-    if previous.run.narrowed:
-        return False
-    return narrowed or (partial and not previous.run.selection)
+        if self._lock_descriptor is not None:
+            os.close(self._lock_descriptor)
+            self._lock_descriptor = None
 
 
 def _has_results(path: Path, results: Results) -> bool:
@@ -145,20 +158,23 @@ def _has_results(path: Path, results: Results) -> bool:
         return False
 
 
-def _set_in(folder: Path) -> list[Path]:
-    return [folder / name for name in _SET]
+def _report_paths(folder: Path) -> list[Path]:
+    return [folder / name for name in _REPORT_SET]
 
 
-def _remove_set(folder: Path) -> None:
-    for path in _set_in(folder):
+def _remove_reports(folder: Path) -> None:
+    for path in _report_paths(folder):
         path.unlink(missing_ok=True)
 
 
 def _as_json(results: Results) -> Iterator[str]:
-    """A line for each case and exchange, so that a large run is never in memory twice."""
-    yield results.model_dump_json(indent=1, exclude={"cases", "exchanges"}).removesuffix("\n}")
+    """Yield `results.json` in pieces, a line for each case and exchange, so a large run is never in memory twice."""
+    other_fields = results.model_dump_json(indent=1, exclude={"cases", "exchanges"})
+    yield other_fields.removesuffix("\n}")  # The object stays open for the two long lists.
     for name, items in (("cases", results.cases), ("exchanges", results.exchanges)):
         yield f',\n "{name}": ['
-        yield from (f"{',' if index else ''}\n  {item.model_dump_json()}" for index, item in enumerate(items))
+        for index, item in enumerate(items):
+            separator = "," if index else ""
+            yield f"{separator}\n  {item.model_dump_json()}"
         yield "\n ]"
     yield "\n}\n"

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from ..results import Results
 from ..text import clip, count, printable
-from . import comparison, curl, digest, request_view, warnings
+from . import comparison, curl, digest, headline, request_view, warnings
 
 if TYPE_CHECKING:
     import jinja2
@@ -20,12 +20,14 @@ _GLYPHS = {"pass": "✓", "fail": "✕", "warn": "!", "inconclusive": "?", "skip
 
 def prepare() -> None:
     """Compile the templates. That takes a while, which is better spent as a run waits for the network."""
-    for name in _environment().list_templates(filter_func=lambda name: name != "comparison.html"):
-        _environment().get_template(name)
+    environment = _environment()
+    for name in environment.list_templates():
+        if name != "comparison.html":  # A run does not need it.
+            environment.get_template(name)
 
 
 def report_page(results: Results) -> Iterator[str]:
-    return _environment().get_template("report.html").generate(r=results)
+    return _environment().get_template("report.html").generate(results=results)
 
 
 def comparison_page(runs: list[tuple[str, Results]]) -> Iterator[str]:
@@ -34,8 +36,11 @@ def comparison_page(runs: list[tuple[str, Results]]) -> Iterator[str]:
 
 
 def badge(results: Results) -> Iterator[str]:
-    head, skipped = digest.headline(results), results.counts["skip"]
-    label = f"{head.label}, {skipped:,} skipped" if skipped and head.tone == "pass" else head.label
+    head = headline.headline(results)
+    label = head.label
+    skipped = results.counts["skip"]
+    if skipped and head.tone == "pass":
+        label += f", {skipped:,} skipped"
     if results.gate and results.gate.stale and results.exit_code == 1:
         label += f": remove {len(results.gate.stale):,} from the baseline"
     return _environment().get_template("badge.svg").generate(label=label, tone=head.tone)
@@ -43,12 +48,12 @@ def badge(results: Results) -> Iterator[str]:
 
 @cache
 def _environment() -> "jinja2.Environment":
-    import jinja2
+    import jinja2  # It is slow to import, and not every command needs it.
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
-        finalize=_visible,
+        finalize=_printable_value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -56,25 +61,28 @@ def _environment() -> "jinja2.Environment":
     )
     environment.globals |= {
         "digest": digest,
+        "headline": headline,
         "warning_groups": warnings.groups,
         "curl": curl,
-        "rows": request_view.rows,
-        "brief": request_view.brief,
+        "request_view": request_view,
         "glyphs": _GLYPHS,
         "count": count,
     }
-    environment.filters |= {"anchor": _anchor, "clip": clip, "when": _when, "zip": zip}
+    environment.filters |= {"anchor": _anchor, "clip": clip, "readable_time": _readable_time, "zip": zip}
     return environment
 
 
-def _visible(value: object) -> object:
-    return printable(value, keep="\n\t") if isinstance(value, str) and not isinstance(value, Markup) else value
+def _printable_value(value: object) -> object:
+    """Spell out the control characters in any text that a template prints. Markup has been through this already."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value, keep="\n\t")
+    return value
 
 
-def _when(started: str) -> str:
-    return started.replace("T", " ").replace("+00:00", " UTC")
+def _readable_time(iso_time: str) -> str:
+    return iso_time.replace("T", " ").replace("+00:00", " UTC")
 
 
 def _anchor(name: str) -> str:
-    """A distinct fragment for each name, stable between runs."""
-    return re.sub(r"[^A-Za-z0-9_-]", lambda found: f".{ord(found[0]):x}.", name)
+    """Return a URL fragment that is distinct for each name, and stable between runs."""
+    return re.sub(r"[^A-Za-z0-9_-]", lambda match: f".{ord(match[0]):x}.", name)

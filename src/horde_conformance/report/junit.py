@@ -3,50 +3,80 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree as xml
 
-from ..results import CaseResult, Results
+from ..results import CaseResult, ClauseResult, Exchange, Results
 from ..text import printable
 from . import digest
-from .curl import INLINE, curl
+from .curl import curl, has_long_body
 
-_TAGS = {"inconclusive": "error", "skip": "skipped", "warn": "system-out"}
+_MESSAGE_TAGS = {"inconclusive": "error", "skip": "skipped"}
 
 
 def junit(results: Results) -> Iterator[str]:
+    """Yield the text of `junit.xml`."""
     root = xml.Element("testsuites", _totals(results, results.cases), name="horde-conformance")
     del root.attrib["skipped"]  # Jenkins's schema has it on a suite alone.
     for clause, cases in digest.by_clause(results):
-        name = printable(clause.id)
-        suite = xml.SubElement(root, "testsuite", _totals(results, cases), name=name)
+        suite = xml.SubElement(root, "testsuite", _totals(results, cases), name=printable(clause.id))
         for case in cases:
-            exchanges = [results.exchanges[sent.exchange] for sent in case.requests]
-            seconds = f"{sum(exchange.seconds for exchange in exchanges):.3f}"
-            element = xml.SubElement(suite, "testcase", classname=name, name=printable(case.id), time=seconds)
-            if not (tag := "failure" if results.fails(case) else _TAGS.get(case.status)):
-                continue
-            known = "known failure: " if results.gate and case.id in results.gate.known else ""
-            detail = xml.SubElement(
-                element, tag, {} if tag == "system-out" else {"message": printable(known + case.reason)}
-            )
-            fields = {case.status: case.reason, "rule": clause.rule, "expected": case.expected, "got": digest.got(case)}
-            lines = [f"{label}: {value}" for label, value in (fields | {"likely": case.hint}).items() if value]
-            lines += [curl(each, results.run) for each in exchanges if len(each.body or "") <= INLINE]
-            detail.text = "\n".join(map(printable, [*lines, *case.as_yaml.splitlines()]))
-    if (
-        results.reason and not results.counts["inconclusive"]
-    ):  # The run as a whole could not judge, though no case says so.
-        suite = xml.SubElement(root, "testsuite", name="run", tests="1", failures="0", errors="1", skipped="0")
-        xml.SubElement(
-            xml.SubElement(suite, "testcase", classname="run", name="run"), "error", message=printable(results.reason)
-        )
-        root.attrib |= {"tests": str(len(results.cases) + 1), "errors": "1"}
+            suite.append(_testcase(results, clause, case))
+    if results.reason and not results.counts["inconclusive"]:
+        _add_error_of_run(root, results)
     xml.indent(root)
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{xml.tostring(root, encoding="unicode")}\n'
 
 
+def _testcase(results: Results, clause: ClauseResult, case: CaseResult) -> xml.Element:
+    exchanges = [results.exchanges[sent.exchange] for sent in case.requests]
+    seconds = sum(exchange.seconds for exchange in exchanges)
+    testcase = xml.Element("testcase", classname=printable(clause.id), name=printable(case.id), time=f"{seconds:.3f}")
+    if case.status == "pass":
+        return testcase
+
+    if results.fails(case):
+        detail = xml.SubElement(testcase, "failure", message=_message(results, case))
+    elif case.status == "warn":
+        detail = xml.SubElement(testcase, "system-out")
+    else:
+        detail = xml.SubElement(testcase, _MESSAGE_TAGS[case.status], message=_message(results, case))
+    detail.text = _explanation(results, clause, case, exchanges)
+    return testcase
+
+
+def _message(results: Results, case: CaseResult) -> str:
+    if results.gate and case.id in results.gate.known:
+        return printable(f"known failure: {case.reason}")
+    return printable(case.reason)
+
+
+def _explanation(results: Results, clause: ClauseResult, case: CaseResult, exchanges: list[Exchange]) -> str:
+    fields = {
+        case.status: case.reason,
+        "rule": clause.rule,
+        "expected": case.expected,
+        "got": digest.got(case),
+        "likely": case.hint,
+    }
+    lines = [f"{label}: {value}" for label, value in fields.items() if value]
+    lines += [curl(exchange, results.run) for exchange in exchanges if not has_long_body(exchange)]
+    lines += case.as_yaml.splitlines()
+    return "\n".join(map(printable, lines))
+
+
+def _add_error_of_run(root: xml.Element, results: Results) -> None:
+    """Add a testcase that says why the run as a whole could not judge, for when no case says so."""
+    suite = xml.SubElement(root, "testsuite", name="run", tests="1", failures="0", errors="1", skipped="0")
+    testcase = xml.SubElement(suite, "testcase", classname="run", name="run")
+    xml.SubElement(testcase, "error", message=printable(results.reason))
+    root.set("tests", str(len(results.cases) + 1))
+    root.set("errors", "1")
+
+
 def _totals(results: Results, cases: list[CaseResult]) -> dict[str, str]:
+    statuses = [case.status for case in cases]
+    failures = [case for case in cases if results.fails(case)]
     return {
         "tests": str(len(cases)),
-        "failures": str(sum(map(results.fails, cases))),
-        "errors": str(sum(case.status == "inconclusive" for case in cases)),
-        "skipped": str(sum(case.status == "skip" for case in cases)),
+        "failures": str(len(failures)),
+        "errors": str(statuses.count("inconclusive")),
+        "skipped": str(statuses.count("skip")),
     }

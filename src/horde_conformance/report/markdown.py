@@ -4,97 +4,130 @@ import html
 import re
 from collections.abc import Iterator
 
-from ..results import Exchange, Results, Run
-from ..text import count, printable
-from . import digest, warnings
-from .curl import INLINE, curl, prerequisites
+from ..results import Exchange, Gate, Results, Run
+from ..text import and_more, count, printable
+from . import digest, headline, warnings
+from .curl import curl, has_long_body, prerequisites
 
 # These keep the text within the size of a pull request comment.
-SHOWN = 10
-LISTED = 100
+_MAX_GROUPS = 10  # Groups of failures, of warnings or of skipped cases.
+_MAX_BASELINE_ENTRIES = 100
 
-_PIPE = r"\|"
+_PUNCTUATION = re.compile(r"[\\`*_\[\]|~$#!]")
+_INSIDE_LINK_OR_MENTION = re.compile(r"(?=://)|(?<=@)|(?<=www)(?=\.)")
 _ICONS = {"pass": "✅", "fail": "❌", "warn": "⚠️", "inconclusive": "❓", "skip": "⏭️", "partial": "☑️"}
 
 
 def markdown(results: Results) -> Iterator[str]:
-    for part in (_head, _failures, _clauses, _warnings):
-        yield from (f"{line}\n" for line in part(results))
+    """Yield the text of `summary.md`."""
+    for section in (_overview, _failures, _clause_tables, _skips, _warnings):
+        for line in section(results):
+            yield f"{line}\n"
 
 
-def _head(results: Results) -> Iterator[str]:
-    head, run = digest.headline(results), results.run
+def _overview(results: Results) -> Iterator[str]:
+    run = results.run
+    head = headline.headline(results)
     yield f"## {_ICONS[head.tone]} horde-conformance: {head.label}\n"
-    yield f"{_text(head.sentence)} {digest.tally(results.cases, run.strict)}.\n"
+    yield f"{_text(head.sentence)} {digest.status_counts(results.cases, run.strict)}.\n"
     if results.reason:
         yield f"**Could not judge:** {_code(results.reason)} {_text(run.advice)}\n"
     if run.ended_at is not None:
         yield from _replay(results.exchanges[run.ended_at], run)
-    if gate := results.gate:
-        yield f"{_text(digest.gate_sentence(results))}\n"
-        yield from _list("Not in the baseline", [_code(case) for case in gate.new])
-        for title, entries in (("Remove from the baseline", gate.stale), ("Removed from the baseline", gate.removed)):
-            yield from _list(title, [f"{_code(case)} ({_text(why)})" for case, why in entries.items()])
-    yield from (f"{_text(note)}\n" for note in run.notes)
+    if results.gate:
+        yield f"{_text(headline.gate_sentence(results))}\n"
+        yield from _gate_lists(results.gate)
+    for note in run.notes:
+        yield f"{_text(note)}\n"
     model = f", model {_code(run.model)}" if run.model else ""
     yield f"Target {_code(run.reference or run.target)}{model}, seed {run.seed}: {digest.cost(results)}.\n"
 
 
+def _gate_lists(gate: Gate) -> Iterator[str]:
+    yield from _list("Not in the baseline", [_code(case_id) for case_id in gate.new], _MAX_BASELINE_ENTRIES)
+    for title, entries in (("Remove from the baseline", gate.stale), ("Removed from the baseline", gate.removed)):
+        items = [f"{_code(case_id)} ({_text(why)})" for case_id, why in entries.items()]
+        yield from _list(title, items, _MAX_BASELINE_ENTRIES)
+
+
 def _failures(results: Results) -> Iterator[str]:
-    failures = digest.failures(results)
-    for group in failures[:SHOWN]:
-        case, mark = group.first, f" ({group.mark})" if group.mark else ""
-        alike = f" and {len(group.cases) - 1:,} more" if group.cases[1:] else ""
-        yield f"### {_ICONS['warn' if group.mark == 'known' else 'fail']} {_code(case.id)}{alike}{mark}\n"
-        fields = {"Problem": case.reason, "Expected": case.expected, "Got": digest.got(case), "Likely": case.hint}
-        yield from (f"- {label}: {_code(value)}" for label, value in fields.items() if value)
-        yield ""
-        for sent in (each for each in case.sent if each.role == "request"):
+    groups = digest.failures(results)
+    for group in groups[:_MAX_GROUPS]:
+        yield from _failure(group, results)
+    if len(groups) > _MAX_GROUPS:
+        yield f"The HTML report has {count(len(groups) - _MAX_GROUPS, 'more failure')}.\n"
+
+
+def _failure(group: digest.CaseGroup, results: Results) -> Iterator[str]:
+    case = group.first
+    mark = f" ({group.baseline_mark})" if group.baseline_mark else ""
+    yield f"### {_ICONS[group.failure_tone]} {_code(case.id)}{and_more(len(group.others))}{mark}\n"
+    fields = {"Problem": case.reason, "Expected": case.expected, "Got": digest.got(case), "Likely": case.hint}
+    for label, value in fields.items():
+        if value:
+            yield f"- {label}: {_code(value)}"
+    yield ""
+    for sent in case.sent:
+        if sent.role == "request":
             yield from _replay(results.exchanges[sent.exchange], results.run)
-    if failures[SHOWN:]:
-        yield f"The HTML report has {count(len(failures) - SHOWN, 'more failure')}.\n"
 
 
-def _clauses(results: Results) -> Iterator[str]:
+def _clause_tables(results: Results) -> Iterator[str]:
+    strict = results.run.strict
     for suite, clauses in digest.by_suite(results).items():
-        yield f"### {_text(suite)}\n\n| Clause | Status | Cases |\n|---|---|---|"
+        yield f"### {_text(suite)}\n"
+        yield "| Clause | Status | Cases |"
+        yield "|---|---|---|"
         for clause, cases in clauses:
-            title, tally = _text(clause.title or clause.id), digest.tally(cases, results.run.strict)
-            tone, word = digest.standing(clause, results.run.strict)
-            name = f"**{title}**" if clause.guarantee else title
-            yield f"| {name} ({_code(clause.id).replace('|', _PIPE)}) | {_ICONS[tone]} {word} | {tally} |"
+            title = _text(clause.title or clause.id)
+            if clause.guarantee:
+                title = f"**{title}**"
+            clause_id = _code(clause.id).replace("|", r"\|")  # In a table, even a code span needs this escape.
+            tone, word = digest.clause_label(clause, strict)
+            yield f"| {title} ({clause_id}) | {_ICONS[tone]} {word} | {digest.status_counts(cases, strict)} |"
         yield ""
-    skips = [
-        f"{count(len(group.cases), 'case')}: {_code(group.first.reason)}" for group in digest.alike(results, "skip")
-    ]
-    yield from _list("Not checked", skips, SHOWN)
+
+
+def _skips(results: Results) -> Iterator[str]:
+    groups = digest.by_reason(results, "skip")
+    items = [f"{count(len(group.cases), 'case')}: {_code(group.first.reason)}" for group in groups]
+    yield from _list("Not checked", items, _MAX_GROUPS)
 
 
 def _warnings(results: Results) -> Iterator[str]:
     items = [f"{count(len(group.cases), 'case')}: {_code(group.text)}" for group in warnings.groups(results)]
-    yield from _list("Warnings, which break no rule", items, SHOWN)
+    yield from _list("Warnings, which break no rule", items, _MAX_GROUPS)
 
 
-def _list(title: str, items: list[str], shown: int = LISTED) -> Iterator[str]:
-    if items:
-        yield f"**{title}**\n"
-        yield from (f"- {item}" for item in items[:shown])
-        yield f"- and {len(items) - shown:,} more, in the HTML report\n" if items[shown:] else ""
+def _list(title: str, items: list[str], limit: int) -> Iterator[str]:
+    """Yield a titled list of at most `limit` items, or nothing if there are none."""
+    if not items:
+        return
+    yield f"**{title}**\n"
+    for item in items[:limit]:
+        yield f"- {item}"
+    if len(items) > limit:
+        yield f"- and {len(items) - limit:,} more, in the HTML report"
+    yield ""
 
 
 def _replay(exchange: Exchange, run: Run) -> Iterator[str]:
-    if len(exchange.body or "") <= INLINE:
-        yield f"```sh\n{curl(exchange, run)}\n```\n"  # One line, so it cannot close the fence.
-        yield from (f"{_text(line)}\n" for line in prerequisites(exchange, run))
+    if has_long_body(exchange):
+        return
+    yield f"```sh\n{curl(exchange, run)}\n```\n"  # The command is one line, so it cannot close the fence.
+    for sentence in prerequisites(exchange, run):
+        yield f"{_text(sentence)}\n"
 
 
 def _text(text: str) -> str:
-    """An empty comment keeps GitHub from making a link or a mention of what stands around it."""
-    escaped = re.sub(r"[\\`*_\[\]|~$#!]", r"\\\g<0>", html.escape(printable(text), quote=False))
-    return re.sub(r"(?=://)|(?<=@)|(?<=www)(?=\.)", "<!-- -->", escaped)
+    """Escape `text` so that GitHub shows it as it is."""
+    escaped = html.escape(printable(text), quote=False)
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", escaped)
+    return _INSIDE_LINK_OR_MENTION.sub("<!-- -->", escaped)  # An empty comment keeps GitHub from making either.
 
 
 def _code(text: str) -> str:
-    """A code span holds any text, between more backticks than it has in a row. In a table, a pipe needs its escape."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    """Return a code span, which can hold any text between more backticks than the text has in a row."""
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    fence = "`" * (longest_run + 1)
     return f"{fence} {printable(text)} {fence}"

@@ -23,7 +23,7 @@ _BEGINNINGS = {
 
 
 def first_foreign(paths: Iterable[Path]) -> Path | None:
-    """The first of `paths` at which there is something that we did not write."""
+    """Return the first of `paths` at which there is something that we did not write."""
     for path in paths:
         if os.path.lexists(path) and not _is_ours(path):
             return path
@@ -31,6 +31,7 @@ def first_foreign(paths: Iterable[Path]) -> Path | None:
 
 
 def refuse_foreign(paths: Iterable[Path]) -> None:
+    """Raise UsageError if something that we did not write is at any of `paths`."""
     if foreign := first_foreign(paths):
         raise UsageError(foreign_message(foreign))
 
@@ -40,7 +41,7 @@ def foreign_message(path: Path) -> str:
 
 
 def holds_real_run(folder: Path) -> bool:
-    """Whether `folder` has results other than the demo's. Results that cannot be read count as real."""
+    """Return whether `folder` has results other than the demo's. Results that cannot be read count as real."""
     path = folder / RESULTS_FILE
     if not _is_ours(path):
         return False

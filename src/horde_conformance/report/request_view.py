@@ -2,44 +2,73 @@
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..results import Exchange
 from ..text import clip
 
-VALUE = 240
-RAW = 1500
+_LONGEST_VALUE = 240
+_LONGEST_BRIEF_BODY = 2 * _LONGEST_VALUE
+_LONGEST_RAW_BODY = 1500
+_LONGEST_UNCOUNTED_LIST = 5
 
 
 class Row(NamedTuple):
+    """One line of a request body."""
+
     text: str
-    mark: str = ""  # "differs" from the control, or "guard".
+    mark: str = ""  # "differs" if the control has another value there, or "guard" for a job guard.
 
 
 def brief(exchange: Exchange) -> str:
-    """On one line."""
-    if len(exchange.body or "") <= 2 * VALUE:
-        return exchange.body or f"{exchange.method} {exchange.url}"
+    """Return the request on one line."""
+    if not exchange.body:
+        return f"{exchange.method} {exchange.url}"
+    if len(exchange.body) <= _LONGEST_BRIEF_BODY:
+        return exchange.body
     return " ".join(row.text.strip() for row in rows(exchange.body))
 
 
 def rows(body: str | None, differs: tuple[str, ...] = (), guard: tuple[str, ...] = ()) -> Iterator[Row]:
-    try:
-        request = json.loads(body or "")
-        faithful = isinstance(request, dict) and json.dumps(request) == body  # A raw body is shown as it was sent.
-    except (ValueError, RecursionError):
-        faithful = False
-    if not faithful:
-        yield from [Row(clip(body, RAW))] if body else []
+    """Yield a row for each key of the body. `differs` and `guard` are the dotted paths of the keys to mark."""
+    if not body:
         return
+    request = _parse_without_loss(body)
+    if request is None:
+        yield Row(clip(body, _LONGEST_RAW_BODY))
+        return
+    marks = dict.fromkeys(guard, "guard") | dict.fromkeys(differs, "differs")
+    if "horde" in request:
+        yield from _horde_rows(request.pop("horde"), marks)
+    for key, value in request.items():
+        yield Row(_key_and_value(key, value), marks.get(key, ""))
 
-    def row(indent: str, key: str, value: object, path: str) -> Row:
-        size = f"  ({len(value):,} items)" if isinstance(value, list) and len(value) > 5 else ""
-        text = f"{indent}{clip(json.dumps(key), VALUE)}: {clip(json.dumps(value), VALUE)}{size}"
-        return Row(text, "differs" if path in differs else "guard" if path in guard else "")
 
-    if isinstance(horde := request.get("horde"), dict) and request.pop("horde") is horde:
-        yield Row('"horde": {' + "}" * (not horde))
-        yield from (row("  ", key, value, f"horde.{key}") for key, value in horde.items())
-        yield from [Row("}")] * bool(horde)
-    yield from (row("", key, request[key], key) for key in sorted(request, key=lambda key: key != "horde"))
+def _parse_without_loss(body: str) -> dict[str, Any] | None:
+    """Return the body as an object, or None if that would hide how it was written, as with a repeated key."""
+    try:
+        request = json.loads(body)
+        if isinstance(request, dict) and json.dumps(request) == body:
+            return request
+    except (ValueError, RecursionError):
+        pass
+    return None
+
+
+def _horde_rows(horde: object, marks: dict[str, str]) -> Iterator[Row]:
+    if not isinstance(horde, dict):
+        yield Row(_key_and_value("horde", horde), marks.get("horde", ""))
+    elif not horde:
+        yield Row('"horde": {}')
+    else:
+        yield Row('"horde": {')
+        for key, value in horde.items():
+            yield Row(f"  {_key_and_value(key, value)}", marks.get(f"horde.{key}", ""))
+        yield Row("}")
+
+
+def _key_and_value(key: str, value: object) -> str:
+    text = f"{clip(json.dumps(key), _LONGEST_VALUE)}: {clip(json.dumps(value), _LONGEST_VALUE)}"
+    if isinstance(value, list) and len(value) > _LONGEST_UNCOUNTED_LIST:
+        text += f"  ({len(value):,} items)"
+    return text

@@ -10,40 +10,40 @@ from ..results import CaseResult, Results
 class WarningGroup:
     """One way in which answers differ from upstream's, or any other warning, with the cases that show it."""
 
-    what: str  # What this front did.
+    behaviour: str  # What this front did.
     upstream: list[str] = field(default_factory=list)  # What upstream does instead, which may vary by case.
     cases: list[CaseResult] = field(default_factory=list)
 
     @property
     def text(self) -> str:
         if not self.upstream:
-            return self.what
+            return self.behaviour
         example = self.upstream[0] if len(self.upstream) == 1 else f"{self.upstream[0]} and the like"
-        return f"{self.what}, expected {example}"
+        return f"{self.behaviour}, expected {example}"
 
 
 def groups(results: Results) -> list[WarningGroup]:
-    """The commonest first. Under --strict there are none, since each warning is reported as a failure."""
-    found: dict[str, WarningGroup] = {}
+    """Return the warnings in groups, the commonest first. Under --strict there are none: each is a failure."""
+    by_behaviour: dict[str, WarningGroup] = {}
     for case in results.cases:
         if case.status != "warn" or results.fails(case):
             continue
-        for what, upstream in _differences(case):
-            group = found.setdefault(what, WarningGroup(what))
+        for behaviour, upstream in _differences(case):
+            group = by_behaviour.setdefault(behaviour, WarningGroup(behaviour))
             group.cases.append(case)
             if upstream and upstream not in group.upstream:
                 group.upstream.append(upstream)
-    return sorted(found.values(), key=lambda group: -len(group.cases))
+    return sorted(by_behaviour.values(), key=lambda group: -len(group.cases))
 
 
 def _differences(case: CaseResult) -> Iterator[tuple[str, str]]:
-    """What the front did, and what upstream does instead."""
+    """Yield pairs of what the front did and what upstream does instead. The second may be empty."""
     if not case.differences:
         yield case.reason, ""
-    for each in case.differences:
-        if each.part == "outcome" and case.title:  # Only the title says what was sent.
-            yield f"{each.got} here. {case.title}", ""
-        elif each.expected:
-            yield f"{each.part}: got {each.got}", each.expected
+    for difference in case.differences:
+        if difference.part == "outcome" and case.title:  # Only the title says what was sent.
+            yield f"{difference.got} here. {case.title}", ""
+        elif difference.expected:
+            yield f"{difference.part}: got {difference.got}", difference.expected
         else:
-            yield f"{each.part}: {each.got}", ""
+            yield f"{difference.part}: {difference.got}", ""

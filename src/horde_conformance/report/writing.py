@@ -20,6 +20,7 @@ def writing(path: Path, error: type[UsageError | ReportError]) -> Iterator[None]
 
 
 def check_writable(folder: Path) -> None:
+    """Create `folder` if it is missing. Raise UsageError if no file can be written there."""
     with writing(folder, UsageError):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
