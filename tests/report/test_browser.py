@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -18,69 +19,113 @@ pytestmark = pytest.mark.xdist_group("browser")
 FIREFOX = os.environ.get("BROWSER") == "firefox"
 HOSTILE = '</pre></script><script>window.pwned=1</script><img src=x onerror="window.pwned=1">\x12\ud800'
 LISTS = ("--clause", "only-ignore", "--clause", "colon-model", "--clause", "chat-served", "--clause", "only-honoured")
-BASELINE = ("--baseline", "known.yaml", "--clause", "public-dry-run")
+BASELINE = ("--baseline", "known.yaml", "-k", "dry-run-value or dry-run-streamed")
 
 
 @pytest.fixture(scope="module")
 def browser():
     path = program("firefox-esr" if FIREFOX else os.environ.get("CHROMIUM", "chromium"))
     with sync_playwright() as playwright:
-        # Playwright cannot follow a page that comes from the back-forward cache, and turns it off in Chromium itself.
-        firefox = {"channel": "moz-firefox", "firefox_user_prefs": {"browser.sessionhistory.max_total_viewers": 0}}
-        kind, options = (playwright.firefox, firefox) if FIREFOX else (playwright.chromium, {})
-        yield kind.launch(executable_path=path, **options)
+        if FIREFOX:
+            # Playwright cannot follow a page that comes from the back-forward cache. In Chromium it turns that off.
+            preferences = {"browser.sessionhistory.max_total_viewers": 0}
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox", firefox_user_prefs=preferences)
+        else:
+            # Without a GPU, Chromium would emulate one, at several times the cost of drawing directly.
+            arguments = ["--disable-gpu", "--disable-software-rasterizer"]
+            yield playwright.chromium.launch(executable_path=path, args=arguments)
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    """One tab for the tests that need no settings of their own. Opening a tab costs more than most tests do."""
+    return browser.new_page()
 
 
 @pytest.fixture
-def visit(browser):
-    """Open reports/report.html. A page may not fetch anything or raise an error."""
-    problems, pages = [], []
+def visit(browser, shared_tab):
+    """Open reports/report.html. A page may not fetch anything or raise an error.
+
+    Each visit replaces the last in the shared tab, unless it has `options` for a browser context of its own.
+    """
+    problems = []
+
+    def check_request(request):
+        if not re.search("report.html|^data:|^about:", request.url):
+            problems.append(request.url)
+
+    def note_error(error):
+        problems.append(error)
+
+    def watch(page):
+        for event, listener in (("request", check_request), ("pageerror", note_error)):
+            page.on(event, listener)
+            cleanup.callback(page.remove_listener, event, listener)
 
     def visit(fragment="", width=1280, **options):
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, **options))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on(
-            "request",
-            lambda request: re.search("report.html|^data:|^about:", request.url) or problems.append(request.url),
-        )
+        page = shared_tab
+        if options:
+            page = cleanup.enter_context(browser.new_page(**options))
+            watch(page)
+        page.goto("about:blank")  # Or a second visit would be a reload, which keeps the filter and the scroll position.
+        page.set_viewport_size({"width": width, "height": 800})
         page.goto(Path("reports/report.html").resolve().as_uri() + fragment)
         return page
 
-    yield visit
-    for page in pages:
-        page.context.close()
+    with ExitStack() as cleanup:
+        watch(shared_tab)
+        yield visit
     assert not problems
 
 
+@pytest.fixture(scope="module")
+def saved_pages():
+    """The reports of runs that several tests only read, by name."""
+    return {}
+
+
 @pytest.fixture
-def failing(start, run):
-    front = start("lists-combined")
-    run(front.url, *LISTS)
-    return front
+def failing(start, run, saved_pages):
+    """Put the report of a run with failures, passes and skips into reports/. Only the first test makes the run."""
+    report = Path("reports/report.html")
+    if "failing" in saved_pages:
+        report.parent.mkdir()
+        report.write_bytes(saved_pages["failing"])
+    else:
+        run(start("lists-combined").url, *LISTS)
+        saved_pages["failing"] = report.read_bytes()
 
 
 def printed(page):
-    return "".join("".join(each.extract_text().split()) for each in PdfReader(io.BytesIO(page.pdf())).pages)
+    """Return the text of the page as it is printed, without white space."""
+    text = "".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf())).pages)
+    return "".join(text.split())
 
 
 def fits(page):
+    """Return whether the page needs no scrolling sideways."""
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.parametrize("scripts", [True] if FIREFOX else [True, False])  # Firefox is driven through scripts.
-def test_the_first_screen_answers_and_failures_are_open(start, run, visit, scripts):
+def test_the_first_screen_answers_and_failures_are_open(start, run, visit):
     front = start("lists-combined")
     run(front.url, *ONLY_GUARANTEES, "--clause", "chat-served", "--examples", 20)
-    page = visit(java_script_enabled=scripts)
+    check_first_screen(visit(), front.url, has_scripts=True)
+    if not FIREFOX:  # Firefox is driven through scripts.
+        check_first_screen(visit(java_script_enabled=False), front.url, has_scripts=False)
+
+
+def check_first_screen(page, url, has_scripts):
     expect(page.locator("h1")).to_have_text("Nonconformant (partial run)")
     expect(page.locator(".guarantees .pill")).to_contain_text(["pass", "fail", "pass", "pass"])
     facts = page.locator(".facts")
-    for part in (front.url, "koboldcpp/alpha-8b", "UTC", "seed 20", "jobs created", "needs --spend"):
+    for part in (url, "koboldcpp/alpha-8b", "UTC", "seed 20", "jobs created", "needs --spend"):
         expect(facts).to_contain_text(part)
-    assert facts.bounding_box()["y"] + facts.bounding_box()["height"] < 800
+    box = facts.bounding_box()
+    assert box["y"] + box["height"] < 800
     for part in (".expected", ".actual", ".hint", ".curl"):
         expect(page.locator(f".failure {part}").first).to_be_visible()
-    assert page.locator("#filter").is_visible() == scripts
+    assert page.locator("#filter").is_visible() == has_scripts
     page.locator("#clause-colon-model .cases > summary").press("Enter")
     expect(page.locator("#clause-colon-model .case").first).to_be_visible()
 
@@ -98,7 +143,9 @@ def test_a_front_that_is_down_shows_the_request_and_what_to_do(start, run, visit
 def test_a_guarantee_is_not_green_on_a_few_of_its_cases(start, run, visit):
     run(start("unknown-key-ignored").url, "-k", "unknown-top-level-key")
     page = visit()
-    expect(page.locator(".guarantees .pill")).to_contain_text(["partly checked", *["not checked"] * 3])
+    expect(page.locator(".guarantees .pill")).to_contain_text(
+        ["partly checked", "not checked", "not checked", "not checked"]
+    )
     expect(page.locator(".verdict.partial")).to_contain_text("-k unknown-top-level-key selected 4 of")
 
 
@@ -153,7 +200,7 @@ def test_search_and_filter_find_all_that_match_and_nothing_else(failing, visit):
     expect(shown).to_have_count(number)
     assert number > 10
     page.get_by_label("Status").select_option("fail")
-    assert {case.get_attribute("data-status") for case in shown.all()} == {"fail"}
+    assert set(shown.evaluate_all("cases => cases.map(element => element.dataset.status)")) == {"fail"}
     search.fill("SAME-ID")
     expect(shown).to_have_count(1)
     page.get_by_text("Clear").click()
@@ -168,7 +215,12 @@ def test_a_link_to_a_case_outlives_a_reload_a_way_back_and_another_search(failin
     search.fill("colon")
     case.locator("summary").click()
     case.get_by_text("Link to this case").click()
-    for leave_and_return in (page.reload, lambda: (page.goto("about:blank"), page.go_back())):
+
+    def leave_and_go_back():
+        page.goto("about:blank")
+        page.go_back()
+
+    for leave_and_return in (page.reload, leave_and_go_back):
         leave_and_return()
         expect(case.locator("dl")).to_be_in_viewport()
         expect(search).to_have_value("colon")
@@ -195,12 +247,11 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
 
 def test_the_copied_curl_line_reproduces_a_long_request(listen, run, visit):
     run(listen("grow-by-default").url, "-k", "fit-long-history-truncated and default")
-    page = visit(**{} if FIREFOX else {"permissions": ["clipboard-read", "clipboard-write"]})
+    page = visit() if FIREFOX else visit(permissions=["clipboard-read", "clipboard-write"])
     page.locator(".failure .copy").click()
     expect(page.locator(".failure .copy")).to_have_text("Copied")
-    Path("replay.sh").write_text(
-        page.evaluate("getSelection().toString()" if FIREFOX else "navigator.clipboard.readText()")
-    )
+    copied = page.evaluate("getSelection().toString()" if FIREFOX else "navigator.clipboard.readText()")
+    Path("replay.sh").write_text(copied)
     assert "PromptExceedsContext" in spawn("sh", "replay.sh").text
 
 
@@ -217,14 +268,19 @@ def test_hostile_text_stays_text(start, run, visit):
 
 def test_a_phone_and_the_dark(failing, visit):
     background = "getComputedStyle(document.body).backgroundColor"
-    page = visit(width=360, color_scheme="dark")
-    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    page = visit(width=360)
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert fits(page)
-    assert FIREFOX or page.evaluate(background) != visit(color_scheme="light").evaluate(background)
+    if not FIREFOX:
+        page.emulate_media(color_scheme="dark")
+        dark = page.evaluate(background)
+        assert fits(page)
+        page.emulate_media(color_scheme="light")
+        assert page.evaluate(background) != dark
 
 
 def test_print_has_every_failing_case_with_its_evidence(start, run, visit):
-    failed = run(start("dry-run-streamed").url, "--clause", "public-dry-run").having("fail")
+    failed = run(start("dry-run-streamed").url, "-k", "dry-run-streamed or dry-run-escaped").having("fail")
     text = printed(visit())
     assert all(name in text for name in failed)
     assert text.count("curl-sS") == len(failed) > 1
@@ -264,5 +320,7 @@ def test_five_deployments_side_by_side(start, run, cli, visit):
     for words in ("dry-run-value[horde.dry_run:", "Expected", "Actual", "Likely cause"):
         expect(behind).to_contain_text(words)
     assert fits(page)
+    text = printed(page)
+    assert "1.a/results.json" in text
+    assert "5.e/results.json" in text
     assert fits(visit(width=360))
-    assert all(f"{number}.{name}/results.json" in printed(page) for number, name in [(1, "a"), (5, "e")])
