@@ -34,11 +34,10 @@ def test_an_echoed_secret_is_in_no_output(start, run, monkeypatch, echo):
     monkeypatch.setenv("HORDE_API_KEY", f" {KEY}\n")
 
     def gateway(request):
-        return (
-            echo(f"{request.headers['authorization']} {request.headers['x-access'][6:]}")
-            if b"nope" in request.raw
-            else None
-        )
+        if b"nope" not in request.raw:
+            return None
+        token = request.headers["x-access"].removeprefix("Token ")
+        return echo(f"{request.headers['authorization']} {token}")
 
     front = start(gateway=gateway)
     outcome = run(front.url, *suite(), "--header", f"X-Access: Token {TOKEN}", "--strict")
@@ -89,7 +88,9 @@ def test_a_usage_error_repeats_no_secret(cli, arguments):
 def test_a_secret_does_not_go_over_plain_http(network, cli, monkeypatch, arguments, secret):
     monkeypatch.setenv(secret, f"X-Access:{TOKEN}")
     outcome = cli("run", *arguments)
-    assert (outcome.code, "--allow-http" in outcome.text, network.now) == (2, True, 0)
+    assert outcome.code == 2
+    assert "--allow-http" in outcome.text
+    assert network.now == 0
 
 
 @pytest.mark.parametrize(
@@ -154,12 +155,10 @@ def test_the_key_in_a_case_file_or_a_command_is_masked(start, run, cli, monkeypa
 
 
 def test_the_second_key_is_in_no_output(start, run, keys):
-    front = start(
-        empty=True,
-        native_gateway=lambda request: (
-            error(401, "InvalidAPIKey", UNTRUSTED) if UNTRUSTED in str(request.headers) else None
-        ),
-    )
+    def refuse_second_key(request):
+        return error(401, "InvalidAPIKey", UNTRUSTED) if UNTRUSTED in str(request.headers) else None
+
+    front = start(empty=True, native_gateway=refuse_second_key)
     outcome = run(front.url, *front.own)
     assert "$HORDE_SECOND_API_KEY" in outcome.text
     assert UNTRUSTED not in outcome.text + everything_written()
@@ -168,18 +167,16 @@ def test_the_second_key_is_in_no_output(start, run, keys):
 def test_no_log_holds_a_secret_that_a_header_echoes(listen, run, caplog, monkeypatch):
     monkeypatch.setenv("HORDE_API_KEY", TOKEN)
     caplog.set_level("DEBUG")
-    assert (
-        run(listen(gateway=on_word(b"nope", error(400, "BadRequest", headers={"x-echo": TOKEN}))).url, *suite()).code
-        == 0
-    )
+    front = listen(gateway=on_word(b"nope", error(400, "BadRequest", headers={"x-echo": TOKEN})))
+    assert run(front.url, *suite()).code == 0
     assert TOKEN not in caplog.text
 
 
 def echo_credentials(request):
-    """Fails a request that has the word nope, and repeats its credentials."""
+    """Fail a request that has the word nope, and repeat its credentials."""
     if b"nope" in request.raw:
-        said = [request.headers.get(name, "") for name in ("authorization", "cookie", "x-pin")]
-        return error(200, "x", " ".join(said))
+        credentials = [request.headers.get(name, "") for name in ("authorization", "cookie", "x-pin")]
+        return error(200, "x", " ".join(credentials))
     return None
 
 
@@ -198,7 +195,8 @@ def test_a_cases_secret_is_sent_masked_and_replayed(listen, run, monkeypatch, ke
     monkeypatch.setenv("MINE", "open-sesame\n")
     front = listen(gateway=echo_credentials)
     outcome = run(front.url, *one_case(f"{keys}, send: {{user: nope}}, expect: refused"), "-v")
-    assert (outcome.code, "sesame" in outcome.text + everything_written()) == (1, False)
+    assert outcome.code == 1
+    assert "sesame" not in outcome.text + everything_written()
     assert f"Set {variable} to " in outcome.text
 
     monkeypatch.setenv(variable, sent.removeprefix("Bearer "))
@@ -214,7 +212,8 @@ def test_a_token_that_a_step_saves_and_sends_is_masked(start, run):
     login = "{method: GET, path: /login, expect: {status: 200}, save: {token: token}}"
     chat = "{headers: {Authorization: Bearer $token}, send: {user: nope}, expect: refused}"
     outcome = run(start(gateway=gateway).url, *one_case(f"steps: [{login}, {chat}]"))
-    assert (outcome.code, "sesame" in outcome.text + everything_written()) == (1, False)
+    assert outcome.code == 1
+    assert "sesame" not in outcome.text + everything_written()
 
 
 def test_headers_that_carry_no_credential_are_shown(start, run):
@@ -240,7 +239,10 @@ def test_a_cases_secret_that_cannot_be_used_is_exit_2_and_is_not_repeated(start,
     monkeypatch.setenv("BROKEN", "open\nsesame")
     front = start()
     outcome = run(front.url, *one_case(f"{keys}, expect: refused"))
-    assert (outcome.code, front.seen, cause in outcome.text, "sesame" in outcome.text) == (2, [], True, False)
+    assert outcome.code == 2
+    assert front.seen == []
+    assert cause in outcome.text
+    assert "sesame" not in outcome.text
 
 
 def test_a_cases_key_does_not_go_over_plain_http_but_the_bundled_ones_are_no_secret(start, run):
@@ -291,39 +293,46 @@ def test_credentials_that_we_were_never_told_are_masked_by_their_form(said, kept
 
 
 def test_the_password_of_a_basic_header_is_masked():
-    assert (
-        Redactor(["Basic " + base64.b64encode(b"ann:sesame").decode()]).server_text("wrong: sesame") == f"wrong: {MASK}"
-    )
+    header = "Basic " + base64.b64encode(b"ann:sesame").decode()
+    assert Redactor([header]).server_text("wrong: sesame") == f"wrong: {MASK}"
 
 
 @pytest.mark.parametrize("value", ["only", "horde", "hello", "with-ignore", "koboldcpp/alpha-8b", "completions"])
 def test_masking_alters_no_id_and_no_request(start, run, value):
     front = start("lists-combined")
 
-    def ours(*header):
+    def own_text_of_run(*header):
         outcome = run(front.url, "--clause", "only-ignore", "--concurrency", 1, "--examples", 2, *header)
         cases = [[case[key] for key in ("id", "clause", "title", "as_yaml")] for case in outcome.cases.values()]
         requests = [(exchange["url"], exchange["body"]) for exchange in outcome.results["exchanges"]]
-        return cases, requests, outcome.results["run"]["model"], [each["rule"] for each in outcome.results["clauses"]]
+        rules = [clause["rule"] for clause in outcome.results["clauses"]]
+        return cases, requests, outcome.results["run"]["model"], rules
 
-    assert ours("--header", f"X-Mode: {value}") == ours()
+    assert own_text_of_run("--header", f"X-Mode: {value}") == own_text_of_run()
 
 
 def test_a_word_that_is_a_secret_is_still_masked_in_what_the_server_says(start, run):
     outcome = run(start(gateway=echo_credentials).url, *suite(), "--header", "X-Pin: hello")
-    [request] = [each for each in outcome.results["exchanges"] if "nope" in each["body"]]
-    assert ("Say hello." in request["body"], "hello" in request["response"]) == (True, False)
+    [request] = [exchange for exchange in outcome.results["exchanges"] if "nope" in exchange["body"]]
+    assert "Say hello." in request["body"]
+    assert "hello" not in request["response"]
 
 
 def test_a_workers_id_in_a_header_is_no_secret(start, run):
     front = start()
     case = one_case("workers: {w: {}}, headers: {X-Pin: $w}, send: {horde: {only: [$w]}}, expect: refused")
     outcome = run(front.url, *case, "--native-url", front.native_url)
-    assert (outcome.code, MASK in outcome.text, "HORDE_HEADER" in outcome.text) == (1, False, False)
+    assert outcome.code == 1
+    assert MASK not in outcome.text
+    assert "HORDE_HEADER" not in outcome.text
 
 
 def test_a_key_in_a_cases_path_and_a_servers_cookie_are_not_shown(start, run):
-    front = start(gateway=lambda r: JSONResponse({}, 200, {"set-cookie": "s=sesame"}) if r.path == "/a" else None)
+    def set_cookie(request):
+        return JSONResponse({}, 200, {"set-cookie": "s=sesame"}) if request.path == "/a" else None
+
+    front = start(gateway=set_cookie)
     keys = "method: GET, path: '/a?api_key=the-long-sesame', expect: {headers: {Set-Cookie: {exists: false}}}"
     outcome = run(front.url, *one_case(keys))
-    assert (outcome.code, "sesame" in outcome.text + everything_written()) == (1, False)
+    assert outcome.code == 1
+    assert "sesame" not in outcome.text + everything_written()

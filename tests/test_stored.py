@@ -12,7 +12,7 @@ STORED = ROOT / "tests/stored"
 
 
 def is_part_of(old, new):
-    """Whether `new` has everything that `old` has. It may have more keys."""
+    """Return whether `new` has everything that `old` has. It may have more keys."""
     if isinstance(old, dict):
         return all(is_part_of(value, new[key]) for key, value in old.items())
     if isinstance(old, list):

@@ -14,17 +14,18 @@ from support.harness import ROOT, suite
 
 SOME = ("--suite", "cases.yaml")
 SET = ["badge.svg", "junit.xml", "report.html", "results.json", "summary.md"]
+CASES = """\
+cases:
+  - {id: xxx, clause: unknown-key, send: {horde: {x: 1}}, expect: refused}
+  - {id: bbb, clause: unknown-key, send: {horde: {b: 1}}, expect: refused}
+  - {id: zzz, clause: unknown-key, send: {horde: {z: 1}}, expect: refused}
+"""
 
 
 @pytest.fixture
 def front(start):
-    """It takes the key `b` until it is mended, and can be taken down."""
-    suite(
-        "cases:\n"
-        + "".join(
-            f"  - {{id: {k}{k}{k}, clause: unknown-key, send: {{horde: {{{k}: 1}}}}, expect: refused}}\n" for k in "xbz"
-        )
-    )
+    """A front that fails the case bbb while it is `broken`, and answers 502 while it is `down`."""
+    suite(CASES)
 
     def gateway(request):
         if front.broken and b'"b": 1' in request.raw:
@@ -32,7 +33,8 @@ def front(start):
         return html(502) if front.down else None
 
     front = start(gateway=gateway)
-    front.broken, front.down = True, False
+    front.broken = True
+    front.down = False
     return front
 
 
@@ -49,7 +51,8 @@ def test_a_case_is_held_against_the_last_run_that_judged_it(front, run, mended, 
     assert run(front.url, *SOME).code == 1
     front.down = True
     assert set(changes(run(front.url, *SOME)).values()) == {"no longer judged"}
-    front.down, front.broken = False, not mended
+    front.down = False
+    front.broken = not mended
     assert changes(run(front.url, *SOME)) == expected
 
 
@@ -58,7 +61,8 @@ def test_running_one_case_keeps_the_full_runs_reports_and_history(front, run):
     full = Path("reports/results.json").read_bytes()
     for _ in range(2):
         assert changes(run(front.url, *SOME, "-k", "xxx")) == {"bbb": "not selected", "zzz": "not selected"}
-    assert (names("reports/full-run"), Path("reports/full-run/results.json").read_bytes()) == (SET, full)
+    assert names("reports/full-run") == SET
+    assert Path("reports/full-run/results.json").read_bytes() == full
     assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb"]
     front.broken = False
     assert changes(run(front.url, *SOME)) == {"bbb": "fixed"}
@@ -75,13 +79,18 @@ def test_last_failed_takes_what_was_inconclusive(front, run):
 
 def test_x_ends_at_the_first_failure(front, run):
     outcome = run(front.url, *SOME, "-x", "--concurrency", 1)
-    assert (outcome.code, outcome.having("skip"), "Could not judge" in outcome.text) == (1, ["zzz"], False)
+    assert outcome.code == 1
+    assert outcome.having("skip") == ["zzz"]
+    assert "Could not judge" not in outcome.text
 
 
 def test_a_second_run_into_a_busy_folder_is_refused(front, run):
-    (busy := files.Folder(Path("reports"))).begin(narrowed=False, partial=False)
+    busy = files.Folder(Path("reports"))
+    busy.begin(narrowed=False, partial=False)
     outcome = run(front.url, *SOME)
-    assert (outcome.code, front.seen, "another run is writing" in outcome.text) == (2, [], True)
+    assert outcome.code == 2
+    assert front.seen == []
+    assert "another run is writing" in outcome.text
     busy._release()
 
 
@@ -96,7 +105,8 @@ def test_a_full_disk_still_gives_the_verdict_and_leaves_no_part_of_a_set(
     monkeypatch.setitem(files._RENDERERS, "junit.xml", full)
     front.broken = broken
     outcome = run(front.url, *SOME)
-    assert (outcome.code, names()) == (code, [])
+    assert outcome.code == code
+    assert names() == []
     assert f"\n{verdict}" in outcome.text
     assert "No space left" in outcome.text
 
@@ -107,7 +117,8 @@ def test_report_leaves_one_whole_set_and_a_comparison_leaves_a_runs_own(front, r
     run(front.url, *SOME)
     own = Path("a/report.html").read_bytes()
     assert cli("report", "a/results.json", "reports/results.json", "--out", "a").code == 0
-    assert (Path("a/report.html").read_bytes(), names("a")) == (own, sorted([*SET, "comparison.html"]))
+    assert Path("a/report.html").read_bytes() == own
+    assert names("a") == sorted([*SET, "comparison.html"])
     assert cli("report", "a/results.json", "--out", "b").code == 0
     assert names("b") == SET
 
@@ -133,7 +144,9 @@ def test_another_tools_file_stops_the_run_before_anything_is_sent(front, run, na
     foreign.parent.mkdir(parents=True)
     foreign.write_text(text)
     outcome = run(front.url, *SOME)
-    assert (outcome.code, front.seen, contents()) == (2, [], {foreign: text.encode()})
+    assert outcome.code == 2
+    assert front.seen == []
+    assert contents() == {foreign: text.encode()}
     assert str(foreign) in outcome.text
     assert "--out" in outcome.text
 
@@ -144,7 +157,8 @@ def test_no_command_replaces_another_tools_page(front, run, cli):
     Path("reports/report.html").write_text("<!doctype html><title>Coverage</title>")
     before = contents()
     for command in (["demo", *SOME], ["report", "a/results.json"], ["report", "a/results.json", "a/results.json"]):
-        assert (cli(*command).code, contents()) == (2, before)
+        assert cli(*command).code == 2
+        assert contents() == before
 
 
 def test_a_link_is_not_ours_even_if_it_leads_to_our_report(front, run):
@@ -160,7 +174,8 @@ def test_a_file_that_another_tool_writes_during_the_run_stays(start, run):
         Path("reports/junit.xml").write_text("theirs")
 
     outcome = run(start(gateway=writes).url, *suite())
-    assert (outcome.code, contents()) == (3, {Path("reports/junit.xml"): b"theirs"})
+    assert outcome.code == 3
+    assert contents() == {Path("reports/junit.xml"): b"theirs"}
 
 
 def test_an_earlier_releases_reports_are_ours_and_other_names_are_left_alone(front, run):
@@ -183,14 +198,19 @@ def test_report_replaces_the_demo_and_the_same_run_but_no_other_run(front, run, 
     run(front.url, *SOME, "--out", "a")
     run(front.url, *SOME, "-k", "xxx", "--out", "b")
     cli("demo", *SOME)
-    assert cli("report", "a/results.json").code == cli("report", "a/results.json").code == 0
+    for _ in range(2):
+        assert cli("report", "a/results.json").code == 0
     before = contents()
     outcome = cli("report", "b/results.json")
-    assert (outcome.code, contents(), "--out" in outcome.text) == (2, before, True)
+    assert outcome.code == 2
+    assert contents() == before
+    assert "--out" in outcome.text
 
 
 def test_a_run_of_another_suite_does_not_take_the_place_of_the_whole_suites(front, run):
-    run(front.url, "--examples", 1)
+    results = run(front.url, *SOME).results
+    results["run"]["selection"] = ""  # As a run of the whole bundled suite has it. A real one takes seconds.
+    Path("reports/results.json").write_text(json.dumps(results))
     whole = Path("reports/results.json").read_bytes()
     run(front.url, *SOME)
     run(front.url, *SOME, "-k", "xxx")

@@ -7,12 +7,15 @@ import pytest
 
 from support.fronts import html, on_word
 
-BASELINE = ("--baseline", "known.yaml", "--clause", "public-dry-run", "--clause", "only-ignore")
+# The two cases that the fault dry-run-null fails, one that lists-long fails, and one that passes throughout.
+FEW_CASES = "horde.dry_run:null or only-with-ignore-long or dry-run-escaped"
+BASELINE = ("--baseline", "known.yaml", "-k", FEW_CASES)
 KNOWN = Path("known.yaml")
 
 
 @pytest.fixture
 def broken(start, run):
+    """A front that fails two cases, and a baseline that lists both with a reason."""
     front = start("dry-run-null")
     assert run(front.url, *BASELINE, "--update-baseline").code == 0
     KNOWN.write_text(KNOWN.read_text().replace('reason: ""', "reason: Fixed in the next release."))
@@ -21,7 +24,8 @@ def broken(start, run):
 
 def test_a_known_failure_changes_the_exit_code_and_not_the_verdict(broken, run):
     outcome = run(broken.url, *BASELINE)
-    assert (outcome.code, outcome.results["verdict"]) == (0, "nonconformant")
+    assert outcome.code == 0
+    assert outcome.results["verdict"] == "nonconformant"
     assert "gate holds" in Path("reports/badge.svg").read_text()
     cases = ["dry-run-value[horde.dry_run:null]", "dry-run-streamed[horde.dry_run:null]"]
     assert outcome.results["gate"]["known"] == dict.fromkeys(cases, "Fixed in the next release.")
@@ -32,7 +36,8 @@ def test_a_new_failure_breaks_the_gate_and_an_update_keeps_reasons(broken, start
     outcome = run(worse.url, *BASELINE)
     assert outcome.code == 1
     assert "Not in the baseline: only-with-ignore-long[only]" in outcome.text
-    assert run(worse.url, *BASELINE, "--update-baseline").code == run(worse.url, *BASELINE).code == 0
+    assert run(worse.url, *BASELINE, "--update-baseline").code == 0
+    assert run(worse.url, *BASELINE).code == 0
     assert "Fixed in the next release." in KNOWN.read_text()
 
 
@@ -74,11 +79,13 @@ known_failures: # Ours
 def test_an_entry_that_passes_breaks_the_gate(broken, start, run):
     mended = start()
     outcome = run(mended.url, *BASELINE)
-    assert (outcome.code, outcome.results["verdict"]) == (1, "conformant")
+    assert outcome.code == 1
+    assert outcome.results["verdict"] == "conformant"
     assert "it passes now" in outcome.text
     for name in ("summary.md", "badge.svg", "report.html"):
         assert "gate broken" in Path("reports", name).read_text()
-    assert run(mended.url, *BASELINE, "--update-baseline").code == run(mended.url, *BASELINE).code == 0
+    assert run(mended.url, *BASELINE, "--update-baseline").code == 0
+    assert run(mended.url, *BASELINE).code == 0
 
 
 def test_an_entry_that_names_no_case_breaks_the_gate(broken, run):
@@ -89,17 +96,18 @@ def test_an_entry_that_names_no_case_breaks_the_gate(broken, run):
 
 
 def test_an_entry_outside_the_selection_is_left_alone(broken, run):
-    assert run(broken.url, *BASELINE, "-k", "only", "--update-baseline").code == 0
+    assert run(broken.url, "--baseline", KNOWN, "-k", "dry-run-escaped", "--update-baseline").code == 0
     assert "Fixed in the next release." in KNOWN.read_text()
 
 
 @pytest.mark.parametrize("update", [[], ["--update-baseline"]])
-@pytest.mark.parametrize("word", [b"", b"guards"])
+@pytest.mark.parametrize("word", [b"", b"dry\\u005f"], ids=["every case", "one case"])
 def test_an_inconclusive_run_is_not_excused_and_writes_nothing(broken, start, run, update, word):
     before = KNOWN.read_bytes()
     front = start("dry-run-null", gateway=on_word(word, html(403)))
     outcome = run(front.url, *BASELINE, *update)
-    assert (outcome.code, "The baseline was not written: the run did not judge" in outcome.text) == (3, bool(update))
+    assert outcome.code == 3
+    assert ("The baseline was not written: the run did not judge" in outcome.text) == bool(update)
     assert KNOWN.read_bytes() == before
 
 
@@ -107,7 +115,8 @@ def test_a_baseline_that_cannot_be_written_is_refused_before_anything_is_sent(st
     Path("file").touch()
     front = start()
     outcome = run(front.url, "-k", "dry-run-value", "--baseline", "file/known.yaml", "--update-baseline")
-    assert (outcome.code, front.seen) == (2, [])
+    assert outcome.code == 2
+    assert front.seen == []
     assert "cannot write to file" in outcome.text
 
 
@@ -115,7 +124,8 @@ def test_a_bad_baseline_is_refused_before_anything_is_sent(start, run):
     KNOWN.write_text("known_failures:\n  - case: a\n    reson: x\n")
     front = start()
     outcome = run(front.url, *BASELINE, "--update-baseline")
-    assert (outcome.code, front.seen) == (2, [])
+    assert outcome.code == 2
+    assert front.seen == []
     assert "known.yaml:3: unknown key 'reson'; did you mean 'reason'?" in outcome.text
 
 
@@ -149,10 +159,9 @@ def test_diff_can_fail_on_lost_coverage(start, run, cli):
     run(front.url, "--clause", "no-profiles", "--clause", "model-list", "--out", "old")
     run(front.url, "--clause", "model-list", "--out", "new")
     old, new = "old/results.json", "new/results.json"
-    assert [
-        cli("diff", *files).code
-        for files in [(old, new), (old, new, "--require-coverage"), (new, old, "--require-coverage")]
-    ] == [0, 1, 0]
+    assert cli("diff", old, new).code == 0
+    assert cli("diff", old, new, "--require-coverage").code == 1
+    assert cli("diff", new, old, "--require-coverage").code == 0
 
 
 def test_the_summary_lists_every_entry_to_remove_or_says_how_many_more(start, run):
@@ -176,7 +185,8 @@ def test_an_update_follows_a_link_keeps_permissions_and_names_what_it_removes(br
     real.chmod(0o664)
     KNOWN.symlink_to(real)
     outcome = run(start().url, *BASELINE, "--update-baseline")
-    assert (KNOWN.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o664)
+    assert KNOWN.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o664
     assert "known_failures: []" in real.read_text()
     for case in ("dry-run-value[horde.dry_run:null]", "dry-run-streamed[horde.dry_run:null]"):
         assert f"Removed from the baseline: {case} (it passes now; its reason was: Fixed in the" in outcome.text
@@ -185,7 +195,8 @@ def test_an_update_follows_a_link_keeps_permissions_and_names_what_it_removes(br
 
 def test_the_demo_updates_no_baseline(broken, cli):
     before = KNOWN.read_bytes()
-    assert (cli("demo", *BASELINE, "--update-baseline").code, KNOWN.read_bytes()) == (2, before)
+    assert cli("demo", *BASELINE, "--update-baseline").code == 2
+    assert KNOWN.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -203,9 +214,12 @@ def test_an_update_is_asked_for_each_time_and_for_the_baselines_own_front(
     Path("horde-conformance.toml").write_text(f'baseline = "known.yaml"\n{settings}')
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    before, front = KNOWN.read_bytes(), start()
+    before = KNOWN.read_bytes()
+    front = start()
     outcome = run(front.url, *arguments)
-    assert (outcome.code, front.seen, KNOWN.read_bytes()) == (2, [], before)
+    assert outcome.code == 2
+    assert front.seen == []
+    assert KNOWN.read_bytes() == before
     assert "--update-baseline" in outcome.text
 
 
@@ -216,7 +230,8 @@ def test_a_baseline_remembers_a_remote_front_and_no_other_front_updates_it(start
     before = KNOWN.read_text()
     assert f'target: "{staging}"' in before
     outcome = run(start().url, *BASELINE, "--update-baseline")
-    assert (outcome.code, KNOWN.read_text()) == (2, before)
+    assert outcome.code == 2
+    assert KNOWN.read_text() == before
     assert run(start("dry-run-null").url, *BASELINE).code == 0
 
 

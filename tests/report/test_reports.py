@@ -14,6 +14,12 @@ from support.harness import ONLY_GUARANTEES, ROOT, everything_written, program, 
 HOSTILE = "<script>alert(1)</script> \x12\x1b[31m\ud800\u202e ]]> | `x` [a](//b) $(touch pwned) '\n::error::x"
 HOSTILE += " ~~a~~ www.example.org https://example.org a@example.org ```"
 UNSAFE = cmarkgfm.cmark.Options.CMARK_OPT_UNSAFE  # Raw HTML is passed on, as GitHub does before its own filter.
+MINIMAL = {
+    "format": 1,
+    "verdict": "nonconformant",
+    "clauses": [{"id": "c", "status": "fail"}],
+    "cases": [{"id": "a", "clause": "c", "status": "fail"}],
+}
 
 
 def test_the_console_shows_each_distinct_failure_once(start, run):
@@ -54,7 +60,9 @@ def test_a_curl_line_sends_the_same_request(listen, run, monkeypatch, request_):
     assert spawn("sh", "replay.sh").code == 0
     again = front.seen[-1]
     assert again is not first
-    assert (again.method, again.path, again.raw) == (first.method, first.path, first.raw)
+    assert again.method == first.method
+    assert again.path == first.path
+    assert again.raw == first.raw
     assert all(again.headers[name] == first.headers[name] for name in ("authorization", "x-access", "content-type"))
     assert not Path("pwned").exists()
 
@@ -87,7 +95,7 @@ def test_junit_has_a_testcase_for_each_case(start, run):
         names = [case.get("name") for case in root.iter("testcase") if case.find(tag) is not None]
         assert names
         assert sorted(names) == sorted(outcome.having(status))
-        assert sum(int(each.get(total)) for each in root.iter("testsuite")) == len(names)
+        assert sum(int(element.get(total)) for element in root.iter("testsuite")) == len(names)
     assert root.keys() == ["tests", "failures", "errors", "name"]  # What Jenkins's schema allows.
 
 
@@ -104,10 +112,9 @@ def test_a_partial_run_names_its_flags_everywhere(start, run, arguments, words, 
     outcome = run(start(*faults).url, *arguments)
     assert "PARTIAL RUN" in outcome.text
     assert "partial run" in ElementTree.parse("reports/badge.svg").getroot().get("aria-label")
-    assert all(
-        words in text
-        for text in (outcome.text, *map(Path.read_text, map(Path, ["reports/summary.md", "reports/report.html"])))
-    )
+    assert words in outcome.text
+    assert words in Path("reports/summary.md").read_text()
+    assert words in Path("reports/report.html").read_text()
 
 
 def test_strict_warnings_make_no_claim_on_the_adrs(start, run):
@@ -139,14 +146,6 @@ def test_the_next_run_says_what_changed(cli, network):
     cli("demo", *suite())
     assert "Since the last run: 1 regressed" in cli("demo", *suite(), "--fault", "unknown-key-ignored").text
     assert "pass → fail" in everything_written()
-
-
-MINIMAL = {
-    "format": 1,
-    "verdict": "nonconformant",
-    "clauses": [{"id": "c", "status": "fail"}],
-    "cases": [{"id": "a", "clause": "c", "status": "fail"}],
-}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
