@@ -130,6 +130,20 @@ def test_results_without_a_judged_case_are_never_green(cli, cases):
     assert "inconclusive" in Path("reports/badge.svg").read_text()
 
 
+@pytest.mark.parametrize("status", ["pass", "warn"])
+def test_a_run_that_ends_early_with_every_case_judged_counts_no_unjudged_cases(cli, status):
+    results = {
+        "format": 1,
+        "verdict": "inconclusive",
+        "run": {"ended_early": True},
+        "clauses": [{"id": "c", "status": status}],
+        "cases": [{"id": "a", "clause": "c", "status": status}],
+    }
+    Path("saved.json").write_text(json.dumps(results))
+    assert cli("report", "saved.json").code == 0
+    assert "The run could not finish its checks." in Path("reports/summary.md").read_text()
+
+
 def test_verbose_shows_each_case_with_its_exchanges(start, run):
     text = run(start().url, *suite(), "-v").text
     assert re.search(r'PASS plain\n  request  POST .*"nope": 1.*\n +-> 400 Unsupported.*\n  control  POST', text)

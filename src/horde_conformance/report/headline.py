@@ -130,6 +130,6 @@ def _what_the_run_could_not_do(results: Results) -> str:
     counts = results.counts
     if not counts["pass"] and not counts["warn"]:
         return "could not judge this front"
-    if counts["pass"] and not counts["inconclusive"]:
+    if not counts["inconclusive"]:
         return "could not finish its checks"
     return f"could not judge {count(counts['inconclusive'], 'case')}"
