@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from .compile import label
 from .models import CaseSpec, Manifest
@@ -11,55 +12,110 @@ from .values import literal
 from .vocabulary import Vocabulary, fits, valid_values
 
 
-def cases_for(name: str, schema: Json, suite: Manifest) -> Iterator[CaseSpec]:
-    """A declared option is tried as a bundled one is."""
+def cases_for_option(name: str, schema: Json, suite: Manifest) -> Iterator[CaseSpec]:
+    """Yield the cases that try an option which a team has declared, as the bundled cases try the ADR's."""
+    valid = valid_values(schema)
+    yield CaseSpec.model_validate(
+        {
+            "id": f"declared-{name}",
+            "clause": "options-accepted",
+            "title": f"{name} is accepted with each of its values.",
+            "variants": _variants(name, valid),
+            "shapes": list(suite.shapes),
+            "expect": "accepted",
+        }
+    )
 
-    def spec(kind: str, values: list[object], **keys: object) -> CaseSpec:
-        variants = {label(value): {"horde": {name: literal(value)}} for value in values}
-        return CaseSpec.model_validate(
-            {"id": f"{kind}-{name}", "variants": variants, "shapes": [*suite.shapes], **keys}
+    invalid = _invalid_choices(schema, valid)
+    if invalid:
+        yield CaseSpec.model_validate(
+            {
+                "id": f"declared-choice-{name}",
+                "clause": "option-values",
+                "title": f"{name} takes no other value.",
+                "variants": _variants(name, invalid),
+                "shapes": list(suite.shapes),
+                "controls": [{"horde": {name: literal(valid[0])}}],
+                "expect": "refused",
+                "wire": {"status": 400},
+            }
         )
 
-    valid = valid_values(schema)
-    title = f"{name} is accepted with each of its values."
-    yield spec("declared", valid, clause="options-accepted", title=title, expect="accepted")
 
-    words = [value for value in valid if isinstance(value, str)][:1]
-    wrong = [each for each in ("no_such_choice", *map(str.swapcase, words)) if not fits(schema, each)]
-    if "enum" in schema and wrong:
-        keys = {"controls": [{"horde": {name: literal(valid[0])}}], "expect": "refused", "wire": {"status": 400}}
-        yield spec("declared-choice", [*wrong], clause="option-values", title=f"{name} takes no other value.", **keys)
+def _variants(option: str, values: list[Any]) -> dict[str, Json]:
+    return {label(value): {"horde": {option: literal(value)}} for value in values}
+
+
+def _invalid_choices(schema: Json, valid: list[Any]) -> list[str]:
+    """Return words that an `enum` does not allow: a made-up one, and a real one with its case swapped."""
+    if "enum" not in schema:
+        return []
+    candidates = ["no_such_choice"]
+    valid_words = [value for value in valid if isinstance(value, str)]
+    if valid_words:
+        candidates.append(valid_words[0].swapcase())
+    return [word for word in candidates if not fits(schema, word)]
 
 
 def with_other_unknown_keys(case: Case, vocabulary: Vocabulary) -> Case:
-    """A bundled case means no declared name as an option, so it gets another."""
-    return _changed(case, lambda horde: {vocabulary.stand_in(key): value for key, value in horde.items()})
+    """Return a bundled case with another name for each of its unknown keys that a team has declared as an option."""
+
+    def rename_keys(horde: Json) -> Json:
+        return {vocabulary.stand_in(key): value for key, value in horde.items()}
+
+    return _with_changed_horde(case, rename_keys)
 
 
 def without_options(case: Case, about: list[str], missing: frozenset[str]) -> Case:
-    """The case without these options, or skipped if it is about one of them."""
-    ways = tuple(way for way in case.ways if not missing & horde_of(way.send).keys())
-    needed = {*about, *(name for step in case.steps for name in _essential(step, missing))}
-    if case.ways and not ways:
+    """Return the case without the `missing` options, or marked as skipped if it means nothing without one of them.
+
+    `about` are the options that the case and its clause say they are about.
+    """
+    needed = set(about)
+    for step in case.steps:
+        needed |= _needed_options(step, missing)
+
+    usable_ways = tuple(way for way in case.ways if missing.isdisjoint(horde_of(way.send)))
+    if case.ways and not usable_ways:
         needed.update(horde_of(case.ways[0].send))
-    if lacking := sorted(needed & missing):
-        return replace(case, skip=f"this front has no {lacking[0]} (--without-option)")
-    return _changed(replace(case, ways=ways), lambda horde: without(horde, *missing))
+
+    lacking = needed & missing
+    if lacking:
+        return replace(case, skip=f"this front has no {min(lacking)} (--without-option)")
+    return _with_changed_horde(replace(case, ways=usable_ways), lambda horde: without(horde, *missing))
 
 
-def _essential(step: Step, missing: frozenset[str]) -> Iterator[str]:
-    """Validation looks at each key on its own, so it can do without one. An effect may hang on any of them."""
-    sent = horde_of(step.body).keys()
+def _needed_options(step: Step, missing: frozenset[str]) -> set[str]:
+    """Return the options that cannot be taken out of a step.
+
+    Validation looks at each key on its own, so a step that tests it can do without one. An effect may hang on any.
+    """
+    needed = set()
     if step.capped:
-        yield "max_kudos"
-    if sent <= missing or (step.is_for_backend and step.aim is not Aim.ACCEPTED):
-        yield from sent
-    yield from (name for name in missing if f'"{name}"' in (step.raw or ""))
+        needed.add("max_kudos")
+
+    sent = horde_of(step.body).keys()
+    none_would_remain = sent <= missing
+    tests_an_effect = step.is_for_backend and step.aim is not Aim.ACCEPTED
+    if none_would_remain or tests_an_effect:
+        needed.update(sent)
+
+    if step.raw:  # A raw body is sent as it is written.
+        needed.update(name for name in missing if f'"{name}"' in step.raw)
+    return needed
 
 
-def _changed(case: Case, change: Callable[[Json], Json]) -> Case:
-    def body(original: Json) -> Json:
-        return original | {"horde": change(original["horde"])} if horde_of(original) else original
+def _with_changed_horde(case: Case, change: Callable[[Json], Json]) -> Case:
+    """Return the case with `change` applied to the `horde` object of each request and each control."""
 
-    steps = [replace(s, body=s.body and body(s.body), controls=tuple(map(body, s.controls))) for s in case.steps]
+    def changed(request: Json) -> Json:
+        if not horde_of(request):
+            return request
+        return request | {"horde": change(request["horde"])}
+
+    steps = []
+    for step in case.steps:
+        body = None if step.body is None else changed(step.body)
+        controls = tuple(changed(control) for control in step.controls)
+        steps.append(replace(step, body=body, controls=controls))
     return replace(case, steps=tuple(steps))

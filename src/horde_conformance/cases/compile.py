@@ -1,183 +1,160 @@
-"""From a case as written to the cases that run: variants by matrix by shapes, each as typed steps."""
+"""Expands a case as written into the cases that run: one for each variant, matrix cell and shape."""
 
 import itertools
 import json
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from .. import codes
-from ..endpoints import NATIVE, ROUTES, Endpoint
+from ..endpoints import NATIVE
 from ..text import encodable
-from . import models
-from .models import CaseSpec, Expectation, ListedStep, Manifest, Need
-from .overlay import Json, horde_of, models_of, nested, overlay
+from .compile_steps import compile_steps
+from .models import CaseSpec, Manifest, Need, WorkerQueries
+from .overlay import Json, nested, overlay
 from .paths import root_of
-from .steps import OBSERVED, USUAL, Aim, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
+from .steps import OBSERVED, Case, Step
 
-_DELIVERY_KEYS = {field.name for field in fields(Delivery)}
-_NO_WORKERS: models.WorkerQueries = {}
-
-
-@cache
-def _shared(needs: tuple[Need, ...]) -> frozenset[Need]:
-    """Twenty thousand cases have a handful of different needs."""
-    return frozenset(needs)
+_PLAIN = "plain"  # The shape that adds nothing to a request, and no label to an id.
+_NO_WORKERS: WorkerQueries = {}  # Shared by the many cases that name no worker.
 
 
-def size(spec: CaseSpec) -> int:
-    """An upper bound on the cases that `spec` gives, without compiling it."""
-    counts = [len(spec.variants or "."), len(spec.shapes or "."), *map(len, spec.matrix.values())]
-    return math.prod(counts) * (2 if spec.native_clause else 1)
+class _Choice(NamedTuple):
+    """One variant, or one value of a matrix key."""
+
+    label: str  # What it adds to the case's id.
+    layer: Json  # What it lays over the request.
 
 
-def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, bundled: bool = False) -> Iterator[Case]:
-    axes = [[(f"{key}:{label(value)}", nested(key, value)) for value in values] for key, values in spec.matrix.items()]
-    if spec.variants:
-        axes.insert(0, list(spec.variants.items()))
-    named = spec.shapes or ["plain"]
-    shapes = named if isinstance(named, dict) else {name: suite.shapes[name] for name in named}
+def max_case_count(spec: CaseSpec) -> int:
+    """Return an upper bound on the number of cases that `spec` expands to, without compiling it."""
+    count = 1
+    for axis in (spec.variants, spec.shapes, *spec.matrix.values()):
+        if axis:
+            count *= len(axis)
+    if spec.native_clause:
+        count *= 2
+    return count
 
-    def case(labels: list[str], clause: str, steps: tuple[Step, ...]) -> Case:
-        declares = any(
-            query.declares for pool in (spec.workers, *(w.workers for w in spec.ways)) for query in pool.values()
-        )
+
+def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bundled: bool = False) -> Iterator[Case]:
+    """Yield the cases that `spec` expands to. With `native_clause`, a plain one has a twin on the native route."""
+    declares = _has_declaration(spec)
+    is_literal = not (bundled or spec.generate or isinstance(spec.shapes, list))
+
+    def make_case(labels: list[str], clause: str, steps: tuple[Step, ...]) -> Case:
         return Case(
-            id=encodable(f"{spec.id}[{'+'.join(labels)}]" if labels else spec.id),
+            id=_case_id(spec.id, labels),
             clause=clause,
             title=spec.title,
             path=path,
             line=line,
             steps=steps,
-            needs=_shared(tuple(_needs(spec, steps, declares, suite))),
+            needs=_needs(spec, steps, suite, declares=declares),
             workers=spec.workers or _NO_WORKERS,
             ways=tuple(spec.ways),
             shape=_shape_of(steps[-1].body or {}, suite),
             shows=spec.shows,
-            alone=spec.alone or declares or any(s.delivery.parallel or s.delivery.abandon for s in steps),
+            alone=spec.alone or declares or any(step.delivery.parallel or step.delivery.abandon for step in steps),
             generator=spec.generate,
-            is_literal=not (bundled or spec.generate or isinstance(spec.shapes, list)),
+            is_literal=is_literal,
         )
 
-    for *cell, (name, shape) in itertools.product(*axes, shapes.items()):
-        labels, layers = [each for each, _ in cell] + [name] * (name != "plain"), [layer for _, layer in cell]
-        steps = _steps(spec, suite.request, shape, layers, None)
-        yield case(labels, spec.clause, steps)
-        if spec.native_clause and not shape and "stream" not in overlay({}, spec.send, *layers):
-            yield case([*labels, "native"], spec.native_clause, _steps(spec, suite.request, shape, layers, NATIVE))
+    shapes = _shapes(spec, suite)
+    for choices in itertools.product(*_axes(spec)):
+        layers = [choice.layer for choice in choices]
+        for shape_name, shape in shapes.items():
+            labels = [choice.label for choice in choices]
+            if shape_name != _PLAIN:
+                labels.append(shape_name)
+            yield make_case(labels, spec.clause, compile_steps(spec, suite.request, shape, layers))
+
+            if spec.native_clause and _suits_native_route(spec, shape, layers):
+                native_steps = compile_steps(spec, suite.request, shape, layers, endpoint=NATIVE)
+                yield make_case([*labels, "native"], spec.native_clause, native_steps)
 
 
 def label(value: object) -> str:
-    """Words stand bare; other text is quoted, so that "1" and 1 differ."""
+    """Return a value as it stands in a case's id. Words stand bare; other text is quoted, so that "1" and 1 differ."""
     if isinstance(value, str) and value.isidentifier() and value not in ("true", "false", "null"):
         return value
     return json.dumps(value, separators=(",", ":"))
 
 
-def _steps(spec: CaseSpec, base: Json, shape: Json, layers: list[Json], moved: Endpoint | None) -> tuple[Step, ...]:
-    steps: list[Step] = []
-    all_steps: Sequence[models.Step] = spec.steps or [spec]
-    for written in all_steps:
-        endpoint = moved or ROUTES[written.route or spec.route or "front"]
-        steps += [_step(written, endpoint, base, shape, layers)] * getattr(written, "repeat", 1)
-    return tuple(steps)
+def _case_id(written_id: str, labels: list[str]) -> str:
+    if not labels:
+        return encodable(written_id)
+    return encodable(f"{written_id}[{'+'.join(labels)}]")
 
 
-def _step(step: models.Step, endpoint: Endpoint, base: Json, shape: Json, layers: list[Json]) -> Step:
-    assert step.expect is not None
-    has_body = step.raw is None and (step.method in ("POST", "PUT", "PATCH") or step.send)
-    body = overlay(base, shape, step.send, *layers) if has_body else None
-    if body and body.get("stream") is True:  # However the request came to be streamed, its controls are too.
-        shape = shape | {"stream": True}
-    valid = overlay(base, shape) if shape else base
-    return Step(
-        aim=_aim(step, step.expect, endpoint, body),
-        endpoint=endpoint,
-        method=step.method,
-        path=step.path or endpoint.chat_path,
-        body=body,
-        raw=step.raw,
-        valid=valid,
-        controls=tuple(overlay(valid, control) for control in step.controls) if step.controls else (valid,),
-        expect=_expected(step.expect, endpoint),
-        wire=tuple(_expected(each, endpoint) for each in step.wire or ()),
-        given=tuple(_expected(each, endpoint) for each in step.given.any_of) if step.given else (),
-        otherwise=step.given.otherwise if step.given else "",
-        has_controls=bool(step.controls),
-        capped=step.stop == "cap",
-        about_model=models_of(body) != ["$model"] if body else step.raw is not None,
-        shaped=bool(shape),
-        delivery=_delivery(step),
-        save=tuple(step.save.items()),
-        unless=tuple(step.unless) if isinstance(step, ListedStep) else (),
-    )
+def _axes(spec: CaseSpec) -> list[list[_Choice]]:
+    """Return the lists from which each case takes one choice: the variants, then each key of the matrix."""
+    axes = []
+    if spec.variants:
+        axes.append([_Choice(name, layer) for name, layer in spec.variants.items()])
+    for path, values in spec.matrix.items():
+        axes.append([_Choice(f"{path}:{label(value)}", nested(path, value)) for value in values])
+    return axes
 
 
-def _delivery(step: models.Step) -> Delivery:
-    stated: Json = {name: getattr(step, name) for name in _DELIVERY_KEYS & step.model_fields_set}
-    if not stated:
-        return USUAL
-    stated["headers"] = {name: _header_text(value) for name, value in step.headers.items()}
-    stated["key"] = _header_text(step.key) if step.key else None
-    return Delivery(**stated)
+def _shapes(spec: CaseSpec, suite: Manifest) -> dict[str, Json]:
+    """Return the case's shapes by name. It either writes them out, or names those of its suite."""
+    if isinstance(spec.shapes, dict):
+        return spec.shapes
+    names = spec.shapes or [_PLAIN]
+    return {name: suite.shapes[name] for name in names}
 
 
-def _header_text(written: str | dict[str, str]) -> HeaderText:
-    return written if isinstance(written, str) else FromEnvironment(written["$env"])
+def _suits_native_route(spec: CaseSpec, shape: Json, layers: list[Json]) -> bool:
+    """Return whether the request has no shape and says nothing of streaming."""
+    return not shape and "stream" not in overlay({}, spec.send, *layers)
 
 
-def _aim(step: models.Step, expect: Expectation, endpoint: Endpoint, body: Json | None) -> Aim:
-    if expect.outcome == "accepted" and (step.raw is not None or step.path or step.method != "POST"):
-        return Aim.SERVED if step.method == "POST" else Aim.ANSWERED  # No job guard fits such a request.
-    if expect.outcome:
-        return Aim[expect.outcome.upper()]
-    if expect.status == 503:
-        return Aim.UNSERVED
-    if expect.status >= 400 if expect.status else {"code", "param"} & expect.model_fields_set:
-        return Aim.REFUSED
-    quote = endpoint.is_backend and horde_of(body).get("dry_run") is True
-    return Aim.SERVED if step.method == "POST" and not quote else Aim.ANSWERED
+def _has_declaration(spec: CaseSpec) -> bool:
+    """Return whether the case changes what any of our own workers declare."""
+    queries = list(spec.workers.values())
+    for way in spec.ways:
+        queries += way.workers.values()
+    return any(query.declares for query in queries)
 
 
-def _expected(written: Expectation, endpoint: Endpoint) -> Expected:
-    stated, checks = written.model_fields_set, dict[str, Json]()
-    if written.status:
-        checks["status"] = {"is": written.status}
-    if "code" in stated:
-        checks["code"] = {"is": codes.front_name(written.code) if endpoint.is_backend else written.code}
-    if "param" in stated and not endpoint.is_backend:
-        checks["param"] = {"is": written.param}
-    if written.within:
-        checks["seconds"] = {"at_most": written.within}
-    for root in ("reply", "headers", "events", "worker", "job"):
-        for path, check in getattr(written, root).items():
-            checks[f"{root}.{path.lower() if root == 'headers' else path}"] = check
-    for path, check in written.observed.items():
-        checks[path.lower() if root_of(path) == "headers" else path] = check
-    return Expected(written.outcome, checks)
-
-
-def _needs(spec: CaseSpec, steps: tuple[Step, ...], declares: bool, suite: Manifest) -> list[Need]:
+def _needs(spec: CaseSpec, steps: tuple[Step, ...], suite: Manifest, *, declares: bool) -> frozenset[Need]:
+    """Return what a run must have for this case: what the case states, and what follows from its content."""
     needs = set(spec.needs)
     if spec.workers or spec.ways:
         needs.add("native")
+    if declares:
+        needs.add("own-workers")
     for step in steps:
-        roots = {root_of(path) for each in step.expectations for path in each.checks}
-        needs.update(filter(None, map(OBSERVED.get, roots)))
+        needs.update(_needs_of_checks(step))
         if step.endpoint.is_backend or step.unless:
             needs.add("native")
         if step.aim.takes_job:
             needs.update(["spend", "spare-jobs"] if suite.spare_jobs else ["spend"])
-        if declares or step.delivery.first or step.delivery.answers or step.delivery.abandon:
+        if step.delivery.directs_workers:
             needs.add("own-workers")
-    return sorted(needs)
+    return _interned(frozenset(needs))
+
+
+def _needs_of_checks(step: Step) -> Iterator[Need]:
+    """Yield what it takes to see each part of the observation that the step checks."""
+    for expectation in step.expectations:
+        for path in expectation.checks:
+            need = OBSERVED.get(root_of(path))
+            if need:
+                yield need
+
+
+@cache
+def _interned(needs: frozenset[Need]) -> frozenset[Need]:
+    """Return one object for all equal sets: twenty thousand cases have a handful of different needs."""
+    return needs
 
 
 def _shape_of(body: Json, suite: Manifest) -> str:
-    """The bundled shape that a request has, whether by `shapes` or by its own keys."""
+    """Return the name of the bundled shape that a request has, whether by `shapes` or by its own keys."""
     for name, shape in suite.shapes.items():
-        if any(body.get(key) for key in shape if key not in suite.request):
-            return name
-    return "plain"
+        for key in shape:
+            if key not in suite.request and body.get(key):
+                return name
+    return _PLAIN

@@ -8,6 +8,7 @@ from ..text import unknown
 from .paths import checked_path
 from .values import DIRECTIVES, Location, base_name, children
 
+# A request may hold a JSON Schema, whose own keys begin with a dollar sign.
 _JSON_SCHEMA_KEYS = {
     "$ref",
     "$defs",
@@ -19,19 +20,27 @@ _JSON_SCHEMA_KEYS = {
     "$dynamicAnchor",
     "$vocabulary",
 }
+_DIRECTIVE_START = re.compile(r"\$[A-Za-z]")
 
 
 def directives_in(value: Any, at: Location = ()) -> Iterator[tuple[str, dict[str, Any], Location]]:
-    """Each directive with its mapping. The keys of `horde` are what cases test, so none of them is one."""
+    """Yield the name, the mapping and the location of each directive in `value`, known or not.
+
+    The keys of `horde` are what cases test, so none of them is a directive.
+    """
     in_horde = at[-1:] == ("horde",)
     for key, item in children(value):
-        if isinstance(key, str) and re.match(r"\$[A-Za-z]", key) and key not in _JSON_SCHEMA_KEYS and not in_horde:
+        if isinstance(key, str) and _looks_like_directive(key) and not in_horde:
             yield key, value, (*at, key)
         yield from directives_in(item, (*at, key))
 
 
+def _looks_like_directive(key: str) -> bool:
+    return _DIRECTIVE_START.match(key) is not None and key not in _JSON_SCHEMA_KEYS
+
+
 def directive_problem(name: str, mapping: dict[str, Any], numbers: Container[str]) -> str | None:
-    """`numbers` are the names of the deployment's settings."""
+    """Return what is wrong with how a directive is written, or None. `numbers` name the deployment's settings."""
     if name not in DIRECTIVES:
         return f"{unknown('directive', name, DIRECTIVES)} (write ${name} for a key with a dollar sign)"
     if mapping.keys() != DIRECTIVES[name]:
@@ -56,6 +65,7 @@ def _path_problem(path: Any) -> str | None:
 
 
 def _is_count(times: Any, numbers: Container[str]) -> bool:
+    """Return whether `times` is a whole number, or the `$name` of a deployment setting."""
     if isinstance(times, str):
         return times.startswith("$") and base_name(times[1:]) in numbers
     return type(times) is int and times >= 0

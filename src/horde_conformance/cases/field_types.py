@@ -8,10 +8,11 @@ from pydantic import BeforeValidator, Field
 from .limits import MAX_COPIES, MAX_VALUE_BYTES
 
 _VARIABLE_NAME = "[A-Za-z_][A-Za-z0-9_]*"
+_SHELL_VARIABLE = re.compile(r"(?<!\$)\$\{[A-Z_][A-Z0-9_]*\}")  # ${NAME}, unless its dollar sign is doubled.
 
 
 def _number_or_name(key: str, least: int, most: int) -> BeforeValidator:
-    """Allows a whole number in a range, or the `$name` of one."""
+    """Return a validator that allows a whole number in a range, or the `$name` of one."""
 
     def check(value: Any) -> Any:
         in_range = type(value) is int and least <= value <= most
@@ -25,26 +26,37 @@ def _number_or_name(key: str, least: int, most: int) -> BeforeValidator:
 
 
 def _text_or_variable(pattern: str, in_words: str) -> BeforeValidator:
-    """Allows text that matches `pattern`, or `{$env: NAME}`. The message does not repeat what may be a secret."""
+    """Return a validator that allows text that matches `pattern`, or `{$env: NAME}`.
+
+    Its messages do not repeat the value, which may be a secret.
+    """
 
     def check(value: Any) -> Any:
-        name = value.get("$env") if isinstance(value, dict) and len(value) == 1 else None
-        is_variable = isinstance(name, str) and re.fullmatch(_VARIABLE_NAME, name)
-        is_text = isinstance(value, str) and re.fullmatch(pattern, value)
-        if name is not None and not is_variable:
-            raise ValueError("$env takes the name of a variable: letters, digits and _")
-        if not (is_variable or is_text):
+        name = _variable_named_by(value)
+        if name is not None:
+            if not (isinstance(name, str) and re.fullmatch(_VARIABLE_NAME, name)):
+                raise ValueError("$env takes the name of a variable: letters, digits and _")
+            return value
+        if not (isinstance(value, str) and re.fullmatch(pattern, value)):
             raise ValueError(f"{in_words} (quote a number), or {{$env: NAME}}")
-        if is_text and re.search(r"(?<!\$)\$\{[A-Z_][A-Z0-9_]*\}", value):
+        if _SHELL_VARIABLE.search(value):
             raise ValueError("in a case, write a variable as {$env: NAME}, for the whole value")
         return value
 
+    text = Annotated[str, Field(pattern=f"^{pattern}$")]
     variable = dict[Literal["$env"], Annotated[str, Field(pattern=f"^{_VARIABLE_NAME}$")]]
-    return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")] | variable)
+    return BeforeValidator(check, json_schema_input_type=text | variable)
+
+
+def _variable_named_by(value: Any) -> object:
+    """Return the NAME of `{$env: NAME}`, or None for any other value."""
+    if isinstance(value, dict) and len(value) == 1:
+        return value.get("$env")
+    return None
 
 
 def _matching(pattern: str, in_words: str) -> BeforeValidator:
-    """Allows text that matches `pattern`, with an error in words."""
+    """Return a validator that allows text that matches `pattern`, with an error in words."""
 
     def check(value: Any) -> Any:
         if isinstance(value, str) and not re.fullmatch(pattern, value):

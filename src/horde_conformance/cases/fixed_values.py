@@ -12,13 +12,14 @@ UNKNOWN_WORKER_ID = "00000000-0000-4000-8000-00000000dead"
 
 @cache
 def _blank_png(side: int) -> str:
-    """A black square, as a data URL."""
+    """Return a black square as a data URL."""
 
     def chunk(kind: bytes, data: bytes) -> bytes:
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
     header = struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0)  # One bit a pixel, in grey.
-    rows = zlib.compress(bytes(side * (1 + (side + 7) // 8)), 9)
+    row_bytes = 1 + (side + 7) // 8  # A filter byte, and then the pixels.
+    rows = zlib.compress(bytes(side * row_bytes), level=9)
     png = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 

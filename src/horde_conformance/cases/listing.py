@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..text import count
 from .loader import Catalogue
-from .models import Need
+from .models import Clause, Need
 from .steps import Case
 
 _FLAGS: dict[Need, str] = {
@@ -16,25 +16,46 @@ _FLAGS: dict[Need, str] = {
 
 
 def flags_for(needs: frozenset[Need]) -> str:
-    """Own workers bring the native route and spending with them."""
+    """Return the flags that a case needs, in words. --own-workers brings the native route and spending with it."""
     implied = {"native", "spend"} if "own-workers" in needs else set()
     return " and ".join(flag for need, flag in _FLAGS.items() if need in needs - implied)
 
 
 def describe(catalogue: Catalogue, cases: list[Case], clauses: Sequence[str]) -> Iterator[str]:
-    for clause in (catalogue.clauses[name] for name in clauses):
-        own = [case for case in cases if case.clause == clause.id]
-        yield f"{clause.id}: {clause.title}{' (guarantee)' if clause.guarantee else ''}"
-        yield f"  rule    {clause.rule}"
-        yield f"  source  {clause.source or 'not stated'}"
-        yield f"  not observable: {clause.unobservable}" if clause.unobservable else f"  {count(len(own), 'case')}"
-        yield from (f"    {case.id}{_cost(case)}" for case in own)
+    """Yield the lines that list these clauses, each with those of `cases` that belong to it."""
+    for clause_id in clauses:
+        clause_cases = [case for case in cases if case.clause == clause_id]
+        yield from _describe_clause(catalogue.clauses[clause_id], clause_cases)
         yield ""
     yield "A case without a note needs only the front's URL and creates no job. Cases share identical jobs."
 
 
-def _cost(case: Case) -> str:
-    notes = [f"needs {flags}"] if (flags := flags_for(case.needs)) else []
-    notes += [f"up to {count(case.jobs, 'job')}"] if case.jobs else []
-    notes += ["as --max-jobs allows"] * ("spare-jobs" in case.needs) + ["generated"] * bool(case.generator)
-    return f"  ({'; '.join([case.skip] if case.skip else notes)})" if notes or case.skip else ""
+def _describe_clause(clause: Clause, cases: list[Case]) -> Iterator[str]:
+    mark = " (guarantee)" if clause.guarantee else ""
+    yield f"{clause.id}: {clause.title}{mark}"
+    yield f"  rule    {clause.rule}"
+    yield f"  source  {clause.source or 'not stated'}"
+    if clause.unobservable:
+        yield f"  not observable: {clause.unobservable}"
+    else:
+        yield f"  {count(len(cases), 'case')}"
+    for case in cases:
+        notes = "; ".join(_notes(case))
+        yield f"    {case.id}  ({notes})" if notes else f"    {case.id}"
+
+
+def _notes(case: Case) -> list[str]:
+    """Return why a case is skipped, or else what it needs and costs."""
+    if case.skip:
+        return [case.skip]
+    notes = []
+    flags = flags_for(case.needs)
+    if flags:
+        notes.append(f"needs {flags}")
+    if case.jobs:
+        notes.append(f"up to {count(case.jobs, 'job')}")
+    if "spare-jobs" in case.needs:
+        notes.append("as --max-jobs allows")
+    if case.generator:
+        notes.append("generated")
+    return notes

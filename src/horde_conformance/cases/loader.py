@@ -1,25 +1,38 @@
 """Loads case files strictly: every error names a file and a line."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import jsonschema_rs
 
 from ..errors import UsageError
 from ..text import unknown
 from ..yamlfile import YamlFile
-from . import adapt, problems, sizes, suites
-from .compile import compile_case, size
-from .models import CaseSpec, Clause, Manifest, Outline, WorkerQueries
+from . import adapt, dollars, problems, sizes, suites
+from .compile import compile_case, max_case_count
+from .models import CaseSpec, Clause, Manifest, Outline
 from .overlay import Json
+from .pools import resolve_pools
+from .problems import Problems
 from .steps import Case
 from .values import Location
 from .vocabulary import NATIVE_ONLY, Vocabulary, valid_values
 
 MAX_CASES = 100_000
+
+
+@dataclass(slots=True)
+class _Entry:
+    """One entry of a case file that expands to cases: an item of `cases`, or a declared option."""
+
+    file: YamlFile
+    at: Location
+    spec: CaseSpec
+    written: Json  # The case as the file has it; empty for a declared option.
+    suite: Manifest
+    bundled: bool  # Whether it is a case of a folder with a manifest.
 
 
 class Catalogue:
@@ -32,35 +45,34 @@ class Catalogue:
         deployment: Mapping[str, int] | None = None,
         redact: Callable[[str], str] = str,
     ) -> None:
-        """`missing` are options that the front lacks. An id is shown in many places, so `redact` sees it here."""
+        """Load the suites, folders and files in `names`. Raise UsageError for the first thing wrong with one.
+
+        `missing` are options that the front lacks, and `deployment` overrides the settings of the suites' manifests.
+        An id is shown in many places, so `redact` masks its secrets here.
+        """
         self._redact = redact
-        unique = {path.resolve(): path for name in names for path in suites.case_files(name)}
-        self.files = list(unique.values())
+        self.files = suites.distinct_case_files(names)
         self.suites: dict[str, Manifest] = {}
         self.clauses: dict[str, Clause] = {}
         self.suite_of: dict[str, str] = {}  # Each clause's suite; empty for a team's own.
         self.cases: dict[str, Case] = {}
 
-        self._folders = {folder: suites.manifest_in(folder) for folder in dict.fromkeys(p.parent for p in self.files)}
-        for manifest in sorted(filter(None, self._folders.values()), key=lambda each: each.opt_in):
-            self._include(manifest)
-        self.default = self.suites.get(suites.DEFAULT) or self._include_bundled(suites.DEFAULT)
-        self.numbers = {name: value for suite in self.suites.values() for name, value in suite.deployment.items()}
-        for name, value in (deployment or {}).items():
-            if name not in self.numbers:
-                raise UsageError(f"--deployment: {unknown('setting', name, self.numbers)}")
-            self.numbers[name] = value
+        self._manifests = _manifests_by_folder(self.files)
+        self._include_suites()
+        self.default = self.suites[suites.DEFAULT]
+        self.numbers = self._deployment_settings(deployment or {})
 
-        outlines = [(file := YamlFile(path), file.validate(Outline)) for path in self.files]
-        declared: Json = {}
+        # A case may use the clauses and the options of any file, so those are all read first.
+        outlines = [_read_outline(path) for path in self.files]
+        declared_options: Json = {}
         for file, outline in outlines:
-            self._declare(file, outline, declared)
-        self.vocabulary = Vocabulary(declared, frozenset(missing))
-        for name in self.vocabulary.missing:
-            if name not in (public := Vocabulary(declared).offered):
-                raise UsageError(f"--without-option: {unknown('option', name, public)}")
+            if not (outline.cases or outline.options or outline.clauses):
+                raise file.error((), "'cases' is missing")
+            self._add_clauses(file, outline)
+            _add_options(file, outline, declared_options)
+        self.vocabulary = _vocabulary(declared_options, frozenset(missing))
         for file, outline in outlines:
-            self._read_cases(file, outline)
+            self._add_cases(file, outline)
 
     @cached_property
     def clauses_with_cases(self) -> set[str]:
@@ -68,116 +80,177 @@ class Catalogue:
 
     @cached_property
     def whole_suites(self) -> list[str]:
-        """Those whose every file is here, and has cases for every clause that can have some."""
+        """The names of the suites that have every file loaded, and cases for every clause that can have some."""
         loaded = {path.resolve() for path in self.files}
-        return [
-            manifest.name
-            for folder, manifest in self._folders.items()
-            if manifest
-            and all(path.resolve() in loaded for path in suites.files_below(folder))
-            and all(clause.unobservable or clause.id in self.clauses_with_cases for clause in manifest.clauses)
-        ]
+        names = []
+        for folder, manifest in self._manifests.items():
+            has_every_file = all(path.resolve() in loaded for path in suites.files_below(folder))
+            observable = {clause.id for clause in manifest.clauses if not clause.unobservable}
+            if has_every_file and observable <= self.clauses_with_cases:
+                names.append(manifest.name)
+        return names
 
     @property
     def guarantees(self) -> list[str]:
         """The ids of the ADR's four guarantees."""
         return [clause.id for clause in self.default.clauses if clause.guarantee]
 
-    def _include(self, manifest: Manifest) -> Manifest:
-        if self.suites.setdefault(manifest.name, manifest) is manifest:
-            self.clauses = self.clauses | {c.id: c for c in manifest.clauses if c.id not in self.clauses}
-            self.suite_of = {clause.id: manifest.name for clause in manifest.clauses} | self.suite_of
-        return manifest
+    def _include_suites(self) -> None:
+        """Include the suites that the files belong to, opt-in ones last, and the default suite in any case."""
+        for manifest in sorted(self._manifests.values(), key=lambda manifest: manifest.opt_in):
+            self._include_suite(manifest)
+        if suites.DEFAULT not in self.suites:
+            self._include_suite(suites.bundled_manifest(suites.DEFAULT))
 
-    def _include_bundled(self, name: str) -> Manifest:
-        manifest = suites.manifest_in(suites.bundled_folders()[name])
-        assert manifest is not None
-        return self._include(manifest)
+    def _include_suite(self, manifest: Manifest) -> None:
+        """Add a suite and its clauses. Where a suite's name or a clause's id is taken, the earlier one stays."""
+        if manifest.name in self.suites:
+            return
+        self.suites[manifest.name] = manifest
+        new_clauses = {clause.id: clause for clause in manifest.clauses if clause.id not in self.clauses}
+        self.clauses.update(new_clauses)
+        self.suite_of = dict.fromkeys(new_clauses, manifest.name) | self.suite_of
 
-    def _declare(self, file: YamlFile, outline: Outline, declared: Json) -> None:
-        if not (outline.cases or outline.options or outline.clauses):
-            raise file.error((), "'cases' is missing")
+    def _deployment_settings(self, overrides: Mapping[str, int]) -> dict[str, int]:
+        settings: dict[str, int] = {}
+        for suite in self.suites.values():
+            settings.update(suite.deployment)
+        for name, value in overrides.items():
+            if name not in settings:
+                raise UsageError(f"--deployment: {unknown('setting', name, settings)}")
+            settings[name] = value
+        return settings
+
+    def _add_clauses(self, file: YamlFile, outline: Outline) -> None:
         for index, clause in enumerate(outline.clauses):
-            if self.clauses.setdefault(clause.id, clause) is not clause:
-                raise file.error(("clauses", index), f"the clause {clause.id!r} is already defined")
-            for location, message in problems.in_clause(file.data["clauses"][index]):
-                raise file.error(("clauses", index, *location), message)
+            at = ("clauses", index)
+            if clause.id in self.clauses:
+                raise file.error(at, f"the clause {clause.id!r} is already defined")
+            _raise_first(file, at, dollars.in_clause(file.data["clauses"][index]))
+            self.clauses[clause.id] = clause
             self.suite_of[clause.id] = ""
-        for name, schema in outline.options.items():
-            if name in NATIVE_ONLY or declared.setdefault(name, schema) is not schema:
-                raise file.error(("options", name), f"the option {name!r} is already defined")
-            try:
-                jsonschema_rs.validator_for(schema, offline=True)
-            except (ValueError, jsonschema_rs.ReferencingError) as error:
-                raise file.error(("options", name), f"not a JSON Schema: {str(error).splitlines()[0]}") from None
-            if not valid_values(schema):
-                raise file.error(
-                    ("options", name), "no valid value follows from this schema; give `enum`, `type` or `examples`"
-                )
 
-    def _read_cases(self, file: YamlFile, outline: Outline) -> None:
-        own = self._folders[file.path.parent]
-        suite = own or self.default
+    def _add_cases(self, file: YamlFile, outline: Outline) -> None:
+        """Add the cases that try the file's declared options, and then those that it writes out."""
+        manifest = self._manifests.get(file.path.parent)
+        suite = manifest or self.default
         if not suite.request:
             suite = suite.model_copy(update={"request": self.default.request, "shapes": self.default.shapes})
-        pools = self.default.pools | (own.pools if own else {}) | outline.pools
+        pools = self.default.pools | suite.pools | outline.pools
+
         for name, schema in outline.options.items():
-            for spec in adapt.cases_for(name, schema, suite):
-                self._add(file, ("options", name), spec, suite, {}, bundled=False)
+            for spec in adapt.cases_for_option(name, schema, suite):
+                self._add_entry(_Entry(file, ("options", name), spec, written={}, suite=suite, bundled=False))
         for index, written in enumerate(outline.cases):
             at = ("cases", index)
-            _resolve_pools(file, at, written, pools)
-            self._add(file, at, file.validate(CaseSpec, at), suite, written, bundled=bool(own))
+            resolve_pools(file, at, written, pools)
+            spec = file.validate(CaseSpec, at)
+            self._add_entry(_Entry(file, at, spec, written, suite, bundled=manifest is not None))
 
-    def _add(self, file: YamlFile, at: Location, spec: CaseSpec, suite: Manifest, written: Json, bundled: bool) -> None:
-        def refuse(found: problems.Problems) -> None:
-            for location, message in found:
-                raise file.error((*at, *location), message)
+    def _add_entry(self, entry: _Entry) -> None:
+        """Check an entry, and add the cases that it expands to."""
+        file, at, spec = entry.file, entry.at, entry.spec
+        self._check_case_count(entry)
+        self._require_clause(entry, "clause", spec.clause)
+        if spec.native_clause is not None:
+            self._require_clause(entry, "native_clause", spec.native_clause)
+        _raise_first(file, at, problems.in_spec(spec, entry.suite))
+        _raise_first(file, at, dollars.in_case(spec, entry.written, self.numbers))
+        skip_reason = self._check_size(entry)
 
-        refuse(self._clashes(spec))
-        refuse(problems.in_spec(spec, suite))
-        refuse(problems.in_values(spec, written, self.numbers))
-        too_large = sizes.size_problem(spec, written, self.numbers)
-        if too_large and not bundled:  # A user cannot mend a bundled case, so that one is skipped instead.
-            raise file.error((*at, *too_large.location), too_large.message)
-        for case in compile_case(spec, suite, file.path, file.line(at), bundled):
-            refuse(problems.in_case(case, spec))
-            if (shown := self._redact(case.id)) != case.id:
-                case = replace(case, id=shown)
-            if too_large:
-                case = replace(case, skip=too_large.message)
-            if case.generator:
-                case = replace(case, written={key: written[key] for key in ("expect", "wire") if key in written})
-            if bundled and self.vocabulary.declared:
-                case = adapt.with_other_unknown_keys(case, self.vocabulary)
-            if self.vocabulary.missing:
-                clause = self.clauses[case.clause]
-                case = adapt.without_options(case, clause.honours + clause.about + spec.about, self.vocabulary.missing)
-            if (first := self.cases.setdefault(case.id, case)) is not case:
-                raise file.error(at, f"the id {case.id!r} is already used at {first.path}:{first.line}")
+        for compiled in compile_case(spec, entry.suite, file.path, file.line(at), bundled=entry.bundled):
+            _raise_first(file, at, problems.in_compiled_case(compiled, spec))
+            case = self._fit_to_run(compiled, entry, skip_reason)
+            earlier = self.cases.get(case.id)
+            if earlier is not None:
+                raise file.error(at, f"the id {case.id!r} is already used at {earlier.path}:{earlier.line}")
+            self.cases[case.id] = case
 
-    def _clashes(self, spec: CaseSpec) -> problems.Problems:
-        if len(self.cases) + size(spec) > MAX_CASES:
-            yield (), f"this expands to {size(spec):,} cases; a run takes at most {MAX_CASES:,} in all"
-        for key, clause in (("clause", spec.clause), ("native_clause", spec.native_clause)):
-            for name in suites.bundled_folders() if clause and clause not in self.clauses else ():
-                self._include_bundled(name)
-            if clause is not None and clause not in self.clauses:
-                yield (key,), unknown("clause", clause, self.clauses)
+    def _check_case_count(self, entry: _Entry) -> None:
+        count = max_case_count(entry.spec)
+        if len(self.cases) + count > MAX_CASES:
+            message = f"this expands to {count:,} cases; a run takes at most {MAX_CASES:,} in all"
+            raise entry.file.error(entry.at, message)
+
+    def _require_clause(self, entry: _Entry, key: str, clause: str) -> None:
+        """Raise UsageError unless the clause exists. It may be one of a bundled suite that the run did not name."""
+        if clause and clause not in self.clauses:
+            for name in suites.bundled_folders():
+                self._include_suite(suites.bundled_manifest(name))
+        if clause not in self.clauses:
+            raise entry.file.error((*entry.at, key), unknown("clause", clause, self.clauses))
+
+    def _check_size(self, entry: _Entry) -> str | None:
+        """Raise UsageError if a team's case is above a limit.
+
+        A user cannot mend a bundled case, so for that one return the reason to skip it instead.
+        """
+        too_large = sizes.size_problem(entry.spec, entry.written, self.numbers)
+        if too_large is None:
+            return None
+        if entry.bundled:
+            return too_large.message
+        raise entry.file.error((*entry.at, *too_large.location), too_large.message)
+
+    def _fit_to_run(self, case: Case, entry: _Entry, skip_reason: str | None) -> Case:
+        """Return a compiled case as this run takes it: with its id masked, and fitted to the front's options."""
+        masked_id = self._redact(case.id)
+        if masked_id != case.id:
+            case = replace(case, id=masked_id)
+        if skip_reason:
+            case = replace(case, skip=skip_reason)
+        if case.generator:
+            expectations: Json = {key: entry.written[key] for key in ("expect", "wire") if key in entry.written}
+            case = replace(case, written=expectations)
+        if entry.bundled and self.vocabulary.declared:
+            case = adapt.with_other_unknown_keys(case, self.vocabulary)
+        if self.vocabulary.missing:
+            clause = self.clauses[case.clause]
+            about = clause.honours + clause.about + entry.spec.about
+            case = adapt.without_options(case, about, self.vocabulary.missing)
+        return case
 
 
-def _resolve_pools(file: YamlFile, at: Location, case: Any, pools: Mapping[str, WorkerQueries]) -> None:
-    """Put each named pool where its name stands."""
+def _raise_first(file: YamlFile, at: Location, found: Problems) -> None:
+    """Raise UsageError for the first problem, if there is one. Its location is relative to `at`."""
+    for location, message in found:
+        raise file.error((*at, *location), message)
 
-    def items(holder: Any, key: str) -> list[Any]:
-        return holder[key] if isinstance(holder, dict) and isinstance(holder.get(key), list) else []
 
-    places: list[tuple[Any, Any]] = [
-        (each, "workers") for each in (case, *items(case, "ways")) if isinstance(each, dict) and "workers" in each
-    ]
-    places += [(step["unless"], n) for step in items(case, "steps") for n in range(len(items(step, "unless")))]
-    for holder, key in places:
-        if isinstance(name := holder[key], str):
-            if name not in pools:
-                raise file.error(at, unknown("pool", name, pools))
-            holder[key] = pools[name]
+def _manifests_by_folder(files: list[Path]) -> dict[Path, Manifest]:
+    """Return the manifest of each folder that holds one of `files` and has a manifest."""
+    manifests = {}
+    for folder in dict.fromkeys(path.parent for path in files):
+        manifest = suites.manifest_in(folder)
+        if manifest is not None:
+            manifests[folder] = manifest
+    return manifests
+
+
+def _read_outline(path: Path) -> tuple[YamlFile, Outline]:
+    file = YamlFile(path)
+    return file, file.validate(Outline)
+
+
+def _add_options(file: YamlFile, outline: Outline, declared: Json) -> None:
+    """Check the options that a file declares, and add them to `declared`."""
+    for name, schema in outline.options.items():
+        at = ("options", name)
+        if name in NATIVE_ONLY or name in declared:
+            raise file.error(at, f"the option {name!r} is already defined")
+        try:
+            jsonschema_rs.validator_for(schema, offline=True)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise file.error(at, f"not a JSON Schema: {str(error).splitlines()[0]}") from None
+        if not valid_values(schema):
+            raise file.error(at, "no valid value follows from this schema; give `enum`, `type` or `examples`")
+        declared[name] = schema
+
+
+def _vocabulary(declared: Json, missing: frozenset[str]) -> Vocabulary:
+    """Return the front's vocabulary. Raise UsageError if a `missing` name is no option at all."""
+    for name in missing:
+        options = Vocabulary(declared).offered
+        if name not in options:
+            raise UsageError(f"--without-option: {unknown('option', name, options)}")
+    return Vocabulary(declared, missing)

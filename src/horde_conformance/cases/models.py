@@ -1,4 +1,7 @@
-"""What a case file may say. The JSON Schema for editors is generated from these models."""
+"""What a case file may say.
+
+The JSON Schema for editors is generated from these models, and their docstrings are its descriptions.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -10,9 +13,9 @@ from ..text import unknown
 from .field_types import Copies, HeaderName, HeaderValueOrVariable, KeyOrVariable, Padding, UrlPath
 from .operators import OPERATORS, JsonPath
 from .overlay import Json
-from .values import is_directive
+from .values import Location, is_directive
 
-Outcome = Literal["refused", "accepted", "served", "unserved", "any"]
+OutcomeWord = Literal["refused", "accepted", "served", "unserved", "any"]
 Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs"]
 Shows = Literal["refused", "accepted", "forwarded", "honoured"]
 Generator = Literal[
@@ -30,29 +33,36 @@ Generator = Literal[
 
 _STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
+# These two types are built from tables, which a type checker cannot follow.
 if TYPE_CHECKING:
     Check = Json
     Route = str
 else:
     Route = Literal[tuple(ROUTES)]
-    Check = with_config(_STRICT)(TypedDict("Check", {name: op.operand for name, op in OPERATORS.items()}, total=False))
+    _OPERAND_TYPES = {name: operator.operand for name, operator in OPERATORS.items()}
+    Check = with_config(_STRICT)(TypedDict("Check", _OPERAND_TYPES, total=False))
 
 
 def _key(default: Any, description: str, **limits: Any) -> Any:
+    """Return the field for an optional key. A default that is a mapping or a list must be empty."""
     if isinstance(default, dict | list):  # pydantic would copy it deeply for each case.
         return Field(default_factory=type(default), description=description, **limits)
     return Field(default, description=description, **limits)
 
 
 def _as_check(value: Any) -> Any:
+    """Return a check as a mapping of operators. A bare value, or a directive, is short for `{is: value}`."""
     if value == {}:
         raise ValueError("this check is empty, so it could not fail")
-    return value if isinstance(value, dict) and not is_directive(value) else {"is": value}
+    if isinstance(value, dict) and not is_directive(value):
+        return value
+    return {"is": value}
 
 
 def _as_expectation(value: Any) -> Any:
-    if isinstance(value, str) and value not in get_args(Outcome):
-        raise ValueError(unknown("outcome", value, get_args(Outcome)))
+    """Return an expectation as a mapping. A bare word is short for `{outcome: word}`."""
+    if isinstance(value, str) and value not in get_args(OutcomeWord):
+        raise ValueError(unknown("outcome", value, get_args(OutcomeWord)))
     if type(value) is int:
         raise ValueError(f"write a status as {{status: {value}}}")
     return {"outcome": value} if isinstance(value, str) else value
@@ -62,18 +72,20 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-_Value = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
-Checks = dict[JsonPath, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _Value)]]
+_BareValue = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
+Checks = dict[JsonPath, Annotated[Check, BeforeValidator(_as_check, json_schema_input_type=Check | _BareValue)]]
 
 
 class Strict(BaseModel):
+    """A frozen model that refuses unknown keys and converts no value."""
+
     model_config = _STRICT | ConfigDict(frozen=True)
 
 
 class Expectation(Strict):
     """An answer. A bare word stands for `outcome`."""
 
-    outcome: Outcome | None = None
+    outcome: OutcomeWord | None = None
     status: int | None = Field(None, ge=100, le=599)
     code: Any = None
     param: Any = None
@@ -86,9 +98,14 @@ class Expectation(Strict):
     observed: Checks = _key({}, "Checks on any part of the observation, such as `jobs`, `text` or `comments`.")
 
 
-def _says_something(expectation: Expectation) -> Expectation:
-    stated = {name for name in expectation.model_fields_set if getattr(expectation, name) or name in ("code", "param")}
-    if not stated - {"within"}:
+def _check_expectation(expectation: Expectation) -> Expectation:
+    """Return the expectation. Raise ValueError if it demands nothing, or more than its outcome can show."""
+    stated = set()
+    for name in expectation.model_fields_set:
+        null_is_a_demand = name in ("code", "param")
+        if null_is_a_demand or getattr(expectation, name):
+            stated.add(name)
+    if stated <= {"within"}:
         raise ValueError("this expectation names no answer, so it could not fail")
     if expectation.outcome in ("accepted", "any") and stated != {"outcome"}:
         raise ValueError(
@@ -97,17 +114,17 @@ def _says_something(expectation: Expectation) -> Expectation:
     return expectation
 
 
-Expected = Annotated[
+ExpectationOrWord = Annotated[
     Expectation,
-    BeforeValidator(_as_expectation, json_schema_input_type=Outcome | Expectation),
-    AfterValidator(_says_something),
+    BeforeValidator(_as_expectation, json_schema_input_type=OutcomeWord | Expectation),
+    AfterValidator(_check_expectation),
 ]
 
 
 class Premise(Strict):
     """What the answer must show for the rule to be observable."""
 
-    any_of: list[Expected] = Field(min_length=1)
+    any_of: list[ExpectationOrWord] = Field(min_length=1)
     otherwise: str = Field(description="The reason for the skip.")
 
 
@@ -131,7 +148,7 @@ class WorkerQuery(Strict):
 
 
 WorkerQueries = dict[str, WorkerQuery]
-# The loader has put a named pool in the place of its name.
+# A file may give a pool's name here. The loader replaces it before validation, so only the JSON Schema allows text.
 _PoolOrName = Annotated[WorkerQueries, BeforeValidator(lambda pool: pool, json_schema_input_type=WorkerQueries | str)]
 
 
@@ -160,7 +177,7 @@ class Parallel(Strict):
     at_least: int | None = _key(None, "How many must meet the expectation; all by default.", ge=1)
 
 
-class Step(Strict):
+class StepSpec(Strict):
     """One request and its expectation."""
 
     send: Json = _key({}, "Laid over the base request.")
@@ -181,21 +198,25 @@ class Step(Strict):
     first: list[str] = _key([], "The own workers that are offered the job before any other.")
     answers: list[Script] = _key([], "What the worker does on each try; the last one repeats.")
     given: Premise | None = None
-    expect: Expected | None = _key(None, "What the rule promises.")
+    expect: ExpectationOrWord | None = _key(None, "What the rule promises.")
     wire: (
-        Annotated[list[Expected], BeforeValidator(_as_list, json_schema_input_type=Expected | list[Expected])] | None
+        Annotated[
+            list[ExpectationOrWord],
+            BeforeValidator(_as_list, json_schema_input_type=ExpectationOrWord | list[ExpectationOrWord]),
+        ]
+        | None
     ) = _key(None, "Upstream's exact answer, or a list of them; a difference is a warning.")
     save: dict[str, JsonPath] = _key({}, "Names for later steps, each with a dotted path into the reply.")
 
 
-class ListedStep(Step):
+class ListedStep(StepSpec):
     """A step in a case's `steps`."""
 
     repeat: int = _key(1, "Send it this many times in a row.", ge=1, le=100)
     unless: list[_PoolOrName] = _key([], "Leave the step out where the pool fits one of these.")
 
 
-class CaseSpec(Step):
+class CaseSpec(StepSpec):
     """A case as written, before variants, the matrix and shapes multiply it."""
 
     id: str = Field(json_schema_extra={"minLength": 1})
@@ -219,6 +240,18 @@ class CaseSpec(Step):
     )
     steps: list[ListedStep] | None = _key(None, "Several requests in order, in place of the case's own.", min_length=1)
     generate: Generator | None = _key(None, "Requests drawn from the OpenAPI document, in place of `send`.")
+
+
+def located_steps(spec: CaseSpec) -> list[tuple[Location, StepSpec]]:
+    """Return each step of a case with its location in the case. A case without `steps` is its own single step."""
+    if not spec.steps:
+        return [((), spec)]
+    return [(("steps", index), step) for index, step in enumerate(spec.steps)]
+
+
+def repeat_count(step: StepSpec) -> int:
+    """Return how many times in a row a step is sent. Only a step in `steps` can have `repeat`."""
+    return step.repeat if isinstance(step, ListedStep) else 1
 
 
 class Clause(Strict):

@@ -1,6 +1,7 @@
 """What a check can demand of a value. The format, its schema and the messages all follow from this table."""
 
 import json
+import math
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, Field
 from .paths import MISSING, checked_path, value_at
 from .patterns import checked_pattern, has_match
 
-_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+_JSON_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
 class HeaderValue(str):
@@ -17,112 +18,160 @@ class HeaderValue(str):
 
 
 class Operator(NamedTuple):
-    operand: Any  # Its type in a case file.
+    """One key of a check, such as `at_least`."""
+
+    operand: Any  # The type of its operand in a case file.
     words: str  # What it demands, with {} for the operand.
-    test: Callable[[Any, Any], object]
+    test: Callable[[Any, Any], object]  # Takes the observed value, and then the operand.
 
 
 def same(value: Any, other: Any) -> bool:
-    """Equal as JSON: at any depth, `true` is not `1`."""
+    """Return whether two values are equal as JSON: at any depth, `true` is not `1`."""
     if isinstance(value, HeaderValue) and isinstance(other, int | float):
         return value.lower() == json.dumps(other)
     if isinstance(value, dict) and isinstance(other, dict):
         return value.keys() == other.keys() and all(same(item, other[key]) for key, item in value.items())
     if isinstance(value, list) and isinstance(other, list):
         return len(value) == len(other) and all(map(same, value, other))
-    return value is not MISSING and value == other and isinstance(value, bool) == isinstance(other, bool)
+    if value is MISSING or isinstance(value, bool) != isinstance(other, bool):
+        return False
+    return bool(value == other)
 
 
-def _among(value: Any, choices: Any) -> bool:
-    if not isinstance(choices, list):
+def _is_among(value: Any, choices: Any) -> bool:
+    if not isinstance(choices, list):  # A placeholder or `$at` may have given a single value.
         return same(value, choices)
-    return value in choices if type(value) is str else any(same(value, choice) for choice in choices)
+    if type(value) is str:  # Plain text needs none of the rules of `same`.
+        return value in choices
+    return any(same(value, choice) for choice in choices)
 
 
-def _present(value: Any) -> bool:
+def _is_present(value: Any) -> bool:
     return value not in (MISSING, None, "")
 
 
-def _number(value: Any) -> float:
-    """NaN, which meets no bound, for what is no number."""
-    spelt = isinstance(value, HeaderValue) and value.isdecimal()
-    return float(value) if spelt else value if type(value) in (int, float) else float("nan")
+def _as_number(value: Any) -> float:
+    """Return the value as a number, or NaN, which meets no bound, if it is none."""
+    if isinstance(value, HeaderValue) and value.isdecimal():
+        return float(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value
+    return math.nan
 
 
-def _is_of(value: Any, kind: str) -> bool:
-    return (
-        type(value) is int if kind == "integer" else _TYPES.get(str if isinstance(value, str) else type(value)) == kind
-    )
+def _is_sum_of(value: Any, terms: list[Any]) -> bool:
+    return _as_number(value) == sum(_as_number(term) for term in terms)
 
 
-def _has(value: Any, wanted: Any) -> bool:
+def _has_type(value: Any, json_type: str) -> bool:
+    if json_type == "integer":
+        return type(value) is int
+    if isinstance(value, str):  # A HeaderValue is one too.
+        return json_type == "string"
+    return _JSON_TYPES.get(type(value)) == json_type
+
+
+def _has_item(value: Any, wanted: Any) -> bool:
+    """Return whether `value` is a list with the wanted item. A mapping matches if it has at least the wanted keys."""
+
     def matches(item: Any) -> bool:
         if isinstance(wanted, dict) and isinstance(item, dict):
-            return all(same(item.get(key, MISSING), each) for key, each in wanted.items())
+            return all(same(item.get(key, MISSING), wanted[key]) for key in wanted)
         return same(item, wanted)
 
-    return isinstance(value, list) and any(map(matches, value))
+    return isinstance(value, list) and any(matches(item) for item in value)
 
 
 def _contains(value: Any, part: Any) -> bool:
-    return isinstance(part, str) and part in value if isinstance(value, str) else _has(value, part)
+    if isinstance(value, str):
+        return isinstance(part, str) and part in value
+    return _has_item(value, part)
 
 
-def _found(value: Any, parts: Any) -> set[bool]:
-    """For one part or a list of them, whether each is in the text or the list."""
-    listed = parts if isinstance(parts, list) else [parts]
-    return {_contains(value, part) for part in listed} if isinstance(value, str | list) else set()
+def _search_for_parts(value: Any, parts: Any) -> list[bool]:
+    """Return whether each part is in a text or a list. `parts` is a list of them, or just one.
+
+    Any other value gives an empty list, with which both `contains` and `lacks` fail.
+    """
+    if not isinstance(value, str | list):
+        return []
+    if not isinstance(parts, list):
+        parts = [parts]
+    return [_contains(value, part) for part in parts]
 
 
-def _length(value: Any, wanted: Any) -> bool:
+def _contains_all(value: Any, parts: Any) -> bool:
+    found = _search_for_parts(value, parts)
+    return bool(found) and all(found)
+
+
+def _lacks_all(value: Any, parts: Any) -> bool:
+    found = _search_for_parts(value, parts)
+    return bool(found) and not any(found)
+
+
+def _matches_pattern(value: Any, pattern: Any) -> bool:
+    return isinstance(value, str) and has_match(str(pattern), value)
+
+
+def _has_length(value: Any, wanted: Any) -> bool:
+    """Return whether `value` has the wanted length: a number, or a mapping of `at_least` and `at_most`."""
+    if not isinstance(value, str | list | dict):
+        return False
     bounds = wanted if isinstance(wanted, dict) else {"is": wanted}
-    return isinstance(value, str | list | dict) and all(OPERATORS[n].test(len(value), b) for n, b in bounds.items())
+    return all(OPERATORS[name].test(len(value), bound) for name, bound in bounds.items())
 
 
-def _in_order(value: Any, paths: list[str]) -> bool:
+def _has_only_keys(value: Any, keys: list[str]) -> bool:
+    return isinstance(value, dict) and value.keys() <= set(keys)
+
+
+def _is_in_order(value: Any, paths: list[str]) -> bool:
+    """Return whether each path is present in some item of the list, and in no item after a later path is."""
     items = value if isinstance(value, list) else []
-    ranks = [rank for item in items for rank, path in enumerate(paths) if _present(value_at(item, str(path)))]
-    return ranks == sorted(ranks) and len(set(ranks)) == len(paths)
+    ranks = []  # For each path that is present, item by item, its place in `paths`.
+    for item in items:
+        for rank, path in enumerate(paths):
+            if _is_present(value_at(item, str(path))):
+                ranks.append(rank)
+    has_every_path = len(set(ranks)) == len(paths)
+    return has_every_path and ranks == sorted(ranks)
 
 
-def _something(operand: Any) -> Any:
+def _not_empty(operand: Any) -> Any:
     if operand in ("", []):
         raise ValueError("this operand is empty, so the check would show nothing")
     return operand
 
 
 JsonPath = Annotated[str, AfterValidator(checked_path)]
-_Field = dict[Literal["$at"], str]  # Another field of the observation.
-_Name = Annotated[str, Field(pattern=r"^\$\w+$")]
-_Bound = int | float | _Field | _Name
-_Bounds = Annotated[dict[Literal["at_least", "at_most"], int | _Name], Field(min_length=1)] | _Field
-_Choices = Annotated[list[Any] | str | _Field, AfterValidator(_something)]
-_Part = Annotated[Any, AfterValidator(_something)]
-_Several = Annotated[list[Any], Field(min_length=2)]
-_Type = Literal["string", "number", "integer", "boolean", "array", "object"]
+_OtherField = dict[Literal["$at"], str]  # Another field of the observation.
+_Placeholder = Annotated[str, Field(pattern=r"^\$\w+$")]
+_Bound = int | float | _OtherField | _Placeholder
+_LengthBounds = Annotated[dict[Literal["at_least", "at_most"], int | _Placeholder], Field(min_length=1)] | _OtherField
+_Choices = Annotated[list[Any] | str | _OtherField, AfterValidator(_not_empty)]
+_Parts = Annotated[Any, AfterValidator(_not_empty)]
+_Terms = Annotated[list[Any], Field(min_length=2)]
+_Pattern = Annotated[str, AfterValidator(_not_empty), AfterValidator(checked_pattern)]
+_Paths = Annotated[list[JsonPath], Field(min_length=2)]
+_TypeName = Literal["string", "number", "integer", "boolean", "array", "object"]
 
 OPERATORS: dict[str, Operator] = {
     "is": Operator(Any, "{}", same),
     "not": Operator(Any, "not {}", lambda value, other: not same(value, other)),
-    "in": Operator(_Choices, "one of {}", _among),
-    "not_in": Operator(_Choices, "none of {}", lambda value, choices: not _among(value, choices)),
-    "present": Operator(bool, "present: {}", lambda value, wanted: _present(value) == wanted),
+    "in": Operator(_Choices, "one of {}", _is_among),
+    "not_in": Operator(_Choices, "none of {}", lambda value, choices: not _is_among(value, choices)),
+    "present": Operator(bool, "present: {}", lambda value, wanted: _is_present(value) == wanted),
     "exists": Operator(bool, "exists: {}", lambda value, wanted: (value is not MISSING) == wanted),
-    "type": Operator(_Type, "of type {}", _is_of),
-    "at_least": Operator(_Bound, "at least {}", lambda value, bound: _number(value) >= _number(bound)),
-    "at_most": Operator(_Bound, "at most {}", lambda value, bound: _number(value) <= _number(bound)),
-    "sum_of": Operator(_Several, "the sum of {}", lambda value, terms: _number(value) == sum(map(_number, terms))),
-    "has": Operator(Any, "a list with {}", _has),
-    "contains": Operator(_Part, "containing {}", lambda value, parts: _found(value, parts) == {True}),
-    "lacks": Operator(_Part, "without {}", lambda value, parts: _found(value, parts) == {False}),
-    "matches": Operator(
-        Annotated[str, AfterValidator(_something), AfterValidator(checked_pattern)],
-        "matching {}",
-        lambda value, pattern: isinstance(value, str) and has_match(str(pattern), value),
-    ),
-    "length": Operator(int | _Bounds | _Name, "of length {}", _length),
-    "keys_in": Operator(
-        list[str], "no key but {}", lambda value, keys: isinstance(value, dict) and value.keys() <= {*keys}
-    ),
-    "in_order": Operator(Annotated[list[JsonPath], Field(min_length=2)], "items with {}, in that order", _in_order),
+    "type": Operator(_TypeName, "of type {}", _has_type),
+    "at_least": Operator(_Bound, "at least {}", lambda value, bound: _as_number(value) >= _as_number(bound)),
+    "at_most": Operator(_Bound, "at most {}", lambda value, bound: _as_number(value) <= _as_number(bound)),
+    "sum_of": Operator(_Terms, "the sum of {}", _is_sum_of),
+    "has": Operator(Any, "a list with {}", _has_item),
+    "contains": Operator(_Parts, "containing {}", _contains_all),
+    "lacks": Operator(_Parts, "without {}", _lacks_all),
+    "matches": Operator(_Pattern, "matching {}", _matches_pattern),
+    "length": Operator(int | _LengthBounds | _Placeholder, "of length {}", _has_length),
+    "keys_in": Operator(list[str], "no key but {}", _has_only_keys),
+    "in_order": Operator(_Paths, "items with {}, in that order", _is_in_order),
 }

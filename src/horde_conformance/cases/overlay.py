@@ -10,7 +10,10 @@ OMIT = "$omit"
 
 
 def overlay(base: Json, *layers: Json) -> Json:
-    """Mappings merge, anything else replaces, and `$omit` removes the key. No argument is changed."""
+    """Return `base` with each layer laid over it in turn. No argument is changed.
+
+    Mappings merge, anything else replaces, and `$omit` removes the key.
+    """
     merged = dict(base)
     for layer in layers:
         for key, value in layer.items():
@@ -18,31 +21,41 @@ def overlay(base: Json, *layers: Json) -> Json:
                 merged.pop(key, None)
             elif _merges(key, value):
                 below = merged.get(key, {})
-                merged[key] = overlay(below if _merges(key, below) else {}, value)
+                if not _merges(key, below):
+                    below = {}
+                merged[key] = overlay(below, value)
             else:
                 merged[key] = value
     return merged
 
 
 def _merges(key: str, value: object) -> bool:
-    """A directive is written as a mapping, but stands for one value. `horde` is never one."""
+    """Return whether `value` is a mapping that merges key by key.
+
+    A directive is written as a mapping, but stands for one value. `horde` is never a directive.
+    """
     return isinstance(value, dict) and (key == "horde" or not is_directive(value))
 
 
 def nested(path: str, value: object) -> Json:
-    """The overlay that sets one dotted path."""
+    """Return the overlay that sets one dotted path."""
     head, _, rest = path.partition(".")
     return {head: nested(rest, value) if rest else value}
 
 
 def horde_of(body: Json | None) -> Json:
+    """Return a request's `horde` object, or an empty one if it has none that is a mapping."""
     horde = (body or {}).get("horde")
     return horde if isinstance(horde, dict) else {}
 
 
 def models_of(body: Json | None) -> list[Any]:
-    named = body or {}
-    return named["models"] if isinstance(named.get("models"), list) else [named.get("model")]
+    """Return a request's list of `models`, or else a list of its one `model`, which may be None."""
+    request = body or {}
+    models = request.get("models")
+    if isinstance(models, list):
+        return models
+    return [request.get("model")]
 
 
 def without(mapping: Json, *keys: str) -> Json:
@@ -50,11 +63,19 @@ def without(mapping: Json, *keys: str) -> Json:
 
 
 def differing_keys(body: Json, other: Json) -> list[str]:
-    """The keys of `body`, and of its `horde`, that `other` lacks or has otherwise."""
+    """Return the keys of `body`, and of its `horde`, that `other` lacks or has with another value."""
+    other_values = _flattened(other)
+    keys = []
+    for key, value in _flattened(body).items():
+        # Unlike ==, repr tells 1 from 1.0 and from True.
+        if key not in other_values or repr(other_values[key]) != repr(value):
+            keys.append(key)
+    return keys
 
-    def flat(request: Json) -> Json:
-        options = {f"horde.{key}": value for key, value in horde_of(request).items()}
-        return options | without(request, *["horde"] * bool(options))
 
-    theirs = flat(other)
-    return [key for key, value in flat(body).items() if key not in theirs or repr(theirs[key]) != repr(value)]
+def _flattened(request: Json) -> Json:
+    """Return the request with each option as a key `horde.NAME`, in place of its `horde`."""
+    options = {f"horde.{key}": value for key, value in horde_of(request).items()}
+    if not options:
+        return request
+    return options | without(request, "horde")

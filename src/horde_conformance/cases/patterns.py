@@ -7,12 +7,21 @@ from .limits import CaseError
 SEARCH_SECONDS = 1
 MAX_REPEATS = 100_000
 
-# One piece of a pattern: an escape, a character class, a count such as {3} or {3,5}, or any other character.
-_PIECE = re.compile(r"\\N\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\{(?=[\d,])(?P<least>\d*)(?:,\d*)?\}|.", re.DOTALL)
+# One piece of a pattern.
+_PIECE = re.compile(
+    r"""
+      \\N\{[^}]*\}                              # A character by its name.
+    | \\.                                       # Any other escape.
+    | \[\^?\]?(?:\\.|[^]\\])*\]                 # A character class.
+    | \{(?=[\d,])(?P<least>\d*)(?:,\d*)?\}      # A count, such as {3} or {3,5}.
+    | .                                         # Any other character.
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 
 
 def checked_pattern(pattern: str) -> str:
-    """`pattern`, or a ValueError that says what is wrong with it."""
+    """Return `pattern`. Raise ValueError if it is no regular expression, or too large a one."""
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
@@ -23,6 +32,7 @@ def checked_pattern(pattern: str) -> str:
 
 
 def has_match(pattern: str, text: str) -> bool:
+    """Return whether `pattern` is found in `text`. Raise CaseError if it is a bad pattern, or too slow."""
     import regex  # Most runs have no pattern to search for.
 
     try:
@@ -35,7 +45,7 @@ def has_match(pattern: str, text: str) -> bool:
 
 
 def check_search_time(pattern: str, seconds: float) -> None:
-    """The limit also holds for the searches of all the values at one path together."""
+    """Raise CaseError if the searches of all the values at one path together took longer than the limit."""
     if seconds > SEARCH_SECONDS:
         raise _too_slow(pattern)
 
@@ -45,21 +55,30 @@ def _too_slow(pattern: str) -> CaseError:
 
 
 def _with_literal_braces(pattern: str) -> str:
-    """To `re`, a brace that begins no count is text. `regex` would read {e} or {id} as a fuzzy match."""
+    """Return the pattern with each brace escaped that begins no count.
+
+    To `re`, such a brace is text. `regex` would read {e} or {id} as a fuzzy match.
+    """
     return _PIECE.sub(lambda piece: r"\{" if piece[0] == "{" else piece[0], pattern)
 
 
 def _unrolled_length(pattern: str) -> int:
-    """The pattern's length with each count written out. `regex` does that in memory, before its time limit applies."""
-    lengths = [0]  # Of the whole pattern, and of each group that is open.
-    last = 0  # Of the piece or the group that a count would repeat.
+    """Return the pattern's length with each count written out.
+
+    `regex` writes the counts out in memory, before its time limit applies.
+    """
+    lengths = [0]  # The length so far of the whole pattern, and then of each group that is open.
+    last_length = 0  # The length of the piece or the group that a count would repeat.
     for piece in _PIECE.finditer(pattern):
-        if piece["least"] is not None:
-            lengths[-1] += last * int(piece["least"] or 0)
+        is_count = piece["least"] is not None
+        if is_count:
+            lengths[-1] += last_length * int(piece["least"] or 0)
         elif piece[0] == "(":
             lengths.append(0)
+        elif piece[0] == ")" and len(lengths) > 1:
+            last_length = lengths.pop()
+            lengths[-1] += last_length
         elif not piece[0].isspace():
-            closes_group = piece[0] == ")" and len(lengths) > 1
-            last = lengths.pop() if closes_group else 1
-            lengths[-1] += last
+            last_length = 1
+            lengths[-1] += 1
     return sum(lengths)

@@ -24,38 +24,54 @@ _QUERY_CREDENTIAL = re.compile(r"[?&][\w-]*(?:key|token|secret|password|signatur
 
 @dataclass(frozen=True)
 class CaseSecret:
+    """A key or a header's value that a case sends, and that reports must mask."""
+
     written: HeaderText
     variable: str  # Reports show this variable in its place.
     has_saved_value: bool = False  # From an earlier step's reply, so the secret is known only as the case runs.
 
 
 def header_variable(name: str) -> str:
+    """Return the variable that stands for a header's value in reports."""
     return "HORDE_HEADER_" + re.sub(r"\W", "_", name.upper())
 
 
 def secrets_in(case: Case) -> Iterator[CaseSecret]:
-    """The bundled cases are published, so they have none."""
-    deliveries = [step.delivery for step in case.steps if step.delivery is not USUAL]
-    if deliveries and not case.path.resolve().is_relative_to(bundled.SUITES):
-        saved_names = {name for step in case.steps for name, _ in step.save}
-        for written, variable in (each for delivery in deliveries for each in _credentials(delivery)):
-            if isinstance(written, FromEnvironment):
-                yield CaseSecret(written, written.variable)
-            elif saved_names.intersection(PLACEHOLDER.findall(written)):
-                yield CaseSecret(written, variable, has_saved_value=True)
-            elif any(len(part) >= SHORTEST for part in literal_parts(written)):
-                yield CaseSecret(written, variable)
+    """Yield the secrets that a case sends. The bundled cases are published, so they have none."""
+    credentials: list[tuple[HeaderText, str]] = []
+    for step in case.steps:
+        if step.delivery is not USUAL:
+            credentials += _credentials(step.delivery)
+    if not credentials or case.path.resolve().is_relative_to(bundled.SUITES):
+        return
+
+    saved_names = _saved_names(case)
+    for written, variable in credentials:
+        if isinstance(written, FromEnvironment):
+            yield CaseSecret(written, written.variable)
+        elif saved_names.intersection(PLACEHOLDER.findall(written)):
+            yield CaseSecret(written, variable, has_saved_value=True)
+        elif any(len(part) >= SHORTEST for part in literal_parts(written)):
+            yield CaseSecret(written, variable)
+
+
+def _saved_names(case: Case) -> set[str]:
+    names: set[str] = set()
+    for step in case.steps:
+        names.update(name for name, _ in step.save)
+    return names
 
 
 def credentials_in_paths(case: Case) -> Iterator[str]:
-    """The values in a query such as ?api_key=..., which a case has written into its `path`."""
+    """Yield the values in a query such as ?api_key=..., which a case has written into its `path`."""
     for step in case.steps:
         yield from _QUERY_CREDENTIAL.findall(step.path)
 
 
 def literal_parts(written: str) -> list[str]:
-    """The text of a key or a header without its placeholders, in pieces."""
+    """Return the pieces of text between the placeholders of a key or a header."""
     pieces = [""]
+    # The split gives text and placeholders' names in turn. The name "$" comes from $$, which is text.
     for index, piece in enumerate(PLACEHOLDER.split(written)):
         is_placeholder = index % 2 == 1 and piece != "$"
         if is_placeholder:
@@ -66,6 +82,7 @@ def literal_parts(written: str) -> list[str]:
 
 
 def read_variable(case: Case, secret: FromEnvironment, environ: Mapping[str, str]) -> str:
+    """Return the value of a case's variable. Raise UsageError if it is unset, or cannot stand in a header."""
     where = f"{case.path}:{case.line}: the variable {secret.variable}"
     value = environ.get(secret.variable, "").strip()
     if not value:
@@ -76,7 +93,7 @@ def read_variable(case: Case, secret: FromEnvironment, environ: Mapping[str, str
 
 
 def _credentials(delivery: Delivery) -> Iterator[tuple[HeaderText, str]]:
-    """The key and the header values that may be secret, each with the variable that would stand for it."""
+    """Yield the key and the header values that may be secret, each with the variable that would stand for it."""
     if delivery.key and delivery.key != ANONYMOUS_KEY:
         yield delivery.key, CASE_KEY_VARIABLE
     for name, value in delivery.headers.items():

@@ -9,19 +9,27 @@ from ..text import unknown
 from .loader import Catalogue
 from .steps import Case
 
+_Matcher = Callable[[str], bool]
 
-def split_names(given: Sequence[str], known: Container[str] = ()) -> list[str]:
-    """Each of `given` is one name, or several with commas between them. A `known` name may have a comma itself."""
+
+def split_names(arguments: Sequence[str], known: Container[str] = ()) -> list[str]:
+    """Return the names in an option's arguments, each of which is one name or several with commas between them.
+
+    A `known` name may have a comma itself, and is not split.
+    """
     names = []
-    for text in given:
-        parts = [part.strip() for part in text.split(",") if part.strip()]
-        names += [text] if text in known or not parts else parts
+    for argument in arguments:
+        parts = [part.strip() for part in argument.split(",") if part.strip()]
+        if argument in known or not parts:
+            names.append(argument)
+        else:
+            names.extend(parts)
     return names
 
 
-def clause_ids(catalogue: Catalogue, given: Sequence[str]) -> list[str]:
-    """The clauses that an option names. Raises UsageError for one that does not exist."""
-    ids = split_names(given, catalogue.clauses)
+def clause_ids(catalogue: Catalogue, arguments: Sequence[str]) -> list[str]:
+    """Return the clauses that an option's arguments name. Raise UsageError for one that does not exist."""
+    ids = split_names(arguments, catalogue.clauses)
     for clause in ids:
         if clause not in catalogue.clauses:
             raise UsageError(unknown("clause", clause, catalogue.clauses))
@@ -29,30 +37,43 @@ def clause_ids(catalogue: Catalogue, given: Sequence[str]) -> list[str]:
 
 
 def select(catalogue: Catalogue, clauses: Container[str], keyword: str = "") -> list[Case]:
+    """Return the cases of these clauses whose id, clause or file name matches the `-k` expression, if there is one."""
     cases = [case for case in catalogue.cases.values() if case.clause in clauses]
-    if keyword.strip():
-        matches = _matcher(keyword)
-        return [case for case in cases if matches(f"{case.id} {case.clause} {case.path.name}".lower())]
-    return cases
+    if not keyword.strip():
+        return cases
+    matches = _parse_keyword(keyword)
+    return [case for case in cases if matches(f"{case.id} {case.clause} {case.path.name}".lower())]
 
 
-def _matcher(expression: str) -> Callable[[str], bool]:
-    """pytest's -k grammar: words, `and`, `or`, `not` and brackets. pytest's own parser is private."""
-    quoted = re.sub(r"[^\s()]+", lambda w: w[0] if w[0] in ("and", "or", "not") else f"({w[0].lower()!r})", expression)
+def _parse_keyword(expression: str) -> _Matcher:
+    """Return a test of lower-case text for an expression in pytest's -k grammar: words, `and`, `or`, `not`, brackets.
 
-    def build(node: ast.expr) -> Callable[[str], bool]:
-        match node:
-            case ast.Constant(value=str(word)):
-                return lambda text: word in text
-            case ast.UnaryOp(operand=operand):
-                inner = build(operand)
-                return lambda text: not inner(text)
-            case ast.BoolOp(op=operator, values=values):
-                combine, parts = all if isinstance(operator, ast.And) else any, [build(value) for value in values]
-                return lambda text: combine(part(text) for part in parts)
-        raise SyntaxError
-
+    pytest's own parser is private, so the words are quoted and the result is parsed as Python.
+    """
+    quoted = re.sub(r"[^\s()]+", _quote_word, expression)
+    one_line = " ".join(quoted.split())
     try:
-        return build(ast.parse(" ".join(quoted.split()), mode="eval").body)
+        return _matcher_for(ast.parse(one_line, mode="eval").body)
     except (SyntaxError, RecursionError):
         raise UsageError(f"-k: cannot read {expression!r}; join words with and, or, not and brackets") from None
+
+
+def _quote_word(match: re.Match[str]) -> str:
+    word = match[0]
+    if word in ("and", "or", "not"):
+        return word
+    return f"({word.lower()!r})"  # Without the brackets, Python would join two words in a row into one string.
+
+
+def _matcher_for(node: ast.expr) -> _Matcher:
+    match node:
+        case ast.Constant(value=str(word)):
+            return lambda text: word in text
+        case ast.UnaryOp(operand=operand):
+            negated = _matcher_for(operand)
+            return lambda text: not negated(text)
+        case ast.BoolOp(op=operator, values=operands):
+            combine = all if isinstance(operator, ast.And) else any
+            matchers = [_matcher_for(operand) for operand in operands]
+            return lambda text: combine(matches(text) for matches in matchers)
+    raise SyntaxError

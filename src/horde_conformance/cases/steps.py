@@ -8,16 +8,29 @@ from typing import Any
 from .. import codes
 from ..endpoints import Endpoint
 from .limits import MAX_COPIES
-from .models import Checks, Generator, Need, Outcome, Parallel, Script, Shows, Way, WorkerQueries
+from .models import Checks, Generator, Need, OutcomeWord, Parallel, Script, Shows, Way, WorkerQueries
 from .overlay import Json
 from .paths import root_of
 
 # The parts of an observation that a check can name, with what it takes to see each.
 OBSERVED: dict[str, Need | None] = {
-    **dict.fromkeys(("request", "status", "headers", "text", "reply", "code", "param", "seconds")),
-    **dict.fromkeys(("events", "comments", "stream")),
+    "request": None,
+    "status": None,
+    "headers": None,
+    "text": None,
+    "reply": None,
+    "code": None,
+    "param": None,
+    "seconds": None,
+    "events": None,
+    "comments": None,
+    "stream": None,
     "worker": "native",
-    **dict.fromkeys(("job", "jobs", "passed_over", "progress", "submits"), "own-workers"),
+    "job": "own-workers",
+    "jobs": "own-workers",
+    "passed_over": "own-workers",
+    "progress": "own-workers",
+    "submits": "own-workers",
 }
 
 
@@ -38,20 +51,23 @@ class Aim(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Expected:
-    outcome: Outcome | None
+    """An answer that a step describes: an outcome, checks on the observation, or both."""
+
+    outcome: OutcomeWord | None
     checks: Checks  # By their paths in the observation.
 
     def stated(self, path: str) -> Any:
-        """The one value that it allows at `path`, if any."""
+        """Return the one value that is allowed at `path`, or None if there is no such check."""
         return self.checks.get(path, {}).get("is")
 
     def below(self, root: str) -> Checks:
+        """Return the checks on one part of the observation, such as `worker`."""
         return {path: check for path, check in self.checks.items() if root_of(path) == root}
 
 
 @dataclass(frozen=True, slots=True)
 class FromEnvironment:
-    """`{$env: NAME}`."""
+    """A value that a case takes from an environment variable, written `{$env: NAME}`."""
 
     variable: str
 
@@ -72,12 +88,19 @@ class Delivery:
     first: list[str] = field(default_factory=list)
     answers: list[Script] = field(default_factory=list)
 
+    @property
+    def directs_workers(self) -> bool:
+        """Whether it says which worker is offered the job, or what happens to the job. Only own workers allow that."""
+        return bool(self.first or self.answers or self.abandon)
+
 
 USUAL = Delivery()
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One request of a compiled case, with its controls and the answers that it expects."""
+
     aim: Aim
     endpoint: Endpoint
     method: str
@@ -85,37 +108,43 @@ class Step:
     body: Json | None  # The base request, the shape and the fault.
     raw: str | None
     valid: Json  # The base request and the shape.
-    controls: tuple[Json, ...]  # Those two, with each control's overlay.
+    controls: tuple[Json, ...]  # `valid` with each control's overlay.
     expect: Expected
-    wire: tuple[Expected, ...] = ()  # Any one of these.
-    given: tuple[Expected, ...] = ()  # Likewise.
-    otherwise: str = ""
+    wire: tuple[Expected, ...] = ()  # Upstream answers with one of these. Any other answer is a warning.
+    given: tuple[Expected, ...] = ()  # The answer must meet one of these, or the case is skipped.
+    otherwise: str = ""  # The reason for that skip.
     has_controls: bool = False  # Whether the case wrote any.
-    capped: bool = False
+    capped: bool = False  # Whether the case says `stop: cap`.
     about_model: bool = False  # It may name a model other than the tested one.
-    shaped: bool = False
+    shaped: bool = False  # Whether `valid` has a shape, or is streamed.
     delivery: Delivery = USUAL
-    save: tuple[tuple[str, str], ...] = ()
-    unless: tuple[WorkerQueries, ...] = ()
+    save: tuple[tuple[str, str], ...] = ()  # Names for later steps, each with a path into the reply.
+    unless: tuple[WorkerQueries, ...] = ()  # The step is left out where the pool fits one of these.
 
     @property
     def expectations(self) -> tuple[Expected, ...]:
         return self.expect, *self.wire, *self.given
 
     def names(self, part: str, value: object) -> bool:
-        """Whether the step reckons with this `status` or `code`."""
-        return value is not None and any(each.stated(part) == value for each in self.expectations)
+        """Return whether any of the step's expectations states this value for `status` or `code`."""
+        if value is None:
+            return False
+        return any(expectation.stated(part) == value for expectation in self.expectations)
 
     @property
     def expected_statuses(self) -> list[int]:
         """The statuses that it is after. A 429 or a 5xx among them is an answer, and is not sent again."""
-        return [each.stated("status") for each in self.expectations if self.aim in (Aim.REFUSED, Aim.ANY)]
+        if self.aim not in (Aim.REFUSED, Aim.ANY):
+            return []
+        return [expectation.stated("status") for expectation in self.expectations]
 
     @property
     def is_for_backend(self) -> bool:
-        """Whether a conforming front passes it on."""
-        wanted = [each.stated("code") for each in (self.expect, *self.wire)]
-        return self.capped or self.aim.takes_job or any(isinstance(c, str) and c in codes.BACKEND for c in wanted)
+        """Whether a conforming front passes the request on to the backend."""
+        if self.capped or self.aim.takes_job:
+            return True
+        expected_codes = [expectation.stated("code") for expectation in (self.expect, *self.wire)]
+        return any(isinstance(code, str) and code in codes.BACKEND for code in expected_codes)
 
     @property
     def jobs(self) -> int:
@@ -126,6 +155,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One case that a run can select: a case as written, with one variant, one matrix cell and one shape."""
+
     id: str
     clause: str
     title: str
@@ -139,7 +170,7 @@ class Case:
     shows: Shows | None = None
     alone: bool = False
     generator: Generator | None = None
-    written: Json | None = None  # Of a generated case: its expectations as the file has them.
+    written: Json | None = None  # A generated case keeps its `expect` and `wire` as the file has them.
     # A team has written out its request, so whatever that needs is expected of the front, and is no reason to skip.
     is_literal: bool = False
     skip: str = ""  # Why it cannot run, whatever the target.
@@ -156,5 +187,6 @@ class Case:
     @property
     def needs_model(self) -> bool:
         """Whether it could not be judged on a front without workers."""
-        named = any(step.is_for_backend or step.about_model for step in self.steps)
-        return named or self.generator == "colon-ids"
+        if self.generator == "colon-ids":
+            return True
+        return any(step.is_for_backend or step.about_model for step in self.steps)

@@ -1,6 +1,6 @@
 """Suites: folders of case files with a manifest. The bundled ones have names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -16,40 +16,82 @@ MANIFEST = "_manifest.yaml"
 
 
 def is_case_file(path: Path) -> bool:
-    """Editors and archivers leave hidden files and lock files beside the real ones."""
-    return path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith((".", "~")) and path.name != MANIFEST
+    # Editors and archivers leave hidden files and lock files beside the real ones.
+    is_leftover = path.name.startswith((".", "~"))
+    return path.suffix.lower() in (".yaml", ".yml") and not is_leftover and path.name != MANIFEST
 
 
 def bundled_folders() -> dict[str, Path]:
-    return {DEFAULT: bundled.SUITES} | {
-        BUILTIN + path.parent.name: path.parent for path in bundled.SUITES.glob(f"*/{MANIFEST}")
-    }
+    """Return the folder of each bundled suite, by the suite's name."""
+    folders = {DEFAULT: bundled.SUITES}
+    for manifest_path in bundled.SUITES.glob(f"*/{MANIFEST}"):
+        folder = manifest_path.parent
+        folders[BUILTIN + folder.name] = folder
+    return folders
+
+
+def bundled_manifest(name: str) -> Manifest:
+    manifest = manifest_in(bundled_folders()[name])
+    assert manifest is not None
+    return manifest
 
 
 def manifest_in(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
-    return _read(path.resolve(), path.stat().st_mtime_ns) if path.is_file() else None
+    if not path.is_file():
+        return None
+    return _read_manifest(path.resolve(), path.stat().st_mtime_ns)
 
 
 @cache
-def _read(path: Path, version: int) -> Manifest:
+def _read_manifest(path: Path, modified_ns: int) -> Manifest:
+    """Read a manifest once. `modified_ns` is only part of the cache's key, so that a changed file is read again."""
     return YamlFile(path).validate(Manifest)
 
 
+def distinct_case_files(names: Iterable[str | Path]) -> list[Path]:
+    """Return the case files of all the names. A file that several of them reach is listed once."""
+    by_real_path = {}
+    for name in names:
+        for path in case_files(name):
+            by_real_path[path.resolve()] = path
+    return list(by_real_path.values())
+
+
 def case_files(name: str | Path) -> list[Path]:
-    """Those of a bundled suite, of a folder, or the one that is named."""
-    path = Path(name)
-    if str(name).startswith(BUILTIN):
-        if str(name) not in (folders := bundled_folders()):
-            raise UsageError(unknown("suite", str(name), folders))
-        path = folders[str(name)]
-    if not (found := sorted(files_below(path)) if path.is_dir() else [path]):
+    """Return the case files that a name stands for: those of a bundled suite or of a folder, or the one file."""
+    path = _path_of(name)
+    if not path.is_dir():
+        return [path]
+    files = sorted(files_below(path))
+    if not files:
         raise UsageError(f"{path}: the folder holds no .yaml or .yml file")
-    return found
+    return files
+
+
+def _path_of(name: str | Path) -> Path:
+    text = str(name)
+    if not text.startswith(BUILTIN):
+        return Path(name)
+    folders = bundled_folders()
+    if text not in folders:
+        raise UsageError(unknown("suite", text, folders))
+    return folders[text]
 
 
 def files_below(folder: Path) -> Iterator[Path]:
-    opt_in = [each.parent for each in folder.glob(f"*/**/{MANIFEST}") if (m := manifest_in(each.parent)) and m.opt_in]
+    """Yield the case files at any depth below `folder`, except those of an opt-in suite in a sub-folder."""
+    opt_in_folders = _opt_in_folders_below(folder)
     for path in folder.rglob("*"):
-        if is_case_file(path) and path.is_file() and not any(map(path.is_relative_to, opt_in)):
+        is_opt_in = any(path.is_relative_to(opt_in) for opt_in in opt_in_folders)
+        if is_case_file(path) and path.is_file() and not is_opt_in:
             yield path
+
+
+def _opt_in_folders_below(folder: Path) -> list[Path]:
+    folders = []
+    for manifest_path in folder.glob(f"*/**/{MANIFEST}"):
+        manifest = manifest_in(manifest_path.parent)
+        if manifest and manifest.opt_in:
+            folders.append(manifest_path.parent)
+    return folders

@@ -17,47 +17,66 @@ NATIVE_ONLY = ("dry_run", "operation_key")
 
 @cache
 def openapi() -> Json:
+    """Return our OpenAPI document."""
     return dict(YamlFile(bundled.FIXTURES / "openapi.yaml").data)
 
 
-def properties(schema: str) -> Json:
-    return dict(openapi()["components"]["schemas"][schema]["properties"])
+def properties(schema_name: str) -> Json:
+    """Return the properties of one schema of our OpenAPI document, each with its own schema."""
+    return dict(openapi()["components"]["schemas"][schema_name]["properties"])
 
 
 def fits(schema: Json, value: object) -> bool:
-    """JSON Schema takes 5.0 for an integer, and a front does not."""
-    kinds = schema.get("type", [])
-    fraction = isinstance(value, float) and "integer" in kinds and "number" not in kinds
-    return not fraction and jsonschema_rs.is_valid(schema, value, offline=True)
+    """Return whether `value` is valid under `schema`. JSON Schema takes 5.0 for an integer, and a front does not."""
+    types = schema.get("type", [])
+    takes_only_integers = "integer" in types and "number" not in types
+    if takes_only_integers and isinstance(value, float):
+        return False
+    return jsonschema_rs.is_valid(schema, value, offline=True)
 
 
 def valid_values(schema: Json) -> list[Any]:
-    """The values that a schema names or bounds."""
-    found = {repr(value): value for value in _candidates(schema) if fits(schema, value)}
-    return list(found.values())
+    """Return the distinct valid values that a schema names, has as bounds, or suggests by its type."""
+    by_repr = {repr(value): value for value in _candidates(schema) if fits(schema, value)}
+    return list(by_repr.values())
 
 
 def _candidates(schema: Json) -> Iterator[Any]:
-    yield from (*schema.get("enum", ()), *schema.get("examples", ()))
-    yield from (schema[key] for key in ("const", "default", "minimum", "maximum") if schema.get(key) is not None)
+    """Yield values that may be valid under `schema`."""
+    yield from schema.get("enum", ())
+    yield from schema.get("examples", ())
+    for keyword in ("const", "default", "minimum", "maximum"):
+        if schema.get(keyword) is not None:
+            yield schema[keyword]
     for branch in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
-        yield from _candidates(branch) if isinstance(branch, dict) else ()
-    items = valid_values(schema["items"])[:1] if isinstance(schema.get("items"), dict) else ["word"]
-    plain: Json = {
+        if isinstance(branch, dict):
+            yield from _candidates(branch)
+    yield from _plain_values(schema)
+
+
+def _plain_values(schema: Json) -> Iterator[Any]:
+    """Yield an ordinary value of each type that `schema` allows, and both booleans."""
+    item_schema = schema.get("items")
+    array = valid_values(item_schema)[:1] if isinstance(item_schema, dict) else ["word"]
+    values_by_type: Json = {
         "boolean": [True, False],
         "integer": [1],
         "number": [1],
         "string": ["word"],
-        "array": [items],
+        "array": [array],
         "object": [{}],
     }
-    yield from (value for kind, values in plain.items() if kind in schema.get("type", ()) for value in values)
+    for type_name, values in values_by_type.items():
+        if type_name in schema.get("type", ()):
+            yield from values
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    declared: Json = field(default_factory=dict)
-    missing: frozenset[str] = frozenset()
+    """The options of one front, each with its JSON Schema."""
+
+    declared: Json = field(default_factory=dict)  # Those that case files add under `options`.
+    missing: frozenset[str] = frozenset()  # Those that --without-option names.
 
     @cached_property
     def known(self) -> Json:
@@ -70,17 +89,18 @@ class Vocabulary:
         return without(self.known, *NATIVE_ONLY, *self.missing)
 
     def stand_in(self, name: str) -> str:
-        """The unknown key to use in place of `name`, which a team may have made an option."""
+        """Return the unknown key to use in place of `name`, which a team may have made an option."""
         while name in self.declared and name not in properties("Options"):
             name += "_x"
         return name
 
 
 def is_contract_word(text: str) -> bool:
-    """Whether `text` is a word of our OpenAPI document, such as `only` or `true`. Such a word is no secret."""
+    """Return whether `text` is a word of our OpenAPI document, such as `only` or `true`. Such a word is no secret."""
     return text.lower() in _contract_words()
 
 
 @cache
 def _contract_words() -> set[str]:
-    return set(re.findall(r"\w+", (bundled.FIXTURES / "openapi.yaml").read_text(encoding="utf-8").lower()))
+    document = (bundled.FIXTURES / "openapi.yaml").read_text(encoding="utf-8")
+    return set(re.findall(r"\w+", document.lower()))

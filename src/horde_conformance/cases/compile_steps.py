@@ -1,0 +1,143 @@
+"""Turns the steps of a case as written into the steps that the engine runs."""
+
+from dataclasses import fields
+
+from .. import codes
+from ..endpoints import ROUTES, Endpoint
+from .models import CaseSpec, Expectation, ListedStep, StepSpec, located_steps, repeat_count
+from .overlay import Json, horde_of, models_of, overlay
+from .paths import root_of
+from .steps import USUAL, Aim, Delivery, Expected, FromEnvironment, HeaderText, Step
+
+_DELIVERY_KEYS = {field.name for field in fields(Delivery)}
+
+
+def compile_steps(
+    spec: CaseSpec, base: Json, shape: Json, layers: list[Json], endpoint: Endpoint | None = None
+) -> tuple[Step, ...]:
+    """Return the steps of one case, with each repeat written out.
+
+    A body is the `base` request overlaid with the `shape`, the step's `send`, and the `layers` of the variant and the
+    matrix, in that order. An `endpoint` takes the place of every route that the case names.
+    """
+    steps: list[Step] = []
+    for _, written in located_steps(spec):
+        route = written.route or spec.route or "front"
+        step = _compile_step(written, endpoint or ROUTES[route], base, shape, layers)
+        steps += [step] * repeat_count(written)
+    return tuple(steps)
+
+
+def _compile_step(written: StepSpec, endpoint: Endpoint, base: Json, shape: Json, layers: list[Json]) -> Step:
+    assert written.expect is not None
+    body = overlay(base, shape, written.send, *layers) if _has_json_body(written) else None
+    if body and body.get("stream") is True:  # However the request came to be streamed, its controls are too.
+        shape = shape | {"stream": True}
+    valid = overlay(base, shape) if shape else base
+    return Step(
+        aim=_aim(written, written.expect, endpoint, body),
+        endpoint=endpoint,
+        method=written.method,
+        path=written.path or endpoint.chat_path,
+        body=body,
+        raw=written.raw,
+        valid=valid,
+        controls=_controls(written, valid),
+        expect=_compile_expectation(written.expect, endpoint),
+        wire=_compile_alternatives(written.wire, endpoint) if written.wire else (),
+        given=_compile_alternatives(written.given.any_of, endpoint) if written.given else (),
+        otherwise=written.given.otherwise if written.given else "",
+        has_controls=bool(written.controls),
+        capped=written.stop == "cap",
+        about_model=_may_name_other_model(written, body),
+        shaped=bool(shape),
+        delivery=_delivery(written),
+        save=tuple(written.save.items()),
+        unless=tuple(written.unless) if isinstance(written, ListedStep) else (),
+    )
+
+
+def _has_json_body(written: StepSpec) -> bool:
+    if written.raw is not None:
+        return False
+    return written.method in ("POST", "PUT", "PATCH") or bool(written.send)
+
+
+def _controls(written: StepSpec, valid: Json) -> tuple[Json, ...]:
+    if not written.controls:
+        return (valid,)
+    return tuple(overlay(valid, control) for control in written.controls)
+
+
+def _may_name_other_model(written: StepSpec, body: Json | None) -> bool:
+    if body:
+        return models_of(body) != ["$model"]
+    return written.raw is not None
+
+
+def _delivery(written: StepSpec) -> Delivery:
+    stated_keys = _DELIVERY_KEYS & written.model_fields_set
+    if not stated_keys:
+        return USUAL
+    values: Json = {key: getattr(written, key) for key in stated_keys}
+    values["headers"] = {name: _header_text(value) for name, value in written.headers.items()}
+    values["key"] = _header_text(written.key) if written.key else None
+    return Delivery(**values)
+
+
+def _header_text(written: str | dict[str, str]) -> HeaderText:
+    return written if isinstance(written, str) else FromEnvironment(written["$env"])
+
+
+def _aim(written: StepSpec, expect: Expectation, endpoint: Endpoint, body: Json | None) -> Aim:
+    """Return the kind of answer that a step is after: the outcome that it names, or else what its checks imply."""
+    is_post = written.method == "POST"
+    if expect.outcome == "accepted":
+        job_guard_fits = is_post and written.raw is None and not written.path
+        if not job_guard_fits:
+            return Aim.SERVED if is_post else Aim.ANSWERED
+    if expect.outcome:
+        return Aim[expect.outcome.upper()]
+    if expect.status == 503:
+        return Aim.UNSERVED
+    if _describes_error(expect):
+        return Aim.REFUSED
+    is_dry_run = endpoint.is_backend and horde_of(body).get("dry_run") is True
+    if is_post and not is_dry_run:
+        return Aim.SERVED
+    return Aim.ANSWERED
+
+
+def _describes_error(expect: Expectation) -> bool:
+    if expect.status:
+        return expect.status >= 400
+    return "code" in expect.model_fields_set or "param" in expect.model_fields_set
+
+
+def _compile_alternatives(alternatives: list[Expectation], endpoint: Endpoint) -> tuple[Expected, ...]:
+    return tuple(_compile_expectation(alternative, endpoint) for alternative in alternatives)
+
+
+def _compile_expectation(written: Expectation, endpoint: Endpoint) -> Expected:
+    """Return the expectation with all of its keys as checks on paths of the observation."""
+    stated_keys = written.model_fields_set  # A `code` or a `param` may be stated as null.
+    checks: dict[str, Json] = {}
+    if written.status:
+        checks["status"] = {"is": written.status}
+    if "code" in stated_keys:
+        checks["code"] = {"is": codes.front_name(written.code) if endpoint.is_backend else written.code}
+    if "param" in stated_keys and not endpoint.is_backend:
+        checks["param"] = {"is": written.param}
+    if written.within:
+        checks["seconds"] = {"at_most": written.within}
+    for root in ("reply", "headers", "events", "worker", "job"):
+        for path, check in getattr(written, root).items():
+            checks[_with_lower_case_header(f"{root}.{path}")] = check
+    for path, check in written.observed.items():
+        checks[_with_lower_case_header(path)] = check
+    return Expected(written.outcome, checks)
+
+
+def _with_lower_case_header(path: str) -> str:
+    """Return the path as the observation spells it, where the names of headers are in lower case."""
+    return path.lower() if root_of(path) == "headers" else path
