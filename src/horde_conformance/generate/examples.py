@@ -6,6 +6,7 @@ import string
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from schemathesis import GenerationMode
 
 from ..cases.models import Generator
-from ..cases.overlay import Json
+from ..cases.overlay import Json, without
 from ..cases.values import literal
 from ..cases.vocabulary import Vocabulary, properties
 from .kinds import control_for
@@ -35,33 +36,38 @@ _WORDS = st.text(_ALPHABET, max_size=80) | st.text(string.ascii_lowercase + "_",
 def draw(
     generators: list[Generator], vocabulary: Vocabulary, seed: int, count: int, cancelled: threading.Event
 ) -> dict[Generator, list[Json]]:
+    """Return the examples of each generator, or nothing at all if the run is `cancelled` meanwhile."""
     with tempfile.TemporaryDirectory() as home:
-        set_hypothesis_home_dir(home)
+        set_hypothesis_home_dir(home)  # Hypothesis would leave a folder in the working directory.
         try:
             source = Source(vocabulary, seed, count, cancelled)
-            return {name: _own(name, _GENERATORS[name](source), vocabulary) for name in generators}
+            return {generator: _examples_of(generator, source) for generator in generators}
         except Cancelled:
             return {}
         finally:
             set_hypothesis_home_dir(None)
 
 
-def _own(generator: Generator, examples: Iterable[Json], vocabulary: Vocabulary) -> list[Json]:
-    """The distinct examples that have the generator's fault and no other."""
-    return list(
-        {json.dumps(send): send for send in examples if control_for(generator, send, vocabulary) is not None}.values()
-    )
+def _examples_of(generator: Generator, source: Source) -> list[Json]:
+    """Return a generator's distinct examples, without those that lack its fault or have another by chance."""
+    by_json = {}
+    for example in _GENERATORS[generator](source):
+        if control_for(generator, example, source.vocabulary) is not None:
+            by_json[json.dumps(example)] = example
+    return list(by_json.values())
 
 
 def _near_misses(word: str) -> list[str]:
+    """Return likely misspellings of a snake_case word."""
     head, *tail = word.split("_")
+    camel_case = head + "".join(part.title() for part in tail)
     return [
         word[:-1],
         word[1:],
         word + "s",
         word + "2",
         word.title(),
-        head + "".join(map(str.title, tail)),
+        camel_case,
         word.replace("_", "-"),
         "_" + word,
         "no_" + word,
@@ -69,97 +75,141 @@ def _near_misses(word: str) -> list[str]:
 
 
 def _edits(words: Iterable[str]) -> st.SearchStrategy[str]:
-    """One of `words` with a character inserted, replaced or removed."""
+    """Return a strategy for one of `words` with a character inserted, replaced or removed."""
 
-    def edit(word: str, place: int, cut: int, text: str) -> str:
-        place %= len(word)
-        return word[:place] + text + word[place + cut :]
+    def edit(word: str, position: int, cut_length: int, inserted: str) -> str:
+        position %= len(word)
+        return word[:position] + inserted + word[position + cut_length :]
 
-    return st.builds(
-        edit, st.sampled_from(list(words)), st.integers(0, 30), st.integers(0, 1), st.text(_ALPHABET, max_size=1)
-    )
-
-
-def _beside(neighbours: list[Json], faults: Iterable[Json]) -> Iterator[Json]:
-    """Each fault among a valid object's keys, at a place that moves. Every fourth valid object is streamed."""
-    for index, (fault, (place, horde)) in enumerate(zip(faults, itertools.cycle(enumerate(neighbours)), strict=False)):
-        items = [(key, value) for key, value in horde.items() if key not in fault]
-        cut = len(items) - index % (len(items) + 1)
-        yield {"horde": dict([*items[:cut], *fault.items(), *items[cut:]])} | (
-            {"stream": True} if place % 4 == 3 else {}
-        )
+    positions = st.integers(0, 30)
+    cut_lengths = st.integers(0, 1)
+    insertions = st.text(_ALPHABET, max_size=1)
+    return st.builds(edit, st.sampled_from(list(words)), positions, cut_lengths, insertions)
 
 
-def _distinct(objects: list[Json]) -> list[Json]:
-    """As a fault's neighbours, the ends of a range are all alike: keep each option alone, and each new choice."""
-    kept, seen = [], set[object]()
-    for horde in objects:
+def _among_valid_options(valid_hordes: list[Json], faults: Iterable[Json]) -> Iterator[Json]:
+    """Yield an example for each fault, with its keys among those of the next valid `horde` object.
+
+    The valid objects are used round and round, and every fourth of them is streamed.
+    """
+    if not valid_hordes:
+        return
+    for fault_index, fault in enumerate(faults):
+        horde_index = fault_index % len(valid_hordes)
+        example: Json = {"horde": _with_fault(valid_hordes[horde_index], fault, fault_index)}
+        if horde_index % 4 == 3:
+            example["stream"] = True
+        yield example
+
+
+def _with_fault(horde: Json, fault: Json, offset: int) -> Json:
+    """Return `horde` with the fault's keys put in `offset` places before its end, wrapping round at its start."""
+    options = list(without(horde, *fault).items())
+    position = len(options) - offset % (len(options) + 1)
+    return dict([*options[:position], *fault.items(), *options[position:]])
+
+
+def _distinct_neighbours(hordes: list[Json]) -> list[Json]:
+    """Return the `horde` objects that have a single option, or an option or a choice that no earlier one has.
+
+    Beside a fault, the ends of a range are all alike. So only booleans and words count as different choices.
+    """
+    distinct = []
+    earlier_choices: set[tuple[str, object]] = set()
+    for horde in hordes:
         choices = {(key, value if isinstance(value, bool | str) else None) for key, value in horde.items()}
-        kept += [horde] if len(horde) == 1 or choices - seen else []
-        seen |= choices
-    return kept
+        has_new_choice = not choices <= earlier_choices
+        if len(horde) == 1 or has_new_choice:
+            distinct.append(horde)
+        earlier_choices |= choices
+    return distinct
 
 
 def _valid_options(source: Source) -> Iterator[Json]:
-    for objects in source.valid:
-        yield from _beside(objects, [{}] * len(objects))
+    for hordes in (source.boundary_options, source.random_options):
+        no_faults: list[Json] = [{} for _ in hordes]
+        yield from _among_valid_options(hordes, no_faults)
 
 
 def _unknown_keys(source: Source) -> Iterator[Json]:
-    for key, schema in source.vocabulary.known.items():
-        value = ["$worker"] if "items" in schema else schema.get("default", 1000)
-        yield from ({"horde": {miss: value}} for miss in _near_misses(key))
-    yield from ({"horde": {key: True}} for key in ("a", " ", "k" * 300, "only\n", "__dict__", "null", "a.b", "a:b"))
-    pairs = source.sample(st.tuples(_WORDS | _edits(source.vocabulary.known), _VALUES))
-    yield from _beside(source.valid[1], ({key: value} for key, value in pairs))
+    for option, schema in source.vocabulary.known.items():
+        plausible_value = ["$worker"] if "items" in schema else schema.get("default", 1000)
+        for key in _near_misses(option):
+            yield {"horde": {key: plausible_value}}
+    for key in ("a", " ", "k" * 300, "only\n", "__dict__", "null", "a.b", "a:b"):
+        yield {"horde": {key: True}}
+
+    keys = _WORDS | _edits(source.vocabulary.known)
+    faults = [{key: value} for key, value in source.sample(st.tuples(keys, _VALUES))]
+    yield from _among_valid_options(source.random_options, faults)
 
 
 def _both_lists(source: Source) -> Iterator[Json]:
-    boundary, random = _distinct(source.valid[0]), source.valid[1]
-    yield from _beside(boundary, [{"only": ["$worker"], "ignore": ["$other_worker"]}] * len(boundary))
+    neighbours = _distinct_neighbours(source.boundary_options)
+    both_lists = {"only": ["$worker"], "ignore": ["$other_worker"]}
+    yield from _among_valid_options(neighbours, [both_lists] * len(neighbours))
+
     ids = st.lists(st.sampled_from(WORKER_IDS), min_size=1, max_size=5, unique=True)
-    yield from _beside(random, source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids})))
+    faults = source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids}))
+    yield from _among_valid_options(source.random_options, faults)
 
 
 def _colon_ids(source: Source) -> Iterator[Json]:
-    for key in source.vocabulary.offered:
-        yield {"model": f"$model:{key}"}
+    for option in source.vocabulary.offered:
+        yield {"model": f"$model:{option}"}
     for model in ("::", "a:b", "$model :", "$model/:", "$model:$model", "$model:\u00e9", f"$model-{'x' * 80}:free"):
         yield {"model": model}
-    for before, after, streamed in source.sample(st.tuples(st.just("$model") | _ID_TEXT, _ID_TEXT, st.booleans())):
-        yield {"model": f"{before}:{after}"} | ({"stream": True} if streamed else {})
+
+    prefixes = st.just("$model") | _ID_TEXT
+    for prefix, suffix, streamed in source.sample(st.tuples(prefixes, _ID_TEXT, st.booleans())):
+        example: Json = {"model": f"{prefix}:{suffix}"}
+        if streamed:
+            example["stream"] = True
+        yield example
 
 
-def _native_key(key: str) -> Callable[[Source], Iterator[Json]]:
-    def examples(source: Source) -> Iterator[Json]:
-        boundary, random = _distinct(source.valid[0]), source.valid[1]
-        values = itertools.islice(itertools.cycle(_EDGE_VALUES), len(boundary))
-        yield from _beside(boundary, ({key: value} for value in values))
-        yield from _beside(random, ({key: value} for value in source.sample(_VALUES)))
+def _native_only_key(key: str, source: Source) -> Iterator[Json]:
+    neighbours = _distinct_neighbours(source.boundary_options)
+    edge_values = itertools.islice(itertools.cycle(_EDGE_VALUES), len(neighbours))
+    yield from _among_valid_options(neighbours, [{key: value} for value in edge_values])
 
-    return examples
+    faults = [{key: value} for value in source.sample(_VALUES)]
+    yield from _among_valid_options(source.random_options, faults)
 
 
 def _unknown_choices(source: Source) -> Iterator[Json]:
-    choices = {
-        key: [w for w in schema.get("enum", ()) if w and isinstance(w, str)]
-        for key, schema in source.vocabulary.offered.items()
-    }
-    choices = {key: words for key, words in choices.items() if words}
-    for key, words in choices.items():
-        yield from ({"horde": {key: literal(miss)}} for word in words for miss in _near_misses(word)[:4])
+    choices = _choices_by_option(source.vocabulary)
     if not choices:
         return
-    texts = _WORDS | _edits(itertools.chain(*choices.values()))
-    pairs = source.sample(st.tuples(st.sampled_from(list(choices)), texts))
-    yield from _beside(source.valid[1], ({key: literal(text)} for key, text in pairs))
+    for option, words in choices.items():
+        for word in words:
+            for near_miss in _near_misses(word)[:4]:
+                yield {"horde": {option: literal(near_miss)}}
+
+    options = st.sampled_from(list(choices))
+    texts = _WORDS | _edits(itertools.chain.from_iterable(choices.values()))
+    faults = [{option: literal(text)} for option, text in source.sample(st.tuples(options, texts))]
+    yield from _among_valid_options(source.random_options, faults)
+
+
+def _choices_by_option(vocabulary: Vocabulary) -> dict[str, list[str]]:
+    """Return the words of each offered option that has words in its `enum`."""
+    choices = {}
+    for option, schema in vocabulary.offered.items():
+        words = [choice for choice in schema.get("enum", ()) if choice and isinstance(choice, str)]
+        if words:
+            choices[option] = words
+    return choices
 
 
 def _wrong_types(source: Source) -> Iterator[Json]:
     for horde in source.boundary("/horde", GenerationMode.NEGATIVE):
-        yield from ({"horde": {key: literal(value)}} for key, value in horde.items())
-    pairs = source.sample(st.tuples(st.sampled_from(list(source.vocabulary.offered)), _VALUES))
-    yield from _beside(source.valid[1], ({key: value} for key, value in pairs))
+        for option, value in horde.items():
+            yield {"horde": {option: literal(value)}}
+
+    options = st.sampled_from(list(source.vocabulary.offered))
+    faults = [{option: value} for option, value in source.sample(st.tuples(options, _VALUES))]
+    yield from _among_valid_options(source.random_options, faults)
 
 
 def _valid_parameters(source: Source) -> Iterator[Json]:
@@ -169,10 +219,12 @@ def _valid_parameters(source: Source) -> Iterator[Json]:
 
 def _invalid_parameters(source: Source) -> Iterator[Json]:
     for body in source.boundary("/parameters", GenerationMode.NEGATIVE):
-        yield from ({key: literal(value)} for key, value in body.items())
-    yield from (
-        {key: value} for key, value in source.sample(st.tuples(st.sampled_from([*properties("Parameters")]), _VALUES))
-    )
+        for parameter, value in body.items():
+            yield {parameter: literal(value)}
+
+    parameters = st.sampled_from(list(properties("Parameters")))
+    for parameter, value in source.sample(st.tuples(parameters, _VALUES)):
+        yield {parameter: value}
 
 
 _GENERATORS: dict[Generator, Callable[[Source], Iterator[Json]]] = {
@@ -180,8 +232,8 @@ _GENERATORS: dict[Generator, Callable[[Source], Iterator[Json]]] = {
     "unknown-keys": _unknown_keys,
     "both-lists": _both_lists,
     "colon-ids": _colon_ids,
-    "dry-run": _native_key("dry_run"),
-    "operation-key": _native_key("operation_key"),
+    "dry-run": partial(_native_only_key, "dry_run"),
+    "operation-key": partial(_native_only_key, "operation_key"),
     "unknown-choices": _unknown_choices,
     "wrong-types": _wrong_types,
     "valid-parameters": _valid_parameters,

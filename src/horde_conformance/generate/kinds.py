@@ -7,31 +7,66 @@ from ..cases.vocabulary import Vocabulary, fits, properties
 
 
 def control_for(generator: Generator, send: Json, vocabulary: Vocabulary) -> Json | None:
-    """`send` without its fault; None unless it has the generator's fault and no other."""
-    if any(name not in DISCOVERED for name, _ in names_in(send)):
+    """Return the control for an example, which is an overlay without its fault. An empty one is the base request.
+
+    Return None unless `send` has the generator's fault and no other. The `valid-` generators allow no fault at all.
+    """
+    has_unknown_placeholder = any(name not in DISCOVERED for name, _ in names_in(send))
+    if has_unknown_placeholder:
         return None
+
     if generator == "colon-ids":
-        return {} if ":" in send.get("model", "") else None
-    if generator.endswith("-parameters"):
-        schemas = properties("Parameters")
-        known = bool(send) and send.keys() <= schemas.keys() and None not in send.values()
-        valid = known and all(fits(schemas[key], value) for key, value in send.items())
-        return {} if known and valid == (generator == "valid-parameters") else None
+        belongs = ":" in send.get("model", "")
+    elif generator == "valid-parameters":
+        belongs = _has_only_parameters(send) and _are_valid_parameters(send)
+    elif generator == "invalid-parameters":
+        belongs = _has_only_parameters(send) and not _are_valid_parameters(send)
+    elif generator == "valid-options":
+        belongs = _are_valid_options(horde_of(send), vocabulary)
+    else:
+        return _without_faulty_options(generator, horde_of(send), vocabulary)
+    return {} if belongs else None
 
-    horde = horde_of(send)
-    faults = [key for key in horde if _fault(key, horde, vocabulary) == generator]
-    rest = without(horde, *faults)
-    if any(_fault(key, rest, vocabulary) for key in rest) or bool(faults) == (generator == "valid-options"):
+
+def _has_only_parameters(send: Json) -> bool:
+    """Return whether `send` sets at least one parameter, nothing else, and none to null."""
+    if not send or None in send.values():
+        return False
+    return send.keys() <= properties("Parameters").keys()
+
+
+def _are_valid_parameters(send: Json) -> bool:
+    schemas = properties("Parameters")
+    return all(fits(schemas[key], value) for key, value in send.items())
+
+
+def _are_valid_options(horde: Json, vocabulary: Vocabulary) -> bool:
+    return not any(_fault_of(key, horde, vocabulary) for key in horde)
+
+
+def _without_faulty_options(generator: Generator, horde: Json, vocabulary: Vocabulary) -> Json | None:
+    """Return an overlay of the options without the generator's fault. Return None unless that is the only fault."""
+    faulty_keys = [key for key in horde if _fault_of(key, horde, vocabulary) == generator]
+    other_options = without(horde, *faulty_keys)
+    if not faulty_keys or not _are_valid_options(other_options, vocabulary):
         return None
-    return {"horde": rest} if rest and faults else {}
+    return {"horde": other_options} if other_options else {}
 
 
-def _fault(key: str, horde: Json, vocabulary: Vocabulary) -> str | None:
-    """The generator whose kind of fault this key is, if it is one."""
+def _fault_of(key: str, horde: Json, vocabulary: Vocabulary) -> str | None:
+    """Return what is wrong with one key of `horde`, as the name of the generator for that fault, or None."""
     if key not in vocabulary.known:
         return "unknown-keys"
-    if (schema := vocabulary.offered.get(key)) is None:
-        return "missing" if key in vocabulary.missing else key.replace("_", "-")
-    if not fits(schema, horde[key]):
-        return "unknown-choices" if "enum" in schema and isinstance(horde[key], str) else "wrong-types"
-    return "both-lists" if key == "ignore" and horde.get("only") and horde[key] else None
+    if key in vocabulary.missing:
+        return "missing"  # No generator has this fault, so the example is dropped.
+    if key not in vocabulary.offered:
+        return key.replace("_", "-")  # Each native-only key has a generator that is named after it.
+
+    schema = vocabulary.offered[key]
+    value = horde[key]
+    if not fits(schema, value):
+        is_choice = "enum" in schema and isinstance(value, str)
+        return "unknown-choices" if is_choice else "wrong-types"
+    if key == "ignore" and value and horde.get("only"):
+        return "both-lists"
+    return None

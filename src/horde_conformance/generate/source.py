@@ -16,14 +16,16 @@ from ..cases.vocabulary import Vocabulary, openapi, properties
 T = TypeVar("T")
 
 WORKER_IDS = ["$worker", "$other_worker", *(f"00000000-0000-4000-8000-0000000000b{digit}" for digit in range(6))]
-_LISTS = ("only", "ignore")
+_WORKER_LISTS = ("only", "ignore")
 
 
 class Cancelled(BaseException):
-    """The run has ended."""
+    """The run has ended. This is no Exception, or Hypothesis would take it for a failing example."""
 
 
 class Source:
+    """Draws values for the generators. Every draw starts from the same seed, so none depends on another."""
+
     def __init__(self, vocabulary: Vocabulary, seed: int, count: int, cancelled: threading.Event) -> None:
         self.vocabulary = vocabulary
         self._seed = seed
@@ -32,6 +34,7 @@ class Source:
         self._schema = schemathesis.openapi.from_dict(_document(vocabulary), config=schemathesis.Config())
 
     def sample(self, strategy: SearchStrategy[T]) -> list[T]:
+        """Return up to `count` values of a strategy. Hypothesis draws only for a test, so this runs one."""
         drawn: list[T] = []
 
         @hypothesis.seed(self._seed)
@@ -53,50 +56,73 @@ class Source:
         return drawn
 
     def boundary(self, path: str, mode: GenerationMode) -> list[Json]:
-        """Objects at the edges of their keys' schemas: just inside them, or just outside."""
-        operation, config = self._schema[path]["POST"], self._schema.config.generation
+        """Return objects at the edges of their keys' schemas: just inside them, or just outside, as `mode` says."""
+        operation = self._schema[path]["POST"]
+        config = self._schema.config.generation
         cases = self._schema.iter_coverage_cases(operation, generation_modes=[mode], generation_config=config)
         return [case.body for case in cases if isinstance(case.body, dict)]
 
     def random(self, path: str) -> list[Json]:
-        return [
-            case.body for case in self.sample(self._schema[path]["POST"].as_strategy()) if isinstance(case.body, dict)
-        ]
+        """Return random objects that are valid under their keys' schemas."""
+        operation = self._schema[path]["POST"]
+        cases = self.sample(operation.as_strategy())
+        return [case.body for case in cases if isinstance(case.body, dict)]
 
     @cached_property
-    def valid(self) -> tuple[list[Json], list[Json]]:
-        """Valid `horde` objects: those at the boundary, and random ones."""
-        return _mended(self.boundary("/horde", GenerationMode.POSITIVE)), _mended(self.random("/horde"))
+    def boundary_options(self) -> list[Json]:
+        """Valid `horde` objects at the edges of the options' schemas."""
+        return _made_valid(self.boundary("/horde", GenerationMode.POSITIVE))
+
+    @cached_property
+    def random_options(self) -> list[Json]:
+        """Valid `horde` objects, drawn at random."""
+        return _made_valid(self.random("/horde"))
 
 
-def _mended(objects: list[Json]) -> list[Json]:
-    """Put worker ids in the lists, keep each of two lists in turn, and write 5.0 as 5."""
-    mended = []
-    for index, horde in enumerate(objects):
-        spare = [_LISTS[index % 2]] if {*_LISTS} <= horde.keys() else []
-        mended.append({key: _value(key, value) for key, value in without(horde, *spare).items()})
-    return mended
+def _made_valid(hordes: list[Json]) -> list[Json]:
+    """Return `horde` objects that fit the options' schemas, changed so that a front takes them too."""
+    valid = []
+    for index, horde in enumerate(hordes):
+        has_both_lists = all(key in horde for key in _WORKER_LISTS)
+        if has_both_lists:  # They conflict, so drop each of them in turn.
+            horde = without(horde, _WORKER_LISTS[index % 2])
+        valid.append({key: _valid_value(key, value) for key, value in horde.items()})
+    return valid
 
 
-def _value(key: str, value: Any) -> object:
-    if key in _LISTS:
+def _valid_value(key: str, value: Any) -> object:
+    """Return a drawn value with worker ids in a list of workers, 5 for 5.0, and its dollar signs escaped."""
+    if key in _WORKER_LISTS:
         return WORKER_IDS[: len(value)]
-    return int(value) if isinstance(value, float) and value.is_integer() else literal(value)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return literal(value)
 
 
 def _document(vocabulary: Vocabulary) -> Json:
-    """The options and the parameters, each as a body of its own."""
-    bodies = {"/horde": vocabulary.offered, "/parameters": properties("Parameters")}
-    paths = {}
-    for path, keys in bodies.items():
-        narrowed = {key: _narrowed(schema) for key, schema in keys.items()}
-        schema = {"type": "object", "additionalProperties": False, "properties": narrowed}
-        body = {"required": True, "content": {"application/json": {"schema": schema}}}
-        paths[path] = {"post": {"requestBody": body, "responses": {"200": {"description": "The engine sends it."}}}}
-    return {key: openapi()[key] for key in ("openapi", "info")} | {"paths": paths}
+    """Return an OpenAPI document to draw from. /horde takes the options, and /parameters the parameters."""
+    return {
+        "openapi": openapi()["openapi"],
+        "info": openapi()["info"],
+        "paths": {
+            "/horde": _path_item(vocabulary.offered),
+            "/parameters": _path_item(properties("Parameters")),
+        },
+    }
+
+
+def _path_item(schemas: Json) -> Json:
+    """Return an OpenAPI path item whose POST takes an object with these keys."""
+    narrowed = {key: _narrowed(schema) for key, schema in schemas.items()}
+    body_schema = {"type": "object", "additionalProperties": False, "properties": narrowed}
+    body = {"required": True, "content": {"application/json": {"schema": body_schema}}}
+    return {"post": {"requestBody": body, "responses": {"200": {"description": "The engine sends it."}}}}
 
 
 def _narrowed(schema: Json) -> Json:
-    """To values that the backend takes too. The ADR is silent on null, and examples would lean on a default."""
-    kinds = {"type": schema["type"][0]} if isinstance(schema.get("type"), list) else {}
-    return {**without(schema, "default"), **kinds, **schema.get("x-generate", {})}
+    """Return a key's schema narrowed, by its `x-generate`, to values that the backend takes too."""
+    narrowed = without(schema, "default")  # Examples would lean on a default.
+    if isinstance(schema.get("type"), list):  # Keep the first type and drop null, on which the ADR is silent.
+        narrowed["type"] = schema["type"][0]
+    narrowed.update(schema.get("x-generate", {}))
+    return narrowed
