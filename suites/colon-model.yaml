@@ -1,16 +1,17 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 anchors:
-  - &not-found
+  - &model-not-found
     clause: colon-model
     expect: {status: 404, code: model_not_found}
     wire: {param: model}
-  - &in-models
-    <<: *not-found
+  - &entry-not-found
+    clause: colon-model
     send: {model: $omit}
     controls: [{model: $omit, models: [$model]}]
+    expect: {status: 404, code: model_not_found}
 
 cases:
-  - <<: *not-found
+  - <<: *model-not-found
     id: colon-suffix
     title: A variant suffix on a served model is 404, streamed or not.
     variants:
@@ -19,7 +20,7 @@ cases:
       empty: {model: "$model:"}
     matrix: {stream: [false, true]}
 
-  - <<: *not-found
+  - <<: *model-not-found
     id: colon-any-suffix
     title: No suffix is a preset, whether it is OpenRouter's, an option's name or anything else.
     variants:
@@ -36,7 +37,7 @@ cases:
       spaced: {model: "$model: free"}
       unheard-of: {model: "$model:q-7_x.z"}
 
-  - <<: *not-found
+  - <<: *model-not-found
     id: colon-position
     title: The colon counts wherever it stands, and however often.
     variants:
@@ -49,25 +50,25 @@ cases:
       two-suffixes: {model: "$model:free:nitro"}
       unknown-base: {model: "no-such-model:free"}
 
-  - <<: *not-found
+  - <<: *model-not-found
     id: colon-listed
     title: A listed id with a colon is 404 too.
     send: {model: $colon_model}
     matrix: {stream: [false, true]}
 
-  - <<: *not-found
+  - <<: *model-not-found
     id: colon-with-options
     title: Options beside it change nothing.
     send: {model: "$model:free", horde: {trusted_workers: true}}
     shapes: [plain, tools]
     controls: [{}, {horde: {trusted_workers: true}}]
 
-  - <<: *not-found
+  - <<: *model-not-found
     id: colon-escaped
     title: A colon written as a JSON escape is a colon.
     raw: '{"model": "$model\u003afree", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}'
 
-  - <<: *in-models
+  - <<: *entry-not-found
     id: colon-in-models-first
     title: A colon in the first entry of models is 404.
     variants:
@@ -75,7 +76,7 @@ cases:
       before-valid: {models: ["$model:free", $model]}
     wire: {param: "models[0]"}
 
-  - <<: *in-models
+  - <<: *entry-not-found
     id: colon-in-models-second
     title: So is one after a valid entry, which must not serve as a fallback.
     variants:
@@ -84,7 +85,7 @@ cases:
       streamed: {models: [$model, "$model:free"], stream: true}
     wire: {param: "models[1]"}
 
-  - <<: *in-models
+  - <<: *entry-not-found
     id: colon-in-models-later
     title: And one in the middle or at the end of a longer list.
     variants:

@@ -1,28 +1,33 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # What best_effort waives. For each case, some of our own workers declare less than usual.
 anchors:
-  - &waived
+  - &waived-by-best-effort
     clause: conformance
     title: A worker without the guarantee gets the job under best_effort, and not under strict, stated or not.
     steps:
-      - {send: &lax {horde: {conformance: best_effort}}, first: [$lax], expect: {worker: {id: $lax}}}
-      - &passed-over {controls: [*lax], expect: {worker: {id: {not: $lax}}}}
-      - {<<: *passed-over, send: {horde: {conformance: strict}}}
-  - &tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
+      - send: {horde: {conformance: best_effort}}
+        first: [$lax]
+        expect: {worker: {id: $lax}}
+      - controls: [{horde: {conformance: best_effort}}]
+        expect: {worker: {id: {not: $lax}}}
+      - send: {horde: {conformance: strict}}
+        controls: [{horde: {conformance: best_effort}}]
+        expect: {worker: {id: {not: $lax}}}
+  - &greet-tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
 
 cases:
-  - <<: *waived
+  - <<: *waived-by-best-effort
     id: waives-overflow-refusal
     workers: {lax: {declares: {lacks: [prompt_overflow_refused]}}}
     shapes: [plain, stream, models, tools]
 
-  - <<: *waived
+  - <<: *waived-by-best-effort
     id: waives-tool-choice
     workers: {lax: {declares: {lacks: [tool_choice_enforced]}}}
     shapes:
-      required: {tools: *tools, tool_choice: required}
+      required: {tools: *greet-tools, tool_choice: required}
 
-  - <<: *waived
+  - <<: *waived-by-best-effort
     id: waives-schema
     workers: {lax: {declares: {lacks: [structured_output_enforced]}}}
     shapes:
@@ -38,15 +43,15 @@ cases:
     clause: conformance
     title: Where no worker has the guarantee, strict is not served and best_effort is.
     workers: {everyone: {count: all, declares: {lacks: [prompt_overflow_refused]}}}
-    controls: [*lax]
+    controls: [{horde: {conformance: best_effort}}]
     expect: unserved
-    wire: &gap {status: 404, code: no_worker_supports_features}
+    wire: {status: 404, code: no_worker_supports_features}
 
   - id: best-effort-keeps-features
     clause: conformance
     title: best_effort waives no feature.
     workers: {everyone: {count: all, declares: {lacks: [tools]}}}
-    send: {<<: *lax, tools: *tools}
-    controls: [*lax]
+    send: {horde: {conformance: best_effort}, tools: *greet-tools}
+    controls: [{horde: {conformance: best_effort}}]
     expect: unserved
-    wire: *gap
+    wire: {status: 404, code: no_worker_supports_features}

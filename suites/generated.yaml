@@ -6,7 +6,7 @@ cases:
     title: Any other key is refused, near misses of real ones included.
     generate: unknown-keys
     expect: refused
-    wire: &unsupported {status: 400, code: UnsupportedChatParameter}
+    wire: {status: 400, code: UnsupportedChatParameter}
 
   - id: generated-both-lists
     clause: only-ignore
@@ -26,14 +26,14 @@ cases:
     title: dry_run is refused with any value and any neighbours.
     generate: dry-run
     expect: refused
-    wire: *unsupported
+    wire: {status: 400, code: UnsupportedChatParameter}
 
   - id: generated-operation-key
     clause: public-operation-key
     title: So is operation_key.
     generate: operation-key
     expect: refused
-    wire: *unsupported
+    wire: {status: 400, code: UnsupportedChatParameter}
 
   - id: generated-valid-options
     clause: options-accepted
@@ -46,11 +46,11 @@ cases:
     title: Any text that is not one of an option's choices is refused.
     generate: unknown-choices
     expect: refused
-    wire: &bad-request {status: 400, code: BadRequest}
+    wire: {status: 400, code: BadRequest}
 
   - id: generated-wrong-types
     clause: option-values
     title: Upstream refuses any value of the wrong type or range. The ADR does not ask for that.
     generate: wrong-types
     expect: any
-    wire: *bad-request
+    wire: {status: 400, code: BadRequest}

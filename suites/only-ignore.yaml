@@ -1,14 +1,14 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 anchors:
-  - &conflict
+  - &lists-conflict
     clause: only-ignore
     controls:
       - {horde: {only: [$worker]}}
       - {horde: {ignore: [$other_worker]}}
     expect: refused
     wire: {status: 400, code: ChatRequestConflict, param: horde.ignore}
-  - &both {only: [$worker], ignore: [$other_worker]}
-  - &six
+  - &both-lists {only: [$worker], ignore: [$other_worker]}
+  - &six-ids
     - 00000000-0000-4000-8000-0000000000a1
     - 00000000-0000-4000-8000-0000000000a2
     - 00000000-0000-4000-8000-0000000000a3
@@ -17,14 +17,14 @@ anchors:
     - 00000000-0000-4000-8000-0000000000a6
 
 cases:
-  - <<: *conflict
+  - <<: *lists-conflict
     id: only-with-ignore
     title: The two lists together are refused.
     native_clause: native-vocabulary
-    send: {horde: *both}
+    send: {horde: *both-lists}
     shapes: [plain, tools]  # The other two have cases of their own, below.
 
-  - <<: *conflict
+  - <<: *lists-conflict
     id: only-with-ignore-lists
     title: Their order, their size and their overlap do not matter.
     variants:
@@ -36,12 +36,12 @@ cases:
       unknown-ignored: {horde: {only: [$worker], ignore: [$unknown_worker]}}
       unknown-only: {horde: {only: [$unknown_worker], ignore: [$other_worker]}}
 
-  - <<: *conflict
+  - <<: *lists-conflict
     id: only-with-ignore-long
     title: Nor does a list longer than the five ids that upstream keeps.
     variants:
-      only: {horde: {only: *six, ignore: [$other_worker]}}
-      ignore: {horde: {only: [$worker], ignore: *six}}
+      only: {horde: {only: *six-ids, ignore: [$other_worker]}}
+      ignore: {horde: {only: [$worker], ignore: *six-ids}}
 
   - id: only-with-ignore-empty  # The ADR leaves a front free to read an empty list as omitted.
     clause: only-ignore
@@ -52,14 +52,14 @@ cases:
     expect: any
     wire: {status: 400, code: BadRequest}
 
-  - <<: *conflict
+  - <<: *lists-conflict
     id: only-with-ignore-beside
     title: Other options do not hide the conflict.
     variants:
       between: {horde: {only: [$worker], trusted_workers: true, ignore: [$other_worker]}}
-      before: {horde: {availability_mode: fail_fast, <<: *both}}
-      after: {horde: {<<: *both, conformance: best_effort}}
-      guards-off: {horde: {<<: *both, openai_guards: false}}
+      before: {horde: {availability_mode: fail_fast, <<: *both-lists}}
+      after: {horde: {<<: *both-lists, conformance: best_effort}}
+      guards-off: {horde: {<<: *both-lists, openai_guards: false}}
     controls:
       - horde:
           only: [$worker]
@@ -69,15 +69,15 @@ cases:
           openai_guards: false
       - {horde: {ignore: [$other_worker]}}
 
-  - <<: *conflict
+  - <<: *lists-conflict
     id: only-with-ignore-streamed
     title: A streamed request is refused before the stream starts.
-    send: {stream: true, horde: *both}
+    send: {stream: true, horde: *both-lists}
 
-  - <<: *conflict
+  - <<: *lists-conflict
     id: only-with-ignore-with-models
     title: Naming the model through models changes nothing.
-    send: {model: $omit, models: [$model], horde: *both}
+    send: {model: $omit, models: [$model], horde: *both-lists}
     controls:
       - {model: $omit, models: [$model], horde: {only: [$worker]}}
       - {model: $omit, models: [$model], horde: {ignore: [$other_worker]}}

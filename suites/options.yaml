@@ -1,4 +1,27 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
+anchors:
+  - &every-shape [plain, stream, models, tools]
+  - &non-default-options
+    trusted_workers: true
+    validated_backends: true
+    slow_workers: false
+    max_context_length: 1024
+    context_fit: reject
+    conformance: best_effort
+    openai_guards: true
+    availability_mode: fail_fast
+    include_reasoning: false
+  - &default-options
+    trusted_workers: false
+    validated_backends: false
+    slow_workers: true
+    max_context_length: 2048
+    context_fit: truncate_oldest
+    conformance: strict
+    openai_guards: false
+    availability_mode: wait
+    include_reasoning: true
+
 cases:
   - id: option
     clause: options-accepted
@@ -18,7 +41,7 @@ cases:
       availability_mode: {horde: {availability_mode: fail_fast}}
       max_kudos: {horde: {max_kudos: 1000}}
       include_reasoning: {horde: {include_reasoning: false}}
-    shapes: &every [plain, stream, models, tools]
+    shapes: *every-shape
     expect: accepted
 
   - id: option-default
@@ -34,7 +57,7 @@ cases:
       openai_guards: {horde: {openai_guards: false}}
       availability_mode: {horde: {availability_mode: wait}}
       include_reasoning: {horde: {include_reasoning: true}}
-    shapes: *every
+    shapes: *every-shape
     expect: accepted
 
   - id: option-range
@@ -58,17 +81,7 @@ cases:
   - id: options-combined
     clause: options-accepted
     title: All of them are accepted together, with either list, streamed or not.
-    send:
-      horde: &changed
-        trusted_workers: true
-        validated_backends: true
-        slow_workers: false
-        max_context_length: 1024
-        context_fit: reject
-        conformance: best_effort
-        openai_guards: true
-        availability_mode: fail_fast
-        include_reasoning: false
+    send: {horde: *non-default-options}
     variants:
       only: {horde: {only: [$worker], max_kudos: 1000}}
       ignore: {horde: {ignore: [$other_worker], max_kudos: 1000}}
@@ -78,7 +91,7 @@ cases:
   - id: options-reach-backend
     clause: options-accepted
     title: The backend takes what the front forwards.
-    send: {horde: *changed}
+    send: {horde: *non-default-options}
     stop: cap
     expect: accepted
 
@@ -101,17 +114,7 @@ cases:
     variants:
       omitted: {}
       empty: {horde: {}}
-      stated:
-        horde: &defaults
-          trusted_workers: false
-          validated_backends: false
-          slow_workers: true
-          max_context_length: 2048
-          context_fit: truncate_oldest
-          conformance: strict
-          openai_guards: false
-          availability_mode: wait
-          include_reasoning: true
+      stated: {horde: *default-options}
     expect: accepted
 
   - id: defaults-alike
@@ -121,7 +124,7 @@ cases:
     variants:
       omitted: {}
       empty: {horde: {}}
-      stated: {horde: *defaults}
+      stated: {horde: *default-options}
     stop: cap
     expect: accepted
 
@@ -133,8 +136,8 @@ cases:
       context_fit: {horde: {context_fit: shrink}}
       conformance: {horde: {conformance: lenient}}
       availability_mode: {horde: {availability_mode: later}}
-    shapes: *every
-    controls: &choices [{horde: {context_fit: grow, conformance: strict, availability_mode: wait}}]
+    shapes: *every-shape
+    controls: [{horde: {context_fit: grow, conformance: strict, availability_mode: wait}}]
     expect: refused
     wire: {status: 400, code: BadRequest}
 
@@ -148,7 +151,7 @@ cases:
       prefix: {horde: {context_fit: truncate}}
       empty: {horde: {conformance: ""}}
       borrowed: {horde: {availability_mode: reject}}
-    controls: *choices
+    controls: [{horde: {context_fit: grow, conformance: strict, availability_mode: wait}}]
     expect: refused
     wire: {status: 400, code: BadRequest}
 

@@ -1,13 +1,11 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # What a served request gives back.
 anchors:
-  - &reasons
+  - &model-reasons
     any_of:
       - {reply: {choices.0.message.reasoning_content: {present: true}}}
       - {reply: {usage.completion_tokens_details.reasoning_tokens: {at_least: 1}}}
     otherwise: the model showed no reasoning; name one that reasons with --model
-  - &shown {reply: {choices.0.message.reasoning_content: {present: true}}}
-  - &hidden {reply: {choices.0.message.reasoning_content: {present: false}}}
 
 cases:
   - id: served
@@ -42,21 +40,25 @@ cases:
   - id: reasoning-by-default
     clause: include-reasoning
     title: A model's reasoning comes back unasked.
-    variants: &either {plain: {}, streamed: {stream: true}}
-    given: *reasons
-    expect: *shown
+    variants: {plain: {}, streamed: {stream: true}}
+    given: *model-reasons
+    expect: {reply: {choices.0.message.reasoning_content: {present: true}}}
 
   - id: reasoning-off
     clause: include-reasoning
     title: Switched off, it does not, although the model reasons.
-    variants: *either
-    steps: &off
-      - {given: *reasons, expect: served}
-      - {send: {horde: {include_reasoning: false}}, expect: *hidden}
+    variants: {plain: {}, streamed: {stream: true}}
+    steps:
+      - {given: *model-reasons, expect: served}
+      - send: {horde: {include_reasoning: false}}
+        expect: {reply: {choices.0.message.reasoning_content: {present: false}}}
 
   - id: reasoning-off-shaped
     clause: include-reasoning
     title: Nor does it in the other shapes.
     needs: [spare-jobs]
     shapes: [models, tools]
-    steps: *off
+    steps:
+      - {given: *model-reasons, expect: served}
+      - send: {horde: {include_reasoning: false}}
+        expect: {reply: {choices.0.message.reasoning_content: {present: false}}}

@@ -2,22 +2,22 @@
 # Each filter on every path. With own workers, those that `expect.worker` rules out poll first and must get nothing;
 # in the control, without the filter, each of them gets the job.
 anchors:
-  - &every [plain, stream, models, tools]
+  - &every-shape [plain, stream, models, tools]
   - &routes
     title: The worker that it excludes polls first and gets nothing, and another gets the job.
     needs: [own-workers]
     matrix: &modes {horde.availability_mode: [wait, fail_fast]}
-    shapes: *every
+    shapes: *every-shape
   # A front can check a filter at admission and then queue without it, or fall back to anyone after a wait.
   - &excludes
     title: Nobody serves when it excludes every worker that may, however long the request waits.
     needs: [spare-jobs]
     matrix: *modes
-    shapes: *every
+    shapes: *every-shape
     controls: [{horde: {only: [$pinned], availability_mode: fail_fast}}]
     expect: unserved
     wire: [{code: queue_unavailable}, {code: no_eligible_worker}]
-  - &no-pin this front does not honour only, so no worker can be pinned
+  - &cannot-pin this front does not honour only, so no worker can be pinned
 
 cases:
   - <<: *routes
@@ -38,7 +38,7 @@ cases:
     title: Each id of the list may serve, not only the first.
     workers: {pinned: {}, second: {}}
     send: {horde: {only: [$second, $pinned]}}
-    shapes: *every
+    shapes: *every-shape
     first: [$pinned]
     expect: {worker: {id: $pinned}}
 
@@ -68,7 +68,7 @@ cases:
     clause: trusted-workers
     workers: untrusted
     send: {horde: {only: [$pinned], trusted_workers: true}}
-    given: {any_of: [unserved, refused, {worker: {trusted: false}}], otherwise: *no-pin}
+    given: {any_of: [unserved, refused, {worker: {trusted: false}}], otherwise: *cannot-pin}
 
   - id: trusted-serves
     clause: trusted-workers
@@ -76,7 +76,7 @@ cases:
     shows: accepted
     workers: {qualified: {where: {trusted: true}}}
     send: {horde: {trusted_workers: true}}
-    shapes: *every
+    shapes: *every-shape
     first: [$qualified]
     expect: {worker: {id: $qualified}}
 
@@ -92,7 +92,7 @@ cases:
     clause: validated-backends
     workers: unvalidated
     send: {horde: {only: [$pinned], validated_backends: true}}
-    given: {any_of: [unserved, refused, {worker: {validated: false}}], otherwise: *no-pin}
+    given: {any_of: [unserved, refused, {worker: {validated: false}}], otherwise: *cannot-pin}
 
   - <<: *routes
     id: slow-routes
@@ -106,4 +106,4 @@ cases:
     clause: slow-workers
     workers: slow
     send: {horde: {only: [$pinned], slow_workers: false}}
-    given: {any_of: [unserved, refused, {worker: {slow: true}}], otherwise: *no-pin}
+    given: {any_of: [unserved, refused, {worker: {slow: true}}], otherwise: *cannot-pin}

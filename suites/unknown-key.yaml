@@ -1,14 +1,26 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # Where a team has declared one of these keys as an option, the loader puts another in its place.
 anchors:
-  - &refused
+  - &unknown-key-refused
     clause: unknown-key
     controls: [{horde: {trusted_workers: false}}]
     expect: refused
     wire: {status: 400, code: UnsupportedChatParameter}
+  - &valid-options
+    only: [$worker]
+    trusted_workers: true
+    validated_backends: true
+    slow_workers: true
+    max_context_length: 1024
+    context_fit: reject
+    conformance: best_effort
+    openai_guards: true
+    availability_mode: fail_fast
+    max_kudos: 1000
+    include_reasoning: false
 
 cases:
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key
     title: A key that is no option is refused.
     native_clause: native-vocabulary
@@ -16,19 +28,19 @@ cases:
     shapes: [plain, tools]  # The other two have cases of their own, below.
     wire: {status: 400, code: UnsupportedChatParameter, param: horde.$unknown_key}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-value
     title: Its value does not matter, empty and false ones included.
     matrix:
       horde.priority: [null, false, 0, "", [], {}, high, 1.5, [1], {level: 1}]
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-value-streamed
     title: Nor does it in a streamed request, which may take another path.
     send: {stream: true}
     matrix: {horde.priority: [null, false]}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-spelling
     title: Another spelling of a real option is no option.
     variants:
@@ -48,7 +60,7 @@ cases:
       native-key-upper: {horde: {DRY_RUN: true}}
       native-key-camel: {horde: {dryRun: true}}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-shape
     title: No kind of key is exempt.
     variants:
@@ -62,7 +74,7 @@ cases:
       attribute: {horde: {model_config: {}}}
       nested: {horde: {horde: {slow_workers: true}}}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-borrowed
     title: Keys from the older text route, from OpenRouter and from the top level are no options.
     variants:
@@ -81,7 +93,7 @@ cases:
       max_tokens: {horde: {max_tokens: 16}}
       stream: {horde: {stream: false}}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-rejected-design
     title: The designs that the ADRs turned down have no key either.
     variants:
@@ -90,7 +102,7 @@ cases:
       preset: {horde: {preset: trusted}}
       variant: {horde: {variant: free}}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-position
     title: Valid neighbours do not hide it, wherever it stands.
     native_clause: native-vocabulary
@@ -100,43 +112,29 @@ cases:
       last: {horde: {trusted_workers: false, slow_workers: true, priority: 1}}
     controls: [{horde: {trusted_workers: false, slow_workers: true}}]
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-among-all
     title: Nor does every option at once.
-    send:
-      horde:
-        <<: &others
-          only: [$worker]
-          trusted_workers: true
-          validated_backends: true
-          slow_workers: true
-          max_context_length: 1024
-          context_fit: reject
-          conformance: best_effort
-          openai_guards: true
-          availability_mode: fail_fast
-          max_kudos: 1000
-          include_reasoning: false
-        priority: 1
-    controls: [{horde: *others}]
+    send: {horde: {<<: *valid-options, priority: 1}}
+    controls: [{horde: *valid-options}]
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-several
     title: Several unknown keys are refused like one.
     send: {horde: {priority: 1, region: eu}}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-streamed
     title: A streamed request is refused before the stream starts.
     send: {stream: true, horde: {priority: true}}
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-with-models
     title: Naming the model through models changes nothing.
     send: {model: $omit, models: [$model], horde: {priority: true}}
     controls: [{model: $omit, models: [$model]}]
 
-  - <<: *refused
+  - <<: *unknown-key-refused
     id: unknown-key-escaped
     title: A JSON escape in the name horde changes nothing, nor does the object standing first.
     raw: >-

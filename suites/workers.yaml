@@ -2,11 +2,30 @@
 # Who serves, on any pool. A front that ignores an option could pick the right volunteer by luck, so each option also
 # gets a request that nobody may serve. Identical requests are sent once, which keeps the plain cases within 30 jobs.
 anchors:
-  - &fast {availability_mode: fail_fast}
-  - &pin {horde: {<<: *fast, only: [$pinned]}}
-  - &unserved {controls: [*pin], expect: unserved, wire: {status: 503, code: queue_unavailable}}
-  - &no-pin this front does not honour only, so no worker can be pinned
-  - &nobody
+  # Nobody serves the request. Its control shows that a worker is there: the pinned one, unless a case says otherwise.
+  - &nobody-serves
+    controls: [{horde: {availability_mode: fail_fast, only: [$pinned]}}]
+    expect: unserved
+    wire: {status: 503, code: queue_unavailable}
+  - &nobody-steps-in
+    clause: only-honoured
+    title: Nobody else steps in when a filter excludes the named worker.
+    given:
+      any_of: [unserved, {worker: {id: {not: $pinned}}}]
+      otherwise: the filter did not exclude the named worker on this front
+    controls: [{horde: {availability_mode: fail_fast, only: [$pinned]}}]
+    expect: unserved
+    wire: {status: 503, code: queue_unavailable}
+  - &served-without-filter
+    clause: defaults
+    title: A worker that a filter would exclude serves when the filter is omitted.
+    send: {horde: {availability_mode: fail_fast, only: [$pinned]}}
+    given:
+      any_of: [unserved, refused, {worker: {id: $pinned}}]
+      otherwise: this front does not honour only, so no worker can be pinned
+    expect: served
+  # The request excludes every worker, in the first way that the pool allows.
+  - &no-worker-eligible
     clause: availability-mode
     ways:
       - {workers: five-at-most, send: {horde: {ignore: [$everyone]}}}
@@ -17,7 +36,8 @@ anchors:
     given:
       any_of: [unserved, refused]
       otherwise: this front did not exclude every worker, so the pool cannot be emptied
-  - &shaped {needs: [spare-jobs], shapes: [stream, models, tools]}
+  - &cannot-pin this front does not honour only, so no worker can be pinned
+  - &greet-tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
 
 cases:
   - id: only-pins
@@ -25,39 +45,39 @@ cases:
     title: Each of two workers serves when it alone is named, and one of them twice running.
     workers: {pinned: {}, second: {}}
     steps:
-      - &first {send: *pin, expect: {worker: {id: $pinned}}, repeat: 2}
-      - &second {send: {horde: {<<: *fast, only: [$second]}}, expect: {worker: {id: $second}}}
+      - {send: {horde: {availability_mode: fail_fast, only: [$pinned]}}, expect: {worker: {id: $pinned}}, repeat: 2}
+      - {send: {horde: {availability_mode: fail_fast, only: [$second]}}, expect: {worker: {id: $second}}}
       # A uniform pool has no worker to name and rule out, so its spare jobs make luck unlikely: 1 in 4,096.
-      - {<<: *second, repeat: 5, unless: &mixed [two-models, mixed-trust, mixed-bridges, mixed-speeds]}
-      - {<<: *first, repeat: 4, unless: *mixed}
+      - send: {horde: {availability_mode: fail_fast, only: [$second]}}
+        expect: {worker: {id: $second}}
+        repeat: 5
+        unless: [two-models, mixed-trust, mixed-bridges, mixed-speeds]
+      - send: {horde: {availability_mode: fail_fast, only: [$pinned]}}
+        expect: {worker: {id: $pinned}}
+        repeat: 4
+        unless: [two-models, mixed-trust, mixed-bridges, mixed-speeds]
 
-  - <<: *unserved
+  - <<: *nobody-serves
     id: only-outsider
     clause: only-honoured
     title: Nobody serves when the named worker does not have the model.
     workers: two-models
-    send: {horde: {<<: *fast, only: [$outsider]}}
+    send: {horde: {availability_mode: fail_fast, only: [$outsider]}}
 
-  - &filtered-out
-    <<: *unserved
+  - <<: *nobody-steps-in
     id: only-filtered-out
-    clause: only-honoured
-    title: Nobody else steps in when a filter excludes the named worker.
     workers: mixed-trust
-    send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
-    given:
-      any_of: [unserved, {worker: {id: {not: $pinned}}}]
-      otherwise: the filter did not exclude the named worker on this front
+    send: {horde: {availability_mode: fail_fast, only: [$pinned], trusted_workers: true}}
 
-  - <<: *filtered-out
+  - <<: *nobody-steps-in
     id: only-filtered-by-bridge
     workers: mixed-bridges
-    send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
+    send: {horde: {availability_mode: fail_fast, only: [$pinned], validated_backends: true}}
 
-  - <<: *filtered-out
+  - <<: *nobody-steps-in
     id: only-filtered-by-speed
     workers: mixed-speeds
-    send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}
+    send: {horde: {availability_mode: fail_fast, only: [$pinned], slow_workers: false}}
 
   - id: only-sixth
     clause: only-honoured
@@ -65,44 +85,46 @@ cases:
     workers:
       outsiders: {where: {serves_model: false}, count: 5}
       pinned: {}
-    send: {horde: {<<: *fast, only: [$outsiders, $pinned]}}
+    send: {horde: {availability_mode: fail_fast, only: [$outsiders, $pinned]}}
     given: {any_of: [served, unserved], otherwise: this front refuses a list of six ids}
-    controls: [*pin]
+    controls: [{horde: {availability_mode: fail_fast, only: [$pinned]}}]
     expect: {worker: {id: $pinned}}
 
   - id: ignore-one
     clause: ignore-honoured
     title: Another worker serves when one is excluded.
     workers: {excluded: {}, second: {}}
-    send: {horde: {<<: *fast, ignore: [$excluded]}}
-    controls: [{horde: {<<: *fast, only: [$second]}}]
+    send: {horde: {availability_mode: fail_fast, ignore: [$excluded]}}
+    controls: [{horde: {availability_mode: fail_fast, only: [$second]}}]
     expect: {worker: {id: {not: $excluded}}}
 
-  - &ignore-everyone
-    <<: *unserved
+  - <<: *nobody-serves
     id: ignore-everyone
     clause: ignore-honoured
     title: Nobody serves when every worker of the model is excluded.
     workers: five-at-most
-    send: {horde: {<<: *fast, ignore: [$everyone]}}
+    send: {horde: {availability_mode: fail_fast, ignore: [$everyone]}}
     controls: [{}]
 
-  - <<: *ignore-everyone
+  - <<: *nobody-serves
     id: ignore-beyond-five
+    clause: ignore-honoured
     title: The ids after the fifth count. Upstream keeps only the first five.
     workers:
       everyone: {where: {serves_model: {present: true}}, count: all, at_least: 6}  # The model's workers come last.
+    send: {horde: {availability_mode: fail_fast, ignore: [$everyone]}}
+    controls: [{}]
 
   - id: trusted-workers
     clause: trusted-workers
     title: An untrusted worker does not serve even when pinned, and a trusted one does.
     workers: mixed-trust
     steps:
-      - <<: *unserved
-        send: {horde: {<<: *fast, only: [$pinned], trusted_workers: true}}
-        given: {any_of: [unserved, refused, {worker: {trusted: false}}], otherwise: *no-pin}
-      - send: {horde: {<<: *fast, trusted_workers: true}}
-        controls: &qualified-serves [{horde: {<<: *fast, only: [$qualified]}}]
+      - <<: *nobody-serves
+        send: {horde: {availability_mode: fail_fast, only: [$pinned], trusted_workers: true}}
+        given: {any_of: [unserved, refused, {worker: {trusted: false}}], otherwise: *cannot-pin}
+      - send: {horde: {availability_mode: fail_fast, trusted_workers: true}}
+        controls: [{horde: {availability_mode: fail_fast, only: [$qualified]}}]
         expect: {worker: {trusted: true}}
 
   - id: validated-backends
@@ -110,11 +132,11 @@ cases:
     title: A worker on another bridge does not serve even when pinned, and a validated one does.
     workers: mixed-bridges
     steps:
-      - <<: *unserved
-        send: {horde: {<<: *fast, only: [$pinned], validated_backends: true}}
-        given: {any_of: [unserved, refused, {worker: {validated: false}}], otherwise: *no-pin}
-      - send: {horde: {<<: *fast, validated_backends: true}}
-        controls: *qualified-serves
+      - <<: *nobody-serves
+        send: {horde: {availability_mode: fail_fast, only: [$pinned], validated_backends: true}}
+        given: {any_of: [unserved, refused, {worker: {validated: false}}], otherwise: *cannot-pin}
+      - send: {horde: {availability_mode: fail_fast, validated_backends: true}}
+        controls: [{horde: {availability_mode: fail_fast, only: [$qualified]}}]
         expect: {worker: {validated: true}}
 
   - id: slow-workers
@@ -122,65 +144,69 @@ cases:
     title: A slow worker does not serve even when pinned, and a fast one does.
     workers: mixed-speeds
     steps:
-      - <<: *unserved
-        send: {horde: {<<: *fast, only: [$pinned], slow_workers: false}}
-        given: {any_of: [unserved, refused, {worker: {slow: true}}], otherwise: *no-pin}
-      - send: {horde: {<<: *fast, slow_workers: false}}
-        controls: *qualified-serves
+      - <<: *nobody-serves
+        send: {horde: {availability_mode: fail_fast, only: [$pinned], slow_workers: false}}
+        given: {any_of: [unserved, refused, {worker: {slow: true}}], otherwise: *cannot-pin}
+      - send: {horde: {availability_mode: fail_fast, slow_workers: false}}
+        controls: [{horde: {availability_mode: fail_fast, only: [$qualified]}}]
         expect: {worker: {slow: {not: true}}}
 
-  - &default
+  - <<: *served-without-filter
     id: default-allows-untrusted
-    clause: defaults
-    title: A worker that a filter would exclude serves when the filter is omitted.
     workers: untrusted
-    send: *pin
-    given: {any_of: [unserved, refused, {worker: {id: $pinned}}], otherwise: *no-pin}
-    controls: [{horde: {<<: *fast, only: [$pinned], trusted_workers: false}}]
-    expect: served
+    controls: [{horde: {availability_mode: fail_fast, only: [$pinned], trusted_workers: false}}]
 
-  - <<: *default
+  - <<: *served-without-filter
     id: default-allows-unvalidated
     workers: unvalidated
-    controls: [{horde: {<<: *fast, only: [$pinned], validated_backends: false}}]
+    controls: [{horde: {availability_mode: fail_fast, only: [$pinned], validated_backends: false}}]
 
-  - <<: *default
+  - <<: *served-without-filter
     id: default-allows-slow
     workers: slow
-    controls: [{horde: {<<: *fast, only: [$pinned], slow_workers: true}}]
+    controls: [{horde: {availability_mode: fail_fast, only: [$pinned], slow_workers: true}}]
 
   - id: fail-fast-served
     clause: availability-mode
     title: fail_fast is served while a worker is eligible.
     needs: [native]
-    send: &hurried {horde: *fast}
+    send: {horde: {availability_mode: fail_fast}}
     controls: [{}]
     expect: served
 
-  - &fail-fast
-    <<: *nobody
+  - <<: *no-worker-eligible
     id: fail-fast
     title: It refuses without waiting when none is.
-    send: *hurried
-    controls: [*hurried]
+    send: {horde: {availability_mode: fail_fast}}
+    controls: [{horde: {availability_mode: fail_fast}}]
     expect: {outcome: unserved, within: 15, reply: {error.code: {not: no_eligible_worker}}}
     wire: {status: 503, code: queue_unavailable, param: horde.availability_mode}
 
-  - {<<: [*shaped, *fail-fast], id: fail-fast-shaped}
+  - <<: *no-worker-eligible
+    id: fail-fast-shaped
+    title: It refuses without waiting when none is.
+    needs: [spare-jobs]
+    shapes: [stream, models, tools]
+    send: {horde: {availability_mode: fail_fast}}
+    controls: [{horde: {availability_mode: fail_fast}}]
+    expect: {outcome: unserved, within: 15, reply: {error.code: {not: no_eligible_worker}}}
+    wire: {status: 503, code: queue_unavailable, param: horde.availability_mode}
 
-  - &wait
-    <<: *nobody
+  - <<: *no-worker-eligible
     id: wait-by-default
     title: Without it, the request waits.
     controls: [{}]
     expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}
     wire: {status: 503, code: no_eligible_worker}
 
-  - <<: [*shaped, *wait]
+  - <<: *no-worker-eligible
     id: wait-stated
     title: So it does when wait is stated.
-    send: {horde: {availability_mode: wait}}
+    needs: [spare-jobs]
     shapes: [plain, stream, models, tools]
+    send: {horde: {availability_mode: wait}}
+    controls: [{}]
+    expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}
     wire: {code: no_eligible_worker}  # In a stream it is an event, under 200.
 
   - id: conformance
@@ -189,17 +215,21 @@ cases:
     workers:
       guarantor: {where: {features: {has: tool_choice_enforced}}, count: none}
     steps:
-      - send: &offered
-          tools: [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
+      - send: {tools: *greet-tools}
         given: {any_of: [served], otherwise: no worker of the model takes tools}
         expect: served
-      - send: &best-effort
-          <<: *offered
-          tool_choice: &forced {type: function, function: {name: greet}}
+      - send:
+          tools: *greet-tools
+          tool_choice: {type: function, function: {name: greet}}
           horde: {conformance: best_effort}
-        controls: [*offered]
+        controls: [{tools: *greet-tools}]
         expect: served
-      - send: {<<: *offered, tool_choice: *forced}
-        controls: [*best-effort]
+      - send:
+          tools: *greet-tools
+          tool_choice: {type: function, function: {name: greet}}
+        controls:
+          - tools: *greet-tools
+            tool_choice: {type: function, function: {name: greet}}
+            horde: {conformance: best_effort}
         expect: unserved
         wire: {status: 404, code: no_worker_supports_features}

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 anchors:
-  - &plain [{message: {reasoning_content: null}}]
-  - &call {id: call_1, type: function, function: {name: greet, arguments: "{}"}}
+  - &without-reasoning [{message: {reasoning_content: null}}]
+  - &greet-call {id: call_1, type: function, function: {name: greet, arguments: "{}"}}
 
 cases:
   - id: completion-fields
@@ -34,15 +34,15 @@ cases:
         choices.0.finish_reason: {in: [stop, length, content_filter]}
   - id: message-alone
     clause: completion.message
-    answers: *plain
+    answers: *without-reasoning
     expect: {reply: {choices.0.message: {is: {role: assistant, content: Hello.}}}}
   - id: message-of-calls
     clause: completion.message
     send: {tools: [{type: function, function: {name: greet}}]}
-    answers: [{message: {content: null, reasoning_content: null, tool_calls: [*call]}}]
+    answers: [{message: {content: null, reasoning_content: null, tool_calls: [*greet-call]}}]
     expect:
       reply:
-        choices.0.message: {is: {role: assistant, content: null, tool_calls: [*call]}}
+        choices.0.message: {is: {role: assistant, content: null, tool_calls: [*greet-call]}}
         choices.0.finish_reason: tool_calls
 
   - id: usage-adds-up
@@ -56,7 +56,7 @@ cases:
           sum_of: [{$at: reply.usage.prompt_tokens}, {$at: reply.usage.completion_tokens}]
   - id: no-reasoning-no-count
     clause: completion.usage
-    answers: *plain
+    answers: *without-reasoning
     expect: {reply: {usage.completion_tokens_details.reasoning_tokens: {exists: false}}}
 
   - id: reported-counts-pass
@@ -91,7 +91,7 @@ cases:
         x_horde.context_adjustments: {not: null}
   - id: x-horde-names-worker
     clause: completion.x-horde
-    answers: *plain
+    answers: *without-reasoning
     expect:
       reply:
         x_horde.worker_id: {$at: worker.id}
@@ -106,11 +106,13 @@ cases:
     clause: completion.fingerprint
     workers: {pinned: {}, second: {}}
     steps:
-      - send: &pin {horde: {only: [$pinned]}}
-        given: &pinned {any_of: [{worker: {id: $pinned}}], otherwise: this front does not honour only}
+      - send: {horde: {only: [$pinned]}}
+        given: {any_of: [{worker: {id: $pinned}}], otherwise: this front does not honour only}
         expect: {reply: {system_fingerprint: {matches: "^fp_[0-9a-f]{10}$$"}}}
         save: {mark: system_fingerprint}
-      - {send: *pin, given: *pinned, expect: {reply: {system_fingerprint: $mark}}}
+      - send: {horde: {only: [$pinned]}}
+        given: {any_of: [{worker: {id: $pinned}}], otherwise: this front does not honour only}
+        expect: {reply: {system_fingerprint: $mark}}
       - send: {horde: {only: [$second]}}
-        given: {<<: *pinned, any_of: [{worker: {id: $second}}]}
+        given: {any_of: [{worker: {id: $second}}], otherwise: this front does not honour only}
         expect: {reply: {system_fingerprint: {type: string, not: $mark}}}

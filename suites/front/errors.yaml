@@ -1,22 +1,28 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 anchors:
-  - &hot {temperature: 3}
-  - &too-long {messages: [{role: user, content: $long_prompt}], horde: {context_fit: reject, max_context_length: 80}}
-  - &order {clause: errors.order, expect: any}
-  - &nobody
-    workers: five-at-most
-    send: {horde: {ignore: [$everyone]}}
-    given: {any_of: [unserved], otherwise: this front did not exclude every worker}
-  - &fail-fast
-    <<: *nobody
-    send: {horde: {ignore: [$everyone], availability_mode: fail_fast}}
-    controls: [{horde: {availability_mode: fail_fast}}]
-  - &an-error
+  - &prompt-above-context
+    messages: [{role: user, content: $long_prompt}]
+    horde: {context_fit: reject, max_context_length: 80}
+  - &greet-tools [{type: function, function: {name: greet}}]
+  - &order-of-checks {clause: errors.order, expect: any}
+  - &bad-json
+    clause: errors.bad-json
+    expect: {status: 400, code: BadRequest, param: null}
+  - &three-kinds-of-error
+    variants:
+      value: {temperature: 3}
+      colon: {model: "$model:x"}
+      backend: {horde: {max_kudos: 1}}
     given:
       any_of: [refused, {reply: {error: {present: true}}}]
       otherwise: "the request was accepted, so it shows no error"
-  - &names-job {error.metadata.request_id: {type: string}}
-  - &gap
+    wire: [{code: UnsupportedChatParameter}, {code: model_not_found}, {code: max_kudos_exceeded}]
+  - &fail-fast-without-workers
+    workers: five-at-most
+    send: {horde: {ignore: [$everyone], availability_mode: fail_fast}}
+    given: {any_of: [unserved], otherwise: this front did not exclude every worker}
+    controls: [{horde: {availability_mode: fail_fast}}]
+  - &no-worker-has-feature
     expect:
       outcome: unserved
       status: 404
@@ -24,13 +30,11 @@ anchors:
       param: null
       within: 15
       headers: {retry-after: {exists: false}}
-  - &tools [{type: function, function: {name: greet}}]
 
 cases:
-  - <<: *an-error
+  - <<: *three-kinds-of-error
     id: envelope
     clause: errors.envelope
-    variants: &kinds {value: *hot, colon: {model: "$model:x"}, backend: {horde: {max_kudos: 1}}}
     expect:
       outcome: refused
       observed: {status: {not: 422}}
@@ -41,9 +45,12 @@ cases:
         error.code: {exists: true}
         error.metadata:
           keys_in: [request_id, rc, retry_after, submit_outcome, operation_key, kudos_estimate, max_kudos]
-    wire: &their-codes [{code: UnsupportedChatParameter}, {code: model_not_found}, {code: max_kudos_exceeded}]
 
-  - {id: type-of-400, clause: errors.type, send: *hot, expect: any, wire: {reply: {error.type: invalid_request_error}}}
+  - id: type-of-400
+    clause: errors.type
+    send: {temperature: 3}
+    expect: any
+    wire: {reply: {error.type: invalid_request_error}}
   - id: type-of-401
     clause: errors.type
     headers: {Authorization: Basic abc}
@@ -54,13 +61,13 @@ cases:
     send: {model: "$model:x"}
     expect: any
     wire: {reply: {error.type: not_found_error}}
-  - {<<: *fail-fast, id: type-of-503, clause: errors.type, expect: unserved, wire: {reply: {error.type: api_error}}}
+  - <<: *fail-fast-without-workers
+    id: type-of-503
+    clause: errors.type
+    expect: unserved
+    wire: {reply: {error.type: api_error}}
 
-  - &bad-json
-    id: not-json
-    clause: errors.bad-json
-    raw: '{"model": "$model",'
-    expect: {status: 400, code: BadRequest, param: null}
+  - {<<: *bad-json, id: not-json, raw: '{"model": "$model",'}
   - {<<: *bad-json, id: not-an-object, raw: "[]"}
   - <<: *bad-json
     id: json-nan
@@ -72,27 +79,43 @@ cases:
     id: json-minus-infinity
     raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "top_p": -Infinity}'
 
-  - {<<: *order, id: key-syntax-before-json, headers: {Authorization: Basic abc}, raw: "{", wire: {status: 401}}
-  - {<<: *order, id: keys-before-roles, send: {top_k: 1, messages: [{role: robot, content: Hi}]}, wire: {param: top_k}}
-  - <<: *order
+  - <<: *order-of-checks
+    id: key-syntax-before-json
+    headers: {Authorization: Basic abc}
+    raw: "{"
+    wire: {status: 401}
+  - <<: *order-of-checks
+    id: keys-before-roles
+    send: {top_k: 1, messages: [{role: robot, content: Hi}]}
+    wire: {param: top_k}
+  - <<: *order-of-checks
     id: roles-before-options
     send: {messages: [{role: robot, content: Hi}], horde: {dry_run: true}}
     wire: {param: "messages[0].role"}
-  - {<<: *order, id: options-before-values, send: {<<: *hot, horde: {dry_run: true}}, wire: {param: horde.dry_run}}
-  - {<<: *order, id: values-before-model, send: {<<: *hot, models: [$model]}, wire: {param: temperature}}
-  - {<<: *order, id: model-before-tools, send: {models: [$model], tool_choice: auto}, wire: {param: models}}
-  - {<<: *order, id: tools-before-colon, send: {model: "$model:x", tool_choice: auto}, wire: {param: tool_choice}}
-  - <<: *order
+  - <<: *order-of-checks
+    id: options-before-values
+    send: {temperature: 3, horde: {dry_run: true}}
+    wire: {param: horde.dry_run}
+  - <<: *order-of-checks
+    id: values-before-model
+    send: {temperature: 3, models: [$model]}
+    wire: {param: temperature}
+  - {<<: *order-of-checks, id: model-before-tools, send: {models: [$model], tool_choice: auto}, wire: {param: models}}
+  - <<: *order-of-checks
+    id: tools-before-colon
+    send: {model: "$model:x", tool_choice: auto}
+    wire: {param: tool_choice}
+  - <<: *order-of-checks
     id: colon-before-key
     key: not-a-key
     send: {model: "$model:x"}
     given: {any_of: [refused, {status: 401}], otherwise: it was not refused}
     wire: {status: 404}
-  - {<<: *order, id: context-before-kudos, send: *too-long, wire: {code: PromptExceedsContext}}
+  - {<<: *order-of-checks, id: context-before-kudos, send: *prompt-above-context, wire: {code: PromptExceedsContext}}
 
   - id: backend-code-passed
     clause: errors.passthrough
-    send: *too-long
+    send: *prompt-above-context
     stop: cap
     expect: {status: 400, code: PromptExceedsContext, reply: {error.metadata.rc: PromptExceedsContext}}
   - id: backend-field-renamed
@@ -112,17 +135,17 @@ cases:
     expect: {status: 429, reply: {error.code: {type: string}}}
     wire: {headers: {retry-after: {at_least: 0}}, reply: {error.type: rate_limit_error}}
 
-  - <<: *gap
+  - <<: *no-worker-has-feature
     id: feature-nobody-has
     clause: errors.feature-gap
     workers: {everyone: {count: all, declares: {lacks: [seed]}}}
     send: {seed: 1}
-  - <<: *gap
+  - <<: *no-worker-has-feature
     id: too-warm-for-tools
     clause: errors.feature-gap
     workers: {everyone: {count: all, declares: {limits: {tools_max_temperature: 0.5}}}}
-    send: {tools: *tools, temperature: 0.6}
-    controls: [{tools: *tools, temperature: 0.5}]
+    send: {tools: *greet-tools, temperature: 0.6}
+    controls: [{tools: *greet-tools, temperature: 0.5}]
 
   - id: context-nobody-has
     clause: errors.limit-gap
@@ -136,19 +159,26 @@ cases:
       param: horde.max_context_length
       headers: {retry-after: {exists: false}}
 
-  - <<: *nobody
-    id: wait-ends
+  - id: wait-ends
     clause: errors.no-worker
+    workers: five-at-most
+    send: {horde: {ignore: [$everyone]}}
+    given: {any_of: [unserved], otherwise: this front did not exclude every worker}
     expect:
       status: 503
       code: no_eligible_worker
-      headers: &final {retry-after: 30, x-should-retry: false}
-      reply: *names-job
+      headers: {retry-after: 30, x-should-retry: false}
+      reply: {error.metadata.request_id: {type: string}}
 
-  - <<: *fail-fast
+  - <<: *fail-fast-without-workers
     id: queue-refuses
     clause: errors.queue-unavailable
-    expect: {status: 503, code: queue_unavailable, param: horde.availability_mode, headers: *final, reply: *names-job}
+    expect:
+      status: 503
+      code: queue_unavailable
+      param: horde.availability_mode
+      headers: {retry-after: 30, x-should-retry: false}
+      reply: {error.metadata.request_id: {type: string}}
 
   - id: third-fault-ends
     clause: errors.faulted
@@ -158,23 +188,21 @@ cases:
       status: 502
       code: ChatRequestFaulted
       headers: {x-should-retry: false}
-      reply: *names-job
+      reply: {error.metadata.request_id: {type: string}}
       observed: {jobs: 3}
 
-  - <<: *an-error
+  - <<: *three-kinds-of-error
     id: early-error-may-retry
     clause: retry.before-submit
-    variants: *kinds
     expect: {outcome: refused, headers: {x-should-retry: {exists: false}}}
-    wire: *their-codes
 
-  - <<: *fail-fast
+  - <<: *fail-fast-without-workers
     id: late-error-may-not
     clause: retry.after-submit
     expect: {outcome: unserved, headers: {x-should-retry: false}}
   - {id: stream-may-not, clause: retry.after-submit, send: {stream: true}, expect: {headers: {x-should-retry: false}}}
 
-  - <<: *fail-fast
+  - <<: *fail-fast-without-workers
     id: wait-is-stated-twice
     clause: retry.after-header
     expect:
@@ -186,8 +214,8 @@ cases:
     clause: retry.no-dedupe
     alone: true
     steps:
-      - {headers: &keyed {Idempotency-Key: $uuid}, expect: served, save: {first_id: id}}
-      - {headers: *keyed, expect: {reply: {id: {type: string, not: $first_id}}}}
+      - {headers: {Idempotency-Key: $uuid}, expect: served, save: {first_id: id}}
+      - {headers: {Idempotency-Key: $uuid}, expect: {reply: {id: {type: string, not: $first_id}}}}
 
   - id: hang-up-while-queued
     clause: retry.disconnect

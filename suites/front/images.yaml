@@ -1,9 +1,12 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 anchors:
-  - &text {type: text, text: Say hello.}
-  - &tiny {type: image_url, image_url: {url: $tiny_image}}
-  - &one [{messages: [{role: user, content: [*text, *tiny]}]}]
-  - &too-large {status: 400, code: SourceImageSizeExceeded}
+  - &text-part {type: text, text: Say hello.}
+  - &tiny-image-part {type: image_url, image_url: {url: $tiny_image}}
+  - &png-prefix "data:image/png;base64,"
+  - &one-tiny-image
+    messages:
+      - role: user
+        content: [{type: text, text: Say hello.}, {type: image_url, image_url: {url: $tiny_image}}]
 
 cases:
   - id: image-details
@@ -12,25 +15,26 @@ cases:
       messages:
         - role: user
           content:
-            - *text
+            - *text-part
             - {type: image_url, image_url: {url: $tiny_image, detail: auto}}
             - {type: image_url, image_url: {url: $tiny_image, detail: low}}
             - {type: image_url, image_url: {url: $tiny_image, detail: high}}
     expect: accepted
   - id: image-other-detail
     clause: images.shape
-    send: {messages: [{role: user, content: [*text, {type: image_url, image_url: {url: $tiny_image, detail: medium}}]}]}
-    controls: *one
+    send:
+      messages: [{role: user, content: [*text-part, {type: image_url, image_url: {url: $tiny_image, detail: medium}}]}]
+    controls: [*one-tiny-image]
     expect: {status: 400, code: BadRequest}
 
   - id: twenty-images
     clause: images.limits
-    send: {messages: [{role: user, content: [*text, {$repeat: [*tiny], times: 20}]}]}
+    send: {messages: [{role: user, content: [*text-part, {$repeat: [*tiny-image-part], times: 20}]}]}
     expect: accepted
   - id: twenty-one-images
     clause: images.limits
-    send: {messages: [{role: user, content: [*text, {$repeat: [*tiny], times: 21}]}]}
-    controls: *one
+    send: {messages: [{role: user, content: [*text-part, {$repeat: [*tiny-image-part], times: 21}]}]}
+    controls: [*one-tiny-image]
     expect: {status: 400, code: TooManyExtraSourceImages, param: messages}
 
   # Four characters of base64 are three bytes, so these are 5 MiB less two bytes, and 5 MiB and one.
@@ -41,9 +45,9 @@ cases:
       messages:
         - role: user
           content:
-            - *text
+            - *text-part
             - type: image_url
-              image_url: {url: {$join: [&data "data:image/png;base64,", {$repeat: AAAA, times: 1747626}]}}
+              image_url: {url: {$join: [*png-prefix, {$repeat: AAAA, times: 1747626}]}}
     expect: accepted
   - id: image-too-large
     clause: images.limits
@@ -51,9 +55,12 @@ cases:
     send:
       messages:
         - role: user
-          content: [*text, {type: image_url, image_url: {url: {$join: [*data, {$repeat: AAAA, times: 1747627}]}}}]
-    controls: *one
-    expect: {<<: *too-large, param: "messages[0].content[1].image_url.url"}
+          content:
+            - *text-part
+            - type: image_url
+              image_url: {url: {$join: [*png-prefix, {$repeat: AAAA, times: 1747627}]}}
+    controls: [*one-tiny-image]
+    expect: {status: 400, code: SourceImageSizeExceeded, param: "messages[0].content[1].image_url.url"}
   - id: images-too-large
     clause: images.limits
     title: The sixth image takes the total above 25 MiB.
@@ -62,28 +69,28 @@ cases:
       messages:
         - role: user
           content:
-            - *text
-            - $repeat: [{type: image_url, image_url: {url: {$join: [*data, {$repeat: AAAA, times: 1456356}]}}}]
+            - *text-part
+            - $repeat: [{type: image_url, image_url: {url: {$join: [*png-prefix, {$repeat: AAAA, times: 1456356}]}}}]
               times: 6
-    controls: *one
-    expect: {<<: *too-large, param: "messages[0].content[6].image_url.url"}
+    controls: [*one-tiny-image]
+    expect: {status: 400, code: SourceImageSizeExceeded, param: "messages[0].content[6].image_url.url"}
 
   # These checks come after the kudos cap, and need a worker with vision.
   - id: image-unreadable
     clause: images.backend
     needs: [own-workers]
     send:
-      messages: [{role: user, content: [*text, {type: image_url, image_url: {url: "data:image/png;base64,AAAA"}}]}]
-    controls: *one
+      messages: [{role: user, content: [*text-part, {type: image_url, image_url: {url: "data:image/png;base64,AAAA"}}]}]
+    controls: [*one-tiny-image]
     expect: {status: 400, code: SourceImageUnreadable}
   - id: image-most-pixels
     clause: images.backend
     needs: [own-workers]
-    send: {messages: [{role: user, content: [*text, {type: image_url, image_url: {url: $largest_image}}]}]}
+    send: {messages: [{role: user, content: [*text-part, {type: image_url, image_url: {url: $largest_image}}]}]}
     expect: served
   - id: image-too-many-pixels
     clause: images.backend
     needs: [own-workers]
-    send: {messages: [{role: user, content: [*text, {type: image_url, image_url: {url: $oversized_image}}]}]}
-    controls: *one
+    send: {messages: [{role: user, content: [*text-part, {type: image_url, image_url: {url: $oversized_image}}]}]}
+    controls: [*one-tiny-image]
     expect: {status: 400, code: SourceImageResolutionExceeded}

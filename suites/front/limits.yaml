@@ -1,15 +1,14 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 anchors:
   - &unsupported {status: 400, code: UnsupportedChatParameter}
-  - &user {role: user, content: Hi.}
-  - &tool {type: function, function: {name: tool_$n}}
-  - &call {id: call_$n, type: function, function: {name: greet, arguments: "{}"}}
-  - &answer {role: tool, tool_call_id: call_$n, content: Done.}
-  - &five-deep {items: {items: {items: {items: {items: {type: string}}}}}}
-  - &ten-deep {items: {items: {items: {items: {items: *five-deep}}}}}
-  - &few-tools [{tools: [{type: function, function: {name: greet}}]}]
+  - &user-message {role: user, content: Hi.}
+  - &numbered-tool {type: function, function: {name: tool_$n}}
+  - &numbered-call {id: call_$n, type: function, function: {name: greet, arguments: "{}"}}
+  - &numbered-result {role: tool, tool_call_id: call_$n, content: Done.}
+  - &schema-ten-deep
+    items: {items: {items: {items: {items: {items: {items: {items: {items: {items: {type: string}}}}}}}}}}
   # The colon keeps each copy from the backend, and the stall keeps it open.
-  - &crowd {clause: limits.inflight, needs: [heavy], send: {model: "$model:x"}, stall: 2}
+  - &held-open {clause: limits.inflight, needs: [heavy], send: {model: "$model:x"}, stall: 2}
 
 cases:
   - {id: largest-body, clause: limits.body, needs: [heavy], pad_to: $max_body_bytes, expect: accepted}
@@ -30,11 +29,11 @@ cases:
 
   - id: most-messages
     clause: limits.messages
-    send: {messages: {$repeat: [*user], times: $max_messages}}
+    send: {messages: {$repeat: [*user-message], times: $max_messages}}
     expect: accepted
   - id: too-many-messages
     clause: limits.messages
-    send: {messages: {$repeat: [*user], times: $above_max_messages}}
+    send: {messages: {$repeat: [*user-message], times: $above_max_messages}}
     expect: {<<: *unsupported, param: messages}
   - id: most-text
     clause: limits.messages
@@ -50,60 +49,62 @@ cases:
   - id: tools-within
     clause: limits.tools
     variants:
-      count: {tools: {$repeat: [*tool], times: 128}}
+      count: {tools: {$repeat: [*numbered-tool], times: 128}}
       size: {tools: [{type: function, function: {name: greet, description: {$repeat: a, times: 262000}}}]}
-      depth: {tools: [{type: function, function: {name: greet, parameters: *ten-deep}}]}
+      depth: {tools: [{type: function, function: {name: greet, parameters: *schema-ten-deep}}]}
       calls:
         messages:
-          - *user
-          - {role: assistant, tool_calls: {$repeat: [*call], times: 128}}
-          - {$repeat: [*answer], times: 128}
+          - *user-message
+          - {role: assistant, tool_calls: {$repeat: [*numbered-call], times: 128}}
+          - {$repeat: [*numbered-result], times: 128}
       id:
         messages:
-          - *user
-          - {role: assistant, tool_calls: [{<<: *call, id: &longest {$repeat: a, times: 256}}]}
-          - {<<: *answer, tool_call_id: *longest}
+          - *user-message
+          - {role: assistant, tool_calls: [{<<: *numbered-call, id: {$repeat: a, times: 256}}]}
+          - {<<: *numbered-result, tool_call_id: {$repeat: a, times: 256}}
     expect: accepted
   - id: tools-beyond
     clause: limits.tools
     variants:
-      count: {tools: {$repeat: [*tool], times: 129}}
+      count: {tools: {$repeat: [*numbered-tool], times: 129}}
       size: {tools: [{type: function, function: {name: greet, description: {$repeat: a, times: 262144}}}]}
-      depth: {tools: [{type: function, function: {name: greet, parameters: {items: *ten-deep}}}]}
-    controls: *few-tools
+      depth: {tools: [{type: function, function: {name: greet, parameters: {items: *schema-ten-deep}}}]}
+    controls: [{tools: [{type: function, function: {name: greet}}]}]
     expect: *unsupported
   - id: calls-beyond
     clause: limits.tools
     variants:
       calls:
         messages:
-          - *user
-          - {role: assistant, tool_calls: {$repeat: [*call], times: 129}}
-          - {$repeat: [*answer], times: 129}
+          - *user-message
+          - {role: assistant, tool_calls: {$repeat: [*numbered-call], times: 129}}
+          - {$repeat: [*numbered-result], times: 129}
       id:
         messages:
-          - *user
-          - {role: assistant, tool_calls: [{<<: *call, id: &too-long {$repeat: a, times: 257}}]}
-          - {<<: *answer, tool_call_id: *too-long}
+          - *user-message
+          - {role: assistant, tool_calls: [{<<: *numbered-call, id: {$repeat: a, times: 257}}]}
+          - {<<: *numbered-result, tool_call_id: {$repeat: a, times: 257}}
     expect: {status: 400}
 
-  - <<: *crowd
+  - <<: *held-open
     id: most-open-requests
     parallel: {count: $open_requests}
     given: {any_of: [refused, {status: 503}], otherwise: a colon id is not refused}
     expect: {status: 404}
-  - &one-more
-    <<: *crowd
+  - <<: *held-open
     id: one-more-is-turned-away
     title: A proxy that buffers uploads hides this limit.
     parallel: {count: $above_open_requests, at_least: 1}
     expect: any
     wire: {status: 503}
-  - <<: *one-more
+  - <<: *held-open
     id: one-more-may-retry
+    title: A proxy that buffers uploads hides this limit.
+    parallel: {count: $above_open_requests, at_least: 1}
     given: {any_of: [{status: 503}], otherwise: "no request was turned away; state the limit with --deployment"}
     expect:
       outcome: refused
       status: 503
       code: FrontAtCapacity
       headers: {retry-after: 5, x-should-retry: {exists: false}}
+    wire: {status: 503}

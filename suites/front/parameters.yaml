@@ -1,9 +1,27 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 # Each range has its last accepted and its first refused values.
 anchors:
-  - &bad {status: 400, code: BadRequest}
+  - &bad-request {status: 400, code: BadRequest}
   - &unsupported {status: 400, code: UnsupportedChatParameter}
-  - &tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
+  - &greet-tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
+  - &no-op-values
+    logprobs: false
+    top_logprobs: 0
+    store: false
+    service_tier: auto
+    tools: []
+    response_format: {type: text}
+  - &sampling-values
+    temperature: 0
+    top_p: 0.5
+    frequency_penalty: 2
+    presence_penalty: -2
+    seed: 0
+    reasoning_effort: low
+  - &worker-without-features
+    bare:
+      declares:
+        lacks: [seed, reasoning_effort, frequency_penalty, presence_penalty, vision, tools, json_object, json_schema]
 
 cases:
   - {id: temperature-within, clause: params.temperature-range, matrix: {temperature: [0, 2]}, expect: accepted}
@@ -17,7 +35,7 @@ cases:
     clause: params.top-p-range
     send: {top_p: 0}
     expect: any
-    wire: [accepted, {<<: *bad, param: top_p}]
+    wire: [accepted, {<<: *bad-request, param: top_p}]
   - id: top-p-outside
     clause: params.top-p-range
     matrix: {top_p: [-0.001, 1.001]}
@@ -39,14 +57,14 @@ cases:
     clause: params.token-range
     matrix: {max_tokens: [0, 15, 16385]}
     expect: {<<: *unsupported, param: max_tokens}
-  - &completion-tokens
-    id: completion-tokens-within
+  - id: completion-tokens-within
     clause: params.token-range
     send: {max_tokens: $omit}
     matrix: {max_completion_tokens: [16, 16384]}
     expect: accepted
-  - <<: *completion-tokens
-    id: completion-tokens-outside
+  - id: completion-tokens-outside
+    clause: params.token-range
+    send: {max_tokens: $omit}
     matrix: {max_completion_tokens: [0, 15, 16385]}
     controls: [{max_tokens: $omit, max_completion_tokens: 16}]
     expect: {<<: *unsupported, param: max_completion_tokens}
@@ -76,12 +94,12 @@ cases:
 
   - id: stop-within
     clause: params.stop
-    variants: {text: {stop: END}, four: &four {stop: [a, b, c, d]}}
+    variants: {text: {stop: END}, four: {stop: [a, b, c, d]}}
     expect: accepted
   - id: stop-five
     clause: params.stop
     send: {stop: [a, b, c, d, e]}
-    controls: [*four]
+    controls: [{stop: [a, b, c, d]}]
     expect: {<<: *unsupported, param: stop}
 
   - id: effort-known
@@ -93,17 +111,31 @@ cases:
     matrix: {reasoning_effort: [max, HIGH]}
     controls: [{reasoning_effort: high}]
     expect: {status: 400, param: reasoning_effort}
-    wire: *bad
+    wire: *bad-request
 
-  - {id: number-type, clause: params.types, matrix: {temperature: ["1", true]}, expect: {<<: *bad, param: temperature}}
-  - {id: limit-type, clause: params.types, matrix: {max_tokens: [16.0, "16"]}, expect: {<<: *bad, param: max_tokens}}
-  - {id: seed-type, clause: params.types, send: {seed: 16.0}, controls: [{seed: 16}], expect: {<<: *bad, param: seed}}
-  - {id: n-type, clause: params.types, matrix: {n: [1.0, true]}, controls: [{n: 1}], expect: {<<: *bad, param: n}}
+  - id: number-type
+    clause: params.types
+    matrix: {temperature: ["1", true]}
+    expect: {<<: *bad-request, param: temperature}
+  - id: limit-type
+    clause: params.types
+    matrix: {max_tokens: [16.0, "16"]}
+    expect: {<<: *bad-request, param: max_tokens}
+  - id: seed-type
+    clause: params.types
+    send: {seed: 16.0}
+    controls: [{seed: 16}]
+    expect: {<<: *bad-request, param: seed}
+  - id: n-type
+    clause: params.types
+    matrix: {n: [1.0, true]}
+    controls: [{n: 1}]
+    expect: {<<: *bad-request, param: n}
   - id: stream-type
     clause: params.types
     send: {stream: 1}
     controls: [{stream: true}]
-    expect: {<<: *bad, param: stream}
+    expect: {<<: *bad-request, param: stream}
   - id: null-is-omission
     clause: params.types
     send:
@@ -149,52 +181,46 @@ cases:
   - id: idle-values
     clause: params.no-ops
     variants:
-      stated: &idle
-        logprobs: false
-        top_logprobs: 0
-        store: false
-        service_tier: auto
-        tools: []
-        response_format: {type: text}
+      stated: *no-op-values
       otherwise: {logprobs: null, top_logprobs: null, service_tier: default, tools: null}
     expect: accepted
   - id: logprobs-on
     clause: params.no-ops
     send: {logprobs: true}
-    controls: [*idle]
+    controls: [*no-op-values]
     expect: {<<: *unsupported, param: logprobs}
   - id: top-logprobs-on
     clause: params.no-ops
     matrix: {top_logprobs: [1, false]}
-    controls: [*idle]
+    controls: [*no-op-values]
     expect: {<<: *unsupported, param: top_logprobs}
   - id: store-on
     clause: params.no-ops
     matrix: {store: [true, null]}
-    controls: [*idle]
+    controls: [*no-op-values]
     expect: {<<: *unsupported, param: store}
   - id: tier-other
     clause: params.no-ops
     matrix: {service_tier: [flex, null]}
-    controls: [*idle]
+    controls: [*no-op-values]
     expect: {<<: *unsupported, param: service_tier}
 
   - id: stream-options-streamed
     clause: params.stream-options
-    send: &usage {stream: true, stream_options: {include_usage: true}}
+    send: {stream: true, stream_options: {include_usage: true}}
     expect: accepted
   - id: stream-options-unstreamed
     clause: params.stream-options
-    send: *usage
+    send: {stream: true, stream_options: {include_usage: true}}
     matrix: {stream: [$omit, false]}
-    controls: [*usage]
-    expect: {<<: *bad, param: stream_options}
+    controls: [{stream: true, stream_options: {include_usage: true}}]
+    expect: {<<: *bad-request, param: stream_options}
   - id: stream-options-unknown
     clause: params.stream-options
     send: {stream: true, stream_options: {verbose: true}}
-    controls: [*usage]
+    controls: [{stream: true, stream_options: {include_usage: true}}]
     expect: {status: 400, param: stream_options.verbose}
-    wire: *bad
+    wire: *bad-request
 
   - id: annotated
     clause: params.annotations
@@ -217,21 +243,18 @@ cases:
       key: {metadata: {kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk: value}}
       value: {metadata: {key: {$repeat: v, times: 513}}}
     expect: any
-    wire: *bad
+    wire: *bad-request
 
   - id: feature-needs-worker
     clause: params.features
     title: A worker that does not declare the feature polls first and gets nothing.
-    workers: &bare
-      bare:
-        declares:
-          lacks: [seed, reasoning_effort, frequency_penalty, presence_penalty, vision, tools, json_object, json_schema]
+    workers: *worker-without-features
     variants:
       seed: {seed: 0}
       reasoning_effort: {reasoning_effort: none}
       frequency_penalty: {frequency_penalty: 0.5}
       presence_penalty: {presence_penalty: -0.5}
-      tools: {tools: *tools}
+      tools: {tools: *greet-tools}
       json_object: {response_format: {type: json_object}}
       json_schema: {response_format: {type: json_schema, json_schema: {name: any, schema: {type: object}}}}
       vision:
@@ -244,12 +267,12 @@ cases:
   - id: tools-with-format-need-worker
     clause: params.features
     workers: {bare: {declares: {lacks: [tools_with_response_format]}}}
-    send: {tools: *tools, response_format: {type: json_object}}
-    controls: [{tools: *tools}]
+    send: {tools: *greet-tools, response_format: {type: json_object}}
+    controls: [{tools: *greet-tools}]
     expect: {worker: {id: {not: $bare}}}
   - id: zero-penalty-needs-none
     clause: params.features
-    workers: *bare
+    workers: *worker-without-features
     send: {frequency_penalty: 0, presence_penalty: 0}
     first: [$bare]
     expect: {worker: {id: $bare}}
@@ -270,17 +293,8 @@ cases:
         reasoning_effort: medium
   - id: worker-gets-values
     clause: params.worker-defaults
-    send:
-      <<: &stated
-        temperature: 0
-        top_p: 0.5
-        frequency_penalty: 2
-        presence_penalty: -2
-        seed: 0
-        reasoning_effort: low
-      stop: END
-      user: someone
-    expect: {job: {<<: *stated, stop_sequence: [END], user: {exists: false}, horde: {exists: false}}}
+    send: {<<: *sampling-values, stop: END, user: someone}
+    expect: {job: {<<: *sampling-values, stop_sequence: [END], user: {exists: false}, horde: {exists: false}}}
   - id: worker-gets-no-effort
     clause: params.worker-defaults
     workers: {everyone: {count: all, declares: {lacks: [reasoning_effort]}}}

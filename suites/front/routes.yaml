@@ -1,14 +1,12 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 anchors:
-  - &models {method: GET, path: /v1/models}
-  - &origin {Origin: "https://app.example"}
-  - &readable
+  - &get-model-list {method: GET, path: /v1/models}
+  - &optional-parameters [seed, frequency_penalty, presence_penalty, tools, tool_choice, response_format]
+  - &cross-origin {Origin: "https://app.example"}
+  - &readable-from-any-origin
     access-control-allow-origin: "*"
     access-control-expose-headers: {matches: "(?i)^(?=.*retry-after)(?=.*x-should-retry)"}
-  - &malformed
-    clause: auth.malformed
-    stop: cap
-    expect: &bad-header {status: 401, code: InvalidAuthorizationHeader, param: null}
+  - &invalid-header {status: 401, code: InvalidAuthorizationHeader, param: null}
 
 cases:
   - id: healthz
@@ -30,13 +28,16 @@ cases:
     method: GET
     path: /
     expect: {status: 302, headers: {location: {matches: /docs$$}}}
-  - &page
-    id: docs-page
+  - id: docs-page
     clause: routes.docs
     method: GET
     path: /docs
     expect: {status: 200, headers: {content-type: {contains: html}}}
-  - {<<: *page, id: docs-redoc, path: /redoc}
+  - id: docs-redoc
+    clause: routes.docs
+    method: GET
+    path: /redoc
+    expect: {status: 200, headers: {content-type: {contains: html}}}
   - id: docs-openapi
     clause: routes.docs
     method: GET
@@ -63,12 +64,12 @@ cases:
     headers: {X-Forwarded-For: 192.0.2.1}
     expect: {status: 404}
 
-  - <<: *models
+  - <<: *get-model-list
     id: list-has-model
     clause: routes.model-list
     expect: {reply: {object: list, data: {has: {id: $model}}}}
 
-  - <<: *models
+  - <<: *get-model-list
     id: card-fields
     clause: routes.model-card
     expect:
@@ -83,8 +84,7 @@ cases:
         data.*.architecture.input_modalities: {in: [[text], [text, image]]}
         data.*.architecture.output_modalities: [text]
 
-  - &own-card
-    id: card-of-own-workers
+  - id: card-of-own-workers
     clause: routes.model-card
     title: The limits and the modalities are those that our workers declare.
     needs: [own-workers]
@@ -96,27 +96,27 @@ cases:
         top_provider.max_completion_tokens: 512
         architecture.input_modalities: [text, image]
 
-  - <<: *models
+  - <<: *get-model-list
     id: parameters-always
     clause: routes.model-parameters
     expect: {reply: {data.*.supported_parameters: {contains: [max_tokens, temperature, top_p, stop]}}}
 
-  - <<: *own-card
-    id: parameters-declared
+  - id: parameters-declared
     clause: routes.model-parameters
     title: Workers that declare every feature add their parameters.
-    expect:
-      reply:
-        supported_parameters:
-          contains: &optional [seed, frequency_penalty, presence_penalty, tools, tool_choice, response_format]
+    needs: [own-workers]
+    method: GET
+    path: /v1/models/$model
+    expect: {reply: {supported_parameters: {contains: *optional-parameters}}}
     wire: {reply: {supported_parameters: {contains: [parallel_tool_calls, reasoning_effort]}}}
 
-  - <<: *own-card
-    id: parameters-undeclared
+  - id: parameters-undeclared
     clause: routes.model-parameters
     title: Workers that declare none add none.
+    needs: [own-workers]
+    method: GET
     path: /v1/models/$other_model
-    expect: {reply: {supported_parameters: {lacks: *optional}}}
+    expect: {reply: {supported_parameters: {lacks: *optional-parameters}}}
 
   - id: card-by-id
     clause: routes.model-get
@@ -130,21 +130,25 @@ cases:
     expect: any
     wire: {status: 404, code: model_not_found, param: model}
 
-  - {<<: *models, id: cors-answer, clause: routes.cors, headers: *origin, expect: {headers: *readable}}
+  - <<: *get-model-list
+    id: cors-answer
+    clause: routes.cors
+    headers: *cross-origin
+    expect: {headers: *readable-from-any-origin}
   - id: cors-error
     clause: routes.cors
-    headers: *origin
+    headers: *cross-origin
     send: {model: "$model:x"}
     given:
       any_of: [refused, {reply: {error: {present: true}}}]
       otherwise: "the request was accepted, so it shows no error"
-    expect: {outcome: refused, headers: *readable}
+    expect: {outcome: refused, headers: *readable-from-any-origin}
 
   - id: preflight
     clause: routes.preflight
     method: OPTIONS
     key: $omit
-    headers: {<<: *origin, Access-Control-Request-Method: POST, Access-Control-Request-Headers: x-anything}
+    headers: {<<: *cross-origin, Access-Control-Request-Method: POST, Access-Control-Request-Headers: x-anything}
     expect: {observed: {status: {at_least: 200, at_most: 299}}, headers: {access-control-allow-origin: {present: true}}}
     wire:
       status: 200
@@ -161,27 +165,48 @@ cases:
     given: {any_of: [accepted, {status: 401}], otherwise: the deployment turns anonymous users away in another way}
     expect: accepted
 
-  - {<<: *malformed, id: authorization-basic, headers: {Authorization: Basic abc}}
-  - {<<: *malformed, id: authorization-bare-key, headers: {Authorization: "0000000000"}}
-  - &in-source
-    <<: *malformed
-    id: authorization-no-key
-    headers: {Authorization: Bearer}
-    expect: any
-    wire: *bad-header
-  - {<<: *in-source, id: authorization-two-keys, headers: {Authorization: Bearer a b}}
-  - <<: *in-source
-    id: authorization-lower-case
-    headers: {Authorization: bearer 0000000000}
-    wire: [accepted, {status: 401, code: InvalidAPIKey}]
-  - &on-models
-    <<: *models
-    id: authorization-on-list
+  - id: authorization-basic
     clause: auth.malformed
     headers: {Authorization: Basic abc}
+    stop: cap
+    expect: *invalid-header
+  - id: authorization-bare-key
+    clause: auth.malformed
+    headers: {Authorization: "0000000000"}
+    stop: cap
+    expect: *invalid-header
+  - id: authorization-no-key
+    clause: auth.malformed
+    headers: {Authorization: Bearer}
+    stop: cap
     expect: any
-    wire: *bad-header
-  - {<<: *on-models, id: authorization-on-card, path: /v1/models/$model}
+    wire: *invalid-header
+  - id: authorization-two-keys
+    clause: auth.malformed
+    headers: {Authorization: Bearer a b}
+    stop: cap
+    expect: any
+    wire: *invalid-header
+  - id: authorization-lower-case
+    clause: auth.malformed
+    headers: {Authorization: bearer 0000000000}
+    stop: cap
+    expect: any
+    wire: [accepted, {status: 401, code: InvalidAPIKey}]
+  - id: authorization-on-list
+    clause: auth.malformed
+    headers: {Authorization: Basic abc}
+    method: GET
+    path: /v1/models
+    expect: any
+    wire: *invalid-header
+  - id: authorization-on-card
+    clause: auth.malformed
+    headers: {Authorization: Basic abc}
+    method: GET
+    path: /v1/models/$model
+    expect: any
+    wire: *invalid-header
 
   - id: unknown-api-key
     clause: auth.unknown-key

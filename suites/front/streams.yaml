@@ -1,22 +1,25 @@
 # yaml-language-server: $schema=../../fixtures/case.schema.json
 # In `events`, -1 is [DONE] and -2 the finish chunk.
 anchors:
-  - &stream {stream: true}
-  - &call {id: call_1, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}}
-  - &with-tools {stream: true, tools: [{type: function, function: {name: greet}}]}
-  - &everything [{message: {tool_calls: [*call, {<<: *call, id: call_2}]}}]
-  - &relayed {any_of: [{job: {stream_progress: true}}], otherwise: this deployment does not relay streams}
+  - &stream-with-tools {stream: true, tools: [{type: function, function: {name: greet}}]}
+  - &reply-with-two-calls
+    message:
+      tool_calls:
+        - {id: call_1, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}}
+        - {id: call_2, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}}
+  - &streams-are-relayed {any_of: [{job: {stream_progress: true}}], otherwise: this deployment does not relay streams}
 
 cases:
   - id: stream-headers
     clause: stream.headers
-    send: *stream
+    send: {stream: true}
     expect: {status: 200, headers: {content-type: {matches: ^text/event-stream}, x-should-retry: false}}
-    wire: {headers: {cache-control: {contains: no-cache}, x-accel-buffering: {not: "yes"}}}  # A proxy may strip the second.
+    # A proxy may strip x-accel-buffering.
+    wire: {headers: {cache-control: {contains: no-cache}, x-accel-buffering: {not: "yes"}}}
 
   - id: stream-framing
     clause: stream.framing
-    send: *stream
+    send: {stream: true}
     expect:
       events: {"-1": "[DONE]", ":-1": {type: object}}
       observed: {stream.*: {keys_in: [data, comment]}, text: {matches: '(?s)^(?!.*\ndata:[^\n]*\ndata:)'}}
@@ -26,7 +29,7 @@ cases:
 
   - id: role-first-finish-last
     clause: stream.order
-    send: *stream
+    send: {stream: true}
     expect:
       events:
         0.choices.0.delta: {is: {role: assistant}}
@@ -37,8 +40,8 @@ cases:
         -2.x_horde: {type: object}
   - id: reasoning-content-calls
     clause: stream.order
-    send: *with-tools
-    answers: *everything
+    send: *stream-with-tools
+    answers: [*reply-with-two-calls]
     expect:
       observed:
         events:
@@ -50,7 +53,7 @@ cases:
 
   - id: chunk-fields
     clause: stream.chunk
-    send: *stream
+    send: {stream: true}
     expect:
       events:
         :-1.object: chat.completion.chunk
@@ -67,7 +70,7 @@ cases:
         :-1.choices.0.delta.reasoning_content: {not: null}
         :-1.choices.0.delta.tool_calls: {not: null}
 
-  - {id: usage-unasked, clause: stream.usage, send: *stream, expect: {events: {":-1.usage": {exists: false}}}}
+  - {id: usage-unasked, clause: stream.usage, send: {stream: true}, expect: {events: {":-1.usage": {exists: false}}}}
   - id: usage-asked
     clause: stream.usage
     send: {stream: true, stream_options: {include_usage: true}}
@@ -75,32 +78,36 @@ cases:
 
   - id: calls-in-one-chunk
     clause: stream.whole
-    send: *with-tools
-    answers: *everything
+    send: *stream-with-tools
+    answers: [*reply-with-two-calls]
     expect:
       events:
-        -3.choices.0.delta: {is: {tool_calls: [{<<: *call, index: 0}, {<<: *call, id: call_2, index: 1}]}}
+        -3.choices.0.delta:
+          is:
+            tool_calls:
+              - {id: call_1, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}, index: 0}
+              - {id: call_2, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}, index: 1}
         -4.choices.0.delta.content: Hello.
   - id: json-in-one-chunk
     clause: stream.whole
     send: {stream: true, response_format: {type: json_object}}
-    answers: [{message: {content: &json '{"word": "Hello"}'}}]
-    expect: {events: {-3.choices.0.delta.content: *json}, job: {stream_progress: {not: true}}}
+    answers: [{message: {content: '{"word": "Hello"}'}}]
+    expect: {events: {-3.choices.0.delta.content: '{"word": "Hello"}'}, job: {stream_progress: {not: true}}}
 
   - id: text-is-relayed
     clause: stream.relay
-    send: *stream
+    send: {stream: true}
     answers:
       - {message: {content: Hello there., reasoning_content: null}, progress: [{content: "Hello "}, {content: the}]}
-    given: *relayed
+    given: *streams-are-relayed
     expect:
       reply: {choices.0.message.content: Hello there.}
       events: {1.choices.0.delta.content: {matches: ^Hello, not: Hello there.}}
   - id: contradiction-is-an-error
     clause: stream.relay
-    send: *stream
+    send: {stream: true}
     answers: [{progress: [{content: "Good "}, {content: "morning "}]}]
-    given: *relayed
+    given: *streams-are-relayed
     expect:
       outcome: unserved
       code: ChatStreamDiverged
@@ -113,8 +120,7 @@ cases:
       any_of: [refused, {reply: {error: {present: true}}}]
       otherwise: "the request was accepted, so it shows no error"
     expect: {status: 400, headers: {content-type: {contains: json}}}
-  - &nobody
-    id: fail-fast-is-json
+  - id: fail-fast-is-json
     clause: stream.errors
     workers: five-at-most
     send: {stream: true, horde: {ignore: [$everyone], availability_mode: fail_fast}}
@@ -122,9 +128,11 @@ cases:
     controls: [{horde: {availability_mode: fail_fast}}]
     expect: unserved
     wire: {status: 503}  # An older guide says that a queued stream is always 200.
-  - <<: *nobody
-    id: late-error-is-an-event
+  - id: late-error-is-an-event
+    clause: stream.errors
+    workers: five-at-most
     send: {stream: true, horde: {ignore: [$everyone]}}
+    given: {any_of: [unserved], otherwise: this front did not exclude every worker}
     controls: [{}]
     expect:
       outcome: unserved
