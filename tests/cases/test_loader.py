@@ -31,11 +31,13 @@ MAPPINGS = st.dictionaries(st.sampled_from("abc"), JSON)
 
 
 def read(content):
+    """Return the data of a YAML file with this text, or with these bytes."""
     Path("file.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
     return YamlFile(Path("file.yaml")).data
 
 
 def load(text):
+    """Return the catalogue of a case file with this text."""
     return Catalogue([Path(suite(text)[1])])
 
 
@@ -75,6 +77,7 @@ def test_a_folder_gives_its_case_files_once():
     assert list(Catalogue([Path("more"), Path("more/a.yml")]).cases) == ["case0", "case1"]
 
 
+# Each anchor holds the one before it: nine times in BOMB, and one level deeper in CHAIN.
 BOMB = "anchors:\n  - &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"  - &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
@@ -316,7 +319,8 @@ def test_directives(written, value):
 
 
 def test_an_opt_in_suite_runs_only_when_it_is_named():
-    adr, front = set(Catalogue([ROOT / "suites"]).cases), set(Catalogue([ROOT / "suites/front"]).cases)
+    adr = set(Catalogue([ROOT / "suites"]).cases)
+    front = set(Catalogue([ROOT / "suites/front"]).cases)
     assert not adr & front
     assert set(Catalogue(["builtin:adr", "builtin:front"]).cases) == adr | front
     with pytest.raises(UsageError, match="did you mean 'builtin:front'"):
@@ -324,5 +328,6 @@ def test_an_opt_in_suite_runs_only_when_it_is_named():
 
 
 def test_a_directive_replaces_the_one_below_it():
-    joined, repeated = {"user": {"$join": ["a"]}}, {"user": {"$repeat": "b", "times": 2}}
+    joined = {"user": {"$join": ["a"]}}
+    repeated = {"user": {"$repeat": "b", "times": 2}}
     assert fill(overlay(joined, repeated), pytest.fail) == {"user": "bb"}

@@ -1,4 +1,4 @@
-"""Generated cases."""
+"""Generated cases catch faults, raise no false alarm, and are repeatable."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import schemathesis
 
+from horde_conformance.cases.overlay import without
 from horde_conformance.cases.vocabulary import openapi
 from horde_conformance.judge import contract
 from horde_conformance.reference.faults import FAULTS
@@ -51,19 +52,17 @@ def test_a_failure_is_shrunk_within_a_bound(start, run):
 @pytest.mark.parametrize("seed", [20, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(100, 120))])
 def test_no_false_alarm_and_no_job(start, run, seed):
     front = start()
-    assert (
-        run(front.url, "-k", "generated", "--examples", 20 if seed == 20 else 40, "--seed", seed, "--strict").code == 0
-    )
+    examples = 20 if seed == 20 else 40
+    outcome = run(front.url, "-k", "generated", "--examples", examples, "--seed", seed, "--strict")
+    assert outcome.code == 0
     assert not front.jobs
     assert {(request.method, request.path) for request in front.seen} == {
         ("GET", "/v1/models"),
         ("GET", "/openapi.json"),
         ("POST", "/v1/chat/completions"),
     }
-    fixed = {
-        json.dumps({k: v for k, v in r.body.items() if k not in ("horde", "model", "stream")}) for r in front.posts
-    }
-    assert len(fixed) == 1
+    unvaried_parts = {json.dumps(without(request.body, "horde", "model", "stream")) for request in front.posts}
+    assert len(unvaried_parts) == 1
 
 
 @pytest.mark.seeds
