@@ -41,7 +41,7 @@ def test_it_writes_reports_with_out_and_takes_the_references_keys(network):
     ("keywords", "cause"),
     [({"max_job": 1}, "did you mean 'max_jobs'"), ({"rate": -1}, "--rate"), ({"suite": "no"}, "No such file")],
 )
-def test_bad_usage_raises(keywords, cause):
+def test_bad_usage_raises(network, keywords, cause):
     with pytest.raises(UsageError, match=cause) as caught:
         run("http://127.0.0.1:9", **keywords)
     assert isinstance(caught.value, Error)

@@ -17,7 +17,7 @@ from horde_conformance.reference.deployment import Deployment
 from support.fronts import error, on_word
 from support.harness import COMMAND, everything_written, spawn, suite, write_certificates
 
-NOWHERE = "http://127.0.0.1:9"
+NOWHERE = "http://127.0.0.1:9"  # Tests that run with it take `network`, so that no real socket is tried.
 
 
 @pytest.mark.parametrize("prefix", ["", "/horde"])
@@ -62,14 +62,14 @@ def test_each_form_of_a_url_gives_the_same_requests(start, run, prefix, ending):
         ([NOWHERE, "--out", "/dev/null/reports"], "cannot write"),
     ],
 )
-def test_bad_usage_is_exit_2_with_its_cause(cli, arguments, cause):
+def test_bad_usage_is_exit_2_with_its_cause(cli, network, arguments, cause):
     outcome = cli("run", *arguments)
     assert (outcome.code, outcome.results) == (2, {})
     assert cause in outcome.text
 
 
 @pytest.mark.parametrize(("key", "cause"), [("", "set but empty"), (" \n", "set but empty"), ("a b", "holds a space")])
-def test_a_bad_key_is_not_taken_for_anonymous(cli, monkeypatch, key, cause):
+def test_a_bad_key_is_not_taken_for_anonymous(cli, network, monkeypatch, key, cause):
     monkeypatch.setenv("HORDE_API_KEY", key)
     outcome = cli("run", NOWHERE)
     assert outcome.code == 2
@@ -188,7 +188,7 @@ def test_the_file_is_found_and_named(start, run):
         ("seed = 1".encode("utf-16"), None, "save the file as UTF-8"),
     ],
 )
-def test_a_bad_settings_file_is_exit_2_with_its_cause(cli, content, profile, cause):
+def test_a_bad_settings_file_is_exit_2_with_its_cause(cli, network, content, profile, cause):
     Path("horde-conformance.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
     outcome = cli("run", NOWHERE, *["--profile", profile] * bool(profile))
     assert (outcome.code, cause in outcome.text, "sesame" in outcome.text) == (2, True, False)
@@ -222,7 +222,7 @@ def test_a_header_in_the_file_takes_variables_and_masks_them(start, run, monkeyp
         ("${TOKEN:-x}", "write a variable as ${NAME}"),
     ],
 )
-def test_a_variable_that_cannot_be_filled_in_stops_a_run_and_not_a_listing(cli, monkeypatch, value, cause):
+def test_a_variable_that_cannot_be_filled_in_stops_a_run_and_not_a_listing(cli, network, monkeypatch, value, cause):
     monkeypatch.setenv("EMPTY", "")
     Path("horde-conformance.toml").write_text(f'header = ["X-Access: {value}"]')
     outcome = cli("run", NOWHERE)
