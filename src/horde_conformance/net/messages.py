@@ -8,6 +8,8 @@ from enum import Enum, auto
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """An HTTP request, ready to be sent."""
+
     method: str
     url: str
     headers: dict[str, str]
@@ -26,6 +28,8 @@ class Loss(Enum):
 
 @dataclass(slots=True)
 class Response:
+    """An HTTP response that was read to its end, or else the `loss` that took its place."""
+
     status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)
     text: str = ""
@@ -35,20 +39,29 @@ class Response:
 
 
 def is_stream(text: str) -> bool:
-    """By what it is, whatever its content type says."""
+    """Return whether a body reads as server-sent events, whatever its content type says."""
     return bool(re.match(r"\s*(data|event|id|retry|error)?:", text))
 
 
 def events(text: str) -> Iterator[dict[str, str]]:
-    """Each event's fields, and each comment as `comment`, in order. Libraries drop comments and unknown fields."""
+    """Yield the fields of each event, and each comment as the field `comment`, in the order of the stream.
+
+    A library would drop the comments and the unknown fields.
+    """
+    lines = re.split(r"\r\n|\r|\n", text)
+    lines.append("")  # A blank line ends an event, and the stream may lack the last one.
     event: dict[str, str] = {}
-    for line in [*re.split(r"\r\n|\r|\n", text), ""]:
+    for line in lines:
+        if not line:
+            if event:
+                yield event
+                event = {}
+            continue
         name, _, value = line.partition(":")
         value = value.removeprefix(" ")
-        if name:
-            event[name] = f"{event[name]}\n{value}" if name in event else value
-        elif line:
+        if not name:
             yield {"comment": value}
-        elif event:
-            yield event
-            event = {}
+        elif name in event:
+            event[name] += f"\n{value}"
+        else:
+            event[name] = value

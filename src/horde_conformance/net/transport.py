@@ -18,21 +18,32 @@ from ..text import encodable
 from .messages import Loss, Request, Response
 from .throttle import now
 
-MAX_REPLY = 2**20
-MAX_LISTING = 8 * 2**20  # For a GET: lists of models and workers are long.
+_MIB = 2**20
+MAX_REPLY = _MIB
+MAX_LISTING = 8 * _MIB  # For a GET: lists of models and workers are long.
 THREAD = "horde-conformance"  # The name of the thread that sends.
 
 # A server may be just closing an idle connection, so drop ours before it does.
 _LIMITS = httpx.Limits(keepalive_expiry=1)
 
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS  # Has zlib tell the two formats apart by their headers.
+
 Connector = Callable[..., httpx.AsyncBaseTransport]
 
+
+def _is_from_another_thread(record: logging.LogRecord) -> bool:
+    return threading.current_thread().name != THREAD
+
+
 for _name in ("http11", "connection", "proxy"):  # These would log response headers, which may echo a secret.
-    logging.getLogger(f"httpcore.{_name}").addFilter(lambda record: threading.current_thread().name != THREAD)
+    logging.getLogger(f"httpcore.{_name}").addFilter(_is_from_another_thread)
 
 
 class Transport:
-    """Each open request has a connection of its own, which is faster than one shared pool."""
+    """Sends requests to the hosts of `urls`.
+
+    Each open request has a connection of its own, which is faster than one shared pool.
+    """
 
     def __init__(self, urls: Iterable[str], tls: ssl.SSLContext, connect: Connector | None = None) -> None:
         self._proxies = {urlsplit(url).netloc: proxy_for(url) for url in urls}
@@ -43,44 +54,62 @@ class Transport:
     async def send(
         self, request: Request, timeout: float, on_headers: Callable[[Response], None] | None = None
     ) -> Response:
-        host, started, response = urlsplit(request.url).netloc, now(), Response()
-        idle = self._idle[host]
-        connection = idle.pop() if idle else self._connect(verify=self._tls, proxy=self._proxies[host], limits=_LIMITS)
-        reusable = False
+        """Send `request` once. If no whole response comes, the returned one has a `loss` that says why.
+
+        `on_headers` is called as soon as the status and the headers are there, before the body is read.
+        """
+        started = now()
+        host = urlsplit(request.url).netloc
+        connection = self._take_connection(host)
+        is_reusable = False
         try:
-            async with asyncio.timeout(timeout + request.stall):
-                await _exchange(connection, request, response, on_headers)
-            reusable = (response.status or 500) < 500  # A server that crashed may hang up without saying so.
-        except TimeoutError:
-            response = Response(
-                loss=Loss.CUT_OFF, problem=f"{host} gave no whole answer within {timeout:g} s (--timeout)"
-            )
-        except _TooLarge as limit:
-            response = Response(loss=Loss.CUT_OFF, problem=f"the answer is above the size limit of {limit} MiB")
-        except (httpx.ConnectError, httpx.ProxyError, httpx.InvalidURL) as error:
-            response = Response(loss=Loss.UNSENT, problem=self._unreachable(host, error))
-        except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
-            cause = str(error) or type(error).__name__
-            advice = "; it wants --client-cert" if "CERTIFICATE_REQUIRED" in cause else ""
-            response = Response(loss=Loss.DROPPED, problem=f"the answer from {host} broke off: {cause}{advice}")
+            response = await self._send_on(connection, request, timeout, on_headers)
+            # A server that crashed may hang up without saying so.
+            is_reusable = response.status is not None and response.status < 500
         finally:
-            if reusable:
-                idle.append(connection)
+            if is_reusable:
+                self._idle[host].append(connection)
             else:
                 await connection.aclose()
         response.seconds = now() - started
         return response
 
-    def _unreachable(self, host: str, error: BaseException) -> str:
-        while not isinstance(error, ssl.SSLError) and (cause := error.__cause__ or error.__context__):
-            error = cause
-        if isinstance(error, ssl.SSLCertVerificationError):
+    def _take_connection(self, host: str) -> httpx.AsyncBaseTransport:
+        if self._idle[host]:
+            return self._idle[host].pop()
+        return self._connect(verify=self._tls, proxy=self._proxies[host], limits=_LIMITS)
+
+    async def _send_on(
+        self,
+        connection: httpx.AsyncBaseTransport,
+        request: Request,
+        timeout: float,
+        on_headers: Callable[[Response], None] | None,
+    ) -> Response:
+        """Send `request` on this connection, and turn each way in which that can fail into a loss."""
+        host = urlsplit(request.url).netloc
+        try:
+            async with asyncio.timeout(timeout + request.stall):
+                return await _exchange(connection, request, on_headers)
+        except TimeoutError:
+            problem = f"{host} gave no whole answer within {timeout:g} s (--timeout)"
+            return Response(loss=Loss.CUT_OFF, problem=problem)
+        except _TooLarge as error:
+            return Response(loss=Loss.CUT_OFF, problem=str(error))
+        except (httpx.ConnectError, httpx.ProxyError, httpx.InvalidURL) as error:
+            return Response(loss=Loss.UNSENT, problem=self._describe_unreachable(host, error))
+        except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
+            return Response(loss=Loss.DROPPED, problem=_describe_dropped(host, error))
+
+    def _describe_unreachable(self, host: str, error: BaseException) -> str:
+        cause = _root_cause(error)
+        if isinstance(cause, ssl.SSLCertVerificationError):
             return (
-                f"the certificate of {host} is not trusted ({error.verify_message}); for a private CA use --ca-bundle"
+                f"the certificate of {host} is not trusted ({cause.verify_message}); for a private CA use --ca-bundle"
             )
-        words = "connection refused" if isinstance(error, ConnectionRefusedError) else str(error)
+        reason = "connection refused" if isinstance(cause, ConnectionRefusedError) else _message(cause)
         via = " through the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY" if self._proxies[host] else ""
-        return f"cannot connect to {host}{via}: {words or type(error).__name__}"
+        return f"cannot connect to {host}{via}: {reason}"
 
     async def close(self) -> None:
         for idle in self._idle.values():
@@ -89,42 +118,75 @@ class Transport:
 
 
 class _TooLarge(Exception):
-    pass
+    """The body of a response is above its size limit."""
+
+
+def _describe_dropped(host: str, error: BaseException) -> str:
+    reason = _message(error)
+    advice = "; it wants --client-cert" if "CERTIFICATE_REQUIRED" in reason else ""
+    return f"the answer from {host} broke off: {reason}{advice}"
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """Return the first TLS error in the chain of causes, or else the error that began the chain."""
+    while not isinstance(error, ssl.SSLError):
+        cause = error.__cause__ or error.__context__
+        if cause is None:
+            break
+        error = cause
+    return error
+
+
+def _message(error: BaseException) -> str:
+    return str(error) or type(error).__name__
 
 
 async def _exchange(
-    connection: httpx.AsyncBaseTransport,
-    request: Request,
-    response: Response,
-    on_headers: Callable[[Response], None] | None,
-) -> None:
-    content = None if request.body is None else encodable(request.body).encode().ljust(request.pad_to)
-    headers, late = request.headers, None
-    if request.stall and content is not None:
-        headers, late = headers | {"Content-Length": str(len(content))}, _after(request.stall, content)
-    answer = await connection.handle_async_request(
-        httpx.Request(request.method, request.url, headers=headers, content=late or content)
-    )
+    connection: httpx.AsyncBaseTransport, request: Request, on_headers: Callable[[Response], None] | None
+) -> Response:
+    """Send `request`, and read its response to the end."""
+    incoming = await connection.handle_async_request(_to_httpx(request))
     try:
-        response.status, response.headers = answer.status_code, dict(answer.headers.items())
+        response = Response(status=incoming.status_code, headers=dict(incoming.headers.items()))
         if on_headers:
             on_headers(response)
-        limit, received, body = MAX_LISTING if request.method == "GET" else MAX_REPLY, 0, bytearray()
-        # httpx would inflate without a bound.
-        inflater = zlib.decompressobj(47) if response.headers.get("content-encoding") in ("gzip", "deflate") else None
-        async for chunk in answer.aiter_raw():
-            received += len(chunk)
-            body += inflater.decompress(chunk, limit + 1) if inflater else chunk
-            if max(received, len(body)) > limit:
-                raise _TooLarge(limit >> 20)
-        response.text = body.decode("utf-8-sig", "replace")
+        limit = MAX_LISTING if request.method == "GET" else MAX_REPLY
+        response.text = await _read_text(incoming, limit)
+        return response
     finally:
-        await answer.aclose()
+        await incoming.aclose()
 
 
-async def _after(seconds: float, content: bytes) -> AsyncIterator[bytes]:
+def _to_httpx(request: Request) -> httpx.Request:
+    if request.body is None:
+        return httpx.Request(request.method, request.url, headers=request.headers)
+    content = encodable(request.body).encode().ljust(request.pad_to)
+    if not request.stall:
+        return httpx.Request(request.method, request.url, headers=request.headers, content=content)
+    headers = request.headers | {"Content-Length": str(len(content))}  # Or httpx would send the body in chunks.
+    return httpx.Request(request.method, request.url, headers=headers, content=_delayed(content, request.stall))
+
+
+async def _delayed(content: bytes, seconds: float) -> AsyncIterator[bytes]:
     await asyncio.sleep(seconds)
     yield content
+
+
+async def _read_text(incoming: httpx.Response, limit: int) -> str:
+    """Read a body that has at most `limit` bytes, both as it is sent and once it is inflated.
+
+    The inflating is done here, because httpx would do it without a bound.
+    """
+    is_compressed = incoming.headers.get("content-encoding") in ("gzip", "deflate")
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if is_compressed else None
+    bytes_received = 0
+    body = bytearray()
+    async for chunk in incoming.aiter_raw():
+        bytes_received += len(chunk)
+        body += inflater.decompress(chunk, max_length=limit + 1) if inflater else chunk
+        if bytes_received > limit or len(body) > limit:
+            raise _TooLarge(f"the answer is above the size limit of {limit // _MIB} MiB")
+    return body.decode("utf-8-sig", "replace")
 
 
 def is_loopback(url: str) -> bool:
@@ -136,48 +198,79 @@ def is_loopback(url: str) -> bool:
 
 
 def proxy_for(url: str) -> httpx.Proxy | None:
-    """The standard library reads the variables, since httpx fails on a NO_PROXY such as ::1/128."""
-    parts, proxies = urlsplit(url), urllib.request.getproxies()
+    """Return the proxy that the environment names for `url`, or None to connect directly.
+
+    The standard library reads the variables, since httpx fails on a NO_PROXY such as ::1/128.
+    """
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies()
     scheme = parts.scheme if parts.scheme in proxies else "all"
     if is_loopback(url) or scheme not in proxies or urllib.request.proxy_bypass(parts.netloc):
         return None
+    proxy = _parse_http_proxy(proxies[scheme])
+    if proxy is None:
+        raise UsageError(
+            f"{scheme.upper()}_PROXY is no http:// or https:// proxy; unset it, or add the host to NO_PROXY"
+        )
+    return proxy
+
+
+def _parse_http_proxy(address: str) -> httpx.Proxy | None:
+    """Return the proxy at `address`, or None if that is malformed or names another kind of proxy."""
+    if "://" not in address:
+        address = f"http://{address}"
     try:
-        proxy = httpx.Proxy(proxies[scheme] if "://" in proxies[scheme] else f"http://{proxies[scheme]}")
-        if proxy.url.scheme in ("http", "https"):
-            return proxy
+        proxy = httpx.Proxy(address)
     except (ValueError, httpx.InvalidURL):
-        pass
-    raise UsageError(f"{scheme.upper()}_PROXY is no http:// or https:// proxy; unset it, or add the host to NO_PROXY")
+        return None
+    return proxy if proxy.url.scheme in ("http", "https") else None
 
 
 def proxy_credentials() -> Iterator[str]:
-    """The `user:password` of each proxy that the environment names, and the password alone."""
+    """Yield the `user:password` of each proxy that the environment names, and the password alone."""
     for url in urllib.request.getproxies().values():
-        user_info = unquote(url.split("://")[-1].rpartition("@")[0])
+        without_scheme = url.split("://")[-1]
+        user_info = unquote(without_scheme.rpartition("@")[0])
         if user_info:
-            yield from (user_info, user_info.partition(":")[2])
+            _, _, password = user_info.partition(":")
+            yield user_info
+            yield password
 
 
 def tls_context(
     urls: Iterable[str], ca_bundle: Path | None, certificate: Path | None, key: Path | None
 ) -> ssl.SSLContext:
-    secure = any(url.startswith("https:") for url in urls)
+    """Return the TLS settings for `urls`, with a private CA and a client certificate if there are any."""
+    context = _default_context(urls)
+    if ca_bundle:
+        _load_ca_bundle(context, ca_bundle)
+    if certificate:
+        _load_client_certificate(context, certificate, key)
+    return context
+
+
+def _default_context(urls: Iterable[str]) -> ssl.SSLContext:
+    if not any(url.startswith("https:") for url in urls):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading the public roots is slow, and plain HTTP needs none.
     try:
-        # Loading the public roots is slow, and plain HTTP needs none.
-        context = httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return httpx.create_ssl_context()
     except OSError as error:
         raise UsageError(f"cannot load the certificates that SSL_CERT_FILE names: {error}") from None
+
+
+def _load_ca_bundle(context: ssl.SSLContext, ca_bundle: Path) -> None:
     try:
-        if ca_bundle:
-            context.load_verify_locations(ca_bundle)
+        context.load_verify_locations(ca_bundle)
     except OSError as error:
         raise UsageError(f"--ca-bundle: no PEM certificate in {ca_bundle}: {error.strerror}") from None
+
+
+def _load_client_certificate(context: ssl.SSLContext, certificate: Path, key: Path | None) -> None:
     try:
-        if certificate:
-            context.load_cert_chain(certificate, key, password="")
+        context.load_cert_chain(certificate, key, password="")  # Without a password, OpenSSL would prompt for one.
     except OSError as error:
-        wanted = (
-            f"a PEM certificate in {certificate} and its unencrypted key in {key or 'that file, or in --client-key'}"
-        )
-        raise UsageError(f"--client-cert: expected {wanted}: {error.strerror}") from None
-    return context
+        key_place = key or "that file, or in --client-key"
+        raise UsageError(
+            f"--client-cert: expected a PEM certificate in {certificate} "
+            f"and its unencrypted key in {key_place}: {error.strerror}"
+        ) from None
