@@ -10,14 +10,16 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from ..endpoints import ANONYMOUS_KEY
 
-KEY_VARIABLE, SECOND_KEY_VARIABLE = "HORDE_API_KEY", "HORDE_SECOND_API_KEY"
+KEY_VARIABLE = "HORDE_API_KEY"
+SECOND_KEY_VARIABLE = "HORDE_SECOND_API_KEY"
 SHORT_FLAGS = {"verbose": "-v", "exit_first": "-x"}
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([ -~]+)", re.ASCII)
+_API_PATH = re.compile(r"(?<!/)/v1(/chat/completions|/models)?$")  # Not the host of http://v1.
 
 
 def _base_url(text: str) -> str:
-    """No message repeats the URL: it may hold a password."""
+    """Check a URL, and return it without a closing slash. No message repeats the URL: it may hold a password."""
     text = text.strip()
     if not re.match(r"https?://", text, re.IGNORECASE):
         raise ValueError("the URL needs a scheme: start it with https:// or http://")
@@ -25,22 +27,29 @@ def _base_url(text: str) -> str:
         raise ValueError("the URL holds a user name or password; send credentials with --header")
     if re.search(r"[?#\s\x00-\x1f\x7f]", text):
         raise ValueError("the URL must have no query, fragment or space")
-    try:
-        parts = urlsplit(text)
-        valid = bool(parts.hostname and parts.hostname.encode("idna")) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not _has_valid_host_and_port(text):
         raise ValueError("the URL has no valid host and port")
-    return parts.geturl().rstrip("/")
+    return urlsplit(text).geturl().rstrip("/")
+
+
+def _has_valid_host_and_port(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        encoded_host = (parts.hostname or "").encode("idna")
+        return bool(encoded_host) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _front_url(text: str) -> str:
-    return text and re.sub(r"(?<!/)/v1(/chat/completions|/models)?$", "", _base_url(text))
+    """Return the front's base URL, whether the user typed that or the URL of one of its routes."""
+    if not text:
+        return ""
+    return _API_PATH.sub("", _base_url(text))
 
 
 def same_front(url: object, other: object) -> bool:
-    """Whether two URLs, as users type them, name one front. What is no URL names none."""
+    """Return whether two URLs, as users type them, name one front. A value that is no valid URL names none."""
     try:
         return _address(str(url)) == _address(str(other))
     except ValueError:
@@ -67,25 +76,39 @@ def _model(text: str) -> str:
 
 
 def _header(text: str) -> str:
-    if not (found := _HEADER.fullmatch(text.strip())):
+    """Check a header line, and return it as 'Name: value'."""
+    match = _HEADER.fullmatch(text.strip())
+    if not match:
         raise ValueError("write a header as 'Name: value', in ASCII, on one line and with a value")
-    if found[1].lower() in ("content-length", "transfer-encoding"):
-        raise ValueError(f"{found[1]} is set for each request")
-    return f"{found[1]}: {found[2]}"
+    name, value = match.groups()
+    if name.lower() in ("content-length", "transfer-encoding"):
+        raise ValueError(f"{name} is set for each request")
+    return f"{name}: {value}"
 
 
-def _number(text: str) -> str:
-    if not re.fullmatch(r"\w+=\d{1,8}", text := text.replace(" ", "").replace("-", "_"), re.ASCII):
+def _deployment_limit(text: str) -> str:
+    """Check a value of --deployment, and return it as 'some_name=123'."""
+    assignment = text.replace(" ", "").replace("-", "_")
+    if not re.fullmatch(r"\w+=\d{1,8}", assignment, re.ASCII):
         raise ValueError("write a setting as NAME=NUMBER")
-    return text
+    return assignment
 
 
-def _option(default: Any, metavar: str | None, description: str, **limits: Any) -> Any:
+def _option(default: Any, metavar: str, description: str, **limits: Any) -> Any:
+    """Declare a field that is an option with a value. The field's title carries the metavar for --help."""
     return Field(default, title=metavar, description=description, **limits)
 
 
+def _switch(description: str) -> Any:
+    """Declare a field that is an option without a value, and off by default."""
+    return Field(default=False, description=description)
+
+
 class Settings(BaseModel):
-    """Each field with a description is an option, `--field-name`, a variable and a key of the settings file."""
+    """The settings of one run.
+
+    Each field with a description is an option (`--field-name`), a variable and a key of the settings file.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
@@ -96,8 +119,8 @@ class Settings(BaseModel):
     settings_file: Path | None = None  # The one that was read.
     ignored_places: tuple[str, ...] = ()  # Where settings were stated that belong to another front.
     header_secrets: tuple[str, ...] = Field((), repr=False)  # What the file's headers took from the environment.
-    reference: str | None = None  # Describes the embedded front, when that is the target,
-    serve_again: str = ""  # and says how to start it.
+    reference: str | None = None  # Describes the embedded front, when that is the target.
+    serve_again: str = ""  # The command that starts the embedded front again.
 
     config: Path | None = _option(
         None, "FILE", "the settings file (default: horde-conformance.toml, or pyproject.toml)"
@@ -110,9 +133,9 @@ class Settings(BaseModel):
     native_url: Annotated[str, AfterValidator(_native_url)] | None = _option(
         None, "URL", "the native API, ending in /api: adds its cases and the worker list"
     )
-    own_workers: bool = _option(False, None, "bring scripted workers, and test with their model; implies --spend")
-    spend: bool = _option(False, None, "also run the cases that need a real generation")
-    heavy: bool = _option(False, None, "also run the cases that weigh on a live service: huge bodies and bursts")
+    own_workers: bool = _switch("bring scripted workers, and test with their model; implies --spend")
+    spend: bool = _switch("also run the cases that need a real generation")
+    heavy: bool = _switch("also run the cases that weigh on a live service: huge bodies and bursts")
     max_jobs: int | None = _option(
         None,
         "N",
@@ -120,20 +143,20 @@ class Settings(BaseModel):
         ge=0,
     )
     suite: tuple[str, ...] = _option((), "PATH", "a case file, a folder, builtin:adr (the default) or builtin:front")
-    guarantees: bool = _option(False, None, "select the four guarantees, and no other clause unless --clause adds it")
+    guarantees: bool = _switch("select the four guarantees, and no other clause unless --clause adds it")
     clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b")
     skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b")
     require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive if this clause is skipped")
     without_option: tuple[str, ...] = _option((), "NAME", "this front does not offer that horde key yet")
-    deployment: tuple[Annotated[str, AfterValidator(_number)], ...] = _option(
+    deployment: tuple[Annotated[str, AfterValidator(_deployment_limit)], ...] = _option(
         (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512"
     )
-    last_failed: bool = _option(False, None, "run only what failed or was inconclusive in --out")
-    exit_first: bool = _option(False, None, "end at the first failure")
-    verbose: bool = _option(False, None, "show every case, with its requests and answers")
-    strict: bool = _option(False, None, "warnings fail the run")
+    last_failed: bool = _switch("run only what failed or was inconclusive in --out")
+    exit_first: bool = _switch("end at the first failure")
+    verbose: bool = _switch("show every case, with its requests and answers")
+    strict: bool = _switch("warnings fail the run")
     baseline: Path | None = _option(None, "FILE", "known failures that the gate tolerates")
-    update_baseline: bool = _option(False, None, "write this run's failures to the baseline file")
+    update_baseline: bool = _switch("write this run's failures to the baseline file")
     concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
     rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
     timeout: float | None = _option(
@@ -147,36 +170,50 @@ class Settings(BaseModel):
     header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
         (), "'NAME: VALUE'", "a header for every request; its value appears in no output", repr=False
     )
-    allow_http: bool = _option(False, None, "let a key or a header go over plain HTTP to a host that is not loopback")
+    allow_http: bool = _switch("let a key or a header go over plain HTTP to a host that is not loopback")
     ca_bundle: Path | None = _option(None, "FILE", "PEM certificates of a private CA, trusted for all traffic")
     client_cert: Path | None = _option(None, "FILE", "a PEM certificate for a gateway that wants one")
     client_key: Path | None = _option(None, "FILE", "its private key, unless the same file holds that")
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        live = self.own_workers and self.url
-        clashes = {
-            "--update-baseline needs --baseline FILE": self.update_baseline and not self.baseline,
-            "--client-key needs --client-cert FILE": self.client_key and not self.client_cert,
-            "--last-failed needs --out DIR": self.last_failed and not self.out,
-            "--own-workers needs --native-url URL": live and not self.native_url,
-            "--own-workers brings its own model: drop --model": self.own_workers and self.model,
-            f"--own-workers needs a registered key in {KEY_VARIABLE}: the anonymous key cannot run a worker": (
-                live and (not self.key or ANONYMOUS_KEY in (self.key, self.second_key))
-            ),
-        }
-        for message in filter(clashes.get, clashes):
-            raise ValueError(message)
+    def _check_combinations(self) -> Self:
+        if self.update_baseline and not self.baseline:
+            raise ValueError("--update-baseline needs --baseline FILE")
+        if self.client_key and not self.client_cert:
+            raise ValueError("--client-key needs --client-cert FILE")
+        if self.last_failed and not self.out:
+            raise ValueError("--last-failed needs --out DIR")
+        if self.own_workers:
+            self._check_own_workers()
         return self
+
+    def _check_own_workers(self) -> None:
+        """Check what own workers need. Without a URL, as in `demo` and `list`, they need no native URL and no key."""
+        if self.url and not self.native_url:
+            raise ValueError("--own-workers needs --native-url URL")
+        if self.model:
+            raise ValueError("--own-workers brings its own model: drop --model")
+        is_anonymous = not self.key or ANONYMOUS_KEY in (self.key, self.second_key)
+        if self.url and is_anonymous:
+            raise ValueError(
+                f"--own-workers needs a registered key in {KEY_VARIABLE}: the anonymous key cannot run a worker"
+            )
 
     @property
     def headers(self) -> dict[str, str]:
         return dict(header.split(": ", 1) for header in self.header)
 
     @property
+    def deployment_limits(self) -> dict[str, int]:
+        """The numbers that --deployment sets, by name."""
+        assignments = [assignment.split("=") for assignment in self.deployment]
+        return {name: int(number) for name, number in assignments}
+
+    @property
     def keys(self) -> dict[str, str]:
-        """By their variables."""
-        return {name: key for name, key in ((KEY_VARIABLE, self.key), (SECOND_KEY_VARIABLE, self.second_key)) if key}
+        """The API keys that are set, by the names of their variables."""
+        by_variable = {KEY_VARIABLE: self.key, SECOND_KEY_VARIABLE: self.second_key}
+        return {variable: key for variable, key in by_variable.items() if key}
 
     @property
     def secret_keys(self) -> list[str]:
@@ -191,14 +228,19 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def is_repeatable(name: str) -> bool:
+    """Return whether the setting `name` holds a list, so that its option may be given several times."""
+    return bool(Settings.model_fields[name].default == ())
+
+
 def options() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each option's field name, and the arguments that argparse and pytest need for it."""
+    """Yield each option's field name, and the arguments that argparse and pytest need for it."""
     for name, field in Settings.model_fields.items():
         if not field.description:
             continue
-        if field.default == ():
+        if is_repeatable(name):
             yield name, {"action": "append", "metavar": field.title, "help": f"{field.description}; repeatable"}
-        elif field.default is False:
+        elif field.default is False:  # A switch that is absent gives None, which leaves a variable or the file its say.
             yield name, {"action": "store_true", "default": None, "help": field.description}
         else:
             yield name, {"metavar": field.title, "help": field.description}

@@ -14,6 +14,9 @@ from .settings import KEY_VARIABLE, NAMES
 FILE = "horde-conformance.toml"
 
 _PATHS = ("suite", "out", "baseline", "ca_bundle", "client_cert", "client_key")
+# A file cannot choose the file or the profile.
+_KEYS = [name.replace("_", "-") for name in NAMES if name not in ("config", "profile")]
+_OUR_TABLE = re.compile(rb"\[\s*tool\W+horde-conformance")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 _MISSPELT_VARIABLE = re.compile(r"\$\{|\$env\b|(?<![\w$])\$[A-Z_][A-Z0-9_]+\b")  # Such as ${TOKEN:-x}, or $TOKEN.
 _KEY_NAME = re.compile(r"(horde_)?(second_)?(api_?)?key", re.IGNORECASE)
@@ -31,63 +34,73 @@ Layer = dict[str, Stated]  # The settings from one place, by field name.
 
 
 def find() -> Path | None:
+    """Return the settings file of the current folder. A pyproject.toml counts only if it has our table."""
     if Path(FILE).is_file():
         return Path(FILE)
     project = Path("pyproject.toml")
-    return project if project.is_file() and re.search(rb"\[\s*tool\W+horde-conformance", project.read_bytes()) else None
+    if project.is_file() and _OUR_TABLE.search(project.read_bytes()):
+        return project
+    return None
 
 
 def read_layers(path: Path, profile: str | None) -> list[Layer]:
-    """The file's common settings, and then the profile's.
+    """Return the file's common settings, followed by those of `profile` if one is named.
 
     Where only one of the two has a URL, both get it, so that the headers of both are tied to that front.
     """
     table = _read_table(path)
-    profiles = table.pop("profiles", {}) if isinstance(table, dict) else None
-    if not isinstance(profiles, dict) or not all(isinstance(each, dict) for each in profiles.values()):
+    if not _is_well_formed(table):
         raise UsageError(
             f"{path}: expected settings, or [tool.horde-conformance], with each profile as [profiles.NAME]"
         )
-    common = _layer(table, path, f"{path}")
-    named = {name: _layer(each, path, f"{path}: profile {name}") for name, each in profiles.items()}
+    profile_tables = table.pop("profiles", {})
+    common = _layer(table, path, where=str(path))
+    profiles = {name: _layer(profile_tables[name], path, where=f"{path}: profile {name}") for name in profile_tables}
     if not profile:
         return [common]
-    if profile not in named:
-        raise UsageError(f"{path}: {unknown('profile', profile, named)}")
-    chosen = named[profile]
-    if url := chosen.get("url") or common.get("url"):
+    if profile not in profiles:
+        raise UsageError(f"{path}: {unknown('profile', profile, profiles)}")
+    chosen = profiles[profile]
+    url = chosen.get("url") or common.get("url")
+    if url:
         common.setdefault("url", url)
         chosen.setdefault("url", url)
     return [common, chosen]
 
 
 def expand_headers(headers: Stated, environ: Mapping[str, str]) -> tuple[list[Any], list[str]]:
-    """The file's headers with each ${NAME} filled in, and the values that were filled in."""
+    """Return the file's headers with each ${NAME} filled in, and the values that were filled in."""
     values: list[str] = []
 
-    def value_of(variable: re.Match[str]) -> str:
-        value = environ.get(variable[1], "").strip()
+    def value_of(match: re.Match[str]) -> str:
+        variable = match[1]
+        value = environ.get(variable, "").strip()
         if not value:
-            raise UsageError(f"{headers.where}: the variable {variable[1]} is not set, or is empty")
+            raise UsageError(f"{headers.where}: the variable {variable} is not set, or is empty")
         values.append(value)
         return value
 
-    lines = []
-    for line in headers.value:
-        if isinstance(line, str) and _MISSPELT_VARIABLE.search(_VARIABLE.sub("", line)):
+    def expand(line: Any) -> Any:
+        if not isinstance(line, str):
+            return line  # Settings refuses it.
+        without_variables = _VARIABLE.sub("", line)
+        if _MISSPELT_VARIABLE.search(without_variables):
             raise UsageError(f"{headers.where}: write a variable as ${{NAME}}")
-        lines.append(_VARIABLE.sub(value_of, line) if isinstance(line, str) else line)
+        return _VARIABLE.sub(value_of, line)
+
+    lines = [expand(line) for line in headers.value]
     return lines, values
 
 
 def header_lines(value: Any) -> list[Any]:
-    """Headers may be given as a table, as a list of 'Name: value' lines, or as one line."""
+    """Return headers as a list of 'Name: value' lines. They may be given so, as a table, or as one line."""
     if isinstance(value, Mapping):
         return [f"{name}: {item}" for name, item in value.items()]
     return value if isinstance(value, list) else [value]
 
 
 def _read_table(path: Path) -> Any:
+    """Return what [tool.horde-conformance] holds, or the whole file if it has no [tool]. None means no settings."""
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -101,8 +114,16 @@ def _read_table(path: Path) -> Any:
     return None if path.name == "pyproject.toml" else table
 
 
+def _is_well_formed(table: Any) -> bool:
+    """Return whether `table` is a table in which each profile is a table too."""
+    if not isinstance(table, dict):
+        return False
+    profiles = table.get("profiles", {})
+    return isinstance(profiles, dict) and all(isinstance(profile, dict) for profile in profiles.values())
+
+
 def _layer(table: dict[str, Any], path: Path, where: str) -> Layer:
-    known = [name.replace("_", "-") for name in NAMES if name not in ("config", "profile")]
+    """Check the keys of one table of the file at `path`, and return its settings by field name."""
     layer: Layer = {}
     for key, value in table.items():
         name = "keyword" if key == "k" else key.replace("-", "_")
@@ -110,19 +131,30 @@ def _layer(table: dict[str, Any], path: Path, where: str) -> Layer:
             value = header_lines(value)
         if _holds_api_key(name, value):
             raise UsageError(f"{where}: {key}: an API key does not belong in a file; set {KEY_VARIABLE}")
-        if name.replace("_", "-") not in known and key != "k":
-            raise UsageError(f"{where}: {unknown('key', key, [*known, 'profiles'])}")
+        is_known = key == "k" or key.replace("_", "-") in _KEYS
+        if not is_known:
+            raise UsageError(f"{where}: {unknown('key', key, [*_KEYS, 'profiles'])}")
         if name in _PATHS:
-            value = [_beside(path, each) for each in value] if isinstance(value, list) else _beside(path, value)
+            value = _resolve_paths(value, path.parent)
         layer[name] = Stated(value, f"{where}: {key}")
     return layer
 
 
 def _holds_api_key(name: str, value: Any) -> bool:
     if name == "header":
-        return any(_KEY_HEADER.match(line) and not _VARIABLE.search(line) for line in map(str, value))
+        return any(_is_literal_key_header(str(line)) for line in value)
     return _KEY_NAME.fullmatch(name) is not None
 
 
-def _beside(file: Path, value: Any) -> Any:
-    return str(file.parent / value) if isinstance(value, str) and not value.startswith(BUILTIN) else value
+def _is_literal_key_header(line: str) -> bool:
+    """Return whether a header spells out an API key, and does not take it from a variable."""
+    return bool(_KEY_HEADER.match(line)) and not _VARIABLE.search(line)
+
+
+def _resolve_paths(value: Any, folder: Path) -> Any:
+    """Return a path, or a list of paths, as seen from the settings file's `folder`. Other values stay as they are."""
+    if isinstance(value, list):
+        return [_resolve_paths(item, folder) for item in value]
+    if isinstance(value, str) and not value.startswith(BUILTIN):
+        return str(folder / value)
+    return value

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ..errors import UsageError
 from . import settings_file
-from .settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, Settings, flag, same_front
+from .settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, Settings, flag, is_repeatable, same_front
 from .settings_file import FILE, Layer, Stated
 
 ENV_PREFIX = "HORDE_CONFORMANCE_"
@@ -23,48 +23,69 @@ _SELECTION = ("guarantees", "clause")
 _FALSE = ("false", "no", "off", "0", "f", "n")  # As pydantic reads them.
 
 
-def read_settings(given: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True) -> Settings:
-    """In `given`, None is not given. Without `find_file`, a file is read only if it, or a profile, is named."""
-    variables, options = _variables(environ), _options(given)
-    path, file_layers = _file(variables | options, find_file)
-    for layer in (*file_layers, variables):
+def read_settings(options: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True) -> Settings:
+    """Return the settings that the options, the environment and the settings file make together.
+
+    An option that is None counts as absent. Without `find_file`, a file is read only if it, or a profile, is named.
+    """
+    variable_layer = _variable_layer(environ)
+    option_layer = _option_layer(options)
+    path, file_layers = _read_file(variable_layer | option_layer, find_file)
+    for layer in (*file_layers, variable_layer):
         _refuse_standing_update(layer)
-    stated, ignored_places = _merge([*file_layers, variables, options])
+    merged, ignored_places = _merge([*file_layers, variable_layer, option_layer])
 
-    values = {name: _as_field(name, each.value) for name, each in stated.items()}
-    if values.get("url") and _comes_from(file_layers, stated, "header"):
-        values["header"], values["header_secrets"] = settings_file.expand_headers(stated["header"], environ)
-    values |= {"settings_file": path, "ignored_places": ignored_places, "key": _key(environ, KEY_VARIABLE)}
+    values = {name: _as_field(name, stated.value) for name, stated in merged.items()}
+    # Without a URL nothing is sent, so the headers' variables need not be set.
+    if values.get("url") and _comes_from(file_layers, merged, "header"):
+        values["header"], values["header_secrets"] = settings_file.expand_headers(merged["header"], environ)
+    values["settings_file"] = path
+    values["ignored_places"] = ignored_places
+    values["key"] = _read_key(environ, KEY_VARIABLE)
     if values.get("own_workers"):
-        values["second_key"] = _key(environ, SECOND_KEY_VARIABLE)
-    return _validate(values, stated)
+        values["second_key"] = _read_key(environ, SECOND_KEY_VARIABLE)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        message = _describe_invalid(error, merged, ignored_places)
+    raise UsageError(message)  # Outside the `except`, so that pydantic's error and the secrets in it are not kept.
 
 
-def _options(given: Mapping[str, Any]) -> Layer:
+def _option_layer(options: Mapping[str, Any]) -> Layer:
     layer: Layer = {}
-    for name, value in given.items():
+    for name, value in options.items():
         if value is not None:
             has_flag = name in NAMES and name != "url"
             layer[name] = Stated(value, flag(name) if has_flag else "")
     return layer
 
 
-def _variables(environ: Mapping[str, str]) -> Layer:
+def _variable_layer(environ: Mapping[str, str]) -> Layer:
+    """Read the variables that are not blank. That of a repeatable option has one value a line."""
     layer: Layer = {}
     for name in NAMES:
         variable = ENV_PREFIX + name.upper()
-        if text := environ.get(variable, "").strip():
+        text = environ.get(variable, "").strip()
+        if not text:
+            continue
+        if is_repeatable(name):
             lines = [line.strip() for line in text.splitlines() if line.strip()]
-            layer[name] = Stated(lines if _is_repeatable(name) else text, variable)
+            layer[name] = Stated(lines, variable)
+        else:
+            layer[name] = Stated(text, variable)
     return layer
 
 
-def _file(stated: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
-    """The settings file that `stated` names or that is found, and its layers."""
-    config, profile = _value(stated, "config"), _value(stated, "profile")
+def _read_file(layer: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
+    """Return the path and the layers of the settings file that `layer` names, or of the one that is found."""
+    config = _value(layer, "config")
+    profile = _value(layer, "profile")
+    path: Path | None = None
     if config:
-        return Path(config), settings_file.read_layers(Path(config), profile)
-    if (find_file or profile) and (path := settings_file.find()):
+        path = Path(config)
+    elif find_file or profile:
+        path = settings_file.find()
+    if path:
         return path, settings_file.read_layers(path, profile)
     if profile:
         raise UsageError(f"there is no {FILE} here for the profile {profile!r}; name the file with --config")
@@ -81,74 +102,90 @@ def _is_on(layer: Layer, name: str) -> bool:
 
 
 def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
-    """Lay each layer over the one before. Also gives the places of the settings that belong to another front."""
-    everything: Layer = {name: each for layer in layers for name, each in layer.items()}
-    url = _value(everything, "url")
-    merged: Layer = {}
-    ignored: dict[str, str] = {}
+    """Lay each layer over the one before, leaving out the settings that belong to another front.
+
+    Return the result, and the places where the settings that were left out are stated.
+    """
+    topmost: Layer = {}
     for layer in layers:
-        is_for_another_front = url and "url" in layer and not same_front(layer["url"].value, url)
-        if is_for_another_front:
-            _refuse_foreign_update(layer, everything)
-            ignored |= {name: each.where for name, each in layer.items() if name in _OF_ONE_FRONT}
-            layer = {name: each for name, each in layer.items() if name not in _OF_ONE_FRONT}
+        topmost |= layer
+    url = _value(topmost, "url")
+
+    merged: Layer = {}
+    ignored: Layer = {}
+    for layer in layers:
+        if _is_for_another_front(layer, url):
+            _refuse_foreign_update(layer, topmost)
+            ignored |= {name: stated for name, stated in layer.items() if name in _OF_ONE_FRONT}
+            layer = _without(layer, _OF_ONE_FRONT)
         if any(_is_on(layer, name) for name in _SELECTION):
-            merged = {name: each for name, each in merged.items() if name not in _SELECTION}
+            merged = _without(merged, _SELECTION)
         merged |= layer
-        ignored = {name: where for name, where in ignored.items() if name not in layer}  # It is overridden anyway.
-    return merged, list(ignored.values())
+        ignored = _without(ignored, layer)  # What this layer overrides would not have been used anyway.
+    return merged, [stated.where for stated in ignored.values()]
 
 
-def _refuse_foreign_update(layer: Layer, everything: Layer) -> None:
-    """`layer` is for another front, so this run must not rewrite the baseline that it names."""
-    if _comes_from([layer], everything, "baseline") and _is_on(everything, "update_baseline"):
+def _is_for_another_front(layer: Layer, url: Any) -> bool:
+    if not url or "url" not in layer:
+        return False
+    return not same_front(layer["url"].value, url)
+
+
+def _without(layer: Layer, names: Container[str]) -> Layer:
+    return {name: stated for name, stated in layer.items() if name not in names}
+
+
+def _refuse_foreign_update(foreign_layer: Layer, topmost: Layer) -> None:
+    """Refuse to rewrite a baseline that is named beside the URL of another front."""
+    if _comes_from([foreign_layer], topmost, "baseline") and _is_on(topmost, "update_baseline"):
+        where = foreign_layer["baseline"].where
         raise UsageError(
-            f"--update-baseline: {layer['baseline'].where} belongs to the URL beside it, and this run has another; "
+            f"--update-baseline: {where} belongs to the URL beside it, and this run has another; "
             "give this front a --baseline of its own"
         )
 
 
-def _validate(values: dict[str, Any], stated: Layer) -> Settings:
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-    message = first["msg"].removeprefix("Value error, ")
-    if first["loc"]:
-        where = stated[str(first["loc"][0])].where
-        raise UsageError(f"{where}: {message}" if where else message)
-    if values["ignored_places"]:
-        message += f" (stated for another URL, and so not used: {'; '.join(values['ignored_places'])})"
-    raise UsageError(message)
+def _describe_invalid(error: ValidationError, merged: Layer, ignored_places: list[str]) -> str:
+    """Return the message of the first problem, with the place where the user can mend it."""
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["loc"]:
+        name = str(problem["loc"][0])
+        where = merged[name].where
+        return f"{where}: {message}" if where else message
+    # The problem is in a combination of settings, and the one that is missing may have been left out.
+    if ignored_places:
+        return f"{message} (stated for another URL, and so not used: {'; '.join(ignored_places)})"
+    return message
 
 
-def _comes_from(layers: list[Layer], stated: Layer, name: str) -> bool:
-    """Whether one of `layers` gave the value that `stated` has for `name`."""
-    return name in stated and any(layer.get(name) is stated[name] for layer in layers)
+def _comes_from(layers: list[Layer], merged: Layer, name: str) -> bool:
+    """Return whether one of `layers` gave the value that `merged` has for `name`."""
+    return name in merged and any(layer.get(name) is merged[name] for layer in layers)
 
 
 def _value(layer: Layer, name: str) -> Any:
     return layer[name].value if name in layer else None
 
 
-def _is_repeatable(name: str) -> bool:
-    return bool(Settings.model_fields[name].default == ())
-
-
 def _as_field(name: str, value: Any) -> Any:
-    """One value may stand for a list of one, and a table for its entries."""
-    if not _is_repeatable(name):
+    """Return a value as its field takes it. A repeatable one needs a list, but may come as one item or a table."""
+    if not is_repeatable(name):
         return value
     if isinstance(value, Mapping):
-        return settings_file.header_lines(value) if name == "header" else [f"{k}={v}" for k, v in value.items()]
-    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        if name == "header":
+            return settings_file.header_lines(value)
+        return [f"{key}={item}" for key, item in value.items()]
+    is_single = isinstance(value, str) or not isinstance(value, Iterable)
+    items = [value] if is_single else value
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
 
 
-def _key(environ: Mapping[str, str], variable: str) -> str | None:
+def _read_key(environ: Mapping[str, str], variable: str) -> str | None:
     if variable not in environ:
         return None
-    if not (key := environ[variable].strip()):
+    key = environ[variable].strip()
+    if not key:
         raise UsageError(f"{variable} is set but empty (a missing CI secret?); unset it to run without that key")
     if not re.fullmatch(r"[!-~]+", key):
         raise UsageError(f"{variable} holds a space or a character that is not ASCII; set it to the key alone")
