@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / "venv"  # tox keeps a file named .venv.
 PYTHON = str(VENV / ("Scripts" if os.name == "nt" else "bin") / "python")
 
-# What each task installs, and what it runs.
+# For each task, what pip installs and what Python runs.
 TASKS = {
     "demo": (".", ["-m", "horde_conformance", "demo"]),
     "test": (".[test]", ["-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "8", "--dist", "loadgroup"]),
@@ -21,11 +21,14 @@ TASKS = {
 
 
 def install(task: str, requirement: str) -> None:
-    stamp, project = VENV / f"{task}.installed", (ROOT / "pyproject.toml").read_bytes()
+    """Install what `task` needs, unless that was done and pyproject.toml has not changed since."""
+    stamp = VENV / f"{task}.installed"  # A copy of pyproject.toml as it was then.
+    project = (ROOT / "pyproject.toml").read_bytes()
     if stamp.exists() and stamp.read_bytes() == project:
         return
     print(f"Installing into {VENV} ...", flush=True)
-    if not any(VENV.glob("*.installed")):
+    has_working_venv = any(VENV.glob("*.installed"))
+    if not has_working_venv:
         subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "-q", "-e", requirement], cwd=ROOT, check=True)
     stamp.write_bytes(project)

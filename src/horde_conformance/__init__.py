@@ -7,7 +7,7 @@ from importlib import import_module
 
 __version__ = "0.3.0"
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Type checkers take the name for true, and importing `typing` would slow the start.
 if TYPE_CHECKING:
     from .api import ReferenceFront, reference_front, run
     from .errors import Error, ReportError, UsageError
@@ -33,10 +33,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Imports on first use, so that the command takes signals from its first moment."""
-    for module in (".errors", ".results", ".api") if name in __all__ else ():
-        if hasattr(home := import_module(module, __name__), name):
-            return getattr(home, name)
+    """Import a public name on its first use, so that the command takes signals from its first moment."""
+    if name in __all__:
+        for module_name in (".errors", ".results", ".api"):  # The quickest to import comes first.
+            module = import_module(module_name, __name__)
+            if hasattr(module, name):
+                return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -1,12 +1,12 @@
 """The Python API."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
-from .config.settings import KEY_VARIABLE, SECOND_KEY_VARIABLE
+from .config.settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, Settings
 from .config.sources import ENV_PREFIX, read_settings
 from .errors import UsageError
 from .plan import plan
@@ -59,23 +59,14 @@ class Options(TypedDict, total=False):
 def run(
     url: str | None = None, *, api_key: str | None = None, second_api_key: str | None = None, **options: Unpack[Options]
 ) -> Results:
-    """Check the front at `url`, and give the results. It prints nothing, and writes reports only with `out`.
+    """Check the front at `url`, and return the results. It prints nothing, and writes reports only with `out`.
 
     The keys default to HORDE_API_KEY and HORDE_SECOND_API_KEY. No HORDE_CONFORMANCE_ variable is read, and a settings
     file only with `config` or `profile`. It blocks, and may be called inside a running event loop.
 
     Raises UsageError before anything is sent, and ReportError if `out` or the baseline cannot be written afterwards.
     """
-    for name in options.keys() - Options.__annotations__.keys():
-        raise UsageError(unknown("option", name, Options.__annotations__))
-    keys = {KEY_VARIABLE: api_key, SECOND_KEY_VARIABLE: second_api_key}
-    environ = {name: value for name, value in os.environ.items() if not name.startswith(ENV_PREFIX)}
-    environ |= {name: key for name, key in keys.items() if key is not None}
-    settings = read_settings({"url": url, **options}, environ, find_file=False)
-    if "out" not in settings.model_fields_set:
-        if settings.last_failed:
-            raise UsageError("last_failed needs out")
-        settings = settings.model_copy(update={"out": None})
+    settings = _settings(url, options, _environment(api_key, second_api_key))
     session = Session(plan(settings))
     session.start()
     try:
@@ -87,6 +78,33 @@ def run(
     if session.write_error:
         raise session.write_error
     return results
+
+
+def _environment(api_key: str | None, second_api_key: str | None) -> dict[str, str]:
+    """Return the process's environment without our settings' variables, and with the keys that the caller passed."""
+    environ = {name: value for name, value in os.environ.items() if not name.startswith(ENV_PREFIX)}
+    if api_key is not None:
+        environ[KEY_VARIABLE] = api_key
+    if second_api_key is not None:
+        environ[SECOND_KEY_VARIABLE] = second_api_key
+    return environ
+
+
+def _settings(url: str | None, options: Options, environ: Mapping[str, str]) -> Settings:
+    """Read the settings of a call. Unlike the command's, they have no output folder unless one is named."""
+    for name in options:
+        _check_name("option", name, Options.__annotations__)
+    settings = read_settings({"url": url, **options}, environ, find_file=False)
+    if "out" in settings.model_fields_set:
+        return settings
+    if settings.last_failed:
+        raise UsageError("last_failed needs out")
+    return settings.model_copy(update={"out": None})
+
+
+def _check_name(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise UsageError(unknown(kind, name, known))
 
 
 @dataclass(frozen=True)
@@ -111,19 +129,22 @@ def reference_front(
     native_port: int = 0,
 ) -> Iterator[ReferenceFront]:
     """Serve the reference front on 127.0.0.1 until the block ends. The keywords are the options of `serve`."""
-    from .reference.conditions import CONDITIONS  # `run` has no use for a web server.
+    # These are imported here because `run` has no use for a web server.
+    from .reference.conditions import CONDITIONS
     from .reference.deployment import Deployment
     from .reference.faults import FAULTS
 
-    for kind, name, known in (("fault", fault, FAULTS), ("condition", condition, CONDITIONS)):
-        if name is not None and name not in known:
-            raise UsageError(unknown(kind, name, known))
-    overrides = [*(FAULTS[fault].overrides if fault else ()), *([CONDITIONS[condition].override] if condition else [])]
+    overrides: list[type] = []
+    if fault is not None:
+        _check_name("fault", fault, FAULTS)
+        overrides += FAULTS[fault].overrides
+    if condition is not None:
+        _check_name("condition", condition, CONDITIONS)
+        overrides.append(CONDITIONS[condition].override)
+    deployment = Deployment(*overrides, empty=empty, limits=limits, latency=latency)
     with ExitStack() as stack:
         try:
-            urls = stack.enter_context(
-                Deployment(*overrides, empty=empty, limits=limits, latency=latency).running(port, native_port)
-            )
+            url, native_url = stack.enter_context(deployment.running(port, native_port))
         except (OSError, OverflowError) as error:
             raise UsageError(f"cannot listen: {error}") from None
-        yield ReferenceFront(*urls)
+        yield ReferenceFront(url, native_url)

@@ -26,6 +26,8 @@ MAX_JOBS = 30  # The default; with own workers, the margin over what the cases n
 
 @dataclass(frozen=True)
 class Plan:
+    """The settings of a run, the suites that they load, and the cases that they select."""
+
     settings: Settings
     catalogue: Catalogue
     clauses: list[str]  # Those that --guarantees, --clause and --skip-clause leave.
@@ -34,8 +36,11 @@ class Plan:
     redact: Redactor
 
     def only(self, ids: Container[str], because: str) -> Self:
+        """Return this plan with only the cases in `ids`. If that drops any, `because` is recorded among the flags."""
         cases = [case for case in self.cases if case.id in ids]
-        return replace(self, cases=cases, flags=(*self.flags, because)) if len(cases) < len(self.cases) else self
+        if len(cases) == len(self.cases):
+            return self
+        return replace(self, cases=cases, flags=(*self.flags, because))
 
     @cached_property
     def required_clauses(self) -> dict[str, str]:
@@ -46,7 +51,7 @@ class Plan:
         return required
 
     def decides(self, clause: str) -> bool:
-        """Whether `clause` is in the selection, so that a violation of it decides the exit code.
+        """Return whether `clause` is in the selection, so that a violation of it decides the exit code.
 
         A team's clause that has only `never_served` has no case to be selected by.
         """
@@ -58,18 +63,21 @@ class Plan:
 
     @cached_property
     def granted(self) -> frozenset[Need]:
-        given = self.settings
-        needs: dict[Need, object] = {
-            "native": given.native_url,
-            "spend": given.spend or given.own_workers,
-            "own-workers": given.own_workers,
-            "heavy": given.heavy,
-            "spare-jobs": True,  # The schedule sees to that.
-        }
-        return frozenset(filter(needs.get, needs))
+        """The needs of cases that these settings meet."""
+        settings = self.settings
+        needs: set[Need] = {"spare-jobs"}  # The schedule sees to that one.
+        if settings.native_url:
+            needs.add("native")
+        if settings.spend or settings.own_workers:
+            needs.add("spend")
+        if settings.own_workers:
+            needs.add("own-workers")
+        if settings.heavy:
+            needs.add("heavy")
+        return frozenset(needs)
 
     def why_skipped(self, case: Case) -> str:
-        """Why these settings keep `case` from being sent; empty if they do not."""
+        """Return why these settings keep `case` from being sent, or an empty string if they do not."""
         if case.skip:
             return case.skip
         if missing := case.needs - self.granted:
@@ -84,11 +92,15 @@ class Plan:
 
     @cached_property
     def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
-        return [(case, secret) for case in self.runnable for secret in secrets_in(case)]
+        """The keys and headers that the runnable cases send of their own, each with its case."""
+        secrets = []
+        for case in self.runnable:
+            secrets += [(case, secret) for secret in secrets_in(case)]
+        return secrets
 
     @property
     def shown_url(self) -> str:
-        """The front's URL, as it may be written down."""
+        """The front's URL with any secret masked, for the console and the reports."""
         return self.redact.in_path(self.settings.url)
 
     @property
@@ -98,60 +110,49 @@ class Plan:
 
     @cached_property
     def left_out(self) -> list[Case]:
+        """The cases of the loaded suites that are not selected."""
         chosen = {case.id for case in self.cases}
         return [case for name, case in self.catalogue.cases.items() if name not in chosen]
 
     @property
     def selection(self) -> str:
         """How the run falls short of the bundled suite, and by which flags; empty if it does not."""
-        ways = []
+        shortfalls = []
         if self.left_out:
-            ways.append(
-                f"{' '.join(self.flags)} selected {len(self.cases):,} of {count(len(self.catalogue.cases), 'case')}"
-            )
+            flags = " ".join(self.flags)
+            all_cases = count(len(self.catalogue.cases), "case")
+            shortfalls.append(f"{flags} selected {len(self.cases):,} of {all_cases}")
         if DEFAULT not in self.catalogue.whole_suites:
-            ways.append(f"--suite {some(self.settings.suite, 3)} ran in place of {DEFAULT}")
+            shortfalls.append(f"--suite {some(self.settings.suite, 3)} ran in place of {DEFAULT}")
         if not self.settings.examples and any(case.generator for case in self.cases):
-            ways.append("--examples 0 turned the generated cases off")
-        return self.redact.own_text("; ".join(ways))
+            shortfalls.append("--examples 0 turned the generated cases off")
+        return self.redact.own_text("; ".join(shortfalls))
 
 
 def plan(settings: Settings) -> Plan:
-    numbers = {name: int(value) for name, _, value in (each.partition("=") for each in settings.deployment)}
-    values = [*settings.headers.values(), *settings.header_secrets, *proxy_credentials()]
-    redact = Redactor(values, settings.secret_keys, is_contract_word)
-    catalogue = Catalogue(
-        settings.suite or [DEFAULT], tuple(split_names(settings.without_option)), numbers, redact.own_text
-    )
+    """Load the suites that `settings` name, and select their cases."""
+    secrets = [*settings.headers.values(), *settings.header_secrets, *proxy_credentials()]
+    redact = Redactor(secrets, settings.secret_keys, is_contract_word)
+    suites = settings.suite or [DEFAULT]
+    missing_options = tuple(split_names(settings.without_option))
+    catalogue = Catalogue(suites, missing_options, settings.deployment_limits, redact.own_text)
     clauses = _chosen_clauses(settings, catalogue)
     cases = select(catalogue, set(clauses), settings.keyword)
-    whole = Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
-    return whole.only(_last_failed(whole), "--last-failed") if settings.last_failed else whole
-
-
-def check_selection(plan: Plan) -> None:
-    settings = plan.settings
-    required = plan.required_clauses  # Raises for an unknown clause, whatever is selected.
-    if not plan.cases:
-        only_options = "" if plan.catalogue.cases else "; add --suite builtin:adr"
-        raise UsageError(f"nothing selected: no case matches the filters{only_options}")
-    if settings.keyword or settings.last_failed:  # Those are for looking into one failure.
-        return
-    selected = {case.clause for case in plan.cases}
-    for clause, flag in required.items():
-        if clause in selected:
-            continue
-        if flag == "--guarantees":
-            raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
-        raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
+    planned = Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
+    if settings.last_failed:
+        return planned.only(_cases_to_repeat(planned), because="--last-failed")
+    return planned
 
 
 def _chosen_clauses(settings: Settings, catalogue: Catalogue) -> list[str]:
+    """Return the clauses that --clause and --guarantees name, or else all, without those of --skip-clause."""
     wanted = clause_ids(catalogue, settings.clause)
     if settings.guarantees:
         wanted += catalogue.guarantees
+    if not wanted:
+        wanted = list(catalogue.clauses)
     skipped = clause_ids(catalogue, settings.skip_clause)
-    return [clause for clause in catalogue.clauses if (clause in wanted or not wanted) and clause not in skipped]
+    return [clause for clause in catalogue.clauses if clause in wanted and clause not in skipped]
 
 
 def _narrowing_flags(settings: Settings) -> Iterator[str]:
@@ -163,18 +164,30 @@ def _narrowing_flags(settings: Settings) -> Iterator[str]:
         yield f"-k {shlex.quote(settings.keyword)}"
 
 
-def _last_failed(plan: Plan) -> set[str]:
-    assert plan.settings.out is not None
-    if not (path := plan.settings.out / RESULTS_FILE).exists():
-        raise UsageError(f"--last-failed: there is no {path}; run without it first")
-    last = read_results(path)
-    statuses = last.history | {case.id: case.status for case in last.cases if case.status != "skip"}
-    bad = [case for case, status in statuses.items() if status == "inconclusive" or fails(status, plan.settings.strict)]
-    if not (ids := {*last.unjudged, *bad}):
-        raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
-    # A result that no written case stands for is looked into through its clause.
-    clauses = {case.partition("[")[0] for case in ids - plan.catalogue.cases.keys()}
-    without_cases = plan.catalogue.clauses.keys() - plan.catalogue.clauses_with_cases
-    if any(plan.decides(clause) for clause in clauses & without_cases):
-        return {case.id for case in plan.cases}  # Its clause has only `never_served`, which any case may break.
+def _cases_to_repeat(plan: Plan) -> set[str]:
+    """Return the ids that --last-failed selects."""
+    ids = _failed_or_unjudged_last_time(plan.settings)
+    # A result that no written case stands for, such as `clause[any-answer]`, is looked into through its clause.
+    unplanned_ids = ids - plan.catalogue.cases.keys()
+    clauses = {result_id.partition("[")[0] for result_id in unplanned_ids}
+    clauses_without_cases = plan.catalogue.clauses.keys() - plan.catalogue.clauses_with_cases
+    if any(plan.decides(clause) for clause in clauses & clauses_without_cases):
+        return {case.id for case in plan.cases}  # Such a clause has only `never_served`, which any case may break.
     return ids | {case.id for case in plan.cases if case.clause in clauses}
+
+
+def _failed_or_unjudged_last_time(settings: Settings) -> set[str]:
+    """Return the ids whose latest result in --out is a failure, is inconclusive, or is missing."""
+    assert settings.out is not None
+    path = settings.out / RESULTS_FILE
+    if not path.exists():
+        raise UsageError(f"--last-failed: there is no {path}; run without it first")
+    last_run = read_results(path)
+    statuses = last_run.history | {case.id: case.status for case in last_run.cases if case.status != "skip"}
+    ids = set(last_run.unjudged)
+    for case_id, status in statuses.items():
+        if status == "inconclusive" or fails(status, settings.strict):
+            ids.add(case_id)
+    if not ids:
+        raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
+    return ids

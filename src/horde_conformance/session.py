@@ -7,27 +7,21 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from urllib.parse import urlsplit
 
-from .cases.loader import Catalogue
-from .cases.suites import bundled_folders
-from .config.settings import KEY_VARIABLE, same_front
-from .config.sources import ENV_PREFIX
 from .engine.runner import Ending, Runner
-from .errors import ReportError, UsageError
-from .net.transport import THREAD, Connector, Transport, is_loopback, tls_context
-from .plan import Plan, check_selection
-from .report.baseline import Baseline
+from .errors import ReportError
+from .gate import BaselineGate
+from .net.transport import THREAD, Connector, Transport, tls_context
+from .plan import Plan
+from .preflight import check_plan
 from .report.diff import Earlier, remember
 from .report.files import Folder
-from .report.writing import check_writable
-from .results import CaseResult, Gate, Results, fails
+from .results import CaseResult, Results, fails
 
 
 @dataclass(frozen=True)
 class Runtime:
-    """The clock and the network."""
+    """The event loop, with its clock, and the network that a run uses. Tests replace them."""
 
     new_loop: Callable[[], asyncio.AbstractEventLoop] = asyncio.new_event_loop
     connect: Connector | None = None
@@ -37,49 +31,44 @@ RUNTIME = Runtime()
 
 
 class Session:
-    """The engine runs in a thread of its own, so a caller may show results as they come, take signals, or be async."""
+    """One run of a plan.
+
+    The engine runs in a thread of its own, so a caller may show results as they come, take signals, or be async.
+    """
 
     def __init__(self, plan: Plan) -> None:
+        check_plan(plan)
         settings = plan.settings
-        if not settings.url:
-            raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
-        check_selection(plan)
-        _refuse_secrets_in_clear(plan)
         self.plan = plan
-        self.baseline = Baseline(settings.baseline, may_be_new=settings.update_baseline) if settings.baseline else None
         self.write_error: ReportError | None = None
+        self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
         tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
-        self._runner = Runner(plan, Transport(settings.urls, tls, RUNTIME.connect), self._arrive)
+        self._runner = Runner(plan, Transport(settings.urls, tls, RUNTIME.connect), self._on_result)
         self.exchanges = self._runner.store.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None
-        self._arrivals = queue.SimpleQueue[CaseResult | None]()
-        self._ending = Future[Ending]()
-        self._outcome = Future[Results]()
-
-    def cautions(self) -> Iterator[str]:
-        settings = self.plan.settings
-        if settings.key and "authorization" in map(str.lower, settings.headers):
-            yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
-        if settings.ignored_places:
-            places = "; ".join(settings.ignored_places)
-            yield f"Settings that belong to another URL are not used ({places})."
+        # These three pass between the caller's thread and the engine's.
+        self._case_results = queue.SimpleQueue[CaseResult | None]()
+        self._early_ending = Future[Ending]()
+        self._final_results = Future[Results]()
 
     def start(self) -> None:
-        plan, settings = self.plan, self.plan.settings
-        if self.baseline and settings.update_baseline:
-            self._check_update(self.baseline)
-        previous = (
-            self._folder.begin(narrowed=bool(plan.left_out or settings.exit_first), partial=bool(plan.selection))
-            if self._folder
-            else None
-        )
+        """Take the output folder, and start the engine's thread."""
+        if self._gate:
+            self._gate.check_update()
+        previous = None
+        if self._folder:
+            is_narrowed = bool(self.plan.left_out) or self.plan.settings.exit_first
+            previous = self._folder.begin(narrowed=is_narrowed, partial=bool(self.plan.selection))
         threading.Thread(target=self._run, args=(previous,), name=THREAD, daemon=True).start()
 
-    def results(self, patience: float | None = None) -> Iterator[CaseResult | None]:
-        """Each result as it comes, or None after `patience` seconds. A case's later result replaces the earlier."""
-        while not (self._outcome.done() and self._arrivals.empty()):
+    def results(self, timeout: float | None = None) -> Iterator[CaseResult | None]:
+        """Yield each case's result as it comes, until the run is over. A case's later result replaces the earlier.
+
+        None is yielded whenever `timeout` seconds pass without a result, and may also come last.
+        """
+        while not (self._final_results.done() and self._case_results.empty()):
             try:
-                yield self._arrivals.get(timeout=patience)
+                yield self._case_results.get(timeout=timeout)
             except queue.Empty:
                 yield None
 
@@ -87,103 +76,64 @@ class Session:
     def ended_early(self) -> bool:
         return self._runner.ending is not None
 
+    def is_known_failure(self, case_id: str) -> bool:
+        return self._gate is not None and self._gate.lists(case_id)
+
     def interrupt(self, reason: str) -> None:
-        self._end(Ending(reason, "Run again, or add --last-failed to judge only what is left."))
+        """Ask the engine to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""
+        self._end_early(Ending(reason, "Run again, or add --last-failed to judge only what is left."))
 
     def finish(self) -> Results:
-        """Wait for the run's end. By then its reports are written, or `write_error` says why not."""
-        return self._outcome.result()
+        """Wait for the run's end, and return its results. By then the reports are written, or `write_error` is set."""
+        return self._final_results.result()
 
     def exit_code(self) -> int:
-        """A run that could not leave its reports is no pass."""
-        return self.finish().exit_code or (3 if self.write_error else 0)
+        """Wait for the run's end, and return its exit code. A run that could not leave its reports is no pass."""
+        code = self.finish().exit_code
+        if code == 0 and self.write_error:
+            return 3
+        return code
 
-    def _check_update(self, baseline: Baseline) -> None:
-        if baseline.target and not same_front(baseline.target, self.plan.shown_url):
-            raise UsageError(
-                f"--update-baseline: {baseline.path} was written for {baseline.target}; "
-                "give this front a baseline of its own, or change `target` in the file if the front has moved"
-            )
-        check_writable(baseline.real_path.parent if baseline.path.is_symlink() else baseline.path.parent)
+    def _end_early(self, ending: Ending) -> None:
+        with suppress(InvalidStateError):  # The first reason to end stands.
+            self._early_ending.set_result(ending)
 
-    def _end(self, ending: Ending) -> None:
-        with suppress(InvalidStateError):
-            self._ending.set_result(ending)
-
-    def _arrive(self, result: CaseResult) -> None:
-        self._arrivals.put(result)
-        settings, known = self.plan.settings, self.baseline and result.id in self.baseline.reasons
-        if settings.exit_first and fails(result.status, settings.strict) and not known:
-            self._end(Ending("-x ended the run at the first failure", status="skip"))
+    def _on_result(self, result: CaseResult) -> None:
+        self._case_results.put(result)
+        settings = self.plan.settings
+        if settings.exit_first and fails(result.status, settings.strict) and not self.is_known_failure(result.id):
+            self._end_early(Ending("-x ended the run at the first failure", status="skip"))
 
     def _run(self, previous: Earlier | None) -> None:
-        async def run() -> Results:
-            return await self._runner.run(asyncio.wrap_future(self._ending))
-
+        """Do the whole run, in the engine's thread. An error is handed to whoever calls `finish`."""
         try:
             with asyncio.Runner(loop_factory=RUNTIME.new_loop) as loop:
-                results = loop.run(run())
+                results = loop.run(self._run_engine())
             self._conclude(results, previous)
-            self._outcome.set_result(results)
+            self._final_results.set_result(results)
         except BaseException as error:
-            self._outcome.set_exception(error)
+            self._final_results.set_exception(error)
         finally:
-            self._arrivals.put(None)
+            self._case_results.put(None)  # Wakes a caller that waits in `results`.
+
+    async def _run_engine(self) -> Results:
+        return await self._runner.run(asyncio.wrap_future(self._early_ending))
 
     def _conclude(self, results: Results, previous: Earlier | None) -> None:
-        # The embedded front has a new port each time.
-        if previous and (
-            previous.run.target == results.run.target or (previous.run.reference and results.run.reference)
-        ):
+        """Add the previous run and the baseline's gate to `results`, and write the reports."""
+        if previous and _checked_same_front(previous, results):
             remember(previous, results)
-        results.gate = self._gate(self.baseline, results) if self.baseline else None
-        try:
-            if self._folder:
-                self._folder.finish(results)
-        except ReportError as error:
-            self.write_error = error
-
-    def _gate(self, baseline: Baseline, results: Results) -> Gate:
-        not_written = ""
-        if self.plan.settings.update_baseline and not results.complete:
-            not_written = f"the run did not judge everything ({results.reason or '-x ended it'})"
-        elif self.plan.settings.update_baseline:
-            target = None if is_loopback(self.plan.settings.url) else self.plan.shown_url  # Local ports come and go.
+        if self._gate:
+            results.gate = self._gate.apply(results)
+            self.write_error = self._gate.write_error
+        if self._folder:
             try:
-                baseline.update(results, self._may_stay_in_baseline, target)
+                self._folder.finish(results)
             except ReportError as error:
-                self.write_error, not_written = error, str(error)
-        return baseline.gate(results, self._may_stay_in_baseline).model_copy(update={"not_written": not_written})
-
-    def _may_stay_in_baseline(self, case: str) -> bool:
-        """Whether some run could give this case: one of this run's suites, a bundled suite, or an unplanned result."""
-        unplanned = case.endswith(("[any-answer]", "[drift]"))
-        return case in self.plan.catalogue.cases or unplanned or case in self._bundled_ids
-
-    @cached_property
-    def _bundled_ids(self) -> set[str]:
-        return set(Catalogue(bundled_folders()).cases)
+                self.write_error = error
 
 
-def _refuse_secrets_in_clear(plan: Plan) -> None:
-    secret = _first_secret(plan)
-    if plan.settings.allow_http or not secret:
-        return
-    for url in plan.settings.urls:
-        if url.startswith("http:") and not is_loopback(url):
-            raise UsageError(
-                f"{secret} would go to {urlsplit(url).hostname} unencrypted; "
-                "use https://, or add --allow-http if you trust the network"
-            )
-
-
-def _first_secret(plan: Plan) -> str | None:
-    """In words, the first secret that the run would send."""
-    if plan.settings.secret_keys:
-        return "the API key"
-    if plan.settings.header:
-        return f"the header {next(iter(plan.settings.headers))}"
-    if plan.case_secrets:
-        case, _ = plan.case_secrets[0]
-        return f"the key or a header of the case {case.id}"
-    return None
+def _checked_same_front(previous: Earlier, results: Results) -> bool:
+    if previous.run.reference and results.run.reference:
+        return True  # The embedded front has a new port each time.
+    return previous.run.target == results.run.target

@@ -1,38 +1,50 @@
-"""SIGINT, SIGTERM and SIGHUP, taken alike. One that comes before anyone can act on it waits."""
+"""Takes the signals that ask a process to stop, so that a run can clean up first."""
 
 import signal
 import threading
 from collections.abc import Callable
 from types import FrameType
 
-_NUMBERS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-
-
-def _raise(name: str) -> None:
-    raise KeyboardInterrupt(name)
+# Windows has no SIGHUP.
+_STOP_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Signals:
+    """Takes SIGINT, SIGTERM and SIGHUP alike, until `restore`. They are held until `forward_to` names a callback.
+
+    Python handles signals in the main thread alone, so in any other this does nothing.
+    """
+
     def __init__(self) -> None:
-        self._pending: list[str] = []
-        self._handler: Callable[[str], object] = self._pending.append
-        # nohup has the hang-up ignored, and that stays so.
-        ours = [n for n in _NUMBERS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-        in_main = threading.current_thread() is threading.main_thread()
-        self._before = {number: signal.signal(number, self._take) for number in ours if in_main}
+        self._held: list[str] = []
+        self._callback: Callable[[str], object] = self._held.append
+        self._previous_handlers = {}
+        if threading.current_thread() is not threading.main_thread():
+            return
+        for number in _STOP_SIGNALS:
+            is_under_nohup = number.name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
+            if not is_under_nohup:
+                self._previous_handlers[number] = signal.signal(number, self._handle)
 
-    def _take(self, number: int, frame: FrameType | None) -> None:
-        self._handler(signal.Signals(number).name)
-
-    def send_to(self, handler: Callable[[str], object] = _raise) -> None:
-        """From now on call `handler` with each signal's name. By default, raise KeyboardInterrupt."""
-        self._handler = handler
-        while self._pending:
-            handler(self._pending.pop())
+    def forward_to(self, callback: Callable[[str], object]) -> None:
+        """Call `callback` with the name of each signal that was held, and of each that comes from here on."""
+        self._callback = callback
+        while self._held:
+            callback(self._held.pop())
 
     def hold(self) -> None:
-        self._handler = self._pending.append
+        """Keep each signal from here on for the next callback."""
+        self._callback = self._held.append
 
     def restore(self) -> None:
-        for number, handler in self._before.items():
+        """Put the previous handlers back."""
+        for number, handler in self._previous_handlers.items():
             signal.signal(number, handler)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        self._callback(signal.Signals(number).name)
+
+
+def raise_keyboard_interrupt(signal_name: str) -> None:
+    """Treat any signal as Python treats Ctrl-C. This is a callback for `Signals.forward_to`."""
+    raise KeyboardInterrupt(signal_name)

@@ -9,15 +9,17 @@ from ..signals import Signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code. With `argv`, the caller's process is left as it was found."""
     signals = Signals()
-    if argv is None:  # The process is ours.
+    owns_process = argv is None
+    if owns_process:
         _start_quickly()
     try:
         from .arguments import dispatch
 
         return dispatch(argv, signals)
     finally:
-        if argv is None:
+        if owns_process:
             signals.hold()
             gc.freeze()  # Or Python would search all objects for cycles as it exits.
         else:
@@ -25,8 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _start_quickly() -> None:
-    """Together these take a fifth off a short run."""
+    """Tune the interpreter and our dependencies. Together, these changes take a fifth off a short run."""
     gc.set_threshold(30_000)
     sys.setswitchinterval(0.0005)  # So that work in another thread does not hold up the requests.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # httpx's own command, with rich and click.
+    # This keeps httpx from importing its own command, which would bring in rich and click.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

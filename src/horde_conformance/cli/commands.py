@@ -18,147 +18,143 @@ from ..config.settings import Settings
 from ..config.sources import read_settings
 from ..errors import UsageError
 from ..plan import plan
-from ..report import console, files, html
+from ..report import console, files
 from ..report.diff import LOST, changes
-from ..report.progress import Progress
 from ..report.terminal import Line, show
 from ..results import read_results
-from ..session import Session
 from ..signals import Signals
+from .check import check_front
 
 FIXED_IN_DEMO = ("native_url", "header", "allow_http", "ca_bundle", "client_cert", "client_key")
 
 
-def run(signals: Signals, **given: Any) -> int:
-    return _check(read_settings(given, os.environ), signals)
+def run(signals: Signals, **options: Any) -> int:
+    return check_front(read_settings(options, os.environ), signals)
 
 
-def demo(signals: Signals, fault: str | None, condition: str | None, **given: Any) -> int:
-    """No setting or key is read from the environment: a real one has no place here."""
-    asked = read_settings(given | {"url": ""}, {}, find_file=False)
-    assert asked.out is not None
-    if asked.update_baseline:
+def demo(signals: Signals, fault: str | None, condition: str | None, **options: Any) -> int:
+    """Check the embedded reference front. The environment is not read: a real key or setting has no place here."""
+    settings = read_settings(options | {"url": ""}, environ={}, find_file=False)
+    if settings.update_baseline:
         raise UsageError("--update-baseline: the demo checks the reference front, so it cannot speak for your own")
+    is_paced = settings.heavy or options["rate"]  # Only with --heavy does the front enforce rate limits.
+    if not is_paced:
+        settings = settings.model_copy(update={"rate": 0})
     fault_and_condition = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
-    with reference_front(fault, condition=condition, empty=asked.own_workers, limits=asked.heavy) as front:
-        fixed = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO} | {
-            "url": front.url,
-            "native_url": front.native_url,
-            "out": files.folder_for_demo(asked.out),
-            "spend": True,
-            "reference": _describe_reference(fault_and_condition),
-            "serve_again": _serve_command(front, fault_and_condition),
-            "rate": asked.rate if asked.heavy or given["rate"] else 0,
-        }
-        keys = {"key": front.api_key, "second_key": front.second_api_key} if asked.own_workers else {}
-        return _check(asked.model_copy(update=fixed | keys), signals)
+    with reference_front(fault, condition=condition, empty=settings.own_workers, limits=settings.heavy) as front:
+        return check_front(_aim_at_reference(settings, front, fault_and_condition), signals)
+
+
+def _aim_at_reference(settings: Settings, front: ReferenceFront, fault_and_condition: dict[str, str]) -> Settings:
+    """Return `settings` with the embedded front as their target."""
+    assert settings.out is not None
+    update = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO}
+    update |= {
+        "url": front.url,
+        "native_url": front.native_url,
+        "out": files.folder_for_demo(settings.out),
+        "spend": True,
+        "reference": _describe_reference(fault_and_condition),
+        "serve_again": _serve_command(front, fault_and_condition),
+    }
+    if settings.own_workers:
+        update |= {"key": front.api_key, "second_key": front.second_api_key}
+    return settings.model_copy(update=update)
 
 
 def _describe_reference(fault_and_condition: dict[str, str]) -> str:
-    additions = [f"with the {kind} {name}" for kind, name in fault_and_condition.items()]
-    return " ".join(["the embedded reference front", *additions])
+    description = "the embedded reference front"
+    for kind, name in fault_and_condition.items():
+        description += f" with the {kind} {name}"
+    return description
 
 
 def _serve_command(front: ReferenceFront, fault_and_condition: dict[str, str]) -> str:
-    ports = f"--port {urlsplit(front.url).port} --native-port {urlsplit(front.native_url).port}"
-    return " ".join(
-        ["horde-conformance serve", ports, *(f"--{kind} {name}" for kind, name in fault_and_condition.items())]
-    )
+    """Return the command that serves the same front on the same ports."""
+    port = urlsplit(front.url).port
+    native_port = urlsplit(front.native_url).port
+    command = f"horde-conformance serve --port {port} --native-port {native_port}"
+    for kind, name in fault_and_condition.items():
+        command += f" --{kind} {name}"
+    return command
 
 
 def serve(**options: Any) -> int:
     with suppress(KeyboardInterrupt), reference_front(**options) as front:
-        show(
-            map(
-                Line,
-                [
-                    f"Serving the reference front at {front.url}",
-                    f"Its native route is {front.native_url}",
-                    "Stop it with Ctrl-C.",
-                ],
-            )
-        )
+        lines = [
+            Line(f"Serving the reference front at {front.url}"),
+            Line(f"Its native route is {front.native_url}"),
+            Line("Stop it with Ctrl-C."),
+        ]
+        show(lines)
         while True:
             time.sleep(1)
     return 0
 
 
-def list_clauses(faults: bool, conditions: bool, **given: Any) -> int:
+def list_(faults: bool, conditions: bool, **options: Any) -> int:
     if faults:
-        _list_faults(given)
+        _list_faults(options)
     elif conditions:
-        from ..reference.conditions import CONDITIONS
-
-        show(Line(f"{name:18}{each.summary}") for name, each in CONDITIONS.items())
+        _list_conditions()
     else:
-        planned = plan(read_settings(given | {"url": "", "last_failed": False}, os.environ))
-        clauses = planned.clauses
-        if planned.settings.keyword:
-            with_cases = {case.clause for case in planned.cases}
-            clauses = [clause for clause in clauses if clause in with_cases]
-        show(map(Line, describe(planned.catalogue, planned.cases, clauses)))
+        _list_clauses(options)
     return 0
 
 
-def _list_faults(given: dict[str, Any]) -> None:
+def _list_faults(options: dict[str, Any]) -> None:
     from ..reference.faults import FAULTS
 
-    wanted = split_names(given["clause"] or ())
-    if given["guarantees"]:
-        wanted += Catalogue([DEFAULT]).guarantees
-    chosen = [each for each in FAULTS.values() if each.clause in wanted or not wanted]
-    show(Line(f"{each.name:34}{each.clause:26}{each.summary}") for each in chosen)
+    clauses = split_names(options["clause"] or ())
+    if options["guarantees"]:
+        clauses += Catalogue([DEFAULT]).guarantees
+    faults = list(FAULTS.values())
+    if clauses:
+        faults = [fault for fault in faults if fault.clause in clauses]
+    show(Line(f"{fault.name:34}{fault.clause:26}{fault.summary}") for fault in faults)
+
+
+def _list_conditions() -> None:
+    from ..reference.conditions import CONDITIONS
+
+    show(Line(f"{name:18}{condition.summary}") for name, condition in CONDITIONS.items())
+
+
+def _list_clauses(options: dict[str, Any]) -> None:
+    planned = plan(read_settings(options | {"url": "", "last_failed": False}, os.environ))
+    clauses = planned.clauses
+    if planned.settings.keyword:
+        clauses_with_cases = {case.clause for case in planned.cases}
+        clauses = [clause for clause in clauses if clause in clauses_with_cases]
+    show(map(Line, describe(planned.catalogue, planned.cases, clauses)))
 
 
 def schema() -> int:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    show(map(Line, json.dumps(dialect | CaseFile.model_json_schema(), indent=1).splitlines()))
+    text = json.dumps(dialect | CaseFile.model_json_schema(), indent=1)
+    show(map(Line, text.splitlines()))
     return 0
 
 
 def report(paths: list[Path], out: Path) -> int:
-    runs = [(str(path), read_results(path)) for path in paths]
     folder = files.Folder(out)
-    page = folder.render(runs[0][1], paths[0]) if len(runs) == 1 else folder.compare(runs)
+    if len(paths) == 1:
+        page = folder.render(read_results(paths[0]), paths[0])
+    else:
+        page = folder.compare([(str(path), read_results(path)) for path in paths])
     show([Line(f"Report: {page}")])
     return 0
 
 
 def diff(old: Path, new: Path, require_coverage: bool) -> int:
-    before, after = read_results(old), read_results(new)
-    found = changes(before, after)
-    show(console.differences(before, after, found))
-    lost = any(change.kind in LOST and change.old not in ("skip", "inconclusive") for change in found)
-    return int(any(change.kind == "regressed" for change in found) or (require_coverage and lost))
-
-
-def _check(settings: Settings, signals: Signals) -> int:
-    assert settings.out is not None
-    try:
-        signals.send_to()
-        session = Session(plan(settings))
-        signals.hold()
-    except KeyboardInterrupt:
-        signals.hold()
-        files.Folder(settings.out).abandon()
-        raise
-    session.start()
-    signals.send_to(lambda name: session.interrupt(f"the run was interrupted ({name})"))
-    profile = f", profile {settings.profile}" if settings.profile else ""
-    opening = [f"warning: {caution}" for caution in session.cautions()]
-    opening += [f"Settings from {settings.settings_file}{profile}"] * bool(settings.settings_file)
-    show(map(Line, [*opening, f"Checking {settings.reference or session.plan.shown_url}"]), errors=True)
-
-    progress = Progress(len(session.plan.cases))
-    for arrived, result in enumerate(session.results(patience=0.2)):
-        if arrived == 20:  # By now the engine mostly waits.
-            html.prepare()
-        if result and settings.verbose:
-            show(console.case_lines(result, session.exchanges))
-        elif not settings.verbose:
-            progress.add(result)
-    progress.end()
-    show(console.summary(session.finish(), None if session.write_error else settings.out))
-    if session.write_error:
-        show([Line(f"error: {session.write_error}")], errors=True)
-    return session.exit_code()
+    before = read_results(old)
+    after = read_results(new)
+    case_changes = changes(before, after)
+    show(console.differences(before, after, case_changes))
+    for change in case_changes:
+        if change.kind == "regressed":
+            return 1
+        was_judged = change.old not in ("skip", "inconclusive")
+        if require_coverage and was_judged and change.kind in LOST:
+            return 1
+    return 0

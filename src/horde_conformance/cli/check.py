@@ -1,0 +1,73 @@
+"""A run on the console, for `run` and `demo`: its opening lines, its progress and its summary."""
+
+from ..config.settings import Settings
+from ..plan import plan
+from ..preflight import cautions
+from ..report import console, files, html
+from ..report.progress import Progress
+from ..report.terminal import Line, show
+from ..session import Session
+from ..signals import Signals, raise_keyboard_interrupt
+
+_PROGRESS_SECONDS = 0.2
+_UPDATES_UNTIL_IDLE = 20  # After so many, the engine mostly waits, so there is time to prepare the HTML report.
+
+
+def check_front(settings: Settings, signals: Signals) -> int:
+    """Check the front that `settings` name, show the run, and return its exit code."""
+    session = _prepare(settings, signals)
+    session.start()
+    signals.forward_to(lambda signal_name: session.interrupt(f"the run was interrupted ({signal_name})"))
+    _show_opening(session)
+    _show_progress(session)
+    _show_summary(session)
+    return session.exit_code()
+
+
+def _prepare(settings: Settings, signals: Signals) -> Session:
+    """Return the run's session, with signals held.
+
+    A signal before that ends the command at once. The earlier reports are then removed, so that nobody takes their
+    verdict for this run's.
+    """
+    assert settings.out is not None
+    try:
+        signals.forward_to(raise_keyboard_interrupt)
+        session = Session(plan(settings))
+        signals.hold()
+    except KeyboardInterrupt:
+        signals.hold()
+        files.Folder(settings.out).abandon()
+        raise
+    return session
+
+
+def _show_opening(session: Session) -> None:
+    settings = session.plan.settings
+    lines = [Line(f"warning: {caution}") for caution in cautions(settings)]
+    if settings.settings_file:
+        profile = f", profile {settings.profile}" if settings.profile else ""
+        lines.append(Line(f"Settings from {settings.settings_file}{profile}"))
+    lines.append(Line(f"Checking {settings.reference or session.plan.shown_url}"))
+    show(lines, errors=True)
+
+
+def _show_progress(session: Session) -> None:
+    """Until the run is over, show how many cases are done, or with --verbose each case in full."""
+    progress = Progress(len(session.plan.cases))
+    for updates, result in enumerate(session.results(timeout=_PROGRESS_SECONDS)):
+        if updates == _UPDATES_UNTIL_IDLE:
+            html.prepare()
+        if not session.plan.settings.verbose:
+            progress.add(result)
+        elif result:
+            show(console.case_lines(result, session.exchanges))
+    progress.end()
+
+
+def _show_summary(session: Session) -> None:
+    results = session.finish()
+    report_folder = None if session.write_error else session.plan.settings.out
+    show(console.summary(results, report_folder))
+    if session.write_error:
+        show([Line(f"error: {session.write_error}")], errors=True)

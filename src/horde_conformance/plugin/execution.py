@@ -1,0 +1,142 @@
+"""Runs the collected cases in one session of the engine, and hands each item its result."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..cases.steps import Case
+from ..config.settings import Settings
+from ..config.sources import ENV_PREFIX
+from ..errors import UsageError
+from ..plan import Plan, plan
+from ..preflight import cautions
+from ..report import console
+from ..results import CaseResult
+from ..session import Session
+from ..signals import Signals, raise_keyboard_interrupt
+from ..text import log_safe
+from .configuration import exit_on_usage_error
+from .outcomes import report_outcome
+
+_NO_URL = f"no front to check: give --front-url, or set {ENV_PREFIX}URL"
+
+
+class Execution:
+    """The hooks that start the engine, end it, and show its verdict.
+
+    `self.session` is the engine's. A hook's parameter `session`, which pytest names, is pytest's own.
+    """
+
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self.session: Session | None = None
+        self._config = config
+        self._settings = settings
+        self._results: dict[str, CaseResult] = {}
+        self._remaining_ids: set[str] = set()  # The cases whose items have not run yet.
+
+    @cached_property
+    def plan(self) -> Plan:
+        with exit_on_usage_error():
+            return plan(self._settings)
+
+    def pytest_report_header(self) -> list[str]:
+        if not self._settings.settings_file:
+            return []
+        return [log_safe(f"horde-conformance: settings from {self._settings.settings_file}")]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        """Start the engine before the first item runs, if there is anything for it to do."""
+        has_collection_errors = session.testsfailed > 0
+        if self._config.getoption("collectonly") or has_collection_errors:
+            return
+        self._remaining_ids = {item.case.id for item in session.items if isinstance(item, CaseItem)}
+        can_send = bool(self._remaining_ids and self._settings.url)
+        if not can_send and not _has_only_cases(session):
+            return  # The other tests run, and any case skips. With no other test, this is a usage error.
+        with exit_on_usage_error():
+            self._start_engine()
+
+    def _start_engine(self) -> None:
+        if not self._settings.url:
+            raise UsageError(_NO_URL)
+        keyword = self._config.getoption("keyword")
+        selected_by = f"-k {keyword!r}" if keyword else "pytest's arguments"
+        session = Session(self.plan.only(self._remaining_ids, because=selected_by))
+        for caution in cautions(self._settings):
+            self._config.get_terminal_writer().line(log_safe(f"warning: {caution}"))
+        session.start()
+        self.session = session
+        signals = Signals()
+        signals.forward_to(raise_keyboard_interrupt)
+        self._config.add_cleanup(signals.restore)
+
+    def wait_for_result(self, case: Case) -> CaseResult:
+        """Return the result of `case` once the engine has it. The last item also waits for the closing checks."""
+        assert self.session is not None
+        self._remaining_ids.discard(case.id)
+        is_last_item = not self._remaining_ids
+        if case.id in self._results and not is_last_item:
+            return self._results[case.id]
+        for result in self.session.results():
+            if result is None:
+                continue
+            self._results[result.id] = result
+            if result.id == case.id and not is_last_item:
+                return result
+        self.session.finish()  # Raises the engine's error, if there was one.
+        return self._results[case.id]
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """End the run, and make its exit code pytest's. A passing run does not hide the failures of other tests."""
+        if self.session is None:
+            return
+        self.session.interrupt("pytest stopped before this case was judged")
+        exit_code = self.session.exit_code()
+        if exit_code != 0 or _has_only_cases(session):
+            session.exitstatus = exit_code
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self.session is None:
+            return
+        results = self.session.finish()
+        write_error = self.session.write_error
+        report_folder = None if write_error else self._settings.out
+        lines = [
+            *console.clause_lines(results),
+            *console.warning_lines(results),
+            *console.verdict(results, report_folder),
+        ]
+        terminalreporter.section("horde-conformance")
+        for line in lines:
+            terminalreporter.line(line.text)
+        if write_error:
+            terminalreporter.line(f"error: {log_safe(str(write_error))}")
+
+
+class CaseItem(pytest.Item):
+    """One case as a pytest item. It sends nothing itself, but reports the engine's result."""
+
+    def __init__(self, *, case: Case, execution: Execution, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.case = case
+        self._execution = execution
+        self.extra_keyword_matches.add(case.clause)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.case.line - 1, self.name
+
+    def runtest(self) -> None:
+        engine_session = self._execution.session
+        if engine_session is None:
+            pytest.skip(_NO_URL)
+        result = self._execution.wait_for_result(self.case)
+        if result.status == "inconclusive" and engine_session.ended_early and _has_only_cases(self.session):
+            self.session.shouldfail = "the run ended early"  # The items that are left would repeat the reason.
+        report_outcome(self.case, result, engine_session)
+
+
+def _has_only_cases(session: pytest.Session) -> bool:
+    return all(isinstance(item, CaseItem) for item in session.items)

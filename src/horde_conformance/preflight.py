@@ -1,0 +1,69 @@
+"""What is checked of a plan before anything is sent: the errors that stop a run, and the cautions that do not."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from .config.settings import KEY_VARIABLE, Settings
+from .config.sources import ENV_PREFIX
+from .errors import UsageError
+from .net.transport import is_loopback
+from .plan import Plan
+
+
+def check_plan(plan: Plan) -> None:
+    """Raise UsageError if the plan cannot be run, or must not be."""
+    if not plan.settings.url:
+        raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
+    _check_selection(plan)
+    _refuse_secrets_in_clear(plan)
+
+
+def cautions(settings: Settings) -> Iterator[str]:
+    """Yield a sentence for each setting that will not have the effect that its user may expect."""
+    replaces_authorization = any(name.lower() == "authorization" for name in settings.headers)
+    if settings.key and replaces_authorization:
+        yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
+    if settings.ignored_places:
+        places = "; ".join(settings.ignored_places)
+        yield f"Settings that belong to another URL are not used ({places})."
+
+
+def _check_selection(plan: Plan) -> None:
+    """Refuse a selection that is empty, or that has no case of a required clause."""
+    required = plan.required_clauses  # Raises for an unknown clause, whatever is selected.
+    if not plan.cases:
+        advice = "" if plan.catalogue.cases else "; add --suite builtin:adr"
+        raise UsageError(f"nothing selected: no case matches the filters{advice}")
+    if plan.settings.keyword or plan.settings.last_failed:  # Those are for looking into one failure.
+        return
+    selected = {case.clause for case in plan.cases}
+    for clause, flag in required.items():
+        if clause in selected:
+            continue
+        if flag == "--guarantees":
+            raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
+        raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
+
+
+def _refuse_secrets_in_clear(plan: Plan) -> None:
+    secret = _describe_first_secret(plan)
+    if plan.settings.allow_http or not secret:
+        return
+    for url in plan.settings.urls:
+        if url.startswith("http:") and not is_loopback(url):
+            raise UsageError(
+                f"{secret} would go to {urlsplit(url).hostname} unencrypted; "
+                "use https://, or add --allow-http if you trust the network"
+            )
+
+
+def _describe_first_secret(plan: Plan) -> str | None:
+    """Name the first secret that the run would send, or return None if it would send none."""
+    if plan.settings.secret_keys:
+        return "the API key"
+    if plan.settings.header:
+        return f"the header {next(iter(plan.settings.headers))}"
+    if plan.case_secrets:
+        case, _ = plan.case_secrets[0]
+        return f"the key or a header of the case {case.id}"
+    return None
