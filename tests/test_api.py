@@ -1,6 +1,10 @@
 """The Python API, and the names that were released."""
 
 import asyncio
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,7 +16,8 @@ from horde_conformance.cases.loader import Catalogue
 from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.faults import FAULTS
 
-from support.harness import RELEASED, ROOT
+from support.harness import RELEASED, ROOT, suite
+from support.interruption import Interruption
 
 
 def test_it_runs_inside_an_event_loop_and_leaves_no_trace(capsys, monkeypatch):
@@ -35,6 +40,94 @@ def test_it_writes_reports_with_out_and_takes_the_references_keys(network):
         )
     assert results.counts == {"pass": 8}
     assert horde_conformance.read_results(Path("out/results.json")) == results
+
+
+def test_it_runs_outside_the_main_thread(start):
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(run, start().url, suite=suite()[1]).result().exit_code == 0
+
+
+RUN_WITH_OWN_WORKERS = """
+import signal, sys
+from horde_conformance import run
+
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+url, native_url, case_file = sys.argv[1:]
+run(url, native_url=native_url, own_workers=True, suite=case_file, rate=0, out="reports")
+"""
+
+
+def test_a_signal_ends_the_process_only_once_own_workers_are_retired(listen, keys):
+    interruption = Interruption(listen, first=signal.SIGTERM, second=signal.SIGHUP)
+    front = interruption.front
+    command = [sys.executable, "-c", RUN_WITH_OWN_WORKERS, front.url, front.native_url, interruption.case_file]
+    outcome = interruption.run(command)
+    assert (outcome.code, outcome.text) == (-signal.SIGTERM, "")
+    assert outcome.results["verdict"] == "inconclusive"
+    assert "SIGTERM" in outcome.results["reason"]
+
+
+@pytest.fixture
+def set_handler():
+    """Set the handler of SIGINT or SIGTERM for this test."""
+    previous_handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield signal.signal
+    for number, handler in previous_handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture
+def signalling_front(listen):
+    """Start a front that answers no POST, but sends these signals to this process."""
+    test_is_over = threading.Event()
+
+    def start_front(*numbers):
+        async def gateway(request):
+            if request.method == "POST" and not test_is_over.is_set():
+                for number in numbers:
+                    signal.pthread_kill(threading.main_thread().ident, number)
+                await asyncio.to_thread(test_is_over.wait, 60)
+
+        return listen(gateway=gateway)
+
+    yield start_front
+    test_is_over.set()
+
+
+def test_the_callers_handlers_are_back_and_each_is_called_once_the_reports_are_written(set_handler, signalling_front):
+    calls = []
+
+    def own_handler(number, frame):
+        calls.append((number, Path("out/results.json").exists()))
+
+    set_handler(signal.SIGINT, signal.default_int_handler)
+    set_handler(signal.SIGTERM, own_handler)
+    front = signalling_front(signal.SIGINT, signal.SIGTERM)
+    with pytest.raises(KeyboardInterrupt):
+        run(front.url, suite=suite()[1], rate=0, out="out")
+    assert calls == [(signal.SIGTERM, True)]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGTERM) is own_handler
+
+
+def test_an_event_loops_handler_is_called_once_and_the_results_are_returned(set_handler, signalling_front):
+    front = signalling_front(signal.SIGTERM)
+    calls = []
+
+    async def service():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, calls.append, "stop")
+        results = run(front.url, suite=suite()[1], rate=0)
+        await asyncio.sleep(0.01)
+        return results
+
+    assert (asyncio.run(service()).verdict, calls) == ("inconclusive", ["stop"])
+
+
+def test_an_ignored_signal_stays_ignored(start, set_handler):
+    set_handler(signal.SIGTERM, signal.SIG_IGN)
+    front = start(gateway=lambda request: signal.raise_signal(signal.SIGTERM))
+    assert run(front.url, suite=suite()[1]).exit_code == 0
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_IGN
 
 
 @pytest.mark.parametrize(

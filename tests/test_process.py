@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import COMMAND, Outcome, many, spawn, suite
+from support.interruption import assert_cleaned_up
 
 
 def interrupted(arguments, ready, number):
@@ -65,10 +66,7 @@ def test_a_signal_retires_own_workers_and_leaves_no_job(listen, keys):
 
     outcome = interrupted([front.url, *front.own, "-k", "defaults-reach-slow"], slow_worker_holds_a_job, signal.SIGTERM)
     assert outcome.code == 3
-    assert not front.deployment.registry.online()
-    assert all(attempt.closed for attempt in front.deployment.queue.attempts.values())
-    assert not [job for job in front.jobs if job.waiting]
-    assert not any(account.suspicion for account in front.deployment.registry.accounts.values())
+    assert_cleaned_up(front)
 
 
 @pytest.mark.parametrize("console", ["2>&1 | true", ">&- 2>&-", ">/dev/full 2>&1"])

@@ -12,6 +12,7 @@ from .errors import UsageError
 from .plan import plan
 from .results import Results
 from .session import Session
+from .signals import deferred_signals
 from .text import unknown
 
 _Path = str | os.PathLike[str]
@@ -64,20 +65,28 @@ def run(
     The keys default to HORDE_API_KEY and HORDE_SECOND_API_KEY. No HORDE_CONFORMANCE_ variable is read, and a settings
     file only with `config` or `profile`. It blocks, and may be called inside a running event loop.
 
+    In the main thread, SIGINT, SIGTERM and SIGHUP end the run, and have their usual effect once it has cleaned up.
+
     Raises UsageError before anything is sent, and ReportError if `out` or the baseline cannot be written afterwards.
     """
     settings = _settings(url, options, _environment(api_key, second_api_key))
     session = Session(plan(settings))
-    session.start()
-    try:
-        results = session.finish()
-    except KeyboardInterrupt:
-        session.interrupt("the run was interrupted")
-        session.finish()  # Own workers are retired, and jobs cancelled.
-        raise
+    with deferred_signals(on_signal=session.interrupt_by_signal):
+        results = _run_to_end(session)
     if session.write_error:
         raise session.write_error
     return results
+
+
+def _run_to_end(session: Session) -> Results:
+    """Run `session`. Whatever breaks off the wait, such as a test's timeout, is raised once the run has cleaned up."""
+    session.start()
+    try:
+        return session.finish()
+    except BaseException:
+        session.interrupt("the run was interrupted")
+        session.finish()  # Own workers are retired, and jobs cancelled.
+        raise
 
 
 def _environment(api_key: str | None, second_api_key: str | None) -> dict[str, str]:

@@ -83,6 +83,9 @@ class Session:
         """Ask the engine to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""
         self._end_early(Ending(reason, "Run again, or add --last-failed to judge only what is left."))
 
+    def interrupt_by_signal(self, signal_name: str) -> None:
+        self.interrupt(f"the run was interrupted ({signal_name})")
+
     def finish(self) -> Results:
         """Wait for the run's end, and return its results. By then the reports are written, or `write_error` is set."""
         return self._final_results.result()

@@ -17,7 +17,7 @@ def check_front(settings: Settings, signals: Signals) -> int:
     """Check the front that `settings` name, show the run, and return its exit code."""
     session = _prepare(settings, signals)
     session.start()
-    signals.forward_to(lambda signal_name: session.interrupt(f"the run was interrupted ({signal_name})"))
+    signals.forward_to(session.interrupt_by_signal)
     _show_opening(session)
     _show_progress(session)
     _show_summary(session)
