@@ -1,6 +1,7 @@
 """The pytest plugin."""
 
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from horde_conformance import bundled
 from horde_conformance.cases.loader import Catalogue
 
 from support.harness import ROOT, Outcome, spawn, suite
+from support.interruption import Interruption
 
 OUTSIDE = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-p", "horde_conformance.plugin", "-rs")
 QUIET = ("-q", "-p", "no:cacheprovider", "-p", "no:unraisableexception", "--rate=0", "--examples=0")
@@ -128,6 +130,13 @@ def test_without_a_url_case_files_skip_and_other_tests_run():
     assert outcome.code == 0
     assert "1 passed, 1 skipped" in outcome.text
     assert "no front to check" in outcome.text
+
+
+def test_a_second_signal_does_not_cut_the_clean_up_short(listen, keys):
+    interruption = Interruption(listen, first=signal.SIGTERM, second=signal.SIGINT)
+    front = interruption.front
+    outcome = interruption.run([*OUTSIDE, interruption.case_file, f"--front-url={front.url}", *front.own, "--rate=0"])
+    assert (outcome.code, outcome.results["verdict"]) == (3, "inconclusive")
 
 
 def test_addopts_cannot_update_the_baseline(pytest_run, start, monkeypatch):

@@ -66,7 +66,7 @@ class Session:
 
         None is yielded whenever `timeout` seconds pass without a result, and may also come last.
         """
-        while not (self._final_results.done() and self._case_results.empty()):
+        while not (self.is_finished and self._case_results.empty()):
             try:
                 yield self._case_results.get(timeout=timeout)
             except queue.Empty:
@@ -75,6 +75,10 @@ class Session:
     @property
     def ended_early(self) -> bool:
         return self._runner.ending is not None
+
+    @property
+    def is_finished(self) -> bool:
+        return self._final_results.done()
 
     def is_known_failure(self, case_id: str) -> bool:
         return self._gate is not None and self._gate.lists(case_id)

@@ -15,7 +15,7 @@ from ..preflight import cautions
 from ..report import console
 from ..results import CaseResult
 from ..session import Session
-from ..signals import Signals, raise_keyboard_interrupt
+from ..signals import Signals
 from ..text import log_safe
 from .configuration import exit_on_usage_error
 from .outcomes import report_outcome
@@ -35,6 +35,7 @@ class Execution:
         self._settings = settings
         self._results: dict[str, CaseResult] = {}
         self._remaining_ids: set[str] = set()  # The cases whose items have not run yet.
+        self._is_stopping = False
 
     @cached_property
     def plan(self) -> Plan:
@@ -67,11 +68,20 @@ class Execution:
         session = Session(self.plan.only(self._remaining_ids, because=selected_by))
         for caution in cautions(self._settings):
             self._config.get_terminal_writer().line(log_safe(f"warning: {caution}"))
+        signals = Signals()  # They are held while the engine starts, so that none finds it unguarded.
+        self._config.add_cleanup(signals.restore)
         session.start()
         self.session = session
-        signals = Signals()
-        signals.forward_to(raise_keyboard_interrupt)
-        self._config.add_cleanup(signals.restore)
+        signals.forward_to(self._on_signal)
+
+    def _on_signal(self, signal_name: str) -> None:
+        """Stop the engine, and stop pytest as Ctrl-C does. A signal during the clean-up is dropped."""
+        assert self.session is not None
+        if self._is_stopping and not self.session.is_finished:
+            return
+        self._is_stopping = True
+        self.session.interrupt_by_signal(signal_name)
+        raise KeyboardInterrupt(signal_name)
 
     def wait_for_result(self, case: Case) -> CaseResult:
         """Return the result of `case` once the engine has it. The last item also waits for the closing checks."""
@@ -93,6 +103,7 @@ class Execution:
         """End the run, and make its exit code pytest's. A passing run does not hide the failures of other tests."""
         if self.session is None:
             return
+        self._is_stopping = True
         self.session.interrupt("pytest stopped before this case was judged")
         exit_code = self.session.exit_code()
         if exit_code != 0 or _has_only_cases(session):
