@@ -94,20 +94,47 @@ runs:
         SETTING_CA_BUNDLE: ${{ inputs.ca-bundle }}
         SETTING_OUT: ${{ inputs.out }}
       run: |
-        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        # To cancel a job, the runner sends SIGINT and then SIGTERM to this shell alone. The command must get a signal
+        # too, to retire its workers. It gets SIGTERM for either, since a background job starts with SIGINT ignored.
+        pid=
+        signalled=false
+        stop_command() {
+          signalled=true
+          if [ -n "$pid" ]; then kill -TERM "$pid" 2>/dev/null || true; fi
+        }
+        trap stop_command INT TERM
+
+        # Each SETTING_NAME that is not empty becomes HORDE_CONFORMANCE_NAME.
         for name in "${!SETTING_@}"; do
           if [ -n "${!name}" ]; then export "HORDE_CONFORMANCE_${name#SETTING_}=${!name}"; fi
         done
         if [ "$INPUT_API_KEY" != 0000000000 ]; then export HORDE_API_KEY="$INPUT_API_KEY"; fi
         if [ -n "$INPUT_SECOND_API_KEY" ]; then export HORDE_SECOND_API_KEY="$INPUT_SECOND_API_KEY"; fi
+        export LD_LIBRARY_PATH="${PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         bin="$RUNNER_TEMP/horde-conformance/bin"
+
         # The folder's name is the user's text. It goes to the next step in a file, so it cannot become an output.
         kept=$(mktemp -d "$RUNNER_TEMP/horde-conformance-reports.XXXXXX")
         "$bin/python" -Ic 'import os, horde_conformance.config.sources as s; print(s.read_settings({}, os.environ).out)' \
           > "$kept.source" 2>/dev/null || true
         printf 'out=%s\nsuffix=%s\n' "$kept" "$RANDOM$RANDOM" >> "$GITHUB_OUTPUT"
-        code=0
-        "$bin/horde-conformance" run || code=$?
+
+        # The shell runs a trap only between commands, or in `wait`. A background job gets stdin only if told to.
+        "$bin/horde-conformance" run <&0 &
+        pid=$!
+        if $signalled; then stop_command; fi
+        # A signal makes `wait` return while the command is still cleaning up, so wait again.
+        while true; do
+          signalled=false
+          code=0
+          wait "$pid" || code=$?
+          if ! $signalled; then break; fi
+        done
+        # SIGTERM ended the command before it could handle signals. It sent nothing, and any reports are older ones.
+        if [ "$code" = 143 ]; then
+          code=3
+          rm "$kept.source"
+        fi
         echo "exit-code=$code" >> "$GITHUB_OUTPUT"
         exit "$code"
 

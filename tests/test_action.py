@@ -1,7 +1,10 @@
 """The GitHub Action's shell steps, and the example workflows."""
 
+import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -9,9 +12,10 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from support.action import ACTION, run_step
+from support.action import ACTION, run_step, step_command, step_environment
 from support.fronts import Validates422
 from support.harness import ROOT, TRUSTED, UNTRUSTED, program, spawn
+from support.interruption import Interruption
 
 
 @pytest.fixture(autouse=True)
@@ -22,13 +26,26 @@ def _installed(_isolated, monkeypatch):
     monkeypatch.setenv("HORDE_CONFORMANCE_RATE", "0")
 
 
+def as_context(**inputs):
+    return {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
+
+
 def run_and_summarise(**inputs):
-    context = {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
-    code = run_step("run", context).code
+    code = run_step("run", as_context(**inputs)).code
+    return code, summarise(code)
+
+
+def summarise(code):
+    """Check the output of a `run` step that exited with `code`, run the next step, and return the job summary."""
     outputs = dict(f"steps.run.outputs.{line}".split("=", 1) for line in Path("output").read_text().splitlines())
     assert outputs["steps.run.outputs.exit-code"] == str(code)
-    assert run_step("summary", context | outputs).code == 0
-    return code, Path("job-summary").read_text(encoding="utf-8")
+    assert run_step("summary", outputs).code == 0
+    return Path("job-summary").read_text(encoding="utf-8")
+
+
+def kept_reports():
+    """Return the names of the files that the artifact would hold."""
+    return {path.name for path in Path().glob("horde-conformance-reports.*/*")}
 
 
 @pytest.mark.parametrize(
@@ -85,6 +102,36 @@ def test_own_workers_get_both_keys(listen, monkeypatch):
     inputs = {"native_url": front.native_url, "own_workers": "true", "api_key": TRUSTED, "second_api_key": UNTRUSTED}
     assert run_and_summarise(url=front.url, **inputs)[0] == 0
     assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
+
+
+@pytest.mark.parametrize(("first", "second"), [(signal.SIGINT, signal.SIGTERM), (signal.SIGTERM, signal.SIGINT)])
+def test_a_cancelled_job_retires_own_workers_and_keeps_its_reports(listen, monkeypatch, first, second):
+    monkeypatch.delenv("HORDE_CONFORMANCE_CLAUSE")
+    interruption = Interruption(listen, first, second)
+    front = interruption.front
+    context = as_context(url=front.url, native_url=front.native_url, own_workers="true", suite=interruption.case_file)
+    context |= as_context(api_key=TRUSTED, second_api_key=UNTRUSTED)
+    outcome = interruption.run(step_command("run"), env=step_environment("run", context))
+    assert outcome.code == 3
+    assert "the run was interrupted" in summarise(outcome.code)
+    assert len(kept_reports()) == 5
+    assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
+
+
+def test_a_job_that_is_cancelled_before_the_command_starts_shows_no_old_summary(listen):
+    Path("reports").mkdir()
+    Path("reports/summary.md").write_text("conformant")
+    os.mkfifo("settings.toml")
+    front = listen()
+    environment = step_environment("run", as_context(url=front.url, config="settings.toml"))
+    with subprocess.Popen(step_command("run"), env=environment) as shell:
+        with Path("settings.toml").open("w"):  # This waits until the step reads the settings for the folder's name.
+            Path("settings.toml").unlink()
+            shell.terminate()
+        assert shell.wait(timeout=60) == 3
+    assert "no verdict" in summarise(3)
+    assert not kept_reports()
+    assert not front.seen
 
 
 def test_the_constraints_pin_every_dependency_within_its_range():
