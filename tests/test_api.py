@@ -78,15 +78,18 @@ def set_handler():
 
 @pytest.fixture
 def signalling_front(listen):
-    """Start a front that answers no POST, but sends these signals to this process."""
+    """Start a front that answers no POST, but at the first one sends these signals to this process."""
     test_is_over = threading.Event()
 
     def start_front(*numbers):
+        unsent = list(numbers)
+
         async def gateway(request):
-            if request.method == "POST" and not test_is_over.is_set():
-                for number in numbers:
-                    signal.pthread_kill(threading.main_thread().ident, number)
-                await asyncio.to_thread(test_is_over.wait, 60)
+            if request.method != "POST":
+                return
+            while unsent:
+                signal.pthread_kill(threading.main_thread().ident, unsent.pop(0))
+            await asyncio.to_thread(test_is_over.wait, 60)
 
         return listen(gateway=gateway)
 
