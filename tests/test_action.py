@@ -14,14 +14,13 @@ from packaging.requirements import Requirement
 
 from support.action import ACTION, run_step, step_command, step_environment
 from support.fronts import Validates422
-from support.harness import ROOT, TRUSTED, UNTRUSTED, program, spawn
+from support.harness import ROOT, TRUSTED, UNTRUSTED, program, spawn, suite
 from support.interruption import Interruption
 
 
 @pytest.fixture(autouse=True)
 def _installed(_isolated, monkeypatch):
     Path("horde-conformance").symlink_to(sys.prefix)
-    monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "public-dry-run")
     monkeypatch.setenv("HORDE_CONFORMANCE_EXAMPLES", "0")
     monkeypatch.setenv("HORDE_CONFORMANCE_RATE", "0")
 
@@ -48,20 +47,29 @@ def kept_reports():
     return {path.name for path in Path().glob("horde-conformance-reports.*/*")}
 
 
-@pytest.mark.parametrize(
-    ("faults", "code", "verdict"), [([], 0, ": conformant"), (["dry-run-public"], 1, "nonconformant")]
-)
-def test_the_verdict_becomes_the_exit_code_and_the_summary(listen, faults, code, verdict):
-    front = listen(*faults)
-    inputs = {"api_key": "a-long-key\n", "headers": "A: one\nB: two\n", "out": "$(touch pwned) x", "strict": "False"}
-    result, summary = run_and_summarise(url=front.url, **inputs)
-    assert result == code
-    assert verdict in summary
-    assert {"authorization": "Bearer a-long-key", "a": "one", "b": "two"}.items() <= front.seen[0].headers.items()
+def test_the_inputs_reach_the_run_and_a_pass_becomes_exit_0_and_the_summary(listen):
+    front = listen(empty=True)
+    code, summary = run_and_summarise(
+        url=front.url,
+        native_url=front.native_url,
+        own_workers="true",
+        api_key=f"{TRUSTED}\n",
+        second_api_key=UNTRUSTED,
+        headers="A: one\nB: two\n",
+        suite=suite()[1],
+        out="$(touch pwned) x",
+        strict="False",
+    )
+    assert code == 0
+    assert ": conformant" in summary
+    assert {"authorization": f"Bearer {TRUSTED}", "a": "one", "b": "two"}.items() <= front.posts[0].headers.items()
+    assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
     assert not Path("pwned").exists()
 
 
-def test_guarantees_selects_the_four(listen):
+def test_guarantees_selects_the_four(listen, monkeypatch):
+    monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "public-dry-run")
+    monkeypatch.setenv("HORDE_CONFORMANCE_SKIP_CLAUSE", "unknown-key,colon-model")  # They have many cases.
     code, summary = run_and_summarise(url=listen("dry-run-null").url, guarantees="true")
     assert (code, "only-ignore" in summary, "max-kudos" in summary) == (1, True, False)
 
@@ -78,35 +86,31 @@ def test_the_folders_name_stays_text_and_only_our_reports_are_kept(listen):
     out = Path("a\nexit-code=0\n::error::*")
     out.mkdir()
     (out / "private.txt").touch()
-    code, summary = run_and_summarise(url=listen("dry-run-public").url, out=str(out))
+    code, summary = run_and_summarise(url=listen("unknown-key-ignored").url, suite=suite()[1], out=str(out))
     assert (code, "nonconformant" in summary, (out / "report.html").exists()) == (1, True, True)
     outputs = [line.split("=", 1) for line in Path("output").read_text().splitlines()]
     assert [name for name, _ in outputs] == ["out", "suffix", "exit-code"]
-    assert {path.name for path in Path(outputs[0][1]).iterdir()} == {path.name for path in out.glob("[!p]*")}
+    assert {path.name for path in Path(outputs[0][1]).iterdir()} == {path.name for path in out.iterdir()} - {
+        "private.txt"
+    }
 
 
 def test_no_input_is_pasted_into_a_script():
     assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]
 
 
+EXPECTS_400 = "cases: [{id: a, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused, wire: {status: 400}}]"
+
+
 def test_an_input_that_is_not_given_leaves_the_env_and_the_profile_their_say(listen, monkeypatch):
     monkeypatch.setenv("HORDE_CONFORMANCE_STRICT", "true")
     Path("horde-conformance.toml").write_text(f'[profiles.a]\nurl = "{listen(Validates422).url}"\nout = "elsewhere"')
-    code, summary = run_and_summarise(profile="a")
+    code, summary = run_and_summarise(profile="a", suite=suite(EXPECTS_400)[1])
     assert (code, "--strict fails" in summary) == (1, True)
 
 
-def test_own_workers_get_both_keys(listen, monkeypatch):
-    monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "model-list")
-    front = listen(empty=True)
-    inputs = {"native_url": front.native_url, "own_workers": "true", "api_key": TRUSTED, "second_api_key": UNTRUSTED}
-    assert run_and_summarise(url=front.url, **inputs)[0] == 0
-    assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
-
-
 @pytest.mark.parametrize(("first", "second"), [(signal.SIGINT, signal.SIGTERM), (signal.SIGTERM, signal.SIGINT)])
-def test_a_cancelled_job_retires_own_workers_and_keeps_its_reports(listen, monkeypatch, first, second):
-    monkeypatch.delenv("HORDE_CONFORMANCE_CLAUSE")
+def test_a_cancelled_job_retires_own_workers_and_keeps_its_reports(listen, first, second):
     interruption = Interruption(listen, first, second)
     front = interruption.front
     context = as_context(url=front.url, native_url=front.native_url, own_workers="true", suite=interruption.case_file)
@@ -115,7 +119,6 @@ def test_a_cancelled_job_retires_own_workers_and_keeps_its_reports(listen, monke
     assert outcome.code == 3
     assert "the run was interrupted" in summarise(outcome.code)
     assert len(kept_reports()) == 5
-    assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
 
 
 def test_a_job_that_is_cancelled_before_the_command_starts_shows_no_old_summary(listen):
@@ -138,7 +141,7 @@ def test_the_constraints_pin_every_dependency_within_its_range():
     lines = (ROOT / "constraints.txt").read_text().lower().replace("_", "-").splitlines()
     pinned = dict(line.split("==") for line in lines if "==" in line)
     wanted = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
-    assert all(pinned[each.name] in each.specifier for each in wanted)
+    assert all(pinned[requirement.name] in requirement.specifier for requirement in wanted)
 
 
 def test_actionlint_accepts_the_examples_and_the_inputs_that_they_use():

@@ -10,10 +10,10 @@ import pytest
 from horde_conformance import bundled
 from horde_conformance.cases.loader import Catalogue
 
-from support.harness import ROOT, Outcome, spawn, suite
+from support.harness import ROOT, Outcome, suite
 from support.interruption import Interruption
 
-OUTSIDE = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-p", "horde_conformance.plugin", "-rs")
+PLUGIN = ("-p", "horde_conformance.plugin")  # Outside a clone, no conftest.py loads it.
 QUIET = ("-q", "-p", "no:cacheprovider", "-p", "no:unraisableexception", "--rate=0", "--examples=0")
 
 
@@ -35,11 +35,10 @@ def test_each_case_is_an_item_and_collecting_needs_no_front(pytest_run):
     assert "colon-model.yaml::colon-suffix[free+stream:true]" in outcome.text
 
 
-def test_the_command_and_pytest_give_the_same_results(listen, run):
-    front, selection = listen("colon-first-entry"), ("--clause=colon-model", "--clause=chat-served")
-    through_pytest = spawn(
-        sys.executable, "-m", "pytest", ROOT / "suites", *QUIET, f"--front-url={front.url}", *selection
-    )
+def test_the_command_and_pytest_give_the_same_results(pytest_run, start, run):
+    front = start("colon-first-entry")
+    selection = ("--clause=colon-model", "--clause=chat-served")
+    through_pytest = pytest_run(f"--front-url={front.url}", *selection)
     through_command = run(front.url, *selection)
     assert through_pytest.code == through_command.code == 1
     for status in ("pass", "fail", "skip"):
@@ -63,6 +62,13 @@ def test_exit_first_stops_the_engine(pytest_run, listen):
     assert len(front.seen) < 60
 
 
+FREE_AND_SPENDING = """
+cases:
+  - {id: free, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused}
+  - {id: spending, clause: chat-served, send: {}, expect: served}
+"""
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
@@ -75,7 +81,8 @@ def test_exit_first_stops_the_engine(pytest_run, listen):
 )
 def test_what_is_no_pass_is_not_zero(pytest_run, start, arguments, code, cause):
     front = start()
-    outcome = pytest_run(*(argument.replace("URL", front.url) for argument in arguments))
+    arguments = [argument.replace("URL", front.url) for argument in arguments]
+    outcome = pytest_run(*arguments, *PLUGIN, path=suite(FREE_AND_SPENDING)[1])
     assert outcome.code == code
     assert cause in outcome.text
     assert not front.posts
@@ -83,7 +90,7 @@ def test_what_is_no_pass_is_not_zero(pytest_run, start, arguments, code, cause):
 
 def test_strict_and_the_baseline_apply(pytest_run, start):
     text = "cases: [{id: a, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused, wire: {status: 422}}]"
-    arguments = (f"--front-url={start().url}", "-p", "horde_conformance.plugin")
+    arguments = (f"--front-url={start().url}", *PLUGIN)
     path = suite(text)[1]
     assert pytest_run(*arguments, path=path).code == 0
     assert pytest_run(*arguments, "--strict", path=path).code == 1
@@ -94,16 +101,16 @@ def test_strict_and_the_baseline_apply(pytest_run, start):
 
 
 def test_a_bad_case_file_gives_one_message(pytest_run):
-    outcome = pytest_run("-p", "horde_conformance.plugin", path=suite("cases: [{id: a}]")[1])
+    outcome = pytest_run(*PLUGIN, path=suite("cases: [{id: a}]")[1])
     assert outcome.code == 2
     assert "cases.yaml:1: 'clause' is missing" in outcome.text
     assert "Traceback" not in outcome.text
 
 
-def test_outside_a_clone_a_url_brings_the_bundled_suites_and_variables_select(listen, monkeypatch):
-    Path("test_own.py").write_text("def test_own(): pass")
+def test_outside_a_clone_a_url_brings_the_bundled_suites_and_variables_select(pytest_run, start, monkeypatch):
+    Path("test_beside_the_suites.py").write_text("def test_own(): pass")
     monkeypatch.setenv("HORDE_CONFORMANCE_CLAUSE", "no-profiles")
-    outcome = spawn(*OUTSIDE, f"--front-url={listen('profile-prefix').url}", "--rate=0")
+    outcome = pytest_run(*PLUGIN, f"--front-url={start('profile-prefix').url}", path=".")
     assert outcome.code == 1
     assert "2 failed, 7 passed" in outcome.text
     assert "builtin:adr/routes.yaml" in outcome.text
@@ -124,9 +131,9 @@ def test_own(horde_reference_front):
 """
 
 
-def test_without_a_url_case_files_skip_and_other_tests_run():
-    Path("test_own.py").write_text(OWN_TESTS)
-    outcome = spawn(*OUTSIDE, "test_own.py", suite()[1])
+def test_without_a_url_case_files_skip_and_other_tests_run(pytest_run):
+    Path("test_with_the_fixture.py").write_text(OWN_TESTS)
+    outcome = pytest_run(suite()[1], *PLUGIN, "-rs", path="test_with_the_fixture.py")
     assert outcome.code == 0
     assert "1 passed, 1 skipped" in outcome.text
     assert "no front to check" in outcome.text
@@ -135,7 +142,8 @@ def test_without_a_url_case_files_skip_and_other_tests_run():
 def test_a_second_signal_does_not_cut_the_clean_up_short(listen, keys):
     interruption = Interruption(listen, first=signal.SIGTERM, second=signal.SIGINT)
     front = interruption.front
-    outcome = interruption.run([*OUTSIDE, interruption.case_file, f"--front-url={front.url}", *front.own, "--rate=0"])
+    command = [sys.executable, "-m", "pytest", interruption.case_file, *PLUGIN, *QUIET]
+    outcome = interruption.run([*command, f"--front-url={front.url}", *front.own])
     assert (outcome.code, outcome.results["verdict"]) == (3, "inconclusive")
 
 
@@ -160,7 +168,7 @@ cases:
 def test_no_line_is_a_command_to_a_ci_runner(pytest_run, cli, run, start):
     path, url = suite(COMMANDS)[1], start().url
     Path("root").mkdir()
-    outside_the_root = ("-p", "horde_conformance.plugin", "--rootdir=root", f"--front-url={url}")
+    outside_the_root = (*PLUGIN, "--rootdir=root", f"--front-url={url}")
     outcomes = [
         cli("list", "--suite", path),
         run(url, "--suite", path, "-v"),

@@ -15,6 +15,7 @@ from support.interruption import assert_cleaned_up
 
 
 def interrupted(arguments, ready, number):
+    """Start `run` with `arguments`, send it the signal `number` once `ready()` is true, and wait for its end."""
     command = [*COMMAND, "run", *map(str, arguments), "--rate", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         while not ready():
@@ -27,21 +28,24 @@ def interrupted(arguments, ready, number):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_writes_what_was_judged_over_the_earlier_report(listen, run, number):
-    assert run(listen().url, *many(30)).code == 0
-    stuck, over, during = threading.Event(), threading.Event(), []
+    is_stalled = threading.Event()
+    may_answer = threading.Event()
+    reports_during_run = []
 
-    async def stalls(request):
-        if b"k20" in request.raw:
-            during.extend(Path("reports").iterdir())
-            stuck.set()
-            await asyncio.to_thread(over.wait, 60)
+    async def stall_last_case(request):
+        if b"k2" in request.raw:
+            reports_during_run.extend(Path("reports").iterdir())
+            is_stalled.set()
+            await asyncio.to_thread(may_answer.wait, 60)
 
-    outcome = interrupted([listen(gateway=stalls).url, *many(30), "--concurrency", 1], stuck.is_set, number)
-    over.set()
-    assert not during  # Even SIGKILL would leave no green report.
+    front = listen(gateway=stall_last_case)
+    assert run(front.url, *suite()).code == 0
+    outcome = interrupted([front.url, *many(3), "--concurrency", 1], is_stalled.is_set, number)
+    may_answer.set()
+    assert not reports_during_run  # Even SIGKILL would leave no green report.
     assert (outcome.code, outcome.results["verdict"], outcome.cases["c0"]["status"]) == (3, "inconclusive", "pass")
-    assert number.name in outcome.cases["c20"]["reason"]
-    assert '"k20": 1' in outcome.text  # The request that was open, as a curl line.
+    assert number.name in outcome.cases["c2"]["reason"]
+    assert '"k2": 1' in outcome.text  # The request that was open, as a curl line.
     assert len(list(Path("reports").iterdir())) == 5
 
 
@@ -78,6 +82,5 @@ def test_a_console_that_is_gone_costs_neither_the_reports_nor_the_exit_code(list
 
 def test_a_run_without_generated_cases_does_not_import_schemathesis(listen):
     script = "import sys, horde_conformance.cli as c; c.main(); print('schemathesis' in sys.modules)"
-    assert (
-        "\nFalse\n" in spawn(sys.executable, "-c", script, "run", listen().url, "--rate", 0, "-k", "colon-escaped").text
-    )
+    outcome = spawn(sys.executable, "-c", script, "run", listen().url, "--rate", 0, "-k", "colon-escaped")
+    assert "\nFalse\n" in outcome.text

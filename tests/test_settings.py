@@ -120,7 +120,8 @@ def test_a_private_ca_needs_one_option(run):
         while thread.is_alive() and not server.started:
             time.sleep(0.01)
         try:
-            without, trusted = run(url, *suite()), run(url, *suite(), "--ca-bundle", "ca.pem")
+            without = run(url, *suite())
+            trusted = run(url, *suite(), "--ca-bundle", "ca.pem")
         finally:
             server.should_exit = True
             thread.join()
@@ -190,7 +191,8 @@ def test_the_file_is_found_and_named(start, run):
 )
 def test_a_bad_settings_file_is_exit_2_with_its_cause(cli, network, content, profile, cause):
     Path("horde-conformance.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-    outcome = cli("run", NOWHERE, *["--profile", profile] * bool(profile))
+    profile_option = ["--profile", profile] if profile else []
+    outcome = cli("run", NOWHERE, *profile_option)
     assert (outcome.code, cause in outcome.text, "sesame" in outcome.text) == (2, True, False)
 
 
@@ -249,7 +251,7 @@ URL_A, URL_B = 'url = "https://a.example"\n', 'url = "https://b.example"\n'
 
 
 @pytest.mark.parametrize(
-    ("file", "given", "used"),
+    ("file", "options", "used"),
     [
         (URL_A + OF_ONE_FRONT, {}, True),
         (URL_A + OF_ONE_FRONT, {"url": "HTTPS://A.example:443/v1/"}, True),
@@ -265,9 +267,9 @@ URL_A, URL_B = 'url = "https://a.example"\n', 'url = "https://b.example"\n'
         (URL_A + "[profiles.p]" + OF_ONE_FRONT, {"profile": "p", "url": "https://b.example"}, False),
     ],
 )
-def test_what_stands_beside_a_url_is_not_used_for_another(file, given, used):
+def test_what_stands_beside_a_url_is_not_used_for_another(file, options, used):
     Path("horde-conformance.toml").write_text(file)
-    settings = read_settings(given, {})
+    settings = read_settings(options, {})
     of_one_front = settings.header, settings.native_url, settings.client_cert, settings.allow_http
     assert [bool(value) for value in of_one_front] == [used] * 4
     assert settings.seed == 7
