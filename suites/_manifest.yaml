@@ -42,6 +42,12 @@ pools:
   slow: {pinned: {where: {slow: true}}}
   five-at-most: {everyone: {count: all, at_most: 5}}  # Upstream keeps five ids of a list.
 
+# The clauses under which the harness reports what it checks by itself, beside their cases.
+built_in:
+  no_job_after_refusal: refusal-queues-nothing
+  one_job_per_request: one-job
+  known_options: options-accepted
+
 # Every statement of the two ADRs, in our words. A case joins a clause by naming its id.
 clauses:
   - id: unknown-key
@@ -155,6 +161,7 @@ clauses:
     honours: [only]
     never_served:
       - {reply.x_horde.worker_id: {type: string}, request.horde.only: {lacks: {$at: reply.x_horde.worker_id}}}
+      - {worker.id: {type: string}, request.horde.only: {lacks: {$at: worker.id}}}
 
   - id: ignore-honoured
     title: ignore decides who serves
@@ -162,7 +169,9 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [ignore]
-    never_served: [{request.horde.ignore: {has: {$at: reply.x_horde.worker_id}}}]
+    never_served:
+      - {request.horde.ignore: {has: {$at: reply.x_horde.worker_id}}}
+      - {request.horde.ignore: {has: {$at: worker.id}}}
 
   - id: trusted-workers
     title: trusted_workers decides who serves
@@ -170,6 +179,7 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [trusted_workers]
+    never_served: [{request.horde.trusted_workers: true, worker.trusted: false}]
 
   - id: validated-backends
     title: validated_backends decides who serves
@@ -177,6 +187,7 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [validated_backends]
+    never_served: [{request.horde.validated_backends: true, worker.validated: false}]
 
   - id: slow-workers
     title: slow_workers decides who serves
@@ -184,6 +195,7 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [slow_workers]
+    never_served: [{request.horde.slow_workers: false, worker.slow: true}]
 
   - id: max-context-length
     title: max_context_length takes effect
@@ -260,6 +272,12 @@ clauses:
     title: A refused request reaches no worker
     rule: A request that is turned down leaves no job behind for a worker to take.
     source: ADR 0020, Decision Outcome
+    shows: honoured
+
+  - id: one-job
+    title: One request is one job
+    rule: A request reaches one worker, and another only if that one gives it back. A second job would cost the client twice.
+    source: ADR 0020, Decision Outcome, in which max_kudos bounds what one request costs
     shows: honoured
 
   - id: native-vocabulary

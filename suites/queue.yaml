@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
-# After each of these answers our own workers poll, and must find nothing.
+# After each of these answers our own workers poll, and must find nothing more.
 anchors:
   - &refused
     clause: refusal-queues-nothing
@@ -35,6 +35,12 @@ cases:
       too-long: {messages: [{role: user, content: $long_prompt}], horde: {context_fit: reject, max_context_length: 80}}
       unknown-worker: {horde: {ignore: [$unknown_worker]}}
     wire: [{code: max_kudos_exceeded}, {code: PromptExceedsContext}, {code: WorkerNotFound}]
+
+  - id: served-once
+    clause: one-job
+    title: A request that is served reaches no worker a second time.
+    shapes: [plain, stream]
+    expect: {outcome: served, observed: {jobs: 1}}
 
   - id: dry-run-queues-nothing
     clause: native-dry-run

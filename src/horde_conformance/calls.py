@@ -1,21 +1,17 @@
-"""A call to an endpoint, and the request that it becomes with this run's URLs and credentials."""
+"""A call to an endpoint: what we ask for, before the run's URLs and credentials are added."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from . import __version__
-from .cases.overlay import OMIT, Json
-from .cases.secrets import header_variable
-from .config.settings import Settings
+from .cases.overlay import Json
 from .endpoints import Endpoint
-from .net.messages import Request
-from .observation import Transcript
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """A request header, as it is sent and as reports show it."""
+
     name: str
     value: str = field(repr=False)
     variable: str | None = None  # If the value has a secret: the variable that reports show in its place.
@@ -32,13 +28,15 @@ class Header:
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """A request to one endpoint. Calls that would send the same bytes are equal."""
+
     endpoint: Endpoint
     method: str
     path: str
     text: str | None = None
     body: Json | None = field(default=None, compare=False)  # None for a raw body.
     headers: tuple[Header, ...] = ()
-    key: str | None = field(default=None, repr=False)  # In place of the run's.
+    key: str | None = field(default=None, repr=False)  # An API key in place of the run's.
     key_variable: str | None = None
     pad_to: int = 0
     stall: float = 0
@@ -47,7 +45,10 @@ class Call:
     def chat(cls, endpoint: Endpoint, body: Json) -> Self:
         return cls(endpoint, "POST", endpoint.chat_path, json.dumps(body), body)
 
-    def carrying(self, body: Json) -> Self:
+    def with_text(self, text: str) -> Self:
+        return replace(self, text=text)
+
+    def with_body(self, body: Json) -> Self:
         return replace(self, text=json.dumps(body), body=body)
 
     @property
@@ -59,30 +60,17 @@ class Call:
         return self.endpoint.creates_jobs and self.method in ("POST", "PUT", "PATCH")
 
 
-def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
-    """The request, and the start of its transcript, in whose headers each secret is the name of a variable."""
-    by_name = {header.name.lower(): header for header in _headers(call, settings)}
-    headers = [header for header in by_name.values() if header.value != OMIT]
-    url = getattr(settings, call.endpoint.setting) + call.path
-    request = Request(call.method, url, {h.name: h.sent for h in headers}, call.text, call.pad_to, call.stall)
-    transcript = Transcript(call.method, url, {h.name: h.shown for h in headers}, call.text, call.pad_to)
-    transcript.variables = tuple(header.variable for header in headers if header.variable)
-    return request, transcript
+@dataclass(frozen=True, slots=True)
+class PollPlan:
+    """What our own workers are to do while a call is open. With volunteers it has no effect."""
+
+    expects_job: bool = False  # A conforming front queues the call.
+    first: tuple[str, ...] = ()  # The ids of the workers that are offered the job before any other.
+    first_should_take: bool = False  # One of those should get it. If not, the request excludes them all.
+    scripts: str = "[]"  # What the worker answers on each try. It is JSON, so that a plan can be a key.
+    abandon: str | None = None  # Hang up once the job is "queued", or once it is "taken".
+    counts_jobs: bool = False  # The case checks `jobs`, so the workers poll after the answer too.
+    checks_posts: bool = False  # The case checks `progress` or `submits`.
 
 
-def _headers(call: Call, settings: Settings) -> Iterator[Header]:
-    """A later header replaces an earlier one of the same name."""
-    endpoint = call.endpoint
-    yield Header("User-Agent", f"horde-conformance/{__version__}")
-    yield Header("Accept-Encoding", "identity")
-    yield Header(*endpoint.agent_header)
-    key = call.key or settings.key or endpoint.anonymous_key
-    if key and key != OMIT:
-        variables = {value: variable for variable, value in settings.keys.items()}
-        name, form = endpoint.key_header
-        yield Header(name, key, variables.get(key, call.key_variable), form)
-    if call.text is not None:
-        yield Header("Content-Type", "application/json")
-    for name, value in settings.headers.items():
-        yield Header(name, value, header_variable(name))
-    yield from call.headers
+NO_PLAN = PollPlan()

@@ -1,4 +1,4 @@
-"""One request and all that was seen of it, at both ends."""
+"""One request, and all that was seen of it by the client and by our own workers."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -9,60 +9,70 @@ from .endpoints import Endpoint
 
 
 class Outcome(Enum):
+    """What kind of answer a request got."""
+
     SERVED = auto()  # A 2xx with what was asked for.
     MALFORMED = auto()  # A 2xx whose body no client could use.
-    HIDDEN_ERROR = auto()  # An error under a 2xx.
+    HIDDEN_ERROR = auto()  # An error under a 2xx status.
     REFUSED = auto()
-    UNSERVED = auto()  # No worker takes it.
+    UNSERVED = auto()  # The front says that no worker takes it.
     CRASHED = auto()  # A 500, or a lost connection.
     ABANDONED = auto()  # We hung up, as the case asked.
-    UNCLEAR = auto()  # It says nothing about the request.
+    UNCLEAR = auto()  # The answer says nothing about the request: a timeout, a 429, a gateway's error.
 
 
-class Job(Enum):
-    """Whether the request made a job."""
+class JobCreated(Enum):
+    """Whether a request became a job."""
 
     NO = auto()
     YES = auto()
     PERHAPS = auto()
 
 
-@dataclass(eq=False, slots=True, weakref_slot=True)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Transcript:
-    """What a report shows of it. Secrets in `headers` are already variables."""
+    """A request and its response as a report shows them. Secrets in `headers` are already names of variables."""
 
     method: str
     url: str
     headers: dict[str, str]
     body: str | None
     pad_to: int = 0
-    variables: tuple[str, ...] = ()  # Those that `headers` name.
+    variables: tuple[str, ...] = ()  # The variables that `headers` name.
+    sent_at: float = 0
     status: int | None = None
     response_headers: dict[str, str] = field(default_factory=dict)
     response: str = ""
     summary: str = ""
     seconds: float = 0
-    sent_at: float = 0
-    workers: list[str] = field(default_factory=list)  # What our workers saw, in order.
-    job: Json | None = None
+    workers: tuple[str, ...] = ()  # What our workers saw, one sentence for each thing.
+    job: Json | None = None  # The payload that one of them was handed.
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Observation:
+    """An answer, classified. Whoever learns more about it makes a copy."""
+
     endpoint: Endpoint
     outcome: Outcome
-    job: Job
-    document: Json  # What checks read; `cases.steps.OBSERVED` names its parts.
+    job_created: JobCreated
+    document: Json  # What a case's checks read. `cases.steps.OBSERVED` lists its parts.
     transcript: Transcript
-    problem: str = ""  # Why it is unclear or malformed.
-    oddity: str = ""  # What is wrong with it although it can be judged.
-    page: bool = False  # The body is HTML.
-    cut_off: bool = False  # We gave up on its time or its size.
-    bad_json: bool = False  # The request's body is something that a parser may fairly choke on.
-    later: str | None = None  # Upstream's code, if this error, under any name, comes only after validation.
-    guarded: bool = False  # It is the answer to a job guard that we added.
+    problem: str = ""  # Why the outcome is UNCLEAR or MALFORMED.
+    warning: str = ""  # What is wrong with the answer, although it can be judged.
+    is_page: bool = False  # The body is HTML.
+    was_cut_off: bool = False  # We gave up on its time or its size.
+    sent_bad_json: bool = False  # The request's body is something that a parser may fairly choke on.
+    post_validation_code: str | None = None  # Upstream's code, if this is an error that comes only after validation.
+    halted_by_guard: bool = False  # This is the answer to a job guard that we added.
     is_base_control: bool = False
-    earlier: tuple[Transcript, ...] = ()  # The tries before this one, which met trouble.
+    failed_tries: tuple[Transcript, ...] = ()  # Earlier tries of the same request, which met trouble.
+
+    # The rest is set only when our own workers watched the request.
+    token: str = ""  # The request's name in the history.
+    doubt: str = ""  # Why what our workers saw of it cannot be relied on.
+    # Set if a case relies on no further job: how many events its token had when the workers stopped looking.
+    events_seen: int | None = None
 
     @property
     def status(self) -> int | None:
@@ -70,30 +80,46 @@ class Observation:
 
     @property
     def code(self) -> str | None:
-        return code if isinstance(code := self.document["code"], str) else None
+        code = self.document["code"]
+        return code if isinstance(code, str) else None
 
     @property
     def summary(self) -> str:
         return self.transcript.summary
 
     @property
+    def request(self) -> Json | None:
+        """The body that was sent, without its token. None for a raw body."""
+        body: Json | None = self.document["request"]
+        return body
+
+    @property
+    def was_watched(self) -> bool:
+        """Whether our own workers were polling for its job."""
+        return bool(self.token)
+
+    @property
     def is_trouble(self) -> bool:
-        """Whether it is no answer to the request."""
+        """Whether something went wrong on the way, so that this is no answer to the request."""
         return self.outcome in (Outcome.UNCLEAR, Outcome.CRASHED)
 
     @property
     def passed_validation(self) -> bool:
-        # A front may say that the model has no worker before it validates.
-        queued = self.outcome is Outcome.UNSERVED and (self.job is Job.YES or self.code != codes.NO_WORKER)
-        answered = self.outcome in (Outcome.SERVED, Outcome.MALFORMED) or self.code in codes.WORKER_TROUBLE
-        return self.guarded or bool(self.later) or queued or answered
+        if self.halted_by_guard or self.post_validation_code:
+            return True
+        if self.outcome in (Outcome.SERVED, Outcome.MALFORMED) or self.code in codes.WORKER_TROUBLE:
+            return True
+        if self.outcome is Outcome.UNSERVED:
+            # A front may say that the model has no worker before it validates.
+            return self.job_created is JobCreated.YES or self.code != codes.NO_WORKER
+        return False
 
     @property
     def is_accepted(self) -> bool:
-        """Whether it passed validation, and its messages fit."""
-        return self.passed_validation and self.later != codes.TOO_LONG
+        """Whether it passed validation, and its messages fit the context."""
+        return self.passed_validation and self.post_validation_code != codes.TOO_LONG
 
     @property
     def is_refused_by_front(self) -> bool:
-        """Whether validation turned it down, and neither a job guard nor the backend."""
+        """Whether the front's validation turned it down, and not a job guard or the backend."""
         return self.outcome is Outcome.REFUSED and not self.passed_validation and self.code not in codes.BACKEND

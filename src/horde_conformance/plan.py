@@ -105,7 +105,7 @@ class Plan:
 
     @property
     def max_jobs(self) -> int:
-        needed = sum(case.jobs for case in self.cases) if self.settings.own_workers else 0
+        needed = sum(case.jobs + case.markers for case in self.cases) if self.settings.own_workers else 0
         return MAX_JOBS + needed if self.settings.max_jobs is None else self.settings.max_jobs
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Work that many cases wait for and that is done once."""
+"""Two helpers for asyncio tasks."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
@@ -8,25 +8,43 @@ T = TypeVar("T")
 
 
 class SingleFlight(Generic[T]):
-    """Remembers each result that `lasting` approves of. After an error, the next to ask tries again."""
+    """Does each piece of work once, however many callers ask for it, and remembers the result.
 
-    def __init__(self, lasting: Callable[[T], bool] = lambda result: True) -> None:
-        self._lasting = lasting
+    After an error, or a result that `is_reusable` rejects, the next caller does the work again.
+    """
+
+    def __init__(self, is_reusable: Callable[[T], bool] = lambda result: True) -> None:
+        self._is_reusable = is_reusable
         self._tasks: dict[Hashable, asyncio.Task[T]] = {}
 
-    async def __call__(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def run(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         task = self._tasks.get(key)
-        if task is None or (task.done() and (task.cancelled() or task.exception() or not self._lasting(task.result()))):
-            task = self._tasks[key] = detached(work())
-        return task.result() if task.done() else await asyncio.shield(task)
+        if task is None or self._must_be_redone(task):
+            task = detached(work())
+            self._tasks[key] = task
+        if task.done():
+            return task.result()
+        return await asyncio.shield(task)  # A caller that is cancelled must not cancel the work for the others.
 
     def cancel(self) -> None:
         for task in self._tasks.values():
             task.cancel()
 
+    def _must_be_redone(self, task: asyncio.Task[T]) -> bool:
+        if not task.done():
+            return False
+        if task.cancelled() or task.exception():
+            return True
+        return not self._is_reusable(task.result())
+
 
 def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """A task whose error is not logged when all who waited for it have been cancelled."""
+    """Start a task that may outlive all who wait for it. If it then fails, asyncio does not log the error."""
     task = asyncio.create_task(work)
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    task.add_done_callback(_retrieve_error)
     return task
+
+
+def _retrieve_error(task: asyncio.Task[Any]) -> None:
+    if not task.cancelled():
+        task.exception()

@@ -17,7 +17,7 @@ from support.fronts import COMPLETION
 from support.observe import envelope, observe
 
 SERVED, BAD = observe(200, COMPLETION), observe(400, envelope("BadRequest"))
-CAPPED = replace(observe(400, envelope("max_kudos_exceeded")), guarded=True)
+CAPPED = replace(observe(400, envelope("max_kudos_exceeded")), halted_by_guard=True)
 CRASH = observe(500, text="Oops")
 NOBODY = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "30"})
 LONG_QUEUE = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "420"})
@@ -30,12 +30,23 @@ def step(keys):
     return next(compile_case(spec, manifest_in(bundled.SUITES), Path(), 1)).steps[0]
 
 
-def again(seen):
-    return replace(seen, earlier=(CRASH.transcript,))
+def watched(observation, **parts):
+    """Return `observation` as own workers would complete it."""
+    return replace(observation, token="t", document=observation.document | {"jobs": 0} | parts)
+
+
+FAULTED = observe(502, envelope("ChatRequestFaulted"))
+NO_FEATURE = observe(404, envelope("no_worker_supports_features"))
+UNKNOWN_MODEL = observe(404, envelope("UnknownChatModel"))
+EXCLUDED = watched(SERVED, worker={"id": "w"}, passed_over=["x"])
+
+
+def again(observation):
+    return replace(observation, failed_tries=(CRASH.transcript,))
 
 
 @pytest.mark.parametrize(
-    ("keys", "seen", "status", "control"),
+    ("keys", "observation", "status", "control"),
     [
         ("expect: refused", BAD, "pass", Control.ACCEPTED),
         ("expect: refused, wire: {status: 422}", BAD, "warn", Control.ACCEPTED),
@@ -73,11 +84,38 @@ def again(seen):
         ("expect: unserved", LONG_QUEUE, "inconclusive", Control.NONE),
         ("expect: {status: 503}", observe(503, text="<html>"), "inconclusive", Control.NONE),
         ("expect: unserved", SERVED, "fail", Control.NONE),
+        ("expect: unserved", watched(NOBODY, jobs=1, worker={"id": "w"}), "fail", Control.NONE),
+        ("expect: {outcome: unserved, code: ChatRequestFaulted}", watched(FAULTED, jobs=3), "pass", Control.SERVED),
+        ("expect: {status: 502}", FAULTED, "fail", Control.NONE),
+        ("expect: served", watched(NOBODY), "fail", Control.ACCEPTED),
+        ("expect: served", observe(200, None), "fail", Control.BASE),
+        ("expect: served", observe(200, envelope("BadRequest")), "fail", Control.ACCEPTED),
+        ("expect: {status: 200}", observe(200, envelope("BadRequest")), "fail", Control.ACCEPTED),
+        ("expect: served, shapes: [tools]", NO_FEATURE, "skip", Control.NONE),
+        ("expect: served, shapes: [tools]", watched(NO_FEATURE), "fail", Control.ACCEPTED),
+        ("expect: served", UNKNOWN_MODEL, "inconclusive", Control.NONE),
+        ("expect: served, given: {any_of: [served], otherwise: why}", NOBODY, "inconclusive", Control.NONE),
+        ("expect: {worker: {id: w}}", watched(SERVED), "inconclusive", Control.NONE),
+        ("expect: {worker: {id: w}}", watched(SERVED, worker={"id": "w"}), "pass", Control.BASE),
+        ("expect: {worker: {id: w}}", EXCLUDED, "pass", Control.EXCLUDED_SERVE),
+        ("expect: {worker: {id: v}}", EXCLUDED, "fail", Control.BASE),
+        ("expect: served", EXCLUDED, "pass", Control.BASE),
+        ("expect: refused", UNSERVED_MODEL, "fail", Control.BASE),
+        ("expect: refused", UNKNOWN_MODEL, "inconclusive", Control.NONE),
+        ("expect: refused, send: {model: $model-x}", UNKNOWN_MODEL, "pass", Control.ACCEPTED),
+        ("expect: refused", POOR, "fail", Control.NONE),
+        ("expect: {status: 404}", NO_SUCH_WORKER, "pass", Control.ACCEPTED),
+        ("expect: {status: 400}", NO_SUCH_WORKER, "fail", Control.NONE),
+        ("expect: {status: 400}", CAPPED, "fail", Control.NONE),
+        ("expect: refused", replace(CRASH, sent_bad_json=True), "warn", Control.BASE),
+        ("expect: any, wire: {status: 400}", again(CRASH), "warn", Control.ACCEPTED),
+        ("expect: accepted", FAULTED, "pass", Control.BASE),
+        ("expect: accepted", POOR, "pass", Control.BASE),
     ],
     ids=lambda value: value if isinstance(value, str) else getattr(value, "name", None) or value.summary[:24],
 )
-def test_the_finding(keys, seen, status, control):
-    finding = assess(step(keys), seen)
+def test_the_finding(keys, observation, status, control):
+    finding = assess(step(keys), observation)
     assert (finding.status, finding.control) == (status, control)
     assert status != "fail" or "" != finding.expected != finding.actual != ""
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from horde_conformance.endpoints import NATIVE
-from horde_conformance.horde.pool import facts
 from horde_conformance.net.messages import Loss
-from horde_conformance.observation import Job, Outcome
+from horde_conformance.observation import JobCreated, Outcome
+from horde_conformance.workers.volunteers import facts
 
 from support.fronts import COMPLETION
 from support.observe import envelope, observe
@@ -16,35 +16,35 @@ FINAL = {"x-should-retry": "false"}
 
 
 @pytest.mark.parametrize(
-    ("seen", "outcome", "job"),
+    ("observation", "outcome", "job"),
     [
-        (observe(200, COMPLETION), Outcome.SERVED, Job.YES),
-        (observe(200, None), Outcome.MALFORMED, Job.PERHAPS),
-        (observe(200, envelope("BadRequest")), Outcome.HIDDEN_ERROR, Job.NO),
-        (observe(200, text="<html>"), Outcome.UNCLEAR, Job.PERHAPS),
-        (observe(200, text=f"data: {json.dumps(envelope('ChatRequestFaulted'))}\n\n"), Outcome.UNCLEAR, Job.YES),
-        (observe(400, envelope("Anything")), Outcome.REFUSED, Job.NO),
-        (observe(404, envelope("no_worker_supports_features")), Outcome.UNSERVED, Job.NO),
-        (observe(404, envelope("no_worker_supports_features", request_id="1")), Outcome.UNSERVED, Job.YES),
-        (observe(503, envelope("no_eligible_worker"), FINAL), Outcome.UNSERVED, Job.NO),
-        (observe(503, envelope("no_eligible_worker", request_id="1"), FINAL), Outcome.UNSERVED, Job.YES),
-        (observe(503, envelope("ChatAdmissionDisabled")), Outcome.UNCLEAR, Job.NO),
-        (observe(502, envelope("HordeUnavailable")), Outcome.UNCLEAR, Job.NO),
-        (observe(502, envelope("HordeUnavailable"), FINAL), Outcome.UNCLEAR, Job.PERHAPS),
-        (observe(503, text="Service Unavailable"), Outcome.UNCLEAR, Job.PERHAPS),
-        (observe(500, text="Oops"), Outcome.CRASHED, Job.PERHAPS),
-        (observe(429, text="Slow down"), Outcome.UNCLEAR, Job.NO),
-        (observe(loss=Loss.UNSENT), Outcome.UNCLEAR, Job.NO),
-        (observe(loss=Loss.DROPPED), Outcome.CRASHED, Job.PERHAPS),
-        (observe(loss=Loss.CUT_OFF), Outcome.UNCLEAR, Job.PERHAPS),
-        (observe(202, {"id": "1", "kudos": 2}, endpoint=NATIVE), Outcome.SERVED, Job.YES),
-        (observe(200, {"kudos": 2}, endpoint=NATIVE), Outcome.SERVED, Job.NO),
-        (observe(403, {"rc": "NoEligibleWorker"}, endpoint=NATIVE), Outcome.UNSERVED, Job.NO),
+        (observe(200, COMPLETION), Outcome.SERVED, JobCreated.YES),
+        (observe(200, None), Outcome.MALFORMED, JobCreated.PERHAPS),
+        (observe(200, envelope("BadRequest")), Outcome.HIDDEN_ERROR, JobCreated.NO),
+        (observe(200, text="<html>"), Outcome.UNCLEAR, JobCreated.PERHAPS),
+        (observe(200, text=f"data: {json.dumps(envelope('ChatRequestFaulted'))}\n\n"), Outcome.UNCLEAR, JobCreated.YES),
+        (observe(400, envelope("Anything")), Outcome.REFUSED, JobCreated.NO),
+        (observe(404, envelope("no_worker_supports_features")), Outcome.UNSERVED, JobCreated.NO),
+        (observe(404, envelope("no_worker_supports_features", request_id="1")), Outcome.UNSERVED, JobCreated.YES),
+        (observe(503, envelope("no_eligible_worker"), FINAL), Outcome.UNSERVED, JobCreated.NO),
+        (observe(503, envelope("no_eligible_worker", request_id="1"), FINAL), Outcome.UNSERVED, JobCreated.YES),
+        (observe(503, envelope("ChatAdmissionDisabled")), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(502, envelope("HordeUnavailable")), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(502, envelope("HordeUnavailable"), FINAL), Outcome.UNCLEAR, JobCreated.PERHAPS),
+        (observe(503, text="Service Unavailable"), Outcome.UNCLEAR, JobCreated.PERHAPS),
+        (observe(500, text="Oops"), Outcome.CRASHED, JobCreated.PERHAPS),
+        (observe(429, text="Slow down"), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(loss=Loss.UNSENT), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(loss=Loss.DROPPED), Outcome.CRASHED, JobCreated.PERHAPS),
+        (observe(loss=Loss.CUT_OFF), Outcome.UNCLEAR, JobCreated.PERHAPS),
+        (observe(202, {"id": "1", "kudos": 2}, endpoint=NATIVE), Outcome.SERVED, JobCreated.YES),
+        (observe(200, {"kudos": 2}, endpoint=NATIVE), Outcome.SERVED, JobCreated.NO),
+        (observe(403, {"rc": "NoEligibleWorker"}, endpoint=NATIVE), Outcome.UNSERVED, JobCreated.NO),
     ],
     ids=lambda value: getattr(value, "name", None) or value.summary[:30],
 )
-def test_the_outcome_and_whether_a_job_exists(seen, outcome, job):
-    assert (seen.outcome, seen.job) == (outcome, job)
+def test_the_outcome_and_whether_a_job_exists(observation, outcome, job):
+    assert (observation.outcome, observation.job_created) == (outcome, job)
 
 
 TAKES = {"chat": {"model_id": "m-8b", "features": ["prompt_overflow_refused"]}}

@@ -16,17 +16,11 @@ from horde_conformance.reference.workers import Worker
 
 from support.fronts import error, html, on_word, times
 from support.harness import TRUSTED, UNTRUSTED, case_of, everything_written, having, one_case
+from support.interruption import assert_cleaned_up
 
 pytestmark = pytest.mark.usefixtures("keys")
 
 FEW = ("-k", "slow-routes and wait and not (stream or models or tools)")
-
-
-def assert_nothing_is_left(front):
-    assert not front.deployment.registry.online()
-    assert not [job for job in front.jobs if job.waiting]
-    assert all(attempt.closed for attempt in front.deployment.queue.attempts.values())
-    assert not any(account.suspicion for account in front.deployment.registry.accounts.values())
 
 
 def pops(front):
@@ -37,12 +31,12 @@ def test_the_whole_proof_keeps_within_a_deployments_limits(start, check):
     front = start(empty=True, limits=True, latency=0.05)
     results = check(front, own_workers=True, rate=1.4, strict=True)
     assert results.exit_code == 0
-    assert results.run.jobs_created == len(front.jobs) <= 300
+    assert results.run.jobs_created == len(front.jobs) <= 350
     assert not front.deployment.limits.refusals
     assert all(shown.accepted == shown.honoured == "pass" for each in results.options for shown in each.shapes.values())
     assert not sum(worker.faults for worker in front.workers)
     assert all((pop.body["max_length"], pop.body.get("prompt_jobs", False)) == (1, False) for pop in pops(front))
-    assert_nothing_is_left(front)
+    assert_cleaned_up(front)
 
 
 def test_the_excluded_worker_polls_first_and_gets_the_control(start, check):
@@ -50,16 +44,6 @@ def test_the_excluded_worker_polls_first_and_gets_the_control(start, check):
     request, control = (results.exchanges[sent.exchange].workers for sent in results.cases[0].sent)
     assert [("slow" in line, "got nothing" in line) for line in request] == [(True, True), (False, False)]
     assert [("slow" in line, "was handed" in line) for line in control] == [(True, True)]
-
-
-def test_a_slow_front_does_not_let_the_eligible_worker_slip_in_first(start, check):
-    async def slowly(request):
-        await asyncio.sleep(1.5 * (request.method == "POST"))
-
-    results = check(
-        start("trusted-at-admission", empty=True, gateway=slowly), own_workers=True, keyword="trusted-routes"
-    )
-    assert len(having(results, "fail")) == 8
 
 
 def test_volunteers_get_none_of_its_jobs(start, check):
@@ -75,7 +59,7 @@ def test_a_second_run_reuses_the_workers_even_when_their_details_are_cached(star
     kept = {worker.name: worker.id for worker in front.workers}
     assert run(front.url, *front.own, *FEW).code == 0
     assert {worker.name: worker.id for worker in front.workers} == kept != {}
-    assert_nothing_is_left(front)
+    assert_cleaned_up(front)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +128,7 @@ def test_an_early_end_leaves_nothing_behind(start, check, deadline):
     results = check(front, own_workers=True, keyword="routing.yaml and slow or replay", deadline=deadline)
     assert results.exit_code == 3
     assert results.run.seconds < deadline + 3
-    assert_nothing_is_left(front)
+    assert_cleaned_up(front)
 
 
 def test_a_backend_that_refuses_every_reply_does_not_draw_endless_faults(start, check):

@@ -296,6 +296,14 @@ class OptionalField(Strict):
     misuse: Json | None = _key(None, "An invalid use. A front that takes it ignores the field.")
 
 
+class BuiltInRules(Strict):
+    """The clause under which each of the harness's own checks is reported."""
+
+    no_job_after_refusal: str = ""
+    one_job_per_request: str = ""
+    known_options: str = ""
+
+
 class Manifest(Strict):
     """What the case files of one folder share."""
 
@@ -308,4 +316,5 @@ class Manifest(Strict):
     optional: dict[str, OptionalField] = _key({}, "Request fields that a front need not support.")
     deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
     pools: dict[str, WorkerQueries] = _key({}, "Named sets of workers, for every file.")
+    built_in: BuiltInRules = BuiltInRules()
     clauses: list[Clause]

@@ -131,6 +131,10 @@ class Step:
             return False
         return any(expectation.stated(part) == value for expectation in self.expectations)
 
+    def checks(self, part: str) -> bool:
+        """Return whether one of its expectations reads this part of the observation."""
+        return any(expected.below(part) for expected in self.expectations)
+
     @property
     def expected_statuses(self) -> list[int]:
         """The statuses that it is after. A 429 or a 5xx among them is an answer, and is not sent again."""
@@ -179,6 +183,11 @@ class Case:
     def jobs(self) -> int:
         """The most jobs that it creates on a conforming front."""
         return sum(step.jobs for step in self.steps)
+
+    @property
+    def markers(self) -> int:
+        """The marker jobs that own workers may add: one for each step in which it matters who polls first."""
+        return sum(1 for step in self.steps if step.delivery.first or step.expect.below("worker"))
 
     @property
     def is_for_backend(self) -> bool:

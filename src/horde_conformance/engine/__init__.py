@@ -1,1 +1,1 @@
-"""Runs the cases: orders them, sends each, has it judged, and records the result."""
+"""Runs the cases: puts them in order, sends each with its controls, and stores what `judge` makes of them."""

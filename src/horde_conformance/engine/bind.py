@@ -2,128 +2,147 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ..calls import Call, Header
 from ..cases import limits
-from ..cases.models import Declaration
+from ..cases.models import Declaration, WorkerQueries
 from ..cases.overlay import OMIT, Json, overlay
 from ..cases.paths import MISSING, value_at
 from ..cases.steps import USUAL, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
 from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill, neighbour
-from ..horde.target import Target
 from ..judge.exceptions import Inconclusive, Skip
 from ..observation import Observation
 from .case_secrets import CaseSecrets
+from .target import Target
 
 
 class Binding:
+    """The values of one attempt at a case. Each is fixed at its first use, so `$uuid` is the same in every step."""
+
     def __init__(
-        self, case: Case, target: Target, numbers: Mapping[str, int], secrets: CaseSecrets, shunned: Iterable[str] = ()
+        self, case: Case, target: Target, numbers: Mapping[str, int], secrets: CaseSecrets, avoid: Iterable[str] = ()
     ) -> None:
-        """It picks no worker that is `shunned`."""
+        """Pick the case's workers, but none of `avoid`. Raise Skip if the pool has no such workers."""
         self._case = case
         self._secrets = secrets
         self._target = target
         self._numbers = numbers
         self._values: Json = {}
-        self._bytes = 0  # Of the requests that it has bound.
-        self._queries, self._overlay = case.workers, Json()
-        if case.workers or case.ways:
-            self._bind_workers(case, shunned)
-        self._workers = {
-            name: ids if isinstance(ids, list) else [ids] for name, ids in self._values.items() if name in self._queries
-        }
-
-    def _bind_workers(self, case: Case, shunned: Iterable[str]) -> None:
-        """By the first way that fits."""
-        features = ["tools"] * any(step.valid.get("tools") for step in case.steps)
-        ways = [(case.workers | way.workers, way.send) for way in case.ways] or [(case.workers, {})]
-        for index, (self._queries, self._overlay) in enumerate(ways, 1):
-            with suppress(*[Skip] * (index < len(ways))):
-                self._values |= self._target.pool.bind(self._queries, self.lookup, features, shunned)
-                return
+        self._bytes_bound = 0
+        self._queries: WorkerQueries = {}
+        self._overlay: Json = {}  # The `send` of the case's way.
+        if case.ways:
+            self._bind_first_way_that_fits(avoid)
+        elif case.workers:
+            self._bind_workers(case.workers, avoid)
 
     @property
     def workers(self) -> list[str]:
-        return [worker for ids in self._workers.values() for worker in ids]
+        return [worker_id for name in self._queries for worker_id in self._ids_of(name)]
 
     def declarations(self) -> dict[str, Declaration]:
-        return {
-            worker: declares
-            for name, ids in self._workers.items()
-            if (declares := self._queries[name].declares)
-            for worker in ids
-        }
+        """Return what the case has its workers declare, by their ids."""
+        declarations: dict[str, Declaration] = {}
+        for name, query in self._queries.items():
+            if query.declares:
+                declarations |= dict.fromkeys(self._ids_of(name), query.declares)
+        return declarations
 
     def lookup(self, name: str) -> Any:
-        if name not in self._values:
-            if name in self._numbers or name in DISCOVERED:
-                self._values[name] = self._numbers[name] if name in self._numbers else self._target.value(name)
-            elif base_name(name) == name:
-                raise Skip(f"the pool gave this case no ${name}")
-            elif type(number := self.lookup(base_name(name))) in (int, float):
-                return neighbour(name, number)
-            else:
-                raise Inconclusive(f"${name} needs a number, and ${base_name(name)} is none")
-        return self._values[name]
+        """Return the value of `$name`."""
+        if name in self._values:
+            return self._values[name]
+        if name in self._numbers:
+            return self._numbers[name]
+        if name in DISCOVERED:
+            self._values[name] = self._target.value(name)
+            return self._values[name]
+        if base_name(name) == name:
+            raise Skip(f"the pool gave this case no ${name}")
+        number = self.lookup(base_name(name))  # The name is one such as $above_max_messages.
+        if type(number) not in (int, float):
+            raise Inconclusive(f"${name} needs a number, and ${base_name(name)} is none")
+        return neighbour(name, number)
 
-    def save(self, step: Step, seen: Observation) -> None:
+    def save(self, step: Step, observation: Observation) -> None:
+        """Take the values that the step's `save` names from its reply, for later steps."""
         for name, path in step.save:
-            if (value := value_at(seen.document, f"reply.{path}")) is MISSING:
-                raise Inconclusive(f"the reply has nothing at {path} to save", seen)
+            value = value_at(observation.document, f"reply.{path}")
+            if value is MISSING:
+                raise Inconclusive(f"the reply has nothing at {path} to save", observation)
             self._values[name] = value
 
     def copies(self, step: Step) -> int:
-        """How many copies of the step's request go at once."""
+        """Return how many copies of the step's request go at once."""
         if step.delivery.parallel is None:
             return 1
         copies = self._whole_number(step.delivery.parallel.count)
         limits.check_copies(copies)
         return copies
 
-    def step(self, step: Step) -> tuple[Step, Call]:
-        """The step with its values filled in, and its request."""
+    def bind_step(self, step: Step) -> tuple[Step, Call]:
+        """Return the step with its values filled in, and its request."""
         body = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
         bound = replace(
             step,
             body=fill(body, self.lookup),
             controls=tuple(fill(list(step.controls), self.lookup)),
-            expect=self._expected(step.expect),
-            wire=tuple(map(self._expected, step.wire)),
-            given=tuple(map(self._expected, step.given)),
+            expect=self._fill_checks(step.expect),
+            wire=tuple(self._fill_checks(expected) for expected in step.wire),
+            given=tuple(self._fill_checks(expected) for expected in step.given),
         )
-        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._text(bound), bound.body)
+        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._body_text(bound), bound.body)
         if step.delivery is not USUAL:
-            call = self._delivered(call, step.delivery)
-        self._bytes += max(len(call.text or ""), call.pad_to) * self.copies(step)
-        limits.check_total(self._bytes)
+            call = self._with_delivery(call, step.delivery)
+        self._bytes_bound += max(len(call.text or ""), call.pad_to) * self.copies(step)
+        limits.check_total(self._bytes_bound)
         return bound, call
 
-    def _expected(self, expected: Expected) -> Expected:
+    def _bind_first_way_that_fits(self, avoid: Iterable[str]) -> None:
+        for way in self._case.ways:
+            try:
+                self._bind_workers(self._case.workers | way.workers, avoid)
+            except Skip:
+                if way is self._case.ways[-1]:
+                    raise
+            else:
+                self._overlay = way.send
+                return
+
+    def _bind_workers(self, queries: WorkerQueries, avoid: Iterable[str]) -> None:
+        uses_tools = any(step.valid.get("tools") for step in self._case.steps)
+        features = ["tools"] if uses_tools else []
+        self._values |= self._target.pool.snapshot.bind(queries, self.lookup, features, avoid)
+        self._queries = queries
+
+    def _ids_of(self, name: str) -> list[str]:
+        ids = self._values.get(name, [])
+        return ids if isinstance(ids, list) else [ids]
+
+    def _fill_checks(self, expected: Expected) -> Expected:
         return Expected(expected.outcome, {path: fill(check, self.lookup) for path, check in expected.checks.items()})
 
-    def _text(self, bound: Step) -> str | None:
-        if bound.raw is None:
-            return None if bound.body is None else json.dumps(bound.body)
-        check_size(bound.raw, self.lookup)
-        return PLACEHOLDER.sub(lambda found: self._in_raw(found[1]), bound.raw)
+    def _body_text(self, bound: Step) -> str | None:
+        if bound.raw is not None:
+            check_size(bound.raw, self.lookup)
+            return PLACEHOLDER.sub(lambda placeholder: self._text_for_raw_body(placeholder[1]), bound.raw)
+        return None if bound.body is None else json.dumps(bound.body)
 
-    def _in_raw(self, name: str) -> str:
-        """The value of `$name` as JSON. Text goes without its quotes, which the raw body has."""
+    def _text_for_raw_body(self, name: str) -> str:
+        """Return the value of `$name` as JSON. Text goes without its quotes, which the raw body has."""
         value = "$" if name == "$" else self.lookup(name)
         return json.dumps(value)[1:-1] if isinstance(value, str) else json.dumps(value)
 
-    def _delivered(self, call: Call, how: Delivery) -> Call:
-        pad_to = self._whole_number(how.pad_to or 0)
+    def _with_delivery(self, call: Call, delivery: Delivery) -> Call:
+        pad_to = self._whole_number(delivery.pad_to or 0)
         limits.check_padding(pad_to)
-        headers = tuple(self._header(name, value) for name, value in how.headers.items())
-        call = replace(call, headers=headers, pad_to=pad_to, stall=how.stall)
-        if how.key is None:
+        headers = tuple(self._header(name, value) for name, value in delivery.headers.items())
+        call = replace(call, headers=headers, pad_to=pad_to, stall=delivery.stall)
+        if delivery.key is None:
             return call
-        key = self._header("the key", how.key)
+        key = self._header("the key", delivery.key)
         return replace(call, key=key.value, key_variable=key.variable)
 
     def _whole_number(self, written: int | str) -> int:

@@ -21,18 +21,20 @@ class CaseSecrets:
             else:
                 self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
         self._redact.add(self._values.values())
-        self._redact.add(keys=(value for case in plan.runnable for value in credentials_in_paths(case)))
+        for case in plan.runnable:
+            if credentials := list(credentials_in_paths(case)):
+                self._redact.add(keys=credentials)
 
     def value_of(self, written: FromEnvironment) -> str:
         return self._values[written]
 
     def variable_for(self, case: Case, written: HeaderText) -> str | None:
-        """The variable that reports show in place of this key or header value; None if it is no secret."""
+        """Return the variable that reports show in place of this key or header value; None if it is no secret."""
         secret = self._secrets.get((case.id, written))
         return secret.variable if secret else None
 
     def note_filled(self, case: Case, written: str, value: str) -> None:
-        """A token from an earlier step's reply is known only now."""
+        """Have `value` masked if it holds a token from an earlier step's reply, which is known only now."""
         secret = self._secrets.get((case.id, written))
         if secret and secret.has_saved_value:
             self._redact.add([value])

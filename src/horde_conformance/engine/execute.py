@@ -1,154 +1,99 @@
-"""Takes one case the whole way: bind, send, assess, and send the controls that the assessment asks for."""
+"""Runs one case, and runs it again where its workers, and not the front, kept it from being judged."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from .. import codes
-from ..calls import Call
-from ..cases.loader import Catalogue
-from ..cases.overlay import horde_of
-from ..cases.steps import Aim, Case, Step
-from ..horde.client import native_job
-from ..judge.assess import assess, conclude
-from ..judge.exceptions import AbortRun, CannotJudge, NeedsGeneration, Skip
-from ..judge.finding import Cause, Finding
+from ..cases.steps import Case
+from ..history import History
+from ..judge import volunteers
+from ..judge.exceptions import CannotJudge, Skip
+from ..judge.finding import Finding
 from ..judge.result import StepResult
-from ..observation import Outcome
-from ..results import WORST_FIRST
+from ..judge.whole_run import can_fail_later, late_failure
 from .bind import Binding
 from .case_secrets import CaseSecrets
-from .send import Probe, Sender
-from .unsupported import Unsupported
+from .steps import StepRunner
+from .target import Target
 
-TRIES = 3  # Of a case whose volunteers change under it.
+TRIES_ON_VOLUNTEERS = 3
 
 
 class Executor:
-    def __init__(self, sender: Sender, catalogue: Catalogue, secrets: CaseSecrets) -> None:
-        self.sender = sender
-        self.unsupported = Unsupported(sender, catalogue)
+    def __init__(
+        self, steps: StepRunner, target: Target, history: History, numbers: Mapping[str, int], secrets: CaseSecrets
+    ) -> None:
+        self._steps = steps
+        self._target = target
+        self._pool = target.pool
+        self._history = history
+        self._numbers = numbers
         self._secrets = secrets
-        self._client = sender.client
-        self._target = sender.target
-        self._numbers = catalogue.numbers
-        self._idle: set[str] = set()  # Listed workers that did not take a request that was pinned to them.
-        self._a_pin_was_served = False
+        self._idle_workers: set[str] = set()  # Volunteers that did not take a request that was pinned to them.
 
     async def run(self, case: Case) -> StepResult:
+        picks_workers = bool(case.workers or case.ways)
         try:
-            if self._client.crew or not (case.workers or case.ways):
-                return await self._with_declarations(case, self._bind(case))
-            return await self._on_volunteers(case)
-        except AbortRun:
-            raise
-        except CannotJudge as halt:
-            return StepResult.halted(halt)
+            if picks_workers and self._pool.comes_and_goes:
+                return await self._run_on_changing_pool(case)
+            return await self._run_on_steady_pool(case)
+        except CannotJudge as error:
+            return StepResult.not_judged(error)
 
-    def _bind(self, case: Case, shunned: Iterable[str] = ()) -> Binding:
-        return Binding(case, self._target, self._numbers, self._secrets, shunned)
+    async def _run_on_steady_pool(self, case: Case) -> StepResult:
+        """If our workers may have missed something, as after a lost poll, run the case once more."""
+        result = await self._attempt(case, self._bind(case), attempt=0)
+        if result.doubt:
+            result = await self._attempt(case, self._bind(case), attempt=1)
+        if result.doubt:
+            return replace(result, finding=Finding("inconclusive", result.doubt))
+        if can_fail_later(case, result):
+            return late_failure(result, self._history) or result
+        return result
 
-    async def _with_declarations(self, case: Case, binding: Binding) -> StepResult:
-        if not ((crew := self._client.crew) and (changes := binding.declarations())):
-            return await self._steps(case, binding, 0)
-        try:
-            async with crew.declaring(changes):
-                await self._target.read_pool()
-                return await self._steps(case, binding, 0)
-        finally:
-            await self._target.read_pool()
-
-    async def _on_volunteers(self, case: Case) -> StepResult:
-        """Volunteers come, go, and are paused unseen. Where that misled the case, it is bound and sent again."""
-        changes, tried = 0, set[str]()
+    async def _run_on_changing_pool(self, case: Case) -> StepResult:
+        """Bind and run the case again if its volunteers changed, or if the one that it pinned did not serve."""
+        changes = 0
+        idle_in_this_case: set[str] = set()
         while True:
-            try:
-                binding = self._bind(case, self._idle)
-            except Skip:  # An idle worker may yet serve this case. If it did not, the pool cannot show the rule.
-                binding = self._bind(case, tried)
-            before = self._target.pool.traits()
-            judged = await self._steps(case, binding, changes)
-            unserved = [seen for seen in judged.observations if seen.outcome is Outcome.UNSERVED]
-            failed = judged.finding.status == "fail"
-            if not (failed or unserved or any(seen.code == codes.UNKNOWN_WORKER for seen in judged.observations)):
-                return judged
+            binding = self._bind_avoiding_idle_workers(case, idle_in_this_case)
+            before = self._pool.snapshot.routing_facts()
+            result = await self._attempt(case, binding, attempt=changes)
+            if not volunteers.may_be_due_to_pool(result):
+                return result
 
-            await self._target.read_pool()
-            now = self._target.pool.traits()
-            if (failed and now.keys() - before.keys()) or any(
-                before.get(each) != now.get(each) for each in binding.workers
-            ):
-                if (changes := changes + 1) == TRIES:
-                    return replace(judged, finding=Finding("inconclusive", "workers kept joining, leaving or changing"))
+            await self._pool.refresh()
+            after = self._pool.snapshot.routing_facts()
+            if volunteers.pool_changed(result, binding.workers, before, after):
+                changes += 1
+                if changes == TRIES_ON_VOLUNTEERS:
+                    return replace(result, finding=Finding("inconclusive", "workers kept joining, leaving or changing"))
                 continue
-            pinned = horde_of(unserved[-1].document["request"]).get("only") if unserved else None
-            if not (
-                judged.finding.cause is Cause.NO_WORKER and isinstance(pinned, list) and pinned[-1] in {*now} - tried
-            ):
-                return judged
-            tried.add(pinned[-1])
-            self._idle.add(pinned[-1])
-            others = self._target.pool.fits(case.workers, binding.lookup, tried)
-            if len(tried) == TRIES or not (others or self._a_pin_was_served):  # Perhaps no pin works on this front.
-                return judged
 
-    async def _steps(self, case: Case, binding: Binding, changes: int) -> StepResult:
-        """In order, as long as they hold. The one that tells most is the last, or else the first that warned."""
-        done: list[StepResult] = []
-        sent, scope = Counter[Call](), (changes, case.alone and case.id)
-        for step in case.steps:
-            if any(self._target.pool.fits(pool, binding.lookup) for pool in step.unless):
-                continue
-            bound, call = binding.step(step)
-            done.append(judged := await self.judge(Probe(case, binding, bound, call, scope, sent[call])))
-            sent[call] += 1
-            if not (judged.holds and judged.seen):
-                break
-            binding.save(step, judged.seen)
-        for seen in [seen for each in done for seen in each.observations] if self._client.open_jobs else ():
-            await self._client.cancel_job(native_job(seen) or "")
-        warned = (each for each in done if each.finding.status == "warn")
-        telling = next(warned, done[-1]) if done[-1].holds else done[-1]
-        telling.earlier = [each.seen for each in done[: done.index(telling)] if each.seen]
-        return telling
+            idle = volunteers.idle_worker(result)
+            if idle not in after or idle in idle_in_this_case:
+                return result
+            idle_in_this_case.add(idle)
+            self._idle_workers.add(idle)
+            if not self._is_worth_another_try(case, binding, idle_in_this_case):
+                return result
 
-    async def judge(self, probe: Probe) -> StepResult:
-        await self.unsupported.skip_if_ignored(probe.case, probe.step)
+    def _is_worth_another_try(self, case: Case, binding: Binding, idle: set[str]) -> bool:
+        if len(idle) == TRIES_ON_VOLUNTEERS:
+            return False
+        if self._pool.snapshot.fits(case.workers, binding.lookup, avoid=idle):
+            return True
+        # No other worker fits, so another try ends in a skip. That would hide a front on which no pin works at all.
+        return volunteers.pinning_works(self._history)
+
+    def _bind_avoiding_idle_workers(self, case: Case, idle_in_this_case: set[str]) -> Binding:
         try:
-            judged = await self._send_and_assess(probe)
-        except NeedsGeneration as halt:
-            judged = StepResult.halted(halt)
-        return await self.unsupported.reconsider(probe.case, probe.step, judged)
+            return self._bind(case, avoid=self._idle_workers)
+        except Skip:  # A worker that was idle for another case may yet serve this one.
+            return self._bind(case, avoid=idle_in_this_case)
 
-    async def _send_and_assess(self, probe: Probe) -> StepResult:
-        step, own_workers = probe.step, bool(self._client.crew)
-        answers = [
-            StepResult(assess(step, seen, own_workers), seen, step=step) for seen in await self.sender.request(probe)
-        ]
-        judged = _deciding(step, answers)
-        seen = judged.seen
-        assert seen is not None
-        reached_backend = seen.code in codes.BACKEND and not step.is_for_backend
-        if step.aim is Aim.REFUSED and (judged.finding.cause is Cause.NOT_REFUSED or reached_backend):
-            self.sender.let_through.add(probe.case.clause)
-        try:
-            judged.controls = await self.sender.controls(probe, judged.finding, seen)
-        except AbortRun:
-            raise
-        except CannotJudge as halt:
-            finding = Finding(halt.status, halt.reason, halt.cause, expected=judged.finding.expected)
-            return StepResult(finding, seen, [halt.seen] if halt.seen else [])
-        judged.finding = conclude(judged.finding, judged.controls)
-        pins = (each for each in judged.observations if "only" in horde_of(each.document["request"]))
-        self._a_pin_was_served = self._a_pin_was_served or any(each.outcome is Outcome.SERVED for each in pins)
-        return judged
+    def _bind(self, case: Case, avoid: Iterable[str] = ()) -> Binding:
+        return Binding(case, self._target, self._numbers, self._secrets, avoid)
 
-
-def _deciding(step: Step, answers: list[StepResult]) -> StepResult:
-    """Of a request's copies, the worst of as many as must hold."""
-    if len(answers) == 1:
-        return answers[0]
-    ranked = sorted(answers, key=lambda each: (each.holds, WORST_FIRST.index(each.finding.status)), reverse=True)
-    needed = step.delivery.parallel and step.delivery.parallel.at_least
-    best = ranked[: needed or len(answers)]
-    return best[-1] if best[-1].holds else ranked[-1]
+    async def _attempt(self, case: Case, binding: Binding, attempt: int) -> StepResult:
+        async with self._pool.declaring(binding.declarations()):
+            return await self._steps.run(case, binding, attempt)

@@ -12,8 +12,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from ..calls import Call
 from ..cases.overlay import Json
 from ..cases.steps import Aim, Case
+from ..horde.base_control import BaseControl
 from ..horde.budget import Budget
-from ..horde.guards import Guards
 from ..judge.exceptions import NeedsGeneration
 from ..judge.finding import Cause, Finding
 from ..judge.result import StepResult
@@ -23,23 +23,23 @@ _SHARES = 10  # A failing clause may spend one of this many parts of the budget.
 
 
 class Rationing:
-    def __init__(self, cases: list[Case], guards: Guards, budget: Budget, spend: bool) -> None:
-        self._guards = guards
+    def __init__(self, cases: list[Case], base: BaseControl, budget: Budget, may_spend: bool) -> None:
+        self.may_spend = may_spend  # --spend or --own-workers.
+        self._base = base
         self._budget = budget
-        self._spend = spend
         self._first_cases: dict[str, Case] = {}  # By clause.
         for case in cases:
             if not (case.generator or case.jobs):
                 self._first_cases.setdefault(case.clause, case)
         self._first_controls = [control for case in self._first_cases.values() for control in _controls(case)]
-        self._allowed: set[Call] = set()  # With --spend. As a control, each costs a job only once.
+        self._allowed: set[Call] = set()  # The controls that --spend has paid for. Each costs a job only once.
         self._jobs_of_failures = Counter[str]()  # By clause.
         self._cut_short: set[str] = set()  # Clauses that have used their share.
         self._unguarded_skips = 0
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     def is_first(self, case: Case) -> bool:
-        """Whether it is the first case of its clause, and so the plainest."""
+        """Return whether it is the first case of its clause, and so the plainest."""
         first = self._first_cases.get(case.clause)
         return first is not None and first.id == case.id
 
@@ -50,7 +50,7 @@ class Rationing:
         """
         if self.is_first(case) or case.jobs or self._shares_first_controls(case):
             return
-        if not self._spend:
+        if not self.may_spend:
             raise NeedsGeneration("--spend")
         if call not in self._allowed and self._budget.left <= self._budget.limit // 2:
             raise NeedsGeneration("a larger --max-jobs")
@@ -61,31 +61,32 @@ class Rationing:
         return self._turns[case.clause] if self._is_rationed(case) else nullcontext()
 
     def skip_for(self, case: Case) -> StepResult | None:
-        """A skip, if the failures of the case's clause have used its share of the budget."""
+        """Return a skip if the failures of the case's clause have used its share of the budget."""
         share = max(1, self._budget.limit // _SHARES)
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
         return StepResult(Finding("skip", "its clause has failed already, and has used its share of --max-jobs"))
 
-    def record(self, case: Case, judged: StepResult) -> None:
-        if judged.finding.status == "fail" and judged.made_job:
-            earlier_tries = judged.seen.earlier if judged.seen else ()
+    def record(self, case: Case, result: StepResult) -> None:
+        """Count what the case has cost."""
+        if result.finding.status == "fail" and result.made_job:
+            earlier_tries = result.observation.failed_tries if result.observation else ()
             self._jobs_of_failures[case.clause] += 1 + len(earlier_tries)
-        if judged.finding.cause is Cause.NO_GUARD and self._guards.base_makes_job:
+        if result.finding.cause is Cause.NO_GUARD and self._base.makes_job:
             self._unguarded_skips += 1
 
     def notes(self) -> Iterator[str]:
         if clauses := ", ".join(sorted(self._cut_short)):
             yield f"The rest of {clauses} was skipped, since each failure costs a job. A larger --max-jobs sends more."
         if self._unguarded_skips:
-            flag = "A larger --max-jobs" if self._spend else "--spend"
+            flag = "A larger --max-jobs" if self.may_spend else "--spend"
             cases = count(self._unguarded_skips, "skipped case")
             yield f"No job guard works for {cases}, so each would cost a job. {flag} sends more."
 
     def _is_rationed(self, case: Case) -> bool:
         """A case that is meant to make a job has its place in the budget already."""
-        return not self._guards.has_cap and not case.jobs
+        return not self._base.is_capped and not case.jobs
 
     def _shares_first_controls(self, case: Case) -> bool:
         """Equal controls are sent once, so such a refusal costs nothing more."""

@@ -1,10 +1,10 @@
-"""Turns findings into results. All text passes here, so this is where secrets are removed."""
+"""Turns findings into the records of `results.json`. All text passes through here, and has its secrets masked."""
 
 import json
 from weakref import WeakKeyDictionary
 
 from ..cases.models import Clause
-from ..cases.overlay import differing_keys
+from ..cases.overlay import Json, differing_keys
 from ..cases.steps import Case
 from ..judge.hints import hint
 from ..judge.result import StepResult
@@ -12,111 +12,142 @@ from ..observation import Observation, Transcript
 from ..redaction import Redactor
 from ..results import CaseResult, Difference, Exchange, Sent
 
-LINE = 400
-REASON = 800
-BODY = 4000
-HUGE = 2**20
-# Others may hold a session.
+# Characters that are kept.
+MAX_LINE = 400
+MAX_REASON = 800
+MAX_RESPONSE = 4000
+MAX_DOCUMENT = 2**20
+
+# Any other response header may hold a session.
 _KEPT_HEADERS = ("content-type", "location", "retry-after", "server", "via", "x-request-id", "x-should-retry")
+_KEPT_HEADER_PREFIXES = ("access-control-", "cache-")
 
 
 class Recorder:
+    """Each exchange is stored once, however many cases rest on it. A case refers to it by its index."""
+
     def __init__(self, redact: Redactor, seed: int) -> None:
         self.exchanges: list[Exchange] = []
         self._indexes = WeakKeyDictionary[Transcript, int]()
         self._redact = redact
         self._seed = seed
 
-    def text(self, text: str, length: int = LINE) -> str:
-        """Text that a server may have had a part in."""
+    def text(self, text: str, length: int = MAX_LINE) -> str:
+        """Mask and shorten text that a server may have had a part in."""
         return self._redact.server_text(text, length) if text else ""
 
-    def own_text(self, text: str, length: int = LINE) -> str:
-        """Text that we or the user wrote."""
+    def own_text(self, text: str, length: int = MAX_LINE) -> str:
+        """Mask and shorten text that we or the user wrote."""
         return self._redact.own_text(text, length)
 
-    def case(self, case: Case, clause: Clause, judged: StepResult) -> CaseResult:
-        finding, seen = judged.finding, judged.seen
-        sent = [Sent(role="step", exchange=self.exchange(each.transcript)) for each in judged.earlier]
-        if seen:
-            sent += [Sent(role="try", exchange=self.exchange(each)) for each in seen.earlier]
-            sent.append(Sent(role="request", exchange=self.exchange(seen.transcript, finding.status != "pass")))
-        sent += [
-            Sent(role="control", exchange=self.exchange(each.transcript))
-            for each in judged.controls
-            if each is not seen
-        ]
-        differs, guard = list[str](), list[str]()
-        if finding.status != "pass" and seen and judged.step and (body := judged.step.body):
-            differs = min((differing_keys(body, control) for control in judged.step.controls), key=len)
-            guard = differing_keys(seen.document["request"] or {}, body)
+    def case(self, case: Case, clause: Clause, result: StepResult) -> CaseResult:
+        finding, observation = result.finding, result.observation
+        sent = self._record_requests(result)
+        differs, guard = _keys_that_differ(result)
+        got = ""
+        usual_hint = ""
+        if observation:
+            got = self.exchanges[self.exchange(observation.transcript)].summary
+            usual_hint = hint(finding, observation, clause)
+        # A generated case's YAML is our own example. Any other comes from the front's OpenAPI document.
+        as_yaml = self._redact.own_text(result.as_yaml) if case.generator else self.text(result.as_yaml, MAX_DOCUMENT)
         return CaseResult(
             id=case.id,
             clause=self._redact.own_text(case.clause),
             status=finding.status,
             title=self._redact.own_text(case.title),
             source=self._redact.own_text(f"{case.path.name}:{case.line}" if case.line else ""),
-            reason=self.text(finding.reason, REASON),
+            reason=self.text(finding.reason, MAX_REASON),
             expected=self.text(finding.expected),
             actual=self.text(finding.actual),
-            got=self.exchanges[self.exchange(seen.transcript)].summary if seen else "",
-            hint=self.text(judged.hint or (hint(finding, seen, clause) if seen else ""), REASON),
-            differences=tuple(map(self._difference, finding.differences)),
+            got=got,
+            hint=self.text(result.hint or usual_hint, MAX_REASON),
+            differences=tuple(self._difference(difference) for difference in finding.differences),
             sent=sent,
-            differs=tuple(map(self.own_text, differs)),
-            guard=tuple(map(self.own_text, guard)),
-            examples=judged.examples,
+            differs=tuple(self.own_text(key) for key in differs),
+            guard=tuple(self.own_text(key) for key in guard),
+            examples=result.examples,
             seed=self._seed if case.generator else None,
-            as_yaml=self._redact.own_text(judged.as_yaml) if case.generator else self.text(judged.as_yaml, HUGE),
+            as_yaml=as_yaml,
         )
 
-    def _difference(self, found: Difference) -> Difference:
-        return Difference(part=self.own_text(found.part), expected=self.text(found.expected), got=self.text(found.got))
-
-    def withdrawn(self, result: CaseResult, reason: str, control: Observation) -> CaseResult:
-        """`result` as inconclusive, with the failed control in place of those that it rested on."""
-        sent = [*result.requests, Sent(role="control", exchange=self.exchange(control.transcript))]
-        changed = {
+    def withdrawn(self, result: CaseResult, reason: str, control: Observation | None) -> CaseResult:
+        """Return `result` as inconclusive, with the failed `control` in place of those that it rested on."""
+        sent = list(result.requests)
+        if control:
+            sent.append(Sent(role="control", exchange=self.exchange(control.transcript)))
+        changes = {
             "status": "inconclusive",
-            "reason": self.text(reason, REASON),
+            "reason": self.text(reason, MAX_REASON),
             "actual": "",
             "hint": "",
             "differences": (),
             "as_yaml": "",
+            "sent": sent,
         }
-        return result.model_copy(update=changed | {"sent": sent})
+        return result.model_copy(update=changes)
 
-    def exchange(self, seen: Transcript, whole: bool = True) -> int:
-        """A request that nobody needs to send again is not kept `whole` if it is huge."""
-        if seen not in self._indexes:
-            self._indexes[seen] = len(self.exchanges)
-            headers = seen.response_headers
-            kept = [name for name in headers if name in _KEPT_HEADERS or name.startswith(("access-control-", "cache-"))]
-            self.exchanges.append(
-                Exchange(
-                    method=seen.method,
-                    url=self._redact.in_path(seen.url),
-                    headers={name: self._header(value, seen.variables) for name, value in seen.headers.items()},
-                    variables=seen.variables,
-                    body=seen.body and self.own_text(seen.body, len(seen.body) if whole else HUGE),
-                    status=seen.status,
-                    response_headers={self.text(name): self.text(headers[name]) for name in kept},
-                    response=self.text(seen.response, BODY),
-                    summary=self.text(seen.summary),
-                    seconds=round(seen.seconds, 3),
-                    pad_to=seen.pad_to,
-                    workers=tuple(map(self.text, seen.workers)),
-                    job=self.text(json.dumps(dict(sorted(seen.job.items(), key=_messages_last))), BODY)
-                    if seen.job
-                    else "",
-                )
-            )
-        return self._indexes[seen]
+    def exchange(self, transcript: Transcript, keep_huge_body: bool = True) -> int:
+        """Store the exchange unless it is stored already, and return its index."""
+        if transcript not in self._indexes:
+            self._indexes[transcript] = len(self.exchanges)
+            self.exchanges.append(self._masked_exchange(transcript, keep_huge_body))
+        return self._indexes[transcript]
+
+    def _record_requests(self, result: StepResult) -> list[Sent]:
+        sent = [Sent(role="step", exchange=self.exchange(step.transcript)) for step in result.earlier_steps]
+        if observation := result.observation:
+            sent += [Sent(role="try", exchange=self.exchange(failed)) for failed in observation.failed_tries]
+            may_be_sent_again = result.finding.status != "pass"  # By the user, from the report's curl line.
+            sent.append(Sent(role="request", exchange=self.exchange(observation.transcript, may_be_sent_again)))
+        for control in result.controls:
+            if control is not observation:
+                sent.append(Sent(role="control", exchange=self.exchange(control.transcript)))
+        return sent
+
+    def _masked_exchange(self, transcript: Transcript, keep_huge_body: bool) -> Exchange:
+        body = transcript.body
+        if body:
+            body = self.own_text(body, len(body) if keep_huge_body else MAX_DOCUMENT)
+        response_headers = {
+            self.text(name): self.text(value)
+            for name, value in transcript.response_headers.items()
+            if name in _KEPT_HEADERS or name.startswith(_KEPT_HEADER_PREFIXES)
+        }
+        return Exchange(
+            method=transcript.method,
+            url=self._redact.in_path(transcript.url),
+            headers={name: self._header(value, transcript.variables) for name, value in transcript.headers.items()},
+            variables=transcript.variables,
+            body=body,
+            status=transcript.status,
+            response_headers=response_headers,
+            response=self.text(transcript.response, MAX_RESPONSE),
+            summary=self.text(transcript.summary),
+            seconds=round(transcript.seconds, 3),
+            pad_to=transcript.pad_to,
+            workers=tuple(self.text(sentence) for sentence in transcript.workers),
+            job=self.text(_job_text(transcript.job), MAX_RESPONSE) if transcript.job else "",
+        )
 
     def _header(self, shown: str, variables: tuple[str, ...]) -> str:
         is_variable = shown.rpartition("$")[2] in variables
         return shown if is_variable else self._redact.own_text(shown)
 
+    def _difference(self, found: Difference) -> Difference:
+        return Difference(part=self.own_text(found.part), expected=self.text(found.expected), got=self.text(found.got))
 
-def _messages_last(item: tuple[str, object]) -> bool:
-    return item[0] == "messages"
+
+def _keys_that_differ(result: StepResult) -> tuple[list[str], list[str]]:
+    """Return the keys in which a request differs from its nearest control, and those that a job guard added."""
+    step, observation = result.step, result.observation
+    if result.finding.status == "pass" or not (step and step.body and observation):
+        return [], []
+    from_each_control = [differing_keys(step.body, control) for control in step.controls]
+    return min(from_each_control, key=len), differing_keys(observation.request or {}, step.body)
+
+
+def _job_text(payload: Json) -> str:
+    """Return the payload as JSON with its messages last, so that shortening it keeps the other fields."""
+    fields = sorted(payload.items(), key=lambda field: field[0] == "messages")
+    return json.dumps(dict(fields))

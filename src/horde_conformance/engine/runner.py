@@ -1,20 +1,19 @@
-"""One run, from discovery to its results, however it ends."""
+"""One run, from discovering the front to its results, however it ends."""
 
 import asyncio
 import logging
 import os
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .. import __version__
 from ..cases.limits import CaseError
-from ..cases.steps import Case
-from ..config.settings import SECOND_KEY_VARIABLE
 from ..horde.client import Client
-from ..judge.exceptions import CannotJudge
+from ..judge.exceptions import Interruption
 from ..judge.finding import Finding
+from ..judge.outage import Outage
 from ..judge.result import StepResult
 from ..net.throttle import now
 from ..net.transport import Transport
@@ -22,19 +21,21 @@ from ..observation import Transcript
 from ..plan import Plan
 from ..results import CaseResult, Results, Run, Status
 from ..text import count
-from ..workers.api import WorkerApi
-from ..workers.crew import Crew
-from ..workers.roster import Roster
+from ..workers.errors import ANOTHER_RUN, AnotherRun
+from ..workers.own import OwnWorkers
+from ..workers.pool import WorkerPool
+from ..workers.volunteers import Volunteers
 from .case_secrets import CaseSecrets
 from .generated import Generated
-from .outage import Outage
-from .prepare import discover
+from .review import Review
+from .scheduler import NO_MODEL, Scheduler
 from .store import ResultStore
-from .waves import NO_MODEL, Waves
+from .target import Target, discover
 
-CLEAN_UP = 3.5  # Seconds.
+# Seconds for retiring workers and cancelling jobs. After a signal, whoever sent it may soon kill the process.
+CLEAN_UP = 30
+CLEAN_UP_WHEN_INTERRUPTED = 3.5
 REPLAY = "Check the URL and the deployment with the curl line below. Once that is answered rightly, run again."
-OWN_CASES_PASS = "This clause's own cases pass, so the rest of this request matters, or the front's replicas differ."
 INTERNAL_ERROR = "a fault in horde-conformance itself; please report it"
 
 
@@ -43,7 +44,7 @@ class Ending(NamedTuple):
 
     reason: str
     advice: str = ""
-    at: Transcript | None = None
+    at: Transcript | None = None  # The request that shows the reason, or that was still open.
     status: Status = "inconclusive"  # Of the cases that are left.
 
 
@@ -52,164 +53,175 @@ class Runner:
         self.store = ResultStore(plan, on_result)
         self.ending: Ending | None = None
         self._plan = plan
+        self._settings = plan.settings
         self._secrets = CaseSecrets(plan, os.environ)
-        self._settings = settings = plan.settings
-        self._client = Client(settings, transport, plan.max_jobs)
-        if settings.own_workers:
-            self._client.crew = Crew(api := WorkerApi(settings, transport), Roster(api, settings))
-        self._waves: Waves | None = None
-        self._broken_outside: list[str] = []  # Clauses outside the selection that an answer broke.
+        self._client = Client(plan.settings, transport, plan.max_jobs)
+        self._pool: WorkerPool = OwnWorkers(self._client) if plan.settings.own_workers else Volunteers(self._client)
+        self._client.watcher = self._pool
+        # These exist once the front has been discovered.
+        self._target: Target | None = None
+        self._scheduler: Scheduler | None = None
+        self._review: Review | None = None
 
     async def run(self, interrupt: asyncio.Future[Ending]) -> Results:
-        started, clock = datetime.now(UTC), now()
-        self._record_skips()
-        due = self._plan.runnable
-        generated = Generated(due, self._plan.catalogue, self._settings)
-        work = asyncio.create_task(self._judge(due, generated))
-        either: list[asyncio.Future[Any]] = [work, interrupt]
-        await asyncio.wait(either, timeout=self._settings.deadline, return_when=asyncio.FIRST_COMPLETED)
-        if work.done():
-            self.ending = work.result()
-        else:
-            late = Ending(
-                f"the run reached its deadline of {self._settings.deadline:g} s", "Raise --deadline, or select less."
-            )
-            self.ending = (interrupt.result() if interrupt.done() else late)._replace(at=self._client.oldest_open())
-        generated.cancelled.set()
+        """Run the plan until it is done, its deadline comes, or `interrupt` gets a result. Then clean up."""
+        started_at = datetime.now(UTC)
+        clock_at_start = now()
+        self._store_planned_skips()
+        generated = Generated(self._plan.runnable, self._plan.catalogue, self._settings)
+        work = asyncio.create_task(self._work(generated))
+        await _first_of(work, interrupt, timeout=self._settings.deadline)
+        self.ending = work.result() if work.done() else self._ending_from_outside(interrupt)
+        generated.cancel()
         work.cancel()
-        left_serving = await self._clean_up()
+        await self._clean_up(interrupt)
 
+        review_error = await self._catch_ending(self._review_history())
+        self.ending = self.ending or review_error
         if self.ending:
-            self.store.fill(self.ending.status, self.ending.reason)
-        self._add_violations()
-        return self.store.close(self._describe(started, now() - clock, left_serving), self._why_unjudged())
+            self.store.fill_gaps(self.ending.status, self.ending.reason)
+        failure = self._unwanted_ending()
+        return self.store.close(self._describe(started_at, now() - clock_at_start), failure.reason if failure else "")
 
-    def _record_skips(self) -> None:
+    def _store_planned_skips(self) -> None:
         for case in self._plan.cases:
             if reason := self._plan.why_skipped(case):
                 self.store.add(case, StepResult(Finding("skip", reason)))
 
-    async def _judge(self, cases: list[Case], generated: Generated) -> Ending | None:
-        ending = None
+    async def _work(self, generated: Generated) -> Ending | None:
+        """Return why the run ended early, or None if it did not."""
+        if not self._plan.runnable:
+            return None
+        ending = await self._catch_ending(self._run_cases(generated))
+        # This comes after an early end too: it may find jobs to count, or that another run has caused that end.
+        ending_at_finish = await self._catch_ending(self._pool.finish())
+        if ending_at_finish and ending_at_finish.reason == ANOTHER_RUN:
+            return ending_at_finish
+        if ending is None and self._target and not self._target.has_model:
+            return Ending(NO_MODEL, "Add --own-workers, with --native-url and a key.")
+        return ending or ending_at_finish
+
+    async def _run_cases(self, generated: Generated) -> None:
+        plan, client = self._plan, self._client
+        self._target = await discover(client, plan.catalogue, self._pool)
+        self._review = Review(plan, client.history, self._target, self.store)
+        self._scheduler = Scheduler(plan, client, self._target, generated, self.store, self._secrets)
+        await self._scheduler.run()
+
+    async def _review_history(self) -> None:
+        if self._review:
+            self._review.run()
+
+    async def _catch_ending(self, work: Awaitable[None]) -> Ending | None:
+        """Await `work`, and return what it raised as an ending. A traceback would exit 1, which blames the front."""
         try:
-            if cases:
-                target = await discover(self._client, self._plan.catalogue)
-                self._waves = Waves(self._plan, self._client, target, generated, self.store, self._secrets)
-                async with asyncio.TaskGroup() as group:
-                    crew = self._client.crew
-                    heartbeat = group.create_task(crew.keep_alive() if crew else asyncio.sleep(0))
-                    await self._waves.run(cases)
-                    heartbeat.cancel()
-                ending = (
-                    None if target.has_model else Ending(NO_MODEL, "Add --own-workers, with --native-url and a key.")
-                )
-        except* CannotJudge as group_of_halts:
-            halts = [each for each in _leaves(group_of_halts) if isinstance(each, CannotJudge)]
-            halt = halts[0]
-            ending = Ending(halt.reason, REPLAY, halt.seen.transcript) if halt.seen else Ending(halt.reason)
-            for outage in halts:
-                if isinstance(outage, Outage) and outage.seen:
-                    self.store.withdraw(outage.cases, outage.reason, outage.seen)
-        except* CaseError as errors:  # In a clause's `never_served`, which belongs to no one case.
-            ending = Ending(str(next(_leaves(errors))))
-        except* Exception as errors:  # A traceback would exit 1, which blames the front.
-            logging.getLogger(__name__).debug(INTERNAL_ERROR, exc_info=errors)
-            ending = Ending(f"{INTERNAL_ERROR}: {next(_leaves(errors))!r}")
-        return ending
+            await work
+        except Exception as raised:
+            errors = list(_leaves(raised))
+            for error in errors:
+                self._withdraw_results_after(error)
+            return _ending_for(errors)
+        return None
 
-    async def _clean_up(self) -> list[str]:
-        """Gives the names of our workers that may still be serving."""
-        crew = self._client.crew
-        closing = asyncio.create_task(self._client.close(CLEAN_UP))
-        left_serving = await crew.close(CLEAN_UP) if crew else []
-        await closing
-        for task in (leftovers := asyncio.all_tasks() - {asyncio.current_task()}):
+    def _withdraw_results_after(self, error: BaseException) -> None:
+        if isinstance(error, Outage):
+            self.store.withdraw(error.cases, error.reason, error.observation)
+        elif isinstance(error, AnotherRun):
+            cases = [case.id for case in self._plan.runnable if case.is_for_backend or "own-workers" in case.needs]
+            self.store.withdraw(cases, error.reason)
+
+    def _ending_from_outside(self, interrupt: asyncio.Future[Ending]) -> Ending:
+        if interrupt.done():
+            ending = interrupt.result()
+        else:
+            reason = f"the run reached its deadline of {self._settings.deadline:g} s"
+            ending = Ending(reason, "Raise --deadline, or select less.")
+        return ending._replace(at=self._client.oldest_unanswered())
+
+    async def _clean_up(self, interrupt: asyncio.Future[Ending]) -> None:
+        """Cancel our native jobs and retire our workers. An interrupt, before or meanwhile, leaves little time."""
+        seconds = CLEAN_UP_WHEN_INTERRUPTED if interrupt.done() else CLEAN_UP
+        closing = asyncio.gather(self._pool.close(seconds), self._client.close(seconds))
+        await _first_of(closing, interrupt)
+        await _first_of(closing, timeout=CLEAN_UP_WHEN_INTERRUPTED)
+        leftovers = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in leftovers:
             task.cancel()
-        await asyncio.gather(*leftovers, return_exceptions=True)
+        await asyncio.gather(closing, *leftovers, return_exceptions=True)
         await self._client.transport.close()
-        return left_serving
 
-    def _add_violations(self) -> None:
-        """Record what the run's answers showed beyond their own cases. Outside the selection, that is only a note."""
-        strays = self._client.crew.strays if self._client.crew else []
-        failed, clauses = self.store.failed_clauses(), self._plan.catalogue.clauses
-        for clause, judged in self._waves.evidence.violations(strays) if self._waves else ():
-            if clause in failed or clause not in clauses:
-                continue
-            if self._plan.decides(clause):
-                if self.store.has_passed_case(clause) and judged.seen not in strays:
-                    judged.hint = OWN_CASES_PASS
-                self.store.add_unplanned(clause, "any-answer", "No answer of the run breaks the rule.", judged)
-            else:
-                self._broken_outside.append(clause)
+    def _unwanted_ending(self) -> Ending | None:
+        """Return the ending, unless it is the one that the user asked for with -x."""
+        return self.ending if self.ending and self.ending.status == "inconclusive" else None
 
-    def _why_unjudged(self) -> str:
-        return self.ending.reason if self.ending and self.ending.status == "inconclusive" else ""
-
-    def _describe(self, started: datetime, seconds: float, left_serving: list[str]) -> Run:
-        settings, client, recorder, ending = self._settings, self._client, self.store.recorder, self.ending
-        target = self._waves.sender.target if self._waves else None
-        files = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
-        unjudged = ending if self._why_unjudged() else None
+    def _describe(self, started_at: datetime, seconds: float) -> Run:
+        plan, settings, recorder = self._plan, self._settings, self.store.recorder
+        failure = self._unwanted_ending()
+        ended_at_first_failure = self.ending is not None and failure is None
+        model = self._target.model if self._target and self._target.has_model else None
+        jobs = self._client.budget.spent
+        paths = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
         return Run(
-            target=self._plan.shown_url,
-            native_url=settings.native_url and self._plan.redact.in_path(settings.native_url),
+            target=plan.shown_url,
+            native_url=settings.native_url and plan.redact.in_path(settings.native_url),
             reference=settings.reference,
-            model=recorder.own_text(target.model) if target and target.has_model else None,
+            model=recorder.own_text(model) if model else None,
             harness=__version__,
             python=platform.python_version(),
-            started=started.isoformat(timespec="seconds"),
+            started=started_at.isoformat(timespec="seconds"),
             seconds=round(seconds, 2),
             seed=settings.seed,
             strict=settings.strict,
-            selection=self._plan.selection or ("-x ended it at the first failure" if ending and not unjudged else ""),
-            narrowed=bool(self._plan.left_out or (ending and not unjudged)),
-            requests=client.requests + (client.crew.api.requests if client.crew else 0),
-            jobs_created=client.budget.created,
-            jobs_uncertain=client.budget.uncertain,
-            max_jobs=client.budget.limit,
-            notes=[recorder.text(note) for note in self._notes(left_serving)],
-            ended_early=bool(ending),
-            ended_at=recorder.exchange(unjudged.at) if unjudged and unjudged.at else None,
-            advice=unjudged.advice if unjudged else "",
+            selection=plan.selection or ("-x ended it at the first failure" if ended_at_first_failure else ""),
+            narrowed=bool(plan.left_out) or ended_at_first_failure,
+            requests=self._client.requests + self._pool.requests,
+            jobs_created=jobs.created,
+            jobs_uncertain=jobs.uncertain,
+            max_jobs=self._client.budget.limit,
+            notes=[recorder.text(note) for note in self._notes()],
+            ended_early=self.ending is not None,
+            ended_at=recorder.exchange(failure.at) if failure and failure.at else None,
+            advice=failure.advice if failure else "",
             own_workers=settings.own_workers,
-            guarantees=self._plan.catalogue.guarantees,
+            guarantees=plan.catalogue.guarantees,
             serve_again=settings.serve_again,
-            **{name: recorder.own_text(str(path)) for name, path in files.items() if path},
+            **{name: recorder.own_text(str(path)) for name, path in paths.items() if path},
         )
 
-    def _notes(self, left_serving: list[str]) -> Iterator[str]:
-        client = self._client
+    def _notes(self) -> Iterator[str]:
         if missing := ", ".join(sorted(self._plan.catalogue.vocabulary.missing)):
             yield f"This front was checked without {missing} (--without-option)."
-        if self._waves:
-            yield from self._waves.notes()
-        if broken := self._broken_outside:
-            yield (
-                f"Outside the selection, an answer broke {', '.join(broken)}. "
-                f"To let that count, add --clause {','.join(broken)}."
-            )
-        if client.repeated:
-            yield f"{count(client.repeated, 'request')} met a 5xx or a lost connection, and a repeat was answered."
-        if self._waves and client.crew:
-            yield from _trust_note(client.crew)
-        if client.open_jobs:
-            yield f"These native jobs could not be cancelled: {', '.join(sorted(client.open_jobs))}."
-        if left_serving:
-            yield f"These workers could not be retired, and go offline in five minutes: {', '.join(left_serving)}."
+        if self._scheduler:
+            yield from self._scheduler.notes()
+        if self._review:
+            yield from self._review.notes()
+        if recovered := self._client.recovered_requests:
+            yield f"{count(recovered, 'request')} met a 5xx or a lost connection, and a repeat was answered."
+        yield from self._pool.notes()
+        if jobs := self._client.native_jobs.uncancelled:
+            yield f"These native jobs could not be cancelled: {', '.join(sorted(jobs))}."
 
 
-def _trust_note(crew: Crew) -> Iterator[str]:
-    kinds = {worker.account.trusted for worker in crew.roster.workers}
-    if len(kinds) == 1:
-        half = "that trusted workers serve" if True in kinds else "that untrusted workers are excluded"
-        rest = f"For the rest, give the other kind of account's key in {SECOND_KEY_VARIABLE}."
-        yield f"Only half of trusted_workers can be shown: {half}. {rest}"
+def _ending_for(errors: list[BaseException]) -> Ending:
+    """Return the ending for errors that were raised together. One that nobody foresaw outweighs the others."""
+    for error in errors:
+        if not isinstance(error, Interruption | CaseError):
+            logging.getLogger(__name__).debug(INTERNAL_ERROR, exc_info=error)
+            return Ending(f"{INTERNAL_ERROR}: {error!r}")
+    first = errors[0]
+    if isinstance(first, Interruption) and first.observation:
+        return Ending(first.reason, REPLAY, first.observation.transcript)
+    return Ending(str(first))
 
 
 def _leaves(error: BaseException) -> Iterator[BaseException]:
+    """Yield the error itself, or if it is a group, every error inside it."""
     if isinstance(error, BaseExceptionGroup):
-        for each in error.exceptions:
-            yield from _leaves(each)
+        for inner in error.exceptions:
+            yield from _leaves(inner)
     else:
         yield error
+
+
+async def _first_of(*futures: asyncio.Future[Any], timeout: float | None = None) -> None:
+    await asyncio.wait(futures, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)

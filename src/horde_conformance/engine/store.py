@@ -1,59 +1,95 @@
-"""The results of a run as they come in, and as a whole."""
+"""Keeps each case's result as it comes in, and at the end puts them together as the run's `Results`."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..cases.steps import Case
 from ..judge.finding import Finding
 from ..judge.result import StepResult
+from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
 from ..results import CaseResult, Results, Run, Status
 from . import summary
-from .record import REASON, Recorder
+from .record import MAX_REASON, Recorder
 
 
 class ResultStore:
+    """A later result for a case replaces the earlier one. `on_result` is told of each."""
+
     def __init__(self, plan: Plan, on_result: Callable[[CaseResult], None]) -> None:
         self.recorder = Recorder(plan.redact, plan.settings.seed)
         self.results: dict[str, CaseResult] = {}
+        self.provisional: dict[str, tuple[Case, StepResult]] = {}  # Passes that a late job would undo, by case id.
+        self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
         self._plan = plan
         self._cases = list(plan.cases)
         self._on_result = on_result
+        self._by_clause: dict[str, dict[str, CaseResult]] = defaultdict(dict)
 
-    def add(self, case: Case, judged: StepResult) -> None:
-        self._set(self.recorder.case(case, self._plan.catalogue.clauses[case.clause], judged))
+    def add(self, case: Case, result: StepResult) -> None:
+        if can_fail_later(case, result):
+            self.provisional[case.id] = case, result
+        if result.observation and shows_wrong_jobs(result):
+            self.tokens_with_wrong_jobs.add(result.observation.token)
+        self._set(self.recorder.case(case, self._plan.catalogue.clauses[case.clause], result))
 
-    def add_unplanned(self, clause: str, label: str, title: str, judged: StepResult) -> None:
-        """A result that no written case stands for."""
-        self._cases.append(case := Case(f"{clause}[{label}]", clause, title, Path(), 0, (), frozenset(), {}))
-        self.add(case, judged)
+    def add_unplanned(self, clause: str, label: str, title: str, result: StepResult) -> None:
+        """Add a result that no written case stands for."""
+        case = Case(f"{clause}[{label}]", clause, title, path=Path(), line=0, steps=(), needs=frozenset(), workers={})
+        self._cases.append(case)
+        self.add(case, result)
 
-    def fill(self, status: Status, reason: str) -> None:
-        """Give every case that has no result this one."""
+    def fill_gaps(self, status: Status, reason: str) -> None:
+        """Give this result to every case that has none."""
         for case in self._cases:
             if case.id not in self.results:
                 self.add(case, StepResult(Finding(status, reason)))
 
-    def withdraw(self, cases: list[str], reason: str, control: Observation) -> None:
-        for name in self.results.keys() & cases:
-            self._set(self.recorder.withdrawn(self.results[name], reason, control))
+    def withdraw(self, case_ids: Iterable[str], reason: str, control: Observation | None = None) -> None:
+        """Make these cases inconclusive, because what they rested on has turned out to be unsound."""
+        for case_id in dict.fromkeys(case_ids):
+            self.provisional.pop(case_id, None)
+            if case_id in self.results and self.results[case_id].status != "skip":
+                self._set(self.recorder.withdrawn(self.results[case_id], reason, control))
 
-    def amend(self, case: str, hint: str) -> None:
-        self._set(self.results[case].model_copy(update={"hint": hint}))
+    def set_hint(self, case_id: str, hint: str) -> None:
+        self._set(self.results[case_id].model_copy(update={"hint": hint}))
+
+    def has_failed_case(self, clause: str) -> bool:
+        return any(result.status == "fail" for result in self._by_clause[clause].values())
+
+    def has_passed_case(self, clause: str) -> bool:
+        return any(result.status in ("pass", "warn") for result in self._by_clause[clause].values())
+
+    def close(self, run: Run, why_cut_short: str) -> Results:
+        """Return the results of the run. `why_cut_short` is empty unless cases were left unjudged by its end."""
+        plan = self._plan
+        if not why_cut_short:
+            for clause, flag in plan.required_clauses.items():
+                self._demand(clause, flag)
+        pairs = [(case, self.results[case.id]) for case in self._cases]
+        results = [result for _, result in pairs]
+        checked, unchecked = summary.clause_results(plan, pairs)
+        return Results(
+            verdict=summary.verdict(results, plan.settings.strict, finished=not run.ended_early),
+            reason=self.recorder.text(why_cut_short, MAX_REASON) or _why_inconclusive(results),
+            run=run,
+            clauses=checked,
+            unchecked=unchecked,
+            options=summary.option_results(plan.catalogue, pairs, run.own_workers),
+            not_selected=[case.id for case in plan.left_out],
+            cases=results,
+            exchanges=self.recorder.exchanges,
+        )
 
     def _set(self, result: CaseResult) -> None:
         self.results[result.id] = result
+        self._by_clause[result.clause][result.id] = result
         self._on_result(result)
 
-    def failed_clauses(self) -> set[str]:
-        return {result.clause for result in self.results.values() if result.status == "fail"}
-
-    def has_passed_case(self, clause: str) -> bool:
-        return any(each.clause == clause and each.status in ("pass", "warn") for each in self.results.values())
-
-    def _require(self, clause: str, flag: str) -> None:
+    def _demand(self, clause: str, flag: str) -> None:
         """Make the cases of a required clause inconclusive if every one of them was skipped."""
         results = [self.results[case.id] for case in self._plan.cases if case.clause == clause]
         if any(result.status != "skip" for result in results):
@@ -62,25 +98,10 @@ class ResultStore:
             reason = f"{flag} demands {clause}, but it was skipped: {result.reason}"
             self._set(result.model_copy(update={"status": "inconclusive", "reason": reason}))
 
-    def close(self, run: Run, ending: str) -> Results:
-        plan, text = self._plan, self.recorder.text
-        if not ending:
-            for clause, flag in plan.required_clauses.items():
-                self._require(clause, flag)
-        pairs = [(case, self.results[case.id]) for case in self._cases]
-        cases = [result for _, result in pairs]
-        checked, unchecked = summary.clause_results(plan, pairs)
-        reasons = Counter(case.reason for case in cases if case.status == "inconclusive")
-        if all(case.status == "skip" for case in cases):
-            reasons[f"every selected case was skipped: {cases[0].reason}"] = 1
-        return Results(
-            verdict=summary.verdict(cases, plan.settings.strict, not run.ended_early),
-            reason=text(ending, REASON) or next((why for why, _ in reasons.most_common(1)), ""),
-            run=run,
-            clauses=checked,
-            unchecked=unchecked,
-            options=summary.option_results(plan.catalogue, pairs, run.own_workers),
-            not_selected=[case.id for case in plan.left_out],
-            cases=cases,
-            exchanges=self.recorder.exchanges,
-        )
+
+def _why_inconclusive(results: list[CaseResult]) -> str:
+    """Return the commonest reason for an inconclusive case, or "" if there is none."""
+    if all(result.status == "skip" for result in results):
+        return f"every selected case was skipped: {results[0].reason}"
+    reasons = Counter(result.reason for result in results if result.status == "inconclusive")
+    return reasons.most_common(1)[0][0] if reasons else ""

@@ -1,101 +1,143 @@
-"""From the results of cases to those of clauses and options, and the verdict."""
+"""Sums the results of cases up: for each clause, for each option, and as the run's verdict."""
 
 from collections import Counter, defaultdict
 
 from ..cases.loader import Catalogue
+from ..cases.models import Clause
 from ..cases.overlay import horde_of, without
 from ..cases.steps import Aim, Case
 from ..endpoints import FRONT
 from ..plan import Plan
 from ..results import WORST_FIRST, CaseResult, ClauseResult, OptionResult, ShapeResult, Status, Verdict, fails, worst
 
-Pairs = list[tuple[Case, CaseResult]]
+Pair = tuple[Case, CaseResult]
 
-# How an effect was seen, the strongest first.
-_EVIDENCE = ("at the worker", "in the reply", "in an error")
+# Where an option's effect was seen, the strongest first.
+_AT_WORKER, _IN_REPLY, _IN_ERROR = _EVIDENCE = ("at the worker", "in the reply", "in an error")
 
 
-def clause_results(plan: Plan, pairs: Pairs) -> tuple[list[ClauseResult], list[ClauseResult]]:
-    """The clauses that had a selected case, and those that had none."""
-    by_clause: dict[str, Pairs] = defaultdict(list)
-    for pair in pairs:
-        by_clause[pair[0].clause].append(pair)
-    catalogue, text = plan.catalogue, plan.redact.own_text
-    missed = Counter(
-        case.clause for case in (*plan.left_out, *(c for c in plan.cases if c.generator and not plan.settings.examples))
-    )
+def verdict(results: list[CaseResult], strict: bool, finished: bool) -> Verdict:
+    if any(fails(result.status, strict) for result in results):
+        return "nonconformant"
+    all_judged_hold = worst(result.status for result in results) in ("pass", "warn")
+    return "conformant" if finished and all_judged_hold else "inconclusive"
+
+
+def clause_results(plan: Plan, pairs: list[Pair]) -> tuple[list[ClauseResult], list[ClauseResult]]:
+    """Return the results of the clauses that had a selected case, and of those that had none."""
+    by_clause: dict[str, list[Pair]] = defaultdict(list)
+    for case, result in pairs:
+        by_clause[case.clause].append((case, result))
+    left_out = Counter(case.clause for case in plan.left_out)
+    if not plan.settings.examples:
+        left_out.update(case.clause for case in plan.cases if case.generator)
+
     checked: list[ClauseResult] = []
     unchecked: list[ClauseResult] = []
-    for clause in catalogue.clauses.values():
-        own, suite = by_clause[clause.id], catalogue.suites.get(catalogue.suite_of[clause.id])
-        status = _worst(own)
-        absent = f"Not observable. {text(clause.unobservable)}" if clause.unobservable else "not selected"
-        shown = {case.shows or clause.shows for case, result in own if result.status != "skip"}
-        result = ClauseResult(
-            **{name: text(getattr(clause, name)) for name in ("id", "title", "rule", "source")},
-            status=status,
-            guarantee=clause.guarantee,
-            shows=(shown.pop() if len(shown) == 1 else clause.shows) or "",
-            reason=next((result.reason for _, result in own if result.status == status), absent),
-            suite=text(suite.title) if suite else "Your own clauses",
-            left_out=missed[clause.id],
-            partial=bool(missed[clause.id] or (suite and suite.name not in catalogue.whole_suites)),
-        )
-        (checked if own else unchecked).append(result)
+    for clause in plan.catalogue.clauses.values():
+        clause_result = _clause_result(plan, clause, by_clause[clause.id], left_out[clause.id])
+        if by_clause[clause.id]:
+            checked.append(clause_result)
+        else:
+            unchecked.append(clause_result)
     return checked, unchecked
 
 
-def option_results(catalogue: Catalogue, pairs: Pairs, own_workers: bool) -> list[OptionResult]:
-    """An option is accepted by the cases that send it alone, and honoured by those of the clause that says so."""
-    accepting: dict[str, Pairs] = defaultdict(list)
-    honouring: dict[str, Pairs] = defaultdict(list)
+def option_results(catalogue: Catalogue, pairs: list[Pair], own_workers: bool) -> list[OptionResult]:
+    """An option is shown accepted by the cases that send it alone, and honoured by the clause that `honours` it."""
+    accepting: dict[str, list[Pair]] = defaultdict(list)
+    honouring: dict[str, list[Pair]] = defaultdict(list)
     for case, result in pairs:
-        if name := _sole_option(case):
-            accepting[name].append((case, result))
-        for name in catalogue.clauses[case.clause].honours if case.shows in (None, "honoured") else ():
-            honouring[name].append((case, result))
+        if option := _sole_option(case):
+            accepting[option].append((case, result))
+        if case.shows in (None, "honoured"):
+            for option in catalogue.clauses[case.clause].honours:
+                honouring[option].append((case, result))
 
-    def in_shape(name: str, shape: str) -> ShapeResult:
-        accepted, honoured = (
-            [pair for pair in each[name] if pair[0].shape == shape] for each in (accepting, honouring)
-        )
-        judged = sorted((pair for pair in honoured if pair[1].status != "skip"), key=rank)
-        telling = [result.id for _, result in (judged or sorted(accepted, key=rank))]
-        evidence = _EVIDENCE[rank(judged[0])[1]] if judged else ""
-        return ShapeResult(
-            accepted=_worst(accepted), honoured=_worst(honoured), evidence=evidence, case="".join(telling[:1])
-        )
+    clause_of: dict[str, str] = {}
+    for clause in catalogue.clauses.values():
+        clause_of |= dict.fromkeys(clause.honours, clause.id)
+    for option in catalogue.vocabulary.declared:
+        clause_of.setdefault(option, catalogue.default.built_in.known_options)
 
-    def rank(pair: tuple[Case, CaseResult]) -> tuple[int, int]:
+    results = []
+    for option, clause_id in clause_of.items():
+        shapes = {
+            shape: _shape_result(shape, accepting[option], honouring[option], own_workers)
+            for shape in catalogue.default.shapes
+        }
+        accepted = _worst_status(accepting[option])
+        honoured = _worst_status(honouring[option])
+        results.append(OptionResult(name=option, accepted=accepted, honoured=honoured, clause=clause_id, shapes=shapes))
+    return results
+
+
+def _clause_result(plan: Plan, clause: Clause, pairs: list[Pair], left_out: int) -> ClauseResult:
+    catalogue, mask = plan.catalogue, plan.redact.own_text
+    suite = catalogue.suites.get(catalogue.suite_of[clause.id])
+    status = _worst_status(pairs)
+    if pairs:
+        reason = next(result.reason for _, result in pairs if result.status == status)
+    elif clause.unobservable:
+        reason = f"Not observable. {mask(clause.unobservable)}"
+    else:
+        reason = "not selected"
+    # If all the cases that were judged show less than the clause claims, the clause says so too.
+    shown = {case.shows or clause.shows for case, result in pairs if result.status != "skip"}
+    shows = shown.pop() if len(shown) == 1 else clause.shows
+    suite_ran_in_part = suite is not None and suite.name not in catalogue.whole_suites
+    return ClauseResult(
+        id=mask(clause.id),
+        title=mask(clause.title),
+        rule=mask(clause.rule),
+        source=mask(clause.source),
+        status=status,
+        guarantee=clause.guarantee,
+        shows=shows or "",
+        reason=reason,
+        suite=mask(suite.title) if suite else "Your own clauses",
+        left_out=left_out,
+        partial=left_out > 0 or suite_ran_in_part,
+    )
+
+
+def _shape_result(shape: str, accepting: list[Pair], honouring: list[Pair], own_workers: bool) -> ShapeResult:
+    """Return what was shown of one option in one shape, with the case that a report should link to."""
+    accepting = [(case, result) for case, result in accepting if case.shape == shape]
+    honouring = [(case, result) for case, result in honouring if case.shape == shape]
+    judged = [(case, result) for case, result in honouring if result.status != "skip"]
+
+    def worst_then_strongest(pair: Pair) -> tuple[int, int]:
         case, result = pair
-        return WORST_FIRST.index(result.status), 2 if not case.jobs else 0 if own_workers else 1
+        return WORST_FIRST.index(result.status), _EVIDENCE.index(_evidence(case, own_workers))
 
-    clause_of = {name: clause.id for clause in catalogue.clauses.values() for name in clause.honours}
-    return [
-        OptionResult(
-            name=name,
-            accepted=_worst(accepting[name]),
-            honoured=_worst(honouring[name]),
-            clause=clause_of.get(name, "options-accepted"),
-            shapes={shape: in_shape(name, shape) for shape in catalogue.default.shapes},
-        )
-        for name in dict.fromkeys([*clause_of, *catalogue.vocabulary.declared])
-    ]
+    linked_case = ""
+    evidence = ""
+    if judged or accepting:
+        case, result = min(judged or accepting, key=worst_then_strongest)
+        linked_case = result.id
+        evidence = _evidence(case, own_workers) if judged else ""
+    return ShapeResult(
+        accepted=_worst_status(accepting), honoured=_worst_status(honouring), evidence=evidence, case=linked_case
+    )
 
 
-def _worst(pairs: Pairs) -> Status:
+def _evidence(case: Case, own_workers: bool) -> str:
+    if not case.jobs:
+        return _IN_ERROR
+    return _AT_WORKER if own_workers else _IN_REPLY
+
+
+def _worst_status(pairs: list[Pair]) -> Status:
     return worst(result.status for _, result in pairs)
 
 
 def _sole_option(case: Case) -> str | None:
-    """The option whose acceptance the case checks, if it sends that and nothing else."""
-    match case.steps:
-        case [step] if step.aim is Aim.ACCEPTED and step.endpoint is FRONT and len(horde_of(step.body)) == 1:
-            return next(iter(horde_of(step.body))) if without(step.body or {}, "horde") == step.valid else None
-    return None
-
-
-def verdict(cases: list[CaseResult], strict: bool, finished: bool) -> Verdict:
-    if any(fails(case.status, strict) for case in cases):
-        return "nonconformant"
-    return "conformant" if finished and worst(case.status for case in cases) in ("pass", "warn") else "inconclusive"
+    """Return the option whose acceptance the case checks, if it sends that and nothing else."""
+    if len(case.steps) != 1:
+        return None
+    [step] = case.steps
+    options = list(horde_of(step.body))
+    if step.aim is not Aim.ACCEPTED or step.endpoint is not FRONT or len(options) != 1:
+        return None
+    return options[0] if without(step.body or {}, "horde") == step.valid else None

@@ -11,17 +11,18 @@ from typing import NamedTuple
 
 from ..cases.loader import Catalogue
 from ..cases.models import OptionalField
-from ..cases.overlay import Json, horde_of, overlay
+from ..cases.overlay import Json, horde_of
 from ..cases.steps import Aim, Case, Step
-from ..cases.values import fill
 from ..cases.vocabulary import fits
 from ..endpoints import FRONT
+from ..horde.guarded import GuardedClient
 from ..judge.exceptions import Inconclusive, Skip
 from ..judge.finding import Cause, Finding
 from ..judge.result import StepResult
 from ..observation import Observation
 from ..tasks import SingleFlight
-from .send import Sender
+from .rationing import Rationing
+from .target import Target
 
 
 class Extra(NamedTuple):
@@ -35,28 +36,33 @@ class Extra(NamedTuple):
 class Unsupported:
     """Learns which fields and options this front does not support, as cases meet them."""
 
-    def __init__(self, sender: Sender, catalogue: Catalogue) -> None:
-        self._guards = sender.guards[FRONT]
-        self._rationing = sender.rationing
-        self._target = sender.target
+    def __init__(self, front: GuardedClient, rationing: Rationing, target: Target, catalogue: Catalogue) -> None:
+        self._front = front
+        self._rationing = rationing
+        self._target = target
         self._catalogue = catalogue
         self._refusals = SingleFlight[Observation | None]()
         self._unsupported_fields: set[str] = set()
         self._refused_options: set[str] = set()
 
-    async def skip_if_ignored(self, case: Case, step: Step) -> None:
-        """Raise Skip if the step has a field that this front does not read."""
+    async def skip_if_field_is_ignored(self, case: Case, step: Step) -> None:
+        """Raise Skip if the step has a field that this front does not read: it takes even a misuse of it."""
+        if step.endpoint is not FRONT:
+            return
         for name, field in self._optional_fields(case, step):
-            if field.misuse and step.endpoint is FRONT and await self._guards.takes(self._request(field.misuse)):
+            if field.misuse and await self._front.gets_past_validation(self._target.request_with(field.misuse)):
                 self._unsupported_fields.add(name)
                 raise Skip(f"this front ignores the request field `{name}`")
 
-    async def reconsider(self, case: Case, step: Step, judged: StepResult) -> StepResult:
-        """`judged`, or a skip if the front refuses one of the step's extras by itself."""
-        was_refused = _valid_request_was_refused(step, judged)
-        if step.endpoint is not FRONT or not (was_refused or judged.finding.cause is Cause.NO_GUARD):
-            return judged
-        extras = [Extra(name, self._request(field.use), False) for name, field in self._optional_fields(case, step)]
+    async def skip_if_extra_is_refused(self, case: Case, step: Step, result: StepResult) -> StepResult:
+        """Return a skip if the front refuses one of the step's extras by itself, and otherwise `result`."""
+        was_refused = _valid_request_was_refused(step, result)
+        if step.endpoint is not FRONT or not (was_refused or result.finding.cause is Cause.NO_GUARD):
+            return result
+        extras = [
+            Extra(name, self._target.request_with(field.use), is_option=False)
+            for name, field in self._optional_fields(case, step)
+        ]
         if was_refused:
             extras += self._other_options(case, step)
         for extra in extras:
@@ -64,8 +70,8 @@ class Unsupported:
                 names = self._refused_options if extra.is_option else self._unsupported_fields
                 names.add(extra.name)
                 finding = Finding("skip", f"this front refuses even a plain request with `{extra.name}`")
-                return replace(judged, finding=finding, controls=[refusal])
-        return judged
+                return replace(result, finding=finding, controls=(refusal,))
+        return result
 
     def notes(self) -> Iterator[str]:
         if fields := _listed(self._unsupported_fields):
@@ -73,18 +79,18 @@ class Unsupported:
         if options := _listed(self._refused_options):
             yield (
                 f"This front refuses a value of {options} that AI Horde takes, so some cases of the guarantees skip. "
-                "The clause options-accepted judges that."
+                f"The clause {self._catalogue.default.built_in.known_options} judges that."
             )
 
     async def _refusal_of(self, extra: Extra, was_refused: bool) -> Observation | None:
         key = json.dumps(extra.request), was_refused
         try:
-            return await self._refusals(key, lambda: self._guards.refusal_of(extra.request, was_refused))
+            return await self._refusals.run(key, lambda: self._front.refusal_of(extra.request, was_refused))
         except Inconclusive:
             return None
 
     def _optional_fields(self, case: Case, step: Step) -> Iterator[tuple[str, OptionalField]]:
-        """The step's fields that its clause's suite does not require of a front."""
+        """Yield the step's fields that its clause's suite does not require of a front."""
         suite = self._catalogue.suites.get(self._catalogue.suite_of[case.clause])
         if suite is None or case.is_literal:
             return
@@ -92,12 +98,10 @@ class Unsupported:
             if any(body and body.get(name) for body in (step.body, *step.controls)):
                 yield name, field
 
-    def _request(self, addition: Json) -> Json:
-        return dict(fill(overlay(self._catalogue.default.request, addition), self._target.value))
-
     def _other_options(self, case: Case, step: Step) -> Iterator[Extra]:
-        """The valid options in the controls of a guarantee's case. Its first case is never skipped for one."""
-        clause, offered = self._catalogue.clauses[case.clause], self._catalogue.vocabulary.offered
+        """Yield the valid options in the controls of a guarantee's case. Its first case is never skipped for one."""
+        clause = self._catalogue.clauses[case.clause]
+        offered = self._catalogue.vocabulary.offered
         is_guarantees_refusal = clause.guarantee and step.aim is Aim.REFUSED
         if not is_guarantees_refusal or case.is_literal or self._rationing.is_first(case):
             return
@@ -107,13 +111,13 @@ class Unsupported:
                     yield Extra(f"horde.{name}", self._target.base | {"horde": {name: value}}, is_option=True)
 
 
-def _valid_request_was_refused(step: Step, judged: StepResult) -> bool:
-    if judged.holds:
+def _valid_request_was_refused(step: Step, result: StepResult) -> bool:
+    if result.holds:
         return False
-    valid = [*judged.controls]
-    if judged.seen and step.aim is not Aim.REFUSED:
-        valid.append(judged.seen)
-    return any(each.is_refused_by_front for each in valid)
+    valid = list(result.controls)
+    if result.observation and step.aim is not Aim.REFUSED:
+        valid.append(result.observation)
+    return any(answer.is_refused_by_front for answer in valid)
 
 
 def _listed(names: set[str]) -> str:

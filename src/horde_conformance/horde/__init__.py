@@ -1,1 +1,1 @@
-"""Talking to a Horde: what a request costs, what an answer means, and how to make no job."""
+"""Talking to a Horde: the client, its job budget, and the job guards. Nothing here knows of workers."""

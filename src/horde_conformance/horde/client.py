@@ -1,187 +1,217 @@
-"""The one client for cases. Every request passes its pace, its job budget and its repeats."""
+"""The client that sends every case and control: within the limits and the budget, and again after passing trouble."""
 
 import asyncio
-from collections.abc import Callable, Container, Hashable
-from contextlib import AsyncExitStack, nullcontext, suppress
-from enum import Enum, auto
-from urllib.parse import quote
+from collections.abc import Container, Hashable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 
-from .. import codes
-from ..calls import Call, address
-from ..cases.paths import value_at
+from ..calls import NO_PLAN, Call, PollPlan
 from ..config.settings import Settings
-from ..endpoints import NATIVE
-from ..judge.body import job_id
+from ..history import Answered, History, Sent
 from ..judge.classify import classify, is_throttled
 from ..judge.exceptions import AbortRun, BudgetSpent
-from ..net.messages import Response
-from ..net.throttle import Backoff, Pacer, now, retry_after
+from ..net.throttle import now
 from ..net.transport import Transport
-from ..observation import Job, Observation, Outcome, Transcript
-from ..tasks import SingleFlight, detached
-from ..workers.crew import Crew
-from ..workers.ticket import ANYONE, Orders
+from ..observation import JobCreated, Observation, Outcome, Transcript
+from ..tasks import SingleFlight
+from . import retries
+from .addressing import address
 from .budget import Budget
+from .limits import Limits, Purpose
+from .native_jobs import NativeJobs, cancellation, job_id_in
+from .watch import Watch, Watcher
 
 TIMEOUT = 30
-JOB_TIMEOUT, STREAM_TIMEOUT = 330, 630  # A front waits 300 s for a worker, and 600 s in a stream.
-TRIES, THROTTLED_TRIES = 3, 5
-MAX_WAIT = 60  # Seconds, over all the repeats of one request.
-
-
-class Purpose(Enum):
-    """How far a conforming front takes the request."""
-
-    FRONT = auto()  # It answers by itself, so there is no need to pace.
-    BACKEND = auto()
-    JOB = auto()
-    BURST = auto()  # One of several at once, outside the pace and the concurrency.
+JOB_TIMEOUT = 330  # A front waits 300 s for a worker,
+STREAM_TIMEOUT = 630  # and 600 s in a stream.
+SHARED = "shared"  # A `share` under which equal calls are sent once in the whole run.
 
 
 class Client:
+    """Sends calls, and appends to the history each one that could become a job."""
+
     def __init__(self, settings: Settings, transport: Transport, max_jobs: int) -> None:
         self.settings = settings
         self.transport = transport
-        self.budget = Budget(max_jobs)
-        self.crew: Crew | None = None
-        self.listeners: list[Callable[[Observation], None]] = []
+        self.history = History()
+        self.budget = Budget(max_jobs, self.history)
+        self.native_jobs = NativeJobs()
+        self.watcher = Watcher()
         self.requests = 0
-        self.repeated = 0  # Requests that met trouble and were answered on a later try.
-        self.open_jobs: set[str] = set()  # Native jobs that are not cancelled yet.
-        self._closing = False
-        self._open: list[Transcript] = []
-        self._known_jobs: set[str] = set()
-        self._slots = asyncio.Semaphore(settings.concurrency)
-        self._pace = Pacer(1 / settings.rate if settings.rate else 0)
-        self._backoff = Backoff()
-        self._shared = SingleFlight[Observation](lasting=lambda seen: not seen.is_trouble)
-        self._submissions: set[asyncio.Task[Response]] = set()
+        self.recovered_requests = 0  # They met trouble, and a repeat was answered.
+        self._limits = Limits(settings)
+        self._shared = SingleFlight[Observation](_is_reusable)
+        self._unanswered: list[Transcript] = []
+        self._is_closing = False
 
     async def send(
         self,
         call: Call,
         purpose: Purpose,
         share: Hashable = None,
-        orders: Orders = ANYONE,
-        foreseen: Container[int] = (),
+        plan: PollPlan = NO_PLAN,
+        expected_statuses: Container[int] = (),
     ) -> Observation:
-        """Equal calls with an equal `share` are sent once a run. An answer of a `foreseen` status is no trouble."""
+        """Send `call`, and return the last try's observation.
+
+        Equal calls with an equal `share` are sent once in a run, and get the same observation. An answer with one of
+        the `expected_statuses` is never repeated. Raises BudgetSpent, and AbortRun if the target keeps throttling.
+        """
+
+        async def send_with_repeats() -> Observation:
+            full_plan = replace(plan, expects_job=True) if purpose is Purpose.JOB else plan
+            return await self._send_with_repeats(call, purpose, full_plan, expected_statuses)
+
         if share is None:
-            return await self._with_repeats(call, purpose, orders, foreseen)
-        return await self._shared((call, share, orders), lambda: self._with_repeats(call, purpose, orders, foreseen))
+            return await send_with_repeats()
+        return await self._shared.run((call, share, plan), send_with_repeats)
 
-    async def _with_repeats(
-        self, call: Call, purpose: Purpose, orders: Orders, foreseen: Container[int]
-    ) -> Observation:
-        tries: list[Observation] = []
-        waited = 0.0
-        while True:
-            try:
-                tries.append(seen := await self._try(call, purpose, orders))
-            except BudgetSpent:
-                if not tries:
-                    raise
-                return tries[-1]
-            if (seen.status and seen.status in foreseen) or not self._deserves_repeat(seen):
-                self._backoff.answered()
-                break
-            throttled = is_throttled(seen)
-            delay = max(retry_after(seen.transcript.response_headers), 0.25 * 2.0 ** (len(tries) - 1 + throttled))
-            going_on = len(tries) < (THROTTLED_TRIES if throttled else TRIES) and (waited := waited + delay) <= MAX_WAIT
-            if throttled and not (self._backoff.throttled(delay, seen.transcript.sent_at) and going_on):
-                wait = seen.transcript.response_headers.get("retry-after")
-                raise AbortRun(f"gave up retrying: {seen.problem}{f'; Retry-After: {wait}' if wait else ''}", seen)
-            if not going_on:
-                break
-            await asyncio.sleep(delay)
-        seen.earlier = tuple(each.transcript for each in tries[:-1] if not is_throttled(each))
-        self.repeated += bool(seen.earlier) and not seen.is_trouble
-        return seen
+    async def cancel_job_of(self, observation: Observation) -> None:
+        """Cancel the native job that this answer names, if it names one."""
+        job_id = job_id_in(observation)
+        if job_id in self.native_jobs.uncancelled:
+            await self._cancel(job_id)
 
-    def _deserves_repeat(self, seen: Observation) -> bool:
-        if seen.job is Job.YES or seen.bad_json or seen.transcript.response_headers.get("x-should-retry") == "false":
-            return False
-        passing = seen.status == 429 or (seen.status or 0) > 500 or (seen.status is None and not seen.cut_off)
-        return seen.outcome is Outcome.CRASHED or (seen.outcome is Outcome.UNCLEAR and passing)
-
-    async def _try(self, call: Call, purpose: Purpose, orders: Orders) -> Observation:
-        paced = call.may_create_job and (purpose in (Purpose.BACKEND, Purpose.JOB) or call.endpoint.is_backend)
-        streamed = bool(call.body and call.body.get("stream"))
-        timeout = self.settings.timeout or (
-            (STREAM_TIMEOUT if streamed else JOB_TIMEOUT) if purpose is Purpose.JOB else TIMEOUT
-        )
-        job, ticket = Job.NO, None
-        async with AsyncExitStack() as stack:
-            async with self._pace.turn() if paced and self._pace.gap else nullcontext(), self._backoff.turn():
-                if purpose is not Purpose.BURST:
-                    await stack.enter_async_context(self._slots)
-                if self._closing and call.method != "DELETE":
-                    raise asyncio.CancelledError
-                if call.may_create_job:
-                    await self.budget.hold()
-                    stack.callback(lambda: self.budget.settle(job))
-                if self.crew and call.may_create_job:
-                    ticket = await stack.enter_async_context(self.crew.boarding(call, orders))
-                    call = ticket.call
-            request, transcript = address(call, self.settings)
-            self.requests, job = self.requests + 1, Job.PERHAPS
-            transcript.sent_at = now()
-            self._open.append(transcript)
-            stack.callback(self._open.remove, transcript)
-            sending = self.transport.send(request, timeout, ticket.opened if ticket else None)
-            if call.may_create_job and call.endpoint.is_backend:
-                sending = self._submit(detached(sending))
-            response = await (
-                self.crew.attend(ticket, sending, purpose is Purpose.JOB) if self.crew and ticket else sending
-            )
-            seen = classify(call, response, transcript)
-            if self.crew and ticket:
-                await self.crew.complete(ticket, seen)
-            if (native := native_job(seen)) in self._known_jobs:
-                seen.job = Job.NO  # A replay.
-            self._known_jobs.update(filter(None, [native]))
-            job = seen.job
-        if not paced and call.may_create_job and (job is Job.YES or seen.code in codes.BACKEND):
-            self._pace.charge()
-        for listener in self.listeners:
-            listener(seen)
-        return seen
-
-    async def _submit(self, task: asyncio.Task[Response]) -> Response:
-        """An interrupt must not lose the id of a native job, which has to be cancelled."""
-
-        def note(done: asyncio.Task[Response]) -> None:
-            self._submissions.discard(done)
-            if not done.cancelled() and not done.exception():
-                self.open_jobs.update(filter(None, [job_id(done.result())]))
-
-        self._submissions.add(task)
-        task.add_done_callback(note)
-        return await asyncio.shield(task)
-
-    def oldest_open(self) -> Transcript | None:
-        for transcript in self._open:
-            transcript.summary = transcript.summary or "no answer had come when the run ended"
-            return transcript
-        return None
-
-    async def cancel_job(self, job: str) -> None:
-        if job in self.open_jobs:
-            path = f"/v2/generate/chat/status/{quote(job, safe='', errors='replace')}"
-            seen = await self.send(Call(NATIVE, "DELETE", path), Purpose.BURST)
-            if seen.outcome is Outcome.SERVED or seen.status == 404:
-                self.open_jobs.discard(job)
+    def oldest_unanswered(self) -> Transcript | None:
+        if not self._unanswered:
+            return None
+        return replace(self._unanswered[0], summary="no answer had come when the run ended")
 
     async def close(self, seconds: float) -> None:
-        """Hang up, and send nothing more but to cancel the native jobs that remain."""
-        self._closing = True
+        """Hang up, and send nothing more except to cancel the native jobs that remain."""
+        self._is_closing = True
         self._shared.cancel()
         with suppress(TimeoutError, AbortRun):
             async with asyncio.timeout(seconds):
-                await asyncio.gather(*self._submissions, return_exceptions=True)
-                await asyncio.gather(*map(self.cancel_job, sorted(self.open_jobs)))
+                await self.native_jobs.wait_for_submissions()
+                await asyncio.gather(*(self._cancel(job_id) for job_id in sorted(self.native_jobs.uncancelled)))
+
+    async def _cancel(self, job_id: str) -> None:
+        answer = await self.send(cancellation(job_id), Purpose.URGENT)
+        if answer.outcome is Outcome.SERVED or answer.status == 404:
+            self.native_jobs.uncancelled.discard(job_id)
+
+    async def _send_with_repeats(
+        self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int]
+    ) -> Observation:
+        tries = [await self._send_once(call, purpose, plan)]
+        waited = 0.0
+        while self._needs_repeat(tries[-1], expected_statuses):
+            delay = retries.delay_before_repeat(tries[-1], len(tries))
+            waited += delay
+            may_repeat = len(tries) < retries.allowed_tries(tries[-1]) and waited <= retries.MAX_WAIT
+            if is_throttled(tries[-1]):
+                self._slow_down(tries[-1], delay, may_repeat)
+            if not may_repeat:
+                break
+            await asyncio.sleep(delay)
+            try:
+                tries.append(await self._send_once(call, purpose, plan))
+            except BudgetSpent:
+                return tries[-1]
+        return self._with_failed_tries(tries)
+
+    def _needs_repeat(self, observation: Observation, expected_statuses: Container[int]) -> bool:
+        is_expected = observation.status is not None and observation.status in expected_statuses
+        if not is_expected and retries.deserves_repeat(observation):
+            return True
+        self._limits.backoff.answered()
+        return False
+
+    def _slow_down(self, throttled: Observation, delay: float, may_repeat: bool) -> None:
+        """Hold all requests back, or end the run if waiting has not helped."""
+        backoff = self._limits.backoff
+        backoff.throttled(delay, throttled.transcript.sent_at)
+        if may_repeat and not backoff.is_exhausted:
+            return
+        reason = f"gave up retrying: {throttled.problem}"
+        if wait := throttled.transcript.response_headers.get("retry-after"):
+            reason += f"; Retry-After: {wait}"
+        raise AbortRun(reason, throttled)
+
+    def _with_failed_tries(self, tries: list[Observation]) -> Observation:
+        """Return the last try, with those before it. Being throttled is no failure."""
+        *earlier, last = tries
+        failed = tuple(observation.transcript for observation in earlier if not is_throttled(observation))
+        if not failed:
+            return last
+        if not last.is_trouble:
+            self.recovered_requests += 1
+        return replace(last, failed_tries=failed)
+
+    async def _send_once(self, call: Call, purpose: Purpose, plan: PollPlan) -> Observation:
+        async with AsyncExitStack() as until_answered:
+            watch = Watch(call, token="")
+            async with self._limits.turn(call, purpose, until_answered):
+                if call.may_create_job:
+                    await self._wait_for_budget(purpose)
+                    watch = await until_answered.enter_async_context(self.watcher.watch(call, plan))
+            if self._is_closing and call.method != "DELETE":
+                raise asyncio.CancelledError
+            if not call.may_create_job:
+                return await self._exchange(watch, purpose)
+            self.budget.check_room()  # A hidden job may have come to light while it waited.
+            observation = await watch.complete(await self._exchange_and_record(watch, purpose))
+        self._limits.charge_if_unpaced(call, purpose, observation)
+        return observation
+
+    async def _wait_for_budget(self, purpose: Purpose) -> None:
+        if purpose is Purpose.URGENT:
+            return  # It must not wait for open requests, since one of them is waiting for it.
+        await self.watcher.look_for_hidden_jobs(self.budget.left)
+        await self.budget.wait_for_room()
+
+    async def _exchange_and_record(self, watch: Watch, purpose: Purpose) -> Observation:
+        self.history.append(Sent(watch.token))
+        try:
+            observation = await self._exchange(watch, purpose)
+        except BaseException:  # The run is ending, and nobody knows what became of the request.
+            self.history.append(Answered(watch.token, watch.call.endpoint, Outcome.UNCLEAR, JobCreated.PERHAPS))
+            raise
+        finally:
+            self.budget.wake_waiters()
+        observation = watch.read_answer(self.native_jobs.recognise_replay(observation))
+        self.history.append(_answered(watch, observation))
+        return observation
+
+    async def _exchange(self, watch: Watch, purpose: Purpose) -> Observation:
+        """Put the request on the wire, and classify what comes back."""
+        call = watch.call
+        request, transcript = address(call, self.settings)
+        sending = self.transport.send(request, self._timeout(call, purpose), watch.on_headers)
+        if call.may_create_job and call.endpoint.is_backend:
+            sending = self.native_jobs.submit(sending)
+        self.requests += 1
+        self._unanswered.append(transcript)
+        try:
+            response = await watch.wait_for(sending)
+        finally:
+            self._unanswered.remove(transcript)
+        return classify(call, response, transcript)
+
+    def _timeout(self, call: Call, purpose: Purpose) -> float:
+        if self.settings.timeout:
+            return self.settings.timeout
+        if purpose is not Purpose.JOB:
+            return TIMEOUT
+        is_streamed = call.body is not None and call.body.get("stream")
+        return STREAM_TIMEOUT if is_streamed else JOB_TIMEOUT
 
 
-def native_job(seen: Observation) -> str | None:
-    submitted = seen.endpoint.is_backend and seen.transcript.method == "POST" and seen.outcome is Outcome.SERVED
-    return job if submitted and isinstance(job := value_at(seen.document, "reply.id"), str) else None
+def _is_reusable(observation: Observation) -> bool:
+    return not (observation.is_trouble or observation.doubt)
+
+
+def _answered(watch: Watch, observation: Observation) -> Answered:
+    may_be_evidence = watch.keeps_observation or observation.job_created is JobCreated.YES
+    return Answered(
+        token=watch.token,
+        endpoint=observation.endpoint,
+        outcome=observation.outcome,
+        job_created=observation.job_created,
+        status=observation.status,
+        code=observation.code,
+        sent_at=observation.transcript.sent_at,
+        answered_at=now(),
+        observation=observation if may_be_evidence else None,
+    )

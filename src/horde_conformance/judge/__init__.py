@@ -1,1 +1,1 @@
-"""Judging: pure functions from an observation to a finding."""
+"""All judging. These are pure functions of answers and of the history; nothing here sends a request."""

@@ -1,215 +1,247 @@
-"""Decides what one observation shows about one step, and which control that still needs."""
+"""Decides what one observation shows about one step, and which control must hold for that to count."""
 
 from dataclasses import replace
 
 from .. import codes
-from ..cases.steps import Aim, Expected, Step
-from ..observation import Job, Observation, Outcome
-from ..results import Difference, Status
-from . import contract
+from ..cases.steps import Aim, Step
+from ..observation import JobCreated, Observation, Outcome
+from .compare import differences, hold_against_checks, hold_against_upstream, outcome_in_words
 from .finding import Cause, Control, Finding
-from .match import Mismatch, describe, mismatches
+from .match import describe, mismatches
 
-_POOR = "needs a funded key: the account has too few kudos for this request"
-_NOBODY_WAIT = "30"  # The Retry-After of a fail_fast refusal when nobody is eligible; any other is a long queue.
-
-
-def assess(step: Step, seen: Observation, own_workers: bool = False) -> Finding:
-    if step.names("code", seen.code) or step.names("status", seen.status):
-        seen = _as_foreseen(step, seen)
-    finding = _trouble(step, seen) or _circumstance(step, seen, own_workers) or _BY_AIM[step.aim](step, seen)
-    if finding.status == "pass" and seen.earlier:
-        tries = f"{len(seen.earlier)} of {len(seen.earlier) + 1} tries"
-        finding = replace(finding, status="warn", reason=f"{tries} met trouble, and a repeat was answered rightly")
-        return replace(finding, expected="an answer on the first try", actual=seen.earlier[0].summary)
-    return finding if finding.expected else replace(finding, expected=describe(step.expect))
+_TOO_POOR = "needs a funded key: the account has too few kudos for this request"
+_WAIT_WHEN_NOBODY_IS_ELIGIBLE = "30"  # The Retry-After of that fail_fast refusal. Any other value means a long queue.
 
 
-def conclude(finding: Finding, controls: list[Observation]) -> Finding:
-    """`finding`, if the controls that it asked for hold."""
-    accepting = finding.control in (Control.BASE, Control.ACCEPTED)
-    for control in controls:
-        if not (control.is_accepted if accepting else control.outcome is Outcome.SERVED):
-            if control.code == codes.TOO_POOR:
-                return Finding("skip", _POOR)
-            reason = (
-                f"its control was not {'accepted' if accepting else 'served'}: {control.problem or control.summary}"
-            )
-            cause = Cause.NO_WORKER if control.outcome is Outcome.UNSERVED else None
-            return Finding("inconclusive", reason, cause, expected=finding.expected)
+def assess(step: Step, observation: Observation) -> Finding:
+    """Return the finding. Trouble on the way and obstacles at the backend come first; then the step's own rule."""
+    observation = _accept_expected_trouble(step, observation)
+    finding = _trouble(step, observation)
+    if finding is None:
+        finding = _obstacle(step, observation)
+    if finding is None:
+        finding = _RULES[step.aim](step, observation)
+
+    if finding.status == "pass" and observation.failed_tries:
+        return _passed_only_on_a_repeat(finding, observation)
+    if not finding.expected:
+        return replace(finding, expected=describe(step.expect))
     return finding
 
 
-def _as_foreseen(step: Step, seen: Observation) -> Observation:
-    """An answer that would be trouble elsewhere is judged like any other by a step that names its status or code."""
-    if not seen.is_trouble:
-        return seen
-    if seen.code in codes.WORKER_TROUBLE:
-        return replace(seen, outcome=Outcome.UNSERVED) if step.names("code", seen.code) else seen
-    if (seen.status or 0) >= 400:  # That no worker takes a job is not shown by just any 503.
-        return seen if step.aim is Aim.UNSERVED else replace(seen, outcome=Outcome.REFUSED)
-    return (
-        replace(seen, outcome=Outcome.SERVED) if step.aim is Aim.ANSWERED and not step.expect.below("reply") else seen
+def conclude(finding: Finding, controls: list[Observation]) -> Finding:
+    """Return `finding` if the controls that it asked for hold. Otherwise the step shows nothing."""
+    must_be_served = finding.control not in (Control.BASE, Control.ACCEPTED)
+    for control in controls:
+        holds = control.outcome is Outcome.SERVED if must_be_served else control.is_accepted
+        if holds:
+            continue
+        if control.code == codes.TOO_POOR:
+            return Finding("skip", _TOO_POOR)
+        wanted = "served" if must_be_served else "accepted"
+        reason = f"its control was not {wanted}: {control.problem or control.summary}"
+        cause = Cause.NO_WORKER if control.outcome is Outcome.UNSERVED else None
+        return Finding("inconclusive", reason, cause, expected=finding.expected)
+    return finding
+
+
+def got_through(step: Step, finding: Finding, observation: Observation) -> bool:
+    """Return whether a request that should have been refused got past the front, so that its like may cost jobs."""
+    if step.aim is not Aim.REFUSED:
+        return False
+    reached_backend = observation.code in codes.BACKEND and not step.is_for_backend
+    return reached_backend or finding.cause is Cause.NOT_REFUSED
+
+
+def _passed_only_on_a_repeat(finding: Finding, observation: Observation) -> Finding:
+    failed = len(observation.failed_tries)
+    return replace(
+        finding,
+        status="warn",
+        reason=f"{failed} of {failed + 1} tries met trouble, and a repeat was answered rightly",
+        expected="an answer on the first try",
+        actual=observation.failed_tries[0].summary,
     )
 
 
-def _trouble(step: Step, seen: Observation) -> Finding | None:
-    """The finding, if the answer is no answer to the request."""
-    if seen.bad_json and (seen.status or 0) >= 500:
-        return Finding("warn", f"a malformed body drew a {seen.status}", control=Control.BASE)
-    about_validation = not step.aim.takes_job and step.aim is not Aim.ANSWERED
-    if seen.outcome is Outcome.UNCLEAR and not (about_validation and seen.passed_validation):
-        return Finding("inconclusive", seen.problem)
-    if seen.outcome is not Outcome.CRASHED:
-        return None
-    if not seen.earlier:
-        return Finding("inconclusive", f"the request could not be repeated after trouble ({seen.summary})")
-    reason = "the front answered 500" if seen.status else "the front dropped the connection"
-    actual = f"{seen.summary}, on {len(seen.earlier) + 1} tries"
+def _accept_expected_trouble(step: Step, observation: Observation) -> Observation:
+    """Treat an answer such as a 429 as an ordinary one if the step names its status or its code."""
+    names_the_code = step.names("code", observation.code)
+    is_expected = names_the_code or step.names("status", observation.status)
+    if not (observation.is_trouble and is_expected):
+        return observation
+    if observation.code in codes.WORKER_TROUBLE:
+        return replace(observation, outcome=Outcome.UNSERVED) if names_the_code else observation
+    if observation.status is not None and observation.status >= 400:
+        if step.aim is Aim.UNSERVED:
+            return observation  # Just any 503 does not show that no worker takes the job.
+        return replace(observation, outcome=Outcome.REFUSED)
+    any_body_will_do = step.aim is Aim.ANSWERED and not step.expect.below("reply")
+    return replace(observation, outcome=Outcome.SERVED) if any_body_will_do else observation
+
+
+def _trouble(step: Step, observation: Observation) -> Finding | None:
+    """Return the finding for a timeout, a gateway's error or a crash. Return None for a real answer."""
+    if observation.sent_bad_json:
+        return Finding("warn", f"a malformed body drew a {observation.status}", control=Control.BASE)
+    if observation.outcome is Outcome.UNCLEAR:
+        is_about_validation = step.aim in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY)
+        if is_about_validation and observation.passed_validation:
+            return None  # What went wrong afterwards does not matter to this step.
+        return Finding("inconclusive", observation.problem)
+    if observation.outcome is Outcome.CRASHED:
+        return _crash(step, observation)
+    return None
+
+
+def _crash(step: Step, observation: Observation) -> Finding:
+    """A 500 or a lost connection is the front's fault only if it repeats."""
+    if not observation.failed_tries:
+        return Finding("inconclusive", f"the request could not be repeated after trouble ({observation.summary})")
+    reason = "the front answered 500" if observation.status else "the front dropped the connection"
+    actual = f"{observation.summary}, on {len(observation.failed_tries) + 1} tries"
     rule_is_silent = step.aim is Aim.ANY
     return Finding("warn" if rule_is_silent else "fail", reason, Cause.CRASH, Control.ACCEPTED, actual=actual)
 
 
-def _circumstance(step: Step, seen: Observation, own_workers: bool) -> Finding | None:
-    """The finding, if the account, the pool or the queue kept the answer from showing the rule."""
-    hindered = step.is_for_backend and step.aim is not Aim.ACCEPTED and not step.names("code", seen.code)
-    if hindered and seen.code == codes.TOO_POOR:
-        return Finding("skip", _POOR)
-    if hindered and seen.code == codes.FEATURE_GAP and step.shaped and not own_workers:
-        return Finding("skip", "no worker of the model takes a request of this shape")
-    gone = seen.code == codes.UNKNOWN_MODEL or (seen.code == codes.NO_WORKER and step.aim in (Aim.ACCEPTED, Aim.ANY))
-    if gone and seen.job is Job.NO and not (step.about_model or seen.guarded):
-        return Finding("inconclusive", f"the model has left the backend ({seen.summary})")
-    wait = seen.document["headers"].get("retry-after", _NOBODY_WAIT)
-    if step.aim.takes_job and seen.code == codes.QUEUE and wait != _NOBODY_WAIT:
-        return Finding("inconclusive", f"the queue is too long for fail_fast ({seen.summary})")
-    if step.given and all(_differences(each, seen) for each in step.given):
-        unserved = seen.outcome is Outcome.UNSERVED and seen.status == 503 and step.aim is Aim.SERVED
-        return _no_worker(seen) if unserved else Finding("skip", step.otherwise)
-    if step.expect.below("worker") and seen.outcome is Outcome.SERVED and "worker" not in seen.document:
+def _obstacle(step: Step, observation: Observation) -> Finding | None:
+    """Return the finding if the account, the pool or the queue kept the answer from showing the rule."""
+    if _was_stopped_short(step, observation):
+        if observation.code == codes.TOO_POOR:
+            return Finding("skip", _TOO_POOR)
+        # Our own workers take every shape, so with them a gap in features is the front's doing.
+        if observation.code == codes.FEATURE_GAP and step.shaped and not observation.was_watched:
+            return Finding("skip", "no worker of the model takes a request of this shape")
+    if _model_has_left(step, observation):
+        return Finding("inconclusive", f"the model has left the backend ({observation.summary})")
+    if step.aim.takes_job and _queue_is_long(observation):
+        return Finding("inconclusive", f"the queue is too long for fail_fast ({observation.summary})")
+    if step.given and all(differences(premise, observation) for premise in step.given):
+        nobody_came = observation.outcome is Outcome.UNSERVED and observation.status == 503
+        if nobody_came and step.aim is Aim.SERVED:
+            return _no_worker(observation)
+        return Finding("skip", step.otherwise)
+    worker_is_unknown = observation.outcome is Outcome.SERVED and "worker" not in observation.document
+    if worker_is_unknown and step.expect.below("worker"):
+        if observation.was_watched:
+            return Finding("inconclusive", "the request was served, although none of our workers was handed it")
         return Finding("inconclusive", "the reply names no listed worker in x_horde.worker_id")
     return None
 
 
-def _refused(step: Step, seen: Observation) -> Finding:
-    """A request that got through is a failure on its own. Anything else counts only if the controls hold."""
-    if seen.outcome is Outcome.HIDDEN_ERROR:
-        return _failure(Cause.HIDDEN_ERROR, seen)
-    unmet = list(mismatches(step.expect.checks, seen.document))
-    foreseen = step.names("code", seen.later) or step.names("code", seen.code)
-    if seen.outcome is Outcome.UNSERVED:  # A known name without a worker is refused, too.
-        through = not (seen.job is not Job.YES and (foreseen or step.about_model))
-    elif seen.outcome is Outcome.REFUSED:  # A step that states only a status has no quarrel with a later error.
-        through = not foreseen and (seen.guarded or bool(seen.later and (step.expect.outcome or unmet)))
-    else:
-        through = True
-    if not through:
-        return _held(step, seen, unmet, Control.ACCEPTED)
-    unsure = seen.outcome is Outcome.UNSERVED and seen.job is not Job.YES  # A front may say that of any request.
-    return _failure(Cause.NOT_REFUSED, seen, Control.BASE if unsure else Control.NONE)
+def _was_stopped_short(step: Step, observation: Observation) -> bool:
+    """Return whether the step needs a certain answer from the backend, and this answer's code is not that one."""
+    needs_more_than_acceptance = step.is_for_backend and step.aim is not Aim.ACCEPTED
+    return needs_more_than_acceptance and not step.names("code", observation.code)
 
 
-def _accepted(step: Step, seen: Observation) -> Finding:
-    if seen.passed_validation and not (step.capped and seen.later == codes.TOO_LONG):
-        return _held(step, seen, [], Control.BASE)
-    return _failure(Cause.WRONGLY_REFUSED, seen, Control.ACCEPTED)
+def _model_has_left(step: Step, observation: Observation) -> bool:
+    if step.about_model or observation.halted_by_guard or observation.job_created is not JobCreated.NO:
+        return False
+    if observation.code == codes.NO_WORKER:
+        return step.aim in (Aim.ACCEPTED, Aim.ANY)
+    return observation.code == codes.UNKNOWN_MODEL
 
 
-def _any(step: Step, seen: Observation) -> Finding:
-    return _held(step, seen, [], Control.BASE)
+def _queue_is_long(observation: Observation) -> bool:
+    wait = observation.transcript.response_headers.get("retry-after", _WAIT_WHEN_NOBODY_IS_ELIGIBLE)
+    return observation.code == codes.QUEUE and wait != _WAIT_WHEN_NOBODY_IS_ELIGIBLE
 
 
-def _served(step: Step, seen: Observation) -> Finding:
-    answered = seen.status == step.expect.stated("status") and seen.outcome is not Outcome.HIDDEN_ERROR
-    if seen.outcome is Outcome.MALFORMED:
-        return Finding("fail", seen.problem, Cause.NOT_SERVED, Control.BASE, actual=f"not usable: {seen.summary}")
-    if seen.outcome in (Outcome.SERVED, Outcome.ABANDONED) or answered:
-        excluding = seen.document.get("passed_over") and step.expect.below("worker") and not step.delivery.first
-        control = Control.EXCLUDED_SERVE if excluding else Control.BASE
-        return _held(step, seen, list(mismatches(step.expect.checks, seen.document)), control)
-    if seen.outcome is Outcome.UNSERVED and not step.has_controls and "jobs" not in seen.document:
-        return _no_worker(seen)  # Volunteers come and go; our own workers do not.
-    cause = Cause.HIDDEN_ERROR if seen.outcome is Outcome.HIDDEN_ERROR else Cause.NOT_SERVED
-    return _failure(
-        cause, seen, Control.SERVED_NOW if step.has_controls and step.aim is Aim.SERVED else Control.ACCEPTED
-    )
+def _must_be_refused(step: Step, observation: Observation) -> Finding:
+    """A request that was not refused is a failure by itself. A refusal counts only if the controls are accepted."""
+    if observation.outcome is Outcome.HIDDEN_ERROR:
+        return _failure(Cause.HIDDEN_ERROR, observation)
+    if observation.outcome is Outcome.REFUSED and not _refusal_came_too_late(step, observation):
+        return hold_against_checks(step, observation, Control.ACCEPTED)
+
+    no_worker_and_no_job = observation.outcome is Outcome.UNSERVED and observation.job_created is not JobCreated.YES
+    if not no_worker_and_no_job:
+        return _failure(Cause.NOT_REFUSED, observation)
+    if step.about_model or _names_its_code(step, observation):
+        return hold_against_checks(step, observation, Control.ACCEPTED)  # A known model without a worker is refused.
+    return _failure(Cause.NOT_REFUSED, observation, Control.BASE)  # The front may be saying that of every request.
 
 
-def _unserved(step: Step, seen: Observation) -> Finding:
-    if seen.outcome in (Outcome.SERVED, Outcome.MALFORMED):
-        return _failure(Cause.WRONGLY_SERVED, seen)
-    return _held(step, seen, list(mismatches(step.expect.checks, seen.document)), Control.SERVED)
+def _refusal_came_too_late(step: Step, observation: Observation) -> bool:
+    """Return whether the request passed the validation that should have refused it, and was only stopped later."""
+    if _names_its_code(step, observation):
+        return False
+    if observation.halted_by_guard:
+        return True
+    if not observation.post_validation_code:
+        return False
+    if step.expect.outcome:
+        return True
+    # The step states only something like a status, and a later error may do as well as an early one.
+    return bool(mismatches(step.expect.checks, observation.document))
 
 
-_BY_AIM = {
-    Aim.REFUSED: _refused,
-    Aim.ACCEPTED: _accepted,
-    Aim.ANY: _any,
-    Aim.SERVED: _served,
-    Aim.ANSWERED: _served,
-    Aim.UNSERVED: _unserved,
+def _names_its_code(step: Step, observation: Observation) -> bool:
+    return step.names("code", observation.post_validation_code) or step.names("code", observation.code)
+
+
+def _must_be_accepted(step: Step, observation: Observation) -> Finding:
+    # A step that is guarded by the cap asks whether the backend's checks pass too, and that of the length is one.
+    is_too_long = step.capped and observation.post_validation_code == codes.TOO_LONG
+    if observation.passed_validation and not is_too_long:
+        return hold_against_upstream(step, observation, Control.BASE)
+    return _failure(Cause.WRONGLY_REFUSED, observation, Control.ACCEPTED)
+
+
+def _may_be_anything(step: Step, observation: Observation) -> Finding:
+    return hold_against_upstream(step, observation, Control.BASE)
+
+
+def _must_be_served(step: Step, observation: Observation) -> Finding:
+    outcome = observation.outcome
+    if outcome is Outcome.MALFORMED:
+        actual = f"not usable: {observation.summary}"
+        return Finding("fail", observation.problem, Cause.NOT_SERVED, Control.BASE, actual=actual)
+
+    has_the_stated_status = observation.status == step.expect.stated("status") and outcome is not Outcome.HIDDEN_ERROR
+    if outcome in (Outcome.SERVED, Outcome.ABANDONED) or has_the_stated_status:
+        finding = hold_against_checks(step, observation, Control.BASE)
+        if finding.status != "fail" and _shows_an_exclusion(step, observation):
+            return replace(finding, control=Control.EXCLUDED_SERVE)
+        return finding
+
+    if outcome is Outcome.UNSERVED and not step.has_controls and not observation.was_watched:
+        return _no_worker(observation)  # Volunteers come and go, and no control could tell if that is the reason.
+    cause = Cause.HIDDEN_ERROR if outcome is Outcome.HIDDEN_ERROR else Cause.NOT_SERVED
+    controls_take_jobs = step.has_controls and step.aim is Aim.SERVED
+    return _failure(cause, observation, Control.SERVED_NOW if controls_take_jobs else Control.ACCEPTED)
+
+
+def _shows_an_exclusion(step: Step, observation: Observation) -> bool:
+    """Return whether the step rests on workers that were passed over because its check on `worker` rules them out."""
+    rules_workers_out = step.expect.below("worker") and not step.delivery.first
+    return bool(rules_workers_out and observation.document.get("passed_over"))
+
+
+def _must_reach_no_worker(step: Step, observation: Observation) -> Finding:
+    if observation.outcome in (Outcome.SERVED, Outcome.MALFORMED):
+        return _failure(Cause.WRONGLY_SERVED, observation)
+    workers_gave_up = observation.code in codes.WORKER_TROUBLE
+    if observation.document.get("jobs") and not workers_gave_up:
+        actual = f"handed to worker {observation.document['worker']['id']}"
+        return Finding("fail", Cause.HANDED_OUT.value, Cause.HANDED_OUT, actual=actual)
+    return hold_against_checks(step, observation, Control.SERVED)
+
+
+_RULES = {
+    Aim.REFUSED: _must_be_refused,
+    Aim.ACCEPTED: _must_be_accepted,
+    Aim.ANY: _may_be_anything,
+    Aim.SERVED: _must_be_served,
+    Aim.ANSWERED: _must_be_served,
+    Aim.UNSERVED: _must_reach_no_worker,
 }
 
 
-def _no_worker(seen: Observation) -> Finding:
-    return Finding("inconclusive", f"{Cause.NO_WORKER.value} ({seen.summary})", Cause.NO_WORKER)
+def _no_worker(observation: Observation) -> Finding:
+    return Finding("inconclusive", f"{Cause.NO_WORKER.value} ({observation.summary})", Cause.NO_WORKER)
 
 
-def _failure(cause: Cause, seen: Observation, control: Control = Control.NONE) -> Finding:
-    return Finding("fail", cause.value, cause, control, actual=_outcome_in_words(seen))
-
-
-def _outcome_in_words(seen: Observation) -> str:
-    if seen.guarded:
-        return "accepted, and then halted by the job guard that the harness added"
-    if seen.outcome is Outcome.REFUSED and seen.later:
-        return "past validation, and then refused by the backend"
-    if seen.outcome is Outcome.SERVED and (worker := seen.document.get("worker")):
-        return f"served, by worker {worker['id']}"
-    words = {Outcome.SERVED: "served", Outcome.REFUSED: "refused", Outcome.UNSERVED: "queued, and served by no worker"}
-    return words.get(seen.outcome, "answered with a 2xx")
-
-
-def _held(step: Step, seen: Observation, unmet: list[Mismatch], control: Control) -> Finding:
-    """With nothing `unmet` the rule holds, and what is left is how the answer differs from upstream's."""
-    if unmet:
-        return _differing("fail", unmet, Control.BASE if control is Control.EXCLUDED_SERVE else control)
-    from_wire = _wire_differences(step, seen)
-    from_schema = contract.difference(seen, step.method, step.path)
-    differences = [Difference(part=each.path, expected=each.wanted, got=each.got) for each in from_wire]
-    if from_schema:
-        differences.append(Difference(part="schema", got=from_schema))
-    if from_wire:
-        return replace(_differing("warn", from_wire, control), differences=tuple(differences))
-    if seen.oddity:
-        return Finding("warn", seen.oddity, control=control)
-    if from_schema:
-        return Finding("warn", f"schema: {from_schema}", control=control, differences=tuple(differences))
-    return Finding("pass", control=control)
-
-
-def _wire_differences(step: Step, seen: Observation) -> list[Mismatch]:
-    """Nothing if the answer is any one of upstream's, and otherwise how it differs from the first."""
-    from_each = [_differences(each, seen) for each in step.wire]
-    return from_each[0] if from_each and all(from_each) else []
-
-
-def _differing(status: Status, unmet: list[Mismatch], control: Control) -> Finding:
-    expected, actual = (", ".join(f"{each.path}: {each[side]}" for each in unmet) for side in (1, 2))
-    reason = "; ".join(map(str, unmet))
-    return Finding(status, reason, Cause.MISMATCH, control, expected, actual)
-
-
-def _differences(expected: Expected, seen: Observation) -> list[Mismatch]:
-    """For `wire` and `given`, where the outcome is read from the answer alone."""
-    served = seen.outcome in (Outcome.SERVED, Outcome.ABANDONED)
-    holds = {
-        "accepted": seen.is_accepted,
-        "refused": seen.outcome is Outcome.REFUSED and not seen.guarded,
-        "served": served,
-        "unserved": seen.outcome is Outcome.UNSERVED,
-    }
-    outcome = expected.outcome or ("served" if expected.below("worker") else "refused" if seen.guarded else "any")
-    if not holds.get(outcome, True):
-        return [Mismatch("outcome", outcome, "accepted" if seen.guarded else _outcome_in_words(seen))]
-    return list(mismatches(expected.checks, seen.document))
+def _failure(cause: Cause, observation: Observation, control: Control = Control.NONE) -> Finding:
+    return Finding("fail", cause.value, cause, control, actual=outcome_in_words(observation))

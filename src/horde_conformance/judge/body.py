@@ -1,4 +1,4 @@
-"""Reads a response's body into the parts of an observation, by what it is and not by what it is called."""
+"""Reads a response's body into the parts that checks can name. It goes by the content, not by the Content-Type."""
 
 import json
 from typing import Any
@@ -8,92 +8,142 @@ from ..cases.paths import MISSING, value_at
 from ..net import messages
 
 DONE = "[DONE]"
+# A delta's text is appended to what came before, except in these fields, which every chunk may repeat whole.
+_WHOLE_FIELDS = ("role", "id", "type")
 
 
 def parse_json(text: str) -> Any:
-    """MISSING if it is not JSON."""
+    """Return the value of `text`, or MISSING if it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return MISSING
 
 
-def job_id(response: messages.Response) -> str | None:
-    """The id of the job that the native route says it has queued."""
-    job = value_at(parse_json(response.text), "id") if (response.status or 300) < 300 else None
-    return job if isinstance(job, str) else None
+def native_job_id(response: messages.Response) -> str | None:
+    """Return the id of the job that the native route says it has queued."""
+    if response.status is None or response.status >= 300:
+        return None
+    job_id = value_at(parse_json(response.text), "id")
+    return job_id if isinstance(job_id, str) else None
 
 
 def read(text: str, content_type: str) -> Json:
-    """`reply` if there is JSON; for a stream also `events`, `comments`, and `stream`, which has both in order."""
-    if (reply := parse_json(text)) is not MISSING:
+    """Return the parts of a body.
+
+    JSON gives `reply`. A stream gives `events`, `comments`, `stream` (both, in order), and a `reply` that is joined
+    from its chunks. Anything else gives nothing.
+    """
+    reply = parse_json(text)
+    if reply is not MISSING:
         return {"reply": reply}
-    if not (messages.is_stream(text) or (content_type == "text/event-stream" and not text.strip())):
+    is_empty_stream = content_type == "text/event-stream" and not text.strip()
+    if not (messages.is_stream(text) or is_empty_stream):
         return {}
     stream = list(messages.events(text))
-    events = [_data(item) for item in stream if item.get("data") or item.get("error")]
+    events = [_event_data(item) for item in stream if item.get("data") or item.get("error")]
     comments = [item["comment"] for item in stream if "comment" in item]
-    return {"reply": _joined(events), "events": events, "comments": comments, "stream": stream}
+    return {"reply": _join_chunks(events), "events": events, "comments": comments, "stream": stream}
 
 
-def _data(event: dict[str, str]) -> Any:
-    """Text that is not JSON stays text. Some servers send an error in a field of that name."""
-    text = event.get("error") or event["data"]
-    value = text if (parsed := parse_json(text)) is MISSING else parsed
+def why_unusable(parts: Json) -> str:
+    """Return why a 2xx answer of the front's chat route is of no use to a client, or "" if it is usable."""
+    if "events" not in parts:
+        match parts.get("reply"):
+            case {"choices": [{"message": message}, *_]} if message:
+                return ""
+        return "the answer is no completion"
+    chunks = [event for event in parts["events"] if event != DONE]
+    if not all(isinstance(chunk, dict) for chunk in chunks):
+        return "an event of the stream is no JSON object"
+    if not chunks:
+        return "the stream has no chunk"
+    if not parts["reply"]["choices"][0]["finish_reason"]:
+        return "the stream ends before its finish chunk"
+    return ""
+
+
+def _event_data(event: dict[str, str]) -> Any:
+    """Return an event's JSON, or its text if it is not JSON. An error is always given as {"error": ...}."""
+    text = event.get("error") or event["data"]  # Some servers send an error in a field of that name.
+    value = parse_json(text)
+    if value is MISSING:
+        value = text
     is_error = "error" in event or event.get("event") == "error"
-    return {"error": value} if is_error and not (isinstance(value, dict) and "error" in value) else value
+    has_envelope = isinstance(value, dict) and "error" in value
+    if is_error and not has_envelope:
+        return {"error": value}
+    return value
 
 
-def _joined(events: list[Any]) -> Json:
-    """The chunks in the shape of a completion."""
-    whole: Json = {}
+def _join_chunks(events: list[Any]) -> Json:
+    """Return the stream's chunks in the shape of an unstreamed completion."""
+    completion: Json = {}
     choice: Json = {"finish_reason": None}
     message: Json = {}
-    for chunk in (event for event in events if isinstance(event, dict)):
-        _update(whole, chunk)
+    for chunk in events:
+        if not isinstance(chunk, dict):
+            continue
+        _update(completion, chunk)
         match chunk.get("choices"):
-            case [dict(first), *_]:
-                _update(choice, without(first, "delta"))
-                _extend(message, first.get("delta"))
-    return whole | {"choices": [choice | {"message": message}], "done": events[-1:] == [DONE]}
+            case [dict(first_choice), *_]:
+                _update(choice, without(first_choice, "delta"))
+                _add_delta(message, first_choice.get("delta"))
+    choice["message"] = message
+    return completion | {"choices": [choice], "done": events[-1:] == [DONE]}
 
 
-def _update(whole: Json, chunk: Json) -> None:
-    """Some gateways add a chunk whose fields are empty. Those replace nothing that an earlier chunk said."""
+def _update(joined: Json, chunk: Json) -> None:
+    """Copy a chunk's fields. Some gateways add a chunk of empty fields, which replace nothing that came before."""
     for key, value in chunk.items():
-        is_empty = value in ("", {})
-        if value is not None and not (is_empty and whole.get(key)):
-            whole[key] = value
+        would_erase = value in ("", {}) and joined.get(key)
+        if value is not None and not would_erase:
+            joined[key] = value
 
 
-def _extend(whole: Json, delta: object) -> None:
-    """Text is appended, except where it names something. Tool calls are joined by their index."""
-    for key, part in delta.items() if isinstance(delta, dict) else ():
-        before = whole.get(key)
-        if isinstance(part, str):
-            names = key in ("role", "id", "type")
-            whole[key] = part if not isinstance(before, str) else (part or before) if names else before + part
-        elif isinstance(part, dict):
-            _extend(whole.setdefault(key, {}) if isinstance(before, dict | None) else {}, part)
-        elif key == "tool_calls" and isinstance(part, list):
-            for call in (each for each in part if isinstance(each, dict)):
-                calls = whole[key] = whole[key] if isinstance(whole.get(key), list) else []
-                if not (same := [each for each in calls if "index" in call and each.get("index") == call["index"]]):
-                    calls += (same := [{}])
-                _extend(same[0], call)
-        elif part is not None:
-            whole[key] = part
+def _add_delta(joined: Json, delta: object) -> None:
+    """Add one chunk's delta to the message so far."""
+    if not isinstance(delta, dict):
+        return
+    for key, piece in delta.items():
+        if isinstance(piece, str):
+            joined[key] = _join_text(key, joined.get(key), piece)
+        elif isinstance(piece, dict):
+            inner = joined.setdefault(key, {})
+            if isinstance(inner, dict):
+                _add_delta(inner, piece)
+        elif key == "tool_calls" and isinstance(piece, list):
+            for call_delta in piece:
+                _add_tool_call_delta(joined, call_delta)
+        elif piece is not None:
+            joined[key] = piece
 
 
-def flaw(parts: Json) -> str:
-    """Why a 2xx answer of the front's chat route is of no use to a client, if that is so."""
-    reply, events = parts.get("reply"), parts.get("events")
-    if events is None:
-        choices = reply.get("choices") if isinstance(reply, dict) else None
-        whole = isinstance(choices, list) and choices and isinstance(choices[0], dict) and choices[0].get("message")
-        return "" if whole else "the answer is no completion"
-    if any(not isinstance(event, dict) and event != DONE for event in events):
-        return "an event of the stream is no JSON object"
-    if not any(event != DONE for event in events):
-        return "the stream has no chunk"
-    return "" if parts["reply"]["choices"][0]["finish_reason"] else "the stream ends before its finish chunk"
+def _join_text(key: str, before: object, piece: str) -> str:
+    if not isinstance(before, str):
+        return piece
+    if key in _WHOLE_FIELDS:
+        return piece or before
+    return before + piece
+
+
+def _add_tool_call_delta(message: Json, delta: object) -> None:
+    """Add the delta to the call that has its index, or begin a new call."""
+    if not isinstance(delta, dict):
+        return
+    if not isinstance(message.get("tool_calls"), list):
+        message["tool_calls"] = []
+    call = _call_with_index_of(delta, message["tool_calls"])
+    if call is None:
+        call = {}
+        message["tool_calls"].append(call)
+    _add_delta(call, delta)
+
+
+def _call_with_index_of(delta: Json, calls: list[Json]) -> Json | None:
+    if "index" not in delta:
+        return None
+    for call in calls:
+        if call.get("index") == delta["index"]:
+            return call
+    return None

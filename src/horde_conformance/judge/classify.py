@@ -1,8 +1,9 @@
-"""What a response says before any case is held against it: its outcome, and whether a job exists."""
+"""What a response says by itself, before any case is held against it: its outcome, and whether a job exists."""
 
 import html
 import json
 import re
+from dataclasses import replace
 from typing import NoReturn
 
 from .. import codes
@@ -10,10 +11,12 @@ from ..calls import Call
 from ..cases.operators import HeaderValue
 from ..cases.overlay import Json, horde_of
 from ..net.messages import Loss, Response
-from ..observation import Job, Observation, Outcome, Transcript
+from ..observation import JobCreated, Observation, Outcome, Transcript
 from . import body
+from .envelopes import error_in
 
-_UNCLEAR = {
+# Statuses that say nothing about the request, each with what it means for the user.
+_UNCLEAR_STATUSES = {
     401: "the key was rejected; check HORDE_API_KEY",
     403: "access was denied; check the key and any --header",
     407: "a proxy wants credentials",
@@ -22,199 +25,282 @@ _UNCLEAR = {
     429: "the target is throttling",
     503: "the target is unavailable or throttling",
 }
-_STREAM, _JSON = "text/event-stream", "application/json"
+# Upstream gives these 5xx errors before any job exists.
+_ERRORS_BEFORE_A_JOB = ("FrontAtCapacity", "HordeUnavailable", "ChatAdmissionDisabled")
+_STREAM = "text/event-stream"
+_JSON = "application/json"
+
+
+class _Answer:
+    """A response to a call, with its body read."""
+
+    def __init__(self, call: Call, response: Response) -> None:
+        self.call = call
+        self.response = response
+        self.content_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        self.parts = body.read(response.text, self.content_type)
+        self.reply = self.parts.get("reply")
+        self.is_stream = "events" in self.parts
+        looks_like_html = self.content_type == "text/html" or response.text.lstrip().startswith("<")
+        self.is_page = looks_like_html and "reply" not in self.parts
+
+        self.error = error_in(self.reply, response.status)
+        self.raw_code = self.error.get("code")  # Any JSON value.
+        if call.endpoint.is_backend:
+            self.raw_code = codes.front_name(self.raw_code)
+        self.code = self.raw_code if isinstance(self.raw_code, str) else None
+
+        is_server_error = response.status is not None and response.status >= 500
+        self.choked_on_bad_json = is_server_error and _is_bad_json(call)
 
 
 def classify(call: Call, response: Response, transcript: Transcript) -> Observation:
-    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    parts = body.read(response.text, kind)
-    error = _error(parts.get("reply"), response.status)
-    code = error.get("code")
-    document = parts | {
-        "request": call.body,
+    """Return the observation of `response`. `transcript` has the request's half, and gets the response's."""
+    answer = _Answer(call, response)
+    summary = _summary(answer)
+    outcome, problem = _outcome(answer)
+    if outcome is Outcome.UNCLEAR and response.status:
+        problem = f"{problem} ({summary})"
+    return Observation(
+        endpoint=call.endpoint,
+        outcome=outcome,
+        job_created=_job_created(answer, outcome),
+        document=_document(answer),
+        transcript=replace(
+            transcript,
+            status=response.status,
+            response_headers=response.headers,
+            response=response.text,
+            seconds=response.seconds,
+            summary=summary,
+        ),
+        problem=problem,
+        warning=_wrong_content_type(answer) if outcome is Outcome.SERVED else "",
+        is_page=answer.is_page,
+        was_cut_off=response.loss is Loss.CUT_OFF,
+        sent_bad_json=answer.choked_on_bad_json,
+        post_validation_code=_post_validation_code(answer),
+    )
+
+
+def is_throttled(observation: Observation) -> bool:
+    """Return whether the answer looks like a rate limiter's. nginx throttles with a 503 page."""
+    if observation.status == 503:
+        return observation.code == "FrontAtCapacity" or "reply" not in observation.document
+    return observation.status == 429
+
+
+def _document(answer: _Answer) -> Json:
+    response = answer.response
+    return answer.parts | {
+        "request": answer.call.body,
         "status": response.status,
         "headers": {name: HeaderValue(value) for name, value in response.headers.items()},
         "text": response.text,
-        "code": codes.front_name(code) if call.endpoint.is_backend else code,
-        "param": error.get("param"),
+        "code": answer.raw_code,
+        "param": answer.error.get("param"),
         "seconds": round(response.seconds, 3),
     }
-    page = "reply" not in parts and (kind == "text/html" or response.text.lstrip().startswith("<"))
-    transcript.status, transcript.response_headers = response.status, response.headers
-    transcript.response, transcript.seconds = response.text, response.seconds
-    transcript.summary = _summary(response, parts, error, page)
-
-    seen = Observation(call.endpoint, Outcome.UNCLEAR, Job.PERHAPS, document, transcript, page=page)
-    seen.cut_off = response.loss is Loss.CUT_OFF
-    seen.bad_json = (response.status or 0) >= 500 and _is_bad_json(call)
-    seen.later = code if (code := str(codes.front_name(code))) in codes.AFTER_VALIDATION else None
-    seen.outcome, problem = _outcome(call, response, seen, error, kind)
-    seen.problem = f"{problem} ({seen.summary})" if seen.outcome is Outcome.UNCLEAR and response.status else problem
-    seen.job = _job(call, response, seen, error)
-    if seen.outcome is Outcome.SERVED and call.is_chat and kind != (real := _STREAM if "events" in parts else _JSON):
-        seen.oddity = f"the body is {real}, but its Content-Type is {kind or 'missing'}"
-    return seen
 
 
-def is_throttled(seen: Observation) -> bool:
-    """Whether the answer looks like a limiter's."""
-    return seen.status == 429 or (
-        seen.status == 503 and (seen.code == "FrontAtCapacity" or "reply" not in seen.document)
-    )
+def _post_validation_code(answer: _Answer) -> str | None:
+    code = str(codes.front_name(answer.code))
+    return code if code in codes.AFTER_VALIDATION else None
 
 
-def _error(reply: object, status: int | None) -> Json:
-    """The answer's error, with `code`, `param` and `message`, from OpenAI's, the native or FastAPI's envelope."""
-    data = reply if isinstance(reply, dict) else {}
-    if error := data.get("error"):
-        return error if isinstance(error, dict) else _from_text(error)
-    is_error = "rc" in data or (bool(data) and (status or 0) >= 400)
-    if not is_error:
-        return {}
-    if "detail" in data and not data.keys() & {"rc", "code", "message"}:
-        return _from_detail(data["detail"])
-    return {"code": data.get("rc", data.get("code")), "message": data.get("message", data.get("detail"))}
+def _wrong_content_type(answer: _Answer) -> str:
+    right_type = _STREAM if answer.is_stream else _JSON
+    if not answer.call.is_chat or answer.content_type == right_type:
+        return ""
+    return f"the body is {right_type}, but its Content-Type is {answer.content_type or 'missing'}"
 
 
-def _from_detail(detail: object) -> Json:
-    """FastAPI puts whatever a front raises under `detail`, and its own list of problems too."""
-    match detail:
-        case [{"loc": list(location), "msg": str(message)}, *_]:  # The rest repeats the request.
-            return {"message": f"{'.'.join(map(str, location))}: {message}"}
-        case {"error": dict(error)} if error:
-            return error
-        case dict(error) if "code" in error:
-            return error
-    return _from_text(detail)
-
-
-def _from_text(error: object) -> Json:
-    """An error that is one word, such as model_not_found, is its code."""
-    is_code = isinstance(error, str) and "_" in error and error.isidentifier()
-    return {"code": error} if is_code else {"message": error}
-
-
-def _names_a_sent_key(call: Call, error: Json) -> bool:
-    """Whether the error is about a key of the request, such as dry_run, and so is the front's own refusal."""
-    request = body.parse_json(call.text or "")
-    if not isinstance(request, dict):
-        return False
-    if error.get("param") in [f"horde.{key}" for key in horde_of(request)]:
-        return True
-    # A key such as `only` may stand in any sentence, so only keys with an underscore count.
-    distinctive_keys = [key for key in (*request, *horde_of(request)) if "_" in key.strip("_")]
-    return any(key in str(error.get("message")) for key in distinctive_keys)
-
-
-def _outcome(call: Call, response: Response, seen: Observation, error: Json, kind: str) -> tuple[Outcome, str]:
-    status = response.status
+def _outcome(answer: _Answer) -> tuple[Outcome, str]:
+    """Return the outcome, and the reason for it if it is UNCLEAR or MALFORMED."""
+    response, status = answer.response, answer.response.status
     if status is None:
-        return Outcome.CRASHED if response.loss is Loss.DROPPED else Outcome.UNCLEAR, response.problem
-    if seen.code in codes.UNSERVED or (status == 503 and error.get("param") == "horde.availability_mode"):
+        outcome = Outcome.CRASHED if response.loss is Loss.DROPPED else Outcome.UNCLEAR
+        return outcome, response.problem
+
+    # These codes mean the same under any status: in a stream they come under a 200.
+    failed_fast = status == 503 and answer.error.get("param") == "horde.availability_mode"
+    if answer.code in codes.UNSERVED or failed_fast:
         return Outcome.UNSERVED, ""
-    if seen.code in codes.WORKER_TROUBLE:
+    if answer.code in codes.WORKER_TROUBLE:
         return Outcome.UNCLEAR, "the job timed out in the queue" if status == 408 else "the job's workers failed"
+
     if status < 300:
-        return (Outcome.HIDDEN_ERROR, "") if error else _success(call, seen, kind)
+        return _outcome_of_2xx(answer)
     if status < 400:
-        return (
-            Outcome.UNCLEAR,
-            f"the target redirects to {response.headers.get('location', 'nowhere')}; that is not followed",
-        )
+        location = response.headers.get("location", "nowhere")
+        return Outcome.UNCLEAR, f"the target redirects to {location}; that is not followed"
+    return _outcome_of_error(answer, status)
+
+
+def _outcome_of_2xx(answer: _Answer) -> tuple[Outcome, str]:
+    if answer.error:
+        return Outcome.HIDDEN_ERROR, ""
+    if answer.is_page:
+        return Outcome.UNCLEAR, "the answer is a page, such as a sign-in page"
+    if not answer.call.is_chat:
+        return Outcome.SERVED, ""
+    if "reply" not in answer.parts:
+        claims_to_be_a_reply = answer.content_type in (_JSON, _STREAM)
+        outcome = Outcome.MALFORMED if claims_to_be_a_reply else Outcome.UNCLEAR
+        return outcome, "the answer is not JSON"
+    if answer.call.endpoint.is_backend:
+        return Outcome.SERVED, ""
+    if problem := body.why_unusable(answer.parts) or _why_not_as_asked(answer):
+        return Outcome.MALFORMED, problem
+    return Outcome.SERVED, ""
+
+
+def _why_not_as_asked(answer: _Answer) -> str:
+    """Return the problem if a stream was asked for and none came, or the reverse."""
+    if answer.call.body is None:
+        return ""
+    asked_for_stream = answer.call.body.get("stream") is True
+    if answer.is_stream == asked_for_stream:
+        return ""
+    what_came = "a stream, unasked" if answer.is_stream else "no stream"
+    return f"the answer is {what_came} (Content-Type: {answer.content_type})"
+
+
+def _outcome_of_error(answer: _Answer, status: int) -> tuple[Outcome, str]:
     if status == 500:
         return Outcome.CRASHED, ""
-    forbids_a_key = status == 403 and _names_a_sent_key(call, error)
-    if seen.code == codes.TOO_POOR or status == 501 or forbids_a_key:
+    forbids_a_key = status == 403 and _names_a_sent_key(answer)
+    if forbids_a_key or status == 501 or answer.code == codes.TOO_POOR:
         return Outcome.REFUSED, ""
-    if (
-        status == 401
-        and (scheme := response.headers.get("www-authenticate", "Bearer").partition(" ")[0]).lower() != "bearer"
-    ):
+    scheme = answer.response.headers.get("www-authenticate", "Bearer").partition(" ")[0]
+    if status == 401 and scheme.lower() != "bearer":
         return Outcome.UNCLEAR, f"a proxy before the front wants {scheme} credentials; send them with --header"
-    if status in _UNCLEAR or status > 500:
-        lost = seen.code == "HordeUnavailable"
-        whose = "the front could not reach its backend" if lost else "a gateway could not reach the front"
-        return Outcome.UNCLEAR, _UNCLEAR.get(status, whose)
-    return Outcome.REFUSED, ""
+    if status in _UNCLEAR_STATUSES:
+        return Outcome.UNCLEAR, _UNCLEAR_STATUSES[status]
+    if status < 500:
+        return Outcome.REFUSED, ""
+    if answer.code == "HordeUnavailable":
+        return Outcome.UNCLEAR, "the front could not reach its backend"
+    return Outcome.UNCLEAR, "a gateway could not reach the front"
 
 
-def _success(call: Call, seen: Observation, kind: str) -> tuple[Outcome, str]:
-    document = seen.document
-    if seen.page:
-        return Outcome.UNCLEAR, "the answer is a page, such as a sign-in page"
-    if not call.is_chat:
-        return Outcome.SERVED, ""
-    if "reply" not in document:
-        ours = kind in (_JSON, _STREAM)
-        return Outcome.MALFORMED if ours else Outcome.UNCLEAR, "the answer is not JSON"
-    if call.endpoint.is_backend:
-        return Outcome.SERVED, ""
-    flaw, streamed = body.flaw(document), "events" in document
-    if not flaw and call.body is not None and streamed != (call.body.get("stream") is True):
-        flaw = f"the answer is {'a stream, unasked' if streamed else 'no stream'} (Content-Type: {kind})"
-    return Outcome.MALFORMED if flaw else Outcome.SERVED, flaw
+def _names_a_sent_key(answer: _Answer) -> bool:
+    """Return whether the error is about a key of the request, such as dry_run, and so is the front's own refusal."""
+    request = body.parse_json(answer.call.text or "")
+    if not isinstance(request, dict):
+        return False
+    options = horde_of(request)
+    if answer.error.get("param") in [f"horde.{key}" for key in options]:
+        return True
+    # A key such as `only` may stand in any sentence, so only keys with an underscore count.
+    distinctive_keys = [key for key in (*request, *options) if "_" in key.strip("_")]
+    message = str(answer.error.get("message"))
+    return any(key in message for key in distinctive_keys)
 
 
-def _job(call: Call, response: Response, seen: Observation, error: Json) -> Job:
-    """The one place that decides whether a job exists. The budget, the repeats and the report all go by it."""
-    status, reply, metadata = response.status, seen.document.get("reply"), error.get("metadata")
-    if not call.may_create_job or response.loss is Loss.UNSENT:
-        return Job.NO
+def _job_created(answer: _Answer, outcome: Outcome) -> JobCreated:
+    """Return whether the request became a job, as far as its answer tells."""
+    status = answer.response.status
+    if not answer.call.may_create_job or answer.response.loss is Loss.UNSENT:
+        return JobCreated.NO
     if status is None:
-        return Job.PERHAPS
-    if (isinstance(metadata, dict) and metadata.get("request_id")) or seen.code in (codes.QUEUE, *codes.WORKER_TROUBLE):
-        return Job.YES
-    if status < 300 and not error:
-        if isinstance(reply, dict) and (reply.get("id") if call.endpoint.is_backend else reply.get("choices")):
-            return Job.YES
-        return Job.NO if call.endpoint.is_backend and isinstance(reply, dict) and "kudos" in reply else Job.PERHAPS
-    if status < 300:
-        return (
-            Job.YES
-            if seen.outcome is Outcome.UNSERVED
-            else Job.NO
-            if seen.code in codes.VALIDATION | codes.BACKEND
-            else Job.PERHAPS
-        )
-    if response.headers.get("x-should-retry") == "false" and seen.code not in (codes.NO_WORKER, *codes.VALIDATION):
-        return Job.PERHAPS
+        return JobCreated.PERHAPS
+    metadata = answer.error.get("metadata")
+    error_names_a_job = isinstance(metadata, dict) and metadata.get("request_id")
+    if error_names_a_job or answer.code == codes.QUEUE or answer.code in codes.WORKER_TROUBLE:
+        return JobCreated.YES
+    if status >= 300:
+        return _job_behind_error(answer, status)
+    if answer.error:
+        return _job_behind_hidden_error(answer, outcome)
+    return _job_behind_success(answer)
+
+
+def _job_behind_success(answer: _Answer) -> JobCreated:
+    reply = answer.reply if isinstance(answer.reply, dict) else {}
+    if not answer.call.endpoint.is_backend:
+        return JobCreated.YES if reply.get("choices") else JobCreated.PERHAPS
+    if reply.get("id"):
+        return JobCreated.YES
+    is_dry_run_quote = "kudos" in reply
+    return JobCreated.NO if is_dry_run_quote else JobCreated.PERHAPS
+
+
+def _job_behind_hidden_error(answer: _Answer, outcome: Outcome) -> JobCreated:
+    if outcome is Outcome.UNSERVED:
+        return JobCreated.YES
+    if answer.code in codes.VALIDATION | codes.BACKEND:
+        return JobCreated.NO
+    return JobCreated.PERHAPS
+
+
+def _job_behind_error(answer: _Answer, status: int) -> JobCreated:
+    # Upstream forbids a retry once a job may exist, and with no_eligible_worker even when none does.
+    forbids_retry = answer.response.headers.get("x-should-retry") == "false"
+    if forbids_retry and answer.code not in (codes.NO_WORKER, *codes.VALIDATION):
+        return JobCreated.PERHAPS
+    was_turned_down = (status < 500 and status != 408) or status == 501
+    if was_turned_down or answer.choked_on_bad_json:
+        return JobCreated.NO
     # Upstream's own envelope would have named a job. A gateway's page says nothing either way.
-    own_words = isinstance(metadata, dict) or seen.code in (
-        "FrontAtCapacity",
-        "HordeUnavailable",
-        "ChatAdmissionDisabled",
-    )
-    turned_down = (status < 500 and status != 408) or status == 501
-    return Job.NO if turned_down or own_words or seen.bad_json else Job.PERHAPS
+    is_upstreams_error = isinstance(answer.error.get("metadata"), dict) or answer.code in _ERRORS_BEFORE_A_JOB
+    return JobCreated.NO if is_upstreams_error else JobCreated.PERHAPS
 
 
 def _is_bad_json(call: Call) -> bool:
+    """Return whether the request's body is invalid JSON, has NaN or a lone surrogate, or is nested very deeply."""
+
     def reject(constant: str) -> NoReturn:
         raise ValueError(constant)
 
-    text = "null" if call.text is None else call.text
+    if call.text is None:
+        return False
     try:
-        json.dumps(json.loads(text, parse_constant=reject), ensure_ascii=False).encode()
+        value = json.loads(call.text, parse_constant=reject)
+        json.dumps(value, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         return True
-    return call.body is None and text.count("[") + text.count("{") > 1000
+    is_raw = call.body is None
+    return is_raw and call.text.count("[") + call.text.count("{") > 1000
 
 
-def _summary(response: Response, parts: Json, error: Json, page: bool) -> str:
-    status, reply = response.status, parts.get("reply")
+def _summary(answer: _Answer) -> str:
+    """Return the answer in one line."""
+    status = answer.response.status
     if status is None:
-        return response.problem
-    if error:
-        code, param, message = (error.get(name) for name in ("code", "param", "message"))
-        where = "an error event" if "events" in parts else "an error" if status < 300 else ""
-        words = (status, where, code is not None and code, param and f"on {param}")
-        return " ".join(str(word) for word in words if word) + (f": {message}" if message else "")
-    if "events" in parts:
-        return f"{status}, a stream of {len(parts['events'])} events"
-    if isinstance(reply, dict) and reply.get("choices"):
+        return answer.response.problem
+    if answer.error:
+        return _error_summary(answer, status)
+    if answer.is_stream:
+        return f"{status}, a stream of {len(answer.parts['events'])} events"
+    if isinstance(answer.reply, dict) and answer.reply.get("choices"):
         return f"{status}, a completion"
-    if page:
-        title = re.search(r"<title>([^<]{1,200})</title>", response.text[:20_000], re.IGNORECASE)
-        server = f" from {response.headers['server']}" if "server" in response.headers else ""
-        return f"{status}, an HTML page{server}" + (f' titled "{html.unescape(title[1]).strip()}"' if title else "")
-    return f"{status} {response.text.strip()}" if response.text.strip() else f"{status}, an empty body"
+    if answer.is_page:
+        return _page_summary(answer.response)
+    if text := answer.response.text.strip():
+        return f"{status} {text}"
+    return f"{status}, an empty body"
+
+
+def _error_summary(answer: _Answer, status: int) -> str:
+    summary = str(status)
+    if answer.is_stream:
+        summary += " an error event"
+    elif status < 300:
+        summary += " an error"
+    if code := answer.error.get("code"):
+        summary += f" {code}"
+    if param := answer.error.get("param"):
+        summary += f" on {param}"
+    if message := answer.error.get("message"):
+        summary += f": {message}"
+    return summary
+
+
+def _page_summary(response: Response) -> str:
+    summary = f"{response.status}, an HTML page"
+    if "server" in response.headers:
+        summary += f" from {response.headers['server']}"
+    if title := re.search(r"<title>([^<]{1,200})</title>", response.text[:20_000], re.IGNORECASE):
+        summary += f' titled "{html.unescape(title[1]).strip()}"'
+    return summary

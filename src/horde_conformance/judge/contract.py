@@ -1,12 +1,15 @@
 """Holds a reply against our OpenAPI document."""
 
 from functools import cache
+from typing import Any
 
 import jsonschema_rs
 
+from ..cases.overlay import Json
 from ..cases.vocabulary import openapi
 from ..endpoints import FRONT
 from ..observation import Observation, Outcome
+from .body import DONE
 
 
 @cache
@@ -18,22 +21,29 @@ def is_valid(schema: str, value: object) -> bool:
     return _validator(f"#/components/schemas/{schema}").is_valid(value)
 
 
-def difference(seen: Observation, method: str, path: str) -> str | None:
-    """The first way in which an answer from one of the document's operations departs from its schema."""
+def difference(observation: Observation, method: str, path: str) -> str | None:
+    """Return the first way in which the front's answer departs from its schema, or None if it fits or has none."""
     operation = openapi()["paths"].get(path, {}).get(method.lower())
-    if seen.endpoint is not FRONT or not operation or seen.outcome is Outcome.ABANDONED:
+    if observation.endpoint is not FRONT or not operation or observation.outcome is Outcome.ABANDONED:
         return None
-    content = operation["responses"]["200" if seen.outcome is Outcome.SERVED else "default"]["content"]
-    bodies, media = [seen.document.get("reply")], "application/json"
-    if "events" in seen.document and "text/event-stream" in content:
-        bodies, media = [event for event in seen.document["events"] if event != "[DONE]"], "text/event-stream"
-    elif "reply" not in seen.document:
+    response = "200" if observation.outcome is Outcome.SERVED else "default"
+    content = operation["responses"][response]["content"]
+    document = observation.document
+    if "events" in document and "text/event-stream" in content:
+        chunks = [event for event in document["events"] if event != DONE]
+        return _first_error(content["text/event-stream"], chunks)
+    if "reply" not in document:
         return "the body is not JSON"
-    validator = _validator(content[media]["schema"]["$ref"])
+    return _first_error(content["application/json"], [document["reply"]])
+
+
+def _first_error(media_type: Json, bodies: list[Any]) -> str | None:
+    validator = _validator(media_type["schema"]["$ref"])
     try:
-        error = next((error for body in bodies for error in validator.iter_errors(body)), None)
+        for body in bodies:
+            for error in validator.iter_errors(body):
+                location = ".".join(map(str, error.instance_path))
+                return f"{location or 'the body'}: {error.message}"
     except ValueError:  # Text that UTF-8 cannot hold, or endless nesting.
         return "the body holds what no schema can check"
-    if error is None:
-        return None
-    return f"{'.'.join(map(str, error.instance_path)) or 'the body'}: {error.message}"
+    return None

@@ -1,18 +1,28 @@
-"""What can keep a case, or the whole run, from going on."""
+"""What can keep a case, or the whole run, from being judged."""
 
 from ..observation import Observation
 from ..results import Status
 from .finding import Cause
 
 
-class CannotJudge(Exception):
-    status: Status = "inconclusive"
-    cause: Cause | None = None
+class Interruption(Exception):
+    """A reason to stop, with the answer that shows it, if there is one."""
 
-    def __init__(self, reason: str, seen: Observation | None = None) -> None:
+    def __init__(self, reason: str, observation: Observation | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.seen = seen
+        self.observation = observation
+
+
+class AbortRun(Interruption):
+    """Nothing more can be judged, so the run ends."""
+
+
+class CannotJudge(Interruption):
+    """This case cannot be judged. The run goes on."""
+
+    status: Status = "inconclusive"
+    cause: Cause | None = None
 
 
 class Skip(CannotJudge):
@@ -36,7 +46,3 @@ class Inconclusive(CannotJudge):
 
 class BudgetSpent(Inconclusive):
     """No request that could become a job may be sent."""
-
-
-class AbortRun(CannotJudge):
-    """Nothing more can be judged: the run ends."""

@@ -1,4 +1,4 @@
-"""What judging a step gives."""
+"""A finding: what one answer shows about one step."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,6 +14,7 @@ class Cause(Enum):
     WRONGLY_REFUSED = "a valid request was refused"
     NOT_SERVED = "the request was not served"
     WRONGLY_SERVED = "the request was served"
+    HANDED_OUT = "a worker was handed the job, although the answer said that none takes it"
     CRASH = "the front crashed on every try"
     MISMATCH = "a check was not met"
     NO_WORKER = "no worker took the job"
@@ -27,14 +28,16 @@ class Control(Enum):
     BASE = auto()  # The base request is accepted.
     ACCEPTED = auto()  # Each of the step's controls is accepted.
     SERVED = auto()  # Each is served.
-    SERVED_NOW = auto()  # Each is served when it is sent afresh: the worker must still be there.
+    SERVED_NOW = auto()  # Each is served when it is sent again now, so the worker is still there.
     EXCLUDED_SERVE = auto()  # Each own worker that was passed over gets the request without its options.
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """The status of a step, and why. It counts only once its `control` has been sent and holds."""
+
     status: Status
-    reason: str = ""  # Free of the request's own details, so that like failures group.
+    reason: str = ""  # Without the request's own details, so that reports can group like failures.
     cause: Cause | None = None
     control: Control = Control.NONE
     expected: str = ""  # With `actual`: the difference, in the same terms.

@@ -24,6 +24,8 @@ _OUTCOMES = {
 
 
 class Mismatch(NamedTuple):
+    """A check that is not met, in words."""
+
     path: str
     wanted: str
     got: str
@@ -32,19 +34,45 @@ class Mismatch(NamedTuple):
         return f"{self.path}: expected {self.wanted}, got {self.got}"
 
 
+def mismatches(checks: Checks, document: Any) -> list[Mismatch]:
+    """Return one mismatch for each check that `document` does not meet.
+
+    Raises CaseError for a check that is met only because its path lacks an index, or that takes too long.
+    """
+    return list(_find_mismatches(checks, document))
+
+
+def meets(checks: Checks, document: Any) -> bool:
+    first_mismatch = next(_find_mismatches(checks, document), None)
+    return first_mismatch is None
+
+
+def in_words(checks: Checks) -> list[str]:
+    words = []
+    for path, check in checks.items():
+        for operator, operand in check.items():
+            words.append(f"{path}: {OPERATORS[operator].words.format(show(operand))}")
+    return words
+
+
+def describe(expected: Expected) -> str:
+    """Return an expectation in one line."""
+    outcome = [_OUTCOMES[expected.outcome]] if expected.outcome else []
+    return ", ".join(outcome + in_words(expected.checks))
+
+
 def show(value: object) -> str:
-    return "nothing" if value is MISSING else json.dumps(value, ensure_ascii=False, default=_show_field)
+    """Return a value as JSON, with `<path>` for a reference to another field."""
+    if value is MISSING:
+        return "nothing"
+    return json.dumps(value, ensure_ascii=False, default=_show_field)
 
 
 def _show_field(value: object) -> str:
     return f"<{value.path}>" if isinstance(value, Field) else "<nothing>"
 
 
-def mismatches(checks: Checks, document: Any) -> Iterator[Mismatch]:
-    """For each check that is not met, the first value that does not meet it.
-
-    Raises CaseError for a check that is met only because its path lacks an index, or that takes too long.
-    """
+def _find_mismatches(checks: Checks, document: Any) -> Iterator[Mismatch]:
     for path, check in checks.items():
         if mismatch := _first_mismatch(path, check, document):
             yield mismatch
@@ -53,21 +81,20 @@ def mismatches(checks: Checks, document: Any) -> Iterator[Mismatch]:
 
 
 def _first_mismatch(path: str, check: Json, document: Any) -> Mismatch | None:
-    for name, written in check.items():
-        operator, operand, started = OPERATORS[name], _resolved(written, document), time.thread_time()
+    """Hold each of the check's operators against each value at `path`; a path with `*` has several."""
+    for name, written_operand in check.items():
+        operator = OPERATORS[name]
+        operand = _resolve_fields(written_operand, document)
+        started = time.thread_time()
         for value in values_at(document, path):
             if not operator.test(value, operand):
-                return Mismatch(path, operator.words.format(show(operand)), _shown(value, name, path))
+                return Mismatch(path, operator.words.format(show(operand)), _show_actual(value, name, path))
             if name == "matches":
                 check_search_time(operand, time.thread_time() - started)
     return None
 
 
-def meets(checks: Checks, document: Any) -> bool:
-    return next(mismatches(checks, document), None) is None
-
-
-def _shown(value: Any, operator: str, path: str) -> str:
+def _show_actual(value: Any, operator: str, path: str) -> str:
     if operator == "length" and isinstance(value, str | list | dict):
         return f"length {len(value)}"
     if path.endswith("set-cookie") and isinstance(value, str):
@@ -75,21 +102,12 @@ def _shown(value: Any, operator: str, path: str) -> str:
     return show(value)
 
 
-def _resolved(operand: Any, document: Any) -> Any:
+def _resolve_fields(operand: Any, document: Any) -> Any:
+    """Replace each `{$at: path}` in `operand` with the value that the document has there."""
     if isinstance(operand, Field):
         return value_at(document, operand.path)
     if isinstance(operand, dict):
-        return {key: _resolved(item, document) for key, item in operand.items()}
-    return [_resolved(item, document) for item in operand] if isinstance(operand, list) else operand
-
-
-def in_words(checks: Checks) -> list[str]:
-    return [
-        f"{path}: {OPERATORS[name].words.format(show(x))}"
-        for path, check in checks.items()
-        for name, x in check.items()
-    ]
-
-
-def describe(expected: Expected) -> str:
-    return ", ".join([*filter(None, [_OUTCOMES.get(expected.outcome or "")]), *in_words(expected.checks)])
+        return {key: _resolve_fields(item, document) for key, item in operand.items()}
+    if isinstance(operand, list):
+        return [_resolve_fields(item, document) for item in operand]
+    return operand

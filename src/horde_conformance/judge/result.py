@@ -1,28 +1,32 @@
-"""A finding, with the observations that it rests on."""
+"""The result of a step, and which of several results stands for a case."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Self
 
 from ..cases.steps import Step
-from ..observation import Job, Observation
+from ..observation import JobCreated, Observation
+from ..results import WORST_FIRST
 from .exceptions import CannotJudge
 from .finding import Finding
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class StepResult:
+    """A finding, with the observations that it rests on. A case's result is that of its decisive step."""
+
     finding: Finding
-    seen: Observation | None = None
-    controls: list[Observation] = field(default_factory=list)
-    earlier: list[Observation] = field(default_factory=list)  # The steps before this one.
-    step: Step | None = None  # As it was bound.
+    observation: Observation | None = None
+    controls: tuple[Observation, ...] = ()
+    earlier_steps: tuple[Observation, ...] = ()
+    later_steps: tuple[Observation, ...] = ()  # Only a step that warned has any, and reports do not show them.
+    step: Step | None = None  # With its values filled in.
     hint: str = ""  # In place of the usual one.
-    examples: int | None = None
-    as_yaml: str = ""
+    examples: int | None = None  # Of a generated case: how many were judged.
+    as_yaml: str = ""  # What the user can paste into a case file.
 
     @classmethod
-    def halted(cls, halt: CannotJudge) -> Self:
-        return cls(Finding(halt.status, halt.reason, halt.cause), halt.seen)
+    def not_judged(cls, error: CannotJudge) -> Self:
+        return cls(Finding(error.status, error.reason, error.cause), error.observation)
 
     @property
     def holds(self) -> bool:
@@ -30,9 +34,49 @@ class StepResult:
 
     @property
     def observations(self) -> list[Observation]:
-        return [*self.earlier, *filter(None, [self.seen]), *self.controls]
+        own = [self.observation] if self.observation else []
+        return [*self.earlier_steps, *own, *self.later_steps, *self.controls]
+
+    @property
+    def doubt(self) -> str:
+        """Why what our own workers saw cannot be relied on for this result; "" if it can."""
+        for observation in self.observations:
+            if observation.doubt:
+                return observation.doubt
+        return ""
 
     @property
     def made_job(self) -> bool:
         """Whether a request of its own may have become a job. The base control belongs to the whole run."""
-        return any(each.job is not Job.NO and not each.is_base_control for each in self.observations)
+        own = [observation for observation in self.observations if not observation.is_base_control]
+        return any(observation.job_created is not JobCreated.NO for observation in own)
+
+
+def result_of_case(steps: list[StepResult]) -> StepResult:
+    """Return the result that stands for a case: the step that did not hold, or else the first warning, or the last."""
+    decisive = steps[-1]
+    warnings = [step for step in steps if step.finding.status == "warn"]
+    if decisive.holds and warnings:
+        decisive = warnings[0]
+    if len(steps) == 1:
+        return decisive
+    index = steps.index(decisive)
+    return replace(decisive, earlier_steps=_answers(steps[:index]), later_steps=_answers(steps[index + 1 :]))
+
+
+def result_of_copies(copies: list[StepResult], at_least: int | None) -> StepResult:
+    """Return the result that decides a parallel step, of whose copies `at_least` must hold, or all.
+
+    If enough hold, it is the weakest of those that count. Otherwise it is the worst of all.
+    """
+    best_first = sorted(copies, key=_rank, reverse=True)
+    weakest_that_counts = best_first[:at_least][-1]
+    return weakest_that_counts if weakest_that_counts.holds else best_first[-1]
+
+
+def _rank(result: StepResult) -> tuple[bool, int]:
+    return result.holds, WORST_FIRST.index(result.finding.status)
+
+
+def _answers(steps: list[StepResult]) -> tuple[Observation, ...]:
+    return tuple(step.observation for step in steps if step.observation)

@@ -13,14 +13,13 @@ def now() -> float:
 
 
 def retry_after(headers: dict[str, str]) -> float:
-    """The seconds that a server asks for; 0 if it names none."""
+    """Return the seconds that a Retry-After header asks for, as a number or a date. Return 0 if there is none."""
     value = headers.get("retry-after", "")
+    is_number = value.replace(".", "", 1).isdecimal()
     try:
-        return (
-            float(value)
-            if value.replace(".", "", 1).isdecimal()
-            else parsedate_to_datetime(value).timestamp() - time.time()
-        )
+        if is_number:
+            return float(value)
+        return parsedate_to_datetime(value).timestamp() - time.time()
     except (ValueError, OverflowError):
         return 0
 
@@ -30,43 +29,56 @@ class Pacer:
 
     def __init__(self, gap: float) -> None:
         self.gap = gap
-        self._next = 0.0
+        self._next_departure = 0.0
         self._queue = asyncio.Lock()
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        """The gap counts from the end of the block, so whatever else a request waits for goes inside it."""
+        """Wait for a turn. The request leaves as the block ends, so whatever else it waits for goes inside."""
         async with self._queue:
-            while (wait := self._next - now()) > 1e-6:
-                await asyncio.sleep(wait)
+            await self.wait_for_gap()
             yield
             self.pause(self.gap)
 
+    async def jump_queue(self) -> None:
+        """Wait only for the gap, and leave before the requests that are waiting for a turn."""
+        await self.wait_for_gap()
+        self.pause(self.gap)
+
     def pause(self, seconds: float) -> None:
-        self._next = max(self._next, now() + seconds)
+        """Let no request leave for this long."""
+        self._next_departure = max(self._next_departure, now() + seconds)
 
     def charge(self) -> None:
         """Count a request that went without a turn."""
-        self._next = max(self._next, now()) + self.gap
+        self._next_departure = max(self._next_departure, now()) + self.gap
+
+    async def wait_for_gap(self) -> None:
+        while self._next_departure - now() > 1e-6:
+            await asyncio.sleep(self._next_departure - now())
 
 
 class Backoff(Pacer):
-    """Has no gap until the target throttles; then it widens quickly and narrows slowly."""
+    """A pacer that has no gap until the target throttles us. The gap then widens quickly and narrows slowly."""
 
-    ROUNDS = 5  # Of throttling in a row, before the target counts as closed.
+    MAX_ROUNDS = 5  # Of throttling in a row, before the target counts as closed.
 
     def __init__(self) -> None:
         super().__init__(0)
         self._rounds = 0
         self._round_began = float("-inf")
 
-    def throttled(self, wait: float, sent_at: float) -> bool:
-        """Hold every request back, and tell whether to go on. Requests that flew together are one round."""
+    @property
+    def is_exhausted(self) -> bool:
+        return self._rounds >= self.MAX_ROUNDS
+
+    def throttled(self, wait: float, sent_at: float) -> None:
+        """Hold every request back. Requests that were under way together count as one round of throttling."""
         if sent_at > self._round_began:
-            self._rounds, self._round_began = self._rounds + 1, now()
+            self._rounds += 1
+            self._round_began = now()
             self.gap = min(max(self.gap * 2, 0.05), 1.0)
         self.pause(max(wait, 0.25 * 2.0**self._rounds))
-        return self._rounds < self.ROUNDS
 
     def answered(self) -> None:
         self._rounds = 0
@@ -78,9 +90,11 @@ class Window:
 
     def __init__(self, allowed: int, seconds: float) -> None:
         self._seconds = seconds
-        self._times = deque([float("-inf")], maxlen=allowed)
+        self._departures = deque[float](maxlen=allowed)
 
     async def enter(self) -> None:
-        full = len(self._times) == self._times.maxlen
-        self._times.append(leaves := max(now(), self._times[0] + self._seconds) if full else now())
-        await asyncio.sleep(leaves - now())
+        departure = now()
+        if len(self._departures) == self._departures.maxlen:
+            departure = max(departure, self._departures[0] + self._seconds)
+        self._departures.append(departure)
+        await asyncio.sleep(departure - now())

@@ -1,58 +1,96 @@
-"""The backend's worker routes, within their rate limits."""
+"""The backend's routes for workers, within their rate limits."""
 
 import asyncio
 import json
+from dataclasses import replace
 from urllib.parse import quote
 
-from ..calls import Call, address
+from ..calls import Call
 from ..cases.overlay import Json
 from ..config.settings import Settings
 from ..endpoints import WORKER_API
+from ..horde.addressing import address
 from ..judge.classify import classify
 from ..net.throttle import Window, retry_after
 from ..net.transport import Transport
-from ..observation import Observation
+from ..observation import Observation, Transcript
 
 TIMEOUT = 30
-TRIES = 4
+TRIES = 7  # With the waits between them, they outlast a quarter of a minute of trouble.
 
 
 class WorkerApi:
+    """Every call but a pop is repeated after trouble. A pop may have taken a job, so the poller decides about it."""
+
     def __init__(self, settings: Settings, transport: Transport) -> None:
         self.requests = 0
-        self.hurried = False  # At the end there is no time for repeats.
         self._settings = settings
         self._transport = transport
-        self._work = Window(45, 1)  # A backend takes 60 pops and submits a second,
-        self._look_ups = Window(70, 60)  # and 90 look-ups a minute.
+        self._work_limit = Window(45, 1)  # A backend takes 60 pops and submits a second,
+        self._look_up_limit = Window(70, 60)  # and 90 look-ups a minute.
 
     async def user(self, key: str) -> Observation:
-        return await self._send("GET", "/v2/find_user", key)
+        return await self._send(_call("GET", "/v2/find_user", key))
 
     async def details(self, key: str, name: str) -> Observation:
-        await self._look_ups.enter()
-        return await self._send("GET", f"/v2/workers/name/{quote(name)}", key)
+        return await self._send(_call("GET", f"/v2/workers/name/{quote(name)}", key), self._look_up_limit)
 
-    async def set_maintenance(self, key: str, worker: str, on: bool) -> Observation:
-        return await self._send("PUT", f"/v2/workers/{quote(worker, safe='')}", key, {"maintenance": on})
+    async def set_maintenance(self, key: str, worker_id: str, *, on: bool) -> Observation:
+        return await self._send(_call("PUT", _worker_path(worker_id), key, {"maintenance": on}))
 
-    async def delete(self, key: str, worker: str) -> Observation:
-        return await self._send("DELETE", f"/v2/workers/{quote(worker, safe='')}", key)
+    async def delete(self, key: str, worker_id: str) -> Observation:
+        return await self._send(_call("DELETE", _worker_path(worker_id), key))
 
-    async def post(self, key: str, route: str, body: Json) -> Observation:
-        """`route` is pop, submit or progress."""
-        await self._work.enter()
-        return await self._send("POST", f"/v2/generate/text/{route}", key, body)
+    async def pop(self, key: str, body: Json) -> Observation:
+        return await self._send_once(_call("POST", "/v2/generate/text/pop", key, body), self._work_limit)
 
-    async def _send(self, method: str, path: str, key: str, body: Json | None = None) -> Observation:
-        call = Call(WORKER_API, method, path, None if body is None else json.dumps(body), body, key=key)
-        for attempt in range(TRIES):
-            request, transcript = address(call, self._settings)
-            self.requests += 1
-            response = await self._transport.send(request, self._settings.timeout or TIMEOUT)
-            seen = classify(call, response, transcript)
-            passing = seen.is_trouble and (seen.status or 500) in (429, *range(500, 600))
-            if not passing or self.hurried or attempt == TRIES - 1:
+    async def withdraw(self, key: str, body: Json) -> Observation:
+        """Pop with a declaration that no job fits, which is safe to repeat."""
+        return await self._send(_call("POST", "/v2/generate/text/pop", key, body), self._work_limit)
+
+    async def submit(self, key: str, body: Json) -> Observation:
+        return await self._send(_call("POST", "/v2/generate/text/submit", key, body), self._work_limit)
+
+    async def progress(self, key: str, body: Json) -> Observation:
+        return await self._send(_call("POST", "/v2/generate/text/progress", key, body), self._work_limit)
+
+    async def _send(self, call: Call, limit: Window | None = None) -> Observation:
+        """Return the last answer. Its `failed_tries` are the earlier tries that may have taken effect."""
+        failed_tries: list[Transcript] = []
+        answer = await self._send_once(call, limit)
+        for tries in range(1, TRIES):
+            if not is_passing_trouble(answer):
                 break
-            await asyncio.sleep(min(max(retry_after(response.headers), 0.25 * 2**attempt), 60))
-        return seen
+            if answer.status != 429:
+                failed_tries.append(answer.transcript)
+            await wait_after(answer, tries)
+            answer = await self._send_once(call, limit)
+        return replace(answer, failed_tries=tuple(failed_tries))
+
+    async def _send_once(self, call: Call, limit: Window | None) -> Observation:
+        if limit:
+            await limit.enter()
+        request, transcript = address(call, self._settings)
+        self.requests += 1
+        response = await self._transport.send(request, self._settings.timeout or TIMEOUT)
+        return classify(call, response, transcript)
+
+
+def is_passing_trouble(answer: Observation) -> bool:
+    """Return whether the answer is a lost connection, a 429 or a 5xx."""
+    return answer.is_trouble and (answer.status is None or answer.status == 429 or answer.status >= 500)
+
+
+async def wait_after(trouble: Observation, tries: int) -> None:
+    """Wait as long as the server asks, or else twice as long as after the try before."""
+    delay = max(retry_after(trouble.transcript.response_headers), 0.25 * 2 ** (tries - 1))
+    await asyncio.sleep(min(delay, 60))
+
+
+def _call(method: str, path: str, key: str, body: Json | None = None) -> Call:
+    text = None if body is None else json.dumps(body)
+    return Call(WORKER_API, method, path, text, body, key=key)
+
+
+def _worker_path(worker_id: str) -> str:
+    return f"/v2/workers/{quote(worker_id, safe='')}"

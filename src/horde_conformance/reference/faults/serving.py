@@ -14,6 +14,7 @@ from ..jobs import Job, Quote
 from ..native import Native
 from ..overrides import Function, after, always, around, edited
 from ..refusal import Json, Refusal
+from ..registry import ANONYMOUS
 from ..replies import Replies
 from ..routing import Router
 from ..schema import DEFAULTS
@@ -97,6 +98,17 @@ class _FallsBackToUntrusted(Delivery):
             super().nobody_came(job)
 
 
+class _QueuesAfterGivingUp(Delivery):
+    """Tells the client that no worker came, and then leaves the job in the queue without `trusted_workers`."""
+
+    def ended(self, job: Job, refusal: Refusal) -> Refusal:
+        answer = super().ended(job, refusal)
+        if job.chat.options["trusted_workers"]:
+            job.chat = job.chat.with_options({"trusted_workers": False})
+            job.cancelled = False
+        return answer
+
+
 def _passes_any_filter(original: Function, worker: Worker, options: Json) -> bool:
     active_filters = [name for name in _FILTERS if options[name] != DEFAULTS[name]]
     if not active_filters:
@@ -121,6 +133,12 @@ fault(
     "slow-workers",
     "checks slow_workers at admission, then queues without it",
     _checks_only_at_admission("slow_workers"),
+)
+fault(
+    "trusted-served-late",
+    "trusted-workers",
+    "says that no trusted worker came, and then gives the job to an untrusted one",
+    _QueuesAfterGivingUp,
 )
 fault(
     "trusted-falls-back",
@@ -239,6 +257,12 @@ fault(
     _truncates_further(keep=lambda messages: messages[1:]),
 )
 fault(
+    "truncation-drops-last-message",
+    "context-fit",
+    "drops the newest message too",
+    _truncates_further(keep=lambda messages: messages[:-1]),
+)
+fault(
     "truncation-newest-first",
     "context-fit",
     "drops the newest turns",
@@ -291,6 +315,10 @@ def _omit_finish_chunk(chunks: list[Json], job: Job, sent: Json) -> list[Json]:
     return [chunk for chunk in chunks if "x_horde" not in chunk]  # Only the finish chunk has `x_horde`.
 
 
+def _crash(original: Function, job: Job) -> Json:
+    raise Refusal(500, "InternalError", None, "The reply could not be read.", {"request_id": job.id})
+
+
 def _omit_choices(completion: Json, job: Job) -> object:
     if job.chat.body.get("stream"):  # A stream's closing chunks are built from the choices.
         return completion
@@ -308,6 +336,12 @@ fault(
     "chat-served",
     "sends a stream without a chunk",
     always(Replies, "closing_chunks", []),
+)
+fault(
+    "crash-after-reply",
+    "chat-served",
+    "answers 500 once the worker has replied",
+    around(Replies, "completion", _crash),
 )
 fault(
     "completion-without-choices",
@@ -343,6 +377,25 @@ class _QueuesBeforeColonCheck(Front):
         super().check_colon(chat)
 
 
+class _QueuesTwice(Front):
+    """Queues a second job for each request, and waits for that one."""
+
+    def forward(self, chat: Chat) -> Chat:
+        chat = super().forward(chat)
+        spare = self.backend.create(chat, self.backend.quote(chat, ANONYMOUS), ANONYMOUS)
+        try:
+            self.backend.check_servable(spare)
+        except Refusal:
+            self.backend.queue.cancel(spare)
+        return chat
+
+
+fault(
+    "queued-twice",
+    "one-job",
+    "makes two jobs of each request",
+    _QueuesTwice,
+)
 fault(
     "cap-queues-anyway",
     "refusal-queues-nothing",

@@ -1,0 +1,78 @@
+"""Sends the controls that a finding rests on."""
+
+from collections.abc import Hashable
+
+from ..calls import NO_PLAN, Call, PollPlan
+from ..cases.overlay import Json, horde_of
+from ..cases.steps import Aim
+from ..cases.values import fill
+from ..endpoints import Endpoint
+from ..horde.client import SHARED, Client
+from ..horde.guarded import GuardedClient
+from ..horde.limits import Purpose
+from ..judge.exceptions import Inconclusive
+from ..judge.finding import Control, Finding
+from ..judge.routing import check_taker
+from ..observation import Observation
+from .send import BoundStep, Sender
+from .target import Target
+
+
+class Controls:
+    def __init__(self, client: Client, target: Target, guarded: dict[Endpoint, GuardedClient], sender: Sender) -> None:
+        self._client = client
+        self._target = target
+        self._guarded = guarded
+        self._sender = sender
+
+    async def send(self, bound: BoundStep, finding: Finding, observation: Observation) -> list[Observation]:
+        """Return the answers to the controls that `finding`, about the step's `observation`, asks for."""
+        if finding.control is Control.NONE:
+            return []
+        base = await self._guarded[bound.step.endpoint].base.answer()  # It raises unless the base is accepted.
+        first_of_scope = (bound.scope, 0)
+        match finding.control:
+            case Control.ACCEPTED:
+                return await self._send_guarded(bound, observation, base, at_any_cost=finding.status == "fail")
+            case Control.SERVED:
+                return [await self._send_for_job(bound, body, first_of_scope) for body in bound.step.controls]
+            case Control.SERVED_NOW:
+                return [await self._send_for_job(bound, body, share=None) for body in bound.step.controls]
+            case Control.EXCLUDED_SERVE:
+                return await self._send_to_each(bound, observation.document["passed_over"], first_of_scope)
+        return []
+
+    async def _send_guarded(
+        self, bound: BoundStep, observation: Observation, base: Observation, at_any_cost: bool
+    ) -> list[Observation]:
+        """Send each control with a job guard. A control that is the base request has been sent already."""
+        step, base_body = bound.step, self._target.base
+        calls = [Call.chat(step.endpoint, body) for body in step.controls if body != base_body]
+        all_controls = calls or [Call.chat(step.endpoint, base_body)]
+        if step.aim is Aim.REFUSED and bound.call in all_controls:
+            raise Inconclusive("its control is the very request that should be refused", observation)
+        answers = [base] if base_body in step.controls else []
+        for call in calls:
+            if call != bound.call:
+                answer = await self._sender.send_guarded(
+                    bound, call, is_valid=True, share=SHARED, at_any_cost=at_any_cost
+                )
+                answers.append(answer)
+        return answers
+
+    async def _send_to_each(self, bound: BoundStep, worker_ids: list[str], share: Hashable) -> list[Observation]:
+        """Send the request without its options once for each worker that was passed over, which must then get it."""
+        # A control that pins a worker cannot show that another one could serve.
+        unpinned = [body for body in bound.step.controls if "only" not in horde_of(body)]
+        body = unpinned[0] if unpinned else fill(bound.step.valid, bound.binding.lookup)
+        answers = []
+        for worker_id in worker_ids:
+            plan = PollPlan(first=(worker_id,), first_should_take=True)
+            answers.append(check_taker(await self._send_for_job(bound, body, share, plan), plan))
+        return answers
+
+    async def _send_for_job(
+        self, bound: BoundStep, body: Json, share: Hashable, plan: PollPlan = NO_PLAN
+    ) -> Observation:
+        answer = await self._client.send(Call.chat(bound.step.endpoint, body), Purpose.JOB, share, plan)
+        return await self._target.pool.identify_worker(answer)

@@ -1,0 +1,43 @@
+"""Turns a call into an HTTP request, with the run's URLs, credentials and headers."""
+
+from collections.abc import Iterator
+
+from .. import __version__
+from ..calls import Call, Header
+from ..cases.overlay import OMIT
+from ..cases.secrets import header_variable
+from ..config.settings import Settings
+from ..net.messages import Request
+from ..net.throttle import now
+from ..observation import Transcript
+
+
+def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
+    """Return the request to send now, and its transcript, in whose headers each secret is the name of a variable."""
+    url = getattr(settings, call.endpoint.setting) + call.path
+    last_of_each_name = {header.name.lower(): header for header in _headers(call, settings)}
+    headers = [header for header in last_of_each_name.values() if header.value != OMIT]
+    sent = {header.name: header.sent for header in headers}
+    shown = {header.name: header.shown for header in headers}
+    variables = tuple(header.variable for header in headers if header.variable)
+    request = Request(call.method, url, sent, call.text, call.pad_to, call.stall)
+    transcript = Transcript(call.method, url, shown, call.text, call.pad_to, variables, sent_at=now())
+    return request, transcript
+
+
+def _headers(call: Call, settings: Settings) -> Iterator[Header]:
+    """Yield our own headers, then the user's, then the case's. A later one replaces an earlier one of its name."""
+    endpoint = call.endpoint
+    yield Header("User-Agent", f"horde-conformance/{__version__}")
+    yield Header("Accept-Encoding", "identity")
+    yield Header(*endpoint.agent_header)
+    key = call.key or settings.key or endpoint.anonymous_key
+    if key and key != OMIT:
+        variables = {value: variable for variable, value in settings.keys.items()}
+        name, form = endpoint.key_header
+        yield Header(name, key, variables.get(key, call.key_variable), form)
+    if call.text is not None:
+        yield Header("Content-Type", "application/json")
+    for name, value in settings.headers.items():
+        yield Header(name, value, header_variable(name))
+    yield from call.headers

@@ -1,0 +1,62 @@
+"""What a request waits for before it leaves: its turn in the pace, and one of the concurrency slots."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from enum import Enum, auto
+
+from .. import codes
+from ..calls import Call
+from ..config.settings import Settings
+from ..net.throttle import Backoff, Pacer
+from ..observation import JobCreated, Observation
+
+
+class Purpose(Enum):
+    """How far a conforming front takes a request. That decides its pace and its timeout."""
+
+    FRONT = auto()  # The front answers by itself, so there is no need to pace.
+    BACKEND = auto()  # It reaches the backend, which has a rate limit.
+    JOB = auto()  # It waits for a worker, too.
+    BURST = auto()  # It is one of several that must go at once, outside the pace and the concurrency.
+    URGENT = auto()  # An open request may be waiting for it, so it keeps the pace but goes before all others.
+
+
+class Limits:
+    """The run's pace (`--rate`), its back-off from a target that throttles, and its `--concurrency`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.backoff = Backoff()
+        self._pace = Pacer(1 / settings.rate if settings.rate else 0)
+        self._slots = asyncio.Semaphore(settings.concurrency)
+
+    @asynccontextmanager
+    async def turn(self, call: Call, purpose: Purpose, until_answered: AsyncExitStack) -> AsyncIterator[None]:
+        """Wait until `call` may leave, which it does as the block ends. Its slot is held by `until_answered`."""
+        is_paced = self._pace.gap > 0 and _is_paced(call, purpose)
+        if purpose is Purpose.URGENT:
+            if is_paced:
+                await self._pace.jump_queue()
+            await self.backoff.jump_queue()
+            yield
+            return
+        async with AsyncExitStack() as turns:
+            if is_paced:
+                await turns.enter_async_context(self._pace.turn())
+            await turns.enter_async_context(self.backoff.turn())
+            if purpose is not Purpose.BURST:
+                await until_answered.enter_async_context(self._slots)
+            yield
+            if is_paced:
+                await self._pace.wait_for_gap()  # An urgent request may have jumped the queue in the meantime.
+
+    def charge_if_unpaced(self, call: Call, purpose: Purpose, observation: Observation) -> None:
+        """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""
+        reached_backend = observation.job_created is JobCreated.YES or observation.code in codes.BACKEND
+        if reached_backend and call.may_create_job and not _is_paced(call, purpose):
+            self._pace.charge()
+
+
+def _is_paced(call: Call, purpose: Purpose) -> bool:
+    reaches_backend = purpose in (Purpose.BACKEND, Purpose.JOB) or call.endpoint.is_backend
+    return call.may_create_job and reaches_backend

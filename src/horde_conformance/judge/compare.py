@@ -1,0 +1,101 @@
+"""Compares an answer with what a step expects of it, and with what upstream would have answered."""
+
+from dataclasses import replace
+
+from ..cases.steps import Expected, Step
+from ..observation import Observation, Outcome
+from ..results import Difference, Status
+from . import contract
+from .finding import Cause, Control, Finding
+from .match import Mismatch, mismatches
+
+_OUTCOMES_IN_WORDS = {
+    Outcome.SERVED: "served",
+    Outcome.REFUSED: "refused",
+    Outcome.UNSERVED: "queued, and served by no worker",
+}
+
+
+def hold_against_checks(step: Step, observation: Observation, control: Control) -> Finding:
+    """Return a failure if a check of the step's `expect` is not met. Otherwise the rule holds."""
+    if unmet := mismatches(step.expect.checks, observation.document):
+        return _mismatch_finding("fail", unmet, control)
+    return hold_against_upstream(step, observation, control)
+
+
+def hold_against_upstream(step: Step, observation: Observation, control: Control) -> Finding:
+    """Return a pass, or a warning if the answer differs from the step's `wire` or from our OpenAPI document."""
+    from_wire = _wire_differences(step, observation)
+    from_schema = contract.difference(observation, step.method, step.path)
+    listed = [Difference(part=mismatch.path, expected=mismatch.wanted, got=mismatch.got) for mismatch in from_wire]
+    if from_schema:
+        listed.append(Difference(part="schema", got=from_schema))
+
+    if from_wire:
+        return replace(_mismatch_finding("warn", from_wire, control), differences=tuple(listed))
+    if observation.warning:
+        return Finding("warn", observation.warning, control=control)
+    if from_schema:
+        return Finding("warn", f"schema: {from_schema}", control=control, differences=tuple(listed))
+    return Finding("pass", control=control)
+
+
+def differences(expected: Expected, observation: Observation) -> list[Mismatch]:
+    """Return how the answer differs from one entry of a step's `wire` or `given`."""
+    outcome = _implied_outcome(expected, observation)
+    if not _has_outcome(observation, outcome):
+        actual = "accepted" if observation.halted_by_guard else outcome_in_words(observation)
+        return [Mismatch("outcome", outcome, actual)]
+    return mismatches(expected.checks, observation.document)
+
+
+def outcome_in_words(observation: Observation) -> str:
+    if observation.halted_by_guard:
+        return "accepted, and then halted by the job guard that the harness added"
+    if observation.outcome is Outcome.REFUSED and observation.post_validation_code:
+        return "past validation, and then refused by the backend"
+    if observation.outcome is Outcome.SERVED and "worker" in observation.document:
+        return f"served, by worker {observation.document['worker']['id']}"
+    return _OUTCOMES_IN_WORDS.get(observation.outcome, "answered with a 2xx")
+
+
+def _implied_outcome(expected: Expected, observation: Observation) -> str:
+    if expected.outcome:
+        return expected.outcome
+    if expected.below("worker"):
+        return "served"
+    if observation.halted_by_guard:
+        return "refused"  # A stated status or code is about the front's own refusal, never about our guard's.
+    return "any"
+
+
+def _has_outcome(observation: Observation, outcome: str) -> bool:
+    match outcome:
+        case "accepted":
+            return observation.is_accepted
+        case "refused":
+            return observation.outcome is Outcome.REFUSED and not observation.halted_by_guard
+        case "served":
+            return observation.outcome in (Outcome.SERVED, Outcome.ABANDONED)
+        case "unserved":
+            return observation.outcome is Outcome.UNSERVED
+    return True
+
+
+def _wire_differences(step: Step, observation: Observation) -> list[Mismatch]:
+    """Return nothing if the answer is any one of upstream's, and otherwise how it differs from the first."""
+    from_each_answer = [differences(answer, observation) for answer in step.wire]
+    if from_each_answer and all(from_each_answer):
+        return from_each_answer[0]
+    return []
+
+
+def _mismatch_finding(status: Status, unmet: list[Mismatch], control: Control) -> Finding:
+    return Finding(
+        status,
+        reason="; ".join(str(mismatch) for mismatch in unmet),
+        cause=Cause.MISMATCH,
+        control=control,
+        expected=", ".join(f"{mismatch.path}: {mismatch.wanted}" for mismatch in unmet),
+        actual=", ".join(f"{mismatch.path}: {mismatch.got}" for mismatch in unmet),
+    )

@@ -1,0 +1,75 @@
+"""Reads from the history how many jobs a request made, and how many its answers allowed."""
+
+from typing import NamedTuple
+
+from ..history import Answered, Event, Faulted, GotThrough, HandedOut, History, Sent, Submitted, of_kind
+from ..observation import JobCreated, Outcome
+
+_TURNED_AWAY = (Outcome.REFUSED, Outcome.UNSERVED, Outcome.HIDDEN_ERROR)
+
+
+class JobCount(NamedTuple):
+    """What one or more requests take from the job budget."""
+
+    created: int = 0
+    uncertain: int = 0  # Answers that may hide a job.
+    unanswered: int = 0
+
+
+def count_jobs(events: list[Event]) -> JobCount:
+    """Count the jobs of one token: as many as its answers claim, or as many as our workers saw if that is more."""
+    answers = of_kind(Answered, events)
+    claims = [answer.job_created for answer in answers]
+    claimed = claims.count(JobCreated.YES)
+    created = max(claimed, jobs_seen(events))
+    uncertain_but_seen = created - claimed
+    return JobCount(
+        created=created,
+        uncertain=max(0, claims.count(JobCreated.PERHAPS) - uncertain_but_seen),
+        unanswered=len(of_kind(Sent, events)) - len(answers),
+    )
+
+
+def jobs_seen(events: list[Event]) -> int:
+    """Return how many different jobs our workers must have seen. One that was faulted may come again."""
+    seen = 0
+    given_back = 0
+    for event in events:
+        timed_out = isinstance(event, Submitted) and event.code == "AbortedGen"
+        if timed_out or isinstance(event, Faulted):
+            given_back += 1
+        elif isinstance(event, HandedOut) and given_back:
+            given_back -= 1
+        elif isinstance(event, HandedOut):
+            seen += 1
+    return seen
+
+
+def jobs_allowed(events: list[Event]) -> int:
+    """Return how many jobs our workers may see for one token: one for each time it was sent and not turned away."""
+    allowed = 0
+    was_handed_out = False
+    for event in events:
+        if isinstance(event, Sent):
+            allowed += 1
+            was_handed_out = False
+        elif isinstance(event, HandedOut):
+            was_handed_out = True
+        elif isinstance(event, Answered) and _rules_out_a_job(event, was_handed_out):
+            allowed -= 1
+    return allowed
+
+
+def has_let_through(history: History, clause: str) -> bool:
+    """Return whether a request that `clause` says must be refused has got past the front, so that others may too."""
+    return GotThrough(clause) in history.all(GotThrough)
+
+
+def _rules_out_a_job(answer: Answered, was_handed_out: bool) -> bool:
+    """Return whether the front has said that no worker will get this request."""
+    if answer.job_created is JobCreated.NO:
+        # A 5xx may come from a front that lost sight of a job after it was queued.
+        is_server_trouble = answer.outcome not in _TURNED_AWAY and (answer.status or 500) >= 500
+        return not is_server_trouble
+    # The front admits that there was a job. A worker may have taken it before the front gave up, but not after.
+    return answer.outcome in _TURNED_AWAY and not was_handed_out

@@ -1,0 +1,38 @@
+"""Notices an option that the front refuses whenever it is sent, as a release that lacks it would."""
+
+from collections.abc import Iterable
+
+from ..cases.overlay import horde_of
+from ..observation import Observation, Outcome
+from .finding import Cause
+from .result import StepResult
+
+
+class OptionAnswers:
+    """Collects which of the offered options the front has accepted, and which it has refused in a valid request."""
+
+    def __init__(self, offered: Iterable[str]) -> None:
+        self._offered = set(offered)
+        self._accepted: set[str] = set()
+        self._refused: set[str] = set()
+
+    def add(self, result: StepResult) -> None:
+        for control in result.controls:
+            self._add_answer(control, was_valid=True)
+        if result.observation:
+            self._add_answer(result.observation, was_valid=result.finding.cause is Cause.WRONGLY_REFUSED)
+
+    def always_refused(self) -> list[str]:
+        if not self._accepted:
+            return []  # A front that accepts no option at all lacks more than an option.
+        return sorted(self._refused - self._accepted)
+
+    def _add_answer(self, observation: Observation, was_valid: bool) -> None:
+        options = horde_of(observation.request).keys() & self._offered
+        if observation.passed_validation:
+            self._accepted |= options
+        elif was_valid and observation.outcome is Outcome.REFUSED:
+            for name in options:
+                is_to_blame = len(options) == 1 or observation.document["param"] == f"horde.{name}"
+                if is_to_blame:
+                    self._refused.add(name)

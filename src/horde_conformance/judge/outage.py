@@ -1,0 +1,70 @@
+"""Tells an error that a request earned from one that a broken endpoint gives to every request."""
+
+from typing import NamedTuple, Self
+
+from .. import codes
+from ..endpoints import Endpoint
+from ..history import Answered, History
+from ..observation import Observation, Outcome
+from .exceptions import AbortRun
+from .result import StepResult
+
+NEVER = float("-inf")
+
+
+class ErrorKind(NamedTuple):
+    """What the errors of an outage have in common, whatever the request."""
+
+    endpoint: Endpoint
+    outcome: Outcome
+    status: int | None
+    code: str | None
+
+    @classmethod
+    def of(cls, observation: Observation) -> Self:
+        return cls(observation.endpoint, observation.outcome, observation.status, observation.code)
+
+
+class Outage(AbortRun):
+    """A valid request now draws an error, so that error showed nothing about the `cases` that drew it."""
+
+    def __init__(self, control: Observation, cases: list[str]) -> None:
+        reason = f"{control.endpoint.title} stopped accepting a plain, valid request in mid-run ({control.summary})"
+        if control.code in (codes.NO_WORKER, codes.UNKNOWN_MODEL):
+            reason = f"the model's last worker left in mid-run ({control.summary})"
+        super().__init__(control.problem or reason, control)
+        self.cases = cases
+
+
+def errors_in(result: StepResult) -> list[Observation]:
+    """Return the answers of `result` that an outage could have given too."""
+    if result.finding.status == "skip":
+        return []
+    return [
+        observation
+        for observation in result.observations
+        if observation.outcome not in (Outcome.SERVED, Outcome.ABANDONED)
+        and observation.post_validation_code != codes.CAP
+    ]
+
+
+def is_unexpected(error: Observation, result: StepResult, base_makes_job: bool) -> bool:
+    """Return whether this error is a reason to ask if the endpoint still accepts a plain request."""
+    status = result.finding.status
+    if error.halted_by_guard or error.outcome is Outcome.MALFORMED:
+        return False
+    if status == "inconclusive":
+        return True
+    if status == "warn" and base_makes_job:
+        return False  # An unusual wording is not worth a job. The closing control covers it.
+    return status != "pass" and error is result.observation
+
+
+def last_accepted(history: History, endpoint: Endpoint) -> float:
+    """Return when the last request was sent that `endpoint` took all the way to its backend."""
+    times = [answer.sent_at for answer in history.all(Answered) if answer.endpoint is endpoint and _got_far(answer)]
+    return max(times, default=NEVER)
+
+
+def _got_far(answer: Answered) -> bool:
+    return answer.outcome is Outcome.SERVED or codes.front_name(answer.code) == codes.CAP

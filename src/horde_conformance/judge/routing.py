@@ -1,0 +1,175 @@
+"""Reads from the history what our workers saw of one request: who got its job, and who was passed over.
+
+Each function takes the events from the moment that the request was sent, those of other requests included.
+"""
+
+from dataclasses import replace
+
+from ..calls import PollPlan
+from ..cases.overlay import Json
+from ..cases.paths import value_at
+from ..history import (
+    Answered,
+    Event,
+    Faulted,
+    HandedOut,
+    HungUp,
+    MarkerFailed,
+    MarkerQueued,
+    PolledEmpty,
+    PollLost,
+    ProgressPosted,
+    Queued,
+    RequestEvent,
+    Submitted,
+    of_kind,
+)
+from ..observation import JobCreated, Observation, Outcome
+
+POLL_LOST = "a poll by one of our workers got no answer, and may have taken this request's job"
+POST_LOST = "the backend did not answer one of our workers while it held this request's job"
+ORDER_UNKNOWN = "nothing shows that the job was queued while the workers that go first were polling"
+
+
+def add_workers_side(observation: Observation, events: list[Event], token: str, plan: PollPlan) -> Observation:
+    """Return `observation` with what our workers saw added to its document and its transcript."""
+    own_events = _about(token, events)
+    hand_outs = of_kind(HandedOut, own_events)
+    passed = passed_over(events, token)
+
+    document = observation.document | {
+        "jobs": len(hand_outs),
+        "passed_over": list(passed),
+        "progress": [post.reply or {} for post in of_kind(ProgressPosted, own_events)],
+        "submits": [{"status": submit.status, "code": submit.code} for submit in of_kind(Submitted, own_events)],
+    }
+    story = _story(own_events, passed)
+    if not story and plan.counts_jobs:
+        story = ["No job reached a worker."]
+    observation = replace(
+        observation,
+        document=document,
+        transcript=replace(observation.transcript, workers=tuple(story)),
+        token=token,
+        doubt=doubt(events, token, plan),
+    )
+    return with_hand_out(observation, hand_outs[-1]) if hand_outs else observation
+
+
+def with_hand_out(observation: Observation, hand_out: HandedOut) -> Observation:
+    """Return `observation` with this worker and this payload as the `worker` and the `job` that checks read."""
+    return replace(
+        observation,
+        job_created=JobCreated.YES,
+        document=observation.document | {"worker": hand_out.worker, "job": hand_out.payload_without_token},
+        transcript=replace(observation.transcript, job=hand_out.payload),
+    )
+
+
+def as_abandoned(observation: Observation) -> Observation:
+    transcript = replace(observation.transcript, summary="the client hung up, as the case asks")
+    return replace(observation, outcome=Outcome.ABANDONED, transcript=transcript)
+
+
+def check_taker(control: Observation, plan: PollPlan) -> Observation:
+    """Return the control as UNCLEAR if it was meant for an excluded worker, and another worker served it."""
+    went_elsewhere = plan.first and value_at(control.document, "worker.id") not in plan.first
+    if control.outcome is Outcome.SERVED and went_elsewhere:
+        problem = "the excluded worker gets no job without the option either"
+        return replace(control, outcome=Outcome.UNCLEAR, problem=problem)
+    return control
+
+
+def passed_over(events: list[Event], token: str) -> dict[str, str]:
+    """Return the workers that polled and got nothing while the job is known to have been queued, as names by id."""
+    takers = [hand_out.worker["id"] for hand_out in of_kind(HandedOut, _about(token, events))]
+    polls = of_kind(PolledEmpty, _while_known_to_be_queued(events, token))
+    return {poll.worker_id: poll.worker_name for poll in polls if poll.worker_id not in takers}
+
+
+def is_done(events: list[Event], token: str) -> bool:
+    """Return whether a worker was handed the request's job, and has not given it back."""
+    own_events = _about(token, events)
+    return len(of_kind(HandedOut, own_events)) > len(of_kind(Faulted, own_events))
+
+
+def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
+    """Return why no verdict may rest on what our workers saw of the request, or "" if one may."""
+    own_events = _about(token, events)
+    hand_outs = of_kind(HandedOut, own_events)
+
+    rests_on_empty_polls = plan.counts_jobs or (plan.expects_job and not hand_outs)
+    if rests_on_empty_polls and of_kind(PollLost, events):
+        return POLL_LOST
+    if _a_post_was_lost(own_events, plan):
+        return POST_LOST
+
+    taken_by_another = hand_outs and plan.first and hand_outs[0].worker["id"] not in plan.first
+    if taken_by_another and not set(plan.first) <= passed_over(events, token).keys():
+        failures = of_kind(MarkerFailed, own_events)
+        return f"{ORDER_UNKNOWN}: {failures[0].reason}" if failures else ORDER_UNKNOWN
+    return ""
+
+
+def _a_post_was_lost(own_events: list[Event], plan: PollPlan) -> bool:
+    posts = of_kind(ProgressPosted, own_events)
+    submits = of_kind(Submitted, own_events)
+    if any(post.reply is None for post in posts) or any((submit.status or 500) >= 500 for submit in submits):
+        return True
+    # If the first try took effect, the repeat's answer is not the one that the case is about.
+    was_repeated = any(post.was_repeated for post in posts) or any(submit.was_repeated for submit in submits)
+    return was_repeated and plan.checks_posts
+
+
+def _while_known_to_be_queued(events: list[Event], token: str) -> list[Event]:
+    """Return the events between the moment that the job was surely in the queue and its first hand-out."""
+    hand_outs = of_kind(HandedOut, _about(token, events))
+    taker: Json | None = None
+    if hand_outs:
+        taker = hand_outs[0].worker
+        events = events[: events.index(hand_outs[0])]
+    for index, event in enumerate(events):
+        later = events[index + 1 :]
+        if isinstance(event, Queued | Answered) and event.token == token:
+            return later  # A front that has answered has queued all that it is going to.
+        if isinstance(event, MarkerQueued) and event.token == token and _came_before_marker(event, taker, later):
+            return later
+    return []
+
+
+def _came_before_marker(marker: MarkerQueued, taker: Json | None, until_hand_out: list[Event]) -> bool:
+    """Return whether the marker's worker got the request while the marker still waited, so the request is the older."""
+    if taker is None or taker["id"] != marker.worker_id:
+        return False
+    for event in until_hand_out:
+        if isinstance(event, HandedOut) and event.token == marker.marker_token:
+            return False
+        if isinstance(event, PollLost):
+            return False  # It may have taken the marker.
+        if isinstance(event, PolledEmpty) and event.worker_id == marker.worker_id:
+            return False  # So the marker was not there for this worker to take.
+    return True
+
+
+def _story(own_events: list[Event], passed: dict[str, str]) -> list[str]:
+    """Return what happened at our workers, as sentences for the report."""
+    story = [f"{name} ({worker_id}) polled and got nothing." for worker_id, name in passed.items()]
+    was_answered = False
+    for event in own_events:
+        match event:
+            case Answered():
+                was_answered = True
+            case HandedOut(worker=worker):
+                when = " after the request was answered" if was_answered else ""
+                story.append(f"{worker['name']} ({worker['id']}) was handed the job{when}.")
+            case Submitted() if not event.was_accepted:
+                story.append(f"Its reply was refused: {event.summary}")
+            case Faulted():
+                story.append("It faulted the job.")
+            case HungUp():
+                story.append("The client hung up.")
+    return story
+
+
+def _about(token: str, events: list[Event]) -> list[Event]:
+    return [event for event in events if isinstance(event, RequestEvent) and event.token == token]

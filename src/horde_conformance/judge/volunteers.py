@@ -1,0 +1,43 @@
+"""Tells a front's fault from a change among volunteers, who come, go, and are paused without notice."""
+
+from .. import codes
+from ..cases.overlay import horde_of
+from ..history import Answered, History
+from ..observation import Outcome
+from .finding import Cause
+from .result import StepResult
+
+RoutingFacts = dict[str, list[object]]  # What routing goes by, for each worker of the model.
+
+
+def may_be_due_to_pool(result: StepResult) -> bool:
+    """Return whether a change in the pool could explain `result`, so that the list is worth reading again."""
+    if result.finding.status == "fail":
+        return True
+    answers = result.observations
+    return any(answer.outcome is Outcome.UNSERVED or answer.code == codes.UNKNOWN_WORKER for answer in answers)
+
+
+def pool_changed(result: StepResult, picked: list[str], before: RoutingFacts, after: RoutingFacts) -> bool:
+    """Return whether a worker that the case `picked` has changed or left, or a newcomer may have caused its failure."""
+    if any(before.get(worker_id) != after.get(worker_id) for worker_id in picked):
+        return True
+    someone_joined = bool(after.keys() - before.keys())
+    return someone_joined and result.finding.status == "fail"
+
+
+def idle_worker(result: StepResult) -> str | None:
+    """Return the id of the worker that a request was pinned to, if the case is unjudged because it did not serve."""
+    unserved = [answer for answer in result.observations if answer.outcome is Outcome.UNSERVED]
+    if result.finding.cause is not Cause.NO_WORKER or not unserved:
+        return None
+    match horde_of(unserved[-1].request).get("only"):
+        case [*_, str(worker_id)]:
+            return worker_id
+    return None
+
+
+def pinning_works(history: History) -> bool:
+    """Return whether any request with `only` has been served in this run."""
+    served = [answer.observation for answer in history.all(Answered) if answer.outcome is Outcome.SERVED]
+    return any(observation and "only" in horde_of(observation.request) for observation in served)

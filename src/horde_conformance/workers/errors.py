@@ -1,0 +1,34 @@
+"""Why a run with own workers has to end, in words for the user."""
+
+from ..judge.exceptions import AbortRun
+from ..observation import Observation
+
+ACCOUNT_IS_FULL = ("TooManyWorkers", "TooManyWorkersTrusted", "TooManySameIPs")
+ANONYMOUS_KEY = "the anonymous key cannot run a worker; set HORDE_API_KEY to a registered key"
+UNKNOWN_KEY = "the key belongs to no account, or is a shared key; check HORDE_API_KEY and HORDE_SECOND_API_KEY"
+STRANGERS_JOB = "a stranger's job reached one of our workers; it was handed back unread, and the workers stopped"
+ANOTHER_RUN = (
+    "--own-workers: something else is using our workers, most likely another run with the same key; "
+    "run one at a time, or give each run its own account"
+)
+
+_CAUSES = {
+    **dict.fromkeys(ACCOUNT_IS_FULL, "the account has no room for three more workers; delete some, or use another key"),
+    "AnonForbiddenWorker": ANONYMOUS_KEY,
+    "WorkerInviteOnly": "the backend takes workers by invitation only; ask its operator to invite this account",
+    "InvalidAPIKey": UNKNOWN_KEY,
+    "WrongCredentials": "another account owns a worker of this name",
+}
+
+
+class AnotherRun(AbortRun):
+    """Our workers got another run's job, or were paused or deleted under us. What they saw cannot be relied on."""
+
+    def __init__(self) -> None:
+        super().__init__(ANOTHER_RUN)
+
+
+def refused_by_backend(answer: Observation, otherwise: str) -> AbortRun:
+    """Return the error for this answer, with its cause if the code is a known one, and `otherwise` if not."""
+    cause = _CAUSES.get(answer.code or "", otherwise)
+    return AbortRun(f"--own-workers: {cause} ({answer.summary})", answer)

@@ -1,0 +1,231 @@
+"""Our own workers as a pool: this puts the registry, the poller, the job runner and the markers together."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from ..calls import Call, PollPlan
+from ..cases.models import Declaration
+from ..cases.steps import Case, Step
+from ..cases.values import Lookup, fill
+from ..endpoints import NATIVE
+from ..history import Answered, ForeignJob, PollLost
+from ..horde.client import Client
+from ..horde.limits import Purpose
+from ..horde.models import Cards, list_models
+from ..horde.watch import Watch
+from ..judge.exceptions import AbortRun, CannotJudge, Inconclusive
+from ..judge.match import meets
+from ..net.throttle import now
+from ..observation import Outcome
+from ..tasks import detached
+from . import notes
+from .api import WorkerApi
+from .jobs import JobRunner
+from .markers import Markers
+from .polled_watch import PolledWatch, Polling
+from .poller import Poller
+from .pool import Models, WorkerPool
+from .registry import DETAILS_CACHE, WorkerRegistry
+from .retirement import Retirement
+from .snapshot import PoolSnapshot
+from .tracking import RequestTracker
+from .worker import LIMITS, Worker
+
+LISTING_DELAY = 30  # Seconds until a new model is in /v1/models.
+HEARTBEAT = 60  # Seconds between polls when there is nothing to poll for. A worker is online for 300 s after a poll.
+MAX_UNDRAINED = 50  # Requests between two drains of the queue.
+WARM_UP_TRIES = 3
+LATE_JOB_WAIT = 3  # Seconds from the last unserved request to the last drain.
+_SHARE_FOR_JOBS = 0.6  # Of the time for closing. The rest is kept for retiring the workers.
+
+
+class OwnWorkers(WorkerPool):
+    comes_and_goes = False
+    lacks_a_model = "the account has room for"
+
+    def __init__(self, client: Client) -> None:
+        super().__init__()
+        self._client = client
+        self._history = client.history
+        self._api = WorkerApi(client.settings, client.transport)
+        self._tracker = RequestTracker()
+        self._jobs = JobRunner(self._api, self._history)
+        self._poller = Poller(self._api, self._history, self._tracker, self._jobs)
+        self._markers = Markers(client, self._poller, self._jobs)
+        self._registry = WorkerRegistry(self._api, self._poller, client.settings)
+        self._retirement = Retirement(self._api, self._registry)
+        self._workers = self._registry.workers
+        self._polling = Polling(self._history, self._workers, self._poller, self._jobs, self._markers)
+        self._heartbeat: asyncio.Task[None] | None = None
+        self._undrained = 0  # Requests that have ended since all workers last drained the queue.
+
+    async def start(self, cards: Cards) -> Models:
+        await self._registry.register()
+        self._heartbeat = detached(self._keep_online())
+        await self._drain()  # A run that was killed may have left jobs.
+        cards = await self._wait_until_listed()
+        tested = self._registry.model
+        cards.setdefault(tested, {"context_length": LIMITS["max_context_length"]})
+        models = dict.fromkeys(worker.model for worker in self._workers)
+        return Models(tested, [model for model in models if model != tested], cards)
+
+    @property
+    def is_known(self) -> bool:
+        return True
+
+    @property
+    def snapshot(self) -> PoolSnapshot:
+        return PoolSnapshot([worker.facts() for worker in self._workers], self._registry.model)
+
+    @property
+    def registered_models(self) -> set[str]:
+        return {worker.model for worker in self._workers}
+
+    @property
+    def requests(self) -> int:
+        return self._api.requests
+
+    async def prepare(self, cases: list[Case]) -> None:
+        with suppress(CannotJudge):  # The cases will meet the same obstacle, and report it.
+            if any(case.jobs for case in cases):
+                await self._warm_up()
+            if any(case.markers for case in cases):
+                async with self._poller.turn:
+                    await self._markers.check_order(self._workers[0])
+
+    def poll_plan(self, step: Step, lookup: Lookup) -> PollPlan:
+        named_first = fill(step.delivery.first, lookup)
+        scripts = [fill(script.model_dump(exclude_unset=True), lookup) for script in step.delivery.answers]
+        return PollPlan(
+            first=tuple(named_first or self._ruled_out_by(step)),
+            first_should_take=bool(step.delivery.first),
+            scripts=json.dumps(scripts),
+            abandon=step.delivery.abandon,
+            counts_jobs=step.checks("jobs"),
+            checks_posts=step.checks("progress") or step.checks("submits"),
+        )
+
+    @asynccontextmanager
+    async def declaring(self, changes: dict[str, Declaration]) -> AsyncIterator[None]:
+        changed = [worker for worker in self._workers if worker.id in changes]
+        try:
+            await self._declare({worker: changes[worker.id] for worker in changed})
+            yield
+        finally:
+            await self._declare({worker: Declaration() for worker in changed})
+
+    async def look_for_hidden_jobs(self, jobs_left: int) -> None:
+        if self._undrained >= max(1, min(jobs_left, MAX_UNDRAINED)):
+            await self._drain()
+
+    @asynccontextmanager
+    async def watch(self, call: Call, plan: PollPlan) -> AsyncIterator[Watch]:
+        self._poller.check_running()
+        async with AsyncExitStack() as turn:
+            if plan.first or plan.abandon:  # No poll for another request may take this one's job.
+                await turn.enter_async_context(self._poller.turn)
+            request = self._tracker.track(call, plan)
+            try:
+                yield PolledWatch(request, self._polling, turn)
+            finally:
+                request.is_open = False
+                self._undrained += 1
+
+    async def finish(self) -> None:
+        if self._heartbeat is None:
+            return  # The workers never started.
+        await self._wait_for_late_jobs()
+        await self._drain()
+        await self._jobs.wait_for_all()
+        await self._registry.check_ids()
+
+    async def close(self, seconds: float) -> None:
+        """Jobs come first: a worker that is deleted while it holds one leaves its client waiting."""
+        deadline = now() + seconds
+        if self._heartbeat:
+            self._heartbeat.cancel()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds * _SHARE_FOR_JOBS):
+                await self._poller.close()
+                await self._jobs.close()
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                await self._retirement.retire_all()
+
+    def notes(self) -> Iterator[str]:
+        if self._heartbeat:
+            yield from notes.about_pool(self._registry)
+        leftovers = [job for job in self._history.all(ForeignJob) if job.is_leftover]
+        yield from notes.about_polls(len(leftovers), len(self._history.all(PollLost)))
+        yield from self._retirement.notes()
+
+    async def _drain(self) -> None:
+        self._undrained = 0
+        async with self._poller.turn:
+            await self._poller.drain(sorted(self._workers, key=lambda worker: worker.role.slow))
+
+    async def _declare(self, declarations: dict[Worker, Declaration]) -> None:
+        """The backend learns of a declaration from the worker's next poll, so each one polls."""
+        if not declarations:
+            return
+        for worker, declaration in declarations.items():
+            worker.declaration = declaration
+        async with self._poller.turn:
+            await self._poller.drain(declarations)
+
+    async def _keep_online(self) -> None:
+        with suppress(AbortRun):  # The poller remembers it, and raises it for the next request.
+            while True:
+                await asyncio.sleep(HEARTBEAT)
+                await self._drain()
+
+    async def _wait_until_listed(self) -> Cards:
+        """Return the front's model cards once it lists our models, or once it should have."""
+        deadline = now() + LISTING_DELAY
+        while True:
+            _, cards = await list_models(self._client)
+            if self.registered_models <= cards.keys() or now() >= deadline:
+                return cards
+            await asyncio.sleep(2)
+
+    async def _warm_up(self) -> None:
+        """Give each new worker the job that makes it fast, and wait until the backend lists it so."""
+        for worker in self._cold_workers():
+            await self._give_first_job(worker)
+        deadline = now() + 2 * DETAILS_CACHE  # Speeds are refreshed every 30 s, and then the details are cached.
+        while True:
+            for worker in self._cold_workers():
+                await self._registry.look_up(worker)
+            if not self._cold_workers() or now() >= deadline:
+                return
+            await asyncio.sleep(5)
+
+    async def _give_first_job(self, worker: Worker) -> None:
+        call = Call.chat(NATIVE, worker.pinned_request())
+        plan = PollPlan(first=(worker.id,), first_should_take=True)
+        for _ in range(WARM_UP_TRIES):
+            answer = await self._client.send(call, Purpose.JOB, plan=plan)
+            await self._client.cancel_job_of(answer)
+            if not (answer.is_trouble or answer.doubt):
+                return
+            await asyncio.sleep(5)
+
+    def _cold_workers(self) -> list[Worker]:
+        return [worker for worker in self._workers if worker.is_cold]
+
+    def _ruled_out_by(self, step: Step) -> list[str]:
+        """Return the ids of the model's workers that the step's `expect.worker` does not allow."""
+        checks = step.expect.below("worker")
+        if "worker.slow" in checks and (cold := self._cold_workers()):
+            raise Inconclusive(f"the backend does not list {cold[0].name} as fast, so its speed is in doubt")
+        of_the_model = [worker for worker in self._workers if worker.serves_tested_model]
+        return [worker.id for worker in of_the_model if not meets(checks, {"worker": worker.facts()})]
+
+    async def _wait_for_late_jobs(self) -> None:
+        """A front that has given a request up may still queue it a moment later, so wait before the last drain."""
+        for answer in reversed(self._history.all(Answered)):
+            if answer.outcome in (Outcome.UNSERVED, Outcome.ABANDONED):
+                await asyncio.sleep(answer.answered_at + LATE_JOB_WAIT - now())
+                return

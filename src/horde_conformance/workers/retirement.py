@@ -1,0 +1,86 @@
+"""Takes our workers out of service at the end of a run, and says what stays behind."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..observation import Outcome
+from ..text import count, some
+from .api import WorkerApi
+from .registry import WorkerRegistry
+from .worker import Worker
+
+_NO_ANSWER = "the backend did not answer in time"
+_NAMES_SHOWN = 7
+
+
+class Retirement:
+    """Each step takes note of its success at once, so that `notes` is true even if time runs out in the middle."""
+
+    def __init__(self, api: WorkerApi, registry: WorkerRegistry) -> None:
+        self._api = api
+        self._registry = registry
+        self._out_of_service: set[Worker] = set()
+        self._deleted: set[Worker] = set()
+        self._why_not_deleted: dict[Worker, str] = {}
+
+    async def retire_all(self) -> None:
+        workers = self._registry.workers + self._registry.half_registered
+        await asyncio.gather(*(self._retire(worker) for worker in workers), return_exceptions=True)
+
+    def notes(self) -> Iterator[str]:
+        in_service = []
+        kept_by_reason: dict[str, list[Worker]] = defaultdict(list)
+        created = [worker for worker in self._registry.half_registered if worker.id]
+        for worker in self._registry.workers + created:
+            if worker in self._deleted:
+                continue
+            if worker in self._out_of_service or worker in created:
+                kept_by_reason[self._why_not_deleted.get(worker, _NO_ANSWER)].append(worker)
+            else:
+                in_service.append(worker)
+        if in_service:
+            yield (
+                f"{count(len(in_service), 'worker')} could not be retired, and will go offline in five minutes: "
+                f"{_names(in_service)}."
+            )
+        for reason, workers in kept_by_reason.items():
+            yield (
+                f"{count(len(workers), 'retired worker')} could not be deleted, because {reason}, "
+                f"and the next run will reuse: {_names(workers)}."
+            )
+
+    async def _retire(self, worker: Worker) -> None:
+        # Either of the two takes it out of service, so neither waits for the other.
+        id_is_right, _ = await asyncio.gather(self._start_maintenance(worker), self._withdraw(worker))
+        if not id_is_right:
+            await self._registry.look_up(worker)
+            await self._start_maintenance(worker)
+        await self._delete(worker)
+
+    async def _start_maintenance(self, worker: Worker) -> bool:
+        """Return False if we do not know the worker's id."""
+        if not worker.id:
+            return False
+        answer = await self._api.set_maintenance(worker.account.key, worker.id, on=True)
+        if answer.outcome is Outcome.SERVED:
+            self._out_of_service.add(worker)
+        return answer.status != 404
+
+    async def _withdraw(self, worker: Worker) -> None:
+        answer = await self._api.withdraw(worker.account.key, worker.pop_for_nothing())
+        if answer.outcome is Outcome.SERVED or answer.code == "WorkerMaintenance":
+            self._out_of_service.add(worker)
+
+    async def _delete(self, worker: Worker) -> None:
+        answer = await self._api.delete(worker.account.key, worker.id)
+        if answer.outcome is Outcome.SERVED or answer.code == "WorkerNotFound":
+            self._deleted.add(worker)
+        elif answer.status == 423:
+            self._why_not_deleted[worker] = "the backend keeps a worker that a recent request names"
+        else:
+            self._why_not_deleted[worker] = f"the backend answered {answer.status or 'nothing'}"
+
+
+def _names(workers: list[Worker]) -> str:
+    return some([worker.name for worker in workers], _NAMES_SHOWN)

@@ -1,0 +1,145 @@
+"""The deployment's own volunteers. All that we know of them comes from the backend's list of workers."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ..calls import Call
+from ..cases.overlay import Json
+from ..cases.paths import MISSING, value_at, values_at
+from ..endpoints import NATIVE
+from ..horde.client import Client
+from ..horde.limits import Purpose
+from ..horde.models import Cards
+from ..judge.exceptions import Inconclusive
+from ..observation import Observation, Outcome
+from .pool import Models, WorkerPool
+from .snapshot import PoolSnapshot, listed_speed
+
+_VALIDATED_AGENT = re.compile(
+    r"(AI Horde Worker(~aphrodite~(oai|kai))?|KoboldCppEmbedWorker|TabbyAPI):\d+(\.\d+)*:", re.ASCII
+)
+_MODEL_SIZE = re.compile(r"(?<![\d.x])(\d{1,4}(\.\d)?)b\b", re.IGNORECASE)  # The 8 of "8B", but not the 7 of "8x7B".
+_SPEED_TOLERANCE = 0.5  # Tokens a second by which a listed speed may be off.
+_DEFAULT_CONTEXT = 2048
+
+
+class Volunteers(WorkerPool):
+    comes_and_goes = True
+    lacks_a_model = "the front lists"
+
+    def __init__(self, client: Client) -> None:
+        super().__init__()
+        self._client = client
+        self._model = ""
+        self._snapshot: PoolSnapshot | None = None
+        self._why_unknown = Inconclusive("needs --native-url")
+        self._registered_models: set[str] = set()
+
+    async def start(self, cards: Cards) -> Models:
+        """Test the model that the user named, or else the best served one whose id has no colon."""
+        servable = [name for name in cards if ":" not in name]
+        tested = self._client.settings.model or (servable[0] if servable else None)
+        self._model = tested or "the front"
+        if self._client.settings.native_url:
+            await self.refresh()
+        return Models(tested, [name for name in cards if name != tested], cards)
+
+    @property
+    def is_known(self) -> bool:
+        return self._snapshot is not None
+
+    @property
+    def snapshot(self) -> PoolSnapshot:
+        if self._snapshot is None:
+            raise Inconclusive(self._why_unknown.reason, self._why_unknown.observation)
+        return self._snapshot
+
+    @property
+    def registered_models(self) -> set[str]:
+        return self._registered_models
+
+    async def refresh(self) -> None:
+        answer = await self._client.send(Call(NATIVE, "GET", "/v2/workers?type=text"), Purpose.FRONT)
+        listing = answer.document.get("reply")
+        if answer.outcome is Outcome.SERVED and isinstance(listing, list):
+            self._read_listing(listing)
+            return
+        problem = answer.problem or answer.summary
+        if self.is_known:
+            raise Inconclusive(f"the worker list could not be read again: {problem}", answer)
+        self._why_unknown = Inconclusive(f"--native-url gives no worker list: {problem}", answer)
+
+    async def identify_worker(self, observation: Observation) -> Observation:
+        """A volunteer is known only by the id in its reply."""
+        worker_id = value_at(observation.document, "reply.x_horde.worker_id")
+        if not (isinstance(worker_id, str) and self.is_known):
+            return observation
+        if worker_id not in self.snapshot.workers:
+            await self.refresh()
+        if worker_id not in self.snapshot.workers:
+            return observation
+        return replace(observation, document=observation.document | {"worker": self.snapshot.workers[worker_id]})
+
+    def _read_listing(self, listing: list[Any]) -> None:
+        workers = [facts(entry, self._model) for entry in listing if _takes_chat_jobs(entry)]
+        self._snapshot = PoolSnapshot(sorted(workers, key=lambda worker: worker["id"]), self._model)
+        self._registered_models = set()
+        for models in values_at(listing, "*.models"):
+            self._registered_models.update(_names(models))
+
+
+def facts(entry: Json, model: str) -> Json:
+    """Return a worker's entry in the list, with what upstream's filters make of it. None means unknown."""
+    declared_model = value_at(entry, "chat.model_id")
+    serves_model = model in _names(entry.get("models")) if declared_model is MISSING else declared_model == model
+    features = _names(value_at(entry, "chat.features"))
+    agent = entry.get("bridge_agent")
+    return entry | {
+        "serves_model": serves_model,
+        "eligible": serves_model and _takes_default_request(entry, features),
+        "validated": bool(_VALIDATED_AGENT.match(agent)) if isinstance(agent, str) else None,
+        "slow": _is_slow(listed_speed(entry), model),
+        "features": features,
+    }
+
+
+def _takes_chat_jobs(entry: object) -> bool:
+    if not (isinstance(entry, dict) and isinstance(entry.get("id"), str)):
+        return False
+    return not entry.get("maintenance_mode") and entry.get("accepts_chat_jobs") is not False
+
+
+def _takes_default_request(entry: Json, features: list[str]) -> bool:
+    """Return whether the worker takes a request without options, unless it is paused, which the list does not show."""
+    context = value_at(entry, "chat.limits.max_context_length")
+    if isinstance(context, int) and context < _DEFAULT_CONTEXT:
+        return False
+    return entry.get("nsfw") is not False and "prompt_overflow_refused" in features
+
+
+def _names(value: object) -> list[str]:
+    """Read a list of names, or a mapping of names to flags."""
+    if isinstance(value, dict):
+        return [name for name, is_set in value.items() if is_set]
+    if isinstance(value, list):
+        return [name for name in value if isinstance(name, str)]
+    return []
+
+
+def _is_slow(speed: float | None, model: str) -> bool | None:
+    """Return None if the speed is unknown, or too near the bar to tell."""
+    lowest_bar, highest_bar = _speed_bars(model)
+    if speed is None or lowest_bar - _SPEED_TOLERANCE <= speed <= highest_bar + _SPEED_TOLERANCE:
+        return None
+    return speed < lowest_bar
+
+
+def _speed_bars(model: str) -> tuple[int, int]:
+    """Return the range in which the model's bar lies: 5 tokens a second, 4 from 13B, and 3 for the largest models."""
+    size = _MODEL_SIZE.search(model)
+    if size is None:
+        return 3, 5
+    if float(size[1]) < 13:
+        return 5, 5
+    return 3, 4
