@@ -182,3 +182,16 @@ class CrashesOnMalformed(FrontValidator):
         if b"\\ud800" in raw or b"[[[[[[" in raw:
             raise Refusal(500, "InternalError", None, "Oops.")
         return super().parse(raw)
+
+
+def answer_lost(app, status=502):
+    """A gateway's answer that lets the request take effect in `app`, and then gives an error in place of its answer."""
+
+    async def discard(message):
+        pass
+
+    async def respond(scope, receive, send):
+        await app(scope, receive, discard)
+        await html(status)(scope, receive, send)
+
+    return respond

@@ -1,0 +1,22 @@
+"""Events of a history, with only what a test cares about spelt out."""
+
+from horde_conformance.endpoints import FRONT
+from horde_conformance.history import Answered, HandedOut, PolledEmpty
+from horde_conformance.observation import JobCreated, Outcome
+
+
+def answered(token, outcome=Outcome.SERVED, job=JobCreated.YES, status=200, **more):
+    return Answered(token, more.pop("endpoint", FRONT), outcome, job, status, **more)
+
+
+def answered_with(token, observation):
+    fields = observation.endpoint, observation.outcome, observation.job_created, observation.status
+    return Answered(token, *fields, observation=observation)
+
+
+def handed(token, worker, **facts):
+    return HandedOut(token, {"id": worker, "name": worker, **facts}, {"text": f"Hi {token}"}, {"text": "Hi"})
+
+
+def empty(worker):
+    return PolledEmpty(worker, worker)
