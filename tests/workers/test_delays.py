@@ -1,0 +1,94 @@
+"""However long a front takes to queue a request, own workers give no false pass and no false failure."""
+
+import asyncio
+
+import pytest
+
+from horde_conformance.reference.front import Front
+from horde_conformance.reference.jobs import Job
+from horde_conformance.reference.queue import Queue
+
+from support.harness import case_of, having, one_case
+
+pytestmark = pytest.mark.usefixtures("keys")
+
+POP_LATENCY = 0.05
+# In steps of less than a pop's latency, so that some request is queued between any two polls of a round.
+SHORT_DELAYS = [step * 0.04 for step in range(26)]
+LONG_DELAYS = [1.5, 3.1, 4, 7, 20]
+EVERY_DELAY = [step * 0.01 for step in range(301)]
+DELAYS = [
+    *SHORT_DELAYS[::2],
+    *LONG_DELAYS,
+    *(pytest.param(delay, marks=pytest.mark.seeds) for delay in EVERY_DELAY[1::2]),
+]
+
+# The two kinds of case in which it matters who polls first, each unstreamed and streamed.
+EXCLUSIONS = "trusted-routes and wait and not (models or tools)"
+PREFERENCES = "only-later-id and not (models or tools)"
+
+
+def slow_to_admit(delay):
+    """The front takes this long before it looks at a request."""
+
+    class Slow(Front):
+        async def chat(self, request):
+            await asyncio.sleep(delay)
+            return await super().chat(request)
+
+    return Slow
+
+
+def slow_to_queue(delay):
+    """The front admits a request at once, and even begins its stream, but the job joins the queue only later."""
+
+    class Slow(Queue):
+        def add(self, job: Job):
+            is_from_the_front = len(job.chat.options["only"] or ()) != 1
+            if is_from_the_front:
+                asyncio.get_running_loop().call_later(delay, super().add, job)
+            else:
+                super().add(job)
+
+    return Slow
+
+
+@pytest.mark.parametrize("slow", [slow_to_admit, slow_to_queue])
+@pytest.mark.parametrize("delay", DELAYS, ids="{:.2f}".format)
+def test_the_verdict_is_the_same_at_any_delay(start, check, slow, delay):
+    faulty = start("trusted-at-admission", slow(delay), empty=True, latency=POP_LATENCY)
+    assert check(faulty, own_workers=True, keyword=EXCLUSIONS).counts == {"fail": 2}
+
+    faultless = start(slow(delay), empty=True, latency=POP_LATENCY)
+    results = check(faultless, own_workers=True, keyword=f"({EXCLUSIONS}) or ({PREFERENCES})")
+    assert results.counts == {"pass": 4}
+    assert results.run.jobs_created == len(faultless.jobs)
+
+
+@pytest.mark.parametrize("delay", [0.25, 2])
+def test_a_slow_front_soon_stops_costing_extra_markers(start, check, delay):
+    quick = check(start(empty=True), own_workers=True, clause="trusted-workers")
+    slow = check(
+        start(slow_to_admit(delay), empty=True, latency=POP_LATENCY), own_workers=True, clause="trusted-workers"
+    )
+    assert slow.counts == quick.counts
+    assert slow.run.jobs_created <= quick.run.jobs_created + 6
+
+
+def test_a_worker_that_polled_too_early_and_then_took_the_job_was_not_passed_over(start, check):
+    _, path = one_case("workers: {w: {}}, first: [$w], expect: {worker: {id: $w}, observed: {passed_over: []}}")
+    results = check(start(slow_to_admit(0.4), empty=True), own_workers=True, suite=path)
+    case = case_of(results, "a")
+    [sentence] = results.exchanges[case.sent[0].exchange].workers
+    assert (case.status, "was handed" in sentence) == ("pass", True)
+
+
+def test_without_an_ordered_queue_an_exclusion_is_not_passed(start, check):
+    class NewestFirst(Queue):
+        def pop(self, worker):
+            offered = [job for job in self.jobs.values() if job.waiting and self.router.offers(worker, job)]
+            return self.hand(offered[-1], worker) if offered else None
+
+    results = check(start(NewestFirst, empty=True), own_workers=True, keyword=EXCLUSIONS)
+    assert len(having(results, "inconclusive")) == 2
+    assert "in the order that they came" in results.reason
