@@ -62,7 +62,7 @@ class Observation:
     warning: str = ""  # What is wrong with the answer, although it can be judged.
     is_page: bool = False  # The body is HTML.
     was_cut_off: bool = False  # We gave up on its time or its size.
-    sent_bad_json: bool = False  # The request's body is something that a parser may fairly choke on.
+    choked_on_bad_json: bool = False  # The answer is a crash, and the body that we sent may fairly choke a parser.
     post_validation_code: str | None = None  # Upstream's code, if this is an error that comes only after validation.
     halted_by_guard: bool = False  # This is the answer to a job guard that we added.
     is_base_control: bool = False

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from horde_conformance.endpoints import NATIVE
-from horde_conformance.net.messages import Loss
-from horde_conformance.observation import JobCreated, Outcome
+from horde_conformance.calls import Call
+from horde_conformance.endpoints import FRONT, NATIVE
+from horde_conformance.judge.classify import classify
+from horde_conformance.net.messages import Loss, Response
+from horde_conformance.observation import JobCreated, Outcome, Transcript
 from horde_conformance.workers.volunteers import facts
 
 from support.fronts import COMPLETION
@@ -45,6 +47,12 @@ FINAL = {"x-should-retry": "false"}
 )
 def test_the_outcome_and_whether_a_job_exists(observation, outcome, job):
     assert (observation.outcome, observation.job_created) == (outcome, job)
+
+
+@pytest.mark.parametrize(("status", "choked"), [(400, False), (500, True), (501, False), (502, True), (503, False)])
+def test_only_a_crash_is_put_down_to_a_malformed_body(status, choked):
+    call = Call(FRONT, "POST", FRONT.chat_path, '{"model":')
+    assert classify(call, Response(status), Transcript("POST", "", {}, None)).choked_on_bad_json is choked
 
 
 TAKES = {"chat": {"model_id": "m-8b", "features": ["prompt_overflow_refused"]}}

@@ -135,6 +135,6 @@ def test_whose_refusal_it_is(answer, own_words, renamed):
 
 
 def test_errors_are_the_same_by_status_and_code():
-    assert guards.same_error(BAD_KEY, refusal(400, "invalid", "Other words.", "seed"))
-    assert not guards.same_error(BAD_KEY, refusal(422, "invalid"))
-    assert not guards.same_error(BAD_KEY, refusal(400, "other"))
+    assert guards.same_status_and_code(BAD_KEY, refusal(400, "invalid", "Other words.", "seed"))
+    assert not guards.same_status_and_code(BAD_KEY, refusal(422, "invalid"))
+    assert not guards.same_status_and_code(BAD_KEY, refusal(400, "other"))

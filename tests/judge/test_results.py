@@ -134,7 +134,7 @@ def after_submit(observation, status):
         (observe(401, envelope("InvalidAPIKey")), False),
         (observe(loss=Loss.UNSENT), True),
         (observe(loss=Loss.CUT_OFF), False),
-        (replace(CRASH, sent_bad_json=True), False),
+        (replace(CRASH, choked_on_bad_json=True), False),
         (replace(CRASH, job_created=JobCreated.YES), False),
         (observe(500, text="Oops", headers={"x-should-retry": "false"}), False),
         (after_submit(FINAL_CRASH, 200), True),

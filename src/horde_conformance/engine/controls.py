@@ -30,16 +30,15 @@ class Controls:
         if finding.control is Control.NONE:
             return []
         base = await self._guarded[bound.step.endpoint].base.answer()  # It raises unless the base is accepted.
-        first_of_scope = (bound.scope, 0)
         match finding.control:
             case Control.ACCEPTED:
                 return await self._send_guarded(bound, observation, base, at_any_cost=finding.status == "fail")
             case Control.SERVED:
-                return [await self._send_for_job(bound, body, first_of_scope) for body in bound.step.controls]
+                return [await self._send_for_job(bound, body, bound.share()) for body in bound.step.controls]
             case Control.SERVED_NOW:
                 return [await self._send_for_job(bound, body, share=None) for body in bound.step.controls]
-            case Control.EXCLUDED_SERVE:
-                return await self._send_to_each(bound, observation.document["passed_over"], first_of_scope)
+            case Control.PASSED_OVER_CAN_SERVE:
+                return await self._send_to_each(bound, observation.document["passed_over"], bound.share())
         return []
 
     async def _send_guarded(
@@ -48,8 +47,8 @@ class Controls:
         """Send each control with a job guard. A control that is the base request has been sent already."""
         step, base_body = bound.step, self._target.base
         calls = [Call.chat(step.endpoint, body) for body in step.controls if body != base_body]
-        all_controls = calls or [Call.chat(step.endpoint, base_body)]
-        if step.aim is Aim.REFUSED and bound.call in all_controls:
+        is_own_control = bound.call in calls if calls else bound.call == Call.chat(step.endpoint, base_body)
+        if step.aim is Aim.REFUSED and is_own_control:
             raise Inconclusive("its control is the very request that should be refused", observation)
         answers = [base] if base_body in step.controls else []
         for call in calls:

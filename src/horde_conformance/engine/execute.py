@@ -69,21 +69,24 @@ class Executor:
                     return replace(result, finding=Finding("inconclusive", "workers kept joining, leaving or changing"))
                 continue
 
-            idle = volunteers.idle_worker(result)
-            if idle not in after or idle in idle_in_this_case:
+            idle_worker = volunteers.idle_worker(result)
+            if idle_worker is None or idle_worker not in after or idle_worker in idle_in_this_case:
                 return result
-            idle_in_this_case.add(idle)
-            self._idle_workers.add(idle)
-            if not self._is_worth_another_try(case, binding, idle_in_this_case):
+            idle_in_this_case.add(idle_worker)
+            self._idle_workers.add(idle_worker)
+            if not self._is_worth_another_try(case, idle_in_this_case):
                 return result
 
-    def _is_worth_another_try(self, case: Case, binding: Binding, idle: set[str]) -> bool:
-        if len(idle) == TRIES_ON_VOLUNTEERS:
+    def _is_worth_another_try(self, case: Case, idle_workers: set[str]) -> bool:
+        if len(idle_workers) == TRIES_ON_VOLUNTEERS:
             return False
-        if self._pool.snapshot.fits(case.workers, binding.lookup, avoid=idle):
-            return True
-        # No other worker fits, so another try ends in a skip. That would hide a front on which no pin works at all.
-        return volunteers.pinning_works(self._history)
+        try:
+            self._bind(case, avoid=idle_workers)
+        except Skip:
+            # Another try will end in this skip. Allow that only if some pin has worked. Otherwise the front may be
+            # at fault, and the case stays inconclusive.
+            return volunteers.pinning_works(self._history)
+        return True
 
     def _bind_avoiding_idle_workers(self, case: Case, idle_in_this_case: set[str]) -> Binding:
         try:

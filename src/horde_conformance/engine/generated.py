@@ -66,7 +66,7 @@ class Generated:
         return examples.draw(generators, self._vocabulary, settings.seed, settings.examples, self._cancelled)
 
     async def _until_one_fails(self, case: Case, examples: list[Json], executor: Executor) -> list[_Attempt]:
-        """Send the examples up to the first that fails or is inconclusive.
+        """Send the examples up to the first batch in which one fails or is inconclusive.
 
         The batches begin at one and grow, since on a broken front each example of a batch may become a job.
         """
@@ -74,10 +74,9 @@ class Generated:
         while len(attempts) < len(examples):
             sent = len(attempts)
             batch = examples[sent : sent + min(sent + 1, self._settings.concurrency)]
-            for attempt in await asyncio.gather(*(self._attempt(case, example, executor) for example in batch)):
-                attempts.append(attempt)
-                if attempt.status in ("fail", "inconclusive"):
-                    return attempts
+            attempts += await asyncio.gather(*(self._attempt(case, example, executor) for example in batch))
+            if any(attempt.status in ("fail", "inconclusive") for attempt in attempts[sent:]):
+                break
         return attempts
 
     async def _attempt(self, case: Case, example: Json, executor: Executor) -> _Attempt:

@@ -61,6 +61,7 @@ class OutageWatch:
         times[error.endpoint] = max(times.get(error.endpoint, NEVER), answered_at)
 
     async def _repeat_if_due(self, kind: ErrorKind) -> None:
+        """Repeat the base control once for each milestone. The errors in between reuse that repeat's result."""
         self._unexpected[kind] += 1
         last_milestone = max(number for number in _REPEAT_AFTER if number <= self._unexpected[kind])
         with suppress(Inconclusive):

@@ -88,14 +88,14 @@ class Scheduler:
             if isinstance(item, Chore):
                 await self._do_chore(item)
             elif takes is Takes.THOSE_WITHOUT_JOB and self._may_cost_a_job(item):
-                continue
+                continue  # The next phase picks it up.
             elif takes is Takes.THOSE_WITHIN_BUDGET and not self._fits_the_budget(item):
                 self._store.add(item, StepResult(Finding("skip", "needs a larger --max-jobs, or --own-workers")))
             else:
                 await self._run_and_store(item)
 
     def _postponed_cases(self, queue: Sequence[Case | Chore]) -> list[Case]:
-        """Return the cases without a result: the guarantees first, and last the clauses that have cost a job."""
+        """Return the cases without a result. Clauses that have cost a job go last; otherwise guarantees go first."""
 
         def rank(case: Case) -> tuple[bool, bool]:
             return self._has_let_through(case), not self._catalogue.clauses[case.clause].guarantee

@@ -32,6 +32,10 @@ class BoundStep:
     scope: Hashable  # Equal requests for a job are sent once within one scope, whichever cases need them.
     repeat: int  # How often the case has sent this call already. Each repeat is a request of its own.
 
+    def share(self, repeat: int = 0) -> Hashable:
+        """Return the key under which a job is shared. A control has the same as a step that is no repeat."""
+        return self.scope, repeat
+
 
 class Sender:
     def __init__(
@@ -64,9 +68,9 @@ class Sender:
         step = bound.step
         guarded = self._guarded[call.endpoint]
         guards = await self._guards_for(bound, call, is_valid)
-        reaches_backend = is_valid or step.is_for_backend
+        passes_validation = is_valid or step.is_for_backend  # Some refusals come only from the backend.
         answer = await guarded.send(
-            call, guards, is_valid=reaches_backend, share=share, confirm=step.aim is not Aim.ANY
+            call, guards, should_pass_validation=passes_validation, share=share, confirm=step.aim is not Aim.ANY
         )
         if answer:
             return answer
@@ -92,7 +96,7 @@ class Sender:
             return await self.send_guarded(bound, bound.call, is_valid=is_valid, share=share)
         if step.aim is Aim.ANSWERED:
             return await self._send_as_written(bound, Purpose.BACKEND)
-        share_of_job = None if step.endpoint.is_backend else (bound.scope, bound.repeat)
+        share_of_job = None if step.endpoint.is_backend else bound.share(bound.repeat)
         return await self._send_as_written(bound, Purpose.JOB, share_of_job)
 
     async def _send_for_refusal(self, bound: BoundStep) -> Observation:
@@ -108,7 +112,7 @@ class Sender:
         may_get_through = has_let_through(self._client.history, bound.case.clause)
         if may_get_through and may_go_with_cap(step):
             # Spare the pool another job. If the front refuses it after all, it is sent again without the cap.
-            capped = await self._guarded[step.endpoint].send(call, [KUDOS_CAP], is_valid=True)
+            capped = await self._guarded[step.endpoint].send(call, [KUDOS_CAP], should_pass_validation=True)
             if capped and (capped.passed_validation or capped.code in codes.BACKEND):
                 return capped
         return await self._send_as_written(
@@ -126,6 +130,7 @@ class Sender:
     async def _guards_for(self, bound: BoundStep, call: Call, is_valid: bool) -> list[Guard]:
         guarded = self._guarded[call.endpoint]
         names_another_model = models_of(call.body) != [self._target.model]
+        # Of the generated examples that must be refused, only the colon ids change the model.
         is_generated_colon_id = names_another_model and not is_valid and bound.case.generator
         if is_generated_colon_id and not await guarded.calibrator.calibration(COLON_ID):
             return []  # Another guard might answer before the front gets to the colon.
@@ -140,11 +145,15 @@ class Sender:
         if not (is_valid or step.capped or may_be_served):
             return
         base = await self._guarded[call.endpoint].base.answer()
-        # Where even the base control is a job, no run is free of jobs, and rationing shares them out.
-        needs_spend = step.capped or (is_valid and base.halted_by_guard)
-        if needs_spend and not self._rationing.may_spend:
-            raise NeedsGeneration("--spend")
-        if not base.halted_by_guard:
+        may_spend = self._rationing.may_spend
+        if base.halted_by_guard:
+            # A run on this front can do without any job, so it makes none unasked.
+            if (is_valid or step.capped) and not may_spend:
+                raise NeedsGeneration("--spend")
+        else:
+            # Even the base control is a job here, so a few are allowed. A step that relies on the cap is not worth one.
+            if step.capped and not may_spend:
+                raise NeedsGeneration("--spend")
             self._rationing.claim_generation(bound.case, call)
 
     def _skip_if_header_is_taken(self, call: Call) -> None:

@@ -96,17 +96,18 @@ class Target:
     def _worker_ids(self) -> list[str]:
         """Return real ids if we know any, those of the tested model first, and then made-up ones."""
         real = list(self.pool.snapshot.workers) if self.pool.is_known else []
-        return real[::-1] + MADE_UP_WORKER_IDS
+        return real[::-1] + MADE_UP_WORKER_IDS  # A snapshot has the tested model's workers last.
 
     def _long_history(self) -> list[Json]:
-        """Return short turns that overflow the model's largest context, at three characters a token and at four."""
+        """Return short turns that overflow the model's largest context, even on a front that counts generously."""
         context = self._cards.get(self.model, {}).get("context_length")
         if not isinstance(context, int) or context < 512:
             raise Skip("the model's card states no usable context_length")
+        # Upstream counts three characters as a token, and others four. Five overflow for both.
         characters = min(max(context, 2048) * 5, _MAX_TEXT)
-        if characters < context * 3.2:
+        if characters <= context * 4:
             raise Skip("no request within the size limit overflows this model's context")
-        message_length = max(200, characters // 800)  # So that there are fewer messages than a front allows.
+        message_length = max(200, characters // 800)  # At most 800 messages; a front allows 1,024.
         text = FILLER * (message_length // len(FILLER) + 1)
         turn = [{"role": "user", "content": text}, {"role": "assistant", "content": text}]
         turns = characters // len(text) // 2

@@ -1,1 +1,1 @@
-"""Talking to a Horde: the client, its job budget, and the job guards. Nothing here knows of workers."""
+"""Talking to a Horde: the client, its job budget, and the job guards."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..calls import Call
 from ..endpoints import FRONT, Endpoint
 from ..judge.exceptions import AbortRun, Inconclusive
-from ..judge.guards import Calibration, is_refusal_in_own_words, same_answer, why_base_is_not_accepted
+from ..judge.guards import Calibration, is_refusal_in_own_words, same_in_every_word, why_base_is_not_accepted
 from ..observation import JobCreated, Observation, Outcome
 from ..tasks import SingleFlight
 from .client import SHARED, Client
@@ -53,8 +53,8 @@ class BaseControl:
         """Send it again. Return the answer if it is no longer accepted."""
         before = await self.answer()
         purpose = Purpose.JOB if before.outcome is Outcome.SERVED else Purpose.BACKEND
-        now = await self._client.send(Call.chat(self._endpoint, before.document["request"]), purpose)
-        return None if now.passed_validation or same_answer(now, before) else now
+        again = await self._client.send(Call.chat(self._endpoint, before.document["request"]), purpose)
+        return None if again.passed_validation or same_in_every_word(again, before) else again
 
     async def _send(self) -> Observation:
         if self._failure:
@@ -69,28 +69,25 @@ class BaseControl:
         raise self._failure
 
     async def _send_with_first_guard_that_works(self) -> Observation:
-        """Go on to the next guard, and at last to none, as long as the front may be refusing the guard itself."""
-        guards = self._first_guards()
-        while guards:
-            guard = guards.pop(0)
+        """Send it with the best guard. If the front refuses the guard itself, try the next, and at last none."""
+        for guard in self._guards_to_try():
             answer = await self._send_guarded([guard])
             if answer.code == guard.upstream_code or await self._is_renamed_answer(guard, answer):
                 self.guards[guard] = Calibration(guard.upstream_code, guard.changes_model, answer)
                 return replace(answer, halted_by_guard=True)
             if answer.passed_validation or not is_refusal_in_own_words(answer):
                 return answer
-            if guard is KUDOS_CAP and "max_kudos" in answer.summary:
-                guards = self._available([NO_SUCH_WORKER])
+            # The unknown worker is refused before the backend's other checks, so it shows less than the cap. It
+            # only stands in on a front which says that it lacks the cap.
+            if "max_kudos" not in answer.summary:
+                break
         return await self._client.send(Call.chat(self._endpoint, self._valid.base), Purpose.JOB, SHARED)
 
-    def _first_guards(self) -> list[Guard]:
+    def _guards_to_try(self) -> list[Guard]:
         if not self._valid.has_model:
             return [NO_SUCH_MODEL]
-        # The unknown worker is refused before the backend's other checks, so it only stands in for a missing cap.
-        return self._available([KUDOS_CAP, NO_SUCH_WORKER])[:1]
-
-    def _available(self, guards: list[Guard]) -> list[Guard]:
-        return [guard for guard in guards if self._valid.missing_options.isdisjoint(guard.options)]
+        missing = self._valid.missing_options
+        return [guard for guard in (KUDOS_CAP, NO_SUCH_WORKER) if missing.isdisjoint(guard.options)]
 
     async def _is_renamed_answer(self, guard: Guard, answer: Observation) -> bool:
         """Return whether `answer` is the guard's own answer, under a code that is not upstream's."""
@@ -103,7 +100,7 @@ class BaseControl:
         # The front may be refusing the key `max_kudos`. It would then do so for an unknown model too, whereas the
         # cap itself is applied only after the model has been found.
         for_unknown_model = await self._send_guarded([NO_SUCH_MODEL, KUDOS_CAP])
-        return for_unknown_model.outcome is Outcome.REFUSED and not same_answer(for_unknown_model, answer)
+        return for_unknown_model.outcome is Outcome.REFUSED and not same_in_every_word(for_unknown_model, answer)
 
     async def _send_guarded(self, guards: list[Guard]) -> Observation:
         body = with_guards(self._valid.base, guards)

@@ -13,7 +13,7 @@ from ..cases.fixed_values import MADE_UP_WORKER_IDS
 from ..cases.overlay import Json, overlay, without
 from ..endpoints import FRONT, Endpoint
 from ..judge.exceptions import Inconclusive
-from ..judge.guards import Calibration, same_answer, same_error
+from ..judge.guards import Calibration, same_in_every_word, same_status_and_code
 from ..observation import Observation, Outcome
 from ..tasks import SingleFlight
 from .base_control import BaseControl
@@ -66,7 +66,7 @@ class Calibrator:
         guards = [COLON_ID, *self._base.guards]
         for_plain = await self._ask(self._plain, guards)
         for_body = await self._ask(body, guards)
-        return for_body.outcome is Outcome.REFUSED and not same_error(for_body, for_plain)
+        return for_body.outcome is Outcome.REFUSED and not same_status_and_code(for_body, for_plain)
 
     async def _calibrate(self, guard: Guard, shape: Json) -> Calibration | None:
         await self._base.answer()
@@ -86,12 +86,15 @@ class Calibrator:
     ) -> bool:
         """Return whether the guard answers before a check that the front does have.
 
-        It has halted the requests with these bad options. It also would if the front did not check them at all.
+        For `halted_options`, the guard's answer came in place of a refusal. Either the guard comes before those
+        checks, or the front has no such checks. Only the first makes the guard unusable.
         """
         if not self._valid.has_model:
             # No other guard can help to tell the two apart, but the backend's own code shows that it was reached.
             return bool(halted_options) and calibration.answer.code != codes.UNKNOWN_MODEL
         if not guard.changes_model:
+            # This guard is itself an option, which the backend acts on after the front has read them all. So a bad
+            # option that it halted is one that the front does not check, unless the front refused none of them.
             return halted_options == self._bad_options
 
         suspects = [options for options in halted_options if options not in self._unchecked_options]
@@ -125,10 +128,12 @@ class Calibrator:
         # The base control's guard stands behind this one, in case it does not hold.
         purpose = Purpose.FRONT if guard is COLON_ID else Purpose.BACKEND
         answer = await self._ask(shape, [guard, *self._base.guards], purpose)
-        came_from_behind = any(same_answer(answer, behind.answer) for behind in self._base.guards.values())
+        came_from_behind = any(same_in_every_word(answer, behind.answer) for behind in self._base.guards.values())
         if answer.outcome is not Outcome.REFUSED or came_from_behind:
             return None
-        shape_itself_is_refused = in_plain_request is not None and not same_error(answer, in_plain_request.answer)
+        shape_itself_is_refused = in_plain_request is not None and not same_status_and_code(
+            answer, in_plain_request.answer
+        )
         return None if shape_itself_is_refused else _calibration(guard, answer)
 
     async def _learn_answer_without_cap(self, guard: Guard) -> Calibration | None:
@@ -144,7 +149,7 @@ class Calibrator:
         model_alone = await self._ask(self._plain, [NO_SUCH_MODEL], Purpose.BACKEND)
         if guard is NO_SUCH_MODEL:
             return _calibration(guard, model_alone) if model_alone.outcome is Outcome.REFUSED else None
-        return None if same_answer(together, model_alone) else _calibration(guard, together)
+        return None if same_in_every_word(together, model_alone) else _calibration(guard, together)
 
     async def _ask_with_bad(self, shape: Json, options: Json, guard: Guard) -> Observation:
         try:

@@ -1,4 +1,4 @@
-"""The client that sends every case and control: within the limits and the budget, and again after passing trouble."""
+"""The client that sends every case and control: within the limits and the budget, and again after transient trouble."""
 
 import asyncio
 from collections.abc import Container, Hashable
@@ -94,40 +94,26 @@ class Client:
     async def _send_with_repeats(
         self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int]
     ) -> Observation:
+        backoff = self._limits.backoff
         tries = [await self._send_once(call, purpose, plan)]
         waited = 0.0
-        while self._needs_repeat(tries[-1], expected_statuses):
+        while _needs_repeat(tries[-1], expected_statuses):
             delay = retries.delay_before_repeat(tries[-1], len(tries))
             waited += delay
-            may_repeat = len(tries) < retries.allowed_tries(tries[-1]) and waited <= retries.MAX_WAIT
+            out_of_tries = len(tries) >= retries.allowed_tries(tries[-1]) or waited > retries.MAX_WAIT
             if is_throttled(tries[-1]):
-                self._slow_down(tries[-1], delay, may_repeat)
-            if not may_repeat:
-                break
+                backoff.throttled(delay, tries[-1].transcript.sent_at)
+                if out_of_tries or backoff.is_exhausted:
+                    raise _still_throttled(tries[-1])
+            if out_of_tries:
+                return self._with_failed_tries(tries)
             await asyncio.sleep(delay)
             try:
                 tries.append(await self._send_once(call, purpose, plan))
             except BudgetSpent:
                 return tries[-1]
+        backoff.answered()
         return self._with_failed_tries(tries)
-
-    def _needs_repeat(self, observation: Observation, expected_statuses: Container[int]) -> bool:
-        is_expected = observation.status is not None and observation.status in expected_statuses
-        if not is_expected and retries.deserves_repeat(observation):
-            return True
-        self._limits.backoff.answered()
-        return False
-
-    def _slow_down(self, throttled: Observation, delay: float, may_repeat: bool) -> None:
-        """Hold all requests back, or end the run if waiting has not helped."""
-        backoff = self._limits.backoff
-        backoff.throttled(delay, throttled.transcript.sent_at)
-        if may_repeat and not backoff.is_exhausted:
-            return
-        reason = f"gave up retrying: {throttled.problem}"
-        if wait := throttled.transcript.response_headers.get("retry-after"):
-            reason += f"; Retry-After: {wait}"
-        raise AbortRun(reason, throttled)
 
     def _with_failed_tries(self, tries: list[Observation]) -> Observation:
         """Return the last try, with those before it. Being throttled is no failure."""
@@ -196,6 +182,18 @@ class Client:
             return TIMEOUT
         is_streamed = call.body is not None and call.body.get("stream")
         return STREAM_TIMEOUT if is_streamed else JOB_TIMEOUT
+
+
+def _needs_repeat(observation: Observation, expected_statuses: Container[int]) -> bool:
+    is_expected = observation.status is not None and observation.status in expected_statuses
+    return not is_expected and retries.deserves_repeat(observation)
+
+
+def _still_throttled(answer: Observation) -> AbortRun:
+    reason = f"gave up retrying: {answer.problem}"
+    if wait := answer.transcript.response_headers.get("retry-after"):
+        reason += f"; Retry-After: {wait}"
+    return AbortRun(reason, answer)
 
 
 def _is_reusable(observation: Observation) -> bool:

@@ -30,12 +30,17 @@ class GuardedClient:
         return suitable_guards(body, self._endpoint, self._valid, keep_model)
 
     async def send(
-        self, call: Call, guards: list[Guard], *, is_valid: bool, share: Hashable = None, confirm: bool = True
+        self,
+        call: Call,
+        guards: list[Guard],
+        *,
+        should_pass_validation: bool,
+        share: Hashable = None,
+        confirm: bool = True,
     ) -> Observation | None:
         """Send `call` with the first of `guards` that works on this front. Return None if none does.
 
-        `is_valid` says whether it should get past validation. If the answer is otherwise, and the guard itself may
-        have caused that, `confirm` has the next guard decide.
+        If the answer is a surprise, and the guard itself may have caused that, `confirm` has the next guard decide.
         """
         if call.body is None:
             return None
@@ -48,7 +53,8 @@ class GuardedClient:
             if calibration is None:
                 continue
 
-            may_get_through = is_valid or answer is not None
+            is_second_opinion = answer is not None
+            may_get_through = should_pass_validation or is_second_opinion
             purpose = Purpose.BACKEND if may_get_through and _reaches_backend(guard, calibration) else Purpose.FRONT
             answer = await self._client.send(call.with_body(guarded_body), purpose, share)
             answer = await self.recognise_backend_error(answer)
@@ -57,7 +63,7 @@ class GuardedClient:
             if guard.changes_model and answer.outcome in (Outcome.SERVED, Outcome.MALFORMED):
                 self.calibrator.retire(guard)
 
-            is_surprise = answer.passed_validation != is_valid
+            is_surprise = answer.passed_validation != should_pass_validation
             if not (confirm and is_surprise and calibration.may_have_caused(answer)):
                 break
         return answer
@@ -86,10 +92,11 @@ class GuardedClient:
 
         If a similar request was refused, this one is worth sending even where no guard halts it.
         """
-        guarded = await self._send_valid(body, SHARED)
-        if guarded and guarded.passed_validation:
-            return None
-        looks_refused = guarded or similar_was_refused or await self.calibrator.colon_is_answered_otherwise(body)
+        with_guard = await self._send_valid(body, SHARED)
+        if with_guard is not None:
+            looks_refused = not with_guard.passed_validation
+        else:
+            looks_refused = similar_was_refused or await self.calibrator.colon_is_answered_otherwise(body)
         if not looks_refused:
             return None
 
@@ -102,7 +109,9 @@ class GuardedClient:
         return None if refuses_everything_now else answer
 
     async def _send_valid(self, body: Json, share: Hashable) -> Observation | None:
-        return await self.send(Call.chat(self._endpoint, body), self.suitable_guards(body), is_valid=True, share=share)
+        return await self.send(
+            Call.chat(self._endpoint, body), self.suitable_guards(body), should_pass_validation=True, share=share
+        )
 
     async def _send_with_base_guard(self, body: Json, purpose: Purpose, share: Hashable) -> Observation:
         call = Call.chat(self._endpoint, with_guards(body, list(self.base.guards)))

@@ -21,6 +21,7 @@ class Guard:
 
     @property
     def changes_model(self) -> bool:
+        """A guard either adds an option or changes the model's id."""
         return not self.options
 
 

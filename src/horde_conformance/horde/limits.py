@@ -37,7 +37,8 @@ class Limits:
         if purpose is Purpose.URGENT:
             if is_paced:
                 await self._pace.jump_queue()
-            await self.backoff.jump_queue()
+            if call.may_create_job:  # A cancellation does not wait out a back-off, which may outlast the run.
+                await self.backoff.jump_queue()
             yield
             return
         async with AsyncExitStack() as turns:

@@ -10,8 +10,8 @@ MAX_WAIT = 60  # Seconds, over all the repeats of one request.
 
 
 def deserves_repeat(observation: Observation) -> bool:
-    """Return whether the answer is trouble that may pass, and a repeat would do no harm."""
-    if not _may_pass(observation) or observation.sent_bad_json:
+    """Return whether the answer is transient trouble, and a repeat would do no harm."""
+    if not _is_transient(observation) or observation.choked_on_bad_json:
         return False
     if _own_worker_replied(observation):
         return True  # That job is over and cost no volunteer anything, and only a repeat shows whose fault this is.
@@ -29,7 +29,7 @@ def allowed_tries(observation: Observation) -> int:
     return THROTTLED_TRIES if is_throttled(observation) else TRIES
 
 
-def _may_pass(observation: Observation) -> bool:
+def _is_transient(observation: Observation) -> bool:
     if observation.outcome is Outcome.CRASHED:
         return True
     if observation.outcome is not Outcome.UNCLEAR:

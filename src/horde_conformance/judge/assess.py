@@ -82,7 +82,7 @@ def _accept_expected_trouble(step: Step, observation: Observation) -> Observatio
 
 def _trouble(step: Step, observation: Observation) -> Finding | None:
     """Return the finding for a timeout, a gateway's error or a crash. Return None for a real answer."""
-    if observation.sent_bad_json:
+    if observation.choked_on_bad_json:
         return Finding("warn", f"a malformed body drew a {observation.status}", control=Control.BASE)
     if observation.outcome is Outcome.UNCLEAR:
         is_about_validation = step.aim in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY)
@@ -106,7 +106,7 @@ def _crash(step: Step, observation: Observation) -> Finding:
 
 def _obstacle(step: Step, observation: Observation) -> Finding | None:
     """Return the finding if the account, the pool or the queue kept the answer from showing the rule."""
-    if _was_stopped_short(step, observation):
+    if _needs_other_answer_from_backend(step, observation):
         if observation.code == codes.TOO_POOR:
             return Finding("skip", _TOO_POOR)
         # Our own workers take every shape, so with them a gap in features is the front's doing.
@@ -129,7 +129,7 @@ def _obstacle(step: Step, observation: Observation) -> Finding | None:
     return None
 
 
-def _was_stopped_short(step: Step, observation: Observation) -> bool:
+def _needs_other_answer_from_backend(step: Step, observation: Observation) -> bool:
     """Return whether the step needs a certain answer from the backend, and this answer's code is not that one."""
     needs_more_than_acceptance = step.is_for_backend and step.aim is not Aim.ACCEPTED
     return needs_more_than_acceptance and not step.names("code", observation.code)
@@ -144,8 +144,8 @@ def _model_has_left(step: Step, observation: Observation) -> bool:
 
 
 def _queue_is_long(observation: Observation) -> bool:
-    wait = observation.transcript.response_headers.get("retry-after", _WAIT_WHEN_NOBODY_IS_ELIGIBLE)
-    return observation.code == codes.QUEUE and wait != _WAIT_WHEN_NOBODY_IS_ELIGIBLE
+    wait = observation.transcript.response_headers.get("retry-after")
+    return observation.code == codes.QUEUE and wait not in (None, _WAIT_WHEN_NOBODY_IS_ELIGIBLE)
 
 
 def _must_be_refused(step: Step, observation: Observation) -> Finding:
@@ -171,7 +171,7 @@ def _refusal_came_too_late(step: Step, observation: Observation) -> bool:
         return True
     if not observation.post_validation_code:
         return False
-    if step.expect.outcome:
+    if step.expect.outcome == "refused":
         return True
     # The step states only something like a status, and a later error may do as well as an early one.
     return bool(mismatches(step.expect.checks, observation.document))
@@ -203,7 +203,7 @@ def _must_be_served(step: Step, observation: Observation) -> Finding:
     if outcome in (Outcome.SERVED, Outcome.ABANDONED) or has_the_stated_status:
         finding = hold_against_checks(step, observation, Control.BASE)
         if finding.status != "fail" and _shows_an_exclusion(step, observation):
-            return replace(finding, control=Control.EXCLUDED_SERVE)
+            return replace(finding, control=Control.PASSED_OVER_CAN_SERVE)
         return finding
 
     if outcome is Outcome.UNSERVED and not step.has_controls and not observation.was_watched:
@@ -234,7 +234,7 @@ _RULES = {
     Aim.ACCEPTED: _must_be_accepted,
     Aim.ANY: _may_be_anything,
     Aim.SERVED: _must_be_served,
-    Aim.ANSWERED: _must_be_served,
+    Aim.ANSWERED: _must_be_served,  # The outcome SERVED covers any usable 2xx.
     Aim.UNSERVED: _must_reach_no_worker,
 }
 

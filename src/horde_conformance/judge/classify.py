@@ -50,8 +50,8 @@ class _Answer:
             self.raw_code = codes.front_name(self.raw_code)
         self.code = self.raw_code if isinstance(self.raw_code, str) else None
 
-        is_server_error = response.status is not None and response.status >= 500
-        self.choked_on_bad_json = is_server_error and _is_bad_json(call)
+        crashed = response.status in (500, 502)  # A gateway answers 502 when the process behind it dies.
+        self.choked_on_bad_json = crashed and _is_bad_json(call)
 
 
 def classify(call: Call, response: Response, transcript: Transcript) -> Observation:
@@ -78,7 +78,7 @@ def classify(call: Call, response: Response, transcript: Transcript) -> Observat
         warning=_wrong_content_type(answer) if outcome is Outcome.SERVED else "",
         is_page=answer.is_page,
         was_cut_off=response.loss is Loss.CUT_OFF,
-        sent_bad_json=answer.choked_on_bad_json,
+        choked_on_bad_json=answer.choked_on_bad_json,
         post_validation_code=_post_validation_code(answer),
     )
 

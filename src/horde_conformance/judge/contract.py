@@ -26,7 +26,7 @@ def difference(observation: Observation, method: str, path: str) -> str | None:
     operation = openapi()["paths"].get(path, {}).get(method.lower())
     if observation.endpoint is not FRONT or not operation or observation.outcome is Outcome.ABANDONED:
         return None
-    response = "200" if observation.outcome is Outcome.SERVED else "default"
+    response = "200" if observation.outcome in (Outcome.SERVED, Outcome.MALFORMED) else "default"
     content = operation["responses"][response]["content"]
     document = observation.document
     if "events" in document and "text/event-stream" in content:

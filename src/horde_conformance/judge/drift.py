@@ -64,8 +64,9 @@ class _SchemaReader:
         self._nodes_left -= 1
         if not isinstance(schema, dict) or self._nodes_left < 0:
             return {}
-        path = str(schema.get("$ref")).removeprefix("#/").replace("/", ".")
-        target = value_at(self._document, path)
+        target = self._document
+        for key in str(schema.get("$ref")).removeprefix("#/").split("/"):
+            target = target.get(key) if isinstance(target, dict) else None
         own_keys = without(schema, "$ref")
         return target | own_keys if isinstance(target, dict) else own_keys
 

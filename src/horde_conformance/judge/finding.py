@@ -29,7 +29,7 @@ class Control(Enum):
     ACCEPTED = auto()  # Each of the step's controls is accepted.
     SERVED = auto()  # Each is served.
     SERVED_NOW = auto()  # Each is served when it is sent again now, so the worker is still there.
-    EXCLUDED_SERVE = auto()  # Each own worker that was passed over gets the request without its options.
+    PASSED_OVER_CAN_SERVE = auto()  # Each own worker that was passed over gets the request without its options.
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ class Calibration:
         if self.changes_model and observation.code == codes.UNKNOWN_MODEL:
             return True
         if self.by_wording:
-            return same_answer(observation, self.answer)
+            return same_in_every_word(observation, self.answer)
         return _signature(observation) == _signature(self.answer)
 
     def may_have_caused(self, observation: Observation) -> bool:
@@ -38,16 +38,16 @@ class Calibration:
         if self.answer.code == self.upstream_code:
             return self
         look_alike = [error for error in validation_errors if self.halted(error)]
-        wording_differs = any(not same_answer(error, self.answer) for error in look_alike)
+        wording_differs = any(not same_in_every_word(error, self.answer) for error in look_alike)
         return replace(self, by_wording=wording_differs)
 
 
-def same_answer(observation: Observation, other: Observation) -> bool:
+def same_in_every_word(observation: Observation, other: Observation) -> bool:
     """Compare by status, code, param and message."""
     return _signature(observation) == _signature(other) and _wording(observation) == _wording(other)
 
 
-def same_error(observation: Observation, other: Observation) -> bool:
+def same_status_and_code(observation: Observation, other: Observation) -> bool:
     """Compare by status and code alone. The param may differ, as `model` does from `models[0]`."""
     return observation.status == other.status and observation.document["code"] == other.document["code"]
 

@@ -59,7 +59,7 @@ class WorkerApi:
         failed_tries: list[Transcript] = []
         answer = await self._send_once(call, limit)
         for tries in range(1, TRIES):
-            if not is_passing_trouble(answer):
+            if not is_transient(answer):
                 break
             if answer.status != 429:
                 failed_tries.append(answer.transcript)
@@ -76,7 +76,7 @@ class WorkerApi:
         return classify(call, response, transcript)
 
 
-def is_passing_trouble(answer: Observation) -> bool:
+def is_transient(answer: Observation) -> bool:
     """Return whether the answer is a lost connection, a 429 or a 5xx."""
     return answer.is_trouble and (answer.status is None or answer.status == 429 or answer.status >= 500)
 

@@ -11,7 +11,7 @@ from ..net.throttle import now
 from ..observation import Outcome
 from ..tasks import detached
 from . import script
-from .api import WorkerApi, is_passing_trouble
+from .api import WorkerApi, is_transient
 from .tracking import TrackedRequest
 from .worker import Worker
 
@@ -106,7 +106,7 @@ class JobRunner:
             reply = answer.document.get("reply")
             if not isinstance(reply, dict):
                 reply = {}
-            was_answered = not is_passing_trouble(answer) or answer.code == "ChatProgressUnavailable"
+            was_answered = not is_transient(answer) or answer.code == "ChatProgressUnavailable"
             self._record(ProgressPosted(held.token, reply if was_answered else None, bool(answer.failed_tries)))
             if reply.get("cancelled") or answer.code == "ChatJobAborted":
                 return False

@@ -10,7 +10,7 @@ from ..judge.exceptions import AbortRun
 from ..observation import Observation, Outcome
 from ..tasks import detached
 from . import errors
-from .api import TRIES, WorkerApi, is_passing_trouble, wait_after
+from .api import TRIES, WorkerApi, is_transient, wait_after
 from .jobs import HeldJob, JobRunner
 from .tokens import remove_token
 from .tracking import Foreign, RequestTracker, TrackedRequest
@@ -55,7 +55,7 @@ class Poller:
         """Poll, and poll again after trouble. Return the last answer, which may be a refusal."""
         answer = await self._pop_once(worker)
         for tries in range(1, TRIES):
-            if not is_passing_trouble(answer):
+            if not is_transient(answer):
                 break
             await wait_after(answer, tries)
             answer = await self._pop_once(worker)

@@ -51,9 +51,9 @@ class PoolSnapshot:
             bound[name] = ids[0] if query.count == 1 else ids
         return bound
 
-    def fits(self, queries: WorkerQueries, lookup: Lookup, avoid: Iterable[str] = ()) -> bool:
+    def fits(self, queries: WorkerQueries, lookup: Lookup) -> bool:
         try:
-            self.bind(queries, lookup, avoid=avoid)
+            self.bind(queries, lookup)
         except Skip:
             return False
         return True
