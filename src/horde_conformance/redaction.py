@@ -8,7 +8,7 @@ masked in our own text.
 
 import base64
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .spellings import Secret, Span, searchable_form
@@ -24,8 +24,8 @@ _LONGEST_USER_INFO = 520  # How far past a clip to search for the @ that ends a 
 class _CredentialForm(NamedTuple):
     """The form of a credential that we were never told, as three patterns that match one after the other.
 
-    `marker` is a choice of literal texts. It stands apart because it is far quicker to search for than the whole.
-    The one group in the three patterns is the secret.
+    `marker` has only literal alternatives, so a search for it alone is far quicker than one for the whole form.
+    Either `before` or `after` has a capturing group, and what that group matches is masked.
     """
 
     before: str
@@ -58,14 +58,14 @@ class Redactor:
     def __init__(
         self, values: Iterable[str] = (), keys: Iterable[str] = (), is_public: Callable[[str], bool] = lambda _: False
     ) -> None:
-        """`keys` are surely credentials; `values`, such as those of headers, may also be ordinary words."""
+        """Take the first secrets, as `add` does. A text for which `is_public` holds is never taken for a secret."""
         self._is_public = is_public
         self._secrets: dict[str, Secret] = {}
         self._unmistakable: dict[str, Secret] = {}  # The secrets that are masked in our own text too.
         self.add(values, keys)
 
     def add(self, values: Iterable[str] = (), keys: Iterable[str] = ()) -> None:
-        """Take more secrets, of the same two kinds as the constructor does."""
+        """Take secrets. `keys` are surely credentials; `values`, such as those of headers, may be ordinary words."""
         for value in values:
             for part in _parts(value):
                 self._add(part, unmistakable=_looks_random(part))
@@ -83,7 +83,7 @@ class Redactor:
         return _masked(text, length, list(self._unmistakable.values()), ())
 
     def in_path(self, url: str) -> str:
-        """Mask the path of one of our URLs. Its host stays, even if a header has that for its value."""
+        """Return one of our URLs with the secrets in its path masked. The host stays, even if it equals a secret."""
         parts = url.split("/", 3)  # The scheme, an empty text, the host, and the path if there is one.
         origin = encodable("/".join(parts[:3]))
         if len(parts) <= 3:
@@ -100,7 +100,7 @@ class Redactor:
 
 
 def _parts(secret: str) -> Iterator[str]:
-    """Yield the secret, and what a server may echo of it alone, such as the token of "Bearer token" or "name=token"."""
+    """Yield the secret, and each part that a server may echo alone, such as the token in "Bearer token"."""
     yield secret
     for word in re.split(r"[\s;,=]+", secret):
         if len(word) >= _SHORTEST_PART:
@@ -122,25 +122,26 @@ def _decoded_basic_credentials(header_value: str) -> list[str]:
 
 
 def _looks_random(value: str) -> bool:
-    """Return whether the value has a long run of letters with digits among them, as tokens do and names do not."""
+    """Return whether a long alphanumeric run in the value has letters between two digits, as a token's has."""
     runs = re.findall(rf"[A-Za-z0-9]{{{_SHORTEST_TOKEN},}}", value)
     return any(re.search(r"\d[A-Za-z]+\d", run) for run in runs)
 
 
-def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> str:
+def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Sequence[re.Pattern[str]]) -> str:
     """Mask `text` and clip it to `length`.
 
     Only the part that is kept is searched, and enough beyond it that a secret across the cut is masked whole.
     """
-    if length is None or length >= len(text):
-        if not secrets and not patterns:
-            return encodable(text)
+    if length is None or length > len(text):
         length = len(text)
-        searched = text
-    else:
+    searched = text
+    if length < len(text):
         overhang = max([_LONGEST_USER_INFO, *(secret.longest_spelling for secret in secrets)])
         searched = text[: length + overhang]
-    return encodable(_replace_spans(text, length, _find_spans(searched, secrets, patterns)))
+    elif not secrets and not patterns:  # There is nothing to clip, and nothing to search for.
+        return encodable(text)
+    spans = _find_spans(searched, secrets, patterns)
+    return encodable(_replace_spans(text, length, spans))
 
 
 def _find_spans(text: str, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:

@@ -50,9 +50,13 @@ class Exchange(BaseModel):
 
 
 class Sent(BaseModel):
-    """One exchange that was made for a case, and the part it played."""
+    """One exchange that was made for a case, and the part it played.
 
-    role: Literal["request", "step", "control", "try"]  # A try met trouble, and was repeated.
+    A "request" is the one that the case's result is about, and a "step" is one of the case's that came before it.
+    A "try" met trouble, and was repeated.
+    """
+
+    role: Literal["request", "step", "control", "try"]
     exchange: int  # An index into `Results.exchanges`.
 
 
@@ -100,11 +104,11 @@ class ClauseResult(BaseModel):
     rule: str = ""
     source: str = ""
     guarantee: bool = False
-    shows: str = ""
+    shows: str = ""  # What a pass proves: "accepted", "forwarded" or "honoured". It is empty if the suite does not say.
     reason: str = ""
     suite: str = ""  # The title of its suite.
     left_out: int = 0  # How many of its cases the run's flags did not select.
-    partial: bool = False  # Whether the run left out any case that its suite has for it.
+    partial: bool = False  # Whether the run left out any case that its suite has for it, by a flag or otherwise.
 
 
 class ShapeResult(BaseModel):
@@ -173,15 +177,15 @@ class Run(BaseModel):
     seed: int | None = None
     strict: bool = False
     ca_bundle: str | None = None
-    selection: str = ""  # How the run fell short of the bundled suites; empty if it did not.
+    selection: str = ""  # For a partial run, how it fell short of the bundled suite, in words. A full run has none.
     requests: int = 0
     jobs_created: int = 0
     jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
     max_jobs: int | None = None
     notes: list[str] = []
-    narrowed: bool = False  # Whether flags such as -k left out cases of its suites.
+    narrowed: bool = False  # Whether flags such as -k left out cases. A whole other --suite is partial, not narrowed.
     ended_early: bool = False  # Whether it could not finish its checks.
-    ended_at: int | None = None  # The exchange that ended it, or that was open when it ended.
+    ended_at: int | None = None  # The index of the exchange that ended it early, or that was open at that time.
     advice: str = ""  # What to do about `Results.reason`.
     own_workers: bool = False
     guarantees: list[str] = []  # The ids of the ADR's four guarantees.
@@ -246,7 +250,10 @@ class Results(BaseModel):
 
     @property
     def exit_code(self) -> int:
-        """The verdict's exit code or, with a baseline, the gate's: 0 if it holds, 1 if broken, 3 if undecided."""
+        """The verdict's exit code or, with a baseline, the gate's: 0 if it holds, 1 if broken, 3 if undecided.
+
+        A new failure breaks the gate even in an incomplete run. A stale entry does so only in a complete one.
+        """
         if self.gate is None:
             return EXIT_CODES[self.verdict]
         if self.gate.new:
@@ -261,7 +268,7 @@ def read_results(path: Path) -> Results:
     data = _read_json(path)
     _check_format(path, data)
     results = _validate(path, data)
-    if results.verdict == "conformant" and not results.complete:  # No run writes that, but a file may say so.
+    if results.verdict == "conformant" and not results.complete:  # No run writes that, but an edited file may have it.
         results.verdict = "inconclusive"
         results.reason = results.reason or "the results hold no judged case"
     return results

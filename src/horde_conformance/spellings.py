@@ -27,7 +27,10 @@ class Secret:
         self.longest_spelling = _LONGEST_ESCAPE * len(self._forms[0])
 
     def spans(self, text: str, searchable: str) -> Iterator[Span]:
-        """Yield each place where the secret stands in `text`. `searchable` is `searchable_form(text)`."""
+        """Yield each place where the secret stands in `text`.
+
+        `searchable` is `searchable_form(text)`, which the caller works out once for all its secrets.
+        """
         if any(clue in searchable for clue in self._clues):
             for match in self._pattern.finditer(text):
                 yield match.span()
@@ -40,7 +43,7 @@ class Secret:
 
 
 def searchable_form(text: str) -> str:
-    """Return `text` in lower case, both as it is and with its escapes undone."""
+    """Return `text` followed by a copy with its escapes undone, all in lower case. Clues are sought in it."""
     unescaped = _JSON_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
     unescaped = unquote(unescaped)
     unescaped = html.unescape(_LONG_ENTITY.sub("", unescaped))
@@ -85,6 +88,7 @@ def _character_pattern(character: str) -> str:
     else:
         named_entity = re.escape(html.escape(character))
         plain_or_after_backslashes = rf"\\{{0,3}}{plain}"
+        # The escapes come first, or a plain `%` or `&` would match just the start of its own escape.
         spellings = [*escapes, named_entity, plain_or_after_backslashes]
     if character == " ":
         spellings.append(r"\+")  # As in a URL's query.

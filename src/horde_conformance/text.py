@@ -19,12 +19,12 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def log_safe(line: str) -> str:
-    """Return `line` made printable, and changed where a CI runner would take it for a command.
-
-    GitHub obeys a line that begins with `::`. It, Azure and TeamCity obey `##[`, `##vso[` and the like anywhere; in a
-    curl line, the shell drops the quotes that break those up.
-    """
-    line = re.sub(r"^(\s*):(?=:)", r"\1\\x3a", printable(line))
+    """Return `line` made printable, and changed where a CI runner would take it for a command."""
+    line = printable(line)
+    # GitHub obeys a line that begins with `::`, so the first colon is spelt as an escape.
+    line = re.sub(r"^(\s*):(?=:)", r"\1\\x3a", line)
+    # GitHub, Azure and TeamCity obey `##[`, `##vso[` and the like anywhere in a line, so two quotes break those up.
+    # A curl line still sends the same request, because the shell drops the quotes.
     return re.sub(r"##(?=\w*\[)", "##''", line)
 
 

@@ -61,7 +61,10 @@ class Baseline:
             self._read()
 
     def gate(self, results: Results, may_stay: Callable[[str], bool]) -> Gate:
-        """Compare the run's failures with the listed ones. `may_stay` says whether a case id still names a case."""
+        """Compare the run's failures with the listed ones.
+
+        `may_stay(case_id)` says whether such a case still exists, even outside this run. If not, its entry is stale.
+        """
         failing = [case.id for case in results.cases if results.fails(case)]
         return Gate(
             baseline=encodable(str(self.path)),
@@ -115,7 +118,7 @@ def _why_removed(why_stale: str, reason: str) -> str:
 
 
 def _read_comments(file: YamlFile, case_ids: list[str]) -> _Comments:
-    """Give each comment to the entry that it stands above or beside. Any other belongs to the file's header."""
+    """Give each comment to the entry that it stands above or beside. Any other moves to the file's header."""
     comments = _Comments()
     by_line = file.comments()
     last_lines = []  # The last line of each entry.
@@ -130,7 +133,9 @@ def _read_comments(file: YamlFile, case_ids: list[str]) -> _Comments:
     list_line = file.line(("known_failures",))
     for line, comment in by_line.items():
         index = bisect_left(last_lines, line)  # The first entry that ends on this line or a later one.
-        if line <= list_line or index == len(case_ids):
+        is_before_entries = line <= list_line
+        is_after_entries = index == len(case_ids)
+        if is_before_entries or is_after_entries:
             comments.header.append(comment)
         else:
             comments.above_case.setdefault(case_ids[index], []).append(comment)

@@ -9,12 +9,15 @@ from .digest import ClauseCases
 
 @dataclass(frozen=True)
 class Row:
-    """One clause across all the runs. A list has an item for each run, which is None if the run lacks it."""
+    """One clause across all the runs.
+
+    `cells`, and each list in `cases`, has an item for each run. It is None if that run lacks the clause or the case.
+    """
 
     clause: ClauseResult
     cells: list[ClauseCases | None]
     differs: bool  # Whether two runs judged one of its cases, and judged it differently.
-    cases: dict[str, list[CaseResult | None]]  # The cases that differ, and then any other that fails or warns.
+    cases: dict[str, list[CaseResult | None]]  # By id: the cases that differ, then any other that fails or warns.
 
 
 def by_suite(runs: list[Results]) -> dict[str, list[Row]]:
@@ -35,23 +38,23 @@ def by_suite(runs: list[Results]) -> dict[str, list[Row]]:
 def _row(clause: ClauseResult, cells: list[ClauseCases | None]) -> Row:
     differing = {}
     failing_alike = {}
-    for case_id, results in _results_by_case(cells).items():
-        statuses = {case.status for case in results if case and case.status in JUDGED}
+    for case_id, case_results in _results_by_case(cells).items():
+        statuses = {case.status for case in case_results if case and case.status in JUDGED}
         if len(statuses) > 1:
-            differing[case_id] = results
+            differing[case_id] = case_results
         elif "fail" in statuses or "warn" in statuses:
-            failing_alike[case_id] = results
+            failing_alike[case_id] = case_results
     return Row(clause, cells, differs=bool(differing), cases=differing | failing_alike)
 
 
 def _results_by_case(cells: list[ClauseCases | None]) -> dict[str, list[CaseResult | None]]:
     """Return each run's result for each case of one clause."""
-    results: dict[str, list[CaseResult | None]] = {}
+    by_case: dict[str, list[CaseResult | None]] = {}
     for run_index, cell in enumerate(cells):
         if cell is None:
             continue
         for case in cell.cases:
-            if case.id not in results:
-                results[case.id] = [None] * len(cells)
-            results[case.id][run_index] = case
-    return results
+            if case.id not in by_case:
+                by_case[case.id] = [None] * len(cells)
+            by_case[case.id][run_index] = case
+    return by_case

@@ -53,8 +53,9 @@ def warning_lines(results: Results) -> Iterator[Line]:
     for group in groups[:_MAX_LISTED]:
         first, *others = group.cases
         yield Line(f"WARN {group.text} ({first.id}{and_more(len(others))})", "warn")
+        # A warning about an undeclared option has YAML that declares it. A generated case's YAML is left to the report.
         is_generated = first.examples is not None
-        if not is_generated:  # An undeclared option comes with the lines that declare it.
+        if not is_generated:
             yield from map(Line, first.as_yaml.splitlines())
     if len(groups) > _MAX_LISTED:
         yield Line(f"The report has {count(len(groups) - _MAX_LISTED, 'more warning')}.", "warn")

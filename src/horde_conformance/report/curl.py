@@ -12,7 +12,7 @@ _LONGEST_INLINE_BODY = 2000  # Characters of body that a reader can still take i
 _VARIABLE = re.compile(r"(?:Bearer )?\$(\w+)", re.ASCII)
 _CURL_WOULD_REWRITE = re.compile(r"[][{}]|/\.")  # curl expands brackets and braces, and resolves /./ and /../.
 _NEEDS_OCTAL = re.compile(r"[^ -~]|\\")  # Anything but printable ASCII, and the backslash, which printf acts on.
-_READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{}]["body"].encode())'
+_READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{index}]["body"].encode())'
 
 
 def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -> str:
@@ -79,7 +79,7 @@ def _header_words(exchange: Exchange) -> list[str]:
     for name, value in exchange.headers.items():
         if _variable_in(value, exchange):
             words += ["-H", _header_with_variable(name, value)]
-        elif name != "Accept-Encoding":
+        elif name != "Accept-Encoding":  # We send it to ask for no compression, and curl asks for none anyway.
             header = f"{name}: {value}" if value else f"{name};"  # That is curl's way to send an empty header.
             words += ["-H", _quote(header)]
     return words
@@ -109,13 +109,13 @@ def _command_that_prints_body(exchange: Exchange, stored: tuple[Path, int] | Non
     body = exchange.body or ""
     if stored and has_long_body(exchange):
         results_file, index = stored
-        command = f"python3 -c {_quote(_READ_BODY.format(index))} < {_quote(str(results_file))}"
+        command = f"python3 -c {_quote(_READ_BODY.format(index=index))} < {_quote(str(results_file))}"
     else:  # printf is built into the shell, so no limit on the size of an argument applies.
         escaped = _NEEDS_OCTAL.sub(_octal_escapes, body)
         command = f"printf %b {_quote(escaped)}"
     padding = exchange.pad_to - len(body.encode(errors="replace"))
     if padding > 0:
-        return f"{{ {command}; printf %{padding}s; }}"
+        return f"{{ {command}; printf %{padding}s; }}"  # Without an argument, %9s prints nine spaces.
     return command
 
 

@@ -22,7 +22,7 @@ class _CaseStatus:
 
 
 class Earlier(BaseModel):
-    """The part of a results file that history needs. It stays in memory during the next run, so it has no evidence."""
+    """An earlier run's results file, without the evidence, since it stays in memory while the next run lasts."""
 
     format: Literal[1]
     run: Run = Run()
@@ -49,31 +49,44 @@ def changes(old: Results, new: Results) -> list[Change]:
 
 
 def remember(previous: Earlier, results: Results) -> None:
-    """Fill in the history of `results`: what changed, and what the next run must know of cases that it left out.
+    """Record in `results` what changed since `previous`, and what the next run must know of the cases not judged.
 
     Each case is compared with the last run that judged it, which may be older than `previous`.
     """
-    previous_statuses = _statuses(previous)
-    statuses = _statuses(results)
-    last_judged = previous.history | {
-        case_id: status for case_id, status in previous_statuses.items() if status in JUDGED
-    }
+    last_judged = _last_judged(previous)
+    never_judged = _known_cases(previous) - last_judged.keys()
+    # A case that was never judged has no status to change from. Without this it would be listed as having appeared.
+    all_changes = _changes_since(last_judged, previous.run, results)
+    case_changes = [change for change in all_changes if change.id not in never_judged]
 
-    # A case that earlier runs knew and never judged has not changed, whatever its status is in this run.
-    old_statuses = dict(last_judged)
-    for case_id in (*previous_statuses, *previous.not_selected, *previous.unjudged):
-        if case_id not in last_judged and case_id in statuses:
-            old_statuses[case_id] = statuses[case_id]
-    case_changes = _changes_since(old_statuses, previous.run, results)
     results.previous = Comparison(started=previous.run.started, changes=case_changes)
+    results.history = _statuses_to_carry_over(last_judged, results, case_changes)
+    results.unjudged = _still_unjudged(previous, results)
 
+
+def _last_judged(previous: Earlier) -> dict[str, Status]:
+    """Return the status of each case in the last run that judged it."""
+    judged = {case_id: status for case_id, status in _statuses(previous).items() if status in JUDGED}
+    return previous.history | judged
+
+
+def _known_cases(previous: Earlier) -> set[str]:
+    """Return the ids of the cases that a run had, whether or not it tried them."""
+    return {*_statuses(previous), *previous.not_selected, *previous.unjudged}
+
+
+def _statuses_to_carry_over(
+    last_judged: dict[str, Status], results: Results, case_changes: list[Change]
+) -> dict[str, Status]:
+    """Return the last judged status of each case that still exists, and that this run did not judge."""
+    statuses = _statuses(results)
     vanished = {change.id for change in case_changes if change.kind == "vanished"}
-    results.history = {}
+    carried_over = {}
     for case_id, status in last_judged.items():
         is_judged_again = statuses.get(case_id) in JUDGED
         if not is_judged_again and case_id not in vanished:
-            results.history[case_id] = status
-    results.unjudged = _still_unjudged(previous, results)
+            carried_over[case_id] = status
+    return carried_over
 
 
 def _still_unjudged(previous: Earlier, results: Results) -> list[str]:
@@ -86,11 +99,14 @@ def _still_unjudged(previous: Earlier, results: Results) -> list[str]:
 
 
 def _changes_since(old_statuses: dict[str, Status], old_run: Run, new: Results) -> list[Change]:
+    """Return the cases whose status in `new` differs from that in `old_statuses`, the gravest change first."""
     new_statuses = _statuses(new)
     not_selected = set(new.not_selected)
-    # If a partial run names no case as left out by a flag, any missing case may be in a file that it did not load.
-    names_what_it_left_out = new.run.narrowed and bool(not_selected)
-    ran_other_files = bool(new.run.selection) and not names_what_it_left_out
+    # A missing case has vanished only if the new run would have had it. A narrowed run lists what it left out.
+    # Any other partial run may simply not have loaded the case's file.
+    is_partial = bool(new.run.selection)
+    lists_what_it_left_out = new.run.narrowed and bool(not_selected)
+    may_lack_any_case = is_partial and not lists_what_it_left_out
 
     case_changes = []
     for case_id in old_statuses | new_statuses:
@@ -100,7 +116,7 @@ def _changes_since(old_statuses: dict[str, Status], old_run: Run, new: Results) 
             continue
         if new_status is not None:
             kind = _kind_of_change(old_status, old_run, new_status, new.run)
-        elif case_id in not_selected or ran_other_files:
+        elif case_id in not_selected or may_lack_any_case:
             kind = "not selected"
         else:
             kind = "vanished"
@@ -113,7 +129,7 @@ def _kind_of_change(old_status: Status | None, old_run: Run, new_status: Status,
     """Name the change of a case that the new run has. One that begins to fail has regressed, even if it is new."""
     failed_before = fails(old_status, old_run.strict)
     fails_now = fails(new_status, new_run.strict)
-    if fails_now and old_status != "fail":
+    if fails_now and old_status != "fail":  # A warning that becomes a failure has regressed even under --strict.
         return "regressed"
     if old_status is None:
         return "appeared"

@@ -132,8 +132,8 @@ def baseline_mark(results: Results, case: CaseResult) -> str:
 def failures(results: Results) -> list[CaseGroup]:
     """Return the failures in the order of their clauses, except that known ones come last.
 
-    The written cases of one clause that fail for the same reason are one group. Within a clause, they come before
-    the failures that have YAML to show, such as a generated case's.
+    The cases of one clause that fail for the same reason are one group, unless their `as_yaml` differs. Within a
+    clause, the failures that have YAML to show, such as a generated case's, come last.
     """
     groups: dict[tuple[str, ...], CaseGroup] = {}
     for _, cases in by_clause(results):

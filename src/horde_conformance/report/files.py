@@ -1,4 +1,12 @@
-"""The output folder. It holds one run's whole set of reports, or none, and no other file in it is touched."""
+"""The output folder. It holds one run's whole set of reports, or none, and no other file in it is touched.
+
+A smaller run does not destroy the reports of a fuller one: they move to the sub-folder `full-run`. Runs come in three
+sizes, from the fullest down:
+
+- A full run checks the whole bundled suite.
+- A partial run that is not narrowed checks all that it loaded, but that is less, as with another --suite.
+- A narrowed run has a flag such as -k or -x, which leaves out cases of its own suites.
+"""
 
 import os
 import sys
@@ -43,10 +51,7 @@ class Folder:
         """Lock the folder, clear it for a new run, and return what it held of the last run.
 
         The old reports go at once, so that no old verdict stays if the new run is killed.
-
-        `partial` is whether the new run leaves out anything of the bundled suite, as one with another --suite does.
-        `narrowed` is whether a flag such as -k or -x leaves out cases of its own suites. The last full run's reports
-        outlive a smaller run, in a folder of their own.
+        `narrowed` and `partial` give the size of the new run, as the module's docstring describes it.
         """
         refuse_foreign([*_report_paths(self.path), *_report_paths(self._full_run)])
         self._acquire()
@@ -55,14 +60,15 @@ class Folder:
             is_full_run = not (narrowed or partial)
             if is_full_run:
                 self._remove_full_run()
-            elif previous and self._is_worth_keeping(previous, narrowed):
+            elif previous and self._is_worth_keeping(previous, new_run_is_narrowed=narrowed):
                 self._move_to_full_run()
             _remove_reports(self.path)
         return previous
 
     def finish(self, results: Results) -> None:
         """Write the results and their reports, and unlock the folder."""
-        self._write_and_release({self.path / RESULTS_FILE: _as_json(results)} | self._reports(results))
+        contents = {self.path / RESULTS_FILE: _as_json(results), **self._reports(results)}
+        self._write_and_release(contents)
 
     def abandon(self) -> None:
         """Remove the old reports, since the run that was to replace them was interrupted before it began."""
@@ -76,7 +82,7 @@ class Folder:
         contents = self._reports(results)
         source_is_here = results_file.exists() and results_file.samefile(source)
         if not source_is_here:
-            if holds_real_run(self.path) and not _has_results(results_file, results):
+            if holds_real_run(self.path) and not _holds_same_results(results_file, results):
                 raise UsageError(
                     f"{results_file} holds another run, so it is left alone; choose another folder with --out"
                 )
@@ -108,12 +114,14 @@ class Folder:
         """Return whether the previous run belongs in the full run's folder, given that the new run is not full."""
         if previous.run.narrowed:
             return False
-        if not previous.run.selection:
+        previous_was_full = not previous.run.selection
+        if previous_was_full:
             return True
-        # It ran the whole of some other suite. That is more than a narrowed run, and less than the bundled suite.
-        return new_run_is_narrowed and not self._keeps_run_of_bundled_suite()
+        # It was of the middle size, so it outlives only a narrowed run, and never displaces a full one.
+        return new_run_is_narrowed and not self._keeps_full_run()
 
-    def _keeps_run_of_bundled_suite(self) -> bool:
+    def _keeps_full_run(self) -> bool:
+        """Return whether the run in the full run's folder is really full, and not of the middle size."""
         kept = Earlier.read(self._full_run / RESULTS_FILE)
         return kept is not None and not kept.run.selection
 
@@ -151,7 +159,7 @@ class Folder:
             self._lock_descriptor = None
 
 
-def _has_results(path: Path, results: Results) -> bool:
+def _holds_same_results(path: Path, results: Results) -> bool:
     try:
         return read_results(path) == results
     except UsageError:

@@ -14,7 +14,7 @@ _MESSAGE_TAGS = {"inconclusive": "error", "skip": "skipped"}
 def junit(results: Results) -> Iterator[str]:
     """Yield the text of `junit.xml`."""
     root = xml.Element("testsuites", _totals(results, results.cases), name="horde-conformance")
-    del root.attrib["skipped"]  # Jenkins's schema has it on a suite alone.
+    del root.attrib["skipped"]  # Jenkins's schema allows it on <testsuite>, but not on <testsuites>.
     for clause, cases in digest.by_clause(results):
         suite = xml.SubElement(root, "testsuite", _totals(results, cases), name=printable(clause.id))
         for case in cases:

@@ -123,7 +123,8 @@ def _text(text: str) -> str:
     """Escape `text` so that GitHub shows it as it is."""
     escaped = html.escape(printable(text), quote=False)
     escaped = _PUNCTUATION.sub(r"\\\g<0>", escaped)
-    return _INSIDE_LINK_OR_MENTION.sub("<!-- -->", escaped)  # An empty comment keeps GitHub from making either.
+    # An empty comment inside a URL or an @name keeps GitHub from turning it into a link or a mention.
+    return _INSIDE_LINK_OR_MENTION.sub("<!-- -->", escaped)
 
 
 def _code(text: str) -> str:

@@ -41,7 +41,8 @@ def _differences(case: CaseResult) -> Iterator[tuple[str, str]]:
     if not case.differences:
         yield case.reason, ""
     for difference in case.differences:
-        if difference.part == "outcome" and case.title:  # Only the title says what was sent.
+        # An outcome such as "accepted" says little without the request, which the case's title describes.
+        if difference.part == "outcome" and case.title:
             yield f"{difference.got} here. {case.title}", ""
         elif difference.expected:
             yield f"{difference.part}: got {difference.got}", difference.expected
