@@ -25,9 +25,15 @@ def _without_quantisation(model: str) -> str:
     return _QUANTISATION.sub("", model)
 
 
+def _price_in_kudos(fit: Fit) -> int:
+    """Return a price that grows with the reply's length and the context. A cap of 1 is always too low."""
+    return 2 + fit.max_length // 16 + fit.context // 2048
+
+
 def _png_size(data_url: str) -> tuple[int, int]:
     """Return the width and height in a PNG's header, and refuse any other data."""
     unreadable = from_backend(400, "SourceImageUnreadable", "The image cannot be read.")
+    # The header is a signature of 8 bytes, 8 bytes to skip, the width and the height: 32 characters of base64.
     encoded_header = data_url.partition(",")[2][:32]
     try:
         signature, width, height = struct.unpack(">8s8xII", base64.b64decode(encoded_header))
@@ -52,13 +58,14 @@ class Backend:
         """Return the request's models, context and cost, or raise the first refusal that applies."""
         self.limits.count("chat")
         self.registry.check_key(key)
+        # `chat.tools` is empty if `tool_choice` names a function that the body's tools lack.
         chosen_tool_missing = chat.must_call and chat.body.get("tools") and not chat.tools
         if chosen_tool_missing:
             raise conflict(None, "tool_choice names no offered function.")
         self.check_workers(chat)
         models = self.models(chat)
         fit = self.fit(chat, models)
-        quote = Quote(models, fit, kudos=2 + fit.max_length // 16 + fit.context // 2048)
+        quote = Quote(models, fit, _price_in_kudos(fit))
         self.check_cost(chat, quote)
         self.check_images(chat)
         return quote
@@ -66,10 +73,13 @@ class Backend:
     def check_workers(self, chat: Chat) -> None:
         """Refuse a request that lists an unknown worker id."""
         for worker_id in chat.listed_workers:
-            self.registry.find("id", worker_id)
+            self.registry.find("id", worker_id)  # Refuses an id that it does not find.
 
     def models(self, chat: Chat) -> list[str]:
-        """Return the requested models that have a worker online. Refuse if one is unknown, or if none has a worker."""
+        """Return the requested models that have a worker online. Refuse if one is unknown, or if none has a worker.
+
+        A model is known if any worker has registered it, in any quantisation, even if that worker is not online.
+        """
         names = [self.resolve(name) for name in chat.models]
         known = {_without_quantisation(worker.model) for worker in self.registry.workers}
         for index, name in enumerate(names):

@@ -109,7 +109,7 @@ class _Poor(Backend):
 
 
 class _LosingWorkers(Simulator):
-    """Removes the worker that served every sixth job."""
+    """After every sixth job, removes the worker that served it."""
 
     def work(self, job: Job) -> None:
         super().work(job)

@@ -28,6 +28,7 @@ class _Prompt:
 
     def __init__(self, chat: Chat) -> None:
         self._messages: list[Json] = chat.body["messages"]
+        # The characters of each message that is not dropped, by its index.
         self._kept_sizes = {index: _characters(message) for index, message in enumerate(self._messages)}
         self._tools_size = len(json.dumps(chat.tools)) if chat.tools else 0
 
@@ -52,21 +53,21 @@ def _characters(message: Json) -> int:
 class Fitter:
     """Applies the `context_fit` option."""
 
-    def fit(self, chat: Chat, largest: int, longest: int) -> Fit:
+    def fit(self, chat: Chat, largest_context: int, longest_reply: int) -> Fit:
         """Grow the context, then drop the oldest turns, as far as the request allows. Refuse what still overflows.
 
-        `largest` is the largest context of any worker, and `longest` the longest reply that any will write.
+        `largest_context` and `longest_reply` are the most that any worker of the request's models offers.
         """
         mode = chat.options["context_fit"]
         requested_context = chat.options["max_context_length"] or DEFAULT_CONTEXT
-        max_length = min(chat.max_tokens, longest)
+        max_length = min(chat.max_tokens, longest_reply)
         prompt = _Prompt(chat)
         submitted_tokens = prompt.tokens()
 
         context = requested_context
         if mode != "reject":
-            while submitted_tokens + max_length > context and context < largest:
-                context = self.grown(context, largest)
+            while submitted_tokens + max_length > context and context < largest_context:
+                context = self.grown(context, largest_context)
 
         room_for_prompt = context - max_length
         if mode == "truncate_oldest":
@@ -89,9 +90,9 @@ class Fitter:
         adjustments = [change for change in changes if change["from"] != change["to"]]
         return Fit(messages, tokens, context, max_length, adjustments)
 
-    def grown(self, context: int, largest: int) -> int:
-        """Return the next power of two above `context`, but no more than `largest`."""
-        return min(1 << context.bit_length(), largest)
+    def grown(self, context: int, largest_context: int) -> int:
+        """Return the next power of two above `context`, but no more than `largest_context`."""
+        return min(1 << context.bit_length(), largest_context)
 
     def turns(self, messages: list[Json]) -> list[list[int]]:
         """Return the turns that may be dropped, oldest first, each as the indexes of its messages.

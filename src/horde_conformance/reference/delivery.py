@@ -14,7 +14,7 @@ from .jobs import Job
 from .refusal import NO_RETRY, Json, Refusal, json_response, no_worker
 from .replies import Replies
 
-PATIENCE = 0.3  # Seconds that `wait` waits while nobody is eligible; a deployment waits 20.
+PATIENCE = 0.3  # Seconds until a job that nobody is eligible for is refused. A real deployment waits 20.
 
 
 def event(data: Json) -> str:
@@ -77,7 +77,7 @@ class Delivery:
         raise no_worker()
 
     def ended(self, job: Job, refusal: Refusal) -> Refusal:
-        """Cancel the job, and return the refusal with the job's id in its metadata."""
+        """Cancel a job that ends in a refusal, and return the refusal with the job's id in its metadata."""
         self.queue.cancel(job)
         return replace(refusal, metadata=refusal.metadata | {"request_id": job.id})
 
@@ -106,7 +106,7 @@ class Delivery:
 
     async def chunks(self, job: Job) -> AsyncIterator[Json]:
         """Yield chunks for the worker's progress posts as they come, and then for the rest of its reply."""
-        sent: Json = {}  # For each key of a delta, all the text that the client has got.
+        sent: Json = {}  # All that the client has got so far, under "role", "content" and "reasoning_content".
         relayed_posts = 0
         while True:
             for post in job.progress[relayed_posts:]:

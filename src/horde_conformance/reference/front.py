@@ -31,7 +31,11 @@ Handler = Callable[[Request], Awaitable[Response]]
 
 @dataclass
 class _Endpoint:
-    """An ASGI endpoint, so that a chat request keeps its place among the open ones until its stream ends."""
+    """Runs a handler and sends its response, or the refusal that it raised.
+
+    It is an ASGI app because a plain Starlette handler returns before its stream is sent, and a chat request must count
+    as open until then.
+    """
 
     front: "Front"
     handler: Handler
@@ -40,7 +44,8 @@ class _Endpoint:
         request = Request(scope, receive)
         with ExitStack() as stack:
             try:
-                if request.method == "POST":
+                is_chat_request = request.method == "POST"
+                if is_chat_request:
                     stack.enter_context(self.front.backend.limits.open_request())
                 await asyncio.sleep(self.front.latency)
                 response = await self.handler(request)

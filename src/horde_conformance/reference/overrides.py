@@ -16,12 +16,13 @@ ABSENT = ...  # As the value in `edited`, it removes the key.
 def around(part: type, method: str, wrapper: Function) -> type:
     """Return an override that calls `wrapper(original, *arguments)` in place of the method.
 
-    `original` is the bound method, so `original.__self__` is the part.
+    `original` is the method that is replaced, already bound, so it takes no `self`. `original.__self__` is the part.
     """
     if not hasattr(part, method):  # A misspelt method would change nothing.
         raise AttributeError(f"{part.__name__} has no method {method!r}")
 
     def replacement(self: Any, *arguments: Any) -> Any:
+        # `override` is the class made below. `super` finds the method of the next override, or else the part's own.
         original = getattr(super(override, self), method)
         return wrapper(original, *arguments)
 
@@ -47,7 +48,8 @@ def always(part: type, method: str, result: object) -> type:
 def edited(data: Any, path: str, value: object = ABSENT) -> Any:
     """Return a copy of JSON `data` with `value` at a dotted path, or without that key if no value is given.
 
-    In a list, a step of the path is an index, or `*` for every item. A missing or empty parent changes nothing.
+    In a list, a step of the path is an index, or `*` for every item, as in `choices.0.logprobs`. The last step must be
+    a key. If an object or a list on the way to it is missing or empty, nothing changes.
     """
     step, _, rest = path.partition(".")
     if isinstance(data, list):

@@ -30,7 +30,10 @@ class Attempt:
 
 
 def _tokens_per_second(attempt: Attempt, message: Json) -> float:
-    """Estimate a worker's speed from the length of its reply, and the time since it took the job."""
+    """Estimate a worker's speed from the length of its reply, and the time since it took the job.
+
+    A token is four characters here. A reply counts as at least 20 tokens, and at most what the job allowed.
+    """
     characters = len(text(message)) + len(message.get("reasoning_content") or "")
     tokens = max(20, math.ceil(characters / 4))
     tokens = min(tokens, attempt.job.quote.fit.max_length)
@@ -83,13 +86,16 @@ class Queue:
             raise from_backend(409, "ChatProgressOutOfSequence", f"The next seq is {next_seq}.")
         if seq == next_seq:
             job.progress.append(delta)
-        if job.cancelled:
+        if job.cancelled:  # This acknowledgement tells the worker so, and any later post is refused.
             attempt.closed = True
         job.changed.set()
         return {"accepted_seq": seq, "cancelled": job.cancelled}
 
     def fault(self, attempt: Attempt) -> None:
-        """Close a failed attempt. The job waits again, unless text was already relayed or too many have failed."""
+        """Close an attempt that its worker has failed, which upstream calls a fault. It is not one of our `faults`.
+
+        The job waits again, unless text was already relayed or too many attempts have failed.
+        """
         attempt.closed = True
         self.registry.record_fault(attempt.worker)
         job = attempt.job

@@ -107,11 +107,10 @@ class Registry:
                 return worker
         raise from_backend(404, "WorkerNotFound", f"No worker has the {field} {value}.")
 
-    def owned(self, worker: Worker, account: Account) -> Worker:
-        """Return the worker, or refuse if it belongs to another account."""
+    def check_owner(self, worker: Worker, account: Account) -> None:
+        """Refuse if the worker belongs to another account."""
         if worker.owner is not account:
             raise from_backend(403, "WrongCredentials", "Another account owns this worker.")
-        return worker
 
     def check_in(self, pop: Pop, account: Account) -> Worker:
         """Return the worker that sent this pop, registering it if it is new. Each pop replaces its declaration."""
@@ -124,7 +123,8 @@ class Registry:
     def _find_or_register(self, pop: Pop, account: Account) -> Worker:
         for worker in self.workers:
             if worker.name == pop.name:
-                return self.owned(worker, account)
+                self.check_owner(worker, account)
+                return worker
         return self.register(pop, account)
 
     def register(self, pop: Pop, account: Account) -> Worker:

@@ -10,7 +10,7 @@ from .jobs import Job
 from .refusal import Json
 from .workers import Worker
 
-# The parameters that a model offers when one worker declares these features.
+# For each parameter, the features that a single worker must declare for its model to offer that parameter.
 _PARAMETERS = {
     "seed": {"seed"},
     "frequency_penalty": {"frequency_penalty"},
@@ -101,12 +101,12 @@ class Replies:
             "system_fingerprint": f"fp_{digest[:10]}",
         }
 
-    def visible(self, job: Job, said: Json) -> Json:
+    def visible(self, job: Job, message: Json) -> Json:
         """Return the parts of a worker's message or delta that the client may see, without the empty ones."""
         keys = ["content", "tool_calls"]
         if job.chat.options["include_reasoning"]:
             keys.insert(0, "reasoning_content")
-        shown = {key: said[key] for key in keys if said.get(key)}
+        shown = {key: message[key] for key in keys if message.get(key)}
         one_call_only = job.chat.strict and job.chat.body.get("parallel_tool_calls") is False
         if one_call_only and "tool_calls" in shown:
             shown["tool_calls"] = shown["tool_calls"][:1]

@@ -87,10 +87,13 @@ class Router:
             return False
         if options["validated_backends"] and not worker.validated:
             return False
-        return not worker.slow or bool(options["slow_workers"])
+        if worker.slow:
+            return bool(options["slow_workers"])
+        return True
 
     def eligible(self, worker: Worker, job: Job) -> bool:
         """Return whether the worker may take the job. The front asks this before it says that nobody can serve."""
+        # A worker that turns NSFW work down takes no chat job at all.
         willing = worker.chat and worker.nsfw and not worker.paused and worker.model in job.quote.models
         capable = self.declares(worker, job) and self.holds(worker, job)
         return willing and capable and self.passes(worker, job.chat.options)

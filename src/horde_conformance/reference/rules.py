@@ -10,6 +10,7 @@ MIB = 2**20
 
 
 def _fields_agree(body: Json) -> Iterator[Refusal]:
+    """Check the fields that go in pairs: the two token limits, `stream` and its options, a format and its schema."""
     distinct_limits = {body[key] for key in ("max_tokens", "max_completion_tokens") if key in body}
     if len(distinct_limits) > 1:
         yield conflict("max_completion_tokens", "The two token limits differ.")
@@ -51,15 +52,15 @@ def _models_are_named_once(body: Json) -> Iterator[Refusal]:
 
 def _tool_calls_are_answered(body: Json) -> Iterator[Refusal]:
     """Require that the tool messages after a message with tool calls answer each of those calls once."""
-    call_ids: list[str] = []
-    unanswered: set[str] = set()
+    call_ids: list[str] = []  # The calls of the latest message that is not a tool's. Most messages have none.
+    unanswered: set[str] = set()  # Those of them that no tool message has answered yet.
     for index, message in enumerate(body["messages"]):
         path = f"messages[{index}]"
         answered_id = message.get("tool_call_id")
         if message["role"] == "tool":
             if call_ids and answered_id not in call_ids:
                 yield unsupported(f"{path}.tool_call_id", "names no call")
-            elif answered_id not in unanswered:
+            elif answered_id not in unanswered:  # There were no calls, or this one has its answer already.
                 yield unsupported(f"{path}.role", "answers no open call")
         else:
             if unanswered:

@@ -1,7 +1,7 @@
 """A chat request as typed models. Fields stand in the order of validation.
 
-The models only validate: the other parts read the body as it was sent. The front publishes them in its OpenAPI
-document, with their names and docstrings, so they are described in comments.
+The models only validate: the other parts read the body as it was sent. A model's name and docstring would show in the
+front's OpenAPI document, so each model that is published there is described in a comment instead.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,10 @@ from .refusal import Json
 
 
 def _supported(test: Callable[[Any], bool]) -> AfterValidator:
-    """Return a validator that calls a value unsupported if it fails `test`. Any other wrong value is a bad request."""
+    """Return a validator that refuses a value which fails `test`, with the code UnsupportedChatParameter.
+
+    Pydantic's own constraints, such as `Field(ge=1)`, give the code BadRequest.
+    """
 
     def check(value: Any) -> Any:
         if not test(value):
@@ -110,6 +113,7 @@ class Call(Open):
 
 class Message(Open):
     role: str
+    # Any string is valid content, and nothing reads the parsed model, so an empty text part stands in for it.
     content: Annotated[list[Part], Field(min_length=1), _text_as(lambda text: [{"type": "text"}])] | None = None
     tool_calls: Annotated[list[Call], Field(max_length=128)] | None = None
     tool_call_id: str | None = None
@@ -177,7 +181,7 @@ class ChatRequest(Open):
     horde: Options | None = None
 
 
-# Keys that are accepted and dropped, with the values that ask for nothing.
+# Unsupported keys that are accepted all the same if they have one of these values, which ask for nothing.
 NO_OPS: dict[str, tuple[object, ...]] = {
     "logprobs": (False, None),
     "top_logprobs": (0, None),

@@ -21,7 +21,7 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(name)
 
 
-def _objects(value: Any) -> Iterator[tuple[int, Json]]:
+def _dicts_in(value: Any) -> Iterator[tuple[int, Json]]:
     """Yield the objects in a list, each with its index. Anything of another type is left for `wrong_values`."""
     if not isinstance(value, list):
         return
@@ -42,11 +42,11 @@ def _is_allowed_part(part: Json, message: Json) -> bool:
 
 
 def _unknown_roles_and_parts(body: Json) -> Iterator[Refusal]:
-    for message_index, message in _objects(body.get("messages")):
+    for message_index, message in _dicts_in(body.get("messages")):
         path = f"messages[{message_index}]"
         if message.get("role") not in _ROLES:
             yield unsupported(f"{path}.role")
-        for part_index, part in _objects(message.get("content")):
+        for part_index, part in _dicts_in(message.get("content")):
             if not _is_allowed_part(part, message):
                 yield unsupported(f"{path}.content[{part_index}].type={part.get('type')}")
 
@@ -89,7 +89,10 @@ class Validator:
         return True
 
     def problems(self, body: Json) -> Iterator[Refusal]:
-        """Yield what is wrong with a body. It must be lazy, because the rules assume that the types are right."""
+        """Yield what is wrong with a body, in the order of validation.
+
+        The caller must stop at a wrong type, and not collect every problem: `RULES` assume that the types are right.
+        """
         yield from self.unknown_keys(body)
         yield from self.wrong_values(body)
         normalised = self._normalised(body)
@@ -133,13 +136,13 @@ class Validator:
 
 
 class NativeValidator(Validator):
-    """The native route takes the whole vocabulary, and is stricter about the rest."""
+    """The native route takes every key of `horde`, but refuses `horde: null` and a message's unknown keys."""
 
     def wrong_values(self, body: Json) -> Iterator[Refusal]:
         yield from super().wrong_values(body)
         if "horde" in body and body["horde"] is None:
             yield bad_request("horde", "horde must be an object.")
-        for index, message in _objects(body.get("messages")):
+        for index, message in _dicts_in(body.get("messages")):
             for key in message.keys() - {"name", *Message.model_fields}:
                 yield bad_request(f"messages[{index}].{key}", "A message has no such key.")
 
@@ -153,7 +156,7 @@ class NativeValidator(Validator):
 
 
 class FrontValidator(Validator):
-    """The front withholds the native keys."""
+    """The front refuses the keys of `horde` that only the native route takes."""
 
     def admits(self, key: str, value: object, body: Json) -> bool:
         return super().admits(key, value, body) and key not in NATIVE_ONLY

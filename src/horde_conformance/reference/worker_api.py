@@ -98,7 +98,7 @@ class WorkerApi:
         """Set a worker's maintenance mode on a PUT, or delete the worker."""
         self.limits.count("change")
         worker = self.registry.find("id", request.path_params["id"])
-        self.registry.owned(worker, self._account(request))
+        self.registry.check_owner(worker, self._account(request))
         if request.method == "PUT":
             change = Change.model_validate_json(await request.body())
             worker.maintenance = change.maintenance
@@ -106,6 +106,7 @@ class WorkerApi:
         return self._delete(worker)
 
     def _delete(self, worker: Worker) -> Response:
+        """Delete the worker, unless any job names it. A finished job counts too, since the queue keeps them all."""
         for job in self.queue.jobs.values():
             if job.worker is worker or worker.id in job.chat.listed_workers:
                 raise from_backend(423, "Locked", "A stored request names this worker.")
@@ -142,7 +143,7 @@ class WorkerApi:
         attempt = self.queue.attempts.get(attempt_id)
         if attempt is None:
             raise from_backend(404, "InvalidJobID", "No such job.")
-        self.registry.owned(attempt.worker, self._account(request))
+        self.registry.check_owner(attempt.worker, self._account(request))
         return attempt
 
     async def submit(self, request: Request) -> Response:

@@ -13,7 +13,11 @@ from .registry import fault
 
 def forwards(change: Callable[[Chat], Json]) -> type:
     """Return an override that lays `change(chat)` over the options that the backend gets."""
-    return after(Front, "forward", lambda chat, _: chat.with_options(change(chat)))
+
+    def forward(forwarded: Chat, received: Chat) -> Chat:
+        return forwarded.with_options(change(forwarded))
+
+    return after(Front, "forward", forward)
 
 
 def _loses(option: str, when: Callable[[Chat], object] = lambda chat: True) -> type:

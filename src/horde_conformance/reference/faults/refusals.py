@@ -1,7 +1,7 @@
 """Ways to let through what the ADRs refuse, or to refuse what they allow."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from starlette.requests import Request
@@ -19,9 +19,9 @@ from .registry import fault
 
 
 def overlooks(param: str, when: Callable[[Json], object] = lambda body: True, validator: type = FrontValidator) -> type:
-    """Return an override that lets a problem pass if its param matches the regular expression `param`.
+    """Return an override that lets a problem pass if its whole param matches the regular expression `param`.
 
-    `when` picks the bodies for which it does so.
+    `when` picks the bodies for which it does so. It is called only for a body that has such a problem.
     """
 
     def objects_to(would_object: bool, problem: Refusal, body: Json) -> bool:
@@ -35,7 +35,7 @@ def overlooks(param: str, when: Callable[[Json], object] = lambda body: True, va
 def rejects(param: str, when: Callable[[Json], object], validator: type = FrontValidator) -> type:
     """Return an override that refuses the bodies which `when` picks, with a 400 that names `param`."""
 
-    def problems(real_problems: list[Refusal], body: Json) -> list[Refusal]:
+    def problems(real_problems: Iterable[Refusal], body: Json) -> Iterable[Refusal]:
         if when(body):
             return [bad_request(param, f"{param} is not allowed.")]
         return real_problems
@@ -346,7 +346,7 @@ fault(
 
 
 def _resolves_unserved_id(to: Callable[[str, str], str]) -> type:
-    """Return an override that takes an id without a worker for `to(model, first_model)`.
+    """Return an override that replaces a model id which no worker serves with `to(model, first_model)`.
 
     `first_model` is the model of the first registered worker.
     """
@@ -423,6 +423,12 @@ fault(
 
 # Options whose checks are skipped
 
+
+def _objects_unless_json_guard(would_object: bool, problem: Refusal, body: Json) -> bool:
+    is_from_json_guard = "word 'json'" in problem.message  # Only its message tells that rule from the others.
+    return not is_from_json_guard
+
+
 fault(
     "choice-unchecked",
     "option-values",
@@ -433,7 +439,7 @@ fault(
     "guards-ignored",
     "openai-guards",
     "accepts openai_guards and refuses nothing",
-    after(FrontValidator, "objects_to", lambda would_object, problem, body: "word 'json'" not in problem.message),
+    after(FrontValidator, "objects_to", _objects_unless_json_guard),
 )
 fault(
     "guards-streamed",

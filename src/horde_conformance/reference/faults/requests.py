@@ -23,7 +23,10 @@ from .registry import fault
 
 
 def edits(name: str, clause: str, summary: str, part: type, method: str, path: str, value: object = ABSENT) -> None:
-    """Register a fault that puts `value` at a dotted `path` in the JSON that a part's method returns."""
+    """Register a fault that puts `value` at a dotted `path` in the JSON that a part's method returns.
+
+    The value `ABSENT` removes the key.
+    """
     fault(name, clause, summary, after(part, method, lambda result, *_: edited(result, path, value)))
 
 

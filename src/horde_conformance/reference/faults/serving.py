@@ -235,7 +235,7 @@ fault(
 def _truncates_further(keep: Callable[[list[Json]], list[Json]]) -> type:
     """Return an override that, after a correct truncation, cuts what is left down to `keep(messages)`."""
 
-    def truncate(fit: Fit, chat: Chat, largest: int, longest: int) -> Fit:
+    def truncate(fit: Fit, chat: Chat, largest_context: int, longest_reply: int) -> Fit:
         was_truncated = len(fit.messages) < len(chat.body["messages"])
         if was_truncated:
             return replace(fit, messages=keep(fit.messages))
@@ -272,7 +272,7 @@ fault(
     "grow-to-largest",
     "context-fit",
     "grows to the largest context (a warning: the ADR allows it)",
-    after(Fitter, "grown", lambda next_size, context, largest: largest),
+    after(Fitter, "grown", lambda next_size, context, largest_context: largest_context),
 )
 fault(
     "context-length-unsent",
@@ -289,9 +289,9 @@ def _add_reasoning(provenance: Json, job: Job, reply: Json) -> Json:
     return provenance | {"debug": reply["message"].get("reasoning_content") or ""}
 
 
-def _show_progress_unfiltered(shown: Json, job: Job, said: Json) -> Json:
-    is_progress_post = any(said is post for post in job.progress)
-    return said if is_progress_post else shown
+def _show_progress_unfiltered(shown: Json, job: Job, message: Json) -> Json:
+    is_progress_post = any(message is post for post in job.progress)
+    return message if is_progress_post else shown
 
 
 fault(
@@ -378,7 +378,7 @@ class _QueuesBeforeColonCheck(Front):
 
 
 class _QueuesTwice(Front):
-    """Queues a second job for each request, and waits for that one."""
+    """Queues a spare job for each request, ahead of the real one. Nobody waits for the spare."""
 
     def forward(self, chat: Chat) -> Chat:
         chat = super().forward(chat)
