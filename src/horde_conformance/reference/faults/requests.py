@@ -414,11 +414,11 @@ def _read_constants_as_one(original: Function, raw: bytes) -> object:
 
 
 class _ChecksValuesFirst(FrontValidator):
-    """Collects all of a body's problems at once, with the wrong values before the unknown keys."""
+    """Reports a body's wrong values before its unknown keys."""
 
     def problems(self, body: Json) -> Iterator[Refusal]:
-        problems = [*self.wrong_values(body), *super().problems(body)]
-        return iter(problems)
+        yield from self.wrong_values(body)
+        yield from super().problems(body)
 
 
 fault(
