@@ -1,12 +1,16 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # Who serves, on any pool. A front that ignores an option could pick the right volunteer by luck, so each option also
 # gets a request that nobody may serve. Identical requests are sent once, which keeps the plain cases within 30 jobs.
+#
+# Where `workers` or `unless` has a name, such as `two-models`, that is an entry of `pools` in _manifest.yaml. It binds
+# $pinned, $qualified, $outsider or $everyone to workers.
 anchors:
   # Nobody serves the request. Its control shows that a worker is there: the pinned one, unless a case says otherwise.
   - &nobody-serves
     controls: [{horde: {availability_mode: fail_fast, only: [$pinned]}}]
     expect: unserved
     wire: {status: 503, code: queue_unavailable}
+  # `only` names a worker that a filter excludes. If that worker serves, the filter is at fault, so the case skips.
   - &nobody-steps-in
     clause: only-honoured
     title: Nobody else steps in when a filter excludes the named worker.
@@ -16,6 +20,7 @@ anchors:
     controls: [{horde: {availability_mode: fail_fast, only: [$pinned]}}]
     expect: unserved
     wire: {status: 503, code: queue_unavailable}
+  # `only` names a worker that a filter would exclude. If another serves, `only` is at fault, so the case skips.
   - &served-without-filter
     clause: defaults
     title: A worker that a filter would exclude serves when the filter is omitted.
@@ -47,7 +52,8 @@ cases:
     steps:
       - {send: {horde: {availability_mode: fail_fast, only: [$pinned]}}, expect: {worker: {id: $pinned}}, repeat: 2}
       - {send: {horde: {availability_mode: fail_fast, only: [$second]}}, expect: {worker: {id: $second}}}
-      # A uniform pool has no worker to name and rule out, so its spare jobs make luck unlikely: 1 in 4,096.
+      # In a uniform pool, the cases below that nobody may serve are skipped. Their jobs go to nine more requests here:
+      # a front that picks at random passes all twelve at most once in 4,096 runs.
       - send: {horde: {availability_mode: fail_fast, only: [$second]}}
         expect: {worker: {id: $second}}
         repeat: 5

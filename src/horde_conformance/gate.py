@@ -60,6 +60,7 @@ class BaselineGate:
 
     def _may_stay(self, case_id: str) -> bool:
         """Return whether an entry may stay in the baseline, because some run could give a result with this id."""
+        # These two are results of the harness's own checks, and no case of any suite.
         is_unplanned_result = case_id.endswith(("[any-answer]", "[drift]"))
         return case_id in self._plan.catalogue.cases or is_unplanned_result or case_id in self._bundled_ids
 

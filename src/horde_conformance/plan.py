@@ -21,7 +21,7 @@ from .redaction import Redactor
 from .results import RESULTS_FILE, fails, read_results
 from .text import count, some
 
-MAX_JOBS = 30  # The default; with own workers, the margin over what the cases need.
+MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Plan:
     catalogue: Catalogue
     clauses: list[str]  # Those that --guarantees, --clause and --skip-clause leave.
     cases: list[Case]
-    flags: tuple[str, ...]  # Those that narrow the selection.
+    flags: tuple[str, ...]  # The flags that narrowed the selection, in words for the reports, such as "-k only".
     redact: Redactor
 
     def only(self, ids: Container[str], because: str) -> Self:
@@ -53,19 +53,22 @@ class Plan:
     def decides(self, clause: str) -> bool:
         """Return whether `clause` is in the selection, so that a violation of it decides the exit code.
 
-        A team's clause that has only `never_served` has no case to be selected by.
+        A clause is in it if one of its cases is. A team's clause may have no cases, but only `never_served`. Such a
+        clause is in the selection unless a flag leaves it out, as any -k does.
         """
         if any(case.clause == clause for case in self.cases):
             return True
         is_user_defined = self.catalogue.suite_of[clause] not in self.catalogue.suites
         has_cases = clause in self.catalogue.clauses_with_cases
-        return is_user_defined and not has_cases and clause in self.clauses and not self.settings.keyword.strip()
+        if has_cases or not is_user_defined:
+            return False
+        return clause in self.clauses and not self.settings.keyword.strip()
 
     @cached_property
     def granted(self) -> frozenset[Need]:
         """The needs of cases that these settings meet."""
         settings = self.settings
-        needs: set[Need] = {"spare-jobs"}  # The schedule sees to that one.
+        needs: set[Need] = {"spare-jobs"}  # Always granted: it only makes a case wait for the others.
         if settings.native_url:
             needs.add("native")
         if settings.spend or settings.own_workers:
@@ -92,7 +95,7 @@ class Plan:
 
     @cached_property
     def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
-        """The keys and headers that the runnable cases send of their own, each with its case."""
+        """The secrets in the runnable cases' `key` and `headers`, each with its case."""
         secrets = []
         for case in self.runnable:
             secrets += [(case, secret) for secret in secrets_in(case)]
@@ -105,8 +108,12 @@ class Plan:
 
     @property
     def max_jobs(self) -> int:
-        needed = sum(case.jobs + case.markers for case in self.cases) if self.settings.own_workers else 0
-        return MAX_JOBS + needed if self.settings.max_jobs is None else self.settings.max_jobs
+        """The run's job budget: --max-jobs, or else its default."""
+        if self.settings.max_jobs is not None:
+            return self.settings.max_jobs
+        if not self.settings.own_workers:
+            return MAX_JOBS
+        return MAX_JOBS + sum(case.jobs + case.markers for case in self.cases)
 
     @cached_property
     def left_out(self) -> list[Case]:
@@ -116,7 +123,7 @@ class Plan:
 
     @property
     def selection(self) -> str:
-        """How the run falls short of the bundled suite, and by which flags; empty if it does not."""
+        """A sentence that says what the run leaves out, and by which flags. It is empty for a full run."""
         shortfalls = []
         if self.left_out:
             flags = " ".join(self.flags)
@@ -167,13 +174,13 @@ def _narrowing_flags(settings: Settings) -> Iterator[str]:
 def _cases_to_repeat(plan: Plan) -> set[str]:
     """Return the ids that --last-failed selects."""
     ids = _failed_or_unjudged_last_time(plan.settings)
-    # A result that no written case stands for, such as `clause[any-answer]`, is looked into through its clause.
+    # A result such as `CLAUSE[any-answer]` is no case, and cannot be run again. Its clause's cases run in its place.
     unplanned_ids = ids - plan.catalogue.cases.keys()
-    clauses = {result_id.partition("[")[0] for result_id in unplanned_ids}
+    failed_clauses = {result_id.partition("[")[0] for result_id in unplanned_ids}
     clauses_without_cases = plan.catalogue.clauses.keys() - plan.catalogue.clauses_with_cases
-    if any(plan.decides(clause) for clause in clauses & clauses_without_cases):
+    if any(plan.decides(clause) for clause in failed_clauses & clauses_without_cases):
         return {case.id for case in plan.cases}  # Such a clause has only `never_served`, which any case may break.
-    return ids | {case.id for case in plan.cases if case.clause in clauses}
+    return ids | {case.id for case in plan.cases if case.clause in failed_clauses}
 
 
 def _failed_or_unjudged_last_time(settings: Settings) -> set[str]:

@@ -12,8 +12,9 @@ _STOP_SIGNALS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP"
 
 
 class Signals:
-    """Takes SIGINT, SIGTERM and SIGHUP alike, until `restore`. They are held until `forward_to` names a callback.
+    """Handles SIGINT, SIGTERM and SIGHUP alike, from the moment that it is created until `restore`.
 
+    At first it only holds the signals that come. `forward_to` passes them on to a callback.
     Python handles signals in the main thread alone, so in any other this does nothing.
     """
 
@@ -77,7 +78,10 @@ def deferred_signals(on_signal: Callable[[str], object]) -> Iterator[None]:
 
 
 def _deferrable_signals() -> list[signal.Signals]:
-    """Leave out a signal that is ignored, and one whose handler was not set from Python and so cannot be put back."""
+    """Return the stop signals whose effect can be put off.
+
+    That leaves out one that is ignored, and one whose handler was not set from Python and so cannot be put back.
+    """
     if not _is_main_thread():
         return []
     return [number for number in _STOP_SIGNALS if signal.getsignal(number) not in (signal.SIG_IGN, None)]
@@ -85,7 +89,7 @@ def _deferrable_signals() -> list[signal.Signals]:
 
 def _deliver_all(numbers: list[int]) -> None:
     """Deliver the signals in order. If a handler raises, as that of SIGINT does, the others still get theirs."""
-    with ExitStack() as stack:
+    with ExitStack() as stack:  # It calls every callback, whatever they raise, and the last one first.
         for number in reversed(numbers):
             stack.callback(_deliver, number)
 
@@ -93,7 +97,8 @@ def _deliver_all(numbers: list[int]) -> None:
 def _deliver(number: int) -> None:
     handler = signal.getsignal(number)
     if callable(handler):
-        # An event loop has heard of the signal already, through its wake-up socket. Raised again, it would count twice.
+        # Call the handler, and do not raise the signal again. An event loop has heard of it already, through its
+        # wake-up socket, and would act on it twice.
         handler(number, sys._getframe())
     else:
         signal.raise_signal(number)

@@ -152,9 +152,8 @@ class Document:
     def _read_mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         lines = self.lines[id(mapping)] = {}
-        written_keys: dict[
-            object, int
-        ] = {}  # With their lines. A merged key is not among them, so it may be set again.
+        # The line of each key that is written here. A key that `<<` merged in is not among them, and may be set again.
+        written_keys: dict[object, int] = {}
         for event in self._events:
             if isinstance(event, yaml.MappingEndEvent):
                 break

@@ -19,7 +19,8 @@ MAX_BYTES = 32 * 2**20
 
 # Text that often comes along when YAML is pasted, and breaks it.
 _CULPRITS = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence", "\u201c": "a curly quote"}
-_ESCAPED_SURROGATE = re.compile(rb"\\\0?u\0?[dD]")  # How one begins, in UTF-8 or UTF-16.
+# The start of an escape such as \ud83d. In a UTF-16 file, a zero byte stands between its characters.
+_ESCAPED_SURROGATE = re.compile(rb"\\\0?u\0?[dD]")
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = Sequence[str | int]  # The keys and indexes that lead to a value.

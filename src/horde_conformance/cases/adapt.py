@@ -58,7 +58,10 @@ def _invalid_choices(schema: Json, valid: list[Any]) -> list[str]:
 
 
 def with_other_unknown_keys(case: Case, vocabulary: Vocabulary) -> Case:
-    """Return a bundled case with another name for each of its unknown keys that a team has declared as an option."""
+    """Return a bundled case whose unknown keys are unknown to this front too.
+
+    A team may have declared an option with the very name that the case sends as an unknown key. That key is renamed.
+    """
 
     def rename_keys(horde: Json) -> Json:
         return {vocabulary.stand_in(key): value for key, value in horde.items()}
@@ -76,7 +79,7 @@ def without_options(case: Case, about: list[str], missing: frozenset[str]) -> Ca
         needed |= _needed_options(step, missing)
 
     usable_ways = tuple(way for way in case.ways if missing.isdisjoint(horde_of(way.send)))
-    if case.ways and not usable_ways:
+    if case.ways and not usable_ways:  # Every way has a missing option. The skip names one of the first way's.
         needed.update(horde_of(case.ways[0].send))
 
     lacking = needed & missing
@@ -88,7 +91,8 @@ def without_options(case: Case, about: list[str], missing: frozenset[str]) -> Ca
 def _needed_options(step: Step, missing: frozenset[str]) -> set[str]:
     """Return the options that cannot be taken out of a step.
 
-    Validation looks at each key on its own, so a step that tests it can do without one. An effect may hang on any.
+    A front validates each option on its own, so a step that tests validation still works with fewer options.
+    A step that tests an effect needs all that it sends, since the effect may depend on any of them.
     """
     needed = set()
     if step.capped:

@@ -38,11 +38,16 @@ def max_case_count(spec: CaseSpec) -> int:
 
 
 def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bundled: bool = False) -> Iterator[Case]:
-    """Yield the cases that `spec` expands to. With `native_clause`, a plain one has a twin on the native route."""
+    """Yield the cases that `spec` expands to.
+
+    With `native_clause`, each case without a shape is yielded a second time, for the native route.
+    """
     declares = _has_declaration(spec)
-    is_literal = not (bundled or spec.generate or isinstance(spec.shapes, list))
+    names_bundled_shapes = isinstance(spec.shapes, list)
+    is_literal = not (bundled or spec.generate or names_bundled_shapes)
 
     def make_case(labels: list[str], clause: str, steps: tuple[Step, ...]) -> Case:
+        bursts_or_hangs_up = any(step.delivery.parallel or step.delivery.abandon for step in steps)
         return Case(
             id=_case_id(spec.id, labels),
             clause=clause,
@@ -55,7 +60,7 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bund
             ways=tuple(spec.ways),
             shape=_shape_of(steps[-1].body or {}, suite),
             shows=spec.shows,
-            alone=spec.alone or declares or any(step.delivery.parallel or step.delivery.abandon for step in steps),
+            alone=spec.alone or declares or bursts_or_hangs_up,
             generator=spec.generate,
             is_literal=is_literal,
         )
@@ -130,7 +135,9 @@ def _needs(spec: CaseSpec, steps: tuple[Step, ...], suite: Manifest, *, declares
         if step.endpoint.is_backend or step.unless:
             needs.add("native")
         if step.aim.takes_job:
-            needs.update(["spend", "spare-jobs"] if suite.spare_jobs else ["spend"])
+            needs.add("spend")
+            if suite.spare_jobs:
+                needs.add("spare-jobs")
         if step.delivery.directs_workers:
             needs.add("own-workers")
     return _interned(frozenset(needs))
@@ -152,7 +159,10 @@ def _interned(needs: frozenset[Need]) -> frozenset[Need]:
 
 
 def _shape_of(body: Json, suite: Manifest) -> str:
-    """Return the name of the bundled shape that a request has, whether by `shapes` or by its own keys."""
+    """Return the name of the first bundled shape that a request has, whether by `shapes` or by its own keys.
+
+    A shape is recognised by a key that it adds to the base request, such as `stream` or `tools`.
+    """
     for name, shape in suite.shapes.items():
         for key in shape:
             if key not in suite.request and body.get(key):

@@ -93,9 +93,11 @@ def _aim(written: StepSpec, expect: Expectation, endpoint: Endpoint, body: Json 
     """Return the kind of answer that a step is after: the outcome that it names, or else what its checks imply."""
     is_post = written.method == "POST"
     if expect.outcome == "accepted":
-        job_guard_fits = is_post and written.raw is None and not written.path
-        if not job_guard_fits:
-            return Aim.SERVED if is_post else Aim.ANSWERED
+        if not is_post:
+            return Aim.ANSWERED
+        # A job guard can be added only to a JSON body on the chat path. Without one, an accepted request is served.
+        can_take_job_guard = written.raw is None and not written.path
+        return Aim.ACCEPTED if can_take_job_guard else Aim.SERVED
     if expect.outcome:
         return Aim[expect.outcome.upper()]
     if expect.status == 503:
@@ -126,7 +128,7 @@ def _compile_expectation(written: Expectation, endpoint: Endpoint) -> Expected:
         checks["status"] = {"is": written.status}
     if "code" in stated_keys:
         checks["code"] = {"is": codes.front_name(written.code) if endpoint.is_backend else written.code}
-    if "param" in stated_keys and not endpoint.is_backend:
+    if "param" in stated_keys and not endpoint.is_backend:  # The native route names no param.
         checks["param"] = {"is": written.param}
     if written.within:
         checks["seconds"] = {"at_most": written.within}

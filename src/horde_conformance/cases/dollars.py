@@ -17,7 +17,8 @@ _CHECK_KEYS = ("given", "expect", "wire", "never_served")
 _STEP_KEYS = (*_SENT_KEYS, *_CHECK_KEYS, "unless")
 _SECRET_KEYS = ("key", "headers")  # No message repeats their text.
 _REQUEST_KEYS = ("send", "variants", "controls", "shapes", "ways")  # Each of their overlays is a whole request.
-# For each key that holds overlays, how many parts of a location lead to one: 2 in `variants.NAME`.
+# How deep the overlays lie under each key, as the length of their location.
+# `send` is itself an overlay, so it has 1. `variants.NAME` has 2, and `ways.0.send` has 3.
 _OVERLAY_DEPTHS: dict[str | int, int] = {
     "send": 1,
     "headers": 1,
@@ -107,7 +108,9 @@ def _placement_problem(name: str, mapping: Json, location: Location) -> str | No
         return f"{name} gives one value, so it stands under a key of the request, not in place of the request"
     if name != "$at":
         return None
-    if "$join" in mapping_location or mapping_location[-1] == "$repeat":
+    is_joined = "$join" in mapping_location
+    is_repeated = mapping_location[-1] == "$repeat"
+    if is_joined or is_repeated:
         return "$at is known only after the answer, so it cannot be joined or repeated"
     if key not in _CHECK_KEYS or root_of(mapping[name]) not in OBSERVED:
         return f"$at stands in a check, and its path begins with one of {', '.join(OBSERVED)}"

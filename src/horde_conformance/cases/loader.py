@@ -48,7 +48,7 @@ class Catalogue:
         """Load the suites, folders and files in `names`. Raise UsageError for the first thing wrong with one.
 
         `missing` are options that the front lacks, and `deployment` overrides the settings of the suites' manifests.
-        An id is shown in many places, so `redact` masks its secrets here.
+        `redact` masks any secret in a case's id. That is done once, here, because ids are shown in many places.
         """
         self._redact = redact
         self.files = suites.distinct_case_files(names)
@@ -59,8 +59,8 @@ class Catalogue:
 
         self._manifests = _manifests_by_folder(self.files)
         self._include_suites()
-        self.default = self.suites[suites.DEFAULT]
-        self.numbers = self._deployment_settings(deployment or {})
+        self.default = self.suites[suites.DEFAULT]  # The manifest of builtin:adr.
+        self.numbers = self._deployment_settings(deployment or {})  # By name, such as `max_messages`.
 
         # A case may use the clauses and the options of any file, so those are all read first.
         outlines = [_read_outline(path) for path in self.files]
@@ -156,7 +156,7 @@ class Catalogue:
             self._require_clause(entry, "native_clause", spec.native_clause)
         _raise_first(file, at, problems.in_spec(spec, entry.suite))
         _raise_first(file, at, dollars.in_case(spec, entry.written, self.numbers))
-        skip_reason = self._check_size(entry)
+        skip_reason = self._skip_reason_for_size(entry)
 
         for compiled in compile_case(spec, entry.suite, file.path, file.line(at), bundled=entry.bundled):
             _raise_first(file, at, problems.in_compiled_case(compiled, spec))
@@ -173,17 +173,20 @@ class Catalogue:
             raise entry.file.error(entry.at, message)
 
     def _require_clause(self, entry: _Entry, key: str, clause: str) -> None:
-        """Raise UsageError unless the clause exists. It may be one of a bundled suite that the run did not name."""
+        """Raise UsageError unless the clause exists.
+
+        It may belong to a bundled suite that the run did not name, so the clauses of those suites are added first.
+        """
         if clause and clause not in self.clauses:
             for name in suites.bundled_folders():
                 self._include_suite(suites.bundled_manifest(name))
         if clause not in self.clauses:
             raise entry.file.error((*entry.at, key), unknown("clause", clause, self.clauses))
 
-    def _check_size(self, entry: _Entry) -> str | None:
-        """Raise UsageError if a team's case is above a limit.
+    def _skip_reason_for_size(self, entry: _Entry) -> str | None:
+        """Return the reason to skip a bundled case that is above a size limit, or None if the case is within them.
 
-        A user cannot mend a bundled case, so for that one return the reason to skip it instead.
+        A team can mend its own case, so for that one raise UsageError instead.
         """
         too_large = sizes.size_problem(entry.spec, entry.written, self.numbers)
         if too_large is None:

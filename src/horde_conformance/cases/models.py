@@ -16,6 +16,7 @@ from .overlay import Json
 from .values import Location, is_directive
 
 OutcomeWord = Literal["refused", "accepted", "served", "unserved", "any"]
+# "spare-jobs" has no flag. On volunteers, such a case gets only what the others leave of --max-jobs.
 Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs"]
 Shows = Literal["refused", "accepted", "forwarded", "honoured"]
 Generator = Literal[
@@ -45,7 +46,7 @@ else:
 
 def _key(default: Any, description: str, **limits: Any) -> Any:
     """Return the field for an optional key. A default that is a mapping or a list must be empty."""
-    if isinstance(default, dict | list):  # pydantic would copy it deeply for each case.
+    if isinstance(default, dict | list):  # A factory is quicker: pydantic would deep-copy the default for each case.
         return Field(default_factory=type(default), description=description, **limits)
     return Field(default, description=description, **limits)
 

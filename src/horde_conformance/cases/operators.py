@@ -51,7 +51,7 @@ def _is_present(value: Any) -> bool:
 
 
 def _as_number(value: Any) -> float:
-    """Return the value as a number, or NaN, which meets no bound, if it is none."""
+    """Return the value as a number. Anything that is not a number gives NaN, which meets no bound."""
     if isinstance(value, HeaderValue) and value.isdecimal():
         return float(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -127,7 +127,10 @@ def _has_only_keys(value: Any, keys: list[str]) -> bool:
 
 
 def _is_in_order(value: Any, paths: list[str]) -> bool:
-    """Return whether each path is present in some item of the list, and in no item after a later path is."""
+    """Return whether every path occurs in the list's items, and all occurrences of one come before those of the next.
+
+    For the paths a and b, the items [a, a, b] are in order. [a, b, a] and [a, a] are not.
+    """
     items = value if isinstance(value, list) else []
     ranks = []  # For each path that is present, item by item, its place in `paths`.
     for item in items:

@@ -35,7 +35,8 @@ def checked_path(path: str) -> str:
 def values_at(document: Any, path: str) -> list[Any]:
     """Return what stands at a path. In a list, `-1` is the last item, `*` every item and `1:-1` a slice.
 
-    Where there is nothing, the one value is MISSING, so that an empty list meets no demand.
+    The result is never empty: where a path selects nothing, it gives MISSING. Otherwise a check on every item of an
+    empty list would pass.
     """
     values = [document]
     for part in parts_of(path):

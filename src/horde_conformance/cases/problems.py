@@ -1,4 +1,4 @@
-"""What a case may not say, although each of its keys is right: above all, what nothing would check."""
+"""Finds the mistakes in a case that its schema cannot: keys that clash, and checks that could never fail."""
 
 import re
 from collections.abc import Iterator
@@ -118,6 +118,7 @@ def _in_stop(step: Step, at: Location) -> Problems:
         return
     if step.aim not in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY):
         yield (*at, "stop"), "'stop' keeps the request from being served, so it cannot stand beside this expectation"
+    # The guard is `max_kudos: 1`, so that one value does not clash with it.
     has_other_cap = any(horde_of(body).get("max_kudos", 1) != 1 for body in (step.body, *step.controls))
     if has_other_cap:
         yield (*at, "stop"), "'stop: cap' sets max_kudos, so the request and its controls cannot have their own"

@@ -28,7 +28,7 @@ class CaseSecret:
 
     written: HeaderText
     variable: str  # Reports show this variable in its place.
-    has_saved_value: bool = False  # From an earlier step's reply, so the secret is known only as the case runs.
+    has_saved_value: bool = False  # Whether it holds a value from an earlier reply, known only as the case runs.
 
 
 def header_variable(name: str) -> str:

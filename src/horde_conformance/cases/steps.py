@@ -38,11 +38,11 @@ class Aim(Enum):
     """The kind of answer that a step is after. It decides how the step is sent and judged."""
 
     REFUSED = auto()
-    ACCEPTED = auto()
-    SERVED = auto()
-    UNSERVED = auto()
+    ACCEPTED = auto()  # It passes validation. A job guard may halt it there.
+    SERVED = auto()  # A worker answers it.
+    UNSERVED = auto()  # It passes validation, but no worker takes the job.
     ANSWERED = auto()  # A 2xx that takes no job, as for a GET.
-    ANY = auto()
+    ANY = auto()  # The rule allows any answer, so only `wire` says what to expect.
 
     @property
     def takes_job(self) -> bool:
@@ -93,6 +93,15 @@ class Delivery:
         """Whether it says which worker is offered the job, or what happens to the job. Only own workers allow that."""
         return bool(self.first or self.answers or self.abandon)
 
+    @property
+    def max_copies(self) -> int:
+        """The most copies of the request that are sent at once."""
+        if self.parallel is None:
+            return 1
+        if isinstance(self.parallel.count, str):  # A placeholder, which is not filled in yet.
+            return MAX_COPIES
+        return self.parallel.count
+
 
 USUAL = Delivery()
 
@@ -137,10 +146,11 @@ class Step:
 
     @property
     def expected_statuses(self) -> list[int]:
-        """The statuses that it is after. A 429 or a 5xx among them is an answer, and is not sent again."""
+        """The statuses that the step expects. A request that draws one is not repeated, even for a 429 or a 5xx."""
         if self.aim not in (Aim.REFUSED, Aim.ANY):
             return []
-        return [expectation.stated("status") for expectation in self.expectations]
+        statuses = [expectation.stated("status") for expectation in self.expectations]
+        return [status for status in statuses if status is not None]
 
     @property
     def is_for_backend(self) -> bool:
@@ -152,9 +162,13 @@ class Step:
 
     @property
     def jobs(self) -> int:
-        copies = self.delivery.parallel.count if self.delivery.parallel else 1
-        own = self.aim.takes_job * (copies if isinstance(copies, int) else MAX_COPIES)
-        return own + len(self.controls) * (self.aim is Aim.UNSERVED)
+        """The most jobs that the step creates on a conforming front."""
+        if not self.aim.takes_job:
+            return 0
+        jobs = self.delivery.max_copies
+        if self.aim is Aim.UNSERVED:  # Each control is served, to show that a worker was there.
+            jobs += len(self.controls)
+        return jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,7 +189,7 @@ class Case:
     alone: bool = False
     generator: Generator | None = None
     written: Json | None = None  # A generated case keeps its `expect` and `wire` as the file has them.
-    # A team has written out its request, so whatever that needs is expected of the front, and is no reason to skip.
+    # Whether a team wrote every field of the request. If so, the case is not skipped when the front refuses one.
     is_literal: bool = False
     skip: str = ""  # Why it cannot run, whatever the target.
 
@@ -191,11 +205,12 @@ class Case:
 
     @property
     def is_for_backend(self) -> bool:
+        """Whether any step reaches the backend, either through the front or directly on a native route."""
         return any(step.is_for_backend or step.endpoint.is_backend for step in self.steps)
 
     @property
     def needs_model(self) -> bool:
-        """Whether it could not be judged on a front without workers."""
+        """Whether the case can be judged only on a front that has a model with workers."""
         if self.generator == "colon-ids":
             return True
         return any(step.is_for_backend or step.about_model for step in self.steps)

@@ -39,7 +39,7 @@ DISCOVERED = (
 # Each directive, with the keys of its mapping.
 DIRECTIVES = {"$repeat": {"$repeat", "times"}, "$join": {"$join"}, "$at": {"$at"}}
 
-# A prefix before the name of a number gives a whole number beside it, as in $above_max_messages.
+# A prefix rounds a number to a whole one beside it. If $max_messages is 512, $above_max_messages is 513.
 _NEIGHBOURS: dict[str, Callable[[float], int]] = {
     "below": lambda number: math.ceil(number) - 1,
     "whole": math.ceil,
@@ -168,7 +168,7 @@ def _merge_with_numbered_keys(copies: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _needs_counter(part: Any) -> bool:
     """Return whether each copy of `part` needs its own `$n`. A mapping always does: `$n` may stand in its keys."""
-    while isinstance(part, dict) and "$repeat" in part:
+    while isinstance(part, dict) and "$repeat" in part:  # A nested `$repeat` gives the type of what it repeats.
         part = part["$repeat"]
     is_mapping = isinstance(part, dict) and "$join" not in part
     return is_mapping or _COUNTER.search(repr(part)) is not None
@@ -205,7 +205,7 @@ def _text_size(text: str, lookup: Lookup) -> int:
 
 
 def _repeat_size(part: Any, times: int, lookup: Lookup) -> int:
-    copy_size = _size(part, _with_counter(lookup, times))
+    copy_size = _size(part, _with_counter(lookup, times))  # No copy's `$n` has more digits than `times`.
     # Copies with a counter are built one by one, so each costs as much as an item, however short it is.
     least_copy_size = _ITEM_BYTES if _needs_counter(part) else 1
     copies_built = max(times, 1)  # The first is built even if `times` is 0.

@@ -80,7 +80,7 @@ class Vocabulary:
 
     @cached_property
     def known(self) -> Json:
-        """Every name that is an option somewhere, and so can be no case's unknown key."""
+        """All options, the native-only and the missing ones included. Any other key of `horde` is unknown."""
         return properties("Options") | self.declared
 
     @cached_property
@@ -89,7 +89,7 @@ class Vocabulary:
         return without(self.known, *NATIVE_ONLY, *self.missing)
 
     def stand_in(self, name: str) -> str:
-        """Return the unknown key to use in place of `name`, which a team may have made an option."""
+        """Return `name`, with a suffix if a team has added an option of that name, so that it stays an unknown key."""
         while name in self.declared and name not in properties("Options"):
             name += "_x"
         return name

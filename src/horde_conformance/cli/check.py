@@ -10,7 +10,8 @@ from ..session import Session
 from ..signals import Signals, raise_keyboard_interrupt
 
 _PROGRESS_SECONDS = 0.2
-_UPDATES_UNTIL_IDLE = 20  # After so many, the engine mostly waits, so there is time to prepare the HTML report.
+# After this many progress updates the engine mostly waits for answers, so there is time to prepare the HTML report.
+_UPDATES_UNTIL_IDLE = 20
 
 
 def check_front(settings: Settings, signals: Signals) -> int:
@@ -25,10 +26,10 @@ def check_front(settings: Settings, signals: Signals) -> int:
 
 
 def _prepare(settings: Settings, signals: Signals) -> Session:
-    """Return the run's session, with signals held.
+    """Plan the run and return its session. From then on signals are held, until the caller forwards them.
 
-    A signal before that ends the command at once. The earlier reports are then removed, so that nobody takes their
-    verdict for this run's.
+    A signal during the planning ends the command at once. The earlier reports are then removed, so that nobody takes
+    their verdict for this run's.
     """
     assert settings.out is not None
     try:

@@ -25,6 +25,7 @@ from ..results import read_results
 from ..signals import Signals
 from .check import check_front
 
+# The settings for reaching a real front. `demo` has no options for them, and ignores them in a settings file.
 FIXED_IN_DEMO = ("native_url", "header", "allow_http", "ca_bundle", "client_cert", "client_key")
 
 
@@ -37,10 +38,15 @@ def demo(signals: Signals, fault: str | None, condition: str | None, **options: 
     settings = read_settings(options | {"url": ""}, environ={}, find_file=False)
     if settings.update_baseline:
         raise UsageError("--update-baseline: the demo checks the reference front, so it cannot speak for your own")
-    is_paced = settings.heavy or options["rate"]  # Only with --heavy does the front enforce rate limits.
+    # The embedded front enforces rate limits only with --heavy. Otherwise the demo is paced only if --rate is given.
+    is_paced = settings.heavy or options["rate"]
     if not is_paced:
         settings = settings.model_copy(update={"rate": 0})
-    fault_and_condition = {kind: name for kind, name in (("fault", fault), ("condition", condition)) if name}
+    fault_and_condition = {}
+    if fault:
+        fault_and_condition["fault"] = fault
+    if condition:
+        fault_and_condition["condition"] = condition
     with reference_front(fault, condition=condition, empty=settings.own_workers, limits=settings.heavy) as front:
         return check_front(_aim_at_reference(settings, front, fault_and_condition), signals)
 

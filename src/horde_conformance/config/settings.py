@@ -240,7 +240,8 @@ def options() -> Iterator[tuple[str, dict[str, Any]]]:
             continue
         if is_repeatable(name):
             yield name, {"action": "append", "metavar": field.title, "help": f"{field.description}; repeatable"}
-        elif field.default is False:  # A switch that is absent gives None, which leaves a variable or the file its say.
+        elif field.default is False:
+            # An absent switch gives None, not False, so that it does not override a variable or the settings file.
             yield name, {"action": "store_true", "default": None, "help": field.description}
         else:
             yield name, {"metavar": field.title, "help": field.description}

@@ -14,9 +14,10 @@ from .settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, Settings, flag, 
 from .settings_file import FILE, Layer, Stated
 
 ENV_PREFIX = "HORDE_CONFORMANCE_"
+# A "standing" update is --update-baseline in a place that applies to every run, such as a variable or a file.
 STANDING_UPDATE = "a gate that always updates its baseline can never fail; give --update-baseline on the command line"
 
-# Stated beside a URL, these belong to that front, and are not used for another.
+# In a layer that also has a URL, these settings belong to that front. A run against another URL ignores them.
 _OF_ONE_FRONT = ("header", "native_url", "client_cert", "client_key", "allow_http")
 # Two ways to choose clauses. A layer that sets either one clears both from the layers below it.
 _SELECTION = ("guarantees", "clause")
@@ -61,7 +62,7 @@ def _option_layer(options: Mapping[str, Any]) -> Layer:
 
 
 def _variable_layer(environ: Mapping[str, str]) -> Layer:
-    """Read the variables that are not blank. That of a repeatable option has one value a line."""
+    """Read the variables that are not blank. The variable of a repeatable option has one value on each line."""
     layer: Layer = {}
     for name in NAMES:
         variable = ENV_PREFIX + name.upper()
@@ -98,6 +99,7 @@ def _refuse_standing_update(layer: Layer) -> None:
 
 
 def _is_on(layer: Layer, name: str) -> bool:
+    """Return whether `layer` sets `name` to anything but false. The setting may be a switch or a list."""
     return name in layer and str(layer[name].value).lower() not in _FALSE
 
 
@@ -106,7 +108,7 @@ def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
 
     Return the result, and the places where the settings that were left out are stated.
     """
-    topmost: Layer = {}
+    topmost: Layer = {}  # Each setting's last value, before anything is left out. It tells which front is checked.
     for layer in layers:
         topmost |= layer
     url = _value(topmost, "url")
@@ -137,7 +139,8 @@ def _without(layer: Layer, names: Container[str]) -> Layer:
 
 def _refuse_foreign_update(foreign_layer: Layer, topmost: Layer) -> None:
     """Refuse to rewrite a baseline that is named beside the URL of another front."""
-    if _comes_from([foreign_layer], topmost, "baseline") and _is_on(topmost, "update_baseline"):
+    uses_foreign_baseline = _comes_from([foreign_layer], topmost, "baseline")
+    if uses_foreign_baseline and _is_on(topmost, "update_baseline"):
         where = foreign_layer["baseline"].where
         raise UsageError(
             f"--update-baseline: {where} belongs to the URL beside it, and this run has another; "

@@ -49,7 +49,7 @@ def draw(
 
 
 def _examples_of(generator: Generator, source: Source) -> list[Json]:
-    """Return a generator's distinct examples, without those that lack its fault or have another by chance."""
+    """Return a generator's distinct examples. Drop those that by chance lack its fault, or have a second one."""
     by_json = {}
     for example in _GENERATORS[generator](source):
         if control_for(generator, example, source.vocabulary) is not None:
@@ -88,9 +88,9 @@ def _edits(words: Iterable[str]) -> st.SearchStrategy[str]:
 
 
 def _among_valid_options(valid_hordes: list[Json], faults: Iterable[Json]) -> Iterator[Json]:
-    """Yield an example for each fault, with its keys among those of the next valid `horde` object.
+    """Yield an example for each fault: a valid `horde` object with the fault's keys put in.
 
-    The valid objects are used round and round, and every fourth of them is streamed.
+    The valid objects are taken in turn, starting over when they run out. Examples with every fourth one are streamed.
     """
     if not valid_hordes:
         return
@@ -103,16 +103,20 @@ def _among_valid_options(valid_hordes: list[Json], faults: Iterable[Json]) -> It
 
 
 def _with_fault(horde: Json, fault: Json, offset: int) -> Json:
-    """Return `horde` with the fault's keys put in `offset` places before its end, wrapping round at its start."""
+    """Return `horde` with the fault's keys inserted, so that a fault comes first, last or between other keys.
+
+    An `offset` of 0 puts them last, 1 before the last key, and so on, starting over after the first place.
+    """
     options = list(without(horde, *fault).items())
     position = len(options) - offset % (len(options) + 1)
     return dict([*options[:position], *fault.items(), *options[position:]])
 
 
-def _distinct_neighbours(hordes: list[Json]) -> list[Json]:
-    """Return the `horde` objects that have a single option, or an option or a choice that no earlier one has.
+def _representative_hordes(hordes: list[Json]) -> list[Json]:
+    """Return the few of these valid `horde` objects that are worth combining with a fault.
 
-    Beside a fault, the ends of a range are all alike. So only booleans and words count as different choices.
+    Those are the ones with a single option, and the ones with an option or a choice that no earlier one has.
+    Only booleans and words count as choices: which number or list stands beside a fault makes no difference.
     """
     distinct = []
     earlier_choices: set[tuple[str, object]] = set()
@@ -145,9 +149,9 @@ def _unknown_keys(source: Source) -> Iterator[Json]:
 
 
 def _both_lists(source: Source) -> Iterator[Json]:
-    neighbours = _distinct_neighbours(source.boundary_options)
+    valid_hordes = _representative_hordes(source.boundary_options)
     both_lists = {"only": ["$worker"], "ignore": ["$other_worker"]}
-    yield from _among_valid_options(neighbours, [both_lists] * len(neighbours))
+    yield from _among_valid_options(valid_hordes, [both_lists] * len(valid_hordes))
 
     ids = st.lists(st.sampled_from(WORKER_IDS), min_size=1, max_size=5, unique=True)
     faults = source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids}))
@@ -169,9 +173,9 @@ def _colon_ids(source: Source) -> Iterator[Json]:
 
 
 def _native_only_key(key: str, source: Source) -> Iterator[Json]:
-    neighbours = _distinct_neighbours(source.boundary_options)
-    edge_values = itertools.islice(itertools.cycle(_EDGE_VALUES), len(neighbours))
-    yield from _among_valid_options(neighbours, [{key: value} for value in edge_values])
+    valid_hordes = _representative_hordes(source.boundary_options)
+    edge_values = itertools.islice(itertools.cycle(_EDGE_VALUES), len(valid_hordes))
+    yield from _among_valid_options(valid_hordes, [{key: value} for value in edge_values])
 
     faults = [{key: value} for value in source.sample(_VALUES)]
     yield from _among_valid_options(source.random_options, faults)

@@ -1,4 +1,4 @@
-"""What makes an example one of a generator's own, and what its control is."""
+"""Decides whether an example has just the fault that its generator is about, and derives the example's control."""
 
 from ..cases.models import Generator
 from ..cases.overlay import Json, horde_of, without
@@ -7,9 +7,10 @@ from ..cases.vocabulary import Vocabulary, fits, properties
 
 
 def control_for(generator: Generator, send: Json, vocabulary: Vocabulary) -> Json | None:
-    """Return the control for an example, which is an overlay without its fault. An empty one is the base request.
+    """Return the control for the example `send`, or None if the example does not belong to this generator.
 
-    Return None unless `send` has the generator's fault and no other. The `valid-` generators allow no fault at all.
+    An example belongs if it has the generator's fault and no other. For a `valid-` generator it must have none.
+    The control is an overlay without the fault. So {} is a control too: it leaves the base request as it is.
     """
     has_unknown_placeholder = any(name not in DISCOVERED for name, _ in names_in(send))
     if has_unknown_placeholder:

@@ -1,4 +1,4 @@
-"""Makes a failing example smaller. Hypothesis's shrinker cannot: boundary examples never pass through it."""
+"""Makes a failing example smaller. Hypothesis shrinks only what it drew, and it does not draw boundary examples."""
 
 import re
 from collections.abc import Iterator

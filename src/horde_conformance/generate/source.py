@@ -84,14 +84,14 @@ def _made_valid(hordes: list[Json]) -> list[Json]:
     valid = []
     for index, horde in enumerate(hordes):
         has_both_lists = all(key in horde for key in _WORKER_LISTS)
-        if has_both_lists:  # They conflict, so drop each of them in turn.
+        if has_both_lists:  # They conflict, so drop one: `only` from one object, `ignore` from the next.
             horde = without(horde, _WORKER_LISTS[index % 2])
         valid.append({key: _valid_value(key, value) for key, value in horde.items()})
     return valid
 
 
 def _valid_value(key: str, value: Any) -> object:
-    """Return a drawn value with worker ids in a list of workers, 5 for 5.0, and its dollar signs escaped."""
+    """Return a drawn value in a form that a front takes: worker ids for random texts, 5 for 5.0, and $$ for $."""
     if key in _WORKER_LISTS:
         return WORKER_IDS[: len(value)]
     if isinstance(value, float) and value.is_integer():

@@ -52,7 +52,7 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        """Make the items match the plan, before pytest's -k has its say."""
+        """Make the items match the plan, before pytest applies its -k."""
         items += self._items_of_other_files(session)
         self._deselect_unplanned(session.config, items)
 

@@ -36,10 +36,15 @@ def _is_taken(name: str, pluginmanager: pytest.PytestPluginManager) -> bool:
 
 
 def configure(config: pytest.Config) -> Settings:
-    """Return the run's settings, and bring their suites and the paths that pytest collects into line.
+    """Return the run's settings, with `suite` naming the case files to run. This may change `config.args`.
 
-    The first of these names the cases: --suite, its variable, the paths on the command line, the settings file,
-    and the paths that pytest collects by default.
+    Both our settings and pytest's arguments can name case files. The first of these that names any wins:
+
+    1. --suite. pytest then collects nothing else.
+    2. HORDE_CONFORMANCE_SUITE. pytest still collects its arguments that are not case files.
+    3. The paths on the command line.
+    4. The settings file.
+    5. The paths that pytest collects by default.
     """
     option_values = {name: config.getoption(f"horde_{name}", default=None) for name in NAMES}
     with exit_on_usage_error():
@@ -65,7 +70,7 @@ def _read_settings(config: pytest.Config, option_values: dict[str, Any]) -> Sett
     is_on_command_line = flag("update_baseline") in config.invocation_params.args
     if option_values["update_baseline"] and not is_on_command_line:
         raise UsageError(f"addopts: {STANDING_UPDATE}")
-    strict = config.getini("strict") or None  # Without pytest's --strict, a variable or the file has the say.
+    strict = config.getini("strict") or None  # None, unlike False, does not override a variable or the file.
     return read_settings(option_values | {"strict": strict}, os.environ)
 
 

@@ -55,9 +55,10 @@ class Execution:
             return
         self._remaining_ids = {item.case.id for item in session.items if isinstance(item, CaseItem)}
         can_send = bool(self._remaining_ids and self._settings.url)
-        if not can_send and not _has_only_cases(session):
-            return  # The other tests run, and any case skips. With no other test, this is a usage error.
-        with exit_on_usage_error():
+        has_other_tests = not _has_only_cases(session)
+        if has_other_tests and not can_send:
+            return  # The other tests run, and any case skips.
+        with exit_on_usage_error():  # Without other tests, a missing URL or an empty selection is a usage error.
             self._start_engine()
 
     def _start_engine(self) -> None:
@@ -68,7 +69,7 @@ class Execution:
         session = Session(self.plan.only(self._remaining_ids, because=selected_by))
         for caution in cautions(self._settings):
             self._config.get_terminal_writer().line(log_safe(f"warning: {caution}"))
-        signals = Signals()  # They are held while the engine starts, so that none finds it unguarded.
+        signals = Signals()  # This holds any signal until the engine has started and can be told to stop.
         self._config.add_cleanup(signals.restore)
         session.start()
         self.session = session
