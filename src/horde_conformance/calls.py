@@ -66,11 +66,17 @@ class PollPlan:
 
     expects_job: bool = False  # A conforming front queues the call.
     first: tuple[str, ...] = ()  # The ids of the workers that are offered the job before any other.
-    first_should_take: bool = False  # One of those should get it. If not, the request excludes them all.
+    first_are_preferred: bool = False  # True: one of them should get the job. False: the request excludes them all.
+    excludes_everyone: bool = False  # No worker may get the job.
     scripts: str = "[]"  # What the worker answers on each try. It is JSON, so that a plan can be a key.
     abandon: str | None = None  # Hang up once the job is "queued", or once it is "taken".
     counts_jobs: bool = False  # The case checks `jobs`, so the workers poll after the answer too.
     checks_posts: bool = False  # The case checks `progress` or `submits`.
+
+    @property
+    def needs_poll_lock(self) -> bool:
+        """Whether polls for other requests could take this one's job, or keep the workers from polling for it."""
+        return bool(self.first or self.abandon or self.excludes_everyone)
 
 
 NO_PLAN = PollPlan()

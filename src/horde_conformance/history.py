@@ -25,7 +25,10 @@ class Sent:
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    """The request is over for the client: it was answered, or we hung up, or the connection was lost."""
+    """The request is over for the client: it was answered, or we hung up, or the connection was lost.
+
+    A poll that was under way at that moment comes before this event.
+    """
 
     token: str
     endpoint: Endpoint
@@ -61,6 +64,13 @@ class MarkerFailed:
 
     token: str
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class HeldBack:
+    """The answer came while we had kept the eligible workers from polling for several seconds."""
+
+    token: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +138,7 @@ class PolledEmpty:
 
 @dataclass(frozen=True, slots=True)
 class PollRefused:
-    """A poll was turned down or never arrived, so it surely took no job."""
+    """A poll was turned down with a 3xx or a 4xx, so it surely took no job."""
 
     worker_name: str
 
@@ -149,7 +159,17 @@ class ForeignJob:
 
 
 RequestEvent = (
-    Sent | Answered | Queued | MarkerQueued | MarkerFailed | HandedOut | ProgressPosted | Submitted | Faulted | HungUp
+    Sent
+    | Answered
+    | Queued
+    | MarkerQueued
+    | MarkerFailed
+    | HeldBack
+    | HandedOut
+    | ProgressPosted
+    | Submitted
+    | Faulted
+    | HungUp
 )
 Event = RequestEvent | GotThrough | PolledEmpty | PollRefused | PollLost | ForeignJob
 

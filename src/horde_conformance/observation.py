@@ -71,7 +71,7 @@ class Observation:
     # The rest is set only when our own workers watched the request.
     token: str = ""  # The request's name in the history.
     doubt: str = ""  # Why what our workers saw of it cannot be relied on.
-    # Set if a case relies on no further job: how many events its token had when the workers stopped looking.
+    # If `jobs_were_counted`: how many events its token had in the history by then.
     events_seen: int | None = None
 
     @property
@@ -97,6 +97,11 @@ class Observation:
     def was_watched(self) -> bool:
         """Whether our own workers were polling for its job."""
         return bool(self.token)
+
+    @property
+    def jobs_were_counted(self) -> bool:
+        """Whether our workers looked for further jobs after the answer, because a case relies on there being none."""
+        return self.events_seen is not None
 
     @property
     def is_trouble(self) -> bool:

@@ -38,6 +38,7 @@ HISTORIES = {
     "faulted once, handed thrice": ([SENT, TAKEN, Faulted("r"), TAKEN, TAKEN, SERVED], (2, 0, 0), 2, 1),
     "faulted for good": ([SENT, TAKEN, Faulted("r"), REFUSED], (1, 0, 0), 1, 0),
     "timed out, and served": ([SENT, TAKEN, Submitted("r", 400, "AbortedGen"), TAKEN, SERVED], (1, 0, 0), 1, 1),
+    "handed again, and then timed out": ([SENT, TAKEN, TAKEN, Submitted("r", 400, "AbortedGen")], (1, 0, 1), 1, 1),
     "submitted, and handed again": ([SENT, TAKEN, Submitted("r", 200), TAKEN, SERVED], (2, 0, 0), 2, 1),
     "refused": ([SENT, REFUSED], (0, 0, 0), 0, 0),
     "refused, and queued": ([SENT, REFUSED, TAKEN], (1, 0, 0), 1, 0),

@@ -76,3 +76,10 @@ def test_an_openapi_document_that_runs_in_circles_is_read():
     document = {"paths": {"/v1/chat/completions": operation}, "components": {"Body": body}}
     assert "new" in unknown_options(document, {"horde"})
     assert unknown_options([], ()) == unknown_options({"paths": {"/v1/chat/completions": 1}}, ()) == {}
+
+
+def test_a_schema_whose_name_has_a_dot_is_found():
+    body = {"properties": {"horde": {"properties": {"new": {}}}}}
+    operation = {"post": {"requestBody": {"content": {"application/json": {"schema": {"$ref": "#/schemas/api.Body"}}}}}}
+    document = {"paths": {"/v1/chat/completions": operation}, "schemas": {"api.Body": body}}
+    assert unknown_options(document, ()) == {"new": {}}

@@ -5,6 +5,7 @@ import pytest
 from horde_conformance.calls import PollPlan
 from horde_conformance.history import (
     Faulted,
+    HeldBack,
     MarkerFailed,
     MarkerQueued,
     PollLost,
@@ -66,6 +67,10 @@ DOUBTS = {
     "lost poll, but handed out": (JOB, [LOST, TAKEN], ""),
     "lost poll, and jobs are counted": (COUNTED, [TAKEN, LOST], routing.POLL_LOST),
     "lost poll, and a plain refusal": (PollPlan(), [LOST], ""),
+    "lost poll after a fault": (JOB, [TAKEN, Faulted("r"), LOST], routing.POLL_LOST),
+    "given up while held back": (X_FIRST, [HeldBack("r"), answered("r", code="no_eligible_worker")], routing.HELD_BACK),
+    "refused while held back": (X_FIRST, [HeldBack("r"), answered("r", code="queue_unavailable")], ""),
+    "given up although offered": (X_FIRST, [answered("r", code="no_eligible_worker")], ""),
     "refused poll": (COUNTED, [PollRefused("E")], ""),
     "post never answered": (JOB, [TAKEN, ProgressPosted("r", None)], routing.POST_LOST),
     "post repeated": (JOB, [TAKEN, ProgressPosted("r", {}, was_repeated=True)], ""),

@@ -4,10 +4,12 @@ import asyncio
 
 import pytest
 
+from horde_conformance.reference.delivery import Delivery
 from horde_conformance.reference.front import Front
 from horde_conformance.reference.jobs import Job
 from horde_conformance.reference.queue import Queue
 
+from support.fronts import answer_lost, times
 from support.harness import case_of, having, one_case
 
 pytestmark = pytest.mark.usefixtures("keys")
@@ -83,12 +85,41 @@ def test_a_worker_that_polled_too_early_and_then_took_the_job_was_not_passed_ove
     assert (case.status, "was handed" in sentence) == ("pass", True)
 
 
-def test_without_an_ordered_queue_an_exclusion_is_not_passed(start, check):
-    class NewestFirst(Queue):
-        def pop(self, worker):
-            offered = [job for job in self.jobs.values() if job.waiting and self.router.offers(worker, job)]
-            return self.hand(offered[-1], worker) if offered else None
+class NewestFirst(Queue):
+    def pop(self, worker):
+        offered = [job for job in self.jobs.values() if job.waiting and self.router.offers(worker, job)]
+        return self.hand(offered[-1], worker) if offered else None
 
-    results = check(start(NewestFirst, empty=True), own_workers=True, keyword=EXCLUSIONS)
+
+@pytest.mark.parametrize("lost_polls", [0, 1])
+def test_without_an_ordered_queue_an_exclusion_is_not_passed(start, check, lost_polls):
+    def loses_a_poll_of_the_order_check(request):
+        two_are_waiting = len([job for job in front.jobs if job.waiting]) == 2
+        return answer_lost(front.deployment.native) if request.path.endswith("/pop") and two_are_waiting else None
+
+    front = start(NewestFirst, empty=True, native_gateway=times(lost_polls, loses_a_poll_of_the_order_check))
+    results = check(front, own_workers=True, keyword=EXCLUSIONS)
     assert len(having(results, "inconclusive")) == 2
     assert "in the order that they came" in results.reason
+
+
+@pytest.mark.parametrize(("delay", "patience"), [(0, 3), (4, 4), (4, 10), (12, 20), (30, 20)])
+def test_a_front_that_gives_up_on_a_job_that_nobody_takes_is_not_blamed(start, check, delay, patience):
+    class Impatient(Delivery):
+        async def wait(self, job):
+            began = waiting_since.setdefault(job.id, asyncio.get_running_loop().time())
+            await super().wait(job)
+            if job.waiting and asyncio.get_running_loop().time() - began > patience:
+                self.nobody_came(job)
+
+    waiting_since = {}
+    front = start(Impatient, slow_to_admit(delay), empty=True, latency=POP_LATENCY)
+    assert check(front, own_workers=True, keyword=EXCLUSIONS, timeout=100).counts == {"pass": 2}
+
+
+@pytest.mark.parametrize("latency", [0, POP_LATENCY])
+def test_a_job_for_nobody_is_offered_to_everyone_however_busy_the_workers_are(start, check, latency):
+    results = check(
+        start("trusted-at-admission", empty=True, latency=latency), own_workers=True, keyword="trusted- and wait"
+    )
+    assert not [name for name in having(results, "pass") if name.startswith("trusted-excludes")]

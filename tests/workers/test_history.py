@@ -8,9 +8,10 @@ import pytest
 from horde_conformance.reference.context import Fitter
 from horde_conformance.reference.delivery import Delivery
 from horde_conformance.reference.overrides import after
+from horde_conformance.reference.routing import Router
 
 from support.fronts import answer_lost, html, times
-from support.harness import case_of, having, suite
+from support.harness import case_of, having, one_case, suite
 from support.interruption import assert_cleaned_up
 
 pytestmark = pytest.mark.usefixtures("keys")
@@ -135,6 +136,24 @@ def test_a_job_that_has_lost_its_token_is_still_ours(start, check, mangle):
 
     results = check(start(after(Fitter, "fit", truncate), empty=True), own_workers=True, keyword="oldest-turn-dropped")
     assert results.counts == {"fail": 8}
+
+
+@pytest.mark.parametrize("cut", [5, 21])
+def test_a_short_message_whose_token_is_cut_is_still_ours(start, check, cut):
+    def cuts_the_last_message(payload, worker, job):
+        *others, last = payload["messages"]
+        return payload | {"messages": [*others, last | {"content": last["content"][:-cut]}]}
+
+    _, path = one_case("send: {messages: [{role: user, content: Hi there}]}, expect: {observed: {jobs: 1}}")
+    results = check(start(after(Router, "payload", cuts_the_last_message), empty=True), own_workers=True, suite=path)
+    assert results.exit_code == 0
+
+
+def test_a_job_that_demands_a_call_and_has_no_tools_is_not_left_held(start, check):
+    front = start(after(Router, "payload", lambda payload, *_: payload | {"tool_choice": "required"}), empty=True)
+    results = check(front, own_workers=True, suite=one_case("expect: served")[1])
+    assert results.run.seconds < 60
+    assert_cleaned_up(front)
 
 
 def test_a_500_after_the_workers_reply_is_repeated_and_then_fails(start, check):

@@ -66,7 +66,7 @@ class Controls:
         body = unpinned[0] if unpinned else fill(bound.step.valid, bound.binding.lookup)
         answers = []
         for worker_id in worker_ids:
-            plan = PollPlan(first=(worker_id,), first_should_take=True)
+            plan = PollPlan(first=(worker_id,), first_are_preferred=True)
             answers.append(check_taker(await self._send_for_job(bound, body, share, plan), plan))
         return answers
 

@@ -74,14 +74,14 @@ class Target:
     def _models_without_colon(self) -> list[str]:
         models = [name for name in self._other_models if ":" not in name]
         if not models:
-            raise Skip(f"{self.pool.lacks_a_model} no second model")
+            raise Skip(self.pool.why_model_is_missing.format("second model"))
         return models
 
     def _colon_model(self) -> str:
         for name in self._other_models:
             if ":" in name and not self._is_preset(name):
                 return name
-        raise Skip(f"{self.pool.lacks_a_model} no model with a colon")
+        raise Skip(self.pool.why_model_is_missing.format("model with a colon"))
 
     def _unused_spelling(self, spelling: str) -> str:
         if not spelling or self.is_in_use(spelling):

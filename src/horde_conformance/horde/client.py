@@ -10,7 +10,6 @@ from ..config.settings import Settings
 from ..history import Answered, History, Sent
 from ..judge.classify import classify, is_throttled
 from ..judge.exceptions import AbortRun, BudgetSpent
-from ..net.throttle import now
 from ..net.transport import Transport
 from ..observation import JobCreated, Observation, Outcome, Transcript
 from ..tasks import SingleFlight
@@ -210,6 +209,6 @@ def _answered(watch: Watch, observation: Observation) -> Answered:
         status=observation.status,
         code=observation.code,
         sent_at=observation.transcript.sent_at,
-        answered_at=now(),
+        answered_at=observation.transcript.sent_at + observation.transcript.seconds,
         observation=observation if may_be_evidence else None,
     )

@@ -22,27 +22,22 @@ def count_jobs(events: list[Event]) -> JobCount:
     claims = [answer.job_created for answer in answers]
     claimed = claims.count(JobCreated.YES)
     created = max(claimed, jobs_seen(events))
-    uncertain_but_seen = created - claimed
+    seen_but_not_claimed = created - claimed
     return JobCount(
         created=created,
-        uncertain=max(0, claims.count(JobCreated.PERHAPS) - uncertain_but_seen),
+        uncertain=max(0, claims.count(JobCreated.PERHAPS) - seen_but_not_claimed),
         unanswered=len(of_kind(Sent, events)) - len(answers),
     )
 
 
 def jobs_seen(events: list[Event]) -> int:
     """Return how many different jobs our workers must have seen. One that was faulted may come again."""
-    seen = 0
-    given_back = 0
-    for event in events:
-        timed_out = isinstance(event, Submitted) and event.code == "AbortedGen"
-        if timed_out or isinstance(event, Faulted):
-            given_back += 1
-        elif isinstance(event, HandedOut) and given_back:
-            given_back -= 1
-        elif isinstance(event, HandedOut):
-            seen += 1
-    return seen
+    hand_outs = len(of_kind(HandedOut, events))
+    if hand_outs == 0:
+        return 0
+    timed_out = [submit for submit in of_kind(Submitted, events) if submit.code == "AbortedGen"]
+    given_back = len(of_kind(Faulted, events)) + len(timed_out)
+    return max(1, hand_outs - given_back)
 
 
 def jobs_allowed(events: list[Event]) -> int:
@@ -67,9 +62,10 @@ def has_let_through(history: History, clause: str) -> bool:
 
 def _rules_out_a_job(answer: Answered, was_handed_out: bool) -> bool:
     """Return whether the front has said that no worker will get this request."""
-    if answer.job_created is JobCreated.NO:
-        # A 5xx may come from a front that lost sight of a job after it was queued.
-        is_server_trouble = answer.outcome not in _TURNED_AWAY and (answer.status or 500) >= 500
-        return not is_server_trouble
-    # The front admits that there was a job. A worker may have taken it before the front gave up, but not after.
-    return answer.outcome in _TURNED_AWAY and not was_handed_out
+    was_turned_away = answer.outcome in _TURNED_AWAY
+    if answer.job_created is not JobCreated.NO:
+        # There was a job, or may have been. A worker may have taken it before the front gave up, but not after.
+        return was_turned_away and not was_handed_out
+    # After any other 5xx, or no answer, the front may simply have lost sight of a job that it had queued.
+    is_below_500 = answer.status is not None and answer.status < 500
+    return was_turned_away or is_below_500

@@ -5,6 +5,7 @@ Each function takes the events from the moment that the request was sent, those 
 
 from dataclasses import replace
 
+from .. import codes
 from ..calls import PollPlan
 from ..cases.overlay import Json
 from ..cases.paths import value_at
@@ -13,6 +14,7 @@ from ..history import (
     Event,
     Faulted,
     HandedOut,
+    HeldBack,
     HungUp,
     MarkerFailed,
     MarkerQueued,
@@ -28,6 +30,7 @@ from ..observation import JobCreated, Observation, Outcome
 
 POLL_LOST = "a poll by one of our workers got no answer, and may have taken this request's job"
 POST_LOST = "the backend did not answer one of our workers while it held this request's job"
+HELD_BACK = "the front gave up waiting for a worker while we kept the eligible ones from polling"
 ORDER_UNKNOWN = "nothing shows that the job was queued while the workers that go first were polling"
 
 
@@ -81,13 +84,13 @@ def check_taker(control: Observation, plan: PollPlan) -> Observation:
 
 
 def passed_over(events: list[Event], token: str) -> dict[str, str]:
-    """Return the workers that polled and got nothing while the job is known to have been queued, as names by id."""
+    """Return the workers that polled and got nothing when any job of the request was surely queued, by their ids."""
     takers = [hand_out.worker["id"] for hand_out in of_kind(HandedOut, _about(token, events))]
     polls = of_kind(PolledEmpty, _while_known_to_be_queued(events, token))
     return {poll.worker_id: poll.worker_name for poll in polls if poll.worker_id not in takers}
 
 
-def is_done(events: list[Event], token: str) -> bool:
+def is_taken(events: list[Event], token: str) -> bool:
     """Return whether a worker was handed the request's job, and has not given it back."""
     own_events = _about(token, events)
     return len(of_kind(HandedOut, own_events)) > len(of_kind(Faulted, own_events))
@@ -98,11 +101,14 @@ def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
     own_events = _about(token, events)
     hand_outs = of_kind(HandedOut, own_events)
 
-    rests_on_empty_polls = plan.counts_jobs or (plan.expects_job and not hand_outs)
+    rests_on_empty_polls = plan.counts_jobs or (plan.expects_job and not is_taken(events, token))
     if rests_on_empty_polls and of_kind(PollLost, events):
         return POLL_LOST
     if _a_post_was_lost(own_events, plan):
         return POST_LOST
+    front_gave_up_waiting = any(answer.code == codes.NO_WORKER for answer in of_kind(Answered, own_events))
+    if front_gave_up_waiting and of_kind(HeldBack, own_events):
+        return HELD_BACK
 
     taken_by_another = hand_outs and plan.first and hand_outs[0].worker["id"] not in plan.first
     if taken_by_another and not set(plan.first) <= passed_over(events, token).keys():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from ..calls import NO_PLAN
 from ..cases.models import BuiltInRules, Checks
@@ -66,22 +67,23 @@ def can_fail_later(case: Case, result: StepResult) -> bool:
     """Return whether `result` holds only as long as no worker is handed one of its requests after all."""
     if any(query.declares for query in case.workers.values()):
         return False  # Its workers changed when it ended, so a later hand-out is not about its rule.
-    return result.holds and any(observation.events_seen is not None for observation in result.observations)
+    return result.holds and any(observation.jobs_were_counted for observation in result.observations)
 
 
 def shows_wrong_jobs(result: StepResult) -> bool:
     """Return whether a case has failed on a request whose jobs it counted, so that they need no second finding."""
     observation = result.observation
-    return result.finding.status == "fail" and observation is not None and observation.events_seen is not None
+    return result.finding.status == "fail" and observation is not None and observation.jobs_were_counted
 
 
 def late_failure(result: StepResult, history: History) -> StepResult | None:
     """Return a failure if a worker was handed a request of `result` after its jobs had been counted."""
     for observation in result.observations:
-        if observation.events_seen is None:
+        if not observation.jobs_were_counted:
             continue
         later_events = history.about(observation.token)[observation.events_seen :]
-        late = of_kind(HandedOut, _tries(later_events)[0])
+        until_sent_again = takewhile(lambda event: not isinstance(event, Sent), later_events)
+        late = of_kind(HandedOut, until_sent_again)
         if not late:
             continue
         worker = late[0].worker
@@ -113,8 +115,8 @@ def _jobs_through_the_front(history: History) -> Iterator[tuple[str, Observation
 
 
 def _tries(events: list[Event]) -> list[list[Event]]:
-    """Split one token's events where it was sent. The first list has whatever came before the first `Sent`."""
-    tries: list[list[Event]] = [[]]
+    """Split one token's events into a list for each time that it was sent."""
+    tries: list[list[Event]] = []
     for event in events:
         if isinstance(event, Sent):
             tries.append([])

@@ -8,6 +8,7 @@ import threading
 import urllib.request
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -158,13 +159,20 @@ async def _exchange(
 
 
 def _to_httpx(request: Request) -> httpx.Request:
+    url = _parse_url(request.url)
     if request.body is None:
-        return httpx.Request(request.method, request.url, headers=request.headers)
+        return httpx.Request(request.method, url, headers=request.headers)
     content = encodable(request.body).encode().ljust(request.pad_to)
     if not request.stall:
-        return httpx.Request(request.method, request.url, headers=request.headers, content=content)
+        return httpx.Request(request.method, url, headers=request.headers, content=content)
     headers = request.headers | {"Content-Length": str(len(content))}  # Or httpx would send the body in chunks.
-    return httpx.Request(request.method, request.url, headers=headers, content=_delayed(content, request.stall))
+    return httpx.Request(request.method, url, headers=headers, content=_delayed(content, request.stall))
+
+
+@lru_cache(maxsize=64)
+def _parse_url(url: str) -> httpx.URL:
+    """Parsing a URL is about half of the work of building a request, and a run uses only a few."""
+    return httpx.URL(url)
 
 
 async def _delayed(content: bytes, seconds: float) -> AsyncIterator[bytes]:

@@ -42,12 +42,13 @@ class JobRunner:
 
     def __init__(self, api: WorkerApi, history: History) -> None:
         self.faults = 0
+        self.error: Exception | None = None  # A fault of our own in the work on a job.
         self._api = api
         self._history = history
         self._held: dict[asyncio.Task[None], HeldJob] = {}
 
     def start(self, held: HeldJob) -> None:
-        task = detached(self._work_on(held, _script_for(held.request)))
+        task = detached(self._work_or_fault(held, _script_for(held.request)))
         self._held[task] = held
         task.add_done_callback(self._held.pop)
 
@@ -82,6 +83,13 @@ class JobRunner:
         for task in unfinished:
             task.cancel()
         await asyncio.gather(*(self.fault(held) for held in unfinished.values()))
+
+    async def _work_or_fault(self, held: HeldJob, instructions: Script) -> None:
+        try:
+            await self._work_on(held, instructions)
+        except Exception as error:  # Nobody awaits this task's result, so the poller raises it.
+            self.error = error
+            await self.fault(held)
 
     async def _work_on(self, held: HeldJob, instructions: Script) -> None:
         reply = script.reply(instructions, held.payload)

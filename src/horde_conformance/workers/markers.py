@@ -6,10 +6,12 @@ queue a small native job that only one eligible worker may take. Then the exclud
 If it gets the request before the marker, the request is the older, and was in the queue during all of those polls.
 """
 
+import asyncio
 from dataclasses import replace
 
 from ..calls import Call
 from ..endpoints import NATIVE
+from ..history import PollLost
 from ..horde.client import Client
 from ..horde.limits import Purpose
 from ..horde.native_jobs import job_id_in
@@ -20,18 +22,21 @@ from .poller import Poller
 from .worker import Worker
 
 FIRST_DELAY = 0.1  # Seconds that a front is given to queue a request, until it has shown that it needs more.
+ORDER_CHECKS = 3  # Tries of the check of the queue's order.
+_PAUSE_AFTER_TROUBLE = 3  # Seconds.
+_ORDER_UNKNOWN = "the order of the backend's queue could not be checked"
 _OUT_OF_ORDER = "the backend does not hand out jobs in the order that they came"
 
 
 class Markers:
-    """Queues and cancels markers. Its caller must hold the poller's turn."""
+    """Queues and cancels markers. Its caller must hold the poller's lock."""
 
     def __init__(self, client: Client, poller: Poller, jobs: JobRunner) -> None:
         self._client = client
         self._poller = poller
         self._jobs = jobs
         self._delays = [FIRST_DELAY, FIRST_DELAY]
-        self._queue_is_out_of_order = False
+        self._why_useless = _ORDER_UNKNOWN  # Empty once the queue is known to be in order.
 
     @property
     def usual_delay(self) -> float:
@@ -39,36 +44,54 @@ class Markers:
         return sorted(self._delays)[-2]
 
     def note_delay(self, seconds: float) -> None:
+        """Take note that a request needed this long to join the queue."""
         self._delays.append(seconds)
 
     async def check_order(self, worker: Worker) -> None:
-        """Find out with two markers whether the backend hands out the older job first."""
-        markers: list[Observation] = []
-        try:
-            markers.append(await self.queue(worker))
-            markers.append(await self.queue(worker))
-            taken = await self._poller.offer([worker], [marker.token for marker in markers])
-            self._queue_is_out_of_order = taken is not None and taken.token == markers[1].token
-        except Inconclusive:
-            pass  # Each case that needs a marker will meet the same refusal, and report it.
-        for marker in markers:
-            await self.cancel(marker)
+        """Find out whether the backend hands out the older of two jobs first. Until that is shown, no marker counts."""
+        for _ in range(ORDER_CHECKS):
+            try:
+                older_came_first = await self._older_comes_first(worker)
+            except Inconclusive as error:
+                self._why_useless = error.reason
+                await asyncio.sleep(_PAUSE_AFTER_TROUBLE)
+            else:
+                self._why_useless = "" if older_came_first else _OUT_OF_ORDER
+                return
 
-    async def queue(self, worker: Worker, behind: Call | None = None) -> Observation:
+    async def queue(self, worker: Worker, behind: Call) -> Observation:
         """Queue a marker for `worker`, and return the backend's answer. Raise Inconclusive if that is not possible."""
-        if self._queue_is_out_of_order:
-            raise Inconclusive(_OUT_OF_ORDER)
+        if self._why_useless:
+            raise Inconclusive(self._why_useless)
         # Upstream orders an account's jobs by its balance when each came, and then by age. So the marker has the
-        # request's key, and no worker may earn kudos until the round is over.
+        # request's key, and held jobs are submitted first: their pay could put a later request before the marker.
         await self._jobs.wait_for_all()
         call = Call.chat(NATIVE, worker.pinned_request())
-        if behind:
-            call = replace(call, key=behind.key, key_variable=behind.key_variable)
-        answer = await self._client.send(call, Purpose.URGENT)
-        if job_id_in(answer) is None:
-            raise Inconclusive(f"the native route refused a marker job ({answer.summary})")
-        return answer
+        return await self._submit(replace(call, key=behind.key, key_variable=behind.key_variable))
 
     async def cancel(self, marker: Observation) -> None:
         await self._jobs.wait_for(marker.token)  # If the worker took the marker, it answers it first.
         await self._client.cancel_job_of(marker)
+
+    async def _older_comes_first(self, worker: Worker) -> bool:
+        await self._jobs.wait_for_all()
+        history = self._client.history
+        call = Call.chat(NATIVE, worker.pinned_request())
+        markers: list[Observation] = []
+        try:
+            markers.append(await self._submit(call))
+            markers.append(await self._submit(call))
+            lost_before = len(history.all(PollLost))
+            taken = await self._poller.offer([worker], [marker.token for marker in markers])
+        finally:
+            for marker in markers:
+                await self.cancel(marker)
+        if taken is None or len(history.all(PollLost)) > lost_before:
+            raise Inconclusive(_ORDER_UNKNOWN)
+        return taken.token == markers[0].token
+
+    async def _submit(self, call: Call) -> Observation:
+        answer = await self._client.send(call, Purpose.URGENT)
+        if job_id_in(answer) is None:
+            raise Inconclusive(f"the native route refused a marker job ({answer.summary})")
+        return answer

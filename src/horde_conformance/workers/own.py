@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from ..calls import Call, PollPlan
 from ..cases.models import Declaration
-from ..cases.steps import Case, Step
+from ..cases.steps import Aim, Case, Step
 from ..cases.values import Lookup, fill
 from ..endpoints import NATIVE
 from ..history import Answered, ForeignJob, PollLost
@@ -43,7 +43,7 @@ _SHARE_FOR_JOBS = 0.6  # Of the time for closing. The rest is kept for retiring 
 
 class OwnWorkers(WorkerPool):
     comes_and_goes = False
-    lacks_a_model = "the account has room for"
+    why_model_is_missing = "the account has room for no {}"
 
     def __init__(self, client: Client) -> None:
         super().__init__()
@@ -92,7 +92,7 @@ class OwnWorkers(WorkerPool):
             if any(case.jobs for case in cases):
                 await self._warm_up()
             if any(case.markers for case in cases):
-                async with self._poller.turn:
+                async with self._poller.lock:
                     await self._markers.check_order(self._workers[0])
 
     def poll_plan(self, step: Step, lookup: Lookup) -> PollPlan:
@@ -100,7 +100,8 @@ class OwnWorkers(WorkerPool):
         scripts = [fill(script.model_dump(exclude_unset=True), lookup) for script in step.delivery.answers]
         return PollPlan(
             first=tuple(named_first or self._ruled_out_by(step)),
-            first_should_take=bool(step.delivery.first),
+            first_are_preferred=bool(step.delivery.first),
+            excludes_everyone=step.aim is Aim.UNSERVED,
             scripts=json.dumps(scripts),
             abandon=step.delivery.abandon,
             counts_jobs=step.checks("jobs"),
@@ -123,19 +124,19 @@ class OwnWorkers(WorkerPool):
     @asynccontextmanager
     async def watch(self, call: Call, plan: PollPlan) -> AsyncIterator[Watch]:
         self._poller.check_running()
-        async with AsyncExitStack() as turn:
-            if plan.first or plan.abandon:  # No poll for another request may take this one's job.
-                await turn.enter_async_context(self._poller.turn)
+        async with AsyncExitStack() as held_lock:
+            if plan.needs_poll_lock:
+                await held_lock.enter_async_context(self._poller.lock)
             request = self._tracker.track(call, plan)
             try:
-                yield PolledWatch(request, self._polling, turn)
+                yield PolledWatch(request, self._polling, held_lock)
             finally:
                 request.is_open = False
                 self._undrained += 1
 
     async def finish(self) -> None:
-        if self._heartbeat is None:
-            return  # The workers never started.
+        if not self._has_started:
+            return
         await self._wait_for_late_jobs()
         await self._drain()
         await self._jobs.wait_for_all()
@@ -155,15 +156,19 @@ class OwnWorkers(WorkerPool):
                 await self._retirement.retire_all()
 
     def notes(self) -> Iterator[str]:
-        if self._heartbeat:
+        if self._has_started:
             yield from notes.about_pool(self._registry)
         leftovers = [job for job in self._history.all(ForeignJob) if job.is_leftover]
         yield from notes.about_polls(len(leftovers), len(self._history.all(PollLost)))
         yield from self._retirement.notes()
 
+    @property
+    def _has_started(self) -> bool:
+        return self._heartbeat is not None
+
     async def _drain(self) -> None:
         self._undrained = 0
-        async with self._poller.turn:
+        async with self._poller.lock:
             await self._poller.drain(sorted(self._workers, key=lambda worker: worker.role.slow))
 
     async def _declare(self, declarations: dict[Worker, Declaration]) -> None:
@@ -172,7 +177,7 @@ class OwnWorkers(WorkerPool):
             return
         for worker, declaration in declarations.items():
             worker.declaration = declaration
-        async with self._poller.turn:
+        async with self._poller.lock:
             await self._poller.drain(declarations)
 
     async def _keep_online(self) -> None:
@@ -204,7 +209,7 @@ class OwnWorkers(WorkerPool):
 
     async def _give_first_job(self, worker: Worker) -> None:
         call = Call.chat(NATIVE, worker.pinned_request())
-        plan = PollPlan(first=(worker.id,), first_should_take=True)
+        plan = PollPlan(first=(worker.id,), first_are_preferred=True)
         for _ in range(WARM_UP_TRIES):
             answer = await self._client.send(call, Purpose.JOB, plan=plan)
             await self._client.cancel_job_of(answer)

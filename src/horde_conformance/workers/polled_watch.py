@@ -2,13 +2,15 @@
 
 import asyncio
 import math
+import statistics
 from collections.abc import Awaitable, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 from .. import codes
 from ..cases.overlay import horde_of, models_of
-from ..history import Answered, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
+from ..history import Answered, HeldBack, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
 from ..horde.watch import Watch
 from ..judge import routing
 from ..judge.body import native_job_id
@@ -23,7 +25,7 @@ from .tracking import TrackedRequest
 from .worker import Worker
 
 PATIENCE = 3  # Seconds, beyond the usual delay, for a job to reach a worker that may take it.
-MAX_MARKERS = 6  # For one request. Each comes three times as late as the one before.
+MAX_MARKERS = 8  # For one request.
 _FIRST_PAUSE = 0.05  # Seconds before the first poll. Each later pause is twice as long,
 _LONGEST_PAUSE = 2  # up to this.
 _PAUSE_FOR_REFUSAL = 0.3  # A request that should make no job is usually answered by then, and needs no poll.
@@ -40,10 +42,17 @@ class Polling:
     markers: Markers
 
     def admission_time(self) -> float:
-        """Return about how many seconds this front takes to bring a request to its backend."""
+        """Return about how many seconds this front takes to bring a request to its backend.
+
+        A request that the kudos cap halts goes to the backend and straight back, so its time is a good guess.
+        """
         capped = [answer for answer in self.history.all(Answered) if answer.code == codes.CAP]
         seconds = [answer.answered_at - answer.sent_at for answer in capped]
-        return max([self.markers.usual_delay, *seconds])
+        return max(self.markers.usual_delay, statistics.median(seconds or [0]))
+
+    def ample_time(self) -> float:
+        """Return the seconds within which this front has surely queued a request, or cancelled one."""
+        return 1 + 3 * self.admission_time()
 
 
 class PolledWatch(Watch):
@@ -51,22 +60,25 @@ class PolledWatch(Watch):
 
     keeps_observation = True
 
-    def __init__(self, request: TrackedRequest, polling: Polling, turn: AsyncExitStack) -> None:
-        """If the plan needs the poller's turn from the start, `turn` holds it, and closing `turn` gives it up."""
+    def __init__(self, request: TrackedRequest, polling: Polling, held_lock: AsyncExitStack) -> None:
+        """`held_lock` holds the poller's lock if the plan needs that from the start, and is otherwise empty."""
         super().__init__(request.call, request.token)
         self._request = request
         self._plan = request.plan
         self._polling = polling
         self._history = polling.history
         self._poller = polling.poller
-        self._turn = turn
+        self._held_lock = held_lock
         self._position = 0  # The history's length when the request was sent.
         self._sent_at = 0.0
+        self._others_polled_at = 0.0  # When a worker that is not among the first last polled for it.
         self._headers: Response | None = None
         self._hung_up = False
+        self._a_marker_came_too_early = False
         self._response: asyncio.Future[Response]
 
         self._first = [worker for worker in polling.workers if worker.id in self._plan.first]
+        self._first_twice = self._first * 2  # A backend passes over a job that someone else's poll has locked.
         of_its_model = [worker for worker in polling.workers if worker.model in models_of(request.call.body)]
         others = [worker for worker in of_its_model or polling.workers if worker not in self._first]
         self._others = sorted(others, key=lambda worker: worker.role.slow)  # The slow worker takes seconds for a job.
@@ -77,6 +89,7 @@ class PolledWatch(Watch):
     async def wait_for(self, sending: Awaitable[Response]) -> Response:
         self._position = len(self._history)
         self._sent_at = now()
+        self._others_polled_at = now()
         self._response = asyncio.ensure_future(sending)
         try:
             if self.call.endpoint.is_backend:
@@ -85,7 +98,7 @@ class PolledWatch(Watch):
         finally:
             self._response.cancel()
             self._request.client_has_left.set()
-            await self._turn.aclose()
+            await self._let_others_poll()
 
     def read_answer(self, observation: Observation) -> Observation:
         observation = replace(observation, document=observation.document | {"request": self._request.original.body})
@@ -95,10 +108,12 @@ class PolledWatch(Watch):
         was_unserved = self._plan.expects_job and observation.outcome is Outcome.UNSERVED
         must_find_no_more_jobs = self._plan.counts_jobs or was_unserved
         if must_find_no_more_jobs:
-            async with self._poller.turn:
+            async with self._poller.lock:
                 await self._poller.drain(self._first + self._others)
         await self._polling.jobs.wait_for(self.token)
 
+        if self._a_marker_came_too_early and self._request.first_handed_out_at:
+            self._polling.markers.note_delay(self._request.first_handed_out_at - self._sent_at)
         self._request.was_served = observation.outcome is Outcome.SERVED
         observation = routing.add_workers_side(observation, self._history.since(self._position), self.token, self._plan)
         if must_find_no_more_jobs:
@@ -112,14 +127,14 @@ class PolledWatch(Watch):
             return response
         self._history.append(Queued(self.token))
         if self._first:
-            await self._offer(self._first + self._first)
-        await self._turn.aclose()
+            await self._offer(self._first_twice)
+        await self._let_others_poll()
         deadline = now() + PATIENCE
         pauses = _pauses(_FIRST_PAUSE)
         self._request.client_has_left.set()  # There is no connection left to hang up.
         while now() < deadline:
             await self._polling.jobs.wait_for(self.token)
-            if routing.is_done(self._history.since(self._position), self.token):
+            if routing.is_taken(self._history.since(self._position), self.token):
                 break
             hand_outs = self._request.hand_outs
             await self._offer_to_everyone()
@@ -136,7 +151,10 @@ class PolledWatch(Watch):
             await self._offer_in_order()
         if self._plan.abandon == "taken":
             return await self._hang_up_once_taken()
-        await self._turn.aclose()
+        if self._plan.excludes_everyone:
+            # A front may give such a job up within moments, so the first rounds must not wait for other requests.
+            await self._keep_offering(self._others, until=self._sent_at + 3 * self._polling.admission_time())
+        await self._let_others_poll()
 
         # Polling goes on after a hand-out: the worker may fault the job, or the front may be waiting for a second one.
         pauses = _pauses(_FIRST_PAUSE if self._plan.expects_job else _PAUSE_FOR_REFUSAL)
@@ -147,27 +165,34 @@ class PolledWatch(Watch):
             await self._wait_for_answer(next(pauses))
             if not self._response.done():
                 await self._offer_to_everyone()
+        if self._others_were_held_back():
+            self._history.append(HeldBack(self.token))
         return self._response.result()
 
     async def _offer_in_order(self) -> None:
-        """Let only those who go first poll, until a marker shows that they were passed over. See `markers`."""
-        markers = self._polling.markers
-        candidates = self._marker_workers()
-        delay = markers.usual_delay + (PATIENCE if self._plan.first_should_take else 0)
-        for too_early in range(MAX_MARKERS):  # How many markers have come before the request.
-            await self._keep_offering(self._first, until=self._sent_at + delay)
-            waited = now() - self._sent_at
-            if self._is_waiting():
-                try:
-                    await self._offer_behind_marker(candidates[too_early % len(candidates)])
-                except Inconclusive as error:
-                    self._history.append(MarkerFailed(self.token, error.reason))
-                    return
+        """Let only those who go first poll, until a marker shows that they were passed over. See `markers`.
+
+        If no marker shows it, this returns with the job still waiting. Anyone may then take it, and the judge finds
+        that nothing was shown.
+        """
+        head_start = PATIENCE if self._plan.first_are_preferred else 0
+        next_marker_at = self._sent_at + self._polling.admission_time() + head_start
+        markers_sent = 0
+        # If one worker cannot take the request for a reason that we do not know, the next one may.
+        for worker in islice(cycle(self._marker_workers()), MAX_MARKERS):
+            await self._keep_offering(self._first, until=next_marker_at)
             if not self._is_waiting():
-                if too_early and self._request.hand_outs:
-                    markers.note_delay(waited)
+                break
+            try:
+                await self._offer_behind_marker(worker)
+            except Inconclusive as error:
+                self._history.append(MarkerFailed(self.token, error.reason))
                 return
-            delay = 3 * (now() - self._sent_at)
+            markers_sent += 1
+            self._others_polled_at = now()
+            next_marker_at = now() + min(now() - self._sent_at, _LONGEST_PAUSE)
+
+        self._a_marker_came_too_early = markers_sent > 1
 
     async def _keep_offering(self, workers: list[Worker], until: float) -> None:
         pauses = _pauses(_FIRST_PAUSE)
@@ -179,8 +204,7 @@ class PolledWatch(Watch):
     async def _offer_behind_marker(self, worker: Worker) -> None:
         marker = await self._polling.markers.queue(worker, behind=self.call)
         self._history.append(MarkerQueued(self.token, marker.token, worker.id))
-        # Those who go first poll twice, since a backend passes over a job that someone else's poll has locked.
-        await self._poller.offer([*self._first, *self._first, worker], [self.token, marker.token])
+        await self._poller.offer([*self._first_twice, worker], [self.token, marker.token])
         await self._polling.markers.cancel(marker)
 
     def _marker_workers(self) -> list[Worker]:
@@ -194,10 +218,11 @@ class PolledWatch(Watch):
         return allowed or self._others
 
     async def _offer_to_everyone(self) -> None:
-        async with self._poller.turn:
+        async with self._poller.lock:
             is_answered = self._response.done() and not self.call.endpoint.is_backend
             is_held = self._polling.jobs.tasks_for(self.token)  # Another request's poll may have taken it.
             if not (is_answered or is_held):
+                self._others_polled_at = now()
                 await self._offer(self._first + self._others)
 
     async def _offer(self, workers: list[Worker]) -> None:
@@ -205,7 +230,7 @@ class PolledWatch(Watch):
 
     async def _hang_up_while_queued(self) -> Response:
         """Nobody polls meanwhile. A stream's headers say that it is queued; any other request is given ample time."""
-        deadline = now() + 1 + 3 * self._polling.admission_time()
+        deadline = now() + self._polling.ample_time()
         while not (self._response.done() or self._headers) and now() < deadline:
             await self._wait_for_answer(_FIRST_PAUSE)
         await self._wait_for_answer(_FIRST_PAUSE)  # The headers may be those of a refusal, whose body follows at once.
@@ -214,7 +239,7 @@ class PolledWatch(Watch):
     async def _hang_up_once_taken(self) -> Response:
         """The worker that takes the job waits until the client has left."""
         await self._keep_offering(self._first + self._others, until=math.inf)
-        await self._turn.aclose()
+        await self._let_others_poll()
         return await self._hang_up()
 
     async def _hang_up(self) -> Response:
@@ -224,8 +249,12 @@ class PolledWatch(Watch):
         await asyncio.wait([self._response])
         self._hung_up = True
         self._history.append(HungUp(self.token))
-        await asyncio.sleep(1 + 3 * self._polling.admission_time())  # For the front to cancel the job.
+        await asyncio.sleep(self._polling.ample_time())  # For the front to cancel the job.
         return self._headers or Response()
+
+    async def _let_others_poll(self) -> None:
+        """Release the poller's lock, if this request has held it from the start."""
+        await self._held_lock.aclose()
 
     async def _wait_for_answer(self, seconds: float) -> None:
         await asyncio.wait([self._response], timeout=seconds)
@@ -234,13 +263,22 @@ class PolledWatch(Watch):
         """Return whether the request is open, and its job has yet to be taken."""
         return not (self._response.done() or self._request.hand_outs or self._job_seems_lost())
 
+    def _others_were_held_back(self) -> bool:
+        """Return whether waiting for a marker, or for the lock, may be why no eligible worker took the job."""
+        if self._request.hand_outs or self._plan.excludes_everyone or not self._plan.expects_job:
+            return False
+        answered_at = self._sent_at + self._response.result().seconds
+        polled_near_the_end = self._others_polled_at > answered_at - PATIENCE
+        polled_once_surely_queued = self._others_polled_at > self._sent_at + self._polling.ample_time()
+        return not (polled_near_the_end or polled_once_surely_queued)
+
     def _job_seems_lost(self) -> bool:
         """Return whether a lost poll seems to have taken the job. The front would then wait minutes for its reply."""
-        if not self._plan.expects_job or self._request.hand_outs:
+        events = self._history.since(self._position)
+        if not (self._plan.expects_job and of_kind(PollLost, events)):
             return False
-        if not of_kind(PollLost, self._history.since(self._position)):
-            return False
-        return now() - self._sent_at > PATIENCE + 3 * self._polling.admission_time()
+        is_overdue = now() - self._sent_at > PATIENCE + self._polling.ample_time()
+        return is_overdue and not routing.is_taken(events, self.token)
 
 
 def _pauses(first: float) -> Iterator[float]:

@@ -7,6 +7,7 @@ from typing import NoReturn
 from ..cases.overlay import Json
 from ..history import ForeignJob, HandedOut, History, PolledEmpty, PollLost, PollRefused
 from ..judge.exceptions import AbortRun
+from ..net.throttle import now
 from ..observation import Observation, Outcome
 from ..tasks import detached
 from . import errors
@@ -22,12 +23,15 @@ MAX_FAULTS = 8  # In a run. A worker's 21st in an hour puts it into maintenance.
 class Poller:
     """Polls for our workers, and passes each job on to the `JobRunner`.
 
-    A poll takes whichever job is first in the queue. So whoever calls `offer` or `drain` must hold `turn`, and a
+    A poll takes whichever job is first in the queue. So whoever calls `offer` or `drain` must hold `lock`, and a
     request for which it matters who polls first holds it from before it is sent.
+
+    The lock is the last thing that a request waits for, after the pace, a slot and the budget. So that nothing can
+    deadlock, whoever holds it sends only URGENT requests, which wait for none of those behind other requests.
     """
 
     def __init__(self, api: WorkerApi, history: History, tracker: RequestTracker, jobs: JobRunner) -> None:
-        self.turn = asyncio.Lock()
+        self.lock = asyncio.Lock()
         self._api = api
         self._history = history
         self._tracker = tracker
@@ -65,6 +69,8 @@ class Poller:
         """Raise AbortRun if our workers must not poll any more."""
         if self._reason_to_stop:
             raise self._reason_to_stop
+        if self._jobs.error:
+            raise self._jobs.error
         if self._jobs.faults >= MAX_FAULTS:
             reason = f"our workers have faulted {self._jobs.faults} jobs, and many more would harm the account"
             self._stop(AbortRun(reason))
@@ -116,6 +122,7 @@ class Poller:
             without_token = remove_token(held.payload, owner.token, owner.replaced_text)
             self._history.append(HandedOut(owner.token, worker.facts(), held.payload, without_token))
             owner.hand_outs += 1
+            owner.first_handed_out_at = owner.first_handed_out_at or now()
             self._jobs.start(held)
             return
 

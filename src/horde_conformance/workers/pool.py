@@ -31,7 +31,7 @@ class WorkerPool(Watcher, ABC):
     """
 
     comes_and_goes: bool  # Whether workers may join, leave or change in the middle of a case.
-    lacks_a_model: str  # The words before "no second model" in a skip's reason.
+    why_model_is_missing: str  # A skip's reason, with {} for such words as "second model".
 
     @abstractmethod
     async def start(self, cards: Cards) -> Models:

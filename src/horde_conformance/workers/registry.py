@@ -34,11 +34,12 @@ class WorkerRegistry:
         self.accounts = [await self._find_account(key) for key in self._keys]
         self.model = f"horde-conformance/scripted-{self.accounts[0].id}"
         trusted_first = sorted(self.accounts, key=lambda account: not account.trusted)
-        main, last = trusted_first[0], trusted_first[-1]
+        main = trusted_first[0]
+        untrusted = [account for account in self.accounts if not account.trusted]
         for role in REQUIRED_ROLES:
             await self._fill(role, [main])
-        if main.trusted and not last.trusted:
-            await self._fill(UNTRUSTED_ROLE, [last])
+        if main.trusted and untrusted:
+            await self._fill(UNTRUSTED_ROLE, untrusted)
         for role in OPTIONAL_ROLES:
             await self._fill(role, trusted_first)
 

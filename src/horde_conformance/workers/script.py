@@ -40,7 +40,8 @@ def _usual_message(payload: Json) -> Json:
     """Return a greeting, or what the job demands in its place: JSON, or a call of its first tool."""
     message: Json = {"role": "assistant", "content": "{}" if payload.get("response_format") else "Hello."}
     if payload.get("tool_choice") == "required":
-        function = {"name": value_at(payload, "tools.0.function.name"), "arguments": "{}"}
+        name = value_at(payload, "tools.0.function.name")  # A faulty front may have dropped the tools.
+        function = {"name": name if isinstance(name, str) else "unknown", "arguments": "{}"}
         message["content"] = None
         message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
     message["reasoning_content"] = REASONING

@@ -45,7 +45,7 @@ class PoolSnapshot:
                 able = [worker["id"] for worker in matching if _would_take(worker, features)]
                 ids = [worker_id for worker_id in able if worker_id not in unavailable][: query.count]
                 unavailable.update(ids)
-            if need := _unmet_number(query, len(ids)):
+            if need := _needed_in_words(query, len(ids)):
                 conditions = ", ".join(in_words(where)) or "any"
                 raise self._cannot_show(f"{name!r} needs {need} ({conditions}) and finds {len(ids)}")
             bound[name] = ids[0] if query.count == 1 else ids
@@ -89,7 +89,7 @@ def _would_take(worker: Json, features: Iterable[str]) -> bool:
     return worker["eligible"] and set(features) <= set(worker["features"])
 
 
-def _unmet_number(query: WorkerQuery, found: int) -> str:
+def _needed_in_words(query: WorkerQuery, found: int) -> str:
     """Return how many workers the query needs, in words, or "" if `found` is right."""
     fewest = query.count if isinstance(query.count, int) else query.at_least
     if found < fewest:

@@ -27,6 +27,7 @@ class TrackedRequest:
     is_open: bool = True
     was_served: bool = False
     hand_outs: int = 0
+    first_handed_out_at: float | None = None
     client_has_left: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -71,8 +72,9 @@ class RequestTracker:
     def _token_of_repeat(self, call: Call) -> str | None:
         """Return the token of an equal, earlier call if this one must be the same to the byte.
 
-        A replay of an operation key must. So must the repeat of a served request, or a front that answers repeats
-        from a cache would go unnoticed. Any other try gets a new token, so that a late job is put down to its own try.
+        Two kinds of call keep their token, even across cases: a replay of an operation key, and a repeat of a served
+        request, which shows up a front that answers from a cache. Any other try gets a new token, so that a late job
+        is put down to the try that made it.
         """
         earlier = self._by_call.get(call)
         if earlier is None or earlier.is_open:
@@ -93,16 +95,25 @@ class RequestTracker:
 def _could_have_sent(request: TrackedRequest, handed: list[Json]) -> bool:
     if not handed:
         return request.is_open
-    sent = [message.get("content") for message in messages_in(_body_of(request.call))]
-    return all(_is_among(message.get("content"), sent) for message in handed)
+    sent = messages_in(_body_of(request.call))
+    return all(_came_from(message.get("content"), sent, request) for message in handed)
 
 
-def _is_among(content: object, sent: list[object]) -> bool:
-    if content in sent:
+def _came_from(content: object, sent: list[Json], request: TrackedRequest) -> bool:
+    """Return whether `content` is one of the sent messages: whole, a long piece of it, or with its token cut."""
+    originals = [message.get("content") for message in sent]
+    if content in originals:
         return True
-    if not isinstance(content, str) or len(content) < _LONG_EXCERPT:
+    if not isinstance(content, str):
         return False
-    return any(isinstance(text, str) and content in text for text in sent)
+    texts = [text for text in originals if isinstance(text, str)]
+    if len(content) >= _LONG_EXCERPT:
+        return any(content in text for text in texts)
+    return request.is_open and any(_only_token_is_cut(content, text, request.token) for text in texts)
+
+
+def _only_token_is_cut(content: str, sent_text: str, token: str) -> bool:
+    return sent_text.startswith(content) and content.startswith(sent_text.removesuffix(token))
 
 
 def _likelihood(request: TrackedRequest, payload: Json) -> tuple[bool, ...]:

@@ -26,7 +26,7 @@ _DEFAULT_CONTEXT = 2048
 
 class Volunteers(WorkerPool):
     comes_and_goes = True
-    lacks_a_model = "the front lists"
+    why_model_is_missing = "the front lists no {}"
 
     def __init__(self, client: Client) -> None:
         super().__init__()
