@@ -215,3 +215,10 @@ def test_a_run_of_another_suite_does_not_take_the_place_of_the_whole_suites(fron
     run(front.url, *SOME)
     run(front.url, *SOME, "-k", "xxx")
     assert Path("reports/full-run/results.json").read_bytes() == whole
+
+
+def test_an_interrupt_while_loading_keeps_the_full_runs_reports(front, run):
+    run(front.url, *SOME)
+    files.Folder(Path("reports")).abandon()
+    files.Folder(Path("reports")).abandon()
+    assert (names(), names("reports/full-run")) == (["full-run"], SET)

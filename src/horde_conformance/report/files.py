@@ -71,9 +71,12 @@ class Folder:
         self._write_and_release(contents)
 
     def abandon(self) -> None:
-        """Remove the old reports, since the run that was to replace them was interrupted before it began."""
+        """Remove the old reports, since the run that was to replace them was interrupted before it began.
+
+        Its size is not known, so it counts as the smallest, and a fuller run's reports move to the sub-folder.
+        """
         with suppress(UsageError):
-            self.begin(narrowed=False, partial=False)
+            self.begin(narrowed=True, partial=True)
             self._release()
 
     def render(self, results: Results, source: Path) -> Path:
