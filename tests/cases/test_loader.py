@@ -167,6 +167,7 @@ AXES = ", ".join(f"k{n}: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]" for n in range(9))
         (REFUSED + "parallel: {count: 2, at_least: 5}", 5, "could not be met"),
         (HEAD + "    expect: {reply: {/choices/0: {exists: false}}}", 4, "no leading $ or /"),
         (HEAD + "    expect: {reply: {id: {length: {at_most: x}}}}", 4, "length"),
+        (HEAD + "    expect: {status: 400, observed: {status: 404}}", 4, "status is checked twice with 'is'"),
         (HEAD + "    expect: 400", 4, "write a status as {status: 400}"),
         ("options: {dry_run: {type: boolean}}", 1, "already defined"),
         ("options:\n  priority: {type: word}", 2, "not a JSON Schema"),

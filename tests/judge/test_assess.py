@@ -53,6 +53,7 @@ def again(observation):
         ("expect: refused, wire: [{status: 422}, {status: 400}]", BAD, "pass", Control.ACCEPTED),
         ("expect: refused", observe(400, envelope(None)), "pass", Control.ACCEPTED),
         ("expect: {status: 404}", BAD, "fail", Control.ACCEPTED),
+        ("expect: {status: 418, observed: {status: {not: 500}}}", BAD, "fail", Control.ACCEPTED),
         ("expect: refused", SERVED, "fail", Control.NONE),
         ("expect: refused", CAPPED, "fail", Control.NONE),
         ("expect: refused", NOBODY, "fail", Control.NONE),

@@ -1,5 +1,6 @@
 """Turns the steps of a case as written into the steps that the engine runs."""
 
+from collections.abc import Iterator
 from dataclasses import fields
 
 from .. import codes
@@ -122,22 +123,28 @@ def _compile_alternatives(alternatives: list[Expectation], endpoint: Endpoint) -
 
 def _compile_expectation(written: Expectation, endpoint: Endpoint) -> Expected:
     """Return the expectation with all of its keys as checks on paths of the observation."""
-    stated_keys = written.model_fields_set  # A `code` or a `param` may be stated as null.
     checks: dict[str, Json] = {}
+    for path, check in stated_checks(written, endpoint):
+        checks[path] = checks.get(path, {}) | check
+    return Expected(written.outcome, checks)
+
+
+def stated_checks(written: Expectation, endpoint: Endpoint) -> Iterator[tuple[str, Json]]:
+    """Yield each check with its path. A path may come twice, as from `status` and from `observed`."""
+    stated_keys = written.model_fields_set  # A `code` or a `param` may be stated as null.
     if written.status:
-        checks["status"] = {"is": written.status}
+        yield "status", {"is": written.status}
     if "code" in stated_keys:
-        checks["code"] = {"is": codes.front_name(written.code) if endpoint.is_backend else written.code}
+        yield "code", {"is": codes.front_name(written.code) if endpoint.is_backend else written.code}
     if "param" in stated_keys and not endpoint.is_backend:  # The native route names no param.
-        checks["param"] = {"is": written.param}
+        yield "param", {"is": written.param}
     if written.within:
-        checks["seconds"] = {"at_most": written.within}
+        yield "seconds", {"at_most": written.within}
     for root in ("reply", "headers", "events", "worker", "job"):
         for path, check in getattr(written, root).items():
-            checks[_with_lower_case_header(f"{root}.{path}")] = check
+            yield _with_lower_case_header(f"{root}.{path}"), check
     for path, check in written.observed.items():
-        checks[_with_lower_case_header(path)] = check
-    return Expected(written.outcome, checks)
+        yield _with_lower_case_header(path), check
 
 
 def _with_lower_case_header(path: str) -> str:

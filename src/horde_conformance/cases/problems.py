@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from ..endpoints import FRONT
 from ..text import unknown
-from .models import CaseSpec, ListedStep, Manifest, StepSpec, located_steps, repeat_count
+from .compile_steps import stated_checks
+from .models import CaseSpec, Expectation, ListedStep, Manifest, StepSpec, located_steps, repeat_count
 from .overlay import horde_of
 from .paths import root_of
 from .steps import OBSERVED, Aim, Case, Expected, Step
@@ -74,6 +76,16 @@ def _in_written_step(spec: CaseSpec, step: StepSpec, at: Location) -> Problems:
     route = step.route or spec.route
     if route == "native" and "param" in step.expect.model_fields_set:
         yield (*at, "expect"), "the native route names no param, so this check could not fail"
+    yield from _clashing_checks(step.expect, (*at, "expect"))
+
+
+def _clashing_checks(expectation: Expectation, at: Location) -> Problems:
+    """Yield a problem where two keys give one operator of one path different values, so that one would be lost."""
+    operands: dict[tuple[str, str], object] = {}
+    for path, check in stated_checks(expectation, FRONT):
+        for operator, operand in check.items():
+            if operands.setdefault((path, operator), operand) != operand:
+                yield at, f"{path} is checked twice with {operator!r}; keep one of the two"
 
 
 def in_compiled_case(case: Case, spec: CaseSpec) -> Problems:
