@@ -1,9 +1,11 @@
 """What the reference does to a worker that is not careful, and its order of validation."""
 
+import json
+
 import httpx
 import pytest
 
-from support.harness import UNTRUSTED
+from support.harness import UNTRUSTED, suite
 
 LIMITS = {"max_context_length": 4096, "max_length": 512}
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "horde": {"conformance": "best_effort"}}
@@ -52,3 +54,15 @@ def test_the_list_conflict_comes_before_a_wrong_type_in_a_later_key(api):
     horde = {"slow_workers": "no", "only": ["a"], "ignore": ["b"]}
     response = api.post("/generate/chat/async", json=CHAT | {"horde": horde})
     assert response.json()["rc"] == "ChatRequestConflict"
+
+
+MISTYPED = [{"models": 7}, {"messages": None}, {"messages": 7}, {"tools": 7}, {"horde": 7}]
+
+
+@pytest.mark.parametrize("fault", ["values-first", "models-six", "messages-unbounded", "tools-unbounded"])
+def test_a_fault_in_one_check_still_refuses_a_mistyped_body(start, check, fault):
+    cases = [
+        {"id": f"c{n}", "clause": "chat-served", "send": send, "expect": "refused"} for n, send in enumerate(MISTYPED)
+    ]
+    _, path = suite(json.dumps({"cases": cases}))
+    assert check(start(fault), suite=path).counts == {"pass": len(MISTYPED)}

@@ -62,6 +62,7 @@ def _tool_calls_are_answered(body: Json) -> Iterator[Refusal]:
                 yield unsupported(f"{path}.tool_call_id", "names no call")
             elif answered_id not in unanswered:  # There were no calls, or this one has its answer already.
                 yield unsupported(f"{path}.role", "answers no open call")
+            unanswered.discard(answered_id)
         else:
             if unanswered:
                 yield unsupported(f"{path}.role", "comes before the tool calls are answered")
@@ -69,7 +70,6 @@ def _tool_calls_are_answered(body: Json) -> Iterator[Refusal]:
             unanswered = set(call_ids)
             if len(unanswered) < len(call_ids):
                 yield unsupported(f"{path}.tool_calls", "has an id twice")
-        unanswered.discard(answered_id)
     if unanswered:
         yield unsupported("messages", "ends before the tool calls are answered")
 

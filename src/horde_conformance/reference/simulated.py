@@ -33,7 +33,7 @@ def _example_call(tool: Json) -> Json:
 def _example_content(chat: Chat) -> str:
     if not chat.format:
         return "Hello."
-    json_schema = chat.body["response_format"].get("json_schema", {})
+    json_schema = chat.body["response_format"].get("json_schema") or {}
     return json.dumps(_example(json_schema.get("schema")))
 
 

@@ -1,7 +1,7 @@
 """Ways to break the front's promises, beyond the ADRs, about routes, keys and requests."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from starlette.requests import Request
@@ -28,6 +28,11 @@ def edits(name: str, clause: str, summary: str, part: type, method: str, path: s
     The value `ABSENT` removes the key.
     """
     fault(name, clause, summary, after(part, method, lambda result, *_: edited(result, path, value)))
+
+
+def _has_more_than(field: str, limit: int) -> Callable[[Json], bool]:
+    """Return a test for bodies whose `field` is a list of more than `limit` items."""
+    return lambda body: isinstance(body.get(field), list) and len(body[field]) > limit
 
 
 # Routes
@@ -175,7 +180,7 @@ fault(
     "models-six",
     "model.list-size",
     "takes six models",
-    overlooks("models", when=lambda body: len(body["models"]) > 5),
+    overlooks("models", when=_has_more_than("models", 5)),
 )
 fault(
     "models-repeated",
@@ -365,13 +370,13 @@ fault(
     "messages-unbounded",
     "limits.messages",
     "takes any number of messages",
-    overlooks("messages", when=lambda body: len(body.get("messages", [])) > 1024),
+    overlooks("messages", when=_has_more_than("messages", 1024)),
 )
 fault(
     "tools-unbounded",
     "limits.tools",
     "takes any number of tools",
-    overlooks("tools"),
+    overlooks("tools", when=_has_more_than("tools", 0)),
 )
 
 
