@@ -50,7 +50,7 @@ def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
     names = [*keys, *OPERATORS, *OBSERVED, *(f"${name}" for name in DISCOVERED)]
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[`:]", written)] == []
     catalogue = Catalogue(bundled_folders())
-    assert [name for name in catalogue.numbers if f"`{name}`" not in PAGES["staging.md"]] == []
+    assert [name for name in catalogue.deployment_limits if f"`{name}`" not in PAGES["staging.md"]] == []
     hidden = sum(bool(clause.unobservable) for clause in catalogue.clauses.values())
     assert f"{len(catalogue.clauses) - hidden} testable clauses, and {hidden} that" in PAGES["architecture.md"]
     assert f"{len(FAULTS)} named faults and {len(CONDITIONS)} conditions" in PAGES["architecture.md"]

@@ -4,7 +4,7 @@ import pytest
 
 from horde_conformance.cases.operators import OPERATORS, HeaderValue
 from horde_conformance.cases.paths import MISSING, values_at
-from horde_conformance.cases.values import Field
+from horde_conformance.cases.values import ObservedField
 from horde_conformance.judge.drift import unknown_options
 from horde_conformance.judge.match import meets, mismatches
 
@@ -12,8 +12,8 @@ TABLE = [
     ("is", {"a": [True]}, {"a": [True]}, {"a": [1]}),
     ("is", None, None, MISSING),
     ("is", False, HeaderValue("false"), "false"),
-    ("is", Field("other"), 3, 4),
-    ("is", Field("absent"), ..., MISSING),
+    ("is", ObservedField("other"), 3, 4),
+    ("is", ObservedField("absent"), ..., MISSING),
     ("not", [1], [True], [1]),
     ("in", [1, "a"], "a", True),
     ("in", [[True]], [True], [1]),
@@ -23,8 +23,8 @@ TABLE = [
     ("type", "number", 1.5, True),
     ("type", "integer", 1, 1.0),
     ("at_least", 2, HeaderValue("2"), "2"),
-    ("at_most", Field("other"), 3, 3.5),
-    ("sum_of", [Field("other"), 1], 4, 3),
+    ("at_most", ObservedField("other"), 3, 3.5),
+    ("sum_of", [ObservedField("other"), 1], 4, 3),
     ("has", {"a": True}, [{"a": True, "b": 2}], [{"a": 1}]),
     ("contains", "ell", "Hello", "Help"),
     ("contains", ["a", "b"], ["b", "c", "a"], ["a"]),

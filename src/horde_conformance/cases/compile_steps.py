@@ -8,7 +8,7 @@ from ..endpoints import ROUTES, Endpoint
 from .models import CaseSpec, Expectation, ListedStep, StepSpec, located_steps, repeat_count
 from .overlay import Json, horde_of, models_of, overlay
 from .paths import root_of
-from .steps import USUAL, Aim, Delivery, Expected, FromEnvironment, HeaderText, Step
+from .steps import USUAL_DELIVERY, Aim, Delivery, Expected, FromEnvironment, HeaderText, Step
 
 _DELIVERY_KEYS = {field.name for field in fields(Delivery)}
 
@@ -79,7 +79,7 @@ def _may_name_other_model(written: StepSpec, body: Json | None) -> bool:
 def _delivery(written: StepSpec) -> Delivery:
     stated_keys = _DELIVERY_KEYS & written.model_fields_set
     if not stated_keys:
-        return USUAL
+        return USUAL_DELIVERY
     values: Json = {key: getattr(written, key) for key in stated_keys}
     values["headers"] = {name: _header_text(value) for name, value in written.headers.items()}
     values["key"] = _header_text(written.key) if written.key else None

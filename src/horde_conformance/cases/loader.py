@@ -59,8 +59,8 @@ class Catalogue:
 
         self._manifests = _manifests_by_folder(self.files)
         self._include_suites()
-        self.default = self.suites[suites.DEFAULT]  # The manifest of builtin:adr.
-        self.numbers = self._deployment_settings(deployment or {})  # By name, such as `max_messages`.
+        self.default_suite = self.suites[suites.DEFAULT]  # The manifest of builtin:adr.
+        self.deployment_limits = self._deployment_settings(deployment or {})  # By name, such as `max_messages`.
 
         # A case may use the clauses and the options of any file, so those are all read first.
         outlines = [_read_outline(path) for path in self.files]
@@ -93,7 +93,7 @@ class Catalogue:
     @property
     def guarantees(self) -> list[str]:
         """The ids of the ADR's four guarantees."""
-        return [clause.id for clause in self.default.clauses if clause.guarantee]
+        return [clause.id for clause in self.default_suite.clauses if clause.guarantee]
 
     def _include_suites(self) -> None:
         """Include the suites that the files belong to, opt-in ones last, and the default suite in any case."""
@@ -133,10 +133,12 @@ class Catalogue:
     def _add_cases(self, file: YamlFile, outline: Outline) -> None:
         """Add the cases that try the file's declared options, and then those that it writes out."""
         manifest = self._manifests.get(file.path.parent)
-        suite = manifest or self.default
+        suite = manifest or self.default_suite
         if not suite.request:
-            suite = suite.model_copy(update={"request": self.default.request, "shapes": self.default.shapes})
-        pools = self.default.pools | suite.pools | outline.pools
+            suite = suite.model_copy(
+                update={"request": self.default_suite.request, "shapes": self.default_suite.shapes}
+            )
+        pools = self.default_suite.pools | suite.pools | outline.pools
 
         for name, schema in outline.options.items():
             for spec in adapt.cases_for_option(name, schema, suite):
@@ -155,7 +157,7 @@ class Catalogue:
         if spec.native_clause is not None:
             self._require_clause(entry, "native_clause", spec.native_clause)
         _raise_first(file, at, problems.in_spec(spec, entry.suite))
-        _raise_first(file, at, dollars.in_case(spec, entry.written, self.numbers))
+        _raise_first(file, at, dollars.in_case(spec, entry.written, self.deployment_limits))
         skip_reason = self._skip_reason_for_size(entry)
 
         for compiled in compile_case(spec, entry.suite, file.path, file.line(at), bundled=entry.bundled):
@@ -188,7 +190,7 @@ class Catalogue:
 
         A team can mend its own case, so for that one raise UsageError instead.
         """
-        too_large = sizes.size_problem(entry.spec, entry.written, self.numbers)
+        too_large = sizes.size_problem(entry.spec, entry.written, self.deployment_limits)
         if too_large is None:
             return None
         if entry.bundled:

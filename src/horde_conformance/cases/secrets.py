@@ -8,7 +8,7 @@ from .. import bundled
 from ..endpoints import ANONYMOUS_KEY
 from ..errors import UsageError
 from ..redaction import SHORTEST
-from .steps import USUAL, Case, Delivery, FromEnvironment, HeaderText
+from .steps import USUAL_DELIVERY, Case, Delivery, FromEnvironment, HeaderText
 from .values import PLACEHOLDER
 
 CASE_KEY_VARIABLE = "HORDE_CASE_KEY"
@@ -40,7 +40,7 @@ def secrets_in(case: Case) -> Iterator[CaseSecret]:
     """Yield the secrets that a case sends. The bundled cases are published, so they have none."""
     credentials: list[tuple[HeaderText, str]] = []
     for step in case.steps:
-        if step.delivery is not USUAL:
+        if step.delivery is not USUAL_DELIVERY:
             credentials += _credentials(step.delivery)
     if not credentials or case.path.resolve().is_relative_to(bundled.SUITES):
         return

@@ -103,7 +103,7 @@ class Delivery:
         return self.parallel.count
 
 
-USUAL = Delivery()
+USUAL_DELIVERY = Delivery()
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +126,7 @@ class Step:
     capped: bool = False  # Whether the case says `stop: cap`.
     about_model: bool = False  # It may name a model other than the tested one.
     shaped: bool = False  # Whether `valid` has a shape, or is streamed.
-    delivery: Delivery = USUAL
+    delivery: Delivery = USUAL_DELIVERY
     save: tuple[tuple[str, str], ...] = ()  # Names for later steps, each with a path into the reply.
     unless: tuple[WorkerQueries, ...] = ()  # The step is left out where the pool fits one of these.
 
@@ -134,13 +134,13 @@ class Step:
     def expectations(self) -> tuple[Expected, ...]:
         return self.expect, *self.wire, *self.given
 
-    def names(self, part: str, value: object) -> bool:
+    def expects_value(self, part: str, value: object) -> bool:
         """Return whether any of the step's expectations states this value for `status` or `code`."""
         if value is None:
             return False
         return any(expectation.stated(part) == value for expectation in self.expectations)
 
-    def checks(self, part: str) -> bool:
+    def has_check_on(self, part: str) -> bool:
         """Return whether one of its expectations reads this part of the observation."""
         return any(expected.below(part) for expected in self.expectations)
 

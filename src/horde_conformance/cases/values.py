@@ -50,7 +50,7 @@ _ITEM_BYTES = 64  # What an item of a list or a mapping costs in memory, beyond 
 
 
 @dataclass(frozen=True)
-class Field:
+class ObservedField:
     """A filled-in `$at`. It stands for what the observation has at `path`, which is known only after the answer."""
 
     path: str
@@ -94,7 +94,7 @@ def _fill(value: Any, lookup: Lookup) -> Any:
     if not isinstance(value, dict):
         return value
     if "$at" in value:
-        return Field(value["$at"])
+        return ObservedField(value["$at"])
     if "$join" in value:
         return "".join(map(str, _fill_list(value["$join"], lookup)))
     if "$repeat" in value:

@@ -10,7 +10,7 @@ from ..cases import limits
 from ..cases.models import Declaration, WorkerQueries
 from ..cases.overlay import OMIT, Json, overlay
 from ..cases.paths import MISSING, value_at
-from ..cases.steps import USUAL, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
+from ..cases.steps import USUAL_DELIVERY, Case, Delivery, Expected, FromEnvironment, HeaderText, Step
 from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill, neighbour
 from ..judge.exceptions import Inconclusive, Skip
 from ..observation import Observation
@@ -22,13 +22,18 @@ class Binding:
     """The values of one attempt at a case. Each is fixed at its first use, so `$uuid` is the same in every step."""
 
     def __init__(
-        self, case: Case, target: Target, numbers: Mapping[str, int], secrets: CaseSecrets, avoid: Iterable[str] = ()
+        self,
+        case: Case,
+        target: Target,
+        deployment_limits: Mapping[str, int],
+        secrets: CaseSecrets,
+        avoid: Iterable[str] = (),
     ) -> None:
         """Pick the case's workers, but none of `avoid`. Raise Skip if the pool has no such workers."""
         self._case = case
         self._secrets = secrets
         self._target = target
-        self._numbers = numbers
+        self._deployment_limits = deployment_limits
         self._values: Json = {}
         self._bytes_bound = 0
         self._queries: WorkerQueries = {}
@@ -54,8 +59,8 @@ class Binding:
         """Return the value of `$name`."""
         if name in self._values:
             return self._values[name]
-        if name in self._numbers:
-            return self._numbers[name]
+        if name in self._deployment_limits:
+            return self._deployment_limits[name]
         if name in DISCOVERED:
             self._values[name] = self._target.value(name)
             return self._values[name]
@@ -94,7 +99,7 @@ class Binding:
             given=tuple(self._fill_checks(expected) for expected in step.given),
         )
         call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._body_text(bound), bound.body)
-        if step.delivery is not USUAL:
+        if step.delivery is not USUAL_DELIVERY:
             call = self._with_delivery(call, step.delivery)
         self._bytes_bound += max(len(call.text or ""), call.pad_to) * self.copies(step)
         limits.check_total(self._bytes_bound)

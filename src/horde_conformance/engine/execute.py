@@ -20,13 +20,18 @@ TRIES_ON_VOLUNTEERS = 3
 
 class Executor:
     def __init__(
-        self, steps: StepRunner, target: Target, history: History, numbers: Mapping[str, int], secrets: CaseSecrets
+        self,
+        steps: StepRunner,
+        target: Target,
+        history: History,
+        deployment_limits: Mapping[str, int],
+        secrets: CaseSecrets,
     ) -> None:
         self._steps = steps
         self._target = target
         self._pool = target.pool
         self._history = history
-        self._numbers = numbers
+        self._deployment_limits = deployment_limits
         self._secrets = secrets
         self._idle_workers: set[str] = set()  # Volunteers that did not take a request that was pinned to them.
 
@@ -95,7 +100,7 @@ class Executor:
             return self._bind(case, avoid=idle_in_this_case)
 
     def _bind(self, case: Case, avoid: Iterable[str] = ()) -> Binding:
-        return Binding(case, self._target, self._numbers, self._secrets, avoid)
+        return Binding(case, self._target, self._deployment_limits, self._secrets, avoid)
 
     async def _attempt(self, case: Case, binding: Binding, attempt: int) -> StepResult:
         async with self._pool.declaring(binding.declarations()):

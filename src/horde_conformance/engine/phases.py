@@ -58,7 +58,7 @@ def phases(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> list[P
     unpaced = [case for case in rest if not _is_paced(case)]
 
     chores = [Chore.PREPARE_WORKERS]
-    if any(case.clause == catalogue.default.built_in.known_options for case in cases):
+    if any(case.clause == catalogue.default_suite.built_in.known_options for case in cases):
         chores.append(Chore.LOOK_FOR_NEW_OPTIONS)
     spare.sort(key=lambda case: (case.shape != "stream", case.jobs))  # Streams take another path most often.
 

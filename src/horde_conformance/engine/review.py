@@ -19,7 +19,7 @@ class Review:
         self._plan = plan
         self._history = history
         self._store = store
-        self._built_in = plan.catalogue.default.built_in
+        self._built_in = plan.catalogue.default_suite.built_in
         self._never_served = [
             (clause.id, fill(checks, target.value))
             for clause in plan.catalogue.clauses.values()

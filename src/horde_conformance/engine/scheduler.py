@@ -56,7 +56,7 @@ class Scheduler:
         sender = Sender(client, target, guarded, self._rationing)
         controls = Controls(client, target, guarded, sender)
         steps = StepRunner(client, target.pool, sender, controls, self._unsupported)
-        self._executor = Executor(steps, target, client.history, plan.catalogue.numbers, secrets)
+        self._executor = Executor(steps, target, client.history, plan.catalogue.deployment_limits, secrets)
 
     async def run(self) -> None:
         """Give every runnable case a result. Raise AbortRun if the run cannot go on."""
@@ -116,7 +116,7 @@ class Scheduler:
     async def _look_for_new_options(self) -> None:
         answer = await self._client.send(Call(FRONT, "GET", "/openapi.json"), Purpose.FRONT)
         if warning := judge_advertised_options(answer, self._catalogue.vocabulary.known):
-            clause = self._catalogue.default.built_in.known_options
+            clause = self._catalogue.default_suite.built_in.known_options
             self._store.add_unplanned(clause, "drift", "The front advertises no unknown option.", warning)
 
     async def _run_and_store(self, case: Case) -> None:

@@ -104,7 +104,7 @@ class Sender:
         step, call = bound.step, bound.call
         if not call.is_chat and not step.capped:
             return await self._send_as_written(bound, Purpose.BACKEND if step.is_for_backend else Purpose.FRONT)
-        if step.names("code", codes.UNKNOWN_MODEL) and all(map(self._target.is_in_use, models_of(step.body))):
+        if step.expects_value("code", codes.UNKNOWN_MODEL) and all(map(self._target.is_in_use, models_of(step.body))):
             raise Skip("a worker has registered the id that this case takes for unknown")
         if step.capped or bound.case.generator or not self._target.has_model:
             return await self.send_guarded(bound, call, is_valid=False)
@@ -167,4 +167,4 @@ class Sender:
 
 def may_go_with_cap(step: Step) -> bool:
     """Return whether a refusal can be judged with the kudos cap added. A premise or a count of jobs cannot."""
-    return not (step.given or step.checks("jobs"))
+    return not (step.given or step.has_check_on("jobs"))

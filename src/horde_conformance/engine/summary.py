@@ -58,13 +58,13 @@ def option_results(catalogue: Catalogue, pairs: list[Pair], own_workers: bool) -
     for clause in catalogue.clauses.values():
         clause_of |= dict.fromkeys(clause.honours, clause.id)
     for option in catalogue.vocabulary.declared:
-        clause_of.setdefault(option, catalogue.default.built_in.known_options)
+        clause_of.setdefault(option, catalogue.default_suite.built_in.known_options)
 
     results = []
     for option, clause_id in clause_of.items():
         shapes = {
             shape: _shape_result(shape, accepting[option], honouring[option], own_workers)
-            for shape in catalogue.default.shapes
+            for shape in catalogue.default_suite.shapes
         }
         accepted = _worst_status(accepting[option])
         honoured = _worst_status(honouring[option])

@@ -40,11 +40,11 @@ class Target:
 
     def request_with(self, addition: Json) -> Json:
         """Return the bundled base request with `addition` laid over it, and its values filled in."""
-        request: Json = fill(overlay(self._catalogue.default.request, addition), self.value)
+        request: Json = fill(overlay(self._catalogue.default_suite.request, addition), self.value)
         return request
 
     def valid_requests(self) -> ValidRequests:
-        shapes = [self.request_with(shape) for shape in self._catalogue.default.shapes.values()]
+        shapes = [self.request_with(shape) for shape in self._catalogue.default_suite.shapes.values()]
         return ValidRequests(self.base, shapes, self.model, self.has_model, self._catalogue.vocabulary.missing)
 
     def is_in_use(self, model: object) -> bool:

@@ -79,7 +79,7 @@ class Unsupported:
         if options := _listed(self._refused_options):
             yield (
                 f"This front refuses a value of {options} that AI Horde takes, so some cases of the guarantees skip. "
-                f"The clause {self._catalogue.default.built_in.known_options} judges that."
+                f"The clause {self._catalogue.default_suite.built_in.known_options} judges that."
             )
 
     async def _refusal_of(self, extra: Extra, was_refused: bool) -> Observation | None:

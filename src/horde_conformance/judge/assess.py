@@ -66,8 +66,8 @@ def _passed_only_on_a_repeat(finding: Finding, observation: Observation) -> Find
 
 def _accept_expected_trouble(step: Step, observation: Observation) -> Observation:
     """Treat an answer such as a 429 as an ordinary one if the step names its status or its code."""
-    names_the_code = step.names("code", observation.code)
-    is_expected = names_the_code or step.names("status", observation.status)
+    names_the_code = step.expects_value("code", observation.code)
+    is_expected = names_the_code or step.expects_value("status", observation.status)
     if not (observation.is_trouble and is_expected):
         return observation
     if observation.code in codes.WORKER_TROUBLE:
@@ -132,7 +132,7 @@ def _obstacle(step: Step, observation: Observation) -> Finding | None:
 def _needs_other_answer_from_backend(step: Step, observation: Observation) -> bool:
     """Return whether the step needs a certain answer from the backend, and this answer's code is not that one."""
     needs_more_than_acceptance = step.is_for_backend and step.aim is not Aim.ACCEPTED
-    return needs_more_than_acceptance and not step.names("code", observation.code)
+    return needs_more_than_acceptance and not step.expects_value("code", observation.code)
 
 
 def _model_has_left(step: Step, observation: Observation) -> bool:
@@ -178,7 +178,7 @@ def _refusal_came_too_late(step: Step, observation: Observation) -> bool:
 
 
 def _names_its_code(step: Step, observation: Observation) -> bool:
-    return step.names("code", observation.post_validation_code) or step.names("code", observation.code)
+    return step.expects_value("code", observation.post_validation_code) or step.expects_value("code", observation.code)
 
 
 def _must_be_accepted(step: Step, observation: Observation) -> Finding:

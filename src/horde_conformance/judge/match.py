@@ -12,7 +12,7 @@ from ..cases.overlay import Json
 from ..cases.paths import MISSING, key_asked_of_list, value_at, values_at
 from ..cases.patterns import check_search_time
 from ..cases.steps import Expected
-from ..cases.values import Field
+from ..cases.values import ObservedField
 
 _OUTCOMES = {
     "refused": "refused (a 4xx)",
@@ -69,7 +69,7 @@ def show(value: object) -> str:
 
 
 def _show_field(value: object) -> str:
-    return f"<{value.path}>" if isinstance(value, Field) else "<nothing>"
+    return f"<{value.path}>" if isinstance(value, ObservedField) else "<nothing>"
 
 
 def _find_mismatches(checks: Checks, document: Any) -> Iterator[Mismatch]:
@@ -104,7 +104,7 @@ def _show_actual(value: Any, operator: str, path: str) -> str:
 
 def _resolve_fields(operand: Any, document: Any) -> Any:
     """Replace each `{$at: path}` in `operand` with the value that the document has there."""
-    if isinstance(operand, Field):
+    if isinstance(operand, ObservedField):
         return value_at(document, operand.path)
     if isinstance(operand, dict):
         return {key: _resolve_fields(item, document) for key, item in operand.items()}

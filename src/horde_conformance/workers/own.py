@@ -104,8 +104,8 @@ class OwnWorkers(WorkerPool):
             excludes_everyone=step.aim is Aim.UNSERVED,
             scripts=json.dumps(scripts),
             abandon=step.delivery.abandon,
-            counts_jobs=step.checks("jobs"),
-            checks_posts=step.checks("progress") or step.checks("submits"),
+            counts_jobs=step.has_check_on("jobs"),
+            checks_posts=step.has_check_on("progress") or step.has_check_on("submits"),
         )
 
     @asynccontextmanager
