@@ -1,6 +1,7 @@
 import functools
 import gc
 import os
+import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -81,8 +82,9 @@ def start(network):
 @pytest.fixture
 def listen():
     """Like `start`, on real sockets."""
-    with ExitStack() as stack:
-        yield functools.partial(_live, lambda *apps: stack.enter_context(serving(*((app, 0) for app in apps))))
+    servers = ExitStack()
+    yield functools.partial(_live, lambda *apps: servers.enter_context(serving(*((app, 0) for app in apps))))
+    threading.Thread(target=servers.close).start()  # uvicorn idles for a fifth of a second as it stops.
 
 
 @pytest.fixture

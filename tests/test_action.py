@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 
 from support.action import ACTION, run_step, step_command, step_environment
 from support.fronts import Validates422
-from support.harness import ROOT, TRUSTED, UNTRUSTED, program, spawn, suite
+from support.harness import ROOT, TRUSTED, UNTRUSTED, program, spawn, suite, sweep
 from support.interruption import Interruption
 
 
@@ -109,8 +109,12 @@ def test_an_input_that_is_not_given_leaves_the_env_and_the_profile_their_say(lis
     assert (code, "--strict fails" in summary) == (1, True)
 
 
-@pytest.mark.parametrize(("first", "second"), [(signal.SIGINT, signal.SIGTERM), (signal.SIGTERM, signal.SIGINT)])
-def test_a_cancelled_job_retires_own_workers_and_keeps_its_reports(listen, first, second):
+AS_GITHUB_SENDS_THEM = (signal.SIGINT, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("signals", sweep([AS_GITHUB_SENDS_THEM, AS_GITHUB_SENDS_THEM[::-1]], [AS_GITHUB_SENDS_THEM]))
+def test_a_cancelled_job_retires_own_workers_and_keeps_its_reports(listen, signals):
+    first, second = signals
     interruption = Interruption(listen, first, second)
     front = interruption.front
     context = as_context(url=front.url, native_url=front.native_url, own_workers="true", suite=interruption.case_file)

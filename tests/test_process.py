@@ -1,7 +1,6 @@
 """The command as a process: signals, and a console that goes away."""
 
 import asyncio
-import os
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import COMMAND, Outcome, many, spawn, suite
+from support.harness import COMMAND, Outcome, many, spawn, suite, sweep
 from support.interruption import assert_cleaned_up
 
 
@@ -27,7 +26,7 @@ def interrupted(arguments, ready, number):
     return Outcome(process.returncode, text)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", sweep([signal.SIGINT, signal.SIGTERM, signal.SIGHUP], quick=[signal.SIGINT]))
 def test_a_signal_writes_what_was_judged_over_the_earlier_report(listen, run, number):
     is_stalled = threading.Event()
     may_answer = threading.Event()
@@ -54,14 +53,14 @@ def test_a_signal_during_start_up_leaves_nothing_green(listen, run):
     front = listen()
     assert run(front.url, *suite()).code == 0
     script = """
-import os
 import signal, sys
 sys.addaudithook(lambda event, args: event == "import" and args[0] == "pydantic" and signal.raise_signal(2))
 from horde_conformance.cli import main
 sys.exit(main())
 """
     outcome = spawn(sys.executable, "-c", script, "run", front.url, *suite())
-    assert (outcome.code, outcome.text, os.listdir("reports")) == (3, "interrupted\n", ["full-run"])
+    assert (outcome.code, outcome.text) == (3, "interrupted\n")
+    assert [path.name for path in Path("reports").iterdir()] == ["full-run"]
 
 
 def test_a_signal_retires_own_workers_and_leaves_no_job(listen, keys):
@@ -75,7 +74,7 @@ def test_a_signal_retires_own_workers_and_leaves_no_job(listen, keys):
     assert_cleaned_up(front)
 
 
-@pytest.mark.parametrize("console", ["2>&1 | true", ">&- 2>&-", ">/dev/full 2>&1"])
+@pytest.mark.parametrize("console", sweep(["2>&1 | true", ">&- 2>&-", ">/dev/full 2>&1"], quick=["2>&1 | true"]))
 def test_a_console_that_is_gone_costs_neither_the_reports_nor_the_exit_code(listen, console):
     command = " ".join([*COMMAND, "run", listen("unknown-key-ignored").url, *suite(), "--rate", "0", "-v"])
     outcome = spawn("bash", "-o", "pipefail", "-c", f"{command} {console}")

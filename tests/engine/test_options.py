@@ -9,7 +9,7 @@ from horde_conformance.reference.faults.refusals import overlooks, rejects
 from horde_conformance.reference.overrides import after
 from horde_conformance.reference.validation import FrontValidator
 
-from support.harness import GUARANTEES, case_of, having, suite
+from support.harness import GUARANTEES, case_of, having, suite, sweep
 from support.team import NEWER, HasPriority, gate_both_releases
 
 DECLARED = "options: {priority: {enum: [low, high]}}"
@@ -59,7 +59,7 @@ def test_drift_warns_and_shows_the_entry_that_ends_it(start, run):
     assert run(start(*NEWER).url, *selection, "--suite", "builtin:adr", *suite(entry), "--strict").code == 0
 
 
-@pytest.mark.parametrize("option", Vocabulary().offered)
+@pytest.mark.parametrize("option", sweep(Vocabulary().offered, quick=["only", "max_kudos", "trusted_workers"]))
 def test_every_other_case_does_without_a_missing_option(start, check, option):
     front, few = start(lacking(option)), option not in ("max_kudos", "include_reasoning")
     selection = (

@@ -9,7 +9,7 @@ import pytest
 from starlette.responses import Response
 
 from support.fronts import error, hang_up, html, on_word, times
-from support.harness import many, spawn
+from support.harness import many, spawn, sweep
 
 CAUSE = "stopped accepting a plain, valid request"
 
@@ -30,7 +30,7 @@ def outage(answer, start, end=float("inf")):
         Response("Oops", 500),
     ],
 )
-@pytest.mark.parametrize("after", [30, 150])
+@pytest.mark.parametrize("after", sweep([30, 150], quick=[30]))
 def test_an_outage_is_inconclusive(start, run, answer, after):
     outcome = run(start(gateway=outage(answer, after)).url)
     assert outcome.code == 3
@@ -125,6 +125,7 @@ def test_trouble_that_repeats_is_the_fronts_only_if_it_comes_from_the_front(star
     assert run(start(gateway=on_word(b'"k3"', answer)).url, *many(5)).having(status) == ["c3"]
 
 
+@pytest.mark.seeds
 @pytest.mark.parametrize("fault", ["colon-suffix-stripped", "choice-unchecked"])
 def test_a_run_whose_failures_take_the_spare_jobs_still_finishes(start, check, fault):
     results = check(

@@ -11,7 +11,7 @@ from horde_conformance.reference.simulated import Simulator
 from horde_conformance.reference.workers import BETA
 
 from support.fronts import CrashesOnMalformed
-from support.harness import one_case, suite
+from support.harness import one_case, suite, sweep
 
 
 def test_the_whole_suite_fits_the_budget_and_cancels_its_native_jobs(start, run):
@@ -103,7 +103,7 @@ def test_a_lucky_streak_does_not_pass_only_in_a_small_pool(start, run, second):
     assert run(front.url, *front.spending, "--clause", "only-honoured").code == 1
 
 
-@pytest.mark.parametrize("size", [2, 6])
+@pytest.mark.parametrize("size", sweep([2, 6], quick=[6]))
 @pytest.mark.parametrize("trusted", [True, False])
 def test_a_uniform_pool_fits_the_budget(start, run, size, trusted):
     front = start()

@@ -6,7 +6,7 @@ from horde_conformance.cases.loader import Catalogue
 from horde_conformance.reference.conditions import CONDITIONS, flaky
 from horde_conformance.reference.faults import FAULTS
 
-from support.harness import RELEASED, having
+from support.harness import RELEASED, having, sweep
 
 BOTH = ("builtin:adr", "builtin:front")
 HEAVY = ("errors.rate-limit", "limits.body", "limits.inflight")
@@ -24,10 +24,16 @@ def test_the_demo_passes_every_released_case(cli, network):
     ] * 12
 
 
+@pytest.mark.seeds
 def test_with_own_workers_it_passes_both_suites(cli, network):
     outcome = cli("demo", "--own-workers", "--suite", BOTH[0], "--suite", BOTH[1], "--heavy", "--strict")
     assert outcome.code == 0
     assert outcome.having("skip") == ["conformance"]  # It needs a pool without a guarantee.
+
+
+def test_with_own_workers_it_passes_the_front_suite(start, check, keys):
+    results = check(start(empty=True), own_workers=True, suite="builtin:front", strict=True)
+    assert results.exit_code == 0
 
 
 def test_the_front_suite_creates_no_job_unasked(start, check):
@@ -56,12 +62,11 @@ def catch(start, check, name, *conditions):
     assert not any(account.suspicion for account in front.deployment.registry.accounts.values())
 
 
-ONE_FOR_EACH_CLAUSE = {fault.clause: name for name, fault in FAULTS.items()}.values()
+# One for each clause of the ADRs, and one for each group of the front's clauses, such as `stream.*`.
+QUICK_FAULTS = {fault.clause.partition(".")[0]: name for name, fault in FAULTS.items()}.values()
 
 
-@pytest.mark.parametrize(
-    "name", [name if name in ONE_FOR_EACH_CLAUSE else pytest.param(name, marks=pytest.mark.seeds) for name in FAULTS]
-)
+@pytest.mark.parametrize("name", sweep(FAULTS, quick=QUICK_FAULTS))
 def test_a_fault_fails_its_own_clause(start, check, keys, name):
     catch(start, check, name)
 
@@ -78,7 +83,7 @@ def test_a_released_fault_is_caught_on_volunteers_too(start, check, name):
 HINDERING = {"busy": "queue", "flaky": "budget", "losing-workers": "", "failing-workers": "workers failed"}
 
 
-@pytest.mark.parametrize("name", CONDITIONS)
+@pytest.mark.parametrize("name", sweep(CONDITIONS, quick=["busy", "losing-workers", "idle-workers"]))
 def test_no_condition_draws_a_failure(start, check, name):
     front = start(name)
     results = check(front, spend=True, skip_clause=["unknown-key", "option-values", "native-vocabulary"])
@@ -87,7 +92,7 @@ def test_no_condition_draws_a_failure(start, check, name):
     assert results.run.jobs_created == len(front.jobs) <= 30
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(1, 20))])
+@pytest.mark.parametrize("seed", sweep(range(20), quick=[0]))
 def test_a_default_run_on_a_flaky_front_passes_without_a_job(start, check, seed):
     front = start(flaky(seed), limits=True)
     results = check(front, rate=1.4, examples=20)

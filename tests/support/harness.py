@@ -45,6 +45,11 @@ class Outcome:
         return f"exit {self.code}\n{self.text[-3000:]}"
 
 
+def sweep(values, quick):
+    """Return `values` as parameters. Those in `quick` always run, and the others only under `tox -e seeds`."""
+    return [value if value in quick else pytest.param(value, marks=pytest.mark.seeds) for value in values]
+
+
 def having(results, status):
     return [case.id for case in results.cases if case.status == status]
 

@@ -10,20 +10,14 @@ from horde_conformance.reference.jobs import Job
 from horde_conformance.reference.queue import Queue
 
 from support.fronts import answer_lost, times
-from support.harness import case_of, having, one_case
+from support.harness import case_of, having, one_case, sweep
 
 pytestmark = pytest.mark.usefixtures("keys")
 
 POP_LATENCY = 0.05
 # In steps of less than a pop's latency, so that some request is queued between any two polls of a round.
-SHORT_DELAYS = [step * 0.04 for step in range(26)]
-LONG_DELAYS = [1.5, 3.1, 4, 7, 20]
-EVERY_DELAY = [step * 0.01 for step in range(301)]
-DELAYS = [
-    *SHORT_DELAYS[::2],
-    *LONG_DELAYS,
-    *(pytest.param(delay, marks=pytest.mark.seeds) for delay in EVERY_DELAY[1::2]),
-]
+DELAYS = [*(round(step * 0.02, 2) for step in range(151)), 4, 7, 20]
+QUICK_DELAYS = [0, 0.12, 0.2, 0.26, 0.34, 1.5, 7]
 
 # The two kinds of case in which it matters who polls first, each unstreamed and streamed.
 EXCLUSIONS = "trusted-routes and wait and not (models or tools)"
@@ -56,7 +50,7 @@ def slow_to_queue(delay):
 
 
 @pytest.mark.parametrize("slow", [slow_to_admit, slow_to_queue])
-@pytest.mark.parametrize("delay", DELAYS, ids="{:.2f}".format)
+@pytest.mark.parametrize("delay", sweep(DELAYS, quick=QUICK_DELAYS))
 def test_the_verdict_is_the_same_at_any_delay(start, check, slow, delay):
     faulty = start("trusted-at-admission", slow(delay), empty=True, latency=POP_LATENCY)
     assert check(faulty, own_workers=True, keyword=EXCLUSIONS).counts == {"fail": 2}

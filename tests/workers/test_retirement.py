@@ -12,13 +12,13 @@ from horde_conformance.workers.own import OwnWorkers
 from horde_conformance.workers.tokens import new_token
 
 from support.fronts import error, html
-from support.harness import UNTRUSTED, having
+from support.harness import UNTRUSTED, having, sweep
 from support.interruption import assert_cleaned_up
 
 pytestmark = pytest.mark.usefixtures("keys")
 
 FEW = "slow-routes and wait"
-SWEEP = [pytest.param(step / 7, marks=pytest.mark.seeds) for step in range(1, 90)]
+OUTAGE_BEGINS = [0.02, *(round(step * 0.15, 2) for step in range(1, 90))]  # Over the whole run.
 
 
 def note_with(results, words):
@@ -26,7 +26,7 @@ def note_with(results, words):
     return note
 
 
-@pytest.mark.parametrize("begins", [0.02, 0.3, 1.2, 2.1, 3, 7, 9, *SWEEP])
+@pytest.mark.parametrize("begins", sweep(OUTAGE_BEGINS, quick=[0.02, 0.3, 1.2, 2.1, 3, 7.5]))
 def test_four_seconds_of_502_leave_nothing_behind(start, check, network, begins):
     front = start(empty=True, native_gateway=lambda request: html(502) if begins < network.now < begins + 4 else None)
     results = check(front, own_workers=True, keyword=FEW)
