@@ -10,8 +10,9 @@ from horde_conformance import bundled
 from horde_conformance.cases.compile import compile_case
 from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
-from horde_conformance.judge.assess import assess, conclude
-from horde_conformance.judge.finding import Control, Finding
+from horde_conformance.judge.assess import assess, conclude, got_through
+from horde_conformance.judge.compare import outcome_in_words
+from horde_conformance.judge.finding import Cause, Control, Finding
 
 from support.fronts import COMPLETION
 from support.observe import envelope, observe
@@ -38,6 +39,9 @@ def watched(observation, **parts):
 FAULTED = observe(502, envelope("ChatRequestFaulted"))
 NO_FEATURE = observe(404, envelope("no_worker_supports_features"))
 UNKNOWN_MODEL = observe(404, envelope("UnknownChatModel"))
+FAILING_503 = observe(503, envelope("ChatAdmissionDisabled"))
+RENAMED_CAP = replace(observe(400, envelope("too_dear")), post_validation_code="max_kudos_exceeded")
+PAGE = observe(200, text="<html>")
 EXCLUDED = watched(SERVED, worker={"id": "w"}, passed_over=["x"])
 
 
@@ -111,6 +115,27 @@ def again(observation):
         ("expect: refused", replace(CRASH, choked_on_bad_json=True), "warn", Control.BASE),
         ("expect: any, wire: {status: 400}", again(CRASH), "warn", Control.ACCEPTED),
         ("expect: accepted", FAULTED, "pass", Control.BASE),
+        ("expect: served, given: {any_of: [served], otherwise: why}", SERVED, "pass", Control.BASE),
+        ("expect: served, given: {any_of: [served], otherwise: why}", FAILING_503, "inconclusive", Control.NONE),
+        ("expect: served, given: {any_of: [{status: 200}], otherwise: why}", BAD, "skip", Control.NONE),
+        (
+            "expect: served, wire: {status: 503}, given: {any_of: [served], otherwise: x}",
+            FAILING_503,
+            "skip",
+            Control.NONE,
+        ),
+        ("expect: unserved, given: {any_of: [unserved], otherwise: why}", NOBODY, "pass", Control.SERVED),
+        ("expect: unserved, given: {any_of: [refused], otherwise: why}", NOBODY, "skip", Control.NONE),
+        ("expect: refused, given: {any_of: [{worker: {id: {not: w}}}], otherwise: why}", BAD, "skip", Control.NONE),
+        ("expect: {worker: {id: w}}", BAD, "fail", Control.ACCEPTED),
+        ("workers: {w: {}}, first: [$w], expect: {worker: {id: w}}", EXCLUDED, "pass", Control.BASE),
+        ("expect: accepted, stop: cap", POOR, "pass", Control.BASE),
+        ("expect: accepted", replace(UNKNOWN_MODEL, halted_by_guard=True), "pass", Control.BASE),
+        ("expect: refused, wire: {code: no_eligible_worker}", UNSERVED_MODEL, "pass", Control.ACCEPTED),
+        ("expect: refused, wire: {code: max_kudos_exceeded}", RENAMED_CAP, "warn", Control.ACCEPTED),
+        ("method: GET, path: /docs, expect: {status: 200}", PAGE, "pass", Control.BASE),
+        ("method: GET, path: /docs, expect: {status: 200, reply: {a: 1}}", PAGE, "inconclusive", Control.NONE),
+        ("expect: served", replace(SERVED, warning="Odd."), "warn", Control.BASE),
         ("expect: accepted", POOR, "pass", Control.BASE),
     ],
     ids=lambda value: value if isinstance(value, str) else getattr(value, "name", None) or value.summary[:24],
@@ -135,3 +160,53 @@ def test_the_finding(keys, observation, status, control):
 )
 def test_a_finding_counts_only_beside_its_control(wanted, control, status):
     assert conclude(Finding("pass", control=wanted), [control]).status == status
+
+
+@pytest.mark.parametrize(
+    ("keys", "observation", "through"),
+    [
+        ("expect: refused", SERVED, True),
+        ("expect: refused", BAD, False),
+        ("expect: {status: 404}", NO_SUCH_WORKER, True),
+        ("expect: {code: WorkerNotFound}", NO_SUCH_WORKER, False),
+        ("expect: accepted", NO_SUCH_WORKER, False),
+    ],
+)
+def test_whether_a_request_got_past_the_front(keys, observation, through):
+    assert got_through(step(keys), assess(step(keys), observation), observation) is through
+
+
+@pytest.mark.parametrize(
+    ("observation", "words"),
+    [
+        (BAD, "refused"),
+        (CAPPED, "accepted, and then halted by the job guard that the harness added"),
+        (observe(200, envelope("WorkerNotFound")), "answered with a 2xx"),
+        (NO_SUCH_WORKER, "past validation, and then refused by the backend"),
+        (SERVED, "served"),
+        (EXCLUDED, "served, by worker w"),
+        (watched(BAD, worker={"id": "w"}), "refused"),
+    ],
+)
+def test_an_outcome_in_words(observation, words):
+    assert outcome_in_words(observation) == words
+
+
+def test_a_reply_that_no_own_worker_gave_is_named_as_such():
+    assert "none of our workers" in assess(step("expect: {worker: {id: w}}"), watched(SERVED)).reason
+
+
+def test_a_control_that_does_not_hold_is_named_with_its_answer_and_its_cause():
+    wanted = Finding("pass", control=Control.SERVED)
+    assert conclude(wanted, [BAD]).reason.endswith(BAD.summary)
+    assert [conclude(wanted, [control]).cause for control in (BAD, NOBODY)] == [None, Cause.NO_WORKER]
+
+
+def test_an_error_under_a_200_has_a_cause_of_its_own():
+    causes = [assess(step("expect: served"), answer).cause for answer in (observe(200, envelope("x")), BAD)]
+    assert causes == [Cause.HIDDEN_ERROR, Cause.NOT_SERVED]
+
+
+def test_an_answer_that_departs_from_the_schema_is_a_warning():
+    finding = assess(step("expect: refused"), observe(400, {"detail": "No."}))
+    assert (finding.status, [difference.part for difference in finding.differences]) == ("warn", ["schema"])

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from horde_conformance.calls import Call
+from horde_conformance.cases.overlay import without
 from horde_conformance.endpoints import FRONT, NATIVE
-from horde_conformance.judge.classify import classify
+from horde_conformance.judge.classify import classify, is_throttled
 from horde_conformance.net.messages import Loss, Response
 from horde_conformance.observation import JobCreated, Outcome, Transcript
 from horde_conformance.workers.volunteers import facts
@@ -14,6 +15,12 @@ from horde_conformance.workers.volunteers import facts
 from support.fronts import COMPLETION
 from support.observe import envelope, observe
 
+DRY_RUN = Call.chat(FRONT, {"horde": {"dry_run": True}})
+STREAMED = Call.chat(FRONT, {"stream": True})
+RAW = Call(FRONT, "POST", FRONT.chat_path, '{"stream": true}')
+BAD_JSON = Call(FRONT, "POST", FRONT.chat_path, "{")
+LISTING = Call(FRONT, "GET", "/v1/models")
+HTML = {"content-type": "text/html"}
 FINAL = {"x-should-retry": "false"}
 
 
@@ -36,6 +43,24 @@ FINAL = {"x-should-retry": "false"}
         (observe(503, text="Service Unavailable"), Outcome.UNCLEAR, JobCreated.PERHAPS),
         (observe(500, text="Oops"), Outcome.CRASHED, JobCreated.PERHAPS),
         (observe(429, text="Slow down"), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(501, text="Not Implemented"), Outcome.REFUSED, JobCreated.NO),
+        (observe(503, envelope("busy", "horde.availability_mode")), Outcome.UNSERVED, JobCreated.NO),
+        (observe(400, envelope("BadRequest", "horde.availability_mode")), Outcome.REFUSED, JobCreated.NO),
+        (observe(503, envelope("queue_unavailable")), Outcome.UNSERVED, JobCreated.YES),
+        (observe(403, {"error": "dry_run is not allowed"}, call=DRY_RUN), Outcome.REFUSED, JobCreated.NO),
+        (observe(403, {"error": "Forbidden"}, call=DRY_RUN), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(200, COMPLETION, call=STREAMED), Outcome.MALFORMED, JobCreated.YES),
+        (observe(200, COMPLETION, call=RAW), Outcome.SERVED, JobCreated.YES),
+        (observe(200, without(COMPLETION, "id")), Outcome.SERVED, JobCreated.YES),
+        (observe(200, text="<html>", call=LISTING), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(200, text="Sign in", headers=HTML, call=LISTING), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(200, text="{}", headers=HTML, call=LISTING), Outcome.SERVED, JobCreated.NO),
+        (observe(200, text="ok", call=LISTING), Outcome.SERVED, JobCreated.NO),
+        (observe(300, text="Elsewhere"), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(408, text="Timeout"), Outcome.UNCLEAR, JobCreated.PERHAPS),
+        (observe(200, text="{", headers={"content-type": "application/json"}), Outcome.MALFORMED, JobCreated.PERHAPS),
+        (observe(403, {"error": "dry_run"}, call=BAD_JSON), Outcome.UNCLEAR, JobCreated.NO),
+        (observe(500, text="Oops", call=BAD_JSON), Outcome.CRASHED, JobCreated.NO),
         (observe(loss=Loss.UNSENT), Outcome.UNCLEAR, JobCreated.NO),
         (observe(loss=Loss.DROPPED), Outcome.CRASHED, JobCreated.PERHAPS),
         (observe(loss=Loss.CUT_OFF), Outcome.UNCLEAR, JobCreated.PERHAPS),
@@ -53,6 +78,60 @@ def test_the_outcome_and_whether_a_job_exists(observation, outcome, job):
 def test_only_a_crash_is_put_down_to_a_malformed_body(status, choked):
     call = Call(FRONT, "POST", FRONT.chat_path, '{"model":')
     assert classify(call, Response(status), Transcript("POST", "", {}, None)).choked_on_bad_json is choked
+
+
+@pytest.mark.parametrize(("depth", "choked"), [(3, False), (1200, True)])
+def test_a_raw_body_may_be_too_deep_for_a_parser(depth, choked):
+    call = Call(FRONT, "POST", FRONT.chat_path, "[" + ",".join(["[]"] * depth) + "]")
+    assert observe(500, text="Oops", call=call).choked_on_bad_json is choked
+
+
+@pytest.mark.parametrize(
+    ("observation", "throttled"),
+    [
+        (observe(429, envelope("rate_limit_exceeded")), True),
+        (observe(503, envelope("FrontAtCapacity")), True),
+        (observe(503, text="<html>"), True),
+        (observe(503, envelope("queue_unavailable")), False),
+        (observe(502, text="<html>"), False),
+    ],
+)
+def test_what_a_rate_limiter_sounds_like(observation, throttled):
+    assert is_throttled(observation) is throttled
+
+
+@pytest.mark.parametrize(
+    ("observation", "problem"),
+    [
+        (observe(401, text="No"), "the key was rejected; check HORDE_API_KEY (401 No)"),
+        (observe(401, text="No", headers={"www-authenticate": "Basic x"}), "a proxy before the front wants Basic"),
+        (observe(408, envelope("ChatRequestTimeout")), "the job timed out in the queue"),
+        (observe(502, envelope("ChatRequestFaulted")), "the job's workers failed"),
+    ],
+)
+def test_why_an_answer_is_unclear(observation, problem):
+    assert observation.problem.startswith(problem)
+
+
+def test_a_usable_reply_under_a_wrong_content_type_draws_a_warning():
+    assert observe(200, text=json.dumps(COMPLETION), headers={"content-type": "text/plain"}).warning.endswith("plain")
+    assert not observe(200, COMPLETION).warning
+    assert not observe(400, text="No").warning
+
+
+@pytest.mark.parametrize(
+    ("observation", "summary"),
+    [
+        (observe(400, envelope("BadRequest", "seed")), "400 BadRequest on seed: No."),
+        (observe(300, {"error": "No."}), "300: No."),
+        (observe(200, {"error": "No."}), "200 an error: No."),
+        (observe(200, text='data: {"error": "No."}\n\n'), "200 an error event: No."),
+        (observe(200, text="data: {}\n\n"), "200, a stream of 1 event"),
+        (observe(502, text="<title>Down</title>"), '502, an HTML page titled "Down"'),
+    ],
+)
+def test_an_answer_in_one_line(observation, summary):
+    assert observation.summary == summary
 
 
 TAKES = {"chat": {"model_id": "m-8b", "features": ["prompt_overflow_refused"]}}

@@ -11,6 +11,7 @@ from horde_conformance.horde.guards import (
     NO_SUCH_WORKER,
     ValidRequests,
     suitable_guards,
+    with_guards,
 )
 from horde_conformance.judge import guards
 from horde_conformance.judge.guards import Calibration
@@ -138,3 +139,22 @@ def test_errors_are_the_same_by_status_and_code():
     assert guards.same_status_and_code(BAD_KEY, refusal(400, "invalid", "Other words.", "seed"))
     assert not guards.same_status_and_code(BAD_KEY, refusal(422, "invalid"))
     assert not guards.same_status_and_code(BAD_KEY, refusal(400, "other"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (refusal(404, "UnknownChatModel"), "is unknown to the backend"),
+        (refusal(503, "no_eligible_worker"), "has no online worker"),
+        (observe(400, text="<html>"), "a gateway answers with its own page"),
+        (refusal(401, "InvalidAPIKey"), "the key was rejected"),
+        (BAD_KEY, "a plain, valid request is not accepted"),
+    ],
+)
+def test_why_the_base_control_is_not_accepted(answer, words):
+    assert words in guards.why_base_is_not_accepted(answer, "m")
+
+
+def test_guards_are_added_where_they_fit():
+    body = {"model": 7}
+    assert with_guards(body, [COLON_ID, KUDOS_CAP]) == body | {"horde": {"max_kudos": 1}}

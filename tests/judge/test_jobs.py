@@ -1,5 +1,6 @@
 """Counting a request's jobs from its events, and the rules over a whole history, as tables."""
 
+import asyncio
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,11 +9,12 @@ import pytest
 from horde_conformance.cases.models import BuiltInRules, Declaration, WorkerQuery
 from horde_conformance.cases.steps import Case
 from horde_conformance.endpoints import NATIVE
-from horde_conformance.history import Faulted, History, Sent, Submitted
+from horde_conformance.history import Faulted, GotThrough, History, Sent, Submitted
 from horde_conformance.horde.budget import Budget
 from horde_conformance.judge import whole_run
+from horde_conformance.judge.exceptions import BudgetSpent
 from horde_conformance.judge.finding import Finding
-from horde_conformance.judge.jobs import count_jobs, jobs_allowed, jobs_seen
+from horde_conformance.judge.jobs import count_jobs, has_let_through, jobs_allowed, jobs_seen
 from horde_conformance.judge.result import StepResult
 from horde_conformance.observation import JobCreated, Outcome
 
@@ -45,6 +47,8 @@ HISTORIES = {
     "throttled, and queued": ([SENT, answered("r", Outcome.UNCLEAR, JobCreated.NO, 429), TAKEN], (1, 0, 0), 1, 0),
     "no worker and no job": ([SENT, answered("r", Outcome.UNSERVED, JobCreated.NO, 503)], (0, 0, 0), 0, 0),
     "backend lost": ([SENT, answered("r", Outcome.UNCLEAR, JobCreated.NO, 502), TAKEN], (1, 0, 0), 1, 1),
+    "never arrived": ([SENT, answered("r", Outcome.UNCLEAR, JobCreated.NO, None)], (0, 0, 0), 0, 1),
+    "own 500": ([SENT, answered("r", Outcome.CRASHED, JobCreated.NO, 500), TAKEN], (1, 0, 0), 1, 1),
     "unserved": ([SENT, UNSERVED], (1, 0, 0), 0, 0),
     "unserved, and taken later": ([SENT, UNSERVED, TAKEN], (1, 0, 0), 1, 0),
     "taken, and then given up": ([SENT, TAKEN, UNSERVED], (1, 0, 0), 1, 1),
@@ -105,6 +109,7 @@ ANY_400 = {"status": {"is": 400}}
         ([SENT, TAKEN, A_REPLY], UNTRUSTED_WORKER, 1),
         ([SENT, TAKEN, Faulted("r"), handed("r", "B", trusted=True), A_REPLY], UNTRUSTED_WORKER, 1),
         ([SENT, A_REFUSAL], ANY_400, 0),
+        ([SENT, CRASHED, SENT, A_REPLY], ANY_200, 1),
         ([SENT, A_REFUSAL, TAKEN], ANY_400, 1),
         ([SENT, TAKEN, A_REPLY, SENT, A_REFUSAL], ANY_400, 0),
         ([SENT, TAKEN, A_NATIVE_JOB], UNTRUSTED_WORKER, 0),
@@ -124,6 +129,7 @@ PASSED = StepResult(Finding("pass"), COUNTED)
         (PASSED, [SENT, UNSERVED], False),
         (PASSED, [SENT, UNSERVED, TAKEN], True),
         (PASSED, [SENT, UNSERVED, handed("other", "A")], False),
+        (StepResult(Finding("pass"), replace(COUNTED, events_seen=None)), [TAKEN], False),
         (PASSED, [SENT, TAKEN], False),  # The case saw that one.
         (PASSED, [SENT, UNSERVED, SENT, TAKEN], False),  # That is the job of a repeat.
         (
@@ -151,3 +157,32 @@ def test_a_late_job_undoes_a_pass(result, events, fails):
 def test_which_results_wait_for_the_end_of_the_run(workers, result, can_fail):
     case = Case("a", "c", "", Path(), 1, (), frozenset(), workers)
     assert whole_run.can_fail_later(case, result) is can_fail
+
+
+@pytest.mark.parametrize(
+    ("status", "observation", "shown"),
+    [
+        ("fail", COUNTED, True),
+        ("pass", COUNTED, False),
+        ("fail", observe(200, COMPLETION), False),
+        ("fail", None, False),
+    ],
+)
+def test_which_failure_has_reported_a_requests_jobs(status, observation, shown):
+    assert whole_run.shows_wrong_jobs(StepResult(Finding(status), observation)) is shown
+
+
+def test_a_spent_budget_says_how_much_of_it_is_uncertain():
+    with pytest.raises(BudgetSpent, match="1 by errors that may hide a job"):
+        Budget(1, History([SENT, CRASHED])).check_room()
+
+
+def test_the_last_place_in_the_budget_is_given_without_waiting_for_open_requests():
+    asyncio.run(asyncio.wait_for(Budget(2, History([SENT])).wait_for_room(), 5))
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(Budget(1, History([SENT])).wait_for_room(), 0.01))
+
+
+def test_which_clauses_have_let_a_request_through():
+    history = History([GotThrough("a")])
+    assert [has_let_through(history, clause) for clause in "ab"] == [True, False]

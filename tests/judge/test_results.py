@@ -9,11 +9,12 @@ from horde_conformance.history import History
 from horde_conformance.horde.retries import deserves_repeat
 from horde_conformance.judge import outage, volunteers
 from horde_conformance.judge.finding import Cause, Finding
+from horde_conformance.judge.options import OptionAnswers
 from horde_conformance.judge.result import StepResult, result_of_case, result_of_copies
 from horde_conformance.net.messages import Loss
 from horde_conformance.observation import JobCreated, Outcome
 
-from support.events import answered
+from support.events import answered, answered_with
 from support.fronts import COMPLETION
 from support.observe import envelope, observe
 
@@ -144,3 +145,68 @@ def after_submit(observation, status):
 )
 def test_which_answers_are_repeated(answer, repeated):
     assert deserves_repeat(answer) is repeated
+
+
+def test_a_doubt_about_any_request_is_a_doubt_about_the_result():
+    assert StepResult(Finding("pass"), SERVED, controls=(replace(SERVED, doubt="Why."),)).doubt == "Why."
+    assert not StepResult(Finding("pass"), SERVED).doubt
+
+
+@pytest.mark.parametrize(
+    ("control", "made_job"),
+    [(CAPPED, False), (SERVED, True), (CRASH, True), (replace(SERVED, is_base_control=True), False)],
+)
+def test_whether_a_case_has_cost_a_job(control, made_job):
+    assert StepResult(Finding("fail"), BAD, controls=(control,)).made_job is made_job
+
+
+@pytest.mark.parametrize(
+    ("status", "answer", "due"),
+    [
+        ("pass", SERVED, False),
+        ("fail", SERVED, True),
+        ("pass", NOBODY, True),
+        ("inconclusive", observe(404, envelope("WorkerNotFound")), True),
+    ],
+)
+def test_which_result_a_change_among_volunteers_could_explain(status, answer, due):
+    assert volunteers.may_be_due_to_pool(StepResult(Finding(status), answer)) is due
+
+
+def sent(options, answer, param=None):
+    return replace(answer, document=answer.document | {"request": {"horde": dict.fromkeys(options)}, "param": param})
+
+
+@pytest.mark.parametrize(
+    ("answer", "works"), [(sent(["only"], SERVED), True), (sent(["only"], NOBODY), False), (SERVED, False)]
+)
+def test_whether_pinning_works(answer, works):
+    assert volunteers.pinning_works(History([answered("kept-nothing"), answered_with("r", answer)])) is works
+
+
+@pytest.mark.parametrize(
+    ("controls", "refused"),
+    [
+        ([sent("a", CAPPED), sent("b", BAD)], ["b"]),
+        ([sent("b", BAD)], []),
+        ([sent("a", CAPPED), sent("b", BAD), sent("b", CAPPED)], []),
+        ([sent("a", CAPPED), sent("b", CRASH)], []),
+        ([sent("a", CAPPED), sent("bc", BAD)], []),
+        ([sent("a", CAPPED), sent("bc", BAD, "horde.c")], ["c"]),
+    ],
+)
+def test_which_options_the_front_always_refuses(controls, refused):
+    answers = OptionAnswers("abc")
+    answers.add(StepResult(Finding("pass"), sent("c", BAD), controls=tuple(controls)))
+    assert answers.always_refused() == refused
+
+
+def test_an_outage_is_named_by_its_trouble():
+    assert outage.Outage(observe(502, text="x"), []).reason.startswith("a gateway could not reach the front")
+    assert "stopped accepting a plain, valid request" in outage.Outage(BAD, []).reason
+
+
+def test_the_steps_own_request_counts_as_refused_only_if_it_was_valid():
+    answers = OptionAnswers("ab")
+    answers.add(StepResult(Finding("fail", cause=Cause.WRONGLY_REFUSED), sent("b", BAD), (sent("a", CAPPED),)))
+    assert answers.always_refused() == ["b"]

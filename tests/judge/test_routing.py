@@ -116,3 +116,13 @@ def test_the_document_has_the_requests_own_events_and_its_last_worker():
 def test_a_control_for_an_excluded_worker_must_go_to_that_worker(taker, outcome):
     control = routing.with_hand_out(observe(200, COMPLETION), handed("r", taker))
     assert routing.check_taker(control, X_FIRST).outcome is outcome
+    assert routing.check_taker(control, JOB).outcome is Outcome.SERVED
+
+
+@pytest.mark.parametrize(
+    ("events", "story", "progress"),
+    [([], "No job reached a worker.", []), ([TAKEN, ProgressPosted("r", None)], "E (E) was handed the job.", [{}])],
+)
+def test_what_the_report_says_of_a_request_whose_jobs_were_counted(events, story, progress):
+    observation = routing.add_workers_side(observe(400, envelope("BadRequest")), events, "r", COUNTED)
+    assert (observation.transcript.workers, observation.document["progress"]) == ((story,), progress)

@@ -13,7 +13,7 @@ def envelope(code, param=None, **metadata):
     return {"error": {"message": "No.", "type": "api_error", "param": param, "code": code, "metadata": metadata}}
 
 
-def observe(status=None, reply=None, headers=None, text=None, loss=None, endpoint=FRONT):
+def observe(status=None, reply=None, headers=None, text=None, loss=None, endpoint=FRONT, call=None):
     kind = {"content-type": "application/json"} if text is None else {}
     response = Response(status, kind | (headers or {}), json.dumps(reply) if text is None else text, loss=loss)
-    return classify(Call.chat(endpoint, {"model": "m"}), response, Transcript("POST", "", {}, None))
+    return classify(call or Call.chat(endpoint, {"model": "m"}), response, Transcript("POST", "", {}, None))

@@ -12,6 +12,7 @@ from ..cases.operators import HeaderValue
 from ..cases.overlay import Json, horde_of
 from ..net.messages import Loss, Response
 from ..observation import JobCreated, Observation, Outcome, Transcript
+from ..text import count
 from . import body
 from .envelopes import error_in
 
@@ -272,7 +273,7 @@ def _summary(answer: _Answer) -> str:
     if answer.error:
         return _error_summary(answer, status)
     if answer.is_stream:
-        return f"{status}, a stream of {len(answer.parts['events'])} events"
+        return f"{status}, a stream of {count(len(answer.parts['events']), 'event')}"
     if isinstance(answer.reply, dict) and answer.reply.get("choices"):
         return f"{status}, a completion"
     if answer.is_page:
