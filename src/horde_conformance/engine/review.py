@@ -7,6 +7,7 @@ from ..cases.values import fill
 from ..history import History
 from ..judge.result import StepResult
 from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations
+from ..observation import Outcome
 from ..plan import Plan
 from .store import ResultStore
 from .target import Target
@@ -32,8 +33,9 @@ class Review:
             if failure := late_failure(result, self._history):
                 self._store.add(case, failure)
         for violation in never_served_violations(self._history, self._never_served):
-            hint = OWN_CASES_PASS if self._store.has_passed_case(violation.clause) else ""
-            self._add(violation, hint)
+            was_served = violation.observation.outcome is Outcome.SERVED
+            only_this_was_served = was_served and self._store.has_passed_case(violation.clause)
+            self._add(violation, OWN_CASES_PASS if only_this_was_served else "")
         for violation in extra_job_violations(self._history, self._built_in):
             if violation.token not in self._store.tokens_with_wrong_jobs:
                 self._add(violation)

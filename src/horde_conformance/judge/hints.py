@@ -17,6 +17,8 @@ def hint(finding: Finding, observation: Observation, clause: Clause) -> str:
     if finding.cause is Cause.NOT_REFUSED and observation.outcome is not Outcome.MALFORMED:
         return _hint_for_missing_refusal(observation, clause)
     if finding.cause is Cause.HIDDEN_ERROR and "events" in document:
+        if document.get("jobs"):
+            return "The stream ended in an error after a worker had the job: see the front's log."
         return "The front opens the stream before it has checked the request."
     if finding.cause is Cause.CRASH:
         return "An unhandled error: see the front's log."

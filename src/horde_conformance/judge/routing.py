@@ -28,7 +28,7 @@ from ..history import (
 )
 from ..observation import JobCreated, Observation, Outcome
 
-POLL_LOST = "a poll by one of our workers got no answer, and may have taken this request's job"
+POLL_LOST = "a poll by one of our workers met a 5xx or a lost connection, and may have taken this request's job"
 POST_LOST = "the backend did not answer one of our workers while it held this request's job"
 HELD_BACK = "the front gave up waiting for a worker while we kept the eligible ones from polling"
 ORDER_UNKNOWN = "nothing shows that the job was queued while the workers that go first were polling"
@@ -161,13 +161,16 @@ def _story(own_events: list[Event], passed: dict[str, str]) -> list[str]:
     """Return what happened at our workers, as sentences for the report."""
     story = [f"{name} ({worker_id}) polled and got nothing." for worker_id, name in passed.items()]
     was_answered = False
+    was_handed_out = False
     for event in own_events:
         match event:
             case Answered():
                 was_answered = True
             case HandedOut(worker=worker):
                 when = " after the request was answered" if was_answered else ""
-                story.append(f"{worker['name']} ({worker['id']}) was handed the job{when}.")
+                again = " again" if was_handed_out else ""
+                story.append(f"{worker['name']} ({worker['id']}) was handed the job{again}{when}.")
+                was_handed_out = True
             case Submitted() if not event.was_accepted:
                 story.append(f"Its reply was refused: {event.summary}")
             case Faulted():

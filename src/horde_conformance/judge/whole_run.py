@@ -33,12 +33,12 @@ def never_served_violations(history: History, rules: list[tuple[str, Checks]]) -
     for token, observation in _jobs_through_the_front(history):
         for clause, checks in rules:
             if meets(checks, observation.document):
-                finding = Finding(
-                    "fail",
-                    "an answer that was given for another purpose breaks this rule",
-                    expected=f"no job with {', '.join(in_words(checks))}",
-                    actual="a job with just that",
-                )
+                if observation.was_watched:
+                    reason = "a worker was handed a job that this rule forbids"
+                else:
+                    reason = "an answer that was given for another purpose breaks this rule"
+                expected = f"no job with {', '.join(in_words(checks))}"
+                finding = Finding("fail", reason, expected=expected, actual="such a job")
                 yield Violation(clause, token, finding, observation)
 
 

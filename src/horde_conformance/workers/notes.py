@@ -22,10 +22,10 @@ def about_pool(registry: WorkerRegistry) -> Iterator[str]:
 
 def about_polls(leftovers: int, lost_polls: int) -> Iterator[str]:
     if leftovers:
-        yield f"Our workers cleared {count(leftovers, 'job')} that an earlier run had left in the queue."
+        yield f"Our workers cleared {count(leftovers, 'job')} that an earlier run had queued."
     if lost_polls:
         yield (
-            f"{count(lost_polls, 'poll')} by our workers got no answer. "
+            f"{count(lost_polls, 'poll')} by our workers met a 5xx or a lost connection. "
             "A job that such a poll took stays held until the backend times it out."
         )
 

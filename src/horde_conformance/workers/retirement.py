@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..observation import Outcome
-from ..text import count, some
+from ..text import count
 from .api import WorkerApi
 from .registry import WorkerRegistry
 from .worker import Worker
 
 _NO_ANSWER = "the backend did not answer in time"
-_NAMES_SHOWN = 7
+_MOST_NAMES = 7  # More would not fit in one note.
 
 
 class Retirement:
@@ -41,13 +41,13 @@ class Retirement:
                 in_service.append(worker)
         if in_service:
             yield (
-                f"{count(len(in_service), 'worker')} could not be retired, and will go offline in five minutes: "
-                f"{_names(in_service)}."
+                f"{count(len(in_service), 'worker')} could not be retired, because the backend was throttling, failing "
+                f"or silent: {_names(in_service)}. They go offline in five minutes, and the next run reuses them."
             )
         for reason, workers in kept_by_reason.items():
             yield (
-                f"{count(len(workers), 'retired worker')} could not be deleted, because {reason}, "
-                f"and the next run will reuse: {_names(workers)}."
+                f"{count(len(workers), 'retired worker')} could not be deleted, because {reason}: "
+                f"{_names(workers)}. The next run reuses them."
             )
 
     async def _retire(self, worker: Worker) -> None:
@@ -83,4 +83,8 @@ class Retirement:
 
 
 def _names(workers: list[Worker]) -> str:
-    return some([worker.name for worker in workers], _NAMES_SHOWN)
+    """Return the workers' names, or for a long list just the pattern of each account's names."""
+    if len(workers) <= _MOST_NAMES:
+        return ", ".join(worker.name for worker in workers)
+    patterns = {worker.name.removesuffix(worker.role.name) + "*" for worker in workers}
+    return ", ".join(sorted(patterns))
