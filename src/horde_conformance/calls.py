@@ -45,9 +45,6 @@ class Call:
     def chat(cls, endpoint: Endpoint, body: Json) -> Self:
         return cls(endpoint, "POST", endpoint.chat_path, json.dumps(body), body)
 
-    def with_text(self, text: str) -> Self:
-        return replace(self, text=text)
-
     def with_body(self, body: Json) -> Self:
         return replace(self, text=json.dumps(body), body=body)
 

@@ -106,6 +106,11 @@ class Submitted:
     def was_accepted(self) -> bool:
         return self.status is not None and self.status < 300
 
+    @property
+    def was_lost(self) -> bool:
+        """Whether it drew a 5xx or no answer, so that nobody knows if it took effect."""
+        return self.status is None or self.status >= 500
+
 
 @dataclass(frozen=True, slots=True)
 class Faulted:

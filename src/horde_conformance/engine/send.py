@@ -104,7 +104,8 @@ class Sender:
         step, call = bound.step, bound.call
         if not call.is_chat and not step.capped:
             return await self._send_as_written(bound, Purpose.BACKEND if step.is_for_backend else Purpose.FRONT)
-        if step.expects_value("code", codes.UNKNOWN_MODEL) and all(map(self._target.is_in_use, models_of(step.body))):
+        expects_unknown_model = step.expects_value("code", codes.UNKNOWN_MODEL)
+        if expects_unknown_model and all(self._target.is_in_use(model) for model in models_of(step.body)):
             raise Skip("a worker has registered the id that this case takes for unknown")
         if step.capped or bound.case.generator or not self._target.has_model:
             return await self.send_guarded(bound, call, is_valid=False)
@@ -115,9 +116,8 @@ class Sender:
             capped = await self._guarded[step.endpoint].send(call, [KUDOS_CAP], should_pass_validation=True)
             if capped and (capped.passed_validation or capped.code in codes.BACKEND):
                 return capped
-        return await self._send_as_written(
-            bound, Purpose.BACKEND if step.is_for_backend or may_get_through else Purpose.FRONT
-        )
+        may_reach_backend = step.is_for_backend or may_get_through
+        return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
 
     async def _send_as_written(self, bound: BoundStep, purpose: Purpose, share: Hashable = None) -> Observation:
         step, pool = bound.step, self._target.pool

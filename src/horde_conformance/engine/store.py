@@ -1,6 +1,6 @@
 """Keeps each case's result as it comes in, and at the end puts them together as the run's `Results`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -26,7 +26,6 @@ class ResultStore:
         self._plan = plan
         self._cases = list(plan.cases)
         self._on_result = on_result
-        self._by_clause: dict[str, dict[str, CaseResult]] = defaultdict(dict)
 
     def add(self, case: Case, result: StepResult) -> None:
         if can_fail_later(case, result):
@@ -58,10 +57,10 @@ class ResultStore:
         self._set(self.results[case_id].model_copy(update={"hint": hint}))
 
     def has_failed_case(self, clause: str) -> bool:
-        return any(result.status == "fail" for result in self._by_clause[clause].values())
+        return "fail" in self._statuses_of(clause)
 
     def has_passed_case(self, clause: str) -> bool:
-        return any(result.status in ("pass", "warn") for result in self._by_clause[clause].values())
+        return not self._statuses_of(clause).isdisjoint(("pass", "warn"))
 
     def close(self, run: Run, why_cut_short: str) -> Results:
         """Return the results of the run. `why_cut_short` is empty unless cases were left unjudged by its end."""
@@ -84,9 +83,11 @@ class ResultStore:
             exchanges=self.recorder.exchanges,
         )
 
+    def _statuses_of(self, clause: str) -> set[Status]:
+        return {result.status for result in self.results.values() if result.clause == clause}
+
     def _set(self, result: CaseResult) -> None:
         self.results[result.id] = result
-        self._by_clause[result.clause][result.id] = result
         self._on_result(result)
 
     def _demand(self, clause: str, flag: str) -> None:

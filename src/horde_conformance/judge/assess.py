@@ -117,16 +117,25 @@ def _obstacle(step: Step, observation: Observation) -> Finding | None:
     if step.aim.takes_job and _queue_is_long(observation):
         return Finding("inconclusive", f"the queue is too long for fail_fast ({observation.summary})")
     if step.given and all(differences(premise, observation) for premise in step.given):
-        nobody_came = observation.outcome is Outcome.UNSERVED and observation.status == 503
-        if nobody_came and step.aim is Aim.SERVED:
-            return _no_worker(observation)
-        return Finding("skip", step.otherwise)
+        return _premise_not_met(step, observation)
     worker_is_unknown = observation.outcome is Outcome.SERVED and "worker" not in observation.document
     if worker_is_unknown and step.expect.below("worker"):
-        if observation.was_watched:
-            return Finding("inconclusive", "the request was served, although none of our workers was handed it")
-        return Finding("inconclusive", "the reply names no listed worker in x_horde.worker_id")
+        return _unknown_worker(observation)
     return None
+
+
+def _premise_not_met(step: Step, observation: Observation) -> Finding:
+    """Return a skip, unless the step's `given` is unmet only because no worker came for the job."""
+    nobody_came = observation.outcome is Outcome.UNSERVED and observation.status == 503
+    if nobody_came and step.aim is Aim.SERVED:
+        return _no_worker(observation)
+    return Finding("skip", step.otherwise)
+
+
+def _unknown_worker(observation: Observation) -> Finding:
+    if observation.was_watched:
+        return Finding("inconclusive", "the request was served, although none of our workers was handed it")
+    return Finding("inconclusive", "the reply names no listed worker in x_horde.worker_id")
 
 
 def _needs_other_answer_from_backend(step: Step, observation: Observation) -> bool:

@@ -99,8 +99,6 @@ def is_taken(events: list[Event], token: str) -> bool:
 def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
     """Return why no verdict may rest on what our workers saw of the request, or "" if one may."""
     own_events = _about(token, events)
-    hand_outs = of_kind(HandedOut, own_events)
-
     rests_on_empty_polls = plan.counts_jobs or (plan.expects_job and not is_taken(events, token))
     if rests_on_empty_polls and of_kind(PollLost, events):
         return POLL_LOST
@@ -109,18 +107,25 @@ def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
     front_gave_up_waiting = any(answer.code == codes.NO_WORKER for answer in of_kind(Answered, own_events))
     if front_gave_up_waiting and of_kind(HeldBack, own_events):
         return HELD_BACK
-
-    taken_by_another = hand_outs and plan.first and hand_outs[0].worker["id"] not in plan.first
-    if taken_by_another and not set(plan.first) <= passed_over(events, token).keys():
+    if _was_taken_out_of_turn(events, token, plan):
         failures = of_kind(MarkerFailed, own_events)
         return f"{ORDER_UNKNOWN}: {failures[0].reason}" if failures else ORDER_UNKNOWN
     return ""
 
 
+def _was_taken_out_of_turn(events: list[Event], token: str, plan: PollPlan) -> bool:
+    """Return whether another worker got the job before each of those that go first was shown to be passed over."""
+    hand_outs = of_kind(HandedOut, _about(token, events))
+    if not hand_outs or hand_outs[0].worker["id"] in plan.first:
+        return False
+    passed = passed_over(events, token)
+    return any(worker_id not in passed for worker_id in plan.first)
+
+
 def _a_post_was_lost(own_events: list[Event], plan: PollPlan) -> bool:
     posts = of_kind(ProgressPosted, own_events)
     submits = of_kind(Submitted, own_events)
-    if any(post.reply is None for post in posts) or any((submit.status or 500) >= 500 for submit in submits):
+    if any(post.reply is None for post in posts) or any(submit.was_lost for submit in submits):
         return True
     # If the first try took effect, the repeat's answer is not the one that the case is about.
     was_repeated = any(post.was_repeated for post in posts) or any(submit.was_repeated for submit in submits)
@@ -135,10 +140,11 @@ def _while_known_to_be_queued(events: list[Event], token: str) -> list[Event]:
         taker = hand_outs[0].worker
         events = events[: events.index(hand_outs[0])]
     for index, event in enumerate(events):
+        if not (isinstance(event, Queued | Answered | MarkerQueued) and event.token == token):
+            continue
         later = events[index + 1 :]
-        if isinstance(event, Queued | Answered) and event.token == token:
-            return later  # A front that has answered has queued all that it is going to.
-        if isinstance(event, MarkerQueued) and event.token == token and _came_before_marker(event, taker, later):
+        # The native route's id and the front's answer need no more proof. A marker counts only if it came second.
+        if not isinstance(event, MarkerQueued) or _came_before_marker(event, taker, later):
             return later
     return []
 

@@ -48,9 +48,11 @@ def extra_job_violations(history: History, clauses: BuiltInRules) -> Iterator[Vi
         events = history.about(token)
         seen = jobs_seen(events)
         allowed = jobs_allowed(events)
-        observation = _with_workers_side(_tries(events)[-1])
-        if seen <= allowed or observation is None:
+        if seen <= allowed:
             continue
+        observation = _with_workers_side(_tries(events)[-1])
+        if observation is None:
+            continue  # The run ended before the request was answered, so there is nothing to show.
         if allowed == 0:
             clause = clauses.no_job_after_refusal
             reason = "a worker was handed the job of a request whose answer said that there was none"

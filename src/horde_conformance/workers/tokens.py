@@ -8,6 +8,7 @@ import json
 import re
 import secrets
 import time
+from dataclasses import replace
 from typing import Any
 
 from ..calls import Call
@@ -41,7 +42,7 @@ def add_token(call: Call, token: str) -> tuple[Call, str]:
     if call.text is None:
         return call, ""
     if call.body is None:
-        return call.with_text(_TEXT_IN_RAW_BODY.sub(rf'\1{token}"', call.text)), ""
+        return replace(call, text=_TEXT_IN_RAW_BODY.sub(rf'\1{token}"', call.text)), ""
     body = json.loads(call.text)  # A copy that is ours to change.
     place = _place_for_token(body)
     if place is None:
