@@ -47,6 +47,21 @@ built_in:
   no_job_after_refusal: refusal-queues-nothing
   one_job_per_request: one-job
   known_options: options-accepted
+  # The rules of the model. That of an option goes under the clause that `honours` it.
+  rules:
+    unknown-key: unknown-key
+    both-lists: only-ignore
+    colon: colon-model
+    dry_run: public-dry-run
+    operation_key: public-operation-key
+    accepted: options-accepted
+    served: chat-served
+    own-reply: options-per-request
+    eligible: defaults
+    model: exact-model
+    truncation-record: truncation-recorded
+    features: params.features  # These two count only in a run with builtin:front.
+    parameters: params.worker-defaults
 
 # Every statement of the two ADRs, in our words. A case joins a clause by naming its id.
 clauses:
@@ -142,7 +157,7 @@ clauses:
 
   - id: chat-served
     title: A plain request is served
-    rule: An ordinary OpenAI client gets an ordinary completion, streamed or not.
+    rule: An ordinary OpenAI client gets an ordinary completion, streamed or not, with its own worker's reply unchanged.
     source: ADR 0020, Context and Problem Statement
 
   - id: lists-forwarded

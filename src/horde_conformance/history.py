@@ -101,6 +101,7 @@ class Submitted:
     code: str | None = None
     summary: str = ""
     was_repeated: bool = False  # An earlier submit got no answer, and may have taken effect.
+    message: Json | None = None
 
     @property
     def was_accepted(self) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from . import codes
 from .cases.overlay import Json
@@ -49,6 +50,13 @@ class Transcript:
     job: Json | None = None  # The payload that one of them was handed.
 
 
+class HandOut(NamedTuple):
+    """A job as one of our workers got it."""
+
+    worker: Json  # The worker's facts at that moment.
+    payload: Json  # Without the request's token.
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Observation:
     """An answer, classified. Whoever learns more about it makes a copy."""
@@ -70,6 +78,11 @@ class Observation:
 
     # The rest is set only when our own workers watched the request.
     token: str = ""  # The request's name in the history.
+    pool: tuple[Json, ...] = ()  # The facts of all our workers, as they were when it was answered.
+    hand_outs: tuple[HandOut, ...] = ()
+    # These two messages have the worker's signatures, which `document` leaves out.
+    submitted: Json | None = None  # What the backend accepted from the worker.
+    received: Json = field(default_factory=dict)  # What the client got.
     doubt: str = ""  # Why what our workers saw of it cannot be relied on.
     # If `jobs_were_counted`: how many events its token had in the history by then.
     events_seen: int | None = None

@@ -168,6 +168,7 @@ class Script(Strict):
     native_finish_reason: str | None = None
     usage: dict[Literal["prompt_tokens", "completion_tokens", "reasoning_tokens"], int] = _key({}, "Reported counts.")
     progress: list[dict[str, str]] = _key([], "Deltas to post first, if the job is streamed.", max_length=20)
+    relay: bool = _key(False, "Post the reasoning and the first word as progress, in place of `progress`.")
     fault: bool = _key(False, "Fault the job in place of answering it.")
 
 
@@ -303,6 +304,7 @@ class BuiltInRules(Strict):
     no_job_after_refusal: str = ""
     one_job_per_request: str = ""
     known_options: str = ""
+    rules: dict[str, str] = _key({}, "For each rule of the model that no clause `honours`.")
 
 
 class Manifest(Strict):

@@ -26,6 +26,12 @@ def properties(schema_name: str) -> Json:
     return dict(openapi()["components"]["schemas"][schema_name]["properties"])
 
 
+@cache
+def request_fields() -> Json:
+    """Return the schema of each field of a request, apart from its model, its messages and `horde`."""
+    return properties("Parameters") | properties("Extras")
+
+
 def fits(schema: Json, value: object) -> bool:
     """Return whether `value` is valid under `schema`. JSON Schema takes 5.0 for an integer, and a front does not."""
     types = schema.get("type", [])

@@ -26,7 +26,8 @@ from ..history import (
     Submitted,
     of_kind,
 )
-from ..observation import JobCreated, Observation, Outcome
+from ..observation import HandOut, JobCreated, Observation, Outcome
+from .signatures import signatures_in, without_signatures
 
 POLL_LOST = "a poll by one of our workers met a 5xx or a lost connection, and may have taken this request's job"
 POST_LOST = "the backend did not answer one of our workers while it held this request's job"
@@ -40,7 +41,8 @@ def add_workers_side(observation: Observation, events: list[Event], token: str, 
     hand_outs = of_kind(HandedOut, own_events)
     passed = passed_over(events, token)
 
-    document = observation.document | {
+    submitted = _accepted_message(own_events)
+    document = _without_own_signatures(observation.document, submitted) | {
         "jobs": len(hand_outs),
         "passed_over": list(passed),
         "progress": [post.reply or {} for post in of_kind(ProgressPosted, own_events)],
@@ -54,6 +56,8 @@ def add_workers_side(observation: Observation, events: list[Event], token: str, 
         document=document,
         transcript=replace(observation.transcript, workers=tuple(story)),
         token=token,
+        hand_outs=tuple(HandOut(event.worker, event.payload_without_token) for event in hand_outs),
+        submitted=submitted,
         doubt=doubt(events, token, plan),
     )
     return with_hand_out(observation, hand_outs[-1]) if hand_outs else observation
@@ -111,6 +115,18 @@ def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
         failures = of_kind(MarkerFailed, own_events)
         return f"{ORDER_UNKNOWN}: {failures[0].reason}" if failures else ORDER_UNKNOWN
     return ""
+
+
+def _accepted_message(own_events: list[Event]) -> Json | None:
+    """Return the message that the backend accepted. If it accepted several, nobody knows which the client must get."""
+    accepted = [submit.message for submit in of_kind(Submitted, own_events) if submit.was_accepted]
+    return accepted[0] if len(accepted) == 1 else None
+
+
+def _without_own_signatures(document: Json, submitted: Json | None) -> Json:
+    numbers = signatures_in(submitted)
+    parts = [part for part in ("text", "reply", "events", "stream") if part in document]
+    return document | {part: without_signatures(document[part], numbers) for part in parts}
 
 
 def _was_taken_out_of_turn(events: list[Event], token: str, plan: PollPlan) -> bool:

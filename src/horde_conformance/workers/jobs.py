@@ -97,7 +97,7 @@ class JobRunner:
         if held.request and held.request.plan.abandon == "taken":
             await held.request.client_has_left.wait()
         if held.payload.get("stream_progress"):
-            is_still_wanted = await self._post_progress(held, instructions.progress)
+            is_still_wanted = await self._post_progress(held, script.progress(instructions, reply["message"]))
             if not is_still_wanted:
                 return
         await asyncio.sleep(due - now())
@@ -124,7 +124,8 @@ class JobRunner:
     async def _submit(self, held: HeldJob, reply: Json) -> None:
         body = {"id": held.job["id"], "model_id": held.job.get("model"), **reply}
         answer = await self._api.submit(held.worker.account.key, body)
-        self._record(Submitted(held.token, answer.status, answer.code, answer.summary, bool(answer.failed_tries)))
+        was_repeated = bool(answer.failed_tries)
+        self._record(Submitted(held.token, answer.status, answer.code, answer.summary, was_repeated, reply["message"]))
         if answer.outcome is not Outcome.SERVED and answer.code in _LEAVES_JOB_OPEN:
             await self.fault(held)
 

@@ -10,6 +10,7 @@ from itertools import cycle, islice
 
 from .. import codes
 from ..cases.overlay import horde_of, models_of
+from ..cases.paths import value_at
 from ..history import Answered, HeldBack, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
 from ..horde.watch import Watch
 from ..judge import routing
@@ -101,7 +102,13 @@ class PolledWatch(Watch):
             await self._let_others_poll()
 
     def read_answer(self, observation: Observation) -> Observation:
-        observation = replace(observation, document=observation.document | {"request": self._request.original.body})
+        message = value_at(observation.document, "reply.choices.0.message")
+        observation = replace(
+            observation,
+            document=observation.document | {"request": self._request.original.body},
+            pool=tuple(worker.facts() for worker in self._polling.workers),
+            received=message if isinstance(message, dict) else {},
+        )
         return routing.as_abandoned(observation) if self._hung_up else observation
 
     async def complete(self, observation: Observation) -> Observation:

@@ -85,7 +85,9 @@ class Worker:
         return {
             "id": self.id,
             "name": self.name,
+            "role": self.role.name,
             "models": [self.model],
+            "max_context_length": self.limits["max_context_length"],
             "features": self.features,
             "trusted": self.account.trusted,
             "validated": self.role.validated,

@@ -1,0 +1,186 @@
+"""Holds a request that our workers watched against the model: who got its job, what it held, and what came back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .. import codes
+from ..cases.operators import same
+from ..cases.overlay import Json
+from ..cases.paths import MISSING, value_at, values_at
+from ..cases.vocabulary import Vocabulary
+from ..model import exchange, rules
+from ..model.context import is_truncation
+from ..model.refusals import Refusal, refusals
+from ..model.request import conversation, default_options, option
+from ..model.routing import eligible, exclusions
+from ..observation import JobCreated, Observation, Outcome
+from ..text import clip, count
+from .match import show
+from .signatures import signatures_in
+
+# For the rules that belong to no single option. An option's problem is that it "is ignored".
+_PROBLEMS = {
+    rules.UNKNOWN_KEY: "An unknown key is not refused",
+    rules.BOTH_LISTS: "`only` with `ignore` is not refused",
+    rules.COLON: "A model id with a colon does not get 404 `model_not_found`",
+    "dry_run": "A public `dry_run` is not refused",
+    "operation_key": "A public `operation_key` is not refused",
+    rules.MODEL: "A worker of another model gets the job",
+    rules.FEATURES: "A worker without a needed feature gets the job",
+}
+
+
+@dataclass(frozen=True)
+class Breach:
+    """One way in which a request's outcome differs from the model's."""
+
+    rule: str
+    problem: str  # What is wrong, in words that are the same for every request that shows it.
+    evidence: str  # What was seen of this request.
+
+
+def breach_of(rule: str, evidence: str) -> Breach:
+    """Return the breach in which `rule` simply has no effect."""
+    return Breach(rule, _PROBLEMS.get(rule, f"`{rule}` is ignored"), evidence)
+
+
+def refusals_due(observation: Observation, body: Json, vocabulary: Vocabulary) -> list[Refusal]:
+    return refusals(body, vocabulary, list(observation.pool), is_native=observation.endpoint.is_backend)
+
+
+def breaches(observation: Observation, vocabulary: Vocabulary) -> list[Breach]:
+    """Return what the model finds wrong. It judges nothing unless our own workers watched the request."""
+    body = observation.request
+    if not observation.pool or body is None or not _may_show_something(observation):
+        return []
+    due = refusals_due(observation, body, vocabulary)
+    if due:
+        found = list(_of_refusals(due, observation))
+    else:
+        found = [*_of_jobs(body, observation), *_of_answer(body, observation)]
+    by_problem = {breach.problem: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
+    return list(reversed(by_problem.values()))
+
+
+def worker_in_words(worker: Json) -> str:
+    return f"the {worker['role']} worker" if "role" in worker else f"worker {worker['id']}"
+
+
+def _may_show_something(observation: Observation) -> bool:
+    return bool(observation.hand_outs) or observation.job_created is JobCreated.YES
+
+
+def _of_refusals(due: list[Refusal], observation: Observation) -> Iterator[Breach]:
+    """A job behind an answer that did refuse the request is another rule's business. See `whole_run`."""
+    if not observation.hand_outs or observation.outcome in (Outcome.REFUSED, Outcome.HIDDEN_ERROR):
+        return
+    worker = worker_in_words(observation.hand_outs[0].worker)
+    for refusal in due:
+        if refusal.rule != rules.VALID_VALUES:
+            yield breach_of(refusal.rule, f"the request was not refused, and its job went to {worker}")
+
+
+def _of_jobs(body: Json, observation: Observation) -> Iterator[Breach]:
+    for worker, payload in observation.hand_outs:
+        for rule in exclusions(body, worker):
+            yield breach_of(rule, f"the job went to {worker_in_words(worker)}")
+        yield from _of_context(body, payload)
+        yield from _of_messages(body, payload)
+        for name, value in exchange.parameters(body).items():
+            if not same(payload.get(name, MISSING), value):
+                evidence = f"the job has {show(payload.get(name, MISSING))} in place of {show(value)}"
+                yield Breach(rules.PARAMETERS, f"`{name}` does not reach the worker", evidence)
+
+
+def _of_context(body: Json, payload: Json) -> Iterator[Breach]:
+    wanted = exchange.context_length(body)
+    handed = payload.get("max_context_length", MISSING)
+    if wanted is None or same(handed, wanted):
+        return
+    is_default = same(handed, default_options()["max_context_length"])
+    has_grown = isinstance(handed, int) and handed > wanted and not is_default
+    grew_under_reject = has_grown and option(body, "context_fit") == "reject"
+    rule = "context_fit" if grew_under_reject else "max_context_length"
+    yield breach_of(rule, f"the job has a context of {show(handed)} in place of {wanted}")
+
+
+def _of_messages(body: Json, payload: Json) -> Iterator[Breach]:
+    sent = conversation(body)
+    handed = conversation(payload)
+    if handed == sent:
+        return
+    evidence = f"the worker got {count(len(handed), 'message')} of {len(sent)}"
+    if len(handed) >= len(sent):
+        yield Breach(rules.SERVED, "The worker gets other messages than the client sent", "the job's messages differ")
+    elif option(body, "context_fit") != "truncate_oldest":
+        yield breach_of("context_fit", evidence)
+    elif not exchange.may_be_truncated(body):
+        yield Breach("context_fit", "Messages that fit are dropped", evidence)
+    elif not is_truncation(sent, handed):
+        yield Breach("context_fit", "Truncation drops other messages than the oldest turns", evidence)
+
+
+def _of_answer(body: Json, observation: Observation) -> Iterator[Breach]:
+    if observation.endpoint.is_backend:
+        return  # The native route answers with the job's id alone.
+    if observation.outcome is Outcome.UNSERVED:
+        yield from _of_waiting(body, observation)
+    elif observation.outcome is Outcome.SERVED and observation.submitted:
+        yield from _of_reply(body, observation, observation.submitted)
+        yield from _of_truncation_record(body, observation)
+    elif observation.outcome is Outcome.SERVED and not observation.hand_outs and signatures_in(observation.received):
+        evidence = "no worker was handed this request, and the client got a reply that one had written for another"
+        yield Breach(rules.OWN_REPLY, "A request is answered with the reply to an earlier one", evidence)
+
+
+def _of_waiting(body: Json, observation: Observation) -> Iterator[Breach]:
+    if eligible(body, list(observation.pool)):
+        return
+    fails_fast = option(body, "availability_mode") == "fail_fast"
+    if fails_fast and observation.code == codes.NO_WORKER:
+        yield breach_of("availability_mode", "the request waited, although no worker could take it")
+    if not fails_fast and observation.code == codes.QUEUE:
+        yield Breach("availability_mode", "A request that should wait is refused at once", observation.summary)
+
+
+def _of_reply(body: Json, observation: Observation, submitted: Json) -> Iterator[Breach]:
+    wanted = exchange.reply_for_client(body, submitted)
+    got = exchange.read_reply(observation.received)
+    has_foreign_text = not set(signatures_in(observation.received)) <= set(signatures_in(submitted))
+    if has_foreign_text:
+        yield Breach(rules.SERVED, "A client gets another client's reply", _difference(wanted, got))
+        return
+    hides_reasoning = not option(body, "include_reasoning")
+    if hides_reasoning and (got.reasoning or _has_reasoning_anywhere(observation, submitted)):
+        yield breach_of("include_reasoning", "the worker's reasoning is in the answer")
+        return
+    if not got.reasoning and wanted.reasoning:
+        if body.get("reasoning_effort") != "none":  # The ADR does not say what such a request gets.
+            yield Breach("include_reasoning", "The reasoning is not returned", "the worker had submitted some")
+        wanted = wanted._replace(reasoning="")
+    if got != wanted:
+        yield Breach(rules.SERVED, "A reply reaches the client altered", _difference(wanted, got))
+
+
+def _has_reasoning_anywhere(observation: Observation, submitted: Json) -> bool:
+    """Look for the reasoning's signature, which nothing else in a reply has."""
+    signatures = signatures_in(submitted.get("reasoning_content"))
+    return any(signature in observation.transcript.response for signature in signatures)
+
+
+def _difference(wanted: exchange.Reply, got: exchange.Reply) -> str:
+    for part, wanted_value, got_value in zip(wanted._fields, wanted, got, strict=True):
+        if wanted_value != got_value:
+            return f"its {part} is {clip(show(got_value), 80)} in place of {clip(show(wanted_value), 80)}"
+    return "it has text from another request's reply"
+
+
+def _of_truncation_record(body: Json, observation: Observation) -> Iterator[Breach]:
+    dropped = len(conversation(body)) - len(conversation(observation.hand_outs[-1].payload))
+    adjustments = values_at(observation.document, "reply.x_horde.context_adjustments.*")
+    records = [entry for entry in adjustments if value_at(entry, "reason") == "truncate_oldest"]
+    recorded = records[0].get("dropped_messages", dropped) if records else 0
+    is_missing = dropped > 0 and not records
+    if dropped >= 0 and (is_missing or recorded != dropped):
+        evidence = f"the job lacks {count(dropped, 'message')}, and the reply records {show(recorded)}"
+        yield Breach(rules.TRUNCATION_RECORD, "A truncation is recorded wrongly", evidence)

@@ -1,0 +1,65 @@
+"""Which workers may take a request."""
+
+from ..cases.overlay import Json, models_of
+from ..cases.paths import value_at
+from . import rules
+from .request import count_images, format_type, mappings_in, option
+
+
+def exclusions(body: Json, worker: Json) -> list[str]:
+    """Return the rules that keep the request from this worker, given its facts. With none, the worker is eligible."""
+    only = option(body, "only")
+    ignore = option(body, "ignore")
+    declared = set(worker["features"])
+    is_excluded = {
+        rules.MODEL: not any(model in worker["models"] for model in models_of(body)),
+        "only": bool(only) and worker["id"] not in only,
+        "ignore": bool(ignore) and worker["id"] in ignore,
+        "trusted_workers": option(body, "trusted_workers") and not worker["trusted"],
+        "validated_backends": option(body, "validated_backends") and not worker["validated"],
+        "slow_workers": not option(body, "slow_workers") and worker["slow"],
+        "conformance": not _guarantees_needed(body) <= declared,
+        rules.FEATURES: not _features_needed(body) <= declared,
+    }
+    return [rule for rule, applies in is_excluded.items() if applies]
+
+
+def eligible(body: Json, pool: list[Json]) -> list[Json]:
+    return [worker for worker in pool if not exclusions(body, worker)]
+
+
+def _offered_tools(body: Json) -> list[Json]:
+    choice = body.get("tool_choice")
+    if choice == "none":
+        return []
+    tools = mappings_in(body.get("tools"))
+    if isinstance(choice, dict):
+        return [tool for tool in tools if value_at(tool, "function.name") == value_at(choice, "function.name")]
+    return tools
+
+
+def _features_needed(body: Json) -> set[object]:
+    needed: set[object] = {name for name in ("seed", "reasoning_effort") if body.get(name) is not None}
+    needed |= {name for name in ("frequency_penalty", "presence_penalty") if body.get(name)}
+    if count_images(body):
+        needed.add("vision")
+    has_calls = any(message.get("tool_calls") for message in mappings_in(body.get("messages")))
+    if _offered_tools(body) or has_calls:
+        needed.add("tools")
+    if format_type(body):
+        needed.add(format_type(body))
+    if _offered_tools(body) and format_type(body):
+        needed.add("tools_with_response_format")
+    return needed
+
+
+def _guarantees_needed(body: Json) -> set[str]:
+    if option(body, "conformance") != "strict":
+        return set()
+    needed = {"prompt_overflow_refused"}
+    if body.get("tool_choice") not in (None, "none", "auto"):
+        needed.add("tool_choice_enforced")
+    has_strict_tool = any(value_at(tool, "function.strict") is True for tool in _offered_tools(body))
+    if has_strict_tool or value_at(body, "response_format.json_schema.strict") is True:
+        needed.add("structured_output_enforced")
+    return needed
