@@ -128,7 +128,7 @@ class ReferenceFront:
 
 @contextmanager
 def reference_front(
-    fault: str | None = None,
+    fault: _Names | None = None,
     *,
     condition: str | None = None,
     empty: bool = False,
@@ -137,16 +137,20 @@ def reference_front(
     port: int = 0,
     native_port: int = 0,
 ) -> Iterator[ReferenceFront]:
-    """Serve the reference front on 127.0.0.1 until the block ends. The keywords are the options of `serve`."""
+    """Serve the reference front on 127.0.0.1 until the block ends.
+
+    The keywords are the options of `serve`. `fault` is one name, or a list of names whose faults are combined.
+    """
     # These are imported here because `run` has no use for a web server.
     from .reference.conditions import CONDITIONS
     from .reference.deployment import Deployment
     from .reference.faults import FAULTS
 
+    fault_names = [fault] if isinstance(fault, str) else fault or []
     overrides: list[type] = []
-    if fault is not None:
-        _check_name("fault", fault, FAULTS)
-        overrides += FAULTS[fault].overrides
+    for name in fault_names:
+        _check_name("fault", name, FAULTS)
+        overrides += FAULTS[name].overrides
     if condition is not None:
         _check_name("condition", condition, CONDITIONS)
         overrides.append(CONDITIONS[condition].override)

@@ -143,7 +143,9 @@ def _add_command(
 
 
 def _add_fault_and_condition(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fault", metavar="NAME", help="break the front in this way; see list --faults")
+    parser.add_argument(
+        "--fault", action="append", metavar="NAME", help="break the front in this way (repeatable); see list --faults"
+    )
     parser.add_argument("--condition", metavar="NAME", help="let it conform under this strain; see list --conditions")
 
 

@@ -33,7 +33,7 @@ def run(signals: Signals, **options: Any) -> int:
     return check_front(read_settings(options, os.environ), signals)
 
 
-def demo(signals: Signals, fault: str | None, condition: str | None, **options: Any) -> int:
+def demo(signals: Signals, fault: list[str] | None, condition: str | None, **options: Any) -> int:
     """Check the embedded reference front. The environment is not read: a real key or setting has no place here."""
     settings = read_settings(options | {"url": ""}, environ={}, find_file=False)
     if settings.update_baseline:
@@ -42,16 +42,12 @@ def demo(signals: Signals, fault: str | None, condition: str | None, **options: 
     is_paced = settings.heavy or options["rate"]
     if not is_paced:
         settings = settings.model_copy(update={"rate": 0})
-    fault_and_condition = {}
-    if fault:
-        fault_and_condition["fault"] = fault
-    if condition:
-        fault_and_condition["condition"] = condition
-    with reference_front(fault, condition=condition, empty=settings.own_workers, limits=settings.heavy) as front:
-        return check_front(_aim_at_reference(settings, front, fault_and_condition), signals)
+    faults = list(dict.fromkeys(fault or ()))  # Each name once, in the order given.
+    with reference_front(faults, condition=condition, empty=settings.own_workers, limits=settings.heavy) as front:
+        return check_front(_aim_at_reference(settings, front, faults, condition), signals)
 
 
-def _aim_at_reference(settings: Settings, front: ReferenceFront, fault_and_condition: dict[str, str]) -> Settings:
+def _aim_at_reference(settings: Settings, front: ReferenceFront, faults: list[str], condition: str | None) -> Settings:
     """Return `settings` with the embedded front as their target."""
     assert settings.out is not None
     update = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO}
@@ -60,28 +56,33 @@ def _aim_at_reference(settings: Settings, front: ReferenceFront, fault_and_condi
         "native_url": front.native_url,
         "out": files.folder_for_demo(settings.out),
         "spend": True,
-        "reference": _describe_reference(fault_and_condition),
-        "serve_again": _serve_command(front, fault_and_condition),
+        "reference": _describe_reference(faults, condition),
+        "serve_again": _serve_command(front, faults, condition),
     }
     if settings.own_workers:
         update |= {"key": front.api_key, "second_key": front.second_api_key}
     return settings.model_copy(update=update)
 
 
-def _describe_reference(fault_and_condition: dict[str, str]) -> str:
+def _describe_reference(faults: list[str], condition: str | None) -> str:
     description = "the embedded reference front"
-    for kind, name in fault_and_condition.items():
-        description += f" with the {kind} {name}"
+    if faults:
+        noun = "fault" if len(faults) == 1 else "faults"
+        description += f" with the {noun} {', '.join(faults)}"
+    if condition:
+        description += f" with the condition {condition}"
     return description
 
 
-def _serve_command(front: ReferenceFront, fault_and_condition: dict[str, str]) -> str:
+def _serve_command(front: ReferenceFront, faults: list[str], condition: str | None) -> str:
     """Return the command that serves the same front on the same ports."""
     port = urlsplit(front.url).port
     native_port = urlsplit(front.native_url).port
     command = f"horde-conformance serve --port {port} --native-port {native_port}"
-    for kind, name in fault_and_condition.items():
-        command += f" --{kind} {name}"
+    for fault in faults:
+        command += f" --fault {fault}"
+    if condition:
+        command += f" --condition {condition}"
     return command
 
 

@@ -34,7 +34,8 @@ Part = TypeVar("Part")
 
 def _with_overrides(base: type[Part], overrides: tuple[type, ...]) -> type[Part]:
     """Return a class that combines every override of `base`. An earlier override wraps the later ones."""
-    subclasses = [override for override in overrides if issubclass(override, base)]
+    distinct_overrides = dict.fromkeys(overrides)  # A class cannot have the same base twice.
+    subclasses = [override for override in distinct_overrides if issubclass(override, base)]
     if not subclasses:
         return base
     return cast(type[Part], type(base.__name__, (*subclasses, base), {}))

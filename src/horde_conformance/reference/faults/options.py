@@ -1,6 +1,7 @@
 """Ways to lose or change an option between the front and the backend."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ..chat import Chat
 from ..front import Front
@@ -225,11 +226,14 @@ def _sticks(option: str) -> type:
     """Return an override that carries a value of `option`, other than its default, over to the next request."""
 
     class Sticky(Front):
-        last_value = DEFAULTS[option]
+        def __init__(self, *arguments: Any) -> None:
+            super().__init__(*arguments)
+            self.last_values = dict(DEFAULTS)  # By option, since several of these overrides may share a front.
 
         def forward(self, chat: Chat) -> Chat:
-            previous_value = self.last_value
-            self.last_value = chat.options[option]
+            chat = super().forward(chat)
+            previous_value = self.last_values[option]
+            self.last_values[option] = chat.options[option]
             if previous_value == DEFAULTS[option]:
                 return chat
             return chat.with_options({option: previous_value})

@@ -268,10 +268,11 @@ class _ServesListedColonId(Front):
 
 
 class _StripsColonSuffix(Front):
-    """Cuts each model id at its colon, in place of the check."""
+    """Cuts each model id at its colon, so that the check finds none."""
 
     def check_colon(self, chat: Chat) -> None:
         chat.models = [model.partition(":")[0] for model in chat.models]
+        super().check_colon(chat)
 
 
 def _rewrite_not_found_code(original: Function, refusal: Refusal, request: Request) -> object:
@@ -353,6 +354,7 @@ def _resolves_unserved_id(to: Callable[[str, str], str]) -> type:
 
     class Guessing(Backend):
         def resolve(self, name: str) -> str:
+            name = super().resolve(name)
             if self.registry.online(name):
                 return name
             return to(name, self.registry.workers[0].model)
@@ -426,7 +428,7 @@ fault(
 
 def _objects_unless_json_guard(would_object: bool, problem: Refusal, body: Json) -> bool:
     is_from_json_guard = "word 'json'" in problem.message  # Only its message tells that rule from the others.
-    return not is_from_json_guard
+    return would_object and not is_from_json_guard
 
 
 fault(
