@@ -144,13 +144,15 @@ def reference_front(
     # These are imported here because `run` has no use for a web server.
     from .reference.conditions import CONDITIONS
     from .reference.deployment import Deployment
-    from .reference.faults import FAULTS
+    from .reference.faults import UnknownFault, find_fault
 
     fault_names = [fault] if isinstance(fault, str) else fault or []
     overrides: list[type] = []
     for name in fault_names:
-        _check_name("fault", name, FAULTS)
-        overrides += FAULTS[name].overrides
+        try:
+            overrides += find_fault(name).overrides
+        except UnknownFault as error:
+            raise UsageError(unknown(error.kind, error.name, error.known)) from None
     if condition is not None:
         _check_name("condition", condition, CONDITIONS)
         overrides.append(CONDITIONS[condition].override)

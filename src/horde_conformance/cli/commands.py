@@ -119,6 +119,12 @@ def _list_faults(options: dict[str, Any]) -> None:
     if clauses:
         faults = [fault for fault in faults if fault.clause in clauses]
     show(Line(f"{fault.name:34}{fault.clause:26}{fault.summary}") for fault in faults)
+    note_on_composed_faults = [
+        "",
+        "--fault CLAUSE:FIELD+FIELD loses a rule only in requests with all those fields: trusted-workers:stream+seed.",
+        "A FIELD is a request's, such as seed; an option, such as horde.max_kudos; or a form, such as messages.system.",
+    ]
+    show(map(Line, note_on_composed_faults))
 
 
 def _list_conditions() -> None:

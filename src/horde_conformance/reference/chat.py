@@ -1,6 +1,6 @@
 """A valid chat request, and what it asks of a worker."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .refusal import Json
 
@@ -54,6 +54,7 @@ class Chat:
     body: Json  # Without the keys that were null.
     models: list[str]
     options: Json  # The `horde` object, with the default of each option that it leaves out.
+    raw: bytes = field(default=b"", compare=False, repr=False)  # The body as the client sent it. Only faults read it.
 
     def with_options(self, changes: Json) -> "Chat":
         """Return a copy in which these options have other values."""

@@ -72,7 +72,7 @@ class Validator:
                 raise problem
         body = self._normalised(body)
         models = body.get("models") or [body.get("model", "")]
-        return Chat(body, models, options=body["horde"])
+        return Chat(body, models, options=body["horde"], raw=raw)
 
     def parse(self, raw: bytes) -> Json:
         try:

@@ -13,10 +13,33 @@ The override is a subclass of a part. Write it as a class, or with `around`, `af
 Faults can be combined, so an override should build on the method that it replaces, and keep its state on the instance.
 For a fault that only changes one field of a part's JSON, call `edits` in place of `fault`.
 The tests run the harness against every fault, and expect its clause to fail. docs/architecture.md gives their number.
+
+`beside` composes further faults on demand, from a clause and the fields beside which it is lost.
 """
 
 # Importing a module registers its faults, so this is the order in which they are listed.
 from . import refusals, requests, answers, options, routes, serving  # noqa: I001
-from .registry import FAULTS, Fault
+from .beside import composed_fault
+from .registry import FAULTS, Fault, UnknownFault
 
-__all__ = ["FAULTS", "Fault", "answers", "options", "refusals", "requests", "routes", "serving"]
+__all__ = [
+    "FAULTS",
+    "Fault",
+    "UnknownFault",
+    "answers",
+    "find_fault",
+    "options",
+    "refusals",
+    "requests",
+    "routes",
+    "serving",
+]
+
+
+def find_fault(name: str) -> Fault:
+    """Return the named fault, or the composed one if the name has a colon. Raise `UnknownFault` if there is none."""
+    if ":" in name:
+        return composed_fault(name)
+    if name not in FAULTS:
+        raise UnknownFault("fault", name, FAULTS)
+    return FAULTS[name]

@@ -21,7 +21,7 @@ def forwards(change: Callable[[Chat], Json]) -> type:
     return after(Front, "forward", forward)
 
 
-def _loses(option: str, when: Callable[[Chat], object] = lambda chat: True) -> type:
+def loses(option: str, when: Callable[[Chat], object] = lambda chat: True) -> type:
     """Return an override that forwards an option's default in place of its value, in the requests that `when` picks."""
     return forwards(lambda chat: {option: DEFAULTS[option]} if when(chat) else {})
 
@@ -101,25 +101,25 @@ def _dropped_option_faults(name: str, option: str, clause: str, *, clause_if_alw
         name,
         clause_if_always or clause,
         f"accepts {option} and does not forward it",
-        _loses(option),
+        loses(option),
     )
     fault(
         f"{name}-stream",
         clause,
         f"loses {option} in a stream",
-        _loses(option, when=lambda chat: chat.body.get("stream")),
+        loses(option, when=lambda chat: chat.body.get("stream")),
     )
     fault(
         f"{name}-models",
         clause,
         f"loses {option} beside a models list",
-        _loses(option, when=lambda chat: chat.body.get("models")),
+        loses(option, when=lambda chat: chat.body.get("models")),
     )
     fault(
         f"{name}-tools",
         clause,
         f"loses {option} beside tools",
-        _loses(option, when=lambda chat: chat.body.get("tools")),
+        loses(option, when=lambda chat: chat.body.get("tools")),
     )
 
 
@@ -141,7 +141,7 @@ _dropped_option_faults("reasoning-switch-dropped", option="include_reasoning", c
 
 def _displaced(option: str, *, by: str) -> type:
     """Return an override that loses `option` whenever the option `by` differs from its default."""
-    return _loses(option, when=lambda chat: chat.options[by] != DEFAULTS[by])
+    return loses(option, when=lambda chat: chat.options[by] != DEFAULTS[by])
 
 
 fault(
@@ -203,7 +203,7 @@ fault(
     "cap-only-at-one",
     "max-kudos",
     "holds a request to a cap of 1, and to no other",
-    _loses("max_kudos", when=lambda chat: chat.options["max_kudos"] != 1),
+    loses("max_kudos", when=lambda chat: chat.options["max_kudos"] != 1),
 )
 fault(
     "cap-off-by-one",

@@ -140,12 +140,15 @@ fault(
 # `only` together with `ignore`
 
 
+def is_list_conflict(problem: Refusal) -> bool:
+    return problem.code == "ChatRequestConflict" and problem.param == "horde.ignore"
+
+
 def _takes_both_lists(when: Callable[[Json, Json], object]) -> type:
     """Return an override that takes `only` beside `ignore` if `when(options, body)` holds."""
 
     def objects_to(would_object: bool, problem: Refusal, body: Json) -> bool:
-        is_list_conflict = problem.code == "ChatRequestConflict" and problem.param == "horde.ignore"
-        if is_list_conflict and when(DEFAULTS | body["horde"], body):
+        if is_list_conflict(problem) and when(DEFAULTS | body["horde"], body):
             return False
         return would_object
 
@@ -426,9 +429,12 @@ fault(
 # Options whose checks are skipped
 
 
+def is_from_json_guard(problem: Refusal) -> bool:
+    return "word 'json'" in problem.message  # Only its message tells that rule from the others.
+
+
 def _objects_unless_json_guard(would_object: bool, problem: Refusal, body: Json) -> bool:
-    is_from_json_guard = "word 'json'" in problem.message  # Only its message tells that rule from the others.
-    return would_object and not is_from_json_guard
+    return would_object and not is_from_json_guard(problem)
 
 
 fault(

@@ -1,5 +1,6 @@
 """The table of faults."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -11,6 +12,16 @@ class Fault:
     clause: str  # The id of the clause that must catch it.
     summary: str  # Completes "The deployment ...".
     overrides: tuple[type, ...]
+
+
+class UnknownFault(LookupError):
+    """A fault's name, or a piece of a composed name, does not exist. `known` has the names that could stand there."""
+
+    def __init__(self, kind: str, name: str, known: Iterable[str]) -> None:
+        super().__init__(f"unknown {kind} {name!r}")
+        self.kind = kind
+        self.name = name
+        self.known = list(known)
 
 
 FAULTS: dict[str, Fault] = {}
