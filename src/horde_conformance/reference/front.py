@@ -168,7 +168,15 @@ class Front:
     async def chat(self, request: Request) -> Response:
         """Take a chat request the whole way: validate it, have the backend queue it, and deliver the reply."""
         key = self.key(request)
-        chat = self.validator.read(await self.body(request))
+        chat = self.read(await self.body(request), request)
+        return await self.serve(chat, key, request)
+
+    def read(self, raw: bytes, request: Request) -> Chat:
+        """Return the valid request in a raw body. Only a fault looks at who sent it."""
+        return self.validator.read(raw)
+
+    async def serve(self, chat: Chat, key: str, request: Request) -> Response:
+        """Answer a request that has passed validation."""
         self.check_colon(chat)
         chat = self.forward(chat)
         quote = self.backend.quote(chat, key)

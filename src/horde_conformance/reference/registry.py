@@ -87,6 +87,12 @@ class Registry:
             self.accounts[key] = Account(id=len(self.accounts) + 1, trusted=self._deserves_trust(key))
         return self.accounts[key]
 
+    def trusts(self, key: str) -> bool:
+        """Return whether the key's account is trusted, or would be if it were created now."""
+        if key in self.accounts:
+            return self.accounts[key].trusted
+        return key != ANONYMOUS and self._deserves_trust(key)
+
     def _deserves_trust(self, new_key: str) -> bool:
         """Go by the word `trusted` or `untrusted` in the key. Without either, trust only the first account."""
         if "untrusted" in new_key:

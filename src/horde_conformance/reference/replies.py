@@ -66,6 +66,13 @@ def _unsent_deltas(message: Json, sent: Json) -> list[Json]:
     return deltas
 
 
+def content_of(chunk: Json) -> str:
+    """Return the piece of the reply's content that a chunk carries. Many carry none."""
+    if not chunk["choices"]:
+        return ""
+    return chunk["choices"][0]["delta"].get("content") or ""
+
+
 class Replies:
     """Builds the JSON of the front's successful answers."""
 

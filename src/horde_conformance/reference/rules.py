@@ -147,7 +147,7 @@ def _images_are_within_limits(body: Json) -> Iterator[Refusal]:
             yield Refusal(400, "SourceImageSizeExceeded", path, "An image takes 5 MiB, and all together 25.")
 
 
-def _json_is_asked_for(body: Json) -> Iterator[Refusal]:
+def json_is_asked_for(body: Json) -> Iterator[Refusal]:
     """With `openai_guards`, apply OpenAI's rule that the messages of a json_object request mention JSON."""
     if not body["horde"]["openai_guards"] or body.get("response_format") != {"type": "json_object"}:
         return
@@ -165,5 +165,5 @@ RULES = (
     _tools_are_within_size,
     _schemas_are_supported,
     _images_are_within_limits,
-    _json_is_asked_for,
+    json_is_asked_for,
 )

@@ -18,7 +18,7 @@ The tests run the harness against every fault, and expect its clause to fail. do
 """
 
 # Importing a module registers its faults, so this is the order in which they are listed.
-from . import refusals, requests, answers, options, routes, serving  # noqa: I001
+from . import refusals, requests, answers, options, routes, serving, circumstances, neighbours, lifecycle  # noqa: I001
 from .beside import composed_fault
 from .registry import FAULTS, Fault, UnknownFault
 
@@ -27,7 +27,10 @@ __all__ = [
     "Fault",
     "UnknownFault",
     "answers",
+    "circumstances",
     "find_fault",
+    "lifecycle",
+    "neighbours",
     "options",
     "refusals",
     "requests",

@@ -255,6 +255,13 @@ def _split_calls(chunks: list[Json]) -> list[Json]:
     return split
 
 
+def _omit_type_of_named_call(chunk: Json, job: Job, delta: Json) -> object:
+    function_was_named = isinstance(job.chat.body.get("tool_choice"), dict)
+    if function_was_named:
+        return edited(chunk, "choices.0.delta.tool_calls.*.type")
+    return chunk
+
+
 edits(
     "stream-retryable",
     "stream.headers",
@@ -308,4 +315,16 @@ fault(
     "stream.whole",
     "sends each call in a chunk of its own",
     _changes_closing_chunks(_split_calls),
+)
+fault(
+    "named-call-without-type",
+    "stream.whole",
+    "streams a call without its type under a named tool_choice",
+    after(Replies, "chunk", _omit_type_of_named_call),
+)
+fault(
+    "late-error-as-error-field",
+    "stream.errors",
+    "sends a late error as error: in place of data:",
+    after(Delivery, "error_event", lambda error_event, refusal: error_event.replace("data:", "error:", 1)),
 )

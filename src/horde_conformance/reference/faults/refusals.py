@@ -1,7 +1,7 @@
 """Ways to let through what the ADRs refuse, or to refuse what they allow."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from starlette.requests import Request
@@ -13,6 +13,7 @@ from ..delivery import event
 from ..front import Front
 from ..overrides import Function, after, always, around, edited
 from ..refusal import Json, Refusal, bad_request
+from ..rules import json_is_asked_for
 from ..schema import DEFAULTS
 from ..validation import FrontValidator, NativeValidator
 from .registry import fault
@@ -454,4 +455,21 @@ fault(
     "openai-guards",
     "applies no guard to a stream",
     overlooks("messages", when=lambda body: body.get("stream") and body.get("response_format")),
+)
+
+
+class _GuardsMissParts(FrontValidator):
+    """Applies the guard on the word "json" once more, to the messages whose content is a string."""
+
+    def problems(self, body: Json) -> Iterator[Refusal]:
+        yield from super().problems(body)
+        plain_messages = [message for message in body["messages"] if not isinstance(message.get("content"), list)]
+        yield from json_is_asked_for(self._normalised(body) | {"messages": plain_messages})
+
+
+fault(
+    "guards-miss-parts",
+    "openai-guards",
+    "misses the word json in a text part, and so refuses the request",
+    _GuardsMissParts,
 )

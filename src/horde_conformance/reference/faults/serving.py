@@ -74,7 +74,7 @@ fault(
 
 # Filters
 
-_FILTERS = ("only", "ignore", "trusted_workers", "validated_backends", "slow_workers")
+FILTERS = ("only", "ignore", "trusted_workers", "validated_backends", "slow_workers")
 
 
 def _checks_only_at_admission(option: str) -> type:
@@ -110,7 +110,7 @@ class _QueuesAfterGivingUp(Delivery):
 
 
 def _passes_any_filter(original: Function, worker: Worker, options: Json) -> bool:
-    active_filters = [name for name in _FILTERS if options[name] != DEFAULTS[name]]
+    active_filters = [name for name in FILTERS if options[name] != DEFAULTS[name]]
     if not active_filters:
         return True
     return any(original(worker, DEFAULTS | {name: options[name]}) for name in active_filters)
