@@ -24,6 +24,14 @@ optional:
   response_format:
     use: {response_format: {type: json_object}, messages: [{role: user, content: Say hello in json.}]}
 
+# Explored rows never have all the values of one of these, since such a request is refused.
+never_together:
+  - {horde.only: any, horde.ignore: any}
+  - {horde.openai_guards: true, response_format: {type: json_object}}
+  - {horde.context_fit: grow, messages.long: any}
+  - {horde.context_fit: reject, messages.long: any}
+  - {max_tokens: 20, max_completion_tokens: 16}
+
 # Upstream's defaults, which --deployment changes. Each is a value in cases, such as $max_messages.
 deployment:
   max_messages: 1024
@@ -81,7 +89,7 @@ clauses:
     guarantee: true
     shows: refused
     about: [only, ignore]
-    if_through: The conflict check is missing, or it depends on what the lists hold or on what stands beside them.
+    if_through: The check for the conflict is missing.
 
   - id: colon-model
     title: A colon model id is 404
@@ -100,7 +108,7 @@ clauses:
     source: ADR 0020, Decision Outcome
     guarantee: true
     shows: refused
-    if_through: The front shares the native route's options, or refuses this key only for some values.
+    if_through: The front shares the native route's options, or ignores keys that it does not know.
     never_served: [{request.horde.dry_run: {exists: true}}]
 
   - id: public-operation-key
@@ -108,7 +116,7 @@ clauses:
     rule: operation_key belongs to the native route. The front turns down a body that has it, whatever its value.
     source: ADR 0020, Decision Outcome
     shows: refused
-    if_through: The front shares the native route's options, or refuses this key only for some values.
+    if_through: The front shares the native route's options, or ignores keys that it does not know.
     never_served: [{request.horde.operation_key: {exists: true}}]
 
   - id: options-accepted
@@ -176,7 +184,6 @@ clauses:
     honours: [only]
     never_served:
       - {reply.x_horde.worker_id: {type: string}, request.horde.only: {lacks: {$at: reply.x_horde.worker_id}}}
-      - {worker.id: {type: string}, request.horde.only: {lacks: {$at: worker.id}}}
 
   - id: ignore-honoured
     title: ignore decides who serves
@@ -186,7 +193,6 @@ clauses:
     honours: [ignore]
     never_served:
       - {request.horde.ignore: {has: {$at: reply.x_horde.worker_id}}}
-      - {request.horde.ignore: {has: {$at: worker.id}}}
 
   - id: trusted-workers
     title: trusted_workers decides who serves
@@ -194,7 +200,6 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [trusted_workers]
-    never_served: [{request.horde.trusted_workers: true, worker.trusted: false}]
 
   - id: validated-backends
     title: validated_backends decides who serves
@@ -202,7 +207,6 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [validated_backends]
-    never_served: [{request.horde.validated_backends: true, worker.validated: false}]
 
   - id: slow-workers
     title: slow_workers decides who serves
@@ -210,7 +214,6 @@ clauses:
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [slow_workers]
-    never_served: [{request.horde.slow_workers: false, worker.slow: true}]
 
   - id: max-context-length
     title: max_context_length takes effect

@@ -3,23 +3,27 @@
 anchors:
   - &waived-by-best-effort
     clause: conformance
-    title: A worker without the guarantee gets the job under best_effort, and not under strict, stated or not.
+    title: A worker without the guarantee gets the job under best_effort, and not by default.
     steps:
-      - send: {horde: {conformance: best_effort}}
+      - &lax-worker-serves
+        send: {horde: {conformance: best_effort}}
         first: [$lax]
         expect: {worker: {id: $lax}}
-      - controls: [{horde: {conformance: best_effort}}]
-        expect: {worker: {id: {not: $lax}}}
-      - send: {horde: {conformance: strict}}
+      - &lax-worker-is-passed-over
         controls: [{horde: {conformance: best_effort}}]
         expect: {worker: {id: {not: $lax}}}
+
   - &greet-tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
 
 cases:
-  - <<: *waived-by-best-effort
-    id: waives-overflow-refusal
+  - id: waives-overflow-refusal
+    clause: conformance
+    title: A worker without the guarantee gets the job under best_effort, and not under strict, stated or not.
     workers: {lax: {declares: {lacks: [prompt_overflow_refused]}}}
-    shapes: [plain, stream, models, tools]
+    steps:
+      - *lax-worker-serves
+      - *lax-worker-is-passed-over
+      - {<<: *lax-worker-is-passed-over, send: {horde: {conformance: strict}}}
 
   - <<: *waived-by-best-effort
     id: waives-tool-choice

@@ -29,20 +29,6 @@ anchors:
     controls: [{horde: {max_kudos: 1000}}]
     expect: refused
     wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
-  - &cap-under-estimate
-    clause: max-kudos
-    title: So does a cap just under the price that the refusal states.
-    steps:
-      - send: {horde: {max_kudos: 1}}
-        given:
-          any_of: [{reply: {error.metadata.kudos_estimate: {at_least: 2}}}]
-          otherwise: the front states no estimate with its refusal
-        expect: refused
-        wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
-        save: {quote: error.metadata.kudos_estimate}
-      - send: {horde: {max_kudos: $below_quote}}
-        expect: refused
-        wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
   - &save-native-quote
     route: native
     send: {horde: {dry_run: true}}
@@ -85,12 +71,20 @@ cases:
   - {<<: *cap-of-one-kudo, id: max-kudos-caps, matrix: {stream: [false, true]}}
   - {<<: *cap-of-one-kudo, id: max-kudos-caps-shaped, shapes: [models, tools]}
 
-  - {<<: *cap-under-estimate, id: max-kudos-under-estimate}
-  - <<: *cap-under-estimate
-    id: max-kudos-under-estimate-shaped
-    needs: [spend]  # It makes no job, but a default run has no time for it.
-    shapes: [stream, models, tools]
-
+  - id: max-kudos-under-estimate
+    clause: max-kudos
+    title: So does a cap just under the price that the refusal states.
+    steps:
+      - send: {horde: {max_kudos: 1}}
+        given:
+          any_of: [{reply: {error.metadata.kudos_estimate: {at_least: 2}}}]
+          otherwise: the front states no estimate with its refusal
+        expect: refused
+        wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
+        save: {quote: error.metadata.kudos_estimate}
+      - send: {horde: {max_kudos: $below_quote}}
+        expect: refused
+        wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
   - id: max-kudos-under-quote
     clause: max-kudos
     title: So does a cap just under the price of a native dry run.
@@ -130,15 +124,17 @@ cases:
     stop: cap
     expect: accepted
 
-  - id: context-length-small
+  - &context-too-small
+    id: context-length-small
     clause: max-context-length
     title: A prompt above the stated length is refused under reject, and fits a larger one.
     send: {messages: *long-messages, horde: {context_fit: reject, max_context_length: 128}}
-    shapes: *every-shape
     controls: [*prompt-that-fits]
     stop: cap
     expect: refused
     wire: *prompt-too-long
+
+  - {<<: *context-too-small, needs: [unexplored], shapes: [stream, models, tools]}
 
   - id: fit-small-context
     clause: context-fit

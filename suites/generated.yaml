@@ -10,7 +10,7 @@ cases:
 
   - id: generated-both-lists
     clause: only-ignore
-    title: Any two lists conflict, beside any valid options.
+    title: Any two lists conflict.
     generate: both-lists
     expect: refused
     wire: {status: 400, code: ChatRequestConflict, param: horde.ignore}
@@ -23,7 +23,7 @@ cases:
 
   - id: generated-dry-run
     clause: public-dry-run
-    title: dry_run is refused with any value and any neighbours.
+    title: dry_run is refused with any value.
     generate: dry-run
     expect: refused
     wire: {status: 400, code: UnsupportedChatParameter}

@@ -1,7 +1,6 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # The job that one of our own workers is handed, and what becomes of its reply. They declare a context of 4,096 tokens.
 anchors:
-  - &every-shape [plain, stream, models, tools]
   - &long-messages [{role: user, content: {$repeat: "information ", times: 100}}]  # 400 tokens.
   # Three turns of 1,600 tokens each, so that just the first must go.
   - &long-history
@@ -15,21 +14,18 @@ anchors:
     - {role: assistant, content: {$repeat: "breakfast ", times: 240}}
     - {role: user, content: Say hello.}
   - &no-truncation {x_horde.context_adjustments.*.reason: {not: truncate_oldest}}
-  - &worker-reasons [{message: {reasoning_content: Mulberry}, progress: [{reasoning_content: Mulberry}]}]
 
 cases:
   - id: context-length-forwarded
     clause: max-context-length
     title: The worker gets the context length that was asked for.
     send: {horde: {max_context_length: 1024}}
-    shapes: *every-shape
     expect: {job: {max_context_length: 1024}}
 
   - id: context-grown
     clause: context-fit
     title: grow hands over every message, with a larger context.
     send: {messages: *long-messages, horde: {context_fit: grow, max_context_length: 128}}
-    shapes: *every-shape
     expect: {job: {max_context_length: {at_least: 129}, messages: {$at: request.messages}}}
     wire: {job: {max_context_length: 512}}
 
@@ -38,7 +34,6 @@ cases:
     title: Truncation drops the oldest whole turn, no more, and keeps the system messages.
     send: {messages: *long-history}
     variants: {by-default: {}, stated: {horde: {context_fit: truncate_oldest}}}
-    shapes: *every-shape
     given:
       any_of: [refused, unserved, {job: {max_context_length: 4096}}]
       otherwise: this front truncates to less than the worker's context, so more turns may go
@@ -56,7 +51,6 @@ cases:
     title: The record counts just the messages that the worker did not get.
     send: {messages: *long-history}
     variants: {by-default: {}, stated: {horde: {context_fit: truncate_oldest}}}
-    shapes: *every-shape
     given: {any_of: [{job: {messages: {length: 7}}}], otherwise: this front did not drop just the oldest turn}
     expect: {reply: {x_horde.context_adjustments: {has: {reason: truncate_oldest, dropped_messages: 2}}}}
 
@@ -64,7 +58,6 @@ cases:
     clause: truncation-recorded
     title: A grown context is not recorded as a truncation. Upstream records it as the worker got it.
     send: {messages: *long-messages, horde: {context_fit: grow, max_context_length: 128}}
-    shapes: *every-shape
     expect: {reply: *no-truncation, job: {messages: {length: 1}}}
     wire:
       reply:
@@ -74,26 +67,25 @@ cases:
     clause: truncation-recorded
     title: Nor is a request that reaches the worker as it was.
     send: {horde: {max_context_length: 1024}}
-    shapes: *every-shape
     expect: {reply: *no-truncation, job: {messages: {$at: request.messages}}}
     wire: {reply: {x_horde.context_adjustments.0: {present: false}}}
 
   - id: reasoning-shown
     clause: include-reasoning
     title: The worker's reasoning comes back, apart from its reply.
-    shapes: *every-shape
-    answers: *worker-reasons
-    expect: {reply: {choices.0.message.reasoning_content: Mulberry, choices.0.message.content: Hello.}}
+    shapes: [plain, stream]
+    answers: [{relay: true}]
+    expect: {reply: {choices.0.message.reasoning_content: A greeting is due., choices.0.message.content: Hello.}}
 
   - id: reasoning-nowhere
     clause: include-reasoning
     title: Switched off, it is nowhere in the answer.
     send: {horde: {include_reasoning: false}}
-    shapes: *every-shape
-    answers: *worker-reasons
+    shapes: [plain, stream]
+    answers: [{relay: true}]
     expect:
       reply: {choices.0.message.reasoning_content: {present: false}, choices.0.message.content: Hello.}
-      observed: {text: {lacks: Mulberry}}
+      observed: {text: {lacks: A greeting is due.}}
     wire:
       - {reply: {usage.completion_tokens_details.reasoning_tokens: {at_least: 1}}}
       - {observed: {request.stream: true}}  # A stream has no usage unless it is asked for.

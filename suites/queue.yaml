@@ -34,6 +34,7 @@ cases:
       cap: {horde: {max_kudos: 1}}
       too-long: {messages: [{role: user, content: $long_prompt}], horde: {context_fit: reject, max_context_length: 80}}
       unknown-worker: {horde: {ignore: [$unknown_worker]}}
+    shapes: [plain]
     wire: [{code: max_kudos_exceeded}, {code: PromptExceedsContext}, {code: WorkerNotFound}]
 
   - id: served-once

@@ -56,7 +56,7 @@ cases:
   - id: reasoning-off-shaped
     clause: include-reasoning
     title: Nor does it in the other shapes.
-    needs: [spare-jobs]
+    needs: [spare-jobs, unexplored]
     shapes: [models, tools]
     steps:
       - {given: *model-reasons, expect: served}

@@ -77,11 +77,13 @@ cases:
 
   - <<: *nobody-steps-in
     id: only-filtered-by-bridge
+    needs: [unexplored]
     workers: mixed-bridges
     send: {horde: {availability_mode: fail_fast, only: [$pinned], validated_backends: true}}
 
   - <<: *nobody-steps-in
     id: only-filtered-by-speed
+    needs: [unexplored]
     workers: mixed-speeds
     send: {horde: {availability_mode: fail_fast, only: [$pinned], slow_workers: false}}
 
@@ -191,7 +193,7 @@ cases:
   - <<: *no-worker-eligible
     id: fail-fast-shaped
     title: It refuses without waiting when none is.
-    needs: [spare-jobs]
+    needs: [spare-jobs, unexplored]
     shapes: [stream, models, tools]
     send: {horde: {availability_mode: fail_fast}}
     controls: [{horde: {availability_mode: fail_fast}}]
@@ -209,7 +211,7 @@ cases:
     id: wait-stated
     title: So it does when wait is stated.
     needs: [spare-jobs]
-    shapes: [plain, stream, models, tools]
+    shapes: [stream]
     send: {horde: {availability_mode: wait}}
     controls: [{}]
     expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}

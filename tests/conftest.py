@@ -3,6 +3,7 @@ import gc
 import os
 import threading
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,11 +11,11 @@ import horde_conformance
 from horde_conformance import plan, session
 from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cli import main
-from horde_conformance.engine.generated import Generated
+from horde_conformance.engine.drawing import Drawing
 from horde_conformance.engine.runner import INTERNAL_ERROR
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.deployment import Deployment, serving
-from horde_conformance.reference.faults import FAULTS
+from horde_conformance.reference.faults import find_fault
 
 from support.fronts import Live, Recording
 from support.harness import TRUSTED, UNTRUSTED, Outcome
@@ -32,11 +33,15 @@ def _catalogue(names, missing, numbers, redact):
     return _bundled(tuple(names), missing)
 
 
-def _draw(self, generators, draw=Generated._draw):
+def _draw(self, generators, explores, draw=Drawing._draw):
     key = self._settings.seed, self._settings.examples, repr(self._vocabulary)
-    if missing := [name for name in generators if name not in _drawn.setdefault(key, {})]:
-        _drawn[key] |= draw(self, missing)
-    return _drawn[key]
+    examples, values = _drawn.setdefault(key, {}), _drawn.setdefault(repr(self._vocabulary), {})
+    missing = [name for name in generators if name not in examples]
+    if missing or (explores and not values):
+        drawn = draw(self, missing, explores and not values)
+        examples |= drawn.examples
+        values |= drawn.values
+    return SimpleNamespace(examples=examples, values=values)
 
 
 @pytest.fixture(autouse=True)
@@ -48,12 +53,19 @@ def _isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # For a pytest that a test starts.
     monkeypatch.setattr(plan, "Catalogue", _catalogue)
-    monkeypatch.setattr(Generated, "_draw", _draw)
+    monkeypatch.setattr(Drawing, "_draw", _draw)
+
+
+def _overrides_of(name_or_override):
+    if not isinstance(name_or_override, str):
+        return [name_or_override]
+    if name_or_override in CONDITIONS:
+        return [CONDITIONS[name_or_override].override]
+    return find_fault(name_or_override).overrides
 
 
 def _live(serve, *overrides, gateway=None, native_gateway=None, **options):
-    named = {name: (each.override,) for name, each in CONDITIONS.items()} | {n: f.overrides for n, f in FAULTS.items()}
-    deployment = Deployment(*(part for each in overrides for part in named.get(each, [each])), **options)
+    deployment = Deployment(*(part for each in overrides for part in _overrides_of(each)), **options)
     front, native = Recording(deployment.front, gateway), Recording(deployment.native, native_gateway)
     url, native_url = serve(front, native)
     return Live(url, f"{native_url}/api", deployment, front.seen, native.seen)

@@ -50,6 +50,7 @@ class Options(TypedDict, total=False):
     deadline: float
     seed: int
     examples: int
+    strength: int
     header: _Names | Mapping[str, str]
     allow_http: bool
     ca_bundle: _Path | None

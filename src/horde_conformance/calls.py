@@ -1,11 +1,33 @@
 """A call to an endpoint: what we ask for, before the run's URLs and credentials are added."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from .cases.models import Spelling
 from .cases.overlay import Json
 from .endpoints import Endpoint
+from .text import encodable
+
+
+def spell(body: Json, spelling: Spelling | None) -> str:
+    """Return `body` as JSON. Every spelling means the same, except to a front that searches the text."""
+    if spelling == "compact":
+        return encodable(json.dumps(body, separators=(",", ":"), ensure_ascii=False))
+    if spelling == "escaped":
+        return _with_escaped_keys(body)
+    return json.dumps(body)
+
+
+def _with_escaped_keys(mapping: Json) -> str:
+    """Write the keys of a request and of its `horde` in reverse order, each with its first letter as an escape."""
+    members = []
+    for key, value in reversed(mapping.items()):
+        name = re.sub(r'^"([a-z])', lambda letter: f'"\\u{ord(letter[1]):04x}', json.dumps(key))
+        text = _with_escaped_keys(value) if key == "horde" and isinstance(value, dict) else json.dumps(value)
+        members.append(f"{name} : {text}")
+    return "{ " + " , ".join(members) + " }"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +62,14 @@ class Call:
     key_variable: str | None = None
     pad_to: int = 0
     stall: float = 0
+    spelling: Spelling | None = None
 
     @classmethod
     def chat(cls, endpoint: Endpoint, body: Json) -> Self:
         return cls(endpoint, "POST", endpoint.chat_path, json.dumps(body), body)
 
     def with_body(self, body: Json) -> Self:
-        return replace(self, text=json.dumps(body), body=body)
+        return replace(self, text=spell(body, self.spelling), body=body)
 
     @property
     def is_chat(self) -> bool:
@@ -67,6 +90,7 @@ class PollPlan:
     excludes_everyone: bool = False  # No worker may get the job.
     scripts: str = "[]"  # What the worker answers on each try. It is JSON, so that a plan can be a key.
     abandon: str | None = None  # Hang up once the job is "queued", or once it is "taken".
+    same_prompt: bool = False  # It gets the token of the last request that had its messages.
     counts_jobs: bool = False  # The case checks `jobs`, so the workers poll after the answer too.
     checks_posts: bool = False  # The case checks `progress` or `submits`.
 

@@ -132,6 +132,7 @@ class GotThrough:
     """A request that this clause says must be refused got past the front."""
 
     clause: str
+    made_job: bool = False
 
 
 @dataclass(frozen=True, slots=True)

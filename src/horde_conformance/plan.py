@@ -22,6 +22,7 @@ from .results import RESULTS_FILE, fails, read_results
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
+JOBS_FOR_EXPLORING = {1: 60, 2: 240, 3: 2000}  # By strength, for one exploration. It leaves room for shrinking.
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Plan:
     def granted(self) -> frozenset[Need]:
         """The needs of cases that these settings meet."""
         settings = self.settings
-        needs: set[Need] = {"spare-jobs"}  # Always granted: it only makes a case wait for the others.
+        needs: set[Need] = {"spare-jobs", "unexplored"}  # These two depend on the other cases, and on no setting.
         if settings.native_url:
             needs.add("native")
         if settings.spend or settings.own_workers:
@@ -85,9 +86,16 @@ class Plan:
             return case.skip
         if missing := case.needs - self.granted:
             return f"needs {flags_for(missing)}"
-        if case.generator and not self.settings.examples:
-            return "generated cases are off (--examples 0)"
+        if case.is_drawn and not self.settings.examples:
+            return "generated and explored cases are off (--examples 0)"
+        if "unexplored" in case.needs and case.clause in self._clauses_explored_with_workers:
+            return "own workers explore this rule instead"
         return ""
+
+    @cached_property
+    def _clauses_explored_with_workers(self) -> set[str]:
+        explored = [case for case in self.cases if case.explore and "own-workers" in case.needs]
+        return {case.clause for case in explored if not self.why_skipped(case)}
 
     @cached_property
     def runnable(self) -> list[Case]:
@@ -113,7 +121,11 @@ class Plan:
             return self.settings.max_jobs
         if not self.settings.own_workers:
             return MAX_JOBS
-        return MAX_JOBS + sum(case.jobs + case.markers for case in self.cases)
+        written = sum(case.jobs + case.markers for case in self.cases if not case.explore)
+        explorations = {
+            "shared" if case.shares_rows else case.id for case in self.runnable if case.explore and case.jobs
+        }
+        return MAX_JOBS + written + len(explorations) * JOBS_FOR_EXPLORING[self.settings.strength]
 
     @cached_property
     def left_out(self) -> list[Case]:
@@ -131,8 +143,8 @@ class Plan:
             shortfalls.append(f"{flags} selected {len(self.cases):,} of {all_cases}")
         if DEFAULT not in self.catalogue.whole_suites:
             shortfalls.append(f"--suite {some(self.settings.suite, 3)} ran in place of {DEFAULT}")
-        if not self.settings.examples and any(case.generator for case in self.cases):
-            shortfalls.append("--examples 0 turned the generated cases off")
+        if not self.settings.examples and any(case.is_drawn for case in self.cases):
+            shortfalls.append("--examples 0 turned the generated and explored cases off")
         return self.redact.own_text("; ".join(shortfalls))
 
 

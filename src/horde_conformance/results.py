@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
@@ -68,6 +68,16 @@ class Difference(BaseModel):
     got: str
 
 
+class Explored(BaseModel):
+    """How much of the space of requests an explored case covered."""
+
+    strength: int  # 2 means pairs of values.
+    factors: list[str]  # What was varied.
+    allowed: int  # The combinations of values that a request can have and still show the rule.
+    covered: int  # Those that occurred in a row that held.
+    rows: int  # The rows that held.
+
+
 class CaseResult(BaseModel):
     """How one case ended, with the evidence."""
 
@@ -87,12 +97,26 @@ class CaseResult(BaseModel):
     guard: tuple[str, ...] = ()  # The keys that the harness set, to keep the request from becoming a job.
     examples: int | None = None  # For a generated case, how many examples were judged.
     seed: int | None = None  # For a generated case, the seed of its examples.
+    explored: Explored | None = None
     as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
 
     @property
     def requests(self) -> list[Sent]:
         """What was sent for the case itself: its request and the steps before it, without the controls."""
         return [sent for sent in self.sent if sent.role in ("request", "step")]
+
+
+class CauseResult(BaseModel):
+    """One bug: the rule that it breaks, the condition on which it does, and the cases that it fails."""
+
+    clause: str
+    when: list[str]  # What a request must have beside the rule's own option. Empty if the rule is always broken.
+    cases: list[str]
+    request: dict[str, Any] | None  # The smallest body found that shows it. None if that is no JSON object.
+    summary: str = ""  # One sentence.
+    shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
+    evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
+    command: str = ""  # It runs one of the cases again.
 
 
 class ClauseResult(BaseModel):
@@ -210,6 +234,7 @@ class Results(BaseModel):
     history: dict[str, Status] = {}  # What earlier runs into this folder found, for cases that this one did not judge.
     unjudged: list[str] = []  # Cases that an earlier run found inconclusive, and this one did not try.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
+    causes: list[CauseResult] = []  # Files from before 0.5.0 have none.
     cases: list[CaseResult]
     exchanges: list[Exchange] = []
 
@@ -221,6 +246,12 @@ class Results(BaseModel):
             has_its_exchanges = all(sent.exchange in exchange_indexes for sent in case.sent)
             if case.clause not in clause_ids or not has_its_exchanges:
                 raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
+        case_ids = {case.id for case in self.cases}
+        for cause in self.causes:
+            sent = cause.evidence.sent if cause.evidence else []
+            has_its_exchanges = all(each.exchange in exchange_indexes for each in sent)
+            if not (cause.cases and case_ids.issuperset(cause.cases) and has_its_exchanges):
+                raise ValueError(f"a cause of {cause.clause!r} refers to a case or an exchange that is not there")
         if self.run.ended_at is not None and self.run.ended_at not in exchange_indexes:
             raise ValueError("the run refers to an exchange that is not there")
         return self

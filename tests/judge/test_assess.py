@@ -12,7 +12,7 @@ from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
 from horde_conformance.judge.assess import assess, conclude, got_through
 from horde_conformance.judge.compare import outcome_in_words
-from horde_conformance.judge.finding import Cause, Control, Finding
+from horde_conformance.judge.finding import Control, Finding, Kind
 
 from support.fronts import COMPLETION
 from support.observe import envelope, observe
@@ -199,12 +199,12 @@ def test_a_reply_that_no_own_worker_gave_is_named_as_such():
 def test_a_control_that_does_not_hold_is_named_with_its_answer_and_its_cause():
     wanted = Finding("pass", control=Control.SERVED)
     assert conclude(wanted, [BAD]).reason.endswith(BAD.summary)
-    assert [conclude(wanted, [control]).cause for control in (BAD, NOBODY)] == [None, Cause.NO_WORKER]
+    assert [conclude(wanted, [control]).kind for control in (BAD, NOBODY)] == [None, Kind.NO_WORKER]
 
 
 def test_an_error_under_a_200_has_a_cause_of_its_own():
-    causes = [assess(step("expect: served"), answer).cause for answer in (observe(200, envelope("x")), BAD)]
-    assert causes == [Cause.HIDDEN_ERROR, Cause.NOT_SERVED]
+    causes = [assess(step("expect: served"), answer).kind for answer in (observe(200, envelope("x")), BAD)]
+    assert causes == [Kind.HIDDEN_ERROR, Kind.NOT_SERVED]
 
 
 def test_an_answer_that_departs_from_the_schema_is_a_warning():

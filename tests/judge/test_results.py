@@ -8,7 +8,7 @@ from horde_conformance.endpoints import FRONT, NATIVE
 from horde_conformance.history import History
 from horde_conformance.horde.retries import deserves_repeat
 from horde_conformance.judge import outage, volunteers
-from horde_conformance.judge.finding import Cause, Finding
+from horde_conformance.judge.finding import Finding, Kind
 from horde_conformance.judge.options import OptionAnswers
 from horde_conformance.judge.result import StepResult, result_of_case, result_of_copies
 from horde_conformance.net.messages import Loss
@@ -110,7 +110,7 @@ def test_which_change_among_volunteers_matters(status, after, changed):
 
 @pytest.mark.parametrize(
     ("cause", "options", "idle"),
-    [(Cause.NO_WORKER, {"only": ["a", "b"]}, "b"), (Cause.NO_WORKER, {}, None), (None, {"only": ["a"]}, None)],
+    [(Kind.NO_WORKER, {"only": ["a", "b"]}, "b"), (Kind.NO_WORKER, {}, None), (None, {"only": ["a"]}, None)],
 )
 def test_the_pinned_volunteer_that_did_not_serve(cause, options, idle):
     answer = replace(NOBODY, document=NOBODY.document | {"request": {"horde": options}})
@@ -208,5 +208,5 @@ def test_an_outage_is_named_by_its_trouble():
 
 def test_the_steps_own_request_counts_as_refused_only_if_it_was_valid():
     answers = OptionAnswers("ab")
-    answers.add(StepResult(Finding("fail", cause=Cause.WRONGLY_REFUSED), sent("b", BAD), (sent("a", CAPPED),)))
+    answers.add(StepResult(Finding("fail", kind=Kind.WRONGLY_REFUSED), sent("b", BAD), (sent("a", CAPPED),)))
     assert answers.always_refused() == ["b"]

@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +48,6 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bund
     is_literal = not (bundled or spec.generate or names_bundled_shapes)
 
     def make_case(labels: list[str], clause: str, steps: tuple[Step, ...]) -> Case:
-        bursts_or_hangs_up = any(step.delivery.parallel or step.delivery.abandon for step in steps)
         return Case(
             id=_case_id(spec.id, labels),
             clause=clause,
@@ -60,11 +60,14 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bund
             ways=tuple(spec.ways),
             shape=_shape_of(steps[-1].body or {}, suite),
             shows=spec.shows,
-            alone=spec.alone or declares or bursts_or_hangs_up,
+            alone=spec.alone or declares or any(_must_be_alone(step) for step in steps),
             generator=spec.generate,
             is_literal=is_literal,
         )
 
+    if spec.explore:
+        yield _as_explored(make_case([], spec.clause, compile_steps(spec, suite.request, {}, [])), spec)
+        return
     shapes = _shapes(spec, suite)
     for choices in itertools.product(*_axes(spec)):
         layers = [choice.layer for choice in choices]
@@ -77,6 +80,23 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bund
             if spec.native_clause and _suits_native_route(spec, shape, layers):
                 native_steps = compile_steps(spec, suite.request, shape, layers, endpoint=NATIVE)
                 yield make_case([*labels, "native"], spec.native_clause, native_steps)
+
+
+def _as_explored(case: Case, spec: CaseSpec) -> Case:
+    """Return the case with its exploration. Rows that reach the backend are too many for anyone but own workers."""
+    variants = tuple((spec.variants or {}).values())
+    [step] = case.steps
+    about_model = step.about_model or any(variant.keys() & {"model", "models"} for variant in variants)
+    needs = set(case.needs)
+    if step.is_for_backend:
+        needs.add("own-workers")
+    steps = (replace(step, about_model=about_model),)
+    return replace(case, steps=steps, needs=frozenset(needs), explore=spec.explore, variants=variants)
+
+
+def _must_be_alone(step: Step) -> bool:
+    delivery = step.delivery
+    return bool(delivery.parallel or delivery.together or delivery.abandon or delivery.same_prompt)
 
 
 def label(value: object) -> str:

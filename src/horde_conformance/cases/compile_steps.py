@@ -49,10 +49,11 @@ def _compile_step(written: StepSpec, endpoint: Endpoint, base: Json, shape: Json
         given=_compile_alternatives(written.given.any_of, endpoint) if written.given else (),
         otherwise=written.given.otherwise if written.given else "",
         has_controls=bool(written.controls),
+        may_be_refused=written.or_refused,
         capped=written.stop == "cap",
         about_model=_may_name_other_model(written, body),
         shaped=bool(shape),
-        delivery=_delivery(written),
+        delivery=_delivery(written, valid),
         save=tuple(written.save.items()),
         unless=tuple(written.unless) if isinstance(written, ListedStep) else (),
     )
@@ -76,13 +77,14 @@ def _may_name_other_model(written: StepSpec, body: Json | None) -> bool:
     return written.raw is not None
 
 
-def _delivery(written: StepSpec) -> Delivery:
+def _delivery(written: StepSpec, valid: Json) -> Delivery:
     stated_keys = _DELIVERY_KEYS & written.model_fields_set
     if not stated_keys:
         return USUAL_DELIVERY
     values: Json = {key: getattr(written, key) for key in stated_keys}
     values["headers"] = {name: _header_text(value) for name, value in written.headers.items()}
     values["key"] = _header_text(written.key) if written.key else None
+    values["together"] = [overlay(valid, other) for other in written.together]
     return Delivery(**values)
 
 

@@ -47,6 +47,8 @@ def directive_problem(name: str, mapping: dict[str, Any], numbers: Container[str
         return f"write {name} as a mapping of {' and '.join(sorted(DIRECTIVES[name]))} alone"
     if name == "$at":
         return _path_problem(mapping[name])
+    if name == "$upper":
+        return None if isinstance(mapping[name], str) else "$upper takes text"
     if name == "$join":
         return None if isinstance(mapping[name], list) else "$join takes a list of texts"
     if isinstance(mapping[name], str | list | dict) and _is_count(mapping["times"], numbers):

@@ -12,11 +12,18 @@ from .problems import Problems
 from .steps import OBSERVED
 from .values import DISCOVERED, Location, base_name, names_in
 
-_SENT_KEYS = ("send", "raw", "path", "headers", "key", "pad_to", "parallel", "controls", "first", "answers")
+_SENT_KEYS = ("send", "raw", "path", "headers", "key", "pad_to", "parallel", "together", "controls", "first", "answers")
 _CHECK_KEYS = ("given", "expect", "wire", "never_served")
 _STEP_KEYS = (*_SENT_KEYS, *_CHECK_KEYS, "unless")
 _SECRET_KEYS = ("key", "headers")  # No message repeats their text.
-_REQUEST_KEYS = ("send", "variants", "controls", "shapes", "ways")  # Each of their overlays is a whole request.
+_REQUEST_KEYS = (
+    "send",
+    "variants",
+    "controls",
+    "together",
+    "shapes",
+    "ways",
+)  # Each of their overlays is a whole request.
 # How deep the overlays lie under each key, as the length of their location.
 # `send` is itself an overlay, so it has 1. `variants.NAME` has 2, and `ways.0.send` has 3.
 _OVERLAY_DEPTHS: dict[str | int, int] = {
@@ -25,6 +32,7 @@ _OVERLAY_DEPTHS: dict[str | int, int] = {
     "key": 1,
     "variants": 2,
     "controls": 2,
+    "together": 2,
     "shapes": 2,
     "matrix": 3,
     "ways": 3,

@@ -52,7 +52,9 @@ def _notes(case: Case) -> list[str]:
     flags = flags_for(case.needs)
     if flags:
         notes.append(f"needs {flags}")
-    if case.jobs:
+    if case.explore:
+        notes.append("explored, with a job for each row" if case.jobs else "explored")
+    elif case.jobs:
         notes.append(f"up to {count(case.jobs, 'job')}")
     if "spare-jobs" in case.needs:
         notes.append("as --max-jobs allows")

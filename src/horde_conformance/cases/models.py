@@ -17,7 +17,8 @@ from .values import Location, is_directive
 
 OutcomeWord = Literal["refused", "accepted", "served", "unserved", "any"]
 # "spare-jobs" has no flag. On volunteers, such a case gets only what the others leave of --max-jobs.
-Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs"]
+# Nor has "unexplored". Such a case is skipped where own workers explore its clause.
+Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs", "unexplored"]
 Shows = Literal["refused", "accepted", "forwarded", "honoured"]
 Generator = Literal[
     "valid-options",
@@ -31,6 +32,11 @@ Generator = Literal[
     "valid-parameters",
     "invalid-parameters",
 ]
+# The options whose effect the model can see in a served request. Cases that explore these share their jobs.
+ShownByJob = Literal[
+    "only", "ignore", "trusted_workers", "validated_backends", "slow_workers", "max_context_length", "include_reasoning"
+]
+Spelling = Literal["compact", "escaped"]
 
 _STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
@@ -179,6 +185,19 @@ class Parallel(Strict):
     at_least: int | None = _key(None, "How many must meet the expectation; all by default.", ge=1)
 
 
+class Explore(Strict):
+    """Send the request beside every combination of a few other fields. `true` stands for no further setting."""
+
+    option: ShownByJob | None = _key(None, "The option whose effect the model is to check, in place of `send`.")
+    without: list[str] = _key([], "Factors to leave as the case has them, such as `stream` or `horde.max_kudos`.")
+
+
+def _as_explore(value: Any) -> Any:
+    if isinstance(value, bool):
+        return {} if value else None
+    return value
+
+
 class StepSpec(Strict):
     """One request and its expectation."""
 
@@ -191,7 +210,10 @@ class StepSpec(Strict):
     key: KeyOrVariable | None = _key(None, "Another key for this request; `$omit` sends none.")
     pad_to: Padding | None = _key(None, "Add spaces up to this many bytes.")
     stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)
+    spelling: Spelling | None = _key(None, "Write the JSON without spaces, or with escapes in its keys and in reverse.")
     parallel: Parallel | None = None
+    together: list[Json] = _key([], "Overlays for other requests, which are sent at the same moment.", max_length=3)
+    same_prompt: bool = _key(False, "Send the messages of the step before to the byte, as a cache would need.")
     abandon: Literal["queued", "taken"] | None = _key(None, "Disconnect once the job is queued, or a worker has it.")
     controls: list[Json] | None = _key(
         None, "The same request without the fault; the base request by default.", min_length=1
@@ -200,6 +222,7 @@ class StepSpec(Strict):
     first: list[str] = _key([], "The own workers that are offered the job before any other.")
     answers: list[Script] = _key([], "What the worker does on each try; the last one repeats.")
     given: Premise | None = None
+    or_refused: bool = _key(False, "An error passes too. The checks hold only if the request is served.")
     expect: ExpectationOrWord | None = _key(None, "What the rule promises.")
     wire: (
         Annotated[
@@ -242,6 +265,7 @@ class CaseSpec(StepSpec):
     )
     steps: list[ListedStep] | None = _key(None, "Several requests in order, in place of the case's own.", min_length=1)
     generate: Generator | None = _key(None, "Requests drawn from the OpenAPI document, in place of `send`.")
+    explore: Annotated[Explore | None, BeforeValidator(_as_explore, json_schema_input_type=Explore | bool)] = None
 
 
 def located_steps(spec: CaseSpec) -> list[tuple[Location, StepSpec]]:
@@ -317,6 +341,7 @@ class Manifest(Strict):
     request: Json = _key({}, "The valid request that every case overlays.")
     shapes: dict[str, Json] = _key({}, "The bundled shapes.")
     optional: dict[str, OptionalField] = _key({}, "Request fields that a front need not support.")
+    never_together: list[Json] = _key([], "Values of factors that no valid request has together; `any` is every value.")
     deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
     pools: dict[str, WorkerQueries] = _key({}, "Named sets of workers, for every file.")
     built_in: BuiltInRules = BuiltInRules()

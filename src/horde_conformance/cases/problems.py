@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..endpoints import FRONT
 from ..text import unknown
 from .compile_steps import stated_checks
-from .models import CaseSpec, Expectation, ListedStep, Manifest, StepSpec, located_steps, repeat_count
+from .models import CaseSpec, Expectation, Explore, ListedStep, Manifest, StepSpec, located_steps, repeat_count
 from .overlay import horde_of
 from .paths import root_of
 from .steps import OBSERVED, Aim, Case, Expected, Step
@@ -14,7 +14,12 @@ from .values import Location
 
 Problems = Iterator[tuple[Location, str]]  # Each has a location within the case, and a message.
 
-_NOT_BESIDE_STEPS = (set(StepSpec.model_fields) - {"route"}) | {"generate"}
+_NOT_BESIDE_STEPS = (set(StepSpec.model_fields) - {"route"}) | {"generate", "explore"}
+_NOT_BESIDE_EXPLORE = {
+    *("matrix", "shapes", "ways", "native_clause", "route", "raw", "method", "path", "pad_to", "stall"),
+    *("parallel", "together", "same_prompt", "abandon", "first", "save", "or_refused"),
+}
+_ALLOWED_BESIDE_OPTION = {"id", "clause", "title", "explore", "expect"}
 _ALLOWED_BESIDE_GENERATE = {"id", "clause", "title", "generate", "expect", "wire"}
 _PATH_INTO_LIST = re.compile(r"\[|\b(messages|models|tools|stop|only|ignore)\.(-?\d+|\*)(\.|$)")
 
@@ -40,6 +45,12 @@ def _clashing_keys(spec: CaseSpec) -> Problems:
         clashes = spec.model_fields_set - _ALLOWED_BESIDE_GENERATE
         if clashes:
             yield (), f"{min(clashes)!r} cannot stand beside 'generate'"
+    if spec.explore:
+        clashes = spec.model_fields_set & _NOT_BESIDE_EXPLORE
+        if spec.explore.option:
+            clashes = spec.model_fields_set - _ALLOWED_BESIDE_OPTION
+        if clashes:
+            yield (), f"{min(clashes)!r} cannot stand beside this 'explore'"
 
 
 def _in_shapes_and_matrix(spec: CaseSpec, suite: Manifest) -> Problems:
@@ -99,10 +110,19 @@ def in_compiled_case(case: Case, spec: CaseSpec) -> Problems:
         yield from _in_stop(step, at)
         yield from _in_delivery(step, at)
 
+    if case.explore:
+        yield from _in_explored_step(case.steps[0], case.explore)
     if case.generator:
         fitting_aim = Aim.ACCEPTED if case.generator.startswith("valid-") else Aim.REFUSED
         if case.steps[0].aim not in (fitting_aim, Aim.ANY):
             yield ("expect",), f"this expectation does not fit what {case.generator} generates"
+
+
+def _in_explored_step(step: Step, explore: Explore) -> Problems:
+    if step.aim is Aim.ANY:
+        yield ("expect",), "an explored case needs a rule to hold its rows against, and 'any' is none"
+    if explore.option and step.expect != Expected("served", {}):
+        yield ("expect",), "beside an explored option write 'expect: served'; the model adds the rest"
 
 
 def _in_checks(step: Step, at: Location) -> Problems:
@@ -139,7 +159,13 @@ def _in_stop(step: Step, at: Location) -> Problems:
 def _in_delivery(step: Step, at: Location) -> Problems:
     delivery = step.delivery
     if delivery.directs_workers and not step.aim.takes_job:
-        yield (*at, "expect"), "'first', 'answers' and 'abandon' need a request that is served or unserved"
+        yield (*at, "expect"), "'first', 'answers', 'abandon', 'together' and 'same_prompt' need a request for a job"
+    if delivery.together and delivery.parallel:
+        yield (*at, "together"), "'together' cannot stand beside 'parallel'"
+    if delivery.spelling and step.body is None:
+        yield (*at, "spelling"), "'spelling' needs a JSON body: not 'raw', GET or HEAD"
+    if step.may_be_refused and step.aim is not Aim.SERVED:
+        yield (*at, "or_refused"), "'or_refused' needs a request that is otherwise served"
 
     parallel = delivery.parallel
     if parallel and parallel.at_least and isinstance(parallel.count, int) and parallel.at_least > parallel.count:

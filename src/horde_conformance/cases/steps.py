@@ -8,7 +8,7 @@ from typing import Any
 from .. import codes
 from ..endpoints import Endpoint
 from .limits import MAX_COPIES
-from .models import Checks, Generator, Need, OutcomeWord, Parallel, Script, Shows, Way, WorkerQueries
+from .models import Checks, Explore, Generator, Need, OutcomeWord, Parallel, Script, Shows, Spelling, Way, WorkerQueries
 from .overlay import Json
 from .paths import root_of
 
@@ -31,6 +31,7 @@ OBSERVED: dict[str, Need | None] = {
     "passed_over": "own-workers",
     "progress": "own-workers",
     "submits": "own-workers",
+    "breaches": "own-workers",
 }
 
 
@@ -47,6 +48,14 @@ class Aim(Enum):
     @property
     def takes_job(self) -> bool:
         return self in (Aim.SERVED, Aim.UNSERVED)
+
+
+class Probe(Enum):
+    """Why the harness has made a step by itself. Such a step has its values filled in already."""
+
+    ROW = auto()  # It is a row of an exploration, with its case's controls.
+    ROW_WITH_CONTROLS = auto()  # The same, with controls that have the row's values too.
+    SMALLER = auto()  # It is a smaller form of a request that has failed, so it may well fail too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +92,10 @@ class Delivery:
     key: HeaderText | None = None
     pad_to: int | str | None = None
     stall: float = 0
+    spelling: Spelling | None = None
     parallel: Parallel | None = None
+    together: list[Json] = field(default_factory=list)  # Whole bodies.
+    same_prompt: bool = False
     abandon: str | None = None
     first: list[str] = field(default_factory=list)
     answers: list[Script] = field(default_factory=list)
@@ -91,13 +103,13 @@ class Delivery:
     @property
     def directs_workers(self) -> bool:
         """Whether it says which worker is offered the job, or what happens to the job. Only own workers allow that."""
-        return bool(self.first or self.answers or self.abandon)
+        return bool(self.first or self.answers or self.abandon or self.together or self.same_prompt)
 
     @property
     def max_copies(self) -> int:
         """The most copies of the request that are sent at once."""
         if self.parallel is None:
-            return 1
+            return 1 + len(self.together)
         if isinstance(self.parallel.count, str):  # A placeholder, which is not filled in yet.
             return MAX_COPIES
         return self.parallel.count
@@ -123,12 +135,14 @@ class Step:
     given: tuple[Expected, ...] = ()  # The answer must meet one of these, or the case is skipped.
     otherwise: str = ""  # The reason for that skip.
     has_controls: bool = False  # Whether the case wrote any.
+    may_be_refused: bool = False  # Whether the case says `or_refused`.
     capped: bool = False  # Whether the case says `stop: cap`.
     about_model: bool = False  # It may name a model other than the tested one.
     shaped: bool = False  # Whether `valid` has a shape, or is streamed.
     delivery: Delivery = USUAL_DELIVERY
     save: tuple[tuple[str, str], ...] = ()  # Names for later steps, each with a path into the reply.
     unless: tuple[WorkerQueries, ...] = ()  # The step is left out where the pool fits one of these.
+    probe: Probe | None = None
 
     @property
     def expectations(self) -> tuple[Expected, ...]:
@@ -188,10 +202,22 @@ class Case:
     shows: Shows | None = None
     alone: bool = False
     generator: Generator | None = None
+    explore: Explore | None = None
+    variants: tuple[Json, ...] = ()  # An explored case keeps its variants, which are one more factor.
     written: Json | None = None  # A generated case keeps its `expect` and `wire` as the file has them.
     # Whether a team wrote every field of the request. If so, the case is not skipped when the front refuses one.
     is_literal: bool = False
     skip: str = ""  # Why it cannot run, whatever the target.
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether the harness makes up its requests. `--examples 0` turns such cases off."""
+        return bool(self.generator or self.explore)
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether it explores an option's effect, in the same requests as the other cases that do."""
+        return self.explore is not None and self.explore.option is not None
 
     @property
     def jobs(self) -> int:

@@ -37,7 +37,7 @@ DISCOVERED = (
 )
 
 # Each directive, with the keys of its mapping.
-DIRECTIVES = {"$repeat": {"$repeat", "times"}, "$join": {"$join"}, "$at": {"$at"}}
+DIRECTIVES = {"$repeat": {"$repeat", "times"}, "$join": {"$join"}, "$upper": {"$upper"}, "$at": {"$at"}}
 
 # A prefix rounds a number to a whole one beside it. If $max_messages is 512, $above_max_messages is 513.
 _NEIGHBOURS: dict[str, Callable[[float], int]] = {
@@ -97,6 +97,8 @@ def _fill(value: Any, lookup: Lookup) -> Any:
         return ObservedField(value["$at"])
     if "$join" in value:
         return "".join(map(str, _fill_list(value["$join"], lookup)))
+    if "$upper" in value:
+        return str(_fill(value["$upper"], lookup)).upper()
     if "$repeat" in value:
         return _repeat(value["$repeat"], _fill(value["times"], lookup), lookup)
     return _fill_mapping(value, lookup)
@@ -170,7 +172,7 @@ def _needs_counter(part: Any) -> bool:
     """Return whether each copy of `part` needs its own `$n`. A mapping always does: `$n` may stand in its keys."""
     while isinstance(part, dict) and "$repeat" in part:  # A nested `$repeat` gives the type of what it repeats.
         part = part["$repeat"]
-    is_mapping = isinstance(part, dict) and "$join" not in part
+    is_mapping = isinstance(part, dict) and not is_directive(part)
     return is_mapping or _COUNTER.search(repr(part)) is not None
 
 

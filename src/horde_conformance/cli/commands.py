@@ -58,6 +58,7 @@ def _aim_at_reference(settings: Settings, front: ReferenceFront, faults: list[st
         "spend": True,
         "reference": _describe_reference(faults, condition),
         "serve_again": _serve_command(front, faults, condition),
+        "demo_command": f"horde-conformance demo{_fault_options(faults, condition)}",
     }
     if settings.own_workers:
         update |= {"key": front.api_key, "second_key": front.second_api_key}
@@ -78,12 +79,14 @@ def _serve_command(front: ReferenceFront, faults: list[str], condition: str | No
     """Return the command that serves the same front on the same ports."""
     port = urlsplit(front.url).port
     native_port = urlsplit(front.native_url).port
-    command = f"horde-conformance serve --port {port} --native-port {native_port}"
-    for fault in faults:
-        command += f" --fault {fault}"
+    return f"horde-conformance serve --port {port} --native-port {native_port}{_fault_options(faults, condition)}"
+
+
+def _fault_options(faults: list[str], condition: str | None) -> str:
+    options = [f" --fault {fault}" for fault in faults]
     if condition:
-        command += f" --condition {condition}"
-    return command
+        options.append(f" --condition {condition}")
+    return "".join(options)
 
 
 def serve(**options: Any) -> int:

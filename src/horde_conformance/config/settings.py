@@ -122,6 +122,8 @@ class Settings(BaseModel):
     reference: str | None = None  # Describes the embedded front, when that is the target.
     serve_again: str = ""  # The command that starts the embedded front again.
 
+    demo_command: str = ""  # The command that checks it again.
+
     config: Path | None = _option(
         None, "FILE", "the settings file (default: horde-conformance.toml, or pyproject.toml)"
     )
@@ -165,8 +167,13 @@ class Settings(BaseModel):
     deadline: float = _option(1800, "S", "seconds for the whole run (default: 1800)", gt=0)
     seed: int = _option(20, "N", "the seed of the generated cases (default: 20)")
     examples: int = _option(
-        20, "N", "random examples for each generated case; 0 turns them off (default: 20)", ge=0, le=10_000
+        20,
+        "N",
+        "random examples for each generated case; 0 turns them and exploring off (default: 20)",
+        ge=0,
+        le=10_000,
     )
+    strength: int = _option(2, "N", "explore every combination of so many request fields (default: 2)", ge=1, le=3)
     header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
         (), "'NAME: VALUE'", "a header for every request; its value appears in no output", repr=False
     )

@@ -89,8 +89,17 @@ class Binding:
 
     def bind_step(self, step: Step) -> tuple[Step, Call]:
         """Return the step with its values filled in, and its request."""
+        bound = step if step.probe else self._fill_step(step)
+        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._body_text(bound), bound.body)
+        if step.delivery is not USUAL_DELIVERY:
+            call = self._with_delivery(call, step.delivery)
+        self._bytes_bound += max(len(call.text or ""), call.pad_to) * self.copies(step)
+        limits.check_total(self._bytes_bound)
+        return bound, call
+
+    def _fill_step(self, step: Step) -> Step:
         body = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
-        bound = replace(
+        return replace(
             step,
             body=fill(body, self.lookup),
             controls=tuple(fill(list(step.controls), self.lookup)),
@@ -98,12 +107,6 @@ class Binding:
             wire=tuple(self._fill_checks(expected) for expected in step.wire),
             given=tuple(self._fill_checks(expected) for expected in step.given),
         )
-        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._body_text(bound), bound.body)
-        if step.delivery is not USUAL_DELIVERY:
-            call = self._with_delivery(call, step.delivery)
-        self._bytes_bound += max(len(call.text or ""), call.pad_to) * self.copies(step)
-        limits.check_total(self._bytes_bound)
-        return bound, call
 
     def _bind_first_way_that_fits(self, avoid: Iterable[str]) -> None:
         for way in self._case.ways:
@@ -144,7 +147,9 @@ class Binding:
         pad_to = self._whole_number(delivery.pad_to or 0)
         limits.check_padding(pad_to)
         headers = tuple(self._header(name, value) for name, value in delivery.headers.items())
-        call = replace(call, headers=headers, pad_to=pad_to, stall=delivery.stall)
+        call = replace(call, headers=headers, pad_to=pad_to, stall=delivery.stall, spelling=delivery.spelling)
+        if delivery.spelling and call.body is not None:
+            call = call.with_body(call.body)
         if delivery.key is None:
             return call
         key = self._header("the key", delivery.key)

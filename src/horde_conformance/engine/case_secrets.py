@@ -13,14 +13,15 @@ class CaseSecrets:
     def __init__(self, plan: Plan, environ: Mapping[str, str]) -> None:
         """Raises UsageError for a variable that is not set."""
         self._redact = plan.redact
-        self._values: dict[FromEnvironment, str] = {}
+        self._values = {FromEnvironment(variable): key for variable, key in plan.settings.keys.items()}
+        environ = {**environ, **plan.settings.keys}  # The API and the demo take their keys from elsewhere.
         self._secrets = {(case.id, secret.written): secret for case, secret in plan.case_secrets}
         for case, secret in plan.case_secrets:
             if isinstance(secret.written, FromEnvironment):
                 self._values[secret.written] = read_variable(case, secret.written, environ)
+                self._redact.add([self._values[secret.written]])
             else:
                 self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
-        self._redact.add(self._values.values())
         for case in plan.runnable:
             if credentials := list(credentials_in_paths(case)):
                 self._redact.add(keys=credentials)

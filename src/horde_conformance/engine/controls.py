@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from ..calls import NO_PLAN, Call, PollPlan
 from ..cases.overlay import Json, horde_of
-from ..cases.steps import Aim
+from ..cases.steps import Aim, Probe
 from ..cases.values import fill
 from ..endpoints import Endpoint
 from ..horde.client import SHARED, Client
@@ -46,7 +46,9 @@ class Controls:
     ) -> list[Observation]:
         """Send each control with a job guard. A control that is the base request has been sent already."""
         step, base_body = bound.step, self._target.base
-        calls = [Call.chat(step.endpoint, body) for body in step.controls if body != base_body]
+        # A row's sender or spelling may be what the front refuses, so its own controls are sent in the same way.
+        like = bound.call if step.probe is Probe.ROW_WITH_CONTROLS else Call.chat(step.endpoint, base_body)
+        calls = [like.with_body(body) for body in step.controls if body != base_body or like is bound.call]
         is_own_control = bound.call in calls if calls else bound.call == Call.chat(step.endpoint, base_body)
         if step.aim is Aim.REFUSED and is_own_control:
             raise Inconclusive("its control is the very request that should be refused", observation)

@@ -1,9 +1,11 @@
 """Runs one case, and runs it again where its workers, and not the front, kept it from being judged."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from ..cases.steps import Case
+from ..cases.limits import CaseError
+from ..cases.steps import Case, Step
 from ..history import History
 from ..judge import volunteers
 from ..judge.exceptions import CannotJudge, Skip
@@ -43,6 +45,21 @@ class Executor:
             return await self._run_on_steady_pool(case)
         except CannotJudge as error:
             return StepResult.not_judged(error)
+
+    @asynccontextmanager
+    async def declaring(self, case: Case) -> AsyncIterator[Binding]:
+        """Bind the case's workers, and have them declare what it says, for the probes that the block sends."""
+        binding = self._bind(case)
+        async with self._pool.declaring(binding.declarations()):
+            yield binding
+
+    async def probe(self, case: Case, step: Step) -> StepResult:
+        """Run a step that the harness has made from the case. The workers go on declaring what they do now."""
+        workers = {name: query.model_copy(update={"declares": None}) for name, query in case.workers.items()}
+        try:
+            return await self.run(replace(case, steps=(step,), workers=workers, alone=False, generator=None))
+        except CaseError as error:
+            return StepResult(Finding("inconclusive", str(error)))
 
     async def _run_on_steady_pool(self, case: Case) -> StepResult:
         """If our workers may have missed something, as after a lost poll, run the case once more."""

@@ -1,26 +1,19 @@
-"""Runs a generated case: sends its examples up to the first failure, and then looks for a smaller one."""
+"""Runs a generated case: sends its examples up to the first failure."""
 
 import asyncio
 import json
-import threading
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
-from ..cases.loader import Catalogue
-from ..cases.models import Generator
 from ..cases.overlay import Json, overlay
 from ..cases.steps import Case
-from ..config.settings import Settings
+from ..cases.vocabulary import Vocabulary
 from ..generate.kinds import control_for
-from ..generate.shrink import Shrinker
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..results import JUDGED, worst
-from ..tasks import detached
+from .drawing import Drawing
 from .execute import Executor
-
-SHRINK_ATTEMPTS = 24
 
 
 class _Attempt(NamedTuple):
@@ -33,37 +26,23 @@ class _Attempt(NamedTuple):
 
 
 class Generated:
-    def __init__(self, cases: list[Case], catalogue: Catalogue, settings: Settings) -> None:
-        """Begin to draw the examples in a thread, so that the written cases can go meanwhile."""
-        self._cancelled = threading.Event()
-        self._vocabulary = catalogue.vocabulary
-        self._settings = settings
-        generators = sorted({case.generator for case in cases if case.generator})
-        self._drawing = detached(asyncio.to_thread(self._draw, generators)) if generators else None
-
-    def cancel(self) -> None:
-        self._cancelled.set()
+    def __init__(self, drawing: Drawing, vocabulary: Vocabulary, concurrency: int) -> None:
+        self._drawing = drawing
+        self._vocabulary = vocabulary
+        self._concurrency = concurrency
 
     async def run(self, case: Case, executor: Executor) -> StepResult:
-        assert case.generator and self._drawing
-        examples_by_generator = await asyncio.shield(self._drawing)
-        examples = examples_by_generator[case.generator]
+        assert case.generator
+        drawn = await self._drawing.result()
+        examples = drawn.examples[case.generator]
         if not examples:
             return StepResult(Finding("skip", "this front's options give no such example"))
 
         attempts = await self._until_one_fails(case, examples, executor)
         reported = _attempt_to_report(attempts)
-        if reported.status == "fail":
-            reported = await self._shrink(case, reported, executor)
         as_yaml = self._as_yaml(case, reported.example) if reported.status in ("fail", "warn") else ""
         judged = [attempt for attempt in attempts if attempt.status in JUDGED]
         return replace(reported.result, examples=len(judged), as_yaml=as_yaml)
-
-    def _draw(self, generators: list[Generator]) -> dict[Generator, list[Json]]:
-        from ..generate import examples  # Imports Schemathesis, which is slow.
-
-        settings = self._settings
-        return examples.draw(generators, self._vocabulary, settings.seed, settings.examples, self._cancelled)
 
     async def _until_one_fails(self, case: Case, examples: list[Json], executor: Executor) -> list[_Attempt]:
         """Send the examples up to the first batch in which one fails or is inconclusive.
@@ -73,7 +52,7 @@ class Generated:
         attempts: list[_Attempt] = []
         while len(attempts) < len(examples):
             sent = len(attempts)
-            batch = examples[sent : sent + min(sent + 1, self._settings.concurrency)]
+            batch = examples[sent : sent + min(sent + 1, self._concurrency)]
             attempts += await asyncio.gather(*(self._attempt(case, example, executor) for example in batch))
             if any(attempt.status in ("fail", "inconclusive") for attempt in attempts[sent:]):
                 break
@@ -85,20 +64,6 @@ class Generated:
         control = overlay(valid, self._control(case, example) or {})
         step = replace(step, body=overlay(valid, example), controls=(control,), about_model="model" in example)
         return _Attempt(example, await executor.run(replace(case, steps=(step,))))
-
-    async def _shrink(self, case: Case, failure: _Attempt, executor: Executor) -> _Attempt:
-        """Return the smallest example found that fails for the same reason."""
-        shrinker = Shrinker(failure.example, self._vocabulary)
-        candidates = (example for example in shrinker.candidates() if self._control(case, example) is not None)
-        latest = failure
-        for candidate in islice(candidates, SHRINK_ATTEMPTS):
-            if latest.result.observation is None or latest.result.made_job:  # A smaller example is not worth a job.
-                break
-            latest = await self._attempt(case, candidate, executor)
-            if latest.status == "fail" and latest.result.finding.reason == failure.result.finding.reason:
-                failure = latest
-                shrinker.best = candidate
-        return failure
 
     def _control(self, case: Case, example: Json) -> Json | None:
         assert case.generator

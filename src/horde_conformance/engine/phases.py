@@ -38,11 +38,14 @@ def phases(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> list[P
     """Return the phases of a run. Every case is in one, or in two if it may be postponed."""
     spare: list[Case] = []
     alone: list[Case] = []
+    explored: list[Case] = []
     with_jobs: list[Case] = []
     without_jobs: list[Case] = []
     for case in cases:
         if "spare-jobs" in case.needs and not own_workers:
             spare.append(case)
+        elif case.explore and "own-workers" in case.needs:
+            explored.append(case)
         elif case.alone:
             alone.append(case)
         elif case.needs & {"spend", "own-workers"}:
@@ -68,6 +71,7 @@ def phases(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> list[P
         Phase([rest], Takes.THOSE_POSTPONED),
         Phase([with_jobs]),
         Phase([alone], one_at_a_time=True),
+        Phase([explored], one_at_a_time=True),  # Each sends several of its rows at once.
         Phase([spare], Takes.THOSE_WITHIN_BUDGET, one_at_a_time=True),
     ]
 
@@ -83,7 +87,7 @@ def _split_off_first_cases(cases: list[Case]) -> tuple[list[Case], list[Case]]:
     shaped: list[Case] = []
     generated: list[Case] = []
     for case in cases:
-        if case.generator:
+        if case.is_drawn:
             generated.append(case)
         elif case.clause not in first_of_clause:
             first_of_clause[case.clause] = case

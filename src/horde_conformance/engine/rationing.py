@@ -15,7 +15,7 @@ from ..cases.steps import Aim, Case
 from ..horde.base_control import BaseControl
 from ..horde.budget import Budget
 from ..judge.exceptions import NeedsGeneration
-from ..judge.finding import Cause, Finding
+from ..judge.finding import Finding, Kind
 from ..judge.result import StepResult
 from ..text import count
 
@@ -29,7 +29,7 @@ class Rationing:
         self._budget = budget
         self._first_cases: dict[str, Case] = {}  # By clause.
         for case in cases:
-            if not (case.generator or case.jobs):
+            if not (case.is_drawn or case.jobs):
                 self._first_cases.setdefault(case.clause, case)
         self._first_controls = [control for case in self._first_cases.values() for control in _controls(case)]
         self._allowed: set[Call] = set()  # The controls that --spend has paid for. Each costs a job only once.
@@ -73,7 +73,7 @@ class Rationing:
         if result.finding.status == "fail" and result.made_job:
             earlier_tries = result.observation.failed_tries if result.observation else ()
             self._jobs_of_failures[case.clause] += 1 + len(earlier_tries)
-        if result.finding.cause is Cause.NO_GUARD and self._base.makes_job:
+        if result.finding.kind is Kind.NO_GUARD and self._base.makes_job:
             self._unguarded_skips += 1
 
     def notes(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from ..cases.models import Clause
 from ..cases.overlay import Json, differing_keys
 from ..cases.steps import Case
+from ..judge.causes import Diagnosis
 from ..judge.hints import hint
 from ..judge.result import StepResult
 from ..observation import Observation, Transcript
@@ -40,7 +41,8 @@ class Recorder:
         """Mask and shorten text that we or the user wrote."""
         return self._redact.own_text(text, length)
 
-    def case(self, case: Case, clause: Clause, result: StepResult) -> CaseResult:
+    def case(self, case: Case, clause: Clause, result: StepResult, diagnosis: Diagnosis | None = None) -> CaseResult:
+        """Return the record of `result`. A failure's `diagnosis` decides its hint."""
         finding, observation = result.finding, result.observation
         sent = self._record_requests(result)
         differs, guard = _keys_that_differ(result)
@@ -48,9 +50,9 @@ class Recorder:
         usual_hint = ""
         if observation:
             got = self.exchanges[self.exchange(observation.transcript)].summary
-            usual_hint = hint(finding, observation, clause)
-        # A generated case's YAML is our own example. Any other comes from the front's OpenAPI document.
-        as_yaml = self._redact.own_text(result.as_yaml) if case.generator else self.text(result.as_yaml, MAX_DOCUMENT)
+            usual_hint = hint(
+                finding, observation, clause, is_unconditional=bool(diagnosis and diagnosis.is_unconditional)
+            )
         return CaseResult(
             id=case.id,
             clause=self._redact.own_text(case.clause),
@@ -67,8 +69,9 @@ class Recorder:
             differs=tuple(self.own_text(key) for key in differs),
             guard=tuple(self.own_text(key) for key in guard),
             examples=result.examples,
-            seed=self._seed if case.generator else None,
-            as_yaml=as_yaml,
+            seed=self._seed if case.is_drawn else None,
+            explored=result.explored,
+            as_yaml=self._as_yaml(case, result, diagnosis),
         )
 
     def withdrawn(self, result: CaseResult, reason: str, control: Observation | None) -> CaseResult:
@@ -93,6 +96,13 @@ class Recorder:
             self._indexes[transcript] = len(self.exchanges)
             self.exchanges.append(self._masked_exchange(transcript, keep_huge_body))
         return self._indexes[transcript]
+
+    def _as_yaml(self, case: Case, result: StepResult, diagnosis: Diagnosis | None) -> str:
+        if diagnosis and diagnosis.as_yaml and diagnosis.result.observation is result.observation:
+            return self._redact.own_text(diagnosis.as_yaml)
+        if case.generator:
+            return self._redact.own_text(result.as_yaml)
+        return self.text(result.as_yaml, MAX_DOCUMENT)  # It comes from the front's OpenAPI document.
 
     def _record_requests(self, result: StepResult) -> list[Sent]:
         sent = [Sent(role="step", exchange=self.exchange(step.transcript)) for step in result.earlier_steps]

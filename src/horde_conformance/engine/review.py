@@ -1,23 +1,31 @@
 """Holds the whole history against the rules once more when the run has ended, and stores what that shows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ..cases.select import clause_ids
 from ..cases.values import fill
+from ..generate.reduction import undiagnosed
 from ..history import History
+from ..judge.causes import Diagnosis, group
+from ..judge.finding import Finding
 from ..judge.result import StepResult
-from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations
+from ..judge.symptoms import Rulebook
+from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations, watched_tries
 from ..observation import Outcome
 from ..plan import Plan
 from .store import ResultStore
 from .target import Target
 
+_TITLE = "No answer of the run breaks the rule."
 OWN_CASES_PASS = "This clause's own cases pass, so the rest of this request matters, or the front's replicas differ."
 
 
 class Review:
-    def __init__(self, plan: Plan, history: History, target: Target, store: ResultStore) -> None:
+    def __init__(self, plan: Plan, rulebook: Rulebook, history: History, target: Target, store: ResultStore) -> None:
         self._plan = plan
+        self._rulebook = rulebook
+        self._base_request = target.base
         self._history = history
         self._store = store
         self._built_in = plan.catalogue.default_suite.built_in
@@ -32,6 +40,7 @@ class Review:
         for case, result in list(self._store.provisional.values()):
             if failure := late_failure(result, self._history):
                 self._store.add(case, failure)
+        self._add_breaches_of_model()
         for violation in never_served_violations(self._history, self._never_served):
             was_served = violation.observation.outcome is Outcome.SERVED
             only_this_was_served = was_served and self._store.has_passed_case(violation.clause)
@@ -47,6 +56,28 @@ class Review:
                 f"To let that count, add --clause {','.join(broken)}."
             )
 
+    def _add_breaches_of_model(self) -> None:
+        """Store a result for each cause that no failed case has: one that was met in passing, or in a late job."""
+        in_passing = list(self._store.found_in_passing)
+        known_problems = {diagnosis.symptom.problem for diagnosis in (*self._store.diagnoses, *in_passing)}
+        for observation in watched_tries(self._history):
+            for symptom in self._rulebook.of_observation(observation):
+                if symptom.problem not in known_problems:
+                    known_problems.add(symptom.problem)
+                    in_passing.append(
+                        undiagnosed(symptom, StepResult(Finding("fail"), observation), self._base_request)
+                    )
+
+        by_clause: dict[str, list[Diagnosis]] = defaultdict(list)
+        for cause in group(self._store.diagnoses + in_passing):
+            if not any(cause.case_ids):
+                by_clause[cause.lead.symptom.clause] += cause.diagnoses
+        for clause, diagnoses in by_clause.items():
+            if self._counts(clause):
+                self._store.add_unplanned(clause, "any-answer", _TITLE, diagnoses[0].result, diagnoses)
+            else:
+                self._broken_outside_selection.append(clause)
+
     def _add(self, violation: Violation, hint: str = "") -> None:
         """Store the first violation of a clause that has not failed yet. Outside the selection it is only a note."""
         clause = violation.clause
@@ -54,7 +85,7 @@ class Review:
             return
         if self._counts(clause):
             result = StepResult(violation.finding, violation.observation, hint=hint)
-            self._store.add_unplanned(clause, "any-answer", "No answer of the run breaks the rule.", result)
+            self._store.add_unplanned(clause, "any-answer", _TITLE, result)
         else:
             self._broken_outside_selection.append(clause)
 

@@ -15,6 +15,7 @@ from ..judge.exceptions import Interruption
 from ..judge.finding import Finding
 from ..judge.outage import Outage
 from ..judge.result import StepResult
+from ..judge.symptoms import Rulebook
 from ..net.throttle import now
 from ..net.transport import Transport
 from ..observation import Transcript
@@ -26,7 +27,7 @@ from ..workers.own import OwnWorkers
 from ..workers.pool import WorkerPool
 from ..workers.volunteers import Volunteers
 from .case_secrets import CaseSecrets
-from .generated import Generated
+from .drawing import Drawing
 from .review import Review
 from .scheduler import NO_MODEL, Scheduler
 from .store import ResultStore
@@ -50,7 +51,8 @@ class Ending(NamedTuple):
 
 class Runner:
     def __init__(self, plan: Plan, transport: Transport, on_result: Callable[[CaseResult], None]) -> None:
-        self.store = ResultStore(plan, on_result)
+        self._rulebook = Rulebook(plan.catalogue)
+        self.store = ResultStore(plan, self._rulebook, on_result)
         self.ending: Ending | None = None
         self._plan = plan
         self._settings = plan.settings
@@ -68,11 +70,11 @@ class Runner:
         started_at = datetime.now(UTC)
         clock_at_start = now()
         self._store_planned_skips()
-        generated = Generated(self._plan.runnable, self._plan.catalogue, self._settings)
-        work = asyncio.create_task(self._work(generated))
+        drawing = Drawing(self._plan)
+        work = asyncio.create_task(self._work(drawing))
         await _first_of(work, interrupt, timeout=self._settings.deadline)
         self.ending = work.result() if work.done() else self._ending_from_outside(interrupt)
-        generated.cancel()
+        drawing.cancel()
         work.cancel()
         await self._clean_up(interrupt)
 
@@ -88,11 +90,11 @@ class Runner:
             if reason := self._plan.why_skipped(case):
                 self.store.add(case, StepResult(Finding("skip", reason)))
 
-    async def _work(self, generated: Generated) -> Ending | None:
+    async def _work(self, drawing: Drawing) -> Ending | None:
         """Return why the run ended early, or None if it did not."""
         if not self._plan.runnable:
             return None
-        ending = await self._catch_ending(self._run_cases(generated))
+        ending = await self._catch_ending(self._run_cases(drawing))
         # This comes after an early end too: it may find jobs to count, or that another run has caused that end.
         ending_at_finish = await self._catch_ending(self._pool.finish())
         if ending_at_finish and ending_at_finish.reason == ANOTHER_RUN:
@@ -101,11 +103,12 @@ class Runner:
             return Ending(NO_MODEL, "Add --own-workers, with --native-url and a key.")
         return ending or ending_at_finish
 
-    async def _run_cases(self, generated: Generated) -> None:
+    async def _run_cases(self, drawing: Drawing) -> None:
         plan, client = self._plan, self._client
         self._target = await discover(client, plan.catalogue, self._pool)
-        self._review = Review(plan, client.history, self._target, self.store)
-        self._scheduler = Scheduler(plan, client, self._target, generated, self.store, self._secrets)
+        self.store.base_request = self._target.base
+        self._review = Review(plan, self._rulebook, client.history, self._target, self.store)
+        self._scheduler = Scheduler(plan, self._rulebook, client, self._target, drawing, self.store, self._secrets)
         await self._scheduler.run()
 
     async def _review_history(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ..calls import Call
 from ..cases.limits import CaseError
@@ -11,16 +12,21 @@ from ..endpoints import FRONT, ROUTES
 from ..horde.client import Client
 from ..horde.guarded import GuardedClient
 from ..horde.limits import Purpose
+from ..judge.causes import Diagnosis
 from ..judge.drift import judge_advertised_options
-from ..judge.exceptions import BudgetSpent
+from ..judge.exceptions import BudgetSpent, CannotJudge
 from ..judge.finding import Finding
 from ..judge.jobs import has_let_through
 from ..judge.options import OptionAnswers
 from ..judge.result import StepResult
+from ..judge.symptoms import Rulebook
 from ..plan import Plan
 from .case_secrets import CaseSecrets
 from .controls import Controls
+from .diagnose import Diagnoser
+from .drawing import Drawing
 from .execute import Executor
+from .explore import Explorer
 from .generated import Generated
 from .outage import OutageWatch
 from .phases import Chore, Phase, Takes, phases
@@ -37,13 +43,20 @@ NO_MODEL = "the front lists no model that it would serve; wait for a worker, or 
 
 class Scheduler:
     def __init__(
-        self, plan: Plan, client: Client, target: Target, generated: Generated, store: ResultStore, secrets: CaseSecrets
+        self,
+        plan: Plan,
+        rulebook: Rulebook,
+        client: Client,
+        target: Target,
+        drawing: Drawing,
+        store: ResultStore,
+        secrets: CaseSecrets,
     ) -> None:
         self._plan = plan
         self._catalogue = plan.catalogue
         self._client = client
         self._target = target
-        self._generated = generated
+        self._generated = Generated(drawing, plan.catalogue.vocabulary, plan.settings.concurrency)
         self._store = store
 
         valid = target.valid_requests()
@@ -55,8 +68,10 @@ class Scheduler:
         self._unsupported = Unsupported(guarded[FRONT], self._rationing, target, plan.catalogue)
         sender = Sender(client, target, guarded, self._rationing)
         controls = Controls(client, target, guarded, sender)
-        steps = StepRunner(client, target.pool, sender, controls, self._unsupported)
+        steps = StepRunner(client, target.pool, sender, controls, self._unsupported, rulebook)
         self._executor = Executor(steps, target, client.history, plan.catalogue.deployment_limits, secrets)
+        self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget)
+        self._explorer = Explorer(plan, rulebook, target, self._executor, self._diagnoser, drawing)
 
     async def run(self) -> None:
         """Give every runnable case a result. Raise AbortRun if the run cannot go on."""
@@ -72,6 +87,7 @@ class Scheduler:
                 advice += " If it refuses our made-up worker ids, --native-url gives real ones."
             yield f"The front refused every request with horde.{name}. {advice}"
         yield from self._unsupported.notes()
+        yield from self._explorer.notes()
         yield from self._rationing.notes()
 
     async def _run_phase(self, phase: Phase) -> None:
@@ -120,12 +136,44 @@ class Scheduler:
             self._store.add_unplanned(clause, "drift", "The front advertises no unknown option.", warning)
 
     async def _run_and_store(self, case: Case) -> None:
+        if case.id in self._store.results:
+            return  # It shares its rows with an earlier case.
         async with self._rationing.turn(case):
-            result = self._rationing.skip_for(case) or await self._run_case(case)
+            skip = self._rationing.skip_for(case)
+            if case.explore and not skip and (self._target.has_model or not case.needs_model):
+                await self._explore(case)
+                return
+            result = skip or await self._run_case(case)
             self._rationing.record(case, result)
-        self._options.add(result)
+        await self._diagnose_and_store(case, result)
+
+    async def _diagnose_and_store(self, case: Case, result: StepResult) -> None:
         await self._outages.check(case, result)
-        self._store.add(case, result)
+        diagnoses: list[Diagnosis] = []
+        try:
+            diagnoses = await self._diagnoser.of_case(case, result)
+            if case.generator and diagnoses:  # Nobody wrote that example, so the smaller one can stand for it.
+                result = replace(diagnoses[0].result, examples=result.examples, as_yaml=result.as_yaml)
+        finally:  # A failure stands even if the run ends while it is being shrunk.
+            self._options.add(result)
+            self._store.add(case, result, diagnoses)
+        await self._after_case(case, result)
+
+    async def _explore(self, case: Case) -> None:
+        cases = [other for other in self._plan.runnable if other.shares_rows] if case.shares_rows else [case]
+        try:
+            await self._explorer.run(cases, self._store_explored)
+        except (CannotJudge, CaseError) as error:
+            for unjudged in cases:
+                status = error.status if isinstance(error, CannotJudge) else "inconclusive"
+                self._store.add(unjudged, StepResult(Finding(status, str(error))))
+
+    async def _store_explored(self, case: Case, result: StepResult, diagnoses: list[Diagnosis]) -> None:
+        await self._outages.check(case, result)
+        self._store.add(case, result, diagnoses)
+        await self._after_case(case, result)
+
+    async def _after_case(self, case: Case, result: StepResult) -> None:
         if case.jobs:
             await self._outages.confirm_refusals_so_far()
         if result.observation is None:
@@ -165,7 +213,7 @@ class Scheduler:
             )
 
     def _is_free_to_repeat(self, case: Case) -> bool:
-        if case.jobs or case.generator or case.alone or self._may_cost_a_job(case):
+        if case.jobs or case.is_drawn or case.alone or self._may_cost_a_job(case):
             return False
         return not self._has_let_through(case) or all(may_go_with_cap(step) for step in case.steps)
 

@@ -2,19 +2,21 @@
 
 import asyncio
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import codes
 from ..calls import Call
 from ..cases.overlay import models_of
-from ..cases.steps import Aim, Case, Step
+from ..cases.steps import Aim, Case, Probe, Step
+from ..cases.values import fill
 from ..endpoints import Endpoint
 from ..horde.client import SHARED, Client
 from ..horde.guarded import GuardedClient
 from ..horde.guards import COLON_ID, KUDOS_CAP, Guard
 from ..horde.limits import Purpose
 from ..judge.exceptions import Inconclusive, NeedsGeneration, Skip
-from ..judge.jobs import has_let_through
+from ..judge.jobs import has_let_through, has_made_job
+from ..model.refusals import is_refused_for_its_keys
 from ..observation import Observation
 from .bind import Binding
 from .rationing import Rationing
@@ -55,6 +57,8 @@ class Sender:
         if step.delivery.parallel:
             copies = range(bound.binding.copies(step))
             return await asyncio.gather(*(self._send_as_written(bound, Purpose.BURST) for _ in copies))
+        if step.delivery.together:
+            return await self._send_together(bound)
         return [await self._send_one(bound)]
 
     async def send_guarded(
@@ -70,7 +74,12 @@ class Sender:
         guards = await self._guards_for(bound, call, is_valid)
         passes_validation = is_valid or step.is_for_backend  # Some refusals come only from the backend.
         answer = await guarded.send(
-            call, guards, should_pass_validation=passes_validation, share=share, confirm=step.aim is not Aim.ANY
+            call,
+            guards,
+            should_pass_validation=passes_validation,
+            share=share,
+            confirm=step.aim is not Aim.ANY,
+            paced=step.probe is Probe.SMALLER,
         )
         if answer:
             return answer
@@ -86,6 +95,14 @@ class Sender:
             answer = await self._client.send(call, purpose, share, expected_statuses=step.expected_statuses)
         return await guarded.recognise_backend_error(answer)
 
+    async def _send_together(self, bound: BoundStep) -> list[Observation]:
+        others = fill(bound.step.delivery.together, bound.binding.lookup)
+        calls = [bound.call, *(bound.call.with_body(body) for body in others)]
+        await self._client.wait_for_burst(len(calls))
+        return await asyncio.gather(
+            *(self._send_as_written(replace(bound, call=call), Purpose.BURST) for call in calls)
+        )
+
     async def _send_one(self, bound: BoundStep) -> Observation:
         step = bound.step
         if step.aim is Aim.REFUSED:
@@ -96,7 +113,8 @@ class Sender:
             return await self.send_guarded(bound, bound.call, is_valid=is_valid, share=share)
         if step.aim is Aim.ANSWERED:
             return await self._send_as_written(bound, Purpose.BACKEND)
-        share_of_job = None if step.endpoint.is_backend else bound.share(bound.repeat)
+        must_be_sent_afresh = step.endpoint.is_backend or step.probe
+        share_of_job = None if must_be_sent_afresh else bound.share(bound.repeat)
         return await self._send_as_written(bound, Purpose.JOB, share_of_job)
 
     async def _send_for_refusal(self, bound: BoundStep) -> Observation:
@@ -107,16 +125,41 @@ class Sender:
         expects_unknown_model = step.expects_value("code", codes.UNKNOWN_MODEL)
         if expects_unknown_model and all(self._target.is_in_use(model) for model in models_of(step.body)):
             raise Skip("a worker has registered the id that this case takes for unknown")
-        if step.capped or bound.case.generator or not self._target.has_model:
+        is_probe_of_the_front = step.probe and not (step.is_for_backend or step.about_model)
+        if step.capped or bound.case.generator or is_probe_of_the_front or not self._target.has_model:
             return await self.send_guarded(bound, call, is_valid=False)
-
+        if step.probe:
+            return await self._send_probe_for_refusal(bound)
         may_get_through = has_let_through(self._client.history, bound.case.clause)
         if may_get_through and may_go_with_cap(step):
-            # Spare the pool another job. If the front refuses it after all, it is sent again without the cap.
-            capped = await self._guarded[step.endpoint].send(call, [KUDOS_CAP], should_pass_validation=True)
-            if capped and (capped.passed_validation or capped.code in codes.BACKEND):
-                return capped
+            # Spare the pool another job. If the front refuses it after all, it is sent again without the guard.
+            guarded = await self._guarded[step.endpoint].send(
+                call, self._guards_after_failure(call), should_pass_validation=True, confirm=False
+            )
+            if guarded and (guarded.passed_validation or guarded.code in codes.BACKEND):
+                return guarded
+            may_get_through = guarded is None
         may_reach_backend = step.is_for_backend or may_get_through
+        return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
+
+    def _guards_after_failure(self, call: Call) -> list[Guard]:
+        """The colon guard costs no turn in the pace, but is calibrated only against the checks of keys."""
+        body = call.body or {}
+        colon_will_do = COLON_ID in self._guarded[call.endpoint].suitable_guards(body)
+        if colon_will_do and is_refused_for_its_keys(body, self._target.vocabulary):
+            return [COLON_ID, KUDOS_CAP]
+        return [KUDOS_CAP]
+
+    async def _send_probe_for_refusal(self, bound: BoundStep) -> Observation:
+        """Send a probe that is about the model id or the backend. A guard is an option, and could be what matters.
+
+        So it goes without one, unless it is likely to become a volunteer's job.
+        """
+        step = bound.step
+        spares_a_volunteer = has_made_job(self._client.history, bound.case.clause) and not self._target.pool.own_facts
+        if spares_a_volunteer and step.about_model:
+            return await self.send_guarded(bound, bound.call, is_valid=False)
+        may_reach_backend = step.is_for_backend or step.probe is Probe.SMALLER
         return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
 
     async def _send_as_written(self, bound: BoundStep, purpose: Purpose, share: Hashable = None) -> Observation:
@@ -136,7 +179,24 @@ class Sender:
             return []  # Another guard might answer before the front gets to the colon.
         if bound.step.capped:
             return [KUDOS_CAP]
-        return guarded.suitable_guards(call.body or {}, keep_model=names_another_model)
+        guards = guarded.suitable_guards(call.body or {}, keep_model=names_another_model)
+        if COLON_ID not in guards and self._colon_suits_probe(bound.step, call, is_valid):
+            return [COLON_ID, *guards]
+        return guards
+
+    def _colon_suits_probe(self, step: Step, call: Call, is_valid: bool) -> bool:
+        """Return whether a probe is about the front's validation alone, so that the colon will do in any shape.
+
+        If the colon halts a request that should be refused, another guard must confirm that, or the calibration must.
+        """
+        if not step.probe or step.endpoint.is_backend or step.about_model:
+            return False
+        if step.aim is Aim.ACCEPTED:
+            return step.probe is not Probe.SMALLER
+        if step.aim is not Aim.REFUSED:
+            return False
+        can_be_confirmed = bool(self._guarded[step.endpoint].base.guards)
+        return is_valid or can_be_confirmed or is_refused_for_its_keys(call.body or {}, self._target.vocabulary)
 
     async def _check_job_can_be_spared(self, bound: BoundStep, call: Call, is_valid: bool) -> None:
         """Raise NeedsGeneration if `call`, which no guard halts, would make a job that the run cannot spare."""

@@ -10,8 +10,9 @@ from ..horde.client import Client
 from ..judge.assess import assess, conclude, got_through
 from ..judge.exceptions import CannotJudge, NeedsGeneration
 from ..judge.finding import Finding
-from ..judge.jobs import has_let_through
 from ..judge.result import StepResult, result_of_case, result_of_copies
+from ..judge.symptoms import Rulebook
+from ..observation import JobCreated
 from ..workers.pool import WorkerPool
 from .bind import Binding
 from .controls import Controls
@@ -21,8 +22,15 @@ from .unsupported import Unsupported
 
 class StepRunner:
     def __init__(
-        self, client: Client, pool: WorkerPool, sender: Sender, controls: Controls, unsupported: Unsupported
+        self,
+        client: Client,
+        pool: WorkerPool,
+        sender: Sender,
+        controls: Controls,
+        unsupported: Unsupported,
+        rulebook: Rulebook,
     ) -> None:
+        self._rulebook = rulebook
         self._client = client
         self._pool = pool
         self._sender = sender
@@ -61,21 +69,28 @@ class StepRunner:
 
     async def _send_and_assess(self, bound: BoundStep) -> StepResult:
         step = bound.step
-        results = [StepResult(assess(step, answer), answer, step=step) for answer in await self._sender.send(bound)]
+        answers = await self._sender.send(bound)
+        if step.has_check_on("breaches"):
+            answers = [self._rulebook.with_breaches(answer) for answer in answers]
+        results = [StepResult(assess(step, answer), answer, step=step) for answer in answers]
         if step.delivery.parallel:
             return result_of_copies(results, step.delivery.parallel.at_least)
+        if step.delivery.together:
+            decisive = result_of_copies(results, at_least=None)
+            others = tuple(answer for answer in answers if answer is not decisive.observation)
+            return replace(decisive, earlier_steps=others)
         return results[0]
 
     async def _add_controls(self, bound: BoundStep, result: StepResult) -> StepResult:
         finding, observation = result.finding, result.observation
         assert observation is not None
         history, clause = self._client.history, bound.case.clause
-        if got_through(bound.step, finding, observation) and not has_let_through(history, clause):
-            history.append(GotThrough(clause))
+        if got_through(bound.step, finding, observation):
+            history.append(GotThrough(clause, made_job=observation.job_created is not JobCreated.NO))
         try:
             controls = await self._controls.send(bound, finding, observation)
         except CannotJudge as error:
-            finding = Finding(error.status, error.reason, error.cause, expected=finding.expected)
+            finding = Finding(error.status, error.reason, error.kind, expected=finding.expected)
             return StepResult(finding, observation, (error.observation,) if error.observation else ())
         return replace(result, finding=conclude(finding, controls), controls=tuple(controls))
 

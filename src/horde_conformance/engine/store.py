@@ -1,44 +1,68 @@
 """Keeps each case's result as it comes in, and at the end puts them together as the run's `Results`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ..cases.overlay import Json
 from ..cases.steps import Case
+from ..generate.reduction import undiagnosed
+from ..judge.causes import Diagnosis, group
 from ..judge.finding import Finding
 from ..judge.result import StepResult
+from ..judge.symptoms import Rulebook
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
-from ..results import CaseResult, Results, Run, Status
+from ..results import CaseResult, CauseResult, Results, Run, Status
 from . import summary
+from .causes import record_cause
 from .record import MAX_REASON, Recorder
 
 
 class ResultStore:
     """A later result for a case replaces the earlier one. `on_result` is told of each."""
 
-    def __init__(self, plan: Plan, on_result: Callable[[CaseResult], None]) -> None:
+    def __init__(self, plan: Plan, rulebook: Rulebook, on_result: Callable[[CaseResult], None]) -> None:
         self.recorder = Recorder(plan.redact, plan.settings.seed)
         self.results: dict[str, CaseResult] = {}
         self.provisional: dict[str, tuple[Case, StepResult]] = {}  # Passes that a late job would undo, by case id.
         self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
+        self.found_in_passing: list[Diagnosis] = []
+        self.base_request: Json = {}  # It is known once the front has been discovered.
+        self._diagnoses: dict[str, list[Diagnosis]] = {}  # By case id.
+        self._rulebook = rulebook
         self._plan = plan
         self._cases = list(plan.cases)
         self._on_result = on_result
 
-    def add(self, case: Case, result: StepResult) -> None:
+    def add(self, case: Case, result: StepResult, diagnoses: Sequence[Diagnosis] = ()) -> None:
+        """Store a case's result. Diagnoses without a case id are of rules that its requests broke in passing."""
         if can_fail_later(case, result):
             self.provisional[case.id] = case, result
         if result.observation and shows_wrong_jobs(result):
             self.tokens_with_wrong_jobs.add(result.observation.token)
-        self._set(self.recorder.case(case, self._plan.catalogue.clauses[case.clause], result))
+        self.found_in_passing += [diagnosis for diagnosis in diagnoses if not diagnosis.case_id]
+        own = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
+        if result.finding.status == "fail":
+            self._diagnoses[case.id] = own = own or self._undiagnosed(case, result)
+        clause = self._plan.catalogue.clauses[case.clause]
+        self._set(self.recorder.case(case, clause, result, own[0] if own else None))
 
-    def add_unplanned(self, clause: str, label: str, title: str, result: StepResult) -> None:
+    def add_unplanned(
+        self, clause: str, label: str, title: str, result: StepResult, diagnoses: Sequence[Diagnosis] = ()
+    ) -> None:
         """Add a result that no written case stands for."""
         case = Case(f"{clause}[{label}]", clause, title, path=Path(), line=0, steps=(), needs=frozenset(), workers={})
         self._cases.append(case)
-        self.add(case, result)
+        self.add(case, result, [replace(diagnosis, case_id=case.id) for diagnosis in diagnoses])
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        """The diagnoses of the cases that stand as failed, in the order of the cases."""
+        failed = [case for case in self._cases if case.id in self._diagnoses and self.results[case.id].status == "fail"]
+        return [diagnosis for case in failed for diagnosis in self._diagnoses[case.id]]
 
     def fill_gaps(self, status: Status, reason: str) -> None:
         """Give this result to every case that has none."""
@@ -79,9 +103,20 @@ class ResultStore:
             unchecked=unchecked,
             options=summary.option_results(plan.catalogue, pairs, run.own_workers),
             not_selected=[case.id for case in plan.left_out],
+            causes=self._causes(),
             cases=results,
             exchanges=self.recorder.exchanges,
         )
+
+    def _undiagnosed(self, case: Case, result: StepResult) -> list[Diagnosis]:
+        symptoms = self._rulebook.of_result(case.clause, result)
+        return [replace(undiagnosed(symptom, result, self.base_request), case_id=case.id) for symptom in symptoms]
+
+    def _causes(self) -> list[CauseResult]:
+        cases = {case.id: case for case in self._cases}
+        clause_order = list(self._plan.catalogue.clauses)
+        causes = sorted(group(self.diagnoses), key=lambda cause: clause_order.index(cause.lead.symptom.clause))
+        return [record_cause(cause, cases, self._plan, self.recorder) for cause in causes]
 
     def _statuses_of(self, clause: str) -> set[Status]:
         return {result.status for result in self.results.values() if result.clause == clause}

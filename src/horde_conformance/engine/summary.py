@@ -30,7 +30,7 @@ def clause_results(plan: Plan, pairs: list[Pair]) -> tuple[list[ClauseResult], l
         by_clause[case.clause].append((case, result))
     left_out = Counter(case.clause for case in plan.left_out)
     if not plan.settings.examples:
-        left_out.update(case.clause for case in plan.cases if case.generator)
+        left_out.update(case.clause for case in plan.cases if case.is_drawn)
 
     checked: list[ClauseResult] = []
     unchecked: list[ClauseResult] = []
@@ -134,7 +134,7 @@ def _worst_status(pairs: list[Pair]) -> Status:
 
 def _sole_option(case: Case) -> str | None:
     """Return the option whose acceptance the case checks, if it sends that and nothing else."""
-    if len(case.steps) != 1:
+    if len(case.steps) != 1 or case.explore:
         return None
     [step] = case.steps
     options = list(horde_of(step.body))

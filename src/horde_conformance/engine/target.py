@@ -29,6 +29,7 @@ class Target:
         self.pool = pool
         self.has_model = models.tested is not None
         self.model = models.tested or MADE_UP_MODEL
+        self.vocabulary = catalogue.vocabulary
         self._catalogue = catalogue
         self._cards = models.cards
         self._other_models = models.others

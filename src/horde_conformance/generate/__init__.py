@@ -1,1 +1,1 @@
-"""Examples for generated cases. An example is an overlay, just as a written case's `send` is."""
+"""Requests that nobody wrote: drawn examples, the rows of an exploration, and smaller forms of a failing request."""

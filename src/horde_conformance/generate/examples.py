@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -33,17 +33,29 @@ _ID_TEXT = st.text(_VISIBLE, max_size=20).map(literal)
 _WORDS = st.text(_ALPHABET, max_size=80) | st.text(string.ascii_lowercase + "_", min_size=1, max_size=20)
 
 
+class Drawn(NamedTuple):
+    examples: dict[Generator, list[Json]]
+    values: dict[str, list[Any]]  # For explored cases, by the name of the factor.
+
+
 def draw(
-    generators: list[Generator], vocabulary: Vocabulary, seed: int, count: int, cancelled: threading.Event
-) -> dict[Generator, list[Json]]:
+    generators: list[Generator],
+    vocabulary: Vocabulary,
+    seed: int,
+    count: int,
+    cancelled: threading.Event,
+    *,
+    with_values: bool,
+) -> Drawn:
     """Return the examples of each generator, or nothing at all if the run is `cancelled` meanwhile."""
     with tempfile.TemporaryDirectory() as home:
         set_hypothesis_home_dir(home)  # Hypothesis would leave a folder in the working directory.
         try:
             source = Source(vocabulary, seed, count, cancelled)
-            return {generator: _examples_of(generator, source) for generator in generators}
+            examples = {generator: _examples_of(generator, source) for generator in generators}
+            return Drawn(examples, source.values() if with_values else {})
         except Cancelled:
-            return {}
+            return Drawn({}, {})
         finally:
             set_hypothesis_home_dir(None)
 
@@ -63,11 +75,11 @@ def _near_misses(word: str) -> list[str]:
     camel_case = head + "".join(part.title() for part in tail)
     return [
         word[:-1],
+        camel_case,
         word[1:],
         word + "s",
         word + "2",
         word.title(),
-        camel_case,
         word.replace("_", "-"),
         "_" + word,
         "no_" + word,
@@ -112,23 +124,6 @@ def _with_fault(horde: Json, fault: Json, offset: int) -> Json:
     return dict([*options[:position], *fault.items(), *options[position:]])
 
 
-def _representative_hordes(hordes: list[Json]) -> list[Json]:
-    """Return the few of these valid `horde` objects that are worth combining with a fault.
-
-    Those are the ones with a single option, and the ones with an option or a choice that no earlier one has.
-    Only booleans and words count as choices: which number or list stands beside a fault makes no difference.
-    """
-    distinct = []
-    earlier_choices: set[tuple[str, object]] = set()
-    for horde in hordes:
-        choices = {(key, value if isinstance(value, bool | str) else None) for key, value in horde.items()}
-        has_new_choice = not choices <= earlier_choices
-        if len(horde) == 1 or has_new_choice:
-            distinct.append(horde)
-        earlier_choices |= choices
-    return distinct
-
-
 def _valid_options(source: Source) -> Iterator[Json]:
     for hordes in (source.boundary_options, source.random_options):
         no_faults: list[Json] = [{} for _ in hordes]
@@ -136,26 +131,22 @@ def _valid_options(source: Source) -> Iterator[Json]:
 
 
 def _unknown_keys(source: Source) -> Iterator[Json]:
-    for option, schema in source.vocabulary.known.items():
+    for index, (option, schema) in enumerate(source.vocabulary.known.items()):
         plausible_value = ["$worker"] if "items" in schema else schema.get("default", 1000)
-        for key in _near_misses(option):
+        shortened, camel_case, *others = _near_misses(option)
+        for key in (shortened, camel_case, others[index % len(others)]):  # The other kinds take turns.
             yield {"horde": {key: plausible_value}}
     for key in ("a", " ", "k" * 300, "only\n", "__dict__", "null", "a.b", "a:b"):
         yield {"horde": {key: True}}
-
     keys = _WORDS | _edits(source.vocabulary.known)
-    faults = [{key: value} for key, value in source.sample(st.tuples(keys, _VALUES))]
-    yield from _among_valid_options(source.random_options, faults)
+    for key, value in source.sample(st.tuples(keys, _VALUES)):
+        yield {"horde": {key: value}}
 
 
 def _both_lists(source: Source) -> Iterator[Json]:
-    valid_hordes = _representative_hordes(source.boundary_options)
-    both_lists = {"only": ["$worker"], "ignore": ["$other_worker"]}
-    yield from _among_valid_options(valid_hordes, [both_lists] * len(valid_hordes))
-
     ids = st.lists(st.sampled_from(WORKER_IDS), min_size=1, max_size=5, unique=True)
-    faults = source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids}))
-    yield from _among_valid_options(source.random_options, faults)
+    for lists in source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids})):
+        yield {"horde": lists}
 
 
 def _colon_ids(source: Source) -> Iterator[Json]:
@@ -173,12 +164,8 @@ def _colon_ids(source: Source) -> Iterator[Json]:
 
 
 def _native_only_key(key: str, source: Source) -> Iterator[Json]:
-    valid_hordes = _representative_hordes(source.boundary_options)
-    edge_values = itertools.islice(itertools.cycle(_EDGE_VALUES), len(valid_hordes))
-    yield from _among_valid_options(valid_hordes, [{key: value} for value in edge_values])
-
-    faults = [{key: value} for value in source.sample(_VALUES)]
-    yield from _among_valid_options(source.random_options, faults)
+    for value in (*_EDGE_VALUES, *source.sample(_VALUES)):
+        yield {"horde": {key: value}}
 
 
 def _unknown_choices(source: Source) -> Iterator[Json]:
@@ -187,7 +174,7 @@ def _unknown_choices(source: Source) -> Iterator[Json]:
         return
     for option, words in choices.items():
         for word in words:
-            for near_miss in _near_misses(word)[:4]:
+            for near_miss in _near_misses(word)[:5]:
                 yield {"horde": {option: literal(near_miss)}}
 
     options = st.sampled_from(list(choices))

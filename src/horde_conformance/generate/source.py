@@ -1,5 +1,6 @@
 """Draws from our OpenAPI document with Schemathesis, and from other strategies with Hypothesis, repeatably."""
 
+import json
 import threading
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,12 +12,13 @@ from schemathesis import GenerationMode
 
 from ..cases.overlay import Json, without
 from ..cases.values import literal
-from ..cases.vocabulary import Vocabulary, openapi, properties
+from ..cases.vocabulary import Vocabulary, openapi, properties, request_fields
 
 T = TypeVar("T")
 
 WORKER_IDS = ["$worker", "$other_worker", *(f"00000000-0000-4000-8000-0000000000b{digit}" for digit in range(6))]
 _WORKER_LISTS = ("only", "ignore")
+MAX_CHOICES = 4  # Of one explored field. Each further value adds about as many rows as another field has values.
 
 
 class Cancelled(BaseException):
@@ -68,6 +70,16 @@ class Source:
         cases = self.sample(operation.as_strategy())
         return [case.body for case in cases if isinstance(case.body, dict)]
 
+    def values(self) -> dict[str, list[Any]]:
+        """Return a few valid values of each field, and of each option as `horde.NAME`. None is null."""
+        schemas = _explored_schemas(self.vocabulary)
+        drawn: dict[str, dict[str, Any]] = {name: {} for name in schemas}  # Each distinct value by its JSON.
+        for body in self.boundary("/explored", GenerationMode.POSITIVE):
+            for name, value in body.items():
+                if value is not None:
+                    drawn[name][json.dumps(value)] = _valid_value(name.removeprefix("horde."), value)
+        return {name: _few_of(list(drawn[name].values()), schema) for name, schema in schemas.items()}
+
     @cached_property
     def boundary_options(self) -> list[Json]:
         """Valid `horde` objects at the edges of the options' schemas."""
@@ -86,37 +98,65 @@ def _made_valid(hordes: list[Json]) -> list[Json]:
         has_both_lists = all(key in horde for key in _WORKER_LISTS)
         if has_both_lists:  # They conflict, so drop one: `only` from one object, `ignore` from the next.
             horde = without(horde, _WORKER_LISTS[index % 2])
-        valid.append({key: _valid_value(key, value) for key, value in horde.items()})
+        valid.append({key: _as_written(key, _valid_value(key, value)) for key, value in horde.items()})
     return valid
 
 
+def _as_written(key: str, value: object) -> object:
+    """Return the value as a case would have it. The worker lists hold placeholders, and any other $ is just text."""
+    return value if key in _WORKER_LISTS else literal(value)
+
+
+def _few_of(values: list[Any], schema: Json) -> list[Any]:
+    """Return the values that stand for all: every choice, or else the lowest or zero, and the highest."""
+
+    def size(value: Any) -> tuple[bool, float]:
+        return bool(value), abs(value) + (value > 0) / 2 if isinstance(value, int | float) else len(json.dumps(value))
+
+    by_size = sorted(values, key=size)
+    has_few_choices = "enum" in schema and len(by_size) <= MAX_CHOICES
+    if has_few_choices or len(by_size) <= 2:
+        return by_size
+    return [by_size[0], by_size[-1]]
+
+
 def _valid_value(key: str, value: Any) -> object:
-    """Return a drawn value in a form that a front takes: worker ids for random texts, 5 for 5.0, and $$ for $."""
+    """Return a drawn value in a form that a front takes: worker ids for random texts, and 5 for 5.0."""
     if key in _WORKER_LISTS:
         return WORKER_IDS[: len(value)]
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return literal(value)
+    return value
 
 
 def _document(vocabulary: Vocabulary) -> Json:
-    """Return an OpenAPI document to draw from. /horde takes the options, and /parameters the parameters."""
+    """Return an OpenAPI document to draw from. Each path takes one kind of object."""
     return {
         "openapi": openapi()["openapi"],
         "info": openapi()["info"],
         "paths": {
-            "/horde": _path_item(vocabulary.offered),
-            "/parameters": _path_item(properties("Parameters")),
+            "/horde": _path_item(_narrowed_each(vocabulary.offered)),
+            "/parameters": _path_item(_narrowed_each(properties("Parameters"))),
+            "/explored": _path_item(_explored_schemas(vocabulary)),
         },
     }
 
 
 def _path_item(schemas: Json) -> Json:
     """Return an OpenAPI path item whose POST takes an object with these keys."""
-    narrowed = {key: _narrowed(schema) for key, schema in schemas.items()}
-    body_schema = {"type": "object", "additionalProperties": False, "properties": narrowed}
+    body_schema = {"type": "object", "additionalProperties": False, "properties": schemas}
     body = {"required": True, "content": {"application/json": {"schema": body_schema}}}
     return {"post": {"requestBody": body, "responses": {"200": {"description": "The engine sends it."}}}}
+
+
+def _explored_schemas(vocabulary: Vocabulary) -> Json:
+    """Return the schema of each field and option, narrowed further by its `x-explore`."""
+    schemas = request_fields() | {f"horde.{name}": schema for name, schema in vocabulary.offered.items()}
+    return {name: schema | schema.get("x-explore", {}) for name, schema in _narrowed_each(schemas).items()}
+
+
+def _narrowed_each(schemas: Json) -> Json:
+    return {key: _narrowed(schema) for key, schema in schemas.items()}
 
 
 def _narrowed(schema: Json) -> Json:

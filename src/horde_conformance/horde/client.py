@@ -65,6 +65,10 @@ class Client:
             return await send_with_repeats()
         return await self._shared.run((call, share, plan), send_with_repeats)
 
+    async def wait_for_burst(self, requests: int) -> None:
+        """Wait until so many requests can go at once, and still be within the pace."""
+        await self._limits.take_turns(requests)
+
     async def cancel_job_of(self, observation: Observation) -> None:
         """Cancel the native job that this answer names, if it names one."""
         job_id = job_id_in(observation)

@@ -37,10 +37,12 @@ class GuardedClient:
         should_pass_validation: bool,
         share: Hashable = None,
         confirm: bool = True,
+        paced: bool = False,
     ) -> Observation | None:
         """Send `call` with the first of `guards` that works on this front. Return None if none does.
 
         If the answer is a surprise, and the guard itself may have caused that, `confirm` has the next guard decide.
+        `paced` is for a request that should be refused, and is likely not to be.
         """
         if call.body is None:
             return None
@@ -54,7 +56,7 @@ class GuardedClient:
                 continue
 
             is_second_opinion = answer is not None
-            may_get_through = should_pass_validation or is_second_opinion
+            may_get_through = should_pass_validation or is_second_opinion or paced
             purpose = Purpose.BACKEND if may_get_through and _reaches_backend(guard, calibration) else Purpose.FRONT
             answer = await self._client.send(call.with_body(guarded_body), purpose, share)
             answer = await self.recognise_backend_error(answer)

@@ -43,13 +43,21 @@ class Limits:
             return
         async with AsyncExitStack() as turns:
             if is_paced:
-                await turns.enter_async_context(self._pace.turn())
-            await turns.enter_async_context(self.backoff.turn())
+                await turns.enter_async_context(self._pace.head_of_queue())
+            # The slot is taken while the gap runs, or a crowd of unpaced requests would add to every gap.
             if purpose is not Purpose.BURST:
                 await until_answered.enter_async_context(self._slots)
+            if is_paced:
+                await self._pace.wait_for_gap()
+            await turns.enter_async_context(self.backoff.turn())
             yield
             if is_paced:
                 await self._pace.wait_for_gap()  # An urgent request may have jumped the queue in the meantime.
+
+    async def take_turns(self, turns: int) -> None:
+        """Let so many turns of the pace go by unused."""
+        for _ in range(turns):
+            await self._pace.jump_queue()
 
     def charge_if_unpaced(self, call: Call, purpose: Purpose, observation: Observation) -> None:
         """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""

@@ -6,7 +6,7 @@ from .. import codes
 from ..cases.steps import Aim, Step
 from ..observation import JobCreated, Observation, Outcome
 from .compare import differences, hold_against_checks, hold_against_upstream, outcome_in_words
-from .finding import Cause, Control, Finding
+from .finding import Control, Finding, Kind
 from .match import describe, mismatches
 
 _TOO_POOR = "needs a funded key: the account has too few kudos for this request"
@@ -40,8 +40,8 @@ def conclude(finding: Finding, controls: list[Observation]) -> Finding:
             return Finding("skip", _TOO_POOR)
         wanted = "served" if must_be_served else "accepted"
         reason = f"its control was not {wanted}: {control.problem or control.summary}"
-        cause = Cause.NO_WORKER if control.outcome is Outcome.UNSERVED else None
-        return Finding("inconclusive", reason, cause, expected=finding.expected)
+        kind = Kind.NO_WORKER if control.outcome is Outcome.UNSERVED else None
+        return Finding("inconclusive", reason, kind, expected=finding.expected)
     return finding
 
 
@@ -50,7 +50,7 @@ def got_through(step: Step, finding: Finding, observation: Observation) -> bool:
     if step.aim is not Aim.REFUSED:
         return False
     reached_backend = observation.code in codes.BACKEND and not step.is_for_backend
-    return reached_backend or finding.cause is Cause.NOT_REFUSED
+    return reached_backend or finding.kind is Kind.NOT_REFUSED
 
 
 def _passed_only_on_a_repeat(finding: Finding, observation: Observation) -> Finding:
@@ -101,7 +101,7 @@ def _crash(step: Step, observation: Observation) -> Finding:
     reason = "the front answered 500" if observation.status else "the front dropped the connection"
     actual = f"{observation.summary}, on {len(observation.failed_tries) + 1} tries"
     rule_is_silent = step.aim is Aim.ANY
-    return Finding("warn" if rule_is_silent else "fail", reason, Cause.CRASH, Control.ACCEPTED, actual=actual)
+    return Finding("warn" if rule_is_silent else "fail", reason, Kind.CRASH, Control.ACCEPTED, actual=actual)
 
 
 def _obstacle(step: Step, observation: Observation) -> Finding | None:
@@ -160,16 +160,16 @@ def _queue_is_long(observation: Observation) -> bool:
 def _must_be_refused(step: Step, observation: Observation) -> Finding:
     """A request that was not refused is a failure by itself. A refusal counts only if the controls are accepted."""
     if observation.outcome is Outcome.HIDDEN_ERROR:
-        return _failure(Cause.HIDDEN_ERROR, observation)
+        return _failure(Kind.HIDDEN_ERROR, observation)
     if observation.outcome is Outcome.REFUSED and not _refusal_came_too_late(step, observation):
         return hold_against_checks(step, observation, Control.ACCEPTED)
 
     no_worker_and_no_job = observation.outcome is Outcome.UNSERVED and observation.job_created is not JobCreated.YES
     if not no_worker_and_no_job:
-        return _failure(Cause.NOT_REFUSED, observation)
+        return _failure(Kind.NOT_REFUSED, observation)
     if step.about_model or _names_its_code(step, observation):
         return hold_against_checks(step, observation, Control.ACCEPTED)  # A known model without a worker is refused.
-    return _failure(Cause.NOT_REFUSED, observation, Control.BASE)  # The front may be saying that of every request.
+    return _failure(Kind.NOT_REFUSED, observation, Control.BASE)  # The front may be saying that of every request.
 
 
 def _refusal_came_too_late(step: Step, observation: Observation) -> bool:
@@ -195,7 +195,7 @@ def _must_be_accepted(step: Step, observation: Observation) -> Finding:
     is_too_long = step.capped and observation.post_validation_code == codes.TOO_LONG
     if observation.passed_validation and not is_too_long:
         return hold_against_upstream(step, observation, Control.BASE)
-    return _failure(Cause.WRONGLY_REFUSED, observation, Control.ACCEPTED)
+    return _failure(Kind.WRONGLY_REFUSED, observation, Control.ACCEPTED)
 
 
 def _may_be_anything(step: Step, observation: Observation) -> Finding:
@@ -204,9 +204,11 @@ def _may_be_anything(step: Step, observation: Observation) -> Finding:
 
 def _must_be_served(step: Step, observation: Observation) -> Finding:
     outcome = observation.outcome
+    if step.may_be_refused and outcome in (Outcome.REFUSED, Outcome.UNSERVED) and not _was_passed_on(observation):
+        return hold_against_upstream(step, observation, Control.BASE)
     if outcome is Outcome.MALFORMED:
         actual = f"not usable: {observation.summary}"
-        return Finding("fail", observation.problem, Cause.NOT_SERVED, Control.BASE, actual=actual)
+        return Finding("fail", observation.problem, Kind.NOT_SERVED, Control.BASE, actual=actual)
 
     has_the_stated_status = observation.status == step.expect.stated("status") and outcome is not Outcome.HIDDEN_ERROR
     if outcome in (Outcome.SERVED, Outcome.ABANDONED) or has_the_stated_status:
@@ -217,9 +219,14 @@ def _must_be_served(step: Step, observation: Observation) -> Finding:
 
     if outcome is Outcome.UNSERVED and not step.has_controls and not observation.was_watched:
         return _no_worker(observation)  # Volunteers come and go, and no control could tell if that is the reason.
-    cause = Cause.HIDDEN_ERROR if outcome is Outcome.HIDDEN_ERROR else Cause.NOT_SERVED
+    kind = Kind.HIDDEN_ERROR if outcome is Outcome.HIDDEN_ERROR else Kind.NOT_SERVED
     controls_take_jobs = step.has_controls and step.aim is Aim.SERVED
-    return _failure(cause, observation, Control.SERVED_NOW if controls_take_jobs else Control.ACCEPTED)
+    return _failure(kind, observation, Control.SERVED_NOW if controls_take_jobs else Control.ACCEPTED)
+
+
+def _was_passed_on(observation: Observation) -> bool:
+    """Return whether the model found that a worker had the job which should not have had it."""
+    return bool(observation.document.get("breaches"))
 
 
 def _shows_an_exclusion(step: Step, observation: Observation) -> bool:
@@ -230,11 +237,11 @@ def _shows_an_exclusion(step: Step, observation: Observation) -> bool:
 
 def _must_reach_no_worker(step: Step, observation: Observation) -> Finding:
     if observation.outcome in (Outcome.SERVED, Outcome.MALFORMED):
-        return _failure(Cause.WRONGLY_SERVED, observation)
+        return _failure(Kind.WRONGLY_SERVED, observation)
     workers_gave_up = observation.code in codes.WORKER_TROUBLE
     if observation.document.get("jobs") and not workers_gave_up:
         actual = f"handed to worker {observation.document['worker']['id']}"
-        return Finding("fail", Cause.HANDED_OUT.value, Cause.HANDED_OUT, actual=actual)
+        return Finding("fail", Kind.HANDED_OUT.value, Kind.HANDED_OUT, actual=actual)
     return hold_against_checks(step, observation, Control.SERVED)
 
 
@@ -249,8 +256,8 @@ _RULES = {
 
 
 def _no_worker(observation: Observation) -> Finding:
-    return Finding("inconclusive", f"{Cause.NO_WORKER.value} ({observation.summary})", Cause.NO_WORKER)
+    return Finding("inconclusive", f"{Kind.NO_WORKER.value} ({observation.summary})", Kind.NO_WORKER)
 
 
-def _failure(cause: Cause, observation: Observation, control: Control = Control.NONE) -> Finding:
-    return Finding("fail", cause.value, cause, control, actual=outcome_in_words(observation))
+def _failure(kind: Kind, observation: Observation, control: Control = Control.NONE) -> Finding:
+    return Finding("fail", kind.value, kind, control, actual=outcome_in_words(observation))

@@ -6,7 +6,7 @@ from ..cases.steps import Expected, Step
 from ..observation import Observation, Outcome
 from ..results import Difference, Status
 from . import contract
-from .finding import Cause, Control, Finding
+from .finding import Control, Finding, Kind
 from .match import Mismatch, mismatches
 
 _OUTCOMES_IN_WORDS = {
@@ -94,8 +94,9 @@ def _mismatch_finding(status: Status, unmet: list[Mismatch], control: Control) -
     return Finding(
         status,
         reason="; ".join(str(mismatch) for mismatch in unmet),
-        cause=Cause.MISMATCH,
+        kind=Kind.MISMATCH,
         control=control,
+        unmet=tuple(unmet),
         expected=", ".join(f"{mismatch.path}: {mismatch.wanted}" for mismatch in unmet),
         actual=", ".join(f"{mismatch.path}: {mismatch.got}" for mismatch in unmet),
     )

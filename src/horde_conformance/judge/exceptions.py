@@ -2,7 +2,7 @@
 
 from ..observation import Observation
 from ..results import Status
-from .finding import Cause
+from .finding import Kind
 
 
 class Interruption(Exception):
@@ -22,7 +22,7 @@ class CannotJudge(Interruption):
     """This case cannot be judged. The run goes on."""
 
     status: Status = "inconclusive"
-    cause: Cause | None = None
+    kind: Kind | None = None
 
 
 class Skip(CannotJudge):
@@ -34,10 +34,10 @@ class Skip(CannotJudge):
 class NeedsGeneration(Skip):
     """Only a real generation could show that a request is accepted, and the run has none to spare."""
 
-    cause = Cause.NO_GUARD
+    kind = Kind.NO_GUARD
 
     def __init__(self, needs: str) -> None:
-        super().__init__(f"{Cause.NO_GUARD.value}, so it needs {needs}")
+        super().__init__(f"{Kind.NO_GUARD.value}, so it needs {needs}")
 
 
 class Inconclusive(CannotJudge):

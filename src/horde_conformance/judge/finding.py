@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..results import Difference, Status
+from .match import Mismatch
 
 
-class Cause(Enum):
+class Kind(Enum):
     """Why a step did not simply pass, where a later decision depends on that."""
 
     NOT_REFUSED = "the request was not refused"
@@ -38,8 +39,9 @@ class Finding:
 
     status: Status
     reason: str = ""  # Without the request's own details, so that reports can group like failures.
-    cause: Cause | None = None
+    kind: Kind | None = None
     control: Control = Control.NONE
     expected: str = ""  # With `actual`: the difference, in the same terms.
     actual: str = ""
+    unmet: tuple[Mismatch, ...] = ()  # The checks that a failure rests on.
     differences: tuple[Difference, ...] = ()  # From upstream's answer, where the rule holds.

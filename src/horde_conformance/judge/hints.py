@@ -3,36 +3,44 @@
 from .. import codes
 from ..cases.models import Clause
 from ..observation import Observation, Outcome
-from .finding import Cause, Finding
+from .finding import Finding, Kind
+from .signatures import signatures_in
 
 
-def hint(finding: Finding, observation: Observation, clause: Clause) -> str:
-    """Return a sentence for the front's developer, or "" if the evidence suggests nothing."""
+def hint(finding: Finding, observation: Observation, clause: Clause, *, is_unconditional: bool = False) -> str:
+    """Return a sentence for the front's developer, or "" if the evidence suggests nothing.
+
+    The clause's own hint explains a rule that is always broken, so it is given only for an `is_unconditional` failure.
+    """
     if finding.status not in ("fail", "warn"):
         return ""
     document = observation.document
-    if observation.is_page and observation.outcome is Outcome.REFUSED and finding.cause is not None:
+    if observation.pool and not observation.hand_outs and signatures_in(observation.received):
+        return (
+            "No worker was handed the job, and the reply is an earlier one: a cache, whose key may leave out `horde`."
+        )
+    if observation.is_page and observation.outcome is Outcome.REFUSED and finding.kind is not None:
         server = document["headers"].get("server", "unnamed")
         return f"The answer is an HTML page: a gateway ({server}) gives it, or puts it in place of the front's error."
-    if finding.cause is Cause.NOT_REFUSED and observation.outcome is not Outcome.MALFORMED:
-        return _hint_for_missing_refusal(observation, clause)
-    if finding.cause is Cause.HIDDEN_ERROR and "events" in document:
+    if finding.kind is Kind.NOT_REFUSED and observation.outcome is not Outcome.MALFORMED:
+        return _hint_for_missing_refusal(observation, clause.if_through if is_unconditional else "")
+    if finding.kind is Kind.HIDDEN_ERROR and "events" in document:
         if document.get("jobs"):
             return "The stream ended in an error after a worker had the job: see the front's log."
         return "The front opens the stream before it has checked the request."
-    if finding.cause is Cause.CRASH:
+    if finding.kind is Kind.CRASH:
         return "An unhandled error: see the front's log."
     complains_of_empty_body = observation.request == {} and observation.status in (400, 422)
     if complains_of_empty_body and "404" in finding.expected:
         return "The route exists: it complains about the empty body, where a missing route answers 404."
-    if finding.cause is Cause.MISMATCH and str(document["code"]) == str(observation.status):
+    if finding.kind is Kind.MISMATCH and str(document["code"]) == str(observation.status):
         return "A gateway, or the front's framework, replaces the error code with the status."
     if "model_not_found" in finding.expected and observation.code == codes.UNKNOWN_MODEL:
         return "The id reached the backend, so the front's own colon check missed it."
     return ""
 
 
-def _hint_for_missing_refusal(observation: Observation, clause: Clause) -> str:
+def _hint_for_missing_refusal(observation: Observation, clauses_hint: str) -> str:
     if observation.post_validation_code and not observation.halted_by_guard:
-        return f"This error comes only after validation, so the request had passed it. {clause.if_through}".strip()
-    return clause.if_through.strip()
+        return f"This error comes only after validation, so the request had passed it. {clauses_hint}".strip()
+    return clauses_hint.strip()

@@ -57,7 +57,12 @@ def jobs_allowed(events: list[Event]) -> int:
 
 def has_let_through(history: History, clause: str) -> bool:
     """Return whether a request that `clause` says must be refused has got past the front, so that others may too."""
-    return GotThrough(clause) in history.all(GotThrough)
+    return any(event.clause == clause for event in history.all(GotThrough))
+
+
+def has_made_job(history: History, clause: str) -> bool:
+    """Return whether such a request has become a job, too."""
+    return GotThrough(clause, made_job=True) in history.all(GotThrough)
 
 
 def _rules_out_a_job(answer: Answered, was_handed_out: bool) -> bool:

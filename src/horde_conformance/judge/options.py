@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..cases.overlay import horde_of
 from ..observation import Observation, Outcome
-from .finding import Cause
+from .finding import Kind
 from .result import StepResult
 
 
@@ -20,7 +20,7 @@ class OptionAnswers:
         for control in result.controls:
             self._add_answer(control, was_valid=True)
         if result.observation:
-            self._add_answer(result.observation, was_valid=result.finding.cause is Cause.WRONGLY_REFUSED)
+            self._add_answer(result.observation, was_valid=result.finding.kind is Kind.WRONGLY_REFUSED)
 
     def always_refused(self) -> list[str]:
         if not self._accepted:

@@ -5,7 +5,7 @@ from typing import Self
 
 from ..cases.steps import Step
 from ..observation import JobCreated, Observation
-from ..results import WORST_FIRST
+from ..results import WORST_FIRST, Explored
 from .exceptions import CannotJudge
 from .finding import Finding
 
@@ -22,11 +22,12 @@ class StepResult:
     step: Step | None = None  # With its values filled in.
     hint: str = ""  # In place of the usual one.
     examples: int | None = None  # Of a generated case: how many were judged.
+    explored: Explored | None = None
     as_yaml: str = ""  # What the user can paste into a case file.
 
     @classmethod
     def not_judged(cls, error: CannotJudge) -> Self:
-        return cls(Finding(error.status, error.reason, error.cause), error.observation)
+        return cls(Finding(error.status, error.reason, error.kind), error.observation)
 
     @property
     def holds(self) -> bool:
@@ -61,7 +62,11 @@ def result_of_case(steps: list[StepResult]) -> StepResult:
     if len(steps) == 1:
         return decisive
     index = steps.index(decisive)
-    return replace(decisive, earlier_steps=_answers(steps[:index]), later_steps=_answers(steps[index + 1 :]))
+    return replace(
+        decisive,
+        earlier_steps=_answers(steps[:index]) + decisive.earlier_steps,
+        later_steps=_answers(steps[index + 1 :]),
+    )
 
 
 def result_of_copies(copies: list[StepResult], at_least: int | None) -> StepResult:

@@ -4,7 +4,7 @@ from .. import codes
 from ..cases.overlay import horde_of
 from ..history import Answered, History
 from ..observation import Outcome
-from .finding import Cause
+from .finding import Kind
 from .result import StepResult
 
 RoutingFacts = dict[str, list[object]]  # What routing goes by, for each worker of the model.
@@ -29,7 +29,7 @@ def pool_changed(result: StepResult, picked: list[str], before: RoutingFacts, af
 def idle_worker(result: StepResult) -> str | None:
     """Return the id of the worker that a request was pinned to, if the case is unjudged because it did not serve."""
     unserved = [answer for answer in result.observations if answer.outcome is Outcome.UNSERVED]
-    if result.finding.cause is not Cause.NO_WORKER or not unserved:
+    if result.finding.kind is not Kind.NO_WORKER or not unserved:
         return None
     match horde_of(unserved[-1].request).get("only"):
         case [*_, str(worker_id)]:

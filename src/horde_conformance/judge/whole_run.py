@@ -101,6 +101,15 @@ def late_failure(result: StepResult, history: History) -> StepResult | None:
     return None
 
 
+def watched_tries(history: History) -> Iterator[Observation]:
+    """Yield each try that became a job of our workers, with all that they have seen of it by now."""
+    for token in dict.fromkeys(hand_out.token for hand_out in history.all(HandedOut)):
+        for events in _tries(history.about(token)):
+            observation = _with_workers_side(events)
+            if observation and observation.hand_outs:
+                yield observation
+
+
 def _jobs_through_the_front(history: History) -> Iterator[tuple[str, Observation]]:
     """Yield a token and an observation for each hand-out, and for each other answer that says that it made a job."""
     tokens = dict.fromkeys(answer.token for answer in history.all(Answered) if answer.observation)

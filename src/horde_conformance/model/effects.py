@@ -1,19 +1,25 @@
-"""Which options a served request shows to be honoured."""
+"""What the parts of a served request do, and so which options it shows to be honoured."""
 
+from typing import get_args
+
+from ..cases.models import ShownByJob
 from ..cases.overlay import Json
 from .exchange import context_length
 from .request import default_options, option
 from .routing import eligible, exclusions
 
-# The options that `shown_options` can return. A case may explore these without an `expect` of its own.
-SHOWN_BY_A_JOB = (
-    "only",
-    "ignore",
-    "trusted_workers",
-    "validated_backends",
-    "slow_workers",
-    "max_context_length",
-    "include_reasoning",
+# These change nothing of a valid request but who serves it.
+SEEN_ONLY_IN_ROUTING = tuple(
+    f"horde.{name}"
+    for name in (
+        *("only", "ignore", "trusted_workers", "validated_backends", "slow_workers"),
+        *("conformance", "availability_mode", "max_kudos", "openai_guards"),
+    )
+)
+# These change at most who serves, and the field of their own name in the job.
+SEEN_ONLY_UNDER_THEIR_NAME = (
+    *("temperature", "top_p", "frequency_penalty", "presence_penalty", "seed", "stop", "reasoning_effort"),
+    *("user", "metadata", "logprobs", "top_logprobs", "store", "service_tier"),
 )
 
 
@@ -27,7 +33,7 @@ def shown_options(body: Json, pool: list[Json]) -> set[str]:
     shown = set()
     for worker in pool:
         reasons = exclusions(body, worker)
-        if len(reasons) == 1 and reasons[0] in SHOWN_BY_A_JOB:
+        if len(reasons) == 1 and reasons[0] in get_args(ShownByJob):
             shown.add(reasons[0])
     if context_length(body) not in (None, default_options()["max_context_length"]):
         shown.add("max_context_length")

@@ -16,11 +16,6 @@ class Refusal(NamedTuple):
     rule: str
     fields: tuple[str, ...]  # What in the request draws it, with an option as `horde.NAME`.
 
-    @property
-    def is_by_backend(self) -> bool:
-        """Whether it takes the price or the pool, so that the front cannot give it by itself."""
-        return self.rule in ("max_kudos", "max_context_length", "context_fit")
-
 
 def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native: bool = False) -> list[Refusal]:
     """Return every reason to refuse `body`. The ADRs fix no order of checks, so a front may give any of them."""
@@ -32,6 +27,11 @@ def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native:
         return found + invalid_values  # The other rules read values, and mean nothing for these.
     found += [*_for_guards(body), *_for_context(body, pool), *_for_price(body)]
     return [refusal for refusal in found if refusal.rule not in vocabulary.missing]
+
+
+def is_refused_for_its_keys(body: Json, vocabulary: Vocabulary) -> bool:
+    """Return whether the front must refuse the request for which keys its `horde` object has."""
+    return any(_for_options(horde_of(body), vocabulary, is_native=False))
 
 
 def _for_options(horde: Json, vocabulary: Vocabulary, is_native: bool) -> Iterator[Refusal]:

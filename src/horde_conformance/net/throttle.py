@@ -35,8 +35,14 @@ class Pacer:
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """Wait for a turn. The request leaves as the block ends, so whatever else it waits for goes inside."""
-        async with self._queue:
+        async with self.head_of_queue():
             await self.wait_for_gap()
+            yield
+
+    @asynccontextmanager
+    async def head_of_queue(self) -> AsyncIterator[None]:
+        """Like `turn`, but the block must wait for the gap by itself."""
+        async with self._queue:
             yield
             self.pause(self.gap)
 

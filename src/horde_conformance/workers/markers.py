@@ -10,7 +10,8 @@ import asyncio
 from dataclasses import replace
 
 from ..calls import Call
-from ..endpoints import NATIVE
+from ..cases.overlay import OMIT
+from ..endpoints import ANONYMOUS_KEY, NATIVE
 from ..history import PollLost
 from ..horde.client import Client
 from ..horde.limits import Purpose
@@ -67,7 +68,8 @@ class Markers:
         # request's key, and held jobs are submitted first: their pay could put a later request before the marker.
         await self._jobs.wait_for_all()
         call = Call.chat(NATIVE, worker.pinned_request())
-        return await self._submit(replace(call, key=behind.key, key_variable=behind.key_variable))
+        key = ANONYMOUS_KEY if behind.key == OMIT else behind.key
+        return await self._submit(replace(call, key=key, key_variable=behind.key_variable))
 
     async def cancel(self, marker: Observation) -> None:
         await self._jobs.wait_for(marker.token)  # If the worker took the marker, it answers it first.

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from ..calls import Call, PollPlan
 from ..cases.models import Declaration
+from ..cases.overlay import Json
 from ..cases.steps import Aim, Case, Step
 from ..cases.values import Lookup, fill
 from ..endpoints import NATIVE
@@ -77,7 +78,11 @@ class OwnWorkers(WorkerPool):
 
     @property
     def snapshot(self) -> PoolSnapshot:
-        return PoolSnapshot([worker.facts() for worker in self._workers], self._registry.model)
+        return PoolSnapshot(self.own_facts, self._registry.model)
+
+    @property
+    def own_facts(self) -> list[Json]:
+        return [worker.facts() for worker in self._workers]
 
     @property
     def registered_models(self) -> set[str]:
@@ -91,7 +96,7 @@ class OwnWorkers(WorkerPool):
         with suppress(CannotJudge):  # The cases will meet the same obstacle, and report it.
             if any(case.jobs for case in cases):
                 await self._warm_up()
-            if any(case.markers for case in cases):
+            if any(case.markers or case.explore for case in cases if case.jobs):
                 async with self._poller.lock:
                     await self._markers.check_order(self._workers[0])
 
@@ -104,6 +109,7 @@ class OwnWorkers(WorkerPool):
             excludes_everyone=step.aim is Aim.UNSERVED,
             scripts=json.dumps(scripts),
             abandon=step.delivery.abandon,
+            same_prompt=step.delivery.same_prompt,
             counts_jobs=step.has_check_on("jobs"),
             checks_posts=step.has_check_on("progress") or step.has_check_on("submits"),
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..calls import NO_PLAN, PollPlan
 from ..cases.models import Declaration
+from ..cases.overlay import Json
 from ..cases.steps import Case, Step
 from ..cases.values import Lookup
 from ..horde.models import Cards
@@ -51,6 +52,11 @@ class WorkerPool(Watcher, ABC):
     @abstractmethod
     def registered_models(self) -> set[str]:
         """The models that the workers say they serve."""
+
+    @property
+    def own_facts(self) -> list[Json]:
+        """The facts of the workers that the model may rely on. Those of volunteers are not sure enough."""
+        return []
 
     async def refresh(self) -> None:
         """Bring `snapshot` up to date."""

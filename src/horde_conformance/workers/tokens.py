@@ -43,7 +43,7 @@ def add_token(call: Call, token: str) -> tuple[Call, str]:
         return call, ""
     if call.body is None:
         return replace(call, text=_TEXT_IN_RAW_BODY.sub(rf'\1{token}"', call.text)), ""
-    body = json.loads(call.text)  # A copy that is ours to change.
+    body = json.loads(json.dumps(call.body))  # A copy that is ours to change.
     place = _place_for_token(body)
     if place is None:
         return call, ""

@@ -46,9 +46,11 @@ class RequestTracker:
         self._by_call: dict[Call, TrackedRequest] = {}  # The latest try of each call.
 
     def track(self, call: Call, plan: PollPlan) -> TrackedRequest:
-        token = self._token_of_repeat(call) or new_token()
+        earlier_token = self._token_of_prompt(call) if plan.same_prompt else self._token_of_repeat(call)
+        token = earlier_token or new_token()
         with_token, replaced_text = add_token(call, token)
         request = TrackedRequest(call, with_token, token, replaced_text, plan)
+        self._by_token.pop(token, None)  # The latest request comes last.
         self._by_token[token] = request
         self._by_call[call] = request
         return request
@@ -68,6 +70,14 @@ class RequestTracker:
             if self._started <= time_of(token) < time.time() + _CLOCK_DIFFERENCE:
                 return Foreign.ANOTHER_RUN
         return self._request_with_messages_of(payload) or Foreign.STRANGER
+
+    def _token_of_prompt(self, call: Call) -> str | None:
+        """Return the token of the last request to this endpoint with the same messages."""
+        for earlier in reversed(self._by_token.values()):
+            has_same_messages = messages_in(earlier.original.body) == messages_in(call.body)
+            if has_same_messages and earlier.original.endpoint is call.endpoint:
+                return earlier.token
+        return None
 
     def _token_of_repeat(self, call: Call) -> str | None:
         """Return the token of an equal, earlier call if this one must be the same to the byte.

@@ -1,0 +1,99 @@
+"""Turns the causes of a run's failures into the records of `results.json`."""
+
+import json
+import re
+import shlex
+
+from ..cases.overlay import Json
+from ..cases.steps import Case
+from ..config.settings import Settings, flag
+from ..judge.body import parse_json
+from ..judge.causes import Cause, Diagnosis, Shrinking
+from ..judge.symptoms import body_of
+from ..plan import Plan
+from ..results import CauseResult
+from ..text import some
+from .record import MAX_DOCUMENT, MAX_REASON, Recorder
+
+_OPTIONS_TO_REPEAT = (
+    *("config", "profile", "suite", "own_workers", "spend", "heavy", "model", "without_option", "deployment"),
+    *("seed", "examples", "strength", "allow_http", "ca_bundle", "client_cert", "client_key"),
+)
+
+
+def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Recorder) -> CauseResult:
+    lead = cause.lead
+    clause = plan.catalogue.clauses[lead.symptom.clause]
+    case = cases[lead.case_id]
+    return CauseResult(
+        clause=recorder.own_text(clause.id),
+        when=[recorder.own_text(name) for name in sorted(cause.when)],
+        cases=cause.case_ids,
+        request=_masked_request(lead, recorder),
+        summary=recorder.text(_summary(cause), MAX_REASON),
+        shrunk=lead.shrinking is Shrinking.DONE,
+        evidence=recorder.case(case, clause, lead.result, lead),
+        command=recorder.own_text(_command(case, plan), MAX_DOCUMENT),
+    )
+
+
+def _summary(cause: Cause) -> str:
+    """Return one sentence: what is wrong, on which condition, and what was seen."""
+    lead = cause.lead
+    sentence = lead.symptom.problem
+    if cause.when:
+        conditions = list(cause.when.values())
+        listed = " and ".join([", ".join(conditions[:-1]), conditions[-1]]) if len(conditions) > 1 else conditions[0]
+        link = ", as seen when" if lead.shrinking is Shrinking.NOT_DONE else " when"
+        sentence += f"{link} the request has {listed}"
+    if lead.details:
+        sentence += f", though only with {' and '.join(sorted(lead.details))}"
+    if lead.shrinking is Shrinking.UNSTEADY:
+        sentence += " on some tries"
+    if lead.symptom.evidence.lower() not in sentence.lower():
+        sentence += f": {lead.symptom.evidence}"
+    if other_clauses := cause.clauses[1:]:
+        sentence = f"{sentence.rstrip('.')}. It breaks {some(other_clauses, 4)} too"
+    return sentence
+
+
+def _masked_request(diagnosis: Diagnosis, recorder: Recorder) -> Json | None:
+    """Return the body without any job guard. Return None if it is no JSON object, or is huge."""
+    step, observation = diagnosis.result.step, diagnosis.result.observation
+    body = body_of(step) if step else observation and observation.request
+    masked = parse_json(recorder.own_text(json.dumps(body), MAX_DOCUMENT))
+    if not isinstance(masked, dict):
+        return None
+    try:
+        json.dumps(masked, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError:  # A lone surrogate or NaN, which no results file can hold.
+        return None
+    return masked
+
+
+def _command(case: Case, plan: Plan) -> str:
+    """Return the command that runs the failing case again. Keys and headers come from where they did before."""
+    settings = plan.settings
+    if settings.demo_command:
+        words = shlex.split(settings.demo_command)
+    else:
+        words = ["horde-conformance", "run", plan.shown_url]
+        if settings.native_url:
+            words += ["--native-url", plan.redact.in_path(settings.native_url)]
+    words += _changed_options(plan)
+    if case.id in plan.catalogue.cases:
+        words += ["-k", " and ".join(re.findall(r"[^\s()]+", case.id))]  # A word of -k has no space or bracket.
+    return shlex.join(words)
+
+
+def _changed_options(plan: Plan) -> list[str]:
+    """Return the options that decide what is sent, where they are not at their defaults."""
+    settings = plan.settings
+    words = []
+    for name in _OPTIONS_TO_REPEAT:
+        value = getattr(settings, name)
+        if value == Settings.model_fields[name].default:
+            continue
+        for item in value if isinstance(value, tuple) else [value]:
+            words += [flag(name)] if item is True else [flag(name), str(item)]
+    return words

@@ -1,0 +1,102 @@
+"""Writes a step as a case that a user can paste into a case file."""
+
+import json
+from typing import Any
+
+from ..cases.fixed_values import FILLER
+from ..cases.models import WorkerQueries
+from ..cases.overlay import OMIT, Json
+from ..cases.steps import Expected, FromEnvironment, Step
+from ..cases.values import ObservedField
+from ..endpoints import FRONT
+
+_MANY_WORDS = 20  # From so many, filler text is written with $repeat.
+
+
+def as_case(case_id: str, clause: str, step: Step, base: Json, workers: WorkerQueries, pool: list[Json]) -> str:
+    """Return the YAML of one item of `cases`. Its values are JSON, which means the same in every version of YAML.
+
+    `step` has its values filled in. The model's id, and those of our workers in `pool`, become placeholders again.
+    """
+    placeholders = {worker["id"]: f"${worker['role']}" for worker in pool}
+    placeholders[base["model"]] = "$model"
+    fields = _written(_step_fields(step, base), placeholders)
+
+    text = json.dumps(fields)
+    declaring = {name: query.model_dump(exclude_unset=True) for name, query in workers.items() if query.declares}
+    named = {worker["role"]: _query_for(worker) for worker in pool if f'"${worker["role"]}"' in text}
+    head: Json = {"id": case_id, "clause": clause}
+    if declaring or named:
+        head["workers"] = declaring | named
+    lines = [f"{key}: {json.dumps(value)}" for key, value in (head | fields).items()]
+    return "  - " + "\n    ".join(lines)
+
+
+def _query_for(worker: Json) -> Json:
+    """With `all`, the worker may be one that another query has picked too. In a list, its one id is spliced in."""
+    return {"where": {"role": worker["role"], "serves_model": worker["serves_model"]}, "count": "all"}
+
+
+def _step_fields(step: Step, base: Json) -> Json:
+    delivery = step.delivery
+    controls = [_overlay_for(control, base) for control in step.controls]
+    fields: Json = {
+        "route": None if step.endpoint is FRONT else "native",
+        "send": _overlay_for(step.body or {}, base),
+        "key": delivery.key,
+        "headers": delivery.headers,
+        "spelling": delivery.spelling,
+        "first": delivery.first,
+        "answers": [script.model_dump(exclude_unset=True) for script in delivery.answers],
+        "controls": controls if any(controls) else None,
+        "stop": "cap" if step.capped else None,
+        "expect": _expectation(step.expect),
+        "wire": [_expectation(expected) for expected in step.wire],
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _overlay_for(body: Json, base: Json) -> Json:
+    changed = {key: value for key, value in body.items() if repr(value) != repr(base.get(key, OMIT))}
+    return {key: OMIT for key in base if key not in body} | changed
+
+
+def _expectation(expected: Expected) -> object:
+    checks = {path: _short_check(check) for path, check in expected.checks.items()}
+    if not checks:
+        return expected.outcome
+    written: Json = {"outcome": expected.outcome} if expected.outcome else {}
+    for key in ("status", "code", "param"):
+        if key in checks and not isinstance(checks[key], dict):
+            written[key] = checks.pop(key)
+    return written | {"observed": checks} if checks else written
+
+
+def _short_check(check: Json) -> object:
+    is_bare_value = check.keys() == {"is"} and not isinstance(check["is"], dict)
+    return check["is"] if is_bare_value else check
+
+
+def _written(value: Any, placeholders: dict[str, str]) -> Any:
+    """Return a filled-in value as a file would have it."""
+    if isinstance(value, dict):
+        return {key: _written(item, placeholders) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_written(item, placeholders) for item in value]
+    if isinstance(value, ObservedField):
+        return {"$at": value.path}
+    if isinstance(value, FromEnvironment):
+        return {"$env": value.variable}
+    return _written_text(value, placeholders) if isinstance(value, str) and value != OMIT else value
+
+
+def _written_text(text: str, placeholders: dict[str, str]) -> object:
+    words = len(text) // len(FILLER)
+    if words >= _MANY_WORDS and text == FILLER * words:
+        return {"$repeat": FILLER, "times": words}
+    for actual, placeholder in placeholders.items():
+        rest = text.removeprefix(actual)
+        continues_the_name = rest[:1].isalnum() or rest.startswith("_")
+        if rest != text and not continues_the_name:
+            return placeholder + rest.replace("$", "$$")
+    return text.replace("$", "$$")

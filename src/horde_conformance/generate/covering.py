@@ -1,0 +1,209 @@
+"""Builds a covering array, one row at a time: rows in which every allowed combination of a few levels occurs.
+
+A *factor* is something that can vary, and its *levels* are its values. Here a level is just a number, and a row has
+one level of each factor. Several *goals* may share the rows. A row counts for a goal only if it shows that goal.
+"""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import combinations, product
+
+Levels = frozenset[int]
+Combination = tuple[int, ...]  # In ascending order.
+
+
+@dataclass(frozen=True)
+class Space:
+    """The factors, and the constraints on a row."""
+
+    factors: list[list[int]]  # The levels of each factor, ascending from one factor to the next. The first is plain.
+    needs: dict[int, int]  # A level that can stand only beside another.
+    conflicts: list[Levels]  # No row may have all the levels of one of these.
+    decisive: Levels  # The levels on which it depends which goals a row shows.
+    goals_shown: Callable[[Levels], set[str]]  # Takes the decisive levels of a row.
+
+
+@dataclass(frozen=True)
+class Row:
+    levels: Levels
+    claims: dict[str, list[Combination]]  # For each goal that it shows, what no earlier row has covered.
+
+
+@dataclass
+class Goal:
+    """The combinations that one rule has yet to meet."""
+
+    name: str
+    anchor: int | None = None  # The level that a row needs in order to show it.
+    allowed: int = 0  # How many combinations there are in all.
+    given_up: int = 0
+    avoided: list[Levels] = field(default_factory=list)  # A row with all the levels of one of these does not count.
+    missing: set[Combination] = field(default_factory=set)
+    # The same again, as an index: for a combination that lacks one level, the levels that would complete it.
+    completions: dict[Combination, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+    @property
+    def covered(self) -> int:
+        return self.allowed - self.given_up - len(self.missing)
+
+    def add(self, combination: Combination) -> None:
+        self.missing.add(combination)
+        for index, level in enumerate(combination):
+            self.completions[combination[:index] + combination[index + 1 :]].add(level)
+
+    def remove(self, combination: Combination) -> None:
+        self.missing.remove(combination)
+        for index, level in enumerate(combination):
+            self.completions[combination[:index] + combination[index + 1 :]].remove(level)
+
+
+class CoveringArray:
+    """Each row is the best of a few candidates, which are built greedily. A seed always gives the same rows."""
+
+    def __init__(self, space: Space, goals: list[Goal], strength: int, seed: int, candidates: int) -> None:
+        self.goals = {goal.name: goal for goal in goals}
+        self._space = space
+        self._strength = strength
+        self._random = random.Random(seed)
+        self._candidates = candidates
+        self._factor_of = {level: index for index, levels in enumerate(space.factors) for level in levels}
+        self._conflicts: dict[int, list[Levels]] = defaultdict(list)  # By each of their levels.
+        self._shown: dict[Levels, set[str]] = {}
+        for conflict in space.conflicts:
+            self.forbid(conflict)
+        for goal in goals:
+            for combination in self._combinations_for(goal):
+                if self._start_of_row(goal, combination) is not None:
+                    goal.add(combination)
+            goal.allowed = len(goal.missing)
+
+    def next_row(self) -> Row | None:
+        """Return a row with combinations that no row has had yet, or None if there are none left."""
+        while open_goals := [goal for goal in self.goals.values() if goal.missing]:
+            neediest = max(open_goals, key=lambda goal: len(goal.missing))
+            starts = self._starts_for(neediest)
+            if not starts:
+                continue
+            rows = [self._build_row(start, neediest) for start in starts]
+            best = max(rows, key=lambda row: sum(map(len, row.claims.values())))
+            for name, claimed in best.claims.items():
+                for combination in claimed:
+                    self.goals[name].remove(combination)
+            return best
+        return None
+
+    def release(self, row: Row, goal_names: Iterable[str]) -> None:
+        """Take note that the row did not hold for these goals, so that it has covered nothing for them."""
+        for name in goal_names:
+            for combination in row.claims.get(name, ()):
+                self.goals[name].add(combination)
+
+    def forbid(self, levels: Levels) -> None:
+        """Let no later row have all of these levels."""
+        for level in levels:
+            self._conflicts[level].append(levels)
+
+    def give_up(self, goal_name: str) -> None:
+        self.goals[goal_name].avoided.append(frozenset())
+
+    def _combinations_for(self, goal: Goal) -> Iterator[Combination]:
+        factors = [levels for levels in self._space.factors if goal.anchor not in levels]
+        for chosen in combinations(factors, self._strength):
+            yield from product(*chosen)
+
+    def _starts_for(self, goal: Goal) -> list[Levels]:
+        """Return a few starts of rows, each with a missing combination. Give up those that no row may have now."""
+        starts: list[Levels] = []
+        missing = sorted(goal.missing)
+        while missing and len(starts) < self._candidates:
+            index = self._random.randrange(len(missing))
+            missing[index], missing[-1] = missing[-1], missing[index]
+            combination = missing.pop()
+            start = self._start_of_row(goal, combination)
+            if start is None:
+                goal.remove(combination)
+                goal.given_up += 1
+            else:
+                starts.append(start)
+        return starts
+
+    def _start_of_row(self, goal: Goal, combination: Combination) -> Levels | None:
+        """Return the fewest levels that have the combination and show the goal, or None if no row can."""
+        anchor = () if goal.anchor is None else (goal.anchor,)
+        start = self._extended(frozenset(), (*combination, *anchor))
+        if start is None or not self._shows(start, goal):
+            return None
+        return start
+
+    def _extended(self, row: Levels, additions: Iterable[int]) -> Levels | None:
+        """Return the row with these levels and all that they need, or None if that is not allowed."""
+        for level in additions:
+            if level in row:
+                continue
+            if not row.isdisjoint(self._space.factors[self._factor_of[level]]):
+                return None
+            row = row | {level}
+            if any(conflict <= row for conflict in self._conflicts.get(level, ())):
+                return None
+            if level in self._space.needs:
+                with_needed = self._extended(row, [self._space.needs[level]])
+                if with_needed is None:
+                    return None
+                row = with_needed
+        return row
+
+    def _shows(self, row: Levels, goal: Goal) -> bool:
+        decisive = row & self._space.decisive
+        if decisive not in self._shown:
+            self._shown[decisive] = self._space.goals_shown(decisive)
+        return goal.name in self._shown[decisive] and not any(levels <= row for levels in goal.avoided)
+
+    def _build_row(self, start: Levels, first_goal: Goal) -> Row:
+        row, goals = self._with_more_goals(start, first_goal)
+        gains = Counter[int]()  # For each level, how many missing combinations it would add to the row.
+        self._count_gains(gains, goals, combinations(sorted(row), self._strength - 1))
+        factors = [levels for levels in self._space.factors if row.isdisjoint(levels)]
+        self._random.shuffle(factors)
+        for levels in factors:
+            if row.isdisjoint(levels):  # Another level may have needed one of these meanwhile.
+                longer = self._with_best_level(row, levels, gains, goals)
+                for level in sorted(longer - row):
+                    self._count_gains(gains, goals, self._subsets_with(level, row))
+                    row = row | {level}
+        in_row = set(combinations(sorted(row), self._strength))
+        shown = [goal for goal in self.goals.values() if self._shows(row, goal)]
+        return Row(row, {goal.name: sorted(goal.missing & in_row) for goal in shown})
+
+    def _with_more_goals(self, row: Levels, first_goal: Goal) -> tuple[Levels, list[Goal]]:
+        """Add the anchors of other goals, as far as the row then shows them all. Return the row and its goals."""
+        goals = [first_goal]
+        others = [goal for goal in self.goals.values() if goal.missing and goal is not first_goal]
+        others.sort(key=lambda goal: len(goal.missing) * self._random.random(), reverse=True)
+        for goal in others:
+            longer = self._extended(row, [] if goal.anchor is None else [goal.anchor])
+            if longer is not None and all(self._shows(longer, each) for each in (*goals, goal)):
+                row = longer
+                goals.append(goal)
+        return row, goals
+
+    def _with_best_level(self, row: Levels, levels: list[int], gains: Counter[int], goals: list[Goal]) -> Levels:
+        """Return the row with the factor's most useful level that is allowed. The plain level always is."""
+        for level in sorted(levels, key=lambda level: gains[level] + self._random.random(), reverse=True):
+            longer = self._extended(row, [level])
+            if longer is not None and all(self._shows(longer, goal) for goal in goals):
+                return longer
+        return row | {levels[0]}
+
+    def _subsets_with(self, level: int, row: Levels) -> Iterator[Combination]:
+        """Yield the combinations, one level short, that `level` forms with the row."""
+        if self._strength > 1:
+            for others in combinations(row, self._strength - 2):
+                yield tuple(sorted((*others, level)))
+
+    @staticmethod
+    def _count_gains(gains: Counter[int], goals: list[Goal], subsets: Iterable[Combination]) -> None:
+        for subset in subsets:
+            for goal in goals:
+                gains.update(goal.completions.get(subset, ()))

@@ -1,0 +1,138 @@
+"""Which parts of a failing request may be taken out, and the step that is left without them.
+
+A part may go only if the request must still have the same outcome without it. Otherwise a smaller request would fail
+on a conforming front too, and show nothing.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..cases.overlay import Json
+from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Probe, Step
+from ..cases.vocabulary import Vocabulary
+from ..judge.causes import Diagnosis, Shrinking
+from ..judge.finding import Finding
+from ..judge.result import StepResult
+from ..judge.symptoms import Basis, Symptom, body_of
+from ..model import rules
+from ..model.effects import SEEN_ONLY_IN_ROUTING, SEEN_ONLY_UNDER_THEIR_NAME
+from ..model.refusals import refusals
+from ..model.routing import eligible
+from .minimise import with_needed
+from .parts import body_parts, body_without, in_words, parts_of, without_parts
+from .plainest import details_of, without_details
+from .probes import as_modelled, probe_of
+
+
+def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
+    """Return what can be said of a failure without another request. Its shape is then the best guess at a condition."""
+    if symptom.basis is Basis.JOB:
+        result = replace(result, finding=Finding("fail", f"{symptom.problem}: {symptom.evidence}"))
+    step = to_send_again(symptom, result, base)
+    parts = parts_of(step, base) if step else {}
+    shape = result.step.valid if result.step else {}
+    when = {name: in_words(name, value) for name, value in parts.items() if shape.get(name) and name not in base}
+    return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, when)
+
+
+def to_send_again(symptom: Symptom, result: StepResult, base: Json) -> Step | None:
+    """Return the failing request by itself, without its case's circumstances. Return None if it is no chat request."""
+    step, observation = result.step, result.observation
+    if observation is None:
+        return None
+    written = step.delivery if step else USUAL_DELIVERY
+    delivery = Delivery(headers=written.headers, key=written.key, spelling=written.spelling)
+    if symptom.basis is Basis.JOB:
+        return probe_of(observation.request or {}, observation.endpoint, delivery, base)
+    if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
+        return None
+    body = body_of(step)
+    is_bound_to_its_case = written.parallel or written.abandon or written.pad_to or written.stall
+    is_scripted = any(not script.relay for script in written.answers)
+    if body is None or is_bound_to_its_case or is_scripted:
+        return None
+    delivery = replace(delivery, first=written.first, answers=written.answers)
+    return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=(), probe=Probe.SMALLER)
+
+
+def circumstances_of(result: StepResult) -> dict[str, str]:
+    """Return what the case did around its request, by name, in words that complete "when the request has ..."."""
+    step = result.step
+    if step is None:
+        return {}
+    delivery = step.delivery
+    if delivery.together or delivery.parallel:
+        return {"concurrency": "others open beside it"}
+    if any(not script.relay for script in delivery.answers):
+        return {"worker": "a worker that faults it, or answers unusually"}
+    if result.earlier_steps:
+        return {"history": "certain others before it"}
+    if step.raw is not None:
+        return {"spelling": in_words("spelling", step.raw)}
+    return {}
+
+
+class Reduction:
+    """The smaller forms of one failing step."""
+
+    def __init__(
+        self, step: Step, symptom: Symptom, fixed: Collection[str], base: Json, vocabulary: Vocabulary, pool: list[Json]
+    ) -> None:
+        self._step = step
+        self._body = step.body or {}
+        self._symptom = symptom
+        self._base = base
+        self._vocabulary = vocabulary
+        self._pool = pool
+        self._parts = list(parts_of(step, base))
+
+        only_its_case_knows = symptom.basis in (Basis.VALID, Basis.CHECK) and bool(fixed)
+        own = with_needed([*symptom.own_fields, *(fixed if only_its_case_knows else ())], self._parts)
+        others = [name for name in self._parts if name not in own]
+        self.scenery = [name for name in others if self._changes_outcome(name)]  # Not the rule's own, and yet needed.
+        free = [name for name in others if name not in self.scenery and (only_its_case_knows or self._may_go(name))]
+        self.details = details_of(self._body, symptom.rule, symptom.own_fields, base)
+        self.removable = free + self.details
+
+    def keeping(self, names: Collection[str]) -> Step | None:
+        """Return the step with only these of the removable parts. Return None if it could not show the symptom."""
+        symptom = self._symptom
+        gone = set(self.removable) - with_needed(names, self.removable)
+        step = without_parts(self._step, gone, self._base)
+        if self._outcome(step.body or {}) != self._outcome(self._body):
+            return None
+        if gone & set(self.details):
+            plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._base)
+            step = replace(step, body=plainer)
+        if symptom.basis is Basis.JOB:
+            return as_modelled(step, self._vocabulary, self._pool)
+        if symptom.basis is Basis.REFUSAL:
+            return replace(step, wire=tuple(answer for answer in step.wire if step.is_for_backend))
+        return step
+
+    def _changes_outcome(self, name: str) -> bool:
+        return self._outcome(body_without(self._body, [name], self._base)) != self._outcome(self._body)
+
+    def _outcome(self, body: Json) -> object:
+        """Return what the model says of a request, as far as the symptom depends on it."""
+        due = refusals(body, self._vocabulary, self._pool, is_native=self._step.endpoint.is_backend)
+        broken_rules = {refusal.rule for refusal in due}
+        if self._symptom.rule in broken_rules:
+            return self._symptom.rule
+        return broken_rules, bool(eligible(body, self._pool))
+
+    def _may_go(self, name: str) -> bool:
+        """Return whether the case's own checks, which the model does not know, are sure to hold without this part."""
+        step, symptom = self._step, self._symptom
+        if symptom.basis is not Basis.CHECK or name in ("sender", "headers", "spelling", "route"):
+            is_about_its_delivery = symptom.basis is Basis.CHECK
+            return not is_about_its_delivery
+        if step.aim is Aim.REFUSED:  # What the controls have too is not what draws the refusal.
+            value = repr(body_parts(self._body, self._base)[name])
+            return all(repr(body_parts(control, self._base).get(name, ...)) == value for control in step.controls)
+        if symptom.rule == rules.ELIGIBLE:
+            return True
+        checked_paths = " ".join(step.expect.checks)
+        if name in SEEN_ONLY_IN_ROUTING:
+            return not ("worker" in checked_paths or "passed_over" in checked_paths)
+        return name in SEEN_ONLY_UNDER_THEIR_NAME and not (name in checked_paths or "worker" in checked_paths)
