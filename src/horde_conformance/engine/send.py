@@ -204,6 +204,8 @@ class Sender:
         may_be_served = step.aim is Aim.ANY and call.body is not None
         if not (is_valid or step.capped or may_be_served):
             return
+        if step.probe and step.aim is not Aim.SERVED:  # There are far too many rows to give each a generation.
+            raise NeedsGeneration("a front that heeds max_kudos")
         base = await self._guarded[call.endpoint].base.answer()
         may_spend = self._rationing.may_spend
         if base.halted_by_guard:

@@ -6,7 +6,7 @@ from typing import Any
 from ..cases.fixed_values import FILLER
 from ..cases.models import WorkerQueries
 from ..cases.overlay import OMIT, Json
-from ..cases.steps import Expected, FromEnvironment, Step
+from ..cases.steps import Delivery, Expected, FromEnvironment, HeaderText, Step
 from ..cases.values import ObservedField
 from ..endpoints import FRONT
 
@@ -20,40 +20,51 @@ def as_case(case_id: str, clause: str, step: Step, base: Json, workers: WorkerQu
     """
     placeholders = {worker["id"]: f"${worker['role']}" for worker in pool}
     placeholders[base["model"]] = "$model"
-    fields = _written(_step_fields(step, base), placeholders)
+    fields = _written(_request_fields(step, base), placeholders) | _delivery_fields(step.delivery)
+    fields |= _written({"expect": _expectation(step.expect), "wire": list(map(_expectation, step.wire))}, placeholders)
+    fields = {key: value for key, value in fields.items() if value}
 
     text = json.dumps(fields)
-    declaring = {name: query.model_dump(exclude_unset=True) for name, query in workers.items() if query.declares}
-    named = {worker["role"]: _query_for(worker) for worker in pool if f'"${worker["role"]}"' in text}
+    queries = {worker["role"]: _query_for(worker) for worker in pool if f'"${worker["role"]}"' in text}
+    if step.delivery.first or any(query.declares for query in workers.values()):
+        queries = {name: query.model_dump(exclude_unset=True) for name, query in workers.items()} | queries
     head: Json = {"id": case_id, "clause": clause}
-    if declaring or named:
-        head["workers"] = declaring | named
+    if queries:
+        head["workers"] = queries
     lines = [f"{key}: {json.dumps(value)}" for key, value in (head | fields).items()]
     return "  - " + "\n    ".join(lines)
 
 
 def _query_for(worker: Json) -> Json:
-    """With `all`, the worker may be one that another query has picked too. In a list, its one id is spliced in."""
-    return {"where": {"role": worker["role"], "serves_model": worker["serves_model"]}, "count": "all"}
+    where = {"role": worker["role"]}
+    if not worker["serves_model"]:
+        where["serves_model"] = False
+    return {"where": where}
 
 
-def _step_fields(step: Step, base: Json) -> Json:
-    delivery = step.delivery
+def _request_fields(step: Step, base: Json) -> Json:
     controls = [_overlay_for(control, base) for control in step.controls]
-    fields: Json = {
+    return {
         "route": None if step.endpoint is FRONT else "native",
         "send": _overlay_for(step.body or {}, base),
-        "key": delivery.key,
-        "headers": delivery.headers,
+        "controls": controls if any(controls) else None,
+        "stop": "cap" if step.capped else None,
+    }
+
+
+def _delivery_fields(delivery: Delivery) -> Json:
+    """A step's delivery is as its case wrote it, with no value filled in."""
+
+    def written(text: HeaderText | None) -> object:
+        return {"$env": text.variable} if isinstance(text, FromEnvironment) else text
+
+    return {
+        "key": written(delivery.key),
+        "headers": {name: written(text) for name, text in delivery.headers.items()},
         "spelling": delivery.spelling,
         "first": delivery.first,
         "answers": [script.model_dump(exclude_unset=True) for script in delivery.answers],
-        "controls": controls if any(controls) else None,
-        "stop": "cap" if step.capped else None,
-        "expect": _expectation(step.expect),
-        "wire": [_expectation(expected) for expected in step.wire],
     }
-    return {key: value for key, value in fields.items() if value}
 
 
 def _overlay_for(body: Json, base: Json) -> Json:
@@ -85,8 +96,6 @@ def _written(value: Any, placeholders: dict[str, str]) -> Any:
         return [_written(item, placeholders) for item in value]
     if isinstance(value, ObservedField):
         return {"$at": value.path}
-    if isinstance(value, FromEnvironment):
-        return {"$env": value.variable}
     return _written_text(value, placeholders) if isinstance(value, str) and value != OMIT else value
 
 

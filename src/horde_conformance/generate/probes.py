@@ -59,7 +59,8 @@ def with_worker_list(body: Json, option: str, pool: list[Json], *, excluding: bo
     """
     without_list = body | {"horde": without(horde_of(body), option)}
     # The pool has its best worker first. Leaving a lesser one shows that no filter applies unasked.
-    fast_first = sorted(eligible(without_list, pool)[::-1], key=lambda worker: bool(worker["slow"]))
+    least_first = list(reversed(eligible(without_list, pool)))
+    fast_first = sorted(least_first, key=lambda worker: bool(worker["slow"]))
     excluded = [worker["id"] for worker in fast_first[1:]] if excluding else []
     of_the_model = [worker["id"] for worker in pool if worker["serves_model"]]
     if option == "only":

@@ -14,7 +14,6 @@ from ..judge.causes import Diagnosis, Shrinking
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Symptom, body_of
-from ..model import rules
 from ..model.effects import SEEN_ONLY_IN_ROUTING, SEEN_ONLY_UNDER_THEIR_NAME
 from ..model.refusals import refusals
 from ..model.routing import eligible
@@ -123,15 +122,14 @@ class Reduction:
 
     def _may_go(self, name: str) -> bool:
         """Return whether the case's own checks, which the model does not know, are sure to hold without this part."""
-        step, symptom = self._step, self._symptom
-        if symptom.basis is not Basis.CHECK or name in ("sender", "headers", "spelling", "route"):
-            is_about_its_delivery = symptom.basis is Basis.CHECK
-            return not is_about_its_delivery
+        step = self._step
+        if self._symptom.basis is not Basis.CHECK:
+            return True
+        if name not in body_parts(self._body, self._base):  # Its sender or its headers may be what the case is about.
+            return False
         if step.aim is Aim.REFUSED:  # What the controls have too is not what draws the refusal.
             value = repr(body_parts(self._body, self._base)[name])
             return all(repr(body_parts(control, self._base).get(name, ...)) == value for control in step.controls)
-        if symptom.rule == rules.ELIGIBLE:
-            return True
         checked_paths = " ".join(step.expect.checks)
         if name in SEEN_ONLY_IN_ROUTING:
             return not ("worker" in checked_paths or "passed_over" in checked_paths)

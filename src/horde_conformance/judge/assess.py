@@ -7,7 +7,7 @@ from ..cases.steps import Aim, Step
 from ..observation import JobCreated, Observation, Outcome
 from .compare import differences, hold_against_checks, hold_against_upstream, outcome_in_words
 from .finding import Control, Finding, Kind
-from .match import describe, mismatches
+from .match import describe, mismatches, worker_in_words
 
 _TOO_POOR = "needs a funded key: the account has too few kudos for this request"
 _WAIT_WHEN_NOBODY_IS_ELIGIBLE = "30"  # The Retry-After of that fail_fast refusal. Any other value means a long queue.
@@ -240,7 +240,7 @@ def _must_reach_no_worker(step: Step, observation: Observation) -> Finding:
         return _failure(Kind.WRONGLY_SERVED, observation)
     workers_gave_up = observation.code in codes.WORKER_TROUBLE
     if observation.document.get("jobs") and not workers_gave_up:
-        actual = f"handed to worker {observation.document['worker']['id']}"
+        actual = f"handed to {worker_in_words(observation.document['worker'])}"
         return Finding("fail", Kind.HANDED_OUT.value, Kind.HANDED_OUT, actual=actual)
     return hold_against_checks(step, observation, Control.SERVED)
 

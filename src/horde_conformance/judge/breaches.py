@@ -15,7 +15,7 @@ from ..model.request import conversation, default_options, option
 from ..model.routing import eligible, exclusions
 from ..observation import JobCreated, Observation, Outcome
 from ..text import clip, count
-from .match import show
+from .match import show, worker_in_words
 from .signatures import signatures_in
 
 # For the rules that belong to no single option. An option's problem is that it "is ignored".
@@ -60,10 +60,6 @@ def breaches(observation: Observation, vocabulary: Vocabulary) -> list[Breach]:
         found = [*_of_jobs(body, observation), *_of_answer(body, observation)]
     by_problem = {breach.problem: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
     return list(reversed(by_problem.values()))
-
-
-def worker_in_words(worker: Json) -> str:
-    return f"the {worker['role']} worker" if "role" in worker else f"worker {worker['id']}"
 
 
 def _may_show_something(observation: Observation) -> bool:

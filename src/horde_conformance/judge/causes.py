@@ -149,7 +149,10 @@ def _has_same_circumstances(cause: Cause, other: Diagnosis) -> bool:
 
 
 def _is_about_options(diagnosis: Diagnosis) -> bool:
-    return diagnosis.symptom.rule not in ("", rules.COLON, rules.SERVED, rules.VALID_VALUES)
+    symptom = diagnosis.symptom
+    if symptom.rule == rules.VALID_VALUES:
+        return symptom.own_fields[0].startswith("horde.")
+    return symptom.rule not in ("", rules.COLON, rules.SERVED, rules.PARAMETERS, rules.FEATURES)
 
 
 def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:

@@ -7,7 +7,7 @@ from ..observation import Observation, Outcome
 from ..results import Difference, Status
 from . import contract
 from .finding import Control, Finding, Kind
-from .match import Mismatch, mismatches
+from .match import Mismatch, mismatches, worker_in_words
 
 _OUTCOMES_IN_WORDS = {
     Outcome.SERVED: "served",
@@ -55,7 +55,7 @@ def outcome_in_words(observation: Observation) -> str:
     if observation.outcome is Outcome.REFUSED and observation.post_validation_code:
         return "past validation, and then refused by the backend"
     if observation.outcome is Outcome.SERVED and "worker" in observation.document:
-        return f"served, by worker {observation.document['worker']['id']}"
+        return f"served, by {worker_in_words(observation.document['worker'])}"
     return _OUTCOMES_IN_WORDS.get(observation.outcome, "answered with a 2xx")
 
 

@@ -61,6 +61,11 @@ def describe(expected: Expected) -> str:
     return ", ".join(outcome + in_words(expected.checks))
 
 
+def worker_in_words(worker: Json) -> str:
+    """One of our own workers goes by its role, and a volunteer by its id."""
+    return f"the {worker['role']} worker" if worker.get("role") else f"worker {worker['id']}"
+
+
 def show(value: object) -> str:
     """Return a value as JSON, with `<path>` for a reference to another field."""
     if value is MISSING:

@@ -11,9 +11,10 @@ from ..model.refusals import Refusal
 from ..model.routing import eligible
 from ..observation import Observation, Outcome
 from .body import parse_json
-from .breaches import Breach, breach_of, breaches, refusals_due, worker_in_words
+from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words
 from .finding import Finding, Kind
+from .match import worker_in_words
 from .result import StepResult
 
 _PARTS_OF_AN_ERROR = ("status", "code", "param")
@@ -25,6 +26,7 @@ class Basis(Enum):
     JOB = auto()  # The model disagrees with what our workers saw.
     REFUSAL = auto()  # The model says that the request must be refused.
     VALID = auto()  # A valid request got no usable answer.
+    WORKER = auto()  # The case expected a certain worker, which the model allows, and that one did not get the job.
     CHECK = auto()  # Only the case says what must happen.
 
 
@@ -116,9 +118,9 @@ class Rulebook:
             return None
         evidence = f"{worker_in_words(allowed[0])} may take the job, and was not given it"
         if not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed):
-            return self._of_breach(breach_of("conformance", evidence), observation)
+            return replace(self._of_breach(breach_of("conformance", evidence), observation), basis=Basis.WORKER)
         problem = "A worker that the request allows is not given its job"
-        return Symptom(Basis.CHECK, clause, problem, evidence, rules.ELIGIBLE, ("horde.only",))
+        return Symptom(Basis.WORKER, clause, problem, evidence, rules.ELIGIBLE, ("horde.only",))
 
     def _of_finding(self, clause: str, result: StepResult) -> Symptom:
         finding, step, observation = result.finding, result.step, result.observation
@@ -130,7 +132,9 @@ class Rulebook:
             if step.aim is Aim.SERVED and clause in self._adr_clauses and not is_about_its_option:
                 clause = self._clause_of[rules.ACCEPTED if observation.is_refused_by_front else rules.SERVED]
                 own_fields = ()
-            return Symptom(Basis.VALID, clause, _problem_of(finding, clause), observation.summary, "", own_fields)
+            ends_in_error = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)  # A stream has sent its status by then.
+            problem = "A valid request ends in an error" if ends_in_error else _problem_of(finding, clause)
+            return Symptom(Basis.VALID, clause, problem, observation.summary, "", own_fields)
         stated = [option for option in honoured if step and option in horde_of(step.body)]
         if stated and step and not (observation and observation.pool):
             # Without own workers there is only the case's word for it.
@@ -171,4 +175,6 @@ def _problem_of(finding: Finding, clause: str) -> str:
 def _answer_in_words(observation: Observation) -> str:
     if observation.outcome is Outcome.REFUSED and not observation.passed_validation:
         return f"the answer was {observation.summary}"
+    if observation.halted_by_guard:
+        return "it passed validation"
     return f"it was {outcome_in_words(observation)}"

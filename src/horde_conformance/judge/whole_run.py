@@ -13,7 +13,7 @@ from ..observation import JobCreated, Observation
 from ..text import count
 from .finding import Finding
 from .jobs import jobs_allowed, jobs_seen
-from .match import in_words, meets
+from .match import in_words, meets, worker_in_words
 from .result import StepResult
 from .routing import add_workers_side, with_hand_out
 
@@ -95,7 +95,7 @@ def late_failure(result: StepResult, history: History) -> StepResult | None:
             "fail",
             "a worker was handed the job some time after the request was over",
             expected="no job after the answer",
-            actual=f"handed to worker {worker['id']}",
+            actual=f"handed to {worker_in_words(worker)}",
         )
         return StepResult(finding, with_hand_out(replace(observation, transcript=transcript), late[0]))
     return None

@@ -117,6 +117,7 @@ class Execution:
         write_error = self.session.write_error
         report_folder = None if write_error else self._settings.out
         lines = [
+            *console.cause_lines(results),
             *console.clause_lines(results),
             *console.warning_lines(results),
             *console.verdict(results, report_folder),

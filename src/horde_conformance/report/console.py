@@ -1,5 +1,6 @@
 """Results as lines for a terminal."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from .terminal import Line
 
 # What goes beyond these is left to the HTML report.
 _MAX_EXPLAINED_FAILURES = 25
+_MAX_REQUEST = 600  # Characters.
+_MAX_YAML = 2000
 _MAX_LISTED = 8  # Warnings, causes or case ids.
 
 _CHANGE_TONES = {"regressed": "fail", "no longer judged": "inconclusive", "vanished": "warn", "fixed": "pass"}
@@ -18,10 +21,10 @@ _CHANGE_TONES = {"regressed": "fail", "no longer judged": "inconclusive", "vanis
 
 def summary(results: Results, out: Path | None) -> Iterator[Line]:
     """Yield all that is printed after a run. `out` is where the reports are, if they could be written."""
+    yield from _failure_lines(results, out)
     if any(case.status in JUDGED for case in results.cases):
         yield Line()
         yield from clause_lines(results)
-    yield from _failure_lines(results, out)
     yield from warning_lines(results)
     yield from verdict(results, out)
 
@@ -54,7 +57,7 @@ def warning_lines(results: Results) -> Iterator[Line]:
         first, *others = group.cases
         yield Line(f"WARN {group.text} ({first.id}{and_more(len(others))})", "warn")
         # A warning about an undeclared option has YAML that declares it. A generated case's YAML is left to the report.
-        is_generated = first.examples is not None
+        is_generated = first.seed is not None
         if not is_generated:
             yield from map(Line, first.as_yaml.splitlines())
     if len(groups) > _MAX_LISTED:
@@ -69,7 +72,7 @@ def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
     yield Line(heading, case.status)
     for sent in case.sent:
         exchange = exchanges[sent.exchange]
-        yield _field(sent.role, f"{exchange.method} {exchange.url} {clip(exchange.body or '', 600)}")
+        yield _field(sent.role, f"{exchange.method} {exchange.url} {clip(exchange.body or '', _MAX_REQUEST)}")
         for event in exchange.workers:
             yield _field("", event)
         yield _field("", f"-> {exchange.summary}")
@@ -79,7 +82,8 @@ def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, ou
     """Yield the details of a failure: the rule, what was expected and what came, and how to send it again."""
     yield _field("case", f"{case.id} ({case.source})" if case.source else case.id)
     yield _field("rule", rule)
-    yield _field("expected", case.expected)
+    if case.expected:
+        yield _field("expected", case.expected)
     yield _field("got", digest.got(case))
     if case.hint:
         yield _field("likely", case.hint)
@@ -88,9 +92,15 @@ def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, ou
             yield from _curl_lines("first", exchanges, sent.exchange, run, out)
         else:
             yield from _replay_lines(exchanges, sent.exchange, run, out)
-    if case.as_yaml and case.examples is not None:
-        yield _field("found", f"at example {case.examples} of --seed {case.seed}; as a written case:")
-    yield from map(Line, case.as_yaml.splitlines())
+    if case.as_yaml and len(case.as_yaml) <= _MAX_YAML:
+        origin = "" if case.seed is None else f"found with --seed {case.seed}; "
+        yield _field("yaml", f"{origin}as an item of `cases`:")
+        yield from map(Line, case.as_yaml.splitlines())
+
+
+def cause_lines(results: Results) -> Iterator[Line]:
+    """Yield one line for each thing that is broken."""
+    return map(_heading, digest.failures(results)[:_MAX_EXPLAINED_FAILURES])
 
 
 def verdict(results: Results, out: Path | None) -> Iterator[Line]:
@@ -98,6 +108,8 @@ def verdict(results: Results, out: Path | None) -> Iterator[Line]:
     run = results.run
     yield Line()
     yield from _unjudged_lines(results, out)
+    if exploration := digest.exploration(results):
+        yield Line(exploration)
     for note in run.notes:
         yield Line(f"Note: {note}")
     changes = [f"{number:,} {kind}" for kind, number in digest.change_counts(results).items()]
@@ -124,19 +136,26 @@ def differences(old: Results, new: Results, changes: list[Change]) -> Iterator[L
 
 
 def _failure_lines(results: Results, out: Path | None) -> Iterator[Line]:
-    rules = {clause.id: clause.rule for clause in results.clauses}
-    groups = digest.failures(results)
-    for group in groups[:_MAX_EXPLAINED_FAILURES]:
-        case = group.first
-        mark = f" ({group.baseline_mark})" if group.baseline_mark else ""
+    failures = digest.failures(results)
+    for failure in failures[:_MAX_EXPLAINED_FAILURES]:
         yield Line()
-        yield Line(f"{case.status.upper()}{mark} {case.clause}: {case.reason}", group.failure_tone)
-        yield from explain(case, rules[case.clause], results.exchanges, results.run, out)
-        if group.others:
-            yield _field("also", some([other.id for other in group.others], _MAX_LISTED))
-    unexplained = len(groups) - _MAX_EXPLAINED_FAILURES
+        yield _heading(failure)
+        if failure.cause and failure.cause.request is not None:
+            request = clip(json.dumps(failure.cause.request, ensure_ascii=False), _MAX_REQUEST)
+            yield _field("smallest" if failure.cause.shrunk else "request", request)
+        if failure.command:
+            yield _field("again", failure.command)
+        yield from explain(failure.evidence, failure.clause.rule, results.exchanges, results.run, out)
+        if others := [case.id for case in failure.cases if case.id != failure.evidence.id]:
+            yield _field("also", some(others, _MAX_LISTED))
+    unexplained = len(failures) - _MAX_EXPLAINED_FAILURES
     if unexplained > 0:
         yield Line(f"The report explains {count(unexplained, 'more failure')}.", "fail")
+
+
+def _heading(failure: digest.Failure) -> Line:
+    mark = f" ({failure.baseline_mark})" if failure.baseline_mark else ""
+    return Line(f"{failure.cases[0].status.upper()}{mark} {failure.clause.id}: {failure.summary}", failure.tone)
 
 
 def _replay_lines(exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:

@@ -56,7 +56,9 @@ def prerequisites(exchange: Exchange, run: Run) -> list[str]:
     if run.serve_again:
         sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     if run.own_workers:
-        sentences.append("Its model is served only during a run with --own-workers; select this case with -k.")
+        sentences.append(
+            "Its model is served only during a run with --own-workers, so this line alone does not show it."
+        )
     return sentences
 
 

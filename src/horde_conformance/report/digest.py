@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..results import WORST_FIRST, CaseResult, ClauseResult, Results, Status
+from ..results import WORST_FIRST, CaseResult, CauseResult, ClauseResult, Explored, Results, Status
 from ..text import count
 
 UNTITLED_SUITE = "Clauses"
@@ -43,7 +43,6 @@ class CaseGroup:
     """Cases that ended alike. A report explains the first, and names or counts the others."""
 
     cases: list[CaseResult]
-    baseline_mark: str = ""  # "new" or "known", for failures in a run with a baseline.
 
     @property
     def first(self) -> CaseResult:
@@ -53,9 +52,29 @@ class CaseGroup:
     def others(self) -> list[CaseResult]:
         return self.cases[1:]
 
+
+@dataclass(frozen=True)
+class Failure:
+    """One thing that is broken, with the cases that it fails."""
+
+    clause: ClauseResult
+    summary: str
+    cases: list[CaseResult]
+    baseline_mark: str  # "new" or "known", in a run with a baseline.
+    cause: CauseResult | None = None
+
     @property
-    def failure_tone(self) -> str:
-        """The tone for a group of failures. A known failure does not break the gate, so it is not red."""
+    def evidence(self) -> CaseResult:
+        """The smallest request that shows it, with its answer."""
+        return self.cause.evidence if self.cause and self.cause.evidence else self.cases[0]
+
+    @property
+    def command(self) -> str:
+        return self.cause.command if self.cause else ""
+
+    @property
+    def tone(self) -> str:
+        """A known failure does not break the gate, so it is not red."""
         return "warn" if self.baseline_mark == "known" else "fail"
 
 
@@ -129,20 +148,53 @@ def baseline_mark(results: Results, case: CaseResult) -> str:
     return "known" if case.id in results.gate.known else "new"
 
 
-def failures(results: Results) -> list[CaseGroup]:
-    """Return the failures in the order of their clauses, except that known ones come last.
+def failures(results: Results) -> list[Failure]:
+    """Return one entry for each cause, in the order of their clauses, except that known ones come last.
 
-    The cases of one clause that fail for the same reason are one group, unless their `as_yaml` differs. Within a
-    clause, the failures that have YAML to show, such as a generated case's, come last.
+    A warning under --strict has no cause, nor has any case in a file from before 0.5.0. Those are grouped by reason.
     """
-    groups: dict[tuple[str, ...], CaseGroup] = {}
-    for _, cases in by_clause(results):
-        failing = [case for case in cases if results.fails(case)]
-        for case in sorted(failing, key=lambda case: bool(case.as_yaml)):
-            mark = baseline_mark(results, case)
-            key = (mark, case.clause, case.reason, case.as_yaml)
-            groups.setdefault(key, CaseGroup([], mark)).cases.append(case)
-    return sorted(groups.values(), key=lambda group: group.baseline_mark == "known")
+    cases = {case.id: case for case in results.cases}
+    clauses = {clause.id: clause for clause in (*results.clauses, *results.unchecked)}
+    entries = []
+    for cause in results.causes:
+        its_cases = [cases[case_id] for case_id in cause.cases]
+        clause = clauses.get(cause.clause) or clauses[its_cases[0].clause]
+        mark = _mark_of_all(results, its_cases)
+        entries.append(Failure(clause, cause.summary or its_cases[0].reason, its_cases, mark, cause))
+
+    explained = {case_id for cause in results.causes for case_id in cause.cases}
+    by_reason: dict[tuple[str, ...], Failure] = {}
+    for clause, its_cases in by_clause(results):
+        for case in its_cases:
+            if results.fails(case) and case.id not in explained:
+                mark = baseline_mark(results, case)
+                key = (mark, case.clause, case.reason, case.as_yaml)
+                by_reason.setdefault(key, Failure(clause, case.reason, [], mark)).cases.append(case)
+    return sorted([*entries, *by_reason.values()], key=lambda failure: failure.baseline_mark == "known")
+
+
+def _mark_of_all(results: Results, cases: list[CaseResult]) -> str:
+    marks = {baseline_mark(results, case) for case in cases}
+    return "new" if "new" in marks else marks.pop()
+
+
+def exploration(results: Results) -> str:
+    """Return a sentence on how much the explored cases covered, or nothing if none ran."""
+    explored = [case.explored for case in results.cases if case.explored and case.explored.allowed]
+    if not explored:
+        return ""
+    covered = sum(each.covered for each in explored)
+    allowed = sum(each.allowed for each in explored)
+    factors = {name for each in explored for name in each.factors}
+    share = f"all {allowed:,}" if covered == allowed else f"{covered:,} of {allowed:,}"
+    return (
+        f"{count(len(explored), 'explored case')} held beside {share} allowed "
+        f"{combinations_in_words(explored[0])} of {len(factors)} factors."
+    )
+
+
+def combinations_in_words(explored: Explored) -> str:
+    return {1: "values", 2: "pairs of values"}.get(explored.strength, "triples of values")
 
 
 def cost(results: Results) -> str:

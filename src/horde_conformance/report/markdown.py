@@ -37,6 +37,8 @@ def _overview(results: Results) -> Iterator[str]:
     if results.gate:
         yield f"{_text(headline.gate_sentence(results))}\n"
         yield from _gate_lists(results.gate)
+    if exploration := digest.exploration(results):
+        yield f"{exploration}\n"
     for note in run.notes:
         yield f"{_text(note)}\n"
     model = f", model {_code(run.model)}" if run.model else ""
@@ -58,11 +60,17 @@ def _failures(results: Results) -> Iterator[str]:
         yield f"The HTML report has {count(len(groups) - _MAX_GROUPS, 'more failure')}.\n"
 
 
-def _failure(group: digest.CaseGroup, results: Results) -> Iterator[str]:
-    case = group.first
-    mark = f" ({group.baseline_mark})" if group.baseline_mark else ""
-    yield f"### {_ICONS[group.failure_tone]} {_code(case.id)}{and_more(len(group.others))}{mark}\n"
-    fields = {"Problem": case.reason, "Expected": case.expected, "Got": digest.got(case), "Likely": case.hint}
+def _failure(failure: digest.Failure, results: Results) -> Iterator[str]:
+    case = failure.evidence
+    mark = f" ({failure.baseline_mark})" if failure.baseline_mark else ""
+    yield f"### {_ICONS[failure.tone]} {_code(case.id)}{and_more(len(failure.cases) - 1)}{mark}\n"
+    fields = {
+        "Problem": failure.summary,
+        "Expected": case.expected,
+        "Got": digest.got(case),
+        "Likely": case.hint,
+        "Again": failure.command,
+    }
     for label, value in fields.items():
         if value:
             yield f"- {label}: {_code(value)}"

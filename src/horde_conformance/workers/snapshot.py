@@ -39,7 +39,7 @@ class PoolSnapshot:
                 if matching:
                     raise self._cannot_show(f"a worker fits {name!r}")
                 continue
-            if query.count == "all":
+            if query.count == "all" or isinstance(where.get("role", {}).get("is"), str):  # A role is one worker.
                 ids = [worker["id"] for worker in matching]
             else:
                 able = [worker["id"] for worker in matching if _would_take(worker, features)]
