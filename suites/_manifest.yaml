@@ -276,7 +276,7 @@ clauses:
 
   - id: options-combine
     title: Options hold together
-    rule: Each option keeps its effect beside any other, and a worker must pass every filter that is set.
+    rule: Each option keeps its effect beside any other, and for as long as the job lasts. A worker must pass every filter.
     source: ADR 0020, Decision Outcome
     shows: honoured
 
@@ -300,7 +300,7 @@ clauses:
 
   - id: native-vocabulary
     title: The native route has the same vocabulary
-    rule: One definition of the horde object serves both routes, so they accept and refuse the same options.
+    rule: One definition of the horde object serves both routes, so they accept, refuse and honour the same options.
     source: ADR 0020, Decision Drivers
     if_through: The native route validates with a definition of its own.
 

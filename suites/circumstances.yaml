@@ -135,9 +135,8 @@ cases:
     ways: *with-every-filter
     send: {horde: *strict-options}
     answers: [{fault: true}, {fault: true}, {fault: true}, {}]
-    first: [$best]
     or_refused: true
-    expect: *as-modelled
+    expect: *best-serves
     wire: [{code: ChatRequestFaulted}, served]
 
   - id: reasoning-is-no-reply

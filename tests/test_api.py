@@ -38,7 +38,7 @@ def test_it_writes_reports_with_out_and_takes_the_references_keys(network):
         results = run(
             front.url, native_url=front.native_url, own_workers=True, keyword="trusted-routes", out=Path("out"), **keys
         )
-    assert results.counts == {"pass": 8}
+    assert results.counts == {"pass": 1}
     assert horde_conformance.read_results(Path("out/results.json")) == results
 
 

@@ -88,6 +88,17 @@ cases:
               - {id: call_1, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}, index: 0}
               - {id: call_2, type: function, function: {name: greet, arguments: '{"word": "Hello"}'}, index: 1}
         -4.choices.0.delta.content: Hello.
+  - id: call-is-complete
+    clause: stream.whole
+    title: A streamed call has its index, id, type and name, however it was asked for.
+    send: *stream-with-tools
+    variants:
+      required: {tool_choice: required}
+      named: {tool_choice: {type: function, function: {name: greet}}}
+    expect:
+      reply:
+        choices.0.message.tool_calls: [{index: 0, id: call_1, type: function, function: {name: greet, arguments: "{}"}}]
+
   - id: json-in-one-chunk
     clause: stream.whole
     send: {stream: true, response_format: {type: json_object}}
@@ -143,4 +154,5 @@ cases:
         -2.error.metadata.retry_after: {type: integer}
         -2.choices: {exists: false}
       reply: {choices.0.finish_reason: null}
+      observed: {stream.*: {keys_in: [data, comment]}}  # OpenAI's client drops a field `error:` without a word.
     wire: {code: no_eligible_worker}

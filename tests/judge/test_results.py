@@ -114,7 +114,7 @@ def test_which_change_among_volunteers_matters(status, after, changed):
 )
 def test_the_pinned_volunteer_that_did_not_serve(cause, options, idle):
     answer = replace(NOBODY, document=NOBODY.document | {"request": {"horde": options}})
-    assert volunteers.idle_worker(StepResult(Finding("inconclusive", cause=cause), answer)) == idle
+    assert volunteers.idle_worker(StepResult(Finding("inconclusive", kind=cause), answer)) == idle
 
 
 CRASH = observe(500, text="Oops")

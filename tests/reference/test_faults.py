@@ -28,7 +28,8 @@ def test_the_demo_passes_every_released_case(cli, network):
 def test_with_own_workers_it_passes_both_suites(cli, network):
     outcome = cli("demo", "--own-workers", "--suite", BOTH[0], "--suite", BOTH[1], "--heavy", "--strict")
     assert outcome.code == 0
-    assert outcome.having("skip") == ["conformance"]  # It needs a pool without a guarantee.
+    skipped = [name for name in outcome.having("skip") if "explore this rule" not in outcome.cases[name]["reason"]]
+    assert skipped == ["conformance"]  # It needs a pool without a guarantee.
 
 
 def test_with_own_workers_it_passes_the_front_suite(start, check, keys):
@@ -52,10 +53,10 @@ def test_each_clause_has_cases_and_a_fault_or_says_why_not():
 
 def catch(start, check, name, *conditions):
     clause = FAULTS[name].clause
-    heavy, generated = clause in HEAVY, 20 * (name in RELEASED["faults"])
+    heavy = clause in HEAVY
     front = start(name, *conditions, empty=True, limits=heavy)
-    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": generated, "strict": name in IN_SOURCE_ONLY}
-    results = check(front, own_workers=True, suite=BOTH, clause=clause, exit_first=not conditions, **options)
+    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": 20, "strict": name in IN_SOURCE_ONLY}
+    results = check(front, own_workers=True, suite=BOTH, clause=clause, exit_first=True, **options)
     assert {each.id: each.status for each in results.clauses}[clause] == ("warn" if name in IN_SOURCE_ONLY else "fail")
     assert results.exit_code == 1
     assert len(front.jobs) <= results.run.max_jobs

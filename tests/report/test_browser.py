@@ -156,10 +156,10 @@ def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
     page = visit()
     expect(page.locator(".verdict.warn h1")).to_have_text("Nonconformant (partial run), gate holds")
 
-    assert run(start("dry-run-null", "dry-run-false").url, *BASELINE).code == 1
+    assert run(start("dry-run-null", "dry-run-with-tools").url, *BASELINE).code == 1
     page = visit()
     expect(page.locator(".failure > summary .pill")).to_contain_text(["new failure", "known failure"])
-    page.locator(".verdict.fail").get_by_text("dry-run-value[horde.dry_run:false]").click()
+    page.locator(".verdict.fail").get_by_text("dry-run[tools]").click()
     expect(page.locator(".case:target .actual")).to_be_in_viewport()
 
     assert run(start().url, *BASELINE).code == 1
@@ -238,7 +238,7 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
         assert page.evaluate(
             "document.activeElement.getBoundingClientRect().top >= document.querySelector('.bar').offsetHeight"
         )
-    first, second = page.locator(".failure .copy"), page.locator("#case-only-with-ignore-streamed .copy")
+    first, second = page.locator(".failure .curl + .copy"), page.locator("#case-only-with-ignore-streamed .copy")
     first.click()
     expect(first).not_to_have_text("Copy")
     second.click()
@@ -248,8 +248,8 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
 def test_the_copied_curl_line_reproduces_a_long_request(listen, run, visit):
     run(listen("grow-by-default").url, "-k", "fit-long-history-truncated and default")
     page = visit() if FIREFOX else visit(permissions=["clipboard-read", "clipboard-write"])
-    page.locator(".failure .copy").click()
-    expect(page.locator(".failure .copy")).to_have_text("Copied")
+    page.locator(".failure .curl + .copy").click()
+    expect(page.locator(".failure .curl + .copy")).to_have_text("Copied")
     copied = page.evaluate("getSelection().toString()" if FIREFOX else "navigator.clipboard.readText()")
     Path("replay.sh").write_text(copied)
     assert "PromptExceedsContext" in spawn("sh", "replay.sh").text

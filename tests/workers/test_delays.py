@@ -10,7 +10,7 @@ from horde_conformance.reference.jobs import Job
 from horde_conformance.reference.queue import Queue
 
 from support.fronts import answer_lost, times
-from support.harness import case_of, having, one_case, sweep
+from support.harness import case_of, having, one_case, suite, sweep
 
 pytestmark = pytest.mark.usefixtures("keys")
 
@@ -19,8 +19,14 @@ POP_LATENCY = 0.05
 DELAYS = [*(round(step * 0.02, 2) for step in range(151)), 4, 7, 20]
 QUICK_DELAYS = [0, 0.12, 0.2, 0.26, 0.34, 1.5, 7]
 
+
 # The two kinds of case in which it matters who polls first, each unstreamed and streamed.
-EXCLUSIONS = "trusted-routes and wait and not (models or tools)"
+def exclusions():
+    case = """id: excluded, clause: trusted-workers, shapes: [plain, stream], send: {horde: {trusted_workers: true}},
+        expect: {worker: {trusted: true}}"""
+    return suite(f"cases: [{{{case}}}]")[1]
+
+
 PREFERENCES = "only-later-id and not (models or tools)"
 
 
@@ -53,7 +59,7 @@ def slow_to_queue(delay):
 @pytest.mark.parametrize("delay", sweep(DELAYS, quick=QUICK_DELAYS))
 def test_the_verdict_is_the_same_at_any_delay(start, check, slow, delay):
     faulty = start("trusted-at-admission", slow(delay), empty=True, latency=POP_LATENCY)
-    assert check(faulty, own_workers=True, keyword=EXCLUSIONS).counts == {"fail": 2}
+    assert check(faulty, own_workers=True, suite=exclusions()).counts == {"fail": 2}
 
     faultless = start(slow(delay), empty=True, latency=POP_LATENCY)
     results = check(faultless, own_workers=True, keyword=f"({EXCLUSIONS}) or ({PREFERENCES})")
@@ -92,7 +98,7 @@ def test_without_an_ordered_queue_an_exclusion_is_not_passed(start, check, lost_
         return answer_lost(front.deployment.native) if request.path.endswith("/pop") and two_are_waiting else None
 
     front = start(NewestFirst, empty=True, native_gateway=times(lost_polls, loses_a_poll_of_the_order_check))
-    results = check(front, own_workers=True, keyword=EXCLUSIONS)
+    results = check(front, own_workers=True, suite=exclusions())
     assert len(having(results, "inconclusive")) == 2
     assert "in the order that they came" in results.reason
 
@@ -108,7 +114,7 @@ def test_a_front_that_gives_up_on_a_job_that_nobody_takes_is_not_blamed(start, c
 
     waiting_since = {}
     front = start(Impatient, slow_to_admit(delay), empty=True, latency=POP_LATENCY)
-    assert check(front, own_workers=True, keyword=EXCLUSIONS, timeout=100).counts == {"pass": 2}
+    assert check(front, own_workers=True, suite=exclusions(), timeout=100).counts == {"pass": 2}
 
 
 @pytest.mark.parametrize("latency", [0, POP_LATENCY])

@@ -16,7 +16,7 @@ from support.interruption import assert_cleaned_up
 
 pytestmark = pytest.mark.usefixtures("keys")
 
-ONE_EXCLUSION = "trusted-excludes and wait and not (stream or models or tools)"
+ONE_EXCLUSION = "trusted-excludes and wait and not stream"
 # The job guard for each of these is the kudos cap.
 CAPPED_REQUESTS = f"""
     cases: [{{id: a, clause: refusal-queues-nothing, matrix: {{seed: {list(range(64))}}}, expect: accepted}}]
@@ -135,7 +135,7 @@ def test_a_job_that_has_lost_its_token_is_still_ours(start, check, mangle):
         return replace(fit, messages=mangle(fit.messages)) if was_truncated else fit
 
     results = check(start(after(Fitter, "fit", truncate), empty=True), own_workers=True, keyword="oldest-turn-dropped")
-    assert results.counts == {"fail": 8}
+    assert results.counts == {"fail": 2}
 
 
 @pytest.mark.parametrize("cut", [5, 21])
@@ -146,7 +146,7 @@ def test_a_short_message_whose_token_is_cut_is_still_ours(start, check, cut):
 
     _, path = one_case("send: {messages: [{role: user, content: Hi there}]}, expect: {observed: {jobs: 1}}")
     results = check(start(after(Router, "payload", cuts_the_last_message), empty=True), own_workers=True, suite=path)
-    assert results.exit_code == 0
+    assert case_of(results, "a").status == "pass"
 
 
 def test_a_job_that_demands_a_call_and_has_no_tools_is_not_left_held(start, check):

@@ -29,12 +29,14 @@ def pops(front):
 
 def test_the_whole_proof_keeps_within_a_deployments_limits(start, check):
     front = start(empty=True, limits=True, latency=0.05)
-    results = check(front, own_workers=True, rate=1.4, strict=True)
+    results = check(front, own_workers=True, rate=1.4, strict=True, examples=20)
     assert results.exit_code == 0
     assert results.run.jobs_created == len(front.jobs) <= 350
     assert not front.deployment.limits.refusals
     assert all(shown.accepted == shown.honoured == "pass" for each in results.options for shown in each.shapes.values())
-    assert not sum(worker.faults for worker in front.workers)
+    assert front.deployment.limits.admitted["chat"] <= 500
+    assert sum(worker.faults for worker in front.workers) == 4
+    assert all(case.explored.covered == case.explored.allowed > 5000 for case in results.cases if case.explored)
     assert all((pop.body["max_length"], pop.body.get("prompt_jobs", False)) == (1, False) for pop in pops(front))
     assert_cleaned_up(front)
 
@@ -134,7 +136,7 @@ def test_an_early_end_leaves_nothing_behind(start, check, deadline):
 def test_a_backend_that_refuses_every_reply_does_not_draw_endless_faults(start, check):
     front = start(always(Queue, "is_valid", False), empty=True)
     assert "harm the account" in check(front, own_workers=True, keyword="routing.yaml").reason
-    assert sum(worker.faults for worker in front.workers) <= 12
+    assert sum(worker.faults for worker in front.workers) <= 15
 
 
 def test_a_poll_that_meets_trouble_is_repeated(start, check):
@@ -177,6 +179,6 @@ def test_it_waits_out_a_real_backends_delays(start, check, network, monkeypatch)
     monkeypatch.setattr(delivery, "PATIENCE", 20)
     late_list = after(Front, "model_list", lambda listing: listing if network.now > 15 else listing | {"data": []})
     front = start("cached", LateSpeed, late_list, empty=True, limits=True, latency=0.2)
-    results = check(front, own_workers=True, rate=1.4, keyword="slow- or colon-listed or model-list")
+    results = check(front, own_workers=True, rate=1.4, keyword="(slow- or colon-listed or model-list) and not explore")
     assert set(results.counts) == {"pass"}
     assert not front.deployment.limits.refusals

@@ -159,7 +159,8 @@ def _in_stop(step: Step, at: Location) -> Problems:
 def _in_delivery(step: Step, at: Location) -> Problems:
     delivery = step.delivery
     if delivery.directs_workers and not step.aim.takes_job:
-        yield (*at, "expect"), "'first', 'answers', 'abandon', 'together' and 'same_prompt' need a request for a job"
+        keys = "'first', 'answers', 'abandon', 'together' and 'same_prompt'"
+        yield (*at, "expect"), f"{keys} need a request that is served or unserved"
     if delivery.together and delivery.parallel:
         yield (*at, "together"), "'together' cannot stand beside 'parallel'"
     if delivery.spelling and step.body is None:

@@ -1,9 +1,10 @@
 """The secrets that the cases of a run send: reads them, has them masked, and names the variable for each."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..cases.secrets import credentials_in_paths, literal_parts, read_variable
-from ..cases.steps import Case, FromEnvironment, HeaderText
+from ..cases.steps import Case, Delivery, FromEnvironment, HeaderText
 from ..plan import Plan
 
 _SCHEMES = ("bearer", "basic")  # What is left of "Bearer $token" without its placeholder.
@@ -33,6 +34,16 @@ class CaseSecrets:
         """Return the variable that reports show in place of this key or header value; None if it is no secret."""
         secret = self._secrets.get((case.id, written))
         return secret.variable if secret else None
+
+    def as_variables(self, case: Case, delivery: Delivery) -> Delivery:
+        """Return the delivery with `{$env: NAME}` in place of each secret, so that it can be shown."""
+
+        def shown(written: HeaderText) -> HeaderText:
+            variable = self.variable_for(case, written)
+            return FromEnvironment(variable) if variable else written
+
+        headers = {name: shown(written) for name, written in delivery.headers.items()}
+        return replace(delivery, headers=headers, key=delivery.key and shown(delivery.key))
 
     def note_filled(self, case: Case, written: str, value: str) -> None:
         """Have `value` masked if it holds a token from an earlier step's reply, which is known only now."""

@@ -92,7 +92,8 @@ def _changed_options(plan: Plan) -> list[str]:
     words = []
     for name in _OPTIONS_TO_REPEAT:
         value = getattr(settings, name)
-        if value == Settings.model_fields[name].default:
+        is_implied = name == "spend" and (settings.own_workers or settings.demo_command)
+        if is_implied or value == Settings.model_fields[name].default:
             continue
         for item in value if isinstance(value, tuple) else [value]:
             words += [flag(name)] if item is True else [flag(name), str(item)]

@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 from ..cases.overlay import Json
 from ..cases.steps import Case, Step
 from ..generate.as_case import as_case
 from ..generate.factors import WORKER_LISTS
-from ..generate.minimise import minimise
+from ..generate.minimise import minimise, with_needed
 from ..generate.parts import in_words
 from ..generate.probes import with_other_list
 from ..generate.reduction import Reduction, circumstances_of, to_send_again, undiagnosed
@@ -20,10 +21,13 @@ from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Rulebook, Symptom
 from ..plan import Plan
+from .case_secrets import CaseSecrets
 from .execute import Executor
 from .target import Target
 
 _SHARE_OF_BUDGET = 4  # Shrinking may spend one of this many parts of --max-jobs.
+_MANY_PARTS = 3
+_JOBS_FOR_CASES = 10  # On volunteers, shrinking leaves at least so many jobs, and half of the budget.
 
 
 class _CannotShrink(Exception):
@@ -33,7 +37,11 @@ class _CannotShrink(Exception):
 class Diagnoser:
     """Diagnoses one failure at a time. A failure that a known cause explains costs no request."""
 
-    def __init__(self, plan: Plan, rulebook: Rulebook, target: Target, executor: Executor, budget: Budget) -> None:
+    def __init__(
+        self, plan: Plan, rulebook: Rulebook, target: Target, executor: Executor, budget: Budget, secrets: CaseSecrets
+    ) -> None:
+        self._secrets = secrets
+        self._fresh_attempts = count(2, 2)  # The executor numbers the two tries of a case from there.
         self._plan = plan
         self._rulebook = rulebook
         self._target = target
@@ -81,7 +89,7 @@ class Diagnoser:
             for known in self._known:
                 if known.explains(symptom, as_seen.parts | circumstances, reduction.details):
                     return known
-            if not self._is_worth_shrinking(symptom, step):
+            if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
                 return as_seen
             try:
                 diagnosis = await self._shrink(case, as_seen, reduction, circumstances)
@@ -97,61 +105,98 @@ class Diagnoser:
         is_exploring = any(case.explore for case in self._plan.runnable)  # Its rows must go around every cause.
         return symptom.basis is not Basis.JOB or is_exploring or self._plan.decides(symptom.clause)
 
-    async def _shrink(self, case: Case, as_seen: Diagnosis, reduction: Reduction, circumstances: Json) -> Diagnosis:
-        symptom = as_seen.symptom
+    def _may_spend_jobs_on(self, reduction: Reduction) -> bool:
+        """Own workers' jobs cost little. A volunteer's is worth it only for a request with many parts."""
+        if self._plan.settings.own_workers:
+            return self._jobs_spent < self._budget.limit // _SHARE_OF_BUDGET
+        if self._budget.left <= max(self._budget.limit // 2, _JOBS_FOR_CASES):
+            return False
+        is_large = len(reduction.free_parts) >= _MANY_PARTS
+        return self._jobs_spent < (self._budget.limit // _SHARE_OF_BUDGET if is_large else 1)
 
+    async def _shrink(self, case: Case, as_seen: Diagnosis, reduction: Reduction, circumstances: Json) -> Diagnosis:
         async def shown_by(step: Step | None) -> Diagnosis | None:
-            return await self._send(case, symptom, step) if step else None
+            if step is None:
+                return None
+            if as_seen.result.made_job and not self._may_spend_jobs_on(reduction):
+                raise _CannotShrink
+            return await self._send(case, as_seen.symptom, step)
 
         async def still_fails(kept: frozenset[str]) -> bool:
             return await shown_by(reduction.keeping(kept)) is not None
 
+        whole = reduction.keeping(reduction.removable)
         costs_volunteer_a_job = as_seen.result.made_job and not self._plan.settings.own_workers
-        is_plain_already = not (reduction.removable or circumstances)
-        if is_plain_already and costs_volunteer_a_job:
-            return self._concluded(case, as_seen, reduction.keeping(()), conditions=[])
-
-        if not await still_fails(frozenset(reduction.removable)):
-            shrinking = Shrinking.CIRCUMSTANCES if circumstances else Shrinking.UNSTEADY
-            return replace(as_seen, shrinking=shrinking, when=circumstances, parts=as_seen.parts | circumstances)
+        if costs_volunteer_a_job and not (reduction.removable or circumstances):
+            return self._concluded(case, as_seen, whole, needed=[])
+        if not await shown_by(whole):
+            return await self._without_the_fields_to_blame(case, as_seen, circumstances)
 
         guesses = dict.fromkeys(frozenset(known.when) for known in reversed(self._known))
         needed = await minimise(reduction.removable, still_fails, guesses)
-        smallest = reduction.keeping(needed)
-        confirmed = await shown_by(smallest)
-        if confirmed is None:
-            return replace(as_seen, shrinking=Shrinking.UNSTEADY)
+        if with_needed(needed, reduction.removable).issuperset(reduction.free_parts):
+            smallest, shown = whole, as_seen  # Nothing could go, so the case's own request is the evidence.
+        else:
+            smallest = reduction.keeping(needed)
+            confirmed = await shown_by(smallest)
+            if confirmed is None:
+                return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={})
+            shown = confirmed
 
         # A case that excludes every worker needs some list. That is a condition only if the other list will not do.
-        scenery = [name for name in WORKER_LISTS if name in reduction.scenery and name in confirmed.parts]
-        if scenery and smallest and symptom.basis is Basis.JOB:
+        lists = [name for name in WORKER_LISTS if name in reduction.scenery]
+        if lists and smallest and as_seen.symptom.basis is Basis.JOB:
             other_list = with_other_list(smallest.body or {}, self._target.pool.own_facts)
             if not await shown_by(replace(smallest, body=other_list)):
-                needed += scenery
-        return self._concluded(case, confirmed, smallest, needed)
+                needed += lists
+        return self._concluded(case, shown, smallest, needed)
 
-    def _concluded(self, case: Case, shown: Diagnosis, step: Step | None, conditions: list[str]) -> Diagnosis:
+    async def _without_the_fields_to_blame(self, case: Case, as_seen: Diagnosis, circumstances: Json) -> Diagnosis:
+        """The request holds by itself. Its case's circumstances are the condition only if the case fails again."""
+        if circumstances and await self._fails_again(case):
+            parts = as_seen.parts | circumstances
+            return replace(as_seen, shrinking=Shrinking.CIRCUMSTANCES, when=circumstances, parts=parts)
+        return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={})
+
+    async def _fails_again(self, case: Case) -> bool:
+        faults_its_job = any(script.fault for step in case.steps for script in step.delivery.answers)
+        if faults_its_job or not self._plan.settings.own_workers:
+            return True  # It is not tried.
+        result = await self._executor.run(replace(case, alone=True), first_attempt=next(self._fresh_attempts))
+        self._jobs_spent += case.jobs
+        return result.finding.status == "fail" or bool(self._rulebook.of_result(case.clause, result))
+
+    def _concluded(self, case: Case, shown: Diagnosis, step: Step | None, needed: list[str]) -> Diagnosis:
         assert step is not None
-        when = {name: in_words(name, shown.parts[name]) for name in sorted(conditions) if name in shown.parts}
-        if shown.symptom.basis is Basis.JOB:
-            step = replace(step, expect=replace(step.expect, checks=step.expect.checks | {"breaches": {"is": []}}))
-        case_id = "-".join([shown.symptom.clause, "found", *when]).replace(".", "-")
-        as_yaml = as_case(
-            case_id, shown.symptom.clause, step, self._target.base, case.workers, self._target.pool.own_facts
-        )
-        details = frozenset(conditions) - when.keys()
+        when = {name: in_words(name, shown.parts[name]) for name in sorted(needed) if name in shown.parts}
+        details = frozenset(needed) - when.keys()
+        as_yaml = self._as_yaml(case, shown.symptom, step, list(when))
         return replace(shown, shrinking=Shrinking.DONE, when=when, details=details, as_yaml=as_yaml)
+
+    def _as_yaml(self, case: Case, symptom: Symptom, step: Step, conditions: list[str]) -> str:
+        if symptom.basis is Basis.JOB:
+            no_breach: Json = {"is": []}
+            checks = step.expect.checks | {"breaches": no_breach}
+            step = replace(step, expect=replace(step.expect, checks=checks))
+        step = replace(step, delivery=self._secrets.as_variables(case, step.delivery))
+        case_id = "-".join([symptom.clause, "found", *conditions]).replace(".", "-")
+        return as_case(case_id, symptom.clause, step, self._target.base, case.workers, self._target.pool.own_facts)
 
     async def _send(self, case: Case, symptom: Symptom, step: Step) -> Diagnosis | None:
         """Send a smaller request. Return what it shows if that is the same symptom, and otherwise None."""
-        if self._jobs_spent >= max(1, self._budget.limit // _SHARE_OF_BUDGET):
-            raise _CannotShrink
         result = await self._executor.probe(case, step)
         if result.observation and result.made_job:
-            self._jobs_spent += 2 if result.observation.document.get("passed_over") else 1  # With its marker.
+            has_marker = bool(result.observation.document.get("passed_over"))
+            self._jobs_spent += 2 if has_marker else 1
         for found in self._rulebook.of_result(case.clause, result):
-            if found.problem == symptom.problem:
+            if found.identity == symptom.identity:
                 return undiagnosed(replace(found, clause=symptom.clause), result, self._target.base)
         if result.observation is None or result.observation.is_trouble:
             raise _CannotShrink
         return None
+
+
+def _harms_the_account(result: StepResult) -> bool:
+    """Return whether the backend refused our worker's reply. Each try would then cost that worker more faults."""
+    submits = result.observation.document.get("submits", ()) if result.observation else ()
+    return any(submit["status"] != 200 for submit in submits)

@@ -37,12 +37,13 @@ class Executor:
         self._secrets = secrets
         self._idle_workers: set[str] = set()  # Volunteers that did not take a request that was pinned to them.
 
-    async def run(self, case: Case) -> StepResult:
+    async def run(self, case: Case, first_attempt: int = 0) -> StepResult:
+        """Return the case's result. Attempts with different numbers share no job."""
         picks_workers = bool(case.workers or case.ways)
         try:
             if picks_workers and self._pool.comes_and_goes:
                 return await self._run_on_changing_pool(case)
-            return await self._run_on_steady_pool(case)
+            return await self._run_on_steady_pool(case, first_attempt)
         except CannotJudge as error:
             return StepResult.not_judged(error)
 
@@ -61,11 +62,11 @@ class Executor:
         except CaseError as error:
             return StepResult(Finding("inconclusive", str(error)))
 
-    async def _run_on_steady_pool(self, case: Case) -> StepResult:
+    async def _run_on_steady_pool(self, case: Case, first_attempt: int) -> StepResult:
         """If our workers may have missed something, as after a lost poll, run the case once more."""
-        result = await self._attempt(case, self._bind(case), attempt=0)
+        result = await self._attempt(case, self._bind(case), first_attempt)
         if result.doubt:
-            result = await self._attempt(case, self._bind(case), attempt=1)
+            result = await self._attempt(case, self._bind(case), first_attempt + 1)
         if result.doubt:
             return replace(result, finding=Finding("inconclusive", result.doubt))
         if can_fail_later(case, result):

@@ -1,7 +1,7 @@
 """Runs explored cases: sends the rows of a covering array, and goes around each cause that it finds."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from ..cases.overlay import Json, overlay
@@ -52,9 +52,6 @@ class Explorer:
             sender = RowSender(cases[0], exploration, self._executor, self.left_out)
             await _Search(self, cases, exploration, sender, settle).run()
 
-    def notes(self) -> Iterator[str]:
-        return self.left_out.notes()
-
     async def _exploration_of(self, cases: list[Case], binding: Binding) -> Exploration:
         catalogue, settings = self.plan.catalogue, self.plan.settings
         drawn = await self._drawing.result()
@@ -80,11 +77,13 @@ class _Progress:
     """What the rows have shown of one case."""
 
     case: Case
-    rows: int = 0
+    rows: int = 0  # Those that held.
+    varied: set[str] = field(default_factory=set)  # The factors that one of those rows changed.
     held: StepResult | None = None  # The first row with a warning, or else the last that passed.
     diagnoses: list[Diagnosis] = field(default_factory=list)
 
-    def add_held(self, result: StepResult) -> None:
+    def add_held(self, result: StepResult, values: Json) -> None:
+        self.varied.update(values)
         self.rows += 1
         if self.held is None or self.held.finding.status == "pass":
             self.held = result
@@ -170,7 +169,7 @@ class _Search:
                 self._array.goals[case_id].avoided += self._exploration.ways_to_meet(diagnosis, row)
         self._array.release(row, {case_id for case_id in broken if case_id})
         for case_id in row.claims.keys() - broken:
-            self._progress[case_id].add_held(result)
+            self._progress[case_id].add_held(result, self._exploration.values_of(row))
 
     def _after_failed_row(self, row: Row, diagnoses: list[Diagnosis]) -> None:
         """Keep later rows away from each cause. One that any row may meet ends the search."""
@@ -192,7 +191,7 @@ class _Search:
         goal = self._array.goals[progress.case.id]
         explored = Explored(
             strength=self._explorer.plan.settings.strength,
-            factors=self._exploration.factor_names,
+            factors=[name for name in self._exploration.factor_names if name in progress.varied],
             allowed=goal.allowed,
             covered=goal.covered if progress.rows else 0,
             rows=progress.rows,

@@ -59,11 +59,14 @@ class Review:
     def _add_breaches_of_model(self) -> None:
         """Store a result for each cause that no failed case has: one that was met in passing, or in a late job."""
         in_passing = list(self._store.found_in_passing)
-        known_problems = {diagnosis.symptom.problem for diagnosis in (*self._store.diagnoses, *in_passing)}
+        known_problems = {diagnosis.symptom.identity for diagnosis in (*self._store.diagnoses, *in_passing)}
+        failed_tokens = {each.result.observation.token for each in self._store.diagnoses if each.result.observation}
         for observation in watched_tries(self._history):
+            if observation.token in failed_tokens:
+                continue
             for symptom in self._rulebook.of_observation(observation):
-                if symptom.problem not in known_problems:
-                    known_problems.add(symptom.problem)
+                if symptom.identity not in known_problems:
+                    known_problems.add(symptom.identity)
                     in_passing.append(
                         undiagnosed(symptom, StepResult(Finding("fail"), observation), self._base_request)
                     )

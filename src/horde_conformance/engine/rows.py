@@ -1,7 +1,7 @@
 """Sends the rows of an exploration, and finds the values in them that this front does not take at all."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ..cases.overlay import Json
 from ..cases.steps import Aim, Case, Step
@@ -34,8 +34,9 @@ class LeftOut:
         self.combinations: list[Json] = []
         self.turn = asyncio.Lock()
 
-    def notes(self) -> Iterator[str]:
-        alone = sorted({name for values in self.combinations if len(values) == 1 for name in values})
+    def notes(self, noted_already: Container[str]) -> Iterator[str]:
+        names = {name for values in self.combinations if len(values) == 1 for name in values}
+        alone = sorted(name for name in names if name not in noted_already)
         together = sorted({_in_words(values) for values in self.combinations if len(values) > 1})
         if listed := [f"`{name}`" for name in alone] + together:
             yield f"Exploring left out the values of these that this front does not take: {some(listed, 25)}."

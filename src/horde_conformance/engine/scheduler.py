@@ -70,7 +70,7 @@ class Scheduler:
         controls = Controls(client, target, guarded, sender)
         steps = StepRunner(client, target.pool, sender, controls, self._unsupported, rulebook)
         self._executor = Executor(steps, target, client.history, plan.catalogue.deployment_limits, secrets)
-        self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget)
+        self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget, secrets)
         self._explorer = Explorer(plan, rulebook, target, self._executor, self._diagnoser, drawing)
 
     async def run(self) -> None:
@@ -87,7 +87,7 @@ class Scheduler:
                 advice += " If it refuses our made-up worker ids, --native-url gives real ones."
             yield f"The front refused every request with horde.{name}. {advice}"
         yield from self._unsupported.notes()
-        yield from self._explorer.notes()
+        yield from self._explorer.left_out.notes(self._unsupported.names)
         yield from self._rationing.notes()
 
     async def _run_phase(self, phase: Phase) -> None:

@@ -101,7 +101,7 @@ class ResultStore:
             run=run,
             clauses=checked,
             unchecked=unchecked,
-            options=summary.option_results(plan.catalogue, pairs, run.own_workers),
+            options=summary.option_results(plan.catalogue, pairs, run.own_workers, self.diagnoses),
             not_selected=[case.id for case in plan.left_out],
             causes=self._causes(),
             cases=results,

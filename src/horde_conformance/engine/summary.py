@@ -7,6 +7,7 @@ from ..cases.models import Clause
 from ..cases.overlay import horde_of, without
 from ..cases.steps import Aim, Case
 from ..endpoints import FRONT
+from ..judge.causes import Diagnosis
 from ..plan import Plan
 from ..results import WORST_FIRST, CaseResult, ClauseResult, OptionResult, ShapeResult, Status, Verdict, fails, worst
 
@@ -43,7 +44,9 @@ def clause_results(plan: Plan, pairs: list[Pair]) -> tuple[list[ClauseResult], l
     return checked, unchecked
 
 
-def option_results(catalogue: Catalogue, pairs: list[Pair], own_workers: bool) -> list[OptionResult]:
+def option_results(
+    catalogue: Catalogue, pairs: list[Pair], own_workers: bool, diagnoses: list[Diagnosis]
+) -> list[OptionResult]:
     """An option is shown accepted by the cases that send it alone, and honoured by the clause that `honours` it."""
     accepting: dict[str, list[Pair]] = defaultdict(list)
     honouring: dict[str, list[Pair]] = defaultdict(list)
@@ -63,7 +66,11 @@ def option_results(catalogue: Catalogue, pairs: list[Pair], own_workers: bool) -
     results = []
     for option, clause_id in clause_of.items():
         shapes = {
-            shape: _shape_result(shape, accepting[option], honouring[option], own_workers)
+            shape: _shape_result(
+                _in_shape(shape, accepting[option], catalogue, diagnoses),
+                _in_shape(shape, honouring[option], catalogue, diagnoses),
+                own_workers,
+            )
             for shape in catalogue.default_suite.shapes
         }
         accepted = _worst_status(accepting[option])
@@ -101,10 +108,22 @@ def _clause_result(plan: Plan, clause: Clause, pairs: list[Pair], left_out: int)
     )
 
 
-def _shape_result(shape: str, accepting: list[Pair], honouring: list[Pair], own_workers: bool) -> ShapeResult:
+def _in_shape(shape: str, pairs: list[Pair], catalogue: Catalogue, diagnoses: list[Diagnosis]) -> list[Pair]:
+    """Return the cases that say something of this shape. An explored case has a factor for each shape."""
+    other_shapes = catalogue.default_suite.shapes.keys() - {shape}
+
+    def applies(case: Case, result: CaseResult) -> bool:
+        if result.explored is None:
+            return case.shape == shape
+        if result.status == "fail":
+            return any(each.case_id == case.id and other_shapes.isdisjoint(each.when) for each in diagnoses)
+        return shape == "plain" or shape in result.explored.factors
+
+    return [(case, result) for case, result in pairs if applies(case, result)]
+
+
+def _shape_result(accepting: list[Pair], honouring: list[Pair], own_workers: bool) -> ShapeResult:
     """Return what was shown of one option in one shape, with the case that a report should link to."""
-    accepting = [(case, result) for case, result in accepting if case.shape == shape]
-    honouring = [(case, result) for case, result in honouring if case.shape == shape]
     judged = [(case, result) for case, result in honouring if result.status != "skip"]
 
     def worst_then_strongest(pair: Pair) -> tuple[int, int]:

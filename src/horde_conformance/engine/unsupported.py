@@ -73,6 +73,11 @@ class Unsupported:
                 return replace(result, finding=finding, controls=(refusal,))
         return result
 
+    @property
+    def names(self) -> set[str]:
+        """The fields, and the options as `horde.NAME`, that the notes name."""
+        return self._unsupported_fields | self._refused_options
+
     def notes(self) -> Iterator[str]:
         if fields := _listed(self._unsupported_fields):
             yield f"This front does not support {fields} in a request. The ADRs do not ask for it, so those cases skip."

@@ -73,12 +73,12 @@ def _remove_tool_rounds(messages: Messages) -> Messages:
 
 
 def _add_non_ascii(message: Json) -> Json:
-    return message | {"content": f"{text_of(message)} Grüße, 你好 \U0001f44b"}
+    return message | {"content": f"{text_of(message)} üß 你好 \U0001f44b"}
 
 
 def _remove_non_ascii(message: Json) -> Json:
     def ascii_of(text: str) -> str:
-        return text if text.isascii() else text.encode("ascii", "ignore").decode().rstrip(" ,")
+        return text if text.isascii() else text.encode("ascii", "ignore").decode().rstrip()
 
     content = message.get("content")
     if isinstance(content, str):

@@ -145,7 +145,7 @@ class CoveringArray:
             if not row.isdisjoint(self._space.factors[self._factor_of[level]]):
                 return None
             row = row | {level}
-            if any(conflict <= row for conflict in self._conflicts.get(level, ())):
+            if level in self._conflicts and any(conflict <= row for conflict in self._conflicts[level]):
                 return None
             if level in self._space.needs:
                 with_needed = self._extended(row, [self._space.needs[level]])
@@ -158,7 +158,9 @@ class CoveringArray:
         decisive = row & self._space.decisive
         if decisive not in self._shown:
             self._shown[decisive] = self._space.goals_shown(decisive)
-        return goal.name in self._shown[decisive] and not any(levels <= row for levels in goal.avoided)
+        if goal.avoided and any(levels <= row for levels in goal.avoided):
+            return False
+        return goal.name in self._shown[decisive]
 
     def _build_row(self, start: Levels, first_goal: Goal) -> Row:
         row, goals = self._with_more_goals(start, first_goal)
@@ -192,9 +194,13 @@ class CoveringArray:
         """Return the row with the factor's most useful level that is allowed. The plain level always is."""
         for level in sorted(levels, key=lambda level: gains[level] + self._random.random(), reverse=True):
             longer = self._extended(row, [level])
-            if longer is not None and all(self._shows(longer, goal) for goal in goals):
+            if longer is not None and self._still_shows(longer, longer - row, goals):
                 return longer
         return row | {levels[0]}
+
+    def _still_shows(self, row: Levels, added: Levels, goals: list[Goal]) -> bool:
+        could_matter = goals if added & self._space.decisive else [goal for goal in goals if goal.avoided]
+        return all(self._shows(row, goal) for goal in could_matter)
 
     def _subsets_with(self, level: int, row: Levels) -> Iterator[Combination]:
         """Yield the combinations, one level short, that `level` forms with the row."""

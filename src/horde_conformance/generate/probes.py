@@ -34,10 +34,10 @@ def as_modelled(step: Step, vocabulary: Vocabulary, pool: list[Json]) -> Step:
     step = replace(step, controls=(step.valid,), wire=())
     if due := refusals(body, vocabulary, pool, is_native=step.endpoint.is_backend):
         return _as_refused(step, due[0])
-    takers = [worker["id"] for worker in eligible(body, pool)]
+    takers = [worker["role"] for worker in eligible(body, pool)]
     if not takers:
         return replace(step, aim=Aim.UNSERVED, expect=Expected("unserved", {}))
-    expect = Expected("served", {"worker.id": {"in": takers}})
+    expect = Expected("served", {"worker.role": {"in": takers}})
     return replace(step, aim=Aim.SERVED, expect=expect, delivery=replace(step.delivery, answers=_RELAYED))
 
 

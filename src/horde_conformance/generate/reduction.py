@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..cases.overlay import Json
 from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Probe, Step
 from ..cases.vocabulary import Vocabulary
-from ..judge.causes import Diagnosis, Shrinking
+from ..judge.causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Symptom, body_of
@@ -25,8 +25,10 @@ from .probes import as_modelled, probe_of
 
 def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
     """Return what can be said of a failure without another request. Its shape is then the best guess at a condition."""
-    if symptom.basis is Basis.JOB:
-        result = replace(result, finding=Finding("fail", f"{symptom.problem}: {symptom.evidence}"))
+    case_saw_it_too = result.finding.status == "fail" and result.finding.reason
+    if not case_saw_it_too:
+        finding = Finding("fail", symptom.problem, expected="what the rule says", actual=symptom.evidence)
+        result = replace(result, finding=finding)
     step = to_send_again(symptom, result, base)
     parts = parts_of(step, base) if step else {}
     shape = result.step.valid if result.step else {}
@@ -61,11 +63,13 @@ def circumstances_of(result: StepResult) -> dict[str, str]:
         return {}
     delivery = step.delivery
     if delivery.together or delivery.parallel:
-        return {"concurrency": "others open beside it"}
+        return {CONCURRENCY: "others open beside it"}
+    if any(script.fault for script in delivery.answers):
+        return {WORKER: "a worker that gives its job back"}
     if any(not script.relay for script in delivery.answers):
-        return {"worker": "a worker that faults it, or answers unusually"}
+        return {WORKER: "a worker that answers as this case's does"}
     if result.earlier_steps:
-        return {"history": "certain others before it"}
+        return {HISTORY: "certain others before it"}
     if step.raw is not None:
         return {"spelling": in_words("spelling", step.raw)}
     return {}
@@ -91,6 +95,7 @@ class Reduction:
         self.scenery = [name for name in others if self._changes_outcome(name)]  # Not the rule's own, and yet needed.
         free = [name for name in others if name not in self.scenery and (only_its_case_knows or self._may_go(name))]
         self.details = details_of(self._body, symptom.rule, symptom.own_fields, base)
+        self.free_parts = free
         self.removable = free + self.details
 
     def keeping(self, names: Collection[str]) -> Step | None:

@@ -78,7 +78,7 @@ def _of_refusals(due: list[Refusal], observation: Observation) -> Iterator[Breac
 
 def _of_jobs(body: Json, observation: Observation) -> Iterator[Breach]:
     for worker, payload in observation.hand_outs:
-        for rule in exclusions(body, worker):
+        for rule in exclusions(body, [worker])[0]:
             yield breach_of(rule, f"the job went to {worker_in_words(worker)}")
         yield from _of_context(body, payload)
         yield from _of_messages(body, payload)

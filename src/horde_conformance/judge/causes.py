@@ -10,7 +10,12 @@ from .breaches import breach_of
 from .result import StepResult
 from .symptoms import Basis, Symptom
 
+# Conditions that are no part of a request.
 ANY_OPTION = "horde.*"
+HISTORY = "history"
+CONCURRENCY = "concurrency"
+WORKER = "worker"
+
 _MANY_NEIGHBOURS = 3  # A rule that fails beside each of so many options fails beside any.
 _MANY_RULES = 4  # So many rules that fail on one condition are one bug: the `horde` object is lost as a whole.
 
@@ -44,7 +49,7 @@ class Diagnosis:
 
     def explains(self, symptom: Symptom, parts: Json, details: Iterable[str]) -> bool:
         """Return whether a request with these parts has all that this failure needs. `stream: false` is no `stream`."""
-        if symptom.problem != self.symptom.problem or self.shrinking is Shrinking.NOT_DONE:
+        if symptom.identity != self.symptom.identity or self.shrinking is Shrinking.NOT_DONE:
             return False
         if self.shrinking is Shrinking.UNSTEADY:
             return True
@@ -110,7 +115,7 @@ def _merge(causes: list[Cause], includes: Callable[[Cause, Diagnosis], bool]) ->
 
 def _is_same_failure(cause: Cause, other: Diagnosis) -> bool:
     lead = cause.lead
-    if lead.symptom.problem != other.symptom.problem:
+    if lead.symptom.identity != other.symptom.identity:
         return False
     if other.shrinking is Shrinking.NOT_DONE:
         return lead.shrinking is not Shrinking.DONE or lead.when.keys() <= other.parts.keys()
@@ -138,14 +143,16 @@ def _is_refused_by_front(diagnosis: Diagnosis) -> bool:
 
 
 def _has_same_circumstances(cause: Cause, other: Diagnosis) -> bool:
-    """State that leaks between requests, or a job that is queued again, seldom touches just one option."""
+    """State that leaks between requests, or a job that is queued again, seldom shows in just one way."""
     lead = cause.lead
-    depends_on_circumstances = (Shrinking.CIRCUMSTANCES, Shrinking.UNSTEADY)
-    if lead.shrinking not in depends_on_circumstances or other.shrinking not in depends_on_circumstances:
-        return False
-    if not (_is_about_options(lead) and _is_about_options(other)):
-        return False
-    return lead.when.keys() == other.when.keys() or other.shrinking is Shrinking.UNSTEADY
+    if _depends_on_other_requests(lead) and _depends_on_other_requests(other):
+        return _best_understood_first(lead) <= _best_understood_first(other)
+    both_have_circumstances = lead.shrinking is other.shrinking is Shrinking.CIRCUMSTANCES
+    return both_have_circumstances and lead.when.keys() == other.when.keys() and _is_about_options(other)
+
+
+def _depends_on_other_requests(diagnosis: Diagnosis) -> bool:
+    return diagnosis.shrinking is Shrinking.UNSTEADY or not diagnosis.when.keys().isdisjoint((HISTORY, CONCURRENCY))
 
 
 def _is_about_options(diagnosis: Diagnosis) -> bool:
@@ -158,7 +165,7 @@ def _is_about_options(diagnosis: Diagnosis) -> bool:
 def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:
     def kind(lead: Diagnosis) -> object:
         is_beside_one_option = len(lead.when) == 1 and min(lead.when).startswith("horde.")
-        return lead.symptom.problem if is_beside_one_option and lead.symptom.basis is not Basis.VALID else None
+        return lead.symptom.identity if is_beside_one_option and lead.symptom.basis is not Basis.VALID else None
 
     for cause in (merged := _merge_many(causes, kind, _MANY_NEIGHBOURS)):
         if cause not in causes:

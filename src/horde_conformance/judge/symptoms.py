@@ -32,7 +32,7 @@ class Basis(Enum):
 
 @dataclass(frozen=True)
 class Symptom:
-    """Two results show the same thing if their symptoms have the same `problem`."""
+    """Two results show the same thing if their symptoms have the same `identity`."""
 
     basis: Basis
     clause: str
@@ -40,6 +40,11 @@ class Symptom:
     evidence: str
     rule: str = ""  # The model's name for it.
     own_fields: tuple[str, ...] = ()  # The parts of the request that the rule is about.
+    is_of_its_clause: bool = False  # The same words under another clause are another problem.
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.problem, self.clause if self.is_of_its_clause else ""
 
 
 class Rulebook:
@@ -96,16 +101,19 @@ class Rulebook:
         return list({symptom.problem: symptom for symptom in symptoms}.values())
 
     def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, observation: Observation) -> Symptom:
+        symptom = replace(
+            _in_findings_words(Basis.REFUSAL, clause, finding, observation),
+            rule=refusal.rule,
+            own_fields=refusal.fields,
+        )
         is_wrong_colon_error = refusal.rule == rules.COLON and finding.kind is Kind.MISMATCH
         if finding.kind is not Kind.NOT_REFUSED and not is_wrong_colon_error:
-            problem = _problem_of(finding, clause)
-        elif refusal.rule == rules.VALID_VALUES:
-            problem = f"An invalid `{refusal.fields[0]}` is not refused"
-        else:
-            problem = breach_of(refusal.rule, "").problem
-            if not observation.endpoint.is_backend:
-                clause = self._clause_of.get(refusal.rule, clause)
-        return Symptom(Basis.REFUSAL, clause, problem, _answer_in_words(observation), refusal.rule, refusal.fields)
+            return symptom
+        if refusal.rule == rules.VALID_VALUES:
+            return replace(symptom, problem=f"An invalid `{refusal.fields[0]}` is not refused", is_of_its_clause=False)
+        if not observation.endpoint.is_backend:
+            clause = self._clause_of.get(refusal.rule, clause)
+        return replace(symptom, clause=clause, problem=breach_of(refusal.rule, "").problem, is_of_its_clause=False)
 
     def _of_passed_over_worker(self, clause: str, step: Step, observation: Observation) -> Symptom | None:
         """Return a symptom if the step failed because a worker that the model allows was not given the job."""
@@ -123,23 +131,29 @@ class Rulebook:
         return Symptom(Basis.WORKER, clause, problem, evidence, rules.ELIGIBLE, ("horde.only",))
 
     def _of_finding(self, clause: str, result: StepResult) -> Symptom:
-        finding, step, observation = result.finding, result.step, result.observation
-        evidence = finding.actual or finding.reason
+        step, observation = result.step, result.observation
         honoured = self._clauses[clause].honours
-        own_fields = tuple(f"horde.{option}" for option in honoured)
-        if step and observation and _got_no_usable_answer(step, finding):
-            is_about_its_option = honoured and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
-            if step.aim is Aim.SERVED and clause in self._adr_clauses and not is_about_its_option:
-                clause = self._clause_of[rules.ACCEPTED if observation.is_refused_by_front else rules.SERVED]
-                own_fields = ()
-            ends_in_error = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)  # A stream has sent its status by then.
-            problem = "A valid request ends in an error" if ends_in_error else _problem_of(finding, clause)
-            return Symptom(Basis.VALID, clause, problem, observation.summary, "", own_fields)
-        stated = [option for option in honoured if step and option in horde_of(step.body)]
-        if stated and step and not (observation and observation.pool):
-            # Without own workers there is only the case's word for it.
-            return Symptom(Basis.CHECK, clause, breach_of(stated[0], "").problem, evidence, stated[0], own_fields)
-        return Symptom(Basis.CHECK, clause, _problem_of(finding, clause), evidence, "", own_fields)
+        symptom = _in_findings_words(Basis.CHECK, clause, result.finding, observation)
+        symptom = replace(symptom, own_fields=tuple(f"horde.{option}" for option in honoured))
+        if step is None or observation is None:
+            return symptom
+        if _got_no_usable_answer(step, result.finding):
+            return self._of_valid_request(symptom, step, result.finding, observation)
+        stated = [option for option in honoured if option in horde_of(step.body)]
+        if stated and not observation.pool:  # Without own workers there is only the case's word for it.
+            return replace(symptom, problem=breach_of(stated[0], "").problem, rule=stated[0], is_of_its_clause=False)
+        return symptom
+
+    def _of_valid_request(self, symptom: Symptom, step: Step, finding: Finding, observation: Observation) -> Symptom:
+        """A case of the ADRs that gets no reply at all has not reached its own rule."""
+        symptom = replace(symptom, basis=Basis.VALID, is_of_its_clause=False)
+        if finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR):  # A stream has sent its status before it crashes.
+            symptom = replace(symptom, problem="A valid request ends in an error")
+        is_about_its_option = symptom.own_fields and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
+        if step.aim is not Aim.SERVED or symptom.clause not in self._adr_clauses or is_about_its_option:
+            return symptom
+        rule = rules.ACCEPTED if observation.is_refused_by_front else rules.SERVED
+        return replace(symptom, clause=self._clause_of[rule], own_fields=())
 
 
 def body_of(step: Step) -> Json | None:
@@ -155,26 +169,22 @@ def _got_no_usable_answer(step: Step, finding: Finding) -> bool:
     return step.aim in (Aim.ACCEPTED, Aim.SERVED) and finding.kind in unusable
 
 
-def _problem_of(finding: Finding, clause: str) -> str:
-    """Return the finding in words that leave out what is particular to its request."""
+def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation: Observation | None) -> Symptom:
+    """Return a symptom whose problem leaves out what is particular to its request."""
     if finding.unmet:
         first = finding.unmet[0]
-        if first.path in _PARTS_OF_AN_ERROR:
-            return f"An error has the {first.path} {first.got}"
-        return f"A check on `{first.path}` is not met ({clause})"
-    sentence = finding.reason[:1].upper() + finding.reason[1:]
-    is_same_under_any_clause = finding.kind in (
-        Kind.CRASH,
-        Kind.HIDDEN_ERROR,
-        Kind.WRONGLY_REFUSED,
-        Kind.NOT_SERVED,
-    )
-    return sentence if is_same_under_any_clause else f"{sentence} ({clause})"
+        is_part_of_error = first.path in _PARTS_OF_AN_ERROR
+        problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
+        return Symptom(basis, clause, problem, finding.reason, is_of_its_clause=not is_part_of_error)
+    problem = finding.reason[:1].upper() + finding.reason[1:]
+    evidence = _answer_in_words(observation) if observation and finding.kind else finding.actual
+    is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
+    return Symptom(basis, clause, problem, evidence, is_of_its_clause=not is_same_under_any_clause)
 
 
 def _answer_in_words(observation: Observation) -> str:
-    if observation.outcome is Outcome.REFUSED and not observation.passed_validation:
-        return f"the answer was {observation.summary}"
     if observation.halted_by_guard:
         return "it passed validation"
-    return f"it was {outcome_in_words(observation)}"
+    if observation.outcome is Outcome.SERVED:
+        return f"it was {outcome_in_words(observation)}"
+    return f"the answer was {observation.summary}"

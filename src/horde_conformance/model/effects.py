@@ -6,7 +6,7 @@ from ..cases.models import ShownByJob
 from ..cases.overlay import Json
 from .exchange import context_length
 from .request import default_options, option
-from .routing import eligible, exclusions
+from .routing import exclusions
 
 # These change nothing of a valid request but who serves it.
 SEEN_ONLY_IN_ROUTING = tuple(
@@ -28,13 +28,11 @@ def shown_options(body: Json, pool: list[Json]) -> set[str]:
 
     A filter is shown only by a worker that nothing else excludes.
     """
-    if not eligible(body, pool):
+    reasons_by_worker = exclusions(body, pool)
+    if all(reasons_by_worker):
         return set()
-    shown = set()
-    for worker in pool:
-        reasons = exclusions(body, worker)
-        if len(reasons) == 1 and reasons[0] in get_args(ShownByJob):
-            shown.add(reasons[0])
+    sole_reasons = {reasons[0] for reasons in reasons_by_worker if len(reasons) == 1}
+    shown = sole_reasons.intersection(get_args(ShownByJob))
     if context_length(body) not in (None, default_options()["max_context_length"]):
         shown.add("max_context_length")
     if not option(body, "include_reasoning"):

@@ -5,27 +5,36 @@ from ..cases.paths import value_at
 from . import rules
 from .request import count_images, format_type, mappings_in, option
 
+_FILTERS = ("only", "ignore", "trusted_workers", "validated_backends", "slow_workers")
 
-def exclusions(body: Json, worker: Json) -> list[str]:
-    """Return the rules that keep the request from this worker, given its facts. With none, the worker is eligible."""
-    only = option(body, "only")
-    ignore = option(body, "ignore")
-    declared = set(worker["features"])
-    is_excluded = {
-        rules.MODEL: not any(model in worker["models"] for model in models_of(body)),
-        "only": bool(only) and worker["id"] not in only,
-        "ignore": bool(ignore) and worker["id"] in ignore,
-        "trusted_workers": option(body, "trusted_workers") and not worker["trusted"],
-        "validated_backends": option(body, "validated_backends") and not worker["validated"],
-        "slow_workers": not option(body, "slow_workers") and worker["slow"],
-        "conformance": not _guarantees_needed(body) <= declared,
-        rules.FEATURES: not _features_needed(body) <= declared,
-    }
-    return [rule for rule, applies in is_excluded.items() if applies]
+
+def exclusions(body: Json, pool: list[Json]) -> list[list[str]]:
+    """Return, for the facts of each worker, the rules that keep the request from it. With none, it is eligible."""
+    models = models_of(body)
+    options = {name: option(body, name) for name in _FILTERS}
+    for name in ("only", "ignore"):  # Any other value is invalid, and the model says nothing of its effect.
+        options[name] = options[name] if isinstance(options[name], list) else None
+    guarantees = _guarantees_needed(body)
+    features = _features_needed(body)
+
+    def rules_against(worker: Json) -> list[str]:
+        is_excluded = {
+            rules.MODEL: not any(model in worker["models"] for model in models),
+            "only": options["only"] and worker["id"] not in options["only"],
+            "ignore": options["ignore"] and worker["id"] in options["ignore"],
+            "trusted_workers": options["trusted_workers"] and not worker["trusted"],
+            "validated_backends": options["validated_backends"] and not worker["validated"],
+            "slow_workers": not options["slow_workers"] and worker["slow"],
+            "conformance": not guarantees.issubset(worker["features"]),
+            rules.FEATURES: not features.issubset(worker["features"]),
+        }
+        return [rule for rule, applies in is_excluded.items() if applies]
+
+    return [rules_against(worker) for worker in pool]
 
 
 def eligible(body: Json, pool: list[Json]) -> list[Json]:
-    return [worker for worker in pool if not exclusions(body, worker)]
+    return [worker for worker, against in zip(pool, exclusions(body, pool), strict=True) if not against]
 
 
 def _offered_tools(body: Json) -> list[Json]:
@@ -47,7 +56,7 @@ def _features_needed(body: Json) -> set[object]:
     if _offered_tools(body) or has_calls:
         needed.add("tools")
     if format_type(body):
-        needed.add(format_type(body))
+        needed.add(str(format_type(body)))
     if _offered_tools(body) and format_type(body):
         needed.add("tools_with_response_format")
     return needed

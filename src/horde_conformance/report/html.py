@@ -68,7 +68,7 @@ def _environment() -> "jinja2.Environment":
         "glyphs": _GLYPHS,
         "count": count,
     }
-    environment.filters |= {"anchor": _anchor, "clip": clip, "readable_time": _readable_time}
+    environment.filters |= {"anchor": _anchor, "clip": clip, "readable_time": _readable_time, "zip": zip}
     return environment
 
 

@@ -77,7 +77,7 @@ fault(
 
 fault(
     "native-trusted-dropped",
-    "trusted-workers",
+    "native-vocabulary",
     "loses trusted_workers on the native route alone",
     after(NativeValidator, "read", lambda chat, raw: chat.with_options({"trusted_workers": False})),
 )

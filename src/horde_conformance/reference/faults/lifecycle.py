@@ -47,13 +47,13 @@ class _ResubmitsWithoutOptions(Delivery):
 
 fault(
     "requeued-without-filters",
-    "trusted-workers",
+    "options-combine",
     "requeues a faulted job without its filters",
     around(Queue, "fault", _requeue_without_filters),
 )
 fault(
     "resubmitted-without-options",
-    "trusted-workers",
+    "options-combine",
     "resubmits a job without its options after the third fault",
     _ResubmitsWithoutOptions,
 )
