@@ -75,7 +75,7 @@ def test_a_broken_guarantee_fails_alone_and_the_others_are_judged(plain, broken,
 
 def test_the_same_cases_fail_at_any_concurrency_and_a_larger_budget_sends_more(plain):
     def failures(**options):
-        return having(guarantees(plain("public-dry-run")[0], **options), "fail")
+        return having(guarantees(plain("public-dry-run", any_model=True, colon_first=True)[0], **options), "fail")
 
     first_three = ["dry-run", "dry-run-value[horde.dry_run:false]", "dry-run-value[horde.dry_run:null]"]
     assert failures(concurrency=1) == failures(concurrency=16) == first_three
@@ -136,7 +136,7 @@ def test_a_guard_that_stops_working_is_not_used_again(plain):
     url, front = plain(gateway=strips_beside_options)
     results = guarantees(url, examples=5)
     assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {"colon-model": "fail"}
-    assert front.completions <= 12
+    assert front.completions <= 12 + 7  # Shrinking may take a quarter of the budget.
 
 
 @pytest.mark.parametrize(

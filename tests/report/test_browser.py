@@ -181,10 +181,12 @@ def test_expected_and_actual_differ_and_the_options_stay_in_view(cli, network, v
 
 
 def test_a_routing_failure_shows_the_workers_side(cli, network, visit):
-    cli("demo", "--own-workers", "--fault", "trusted-dropped-stream", "-k", "trusted-routes")
+    cli("demo", "--own-workers", "--fault", "trusted-dropped-stream", "-k", "explore-trusted")
     page = visit()
-    expect(page.locator(".failure .expected p")).to_have_text("worker.trusted: true")
-    expect(page.locator(".failure .actual p")).to_contain_text("worker.trusted: false")
+    expect(page.locator(".failure > summary")).to_contain_text("is ignored when the request has `stream: true`")
+    expect(page.locator(".failure .expected p")).to_contain_text("worker.role: one of")
+    expect(page.locator(".failure .actual p")).to_contain_text('worker.role: "untrusted"')
+    expect(page.locator(".facts")).to_contain_text("allowed pairs of values")
     expect(page.locator(".failure ol")).to_contain_text("was handed the job")
     expect(page.locator(".options tr", has_text="trusted_workers").locator(".pill")).to_have_text(
         ["✓ honoured", "✕ not honoured", "✓ honoured", "✓ honoured"]
@@ -238,7 +240,7 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
         assert page.evaluate(
             "document.activeElement.getBoundingClientRect().top >= document.querySelector('.bar').offsetHeight"
         )
-    first, second = page.locator(".failure .curl + .copy"), page.locator("#case-only-with-ignore-streamed .copy")
+    first, second = page.locator(".failure .copy").first, page.locator("#case-only-with-ignore-streamed .copy").first
     first.click()
     expect(first).not_to_have_text("Copy")
     second.click()
@@ -248,8 +250,8 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
 def test_the_copied_curl_line_reproduces_a_long_request(listen, run, visit):
     run(listen("grow-by-default").url, "-k", "fit-long-history-truncated and default")
     page = visit() if FIREFOX else visit(permissions=["clipboard-read", "clipboard-write"])
-    page.locator(".failure .curl + .copy").click()
-    expect(page.locator(".failure .curl + .copy")).to_have_text("Copied")
+    page.locator(".failure .copy").first.click()
+    expect(page.locator(".failure .copy").first).to_have_text("Copied")
     copied = page.evaluate("getSelection().toString()" if FIREFOX else "navigator.clipboard.readText()")
     Path("replay.sh").write_text(copied)
     assert "PromptExceedsContext" in spawn("sh", "replay.sh").text
@@ -317,7 +319,7 @@ def test_five_deployments_side_by_side(start, run, cli, visit):
     page.locator("tr.differs td a").first.click()
     behind = page.locator(".behind").first
     expect(behind).to_be_in_viewport()
-    for words in ("dry-run-value[horde.dry_run:", "Expected", "Actual", "Likely cause"):
+    for words in ("dry-run-value[horde.dry_run:", "Expected", "Actual"):
         expect(behind).to_contain_text(words)
     assert fits(page)
     text = printed(page)

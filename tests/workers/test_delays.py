@@ -62,8 +62,10 @@ def test_the_verdict_is_the_same_at_any_delay(start, check, slow, delay):
     assert check(faulty, own_workers=True, suite=exclusions()).counts == {"fail": 2}
 
     faultless = start(slow(delay), empty=True, latency=POP_LATENCY)
-    results = check(faultless, own_workers=True, keyword=f"({EXCLUSIONS}) or ({PREFERENCES})")
-    assert results.counts == {"pass": 4}
+    results = check(
+        faultless, own_workers=True, suite=[exclusions(), "builtin:adr"], keyword=f"excluded or ({PREFERENCES})"
+    )
+    assert results.counts == {"pass": 3}
     assert results.run.jobs_created == len(faultless.jobs)
 
 

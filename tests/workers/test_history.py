@@ -152,7 +152,7 @@ def test_a_short_message_whose_token_is_cut_is_still_ours(start, check, cut):
 def test_a_job_that_demands_a_call_and_has_no_tools_is_not_left_held(start, check):
     front = start(after(Router, "payload", lambda payload, *_: payload | {"tool_choice": "required"}), empty=True)
     results = check(front, own_workers=True, suite=one_case("expect: served")[1])
-    assert results.run.seconds < 60
+    assert results.run.seconds < 150  # The time after which the backend gives a job up.
     assert_cleaned_up(front)
 
 

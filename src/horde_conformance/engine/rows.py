@@ -84,7 +84,11 @@ class RowSender:
         result = await self._executor.probe(self._case, self._exploration.with_plain_controls(step))
         answer = result.observation
         is_refusal = answer is not None and answer.outcome is Outcome.REFUSED and not answer.halted_by_guard
-        if answer is None or not is_refusal or await self._is_refusal_of_the_rule(step, result, answer, variant):
+        if (
+            answer is None
+            or not (is_refusal and values)
+            or await self._is_refusal_of_the_rule(step, result, answer, variant)
+        ):
             return result
         return await self._executor.probe(self._case, step)
 
@@ -95,7 +99,7 @@ class RowSender:
         names_the_fault = any(name.removeprefix("horde.") in answer.summary for name in self._exploration.fixed_parts)
         if not (names_the_fault or step.expects_value("code", answer.code)):
             return False
-        without_row = self._exploration.step_for({}, variant)
+        without_row = self._exploration.with_plain_controls(self._exploration.step_for({}, variant))
         plain = await self._plain_results.run(variant, lambda: self._executor.probe(self._case, without_row))
         if not (plain.holds and plain.observation):
             return False

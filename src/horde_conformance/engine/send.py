@@ -204,7 +204,8 @@ class Sender:
         may_be_served = step.aim is Aim.ANY and call.body is not None
         if not (is_valid or step.capped or may_be_served):
             return
-        if step.probe and step.aim is not Aim.SERVED:  # There are far too many rows to give each a generation.
+        differs_from_row_to_row = step.probe is Probe.ROW_WITH_CONTROLS or (step.probe and call is bound.call)
+        if differs_from_row_to_row and step.aim is not Aim.SERVED:  # They are far too many for a generation each.
             raise NeedsGeneration("a front that heeds max_kudos")
         base = await self._guarded[call.endpoint].base.answer()
         may_spend = self._rationing.may_spend

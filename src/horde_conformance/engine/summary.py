@@ -115,11 +115,16 @@ def _in_shape(shape: str, pairs: list[Pair], catalogue: Catalogue, diagnoses: li
     def applies(case: Case, result: CaseResult) -> bool:
         if result.explored is None:
             return case.shape == shape
-        if result.status == "fail":
-            return any(each.case_id == case.id and other_shapes.isdisjoint(each.when) for each in diagnoses)
-        return shape == "plain" or shape in result.explored.factors
+        return shape == "plain" or shape in result.explored.factors or fails_here(case)
 
-    return [(case, result) for case, result in pairs if applies(case, result)]
+    def fails_here(case: Case) -> bool:
+        return any(each.case_id == case.id and other_shapes.isdisjoint(each.when) for each in diagnoses)
+
+    def in_this_shape(case: Case, result: CaseResult) -> CaseResult:
+        failed_only_in_others = result.explored and result.status == "fail" and not fails_here(case)
+        return result.model_copy(update={"status": "pass"}) if failed_only_in_others else result
+
+    return [(case, in_this_shape(case, result)) for case, result in pairs if applies(case, result)]
 
 
 def _shape_result(accepting: list[Pair], honouring: list[Pair], own_workers: bool) -> ShapeResult:

@@ -57,7 +57,9 @@ class Unsupported:
     async def skip_if_extra_is_refused(self, case: Case, step: Step, result: StepResult) -> StepResult:
         """Return a skip if the front refuses one of the step's extras by itself, and otherwise `result`."""
         was_refused = _valid_request_was_refused(step, result)
-        if step.endpoint is not FRONT or not (was_refused or result.finding.kind is Kind.NO_GUARD):
+        if step.endpoint is not FRONT or step.probe:  # An exploration finds such fields by itself.
+            return result
+        if not (was_refused or result.finding.kind is Kind.NO_GUARD):
             return result
         extras = [
             Extra(name, self._target.request_with(field.use), is_option=False)

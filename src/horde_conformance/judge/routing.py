@@ -132,7 +132,7 @@ def _without_own_signatures(document: Json, submitted: Json | None) -> Json:
 def _was_taken_out_of_turn(events: list[Event], token: str, plan: PollPlan) -> bool:
     """Return whether another worker got the job before each of those that go first was shown to be passed over."""
     hand_outs = of_kind(HandedOut, _about(token, events))
-    if not hand_outs or hand_outs[0].worker["id"] in plan.first:
+    if not hand_outs or any(hand_out.worker["id"] in plan.first for hand_out in hand_outs):
         return False
     passed = passed_over(events, token)
     return any(worker_id not in passed for worker_id in plan.first)

@@ -1,0 +1,78 @@
+"""What exploring finds, and what it must not: drawn faults, and the faultless reference under each condition.
+
+The runs use the tests' network and clock in memory, since each would take a minute and a half on real ones.
+Usage: exploring.py WORK_DIR
+"""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from measuring import Row, show
+
+import horde_conformance
+from horde_conformance import session
+from horde_conformance.reference.conditions import CONDITIONS, flaky
+from horde_conformance.reference.deployment import Deployment
+from horde_conformance.reference.faults import find_fault
+from horde_conformance.results import Results
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support.composed import Composed, draw
+from support.network import Network
+
+FAULTS = 102  # Six for each rule.
+FAULT_SEED = 19
+SEEDS = 20
+
+
+def run_with_own_workers(overrides: tuple[type, ...], **options: Any) -> Results:
+    network = Network()
+    session.RUNTIME = network.runtime
+    deployment = Deployment(*overrides, empty=True)
+    return horde_conformance.run(
+        network.serve(deployment.front),
+        native_url=f"{network.serve(deployment.native)}/api",
+        own_workers=True,
+        api_key="first-is-trusted",
+        second_api_key="second-is-untrusted",
+        rate=0,
+        **options,
+    )
+
+
+def try_fault(fault: Composed) -> tuple[bool, bool, int]:
+    """Return whether the whole proof caught the fault, whether it named exactly its fields, and the jobs it took."""
+    results = run_with_own_workers(find_fault(fault.name).overrides)
+    causes = [(cause.clause, cause.when) for cause in results.causes]
+    is_exact = causes == [(fault.clause, fault.fields)]
+    if not is_exact:
+        print(f"{fault.name} gave {causes}", file=sys.stderr)
+    return results.exit_code == 1, is_exact, results.run.jobs_created
+
+
+def false_failures(seed: int, condition: str) -> int:
+    """Only the generated and the explored cases depend on the seed."""
+    override = flaky(seed) if condition == "flaky" else CONDITIONS[condition].override
+    results = run_with_own_workers((override,), seed=seed, keyword="explore- or generated-")
+    for cause in results.causes:
+        print(f"{condition} with seed {seed} gave: {cause.summary}", file=sys.stderr)
+    return results.counts["fail"]
+
+
+def rows() -> Iterator[Row]:
+    with ProcessPoolExecutor() as pool:
+        caught, exact, jobs = zip(*pool.map(try_fault, draw(FAULTS, FAULT_SEED)), strict=True)
+        figure = f"{sum(caught)} caught, {sum(exact)} with one exact cause, at most {max(jobs)} jobs"
+        yield f"{FAULTS} drawn faults that lose a rule beside one or two fields", figure
+
+        seeds, conditions = zip(*product(range(SEEDS), CONDITIONS), strict=True)
+        failures = sum(pool.map(false_failures, seeds, conditions))
+        yield f"{SEEDS} seeds under each of {len(CONDITIONS)} conditions", f"{failures} false failures"
+
+
+if __name__ == "__main__":
+    show(sys.argv[1], rows())
