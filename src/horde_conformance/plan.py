@@ -22,7 +22,8 @@ from .results import RESULTS_FILE, fails, read_results
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
-JOBS_FOR_EXPLORING = {1: 60, 2: 240, 3: 2000}  # By strength, for one exploration. It leaves room for shrinking.
+JOBS_FOR_EXPLORING = {1: 60, 2: 240, 3: 2000}  # By strength, for one exploration.
+JOBS_FOR_SHRINKING = 60
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Plan:
         explorations = {
             "shared" if case.shares_rows else case.id for case in self.runnable if case.explore and case.jobs
         }
-        return MAX_JOBS + written + len(explorations) * JOBS_FOR_EXPLORING[self.settings.strength]
+        return MAX_JOBS + JOBS_FOR_SHRINKING + written + len(explorations) * JOBS_FOR_EXPLORING[self.settings.strength]
 
     @cached_property
     def left_out(self) -> list[Case]:

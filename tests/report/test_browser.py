@@ -156,10 +156,10 @@ def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
     page = visit()
     expect(page.locator(".verdict.warn h1")).to_have_text("Nonconformant (partial run), gate holds")
 
-    assert run(start("dry-run-null", "dry-run-with-tools").url, *BASELINE).code == 1
+    assert run(start("dry-run-null", "dry-run-streamed").url, *BASELINE).code == 1
     page = visit()
     expect(page.locator(".failure > summary .pill")).to_contain_text(["new failure", "known failure"])
-    page.locator(".verdict.fail").get_by_text("dry-run[tools]").click()
+    page.locator(".verdict.fail").get_by_text("dry-run-streamed[horde.dry_run:false]").click()
     expect(page.locator(".case:target .actual")).to_be_in_viewport()
 
     assert run(start().url, *BASELINE).code == 1

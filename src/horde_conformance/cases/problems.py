@@ -11,6 +11,7 @@ from .overlay import horde_of
 from .paths import root_of
 from .steps import OBSERVED, Aim, Case, Expected, Step
 from .values import Location
+from .vocabulary import Vocabulary
 
 Problems = Iterator[tuple[Location, str]]  # Each has a location within the case, and a message.
 
@@ -34,6 +35,12 @@ def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
         yield from _in_unless(spec.steps)
     for at, step in located_steps(spec):
         yield from _in_written_step(spec, step, at)
+
+
+def in_factors(spec: CaseSpec, vocabulary: Vocabulary) -> Problems:
+    for name in spec.explore.without if spec.explore else ():
+        if name not in vocabulary.factor_names:
+            yield ("explore", "without"), unknown("factor", name, vocabulary.factor_names)
 
 
 def _clashing_keys(spec: CaseSpec) -> Problems:

@@ -13,6 +13,14 @@ from ..yamlfile import YamlFile
 from .overlay import Json, without
 
 NATIVE_ONLY = ("dry_run", "operation_key")
+# What an exploration varies, beside the fields of the OpenAPI document and the options.
+OTHER_FACTORS = (
+    *(
+        f"messages.{form}"
+        for form in ("assistant", "long", "tool", "developer", "system", "name", "non-ascii", "parts")
+    ),
+    *("models", "sender", "headers", "spelling"),
+)
 
 
 @cache
@@ -93,6 +101,10 @@ class Vocabulary:
     def offered(self) -> Json:
         """What a client of this front may send."""
         return without(self.known, *NATIVE_ONLY, *self.missing)
+
+    @property
+    def factor_names(self) -> list[str]:
+        return [*request_fields(), *(f"horde.{name}" for name in self.known), *OTHER_FACTORS]
 
     def stand_in(self, name: str) -> str:
         """Return `name`, with a suffix if a team has added an option of that name, so that it stays an unknown key."""

@@ -25,7 +25,6 @@ from .case_secrets import CaseSecrets
 from .execute import Executor
 from .target import Target
 
-_SHARE_OF_BUDGET = 4  # Shrinking may spend one of this many parts of --max-jobs.
 _MANY_PARTS = 3
 _JOBS_FOR_CASES = 10  # On volunteers, shrinking leaves at least so many jobs, and half of the budget.
 
@@ -108,11 +107,11 @@ class Diagnoser:
     def _may_spend_jobs_on(self, reduction: Reduction) -> bool:
         """Own workers' jobs cost little. A volunteer's is worth it only for a request with many parts."""
         if self._plan.settings.own_workers:
-            return self._jobs_spent < self._budget.limit // _SHARE_OF_BUDGET
+            return self._jobs_spent < self._budget.limit // 2
         if self._budget.left <= max(self._budget.limit // 2, _JOBS_FOR_CASES):
             return False
         is_large = len(reduction.free_parts) >= _MANY_PARTS
-        return self._jobs_spent < (self._budget.limit // _SHARE_OF_BUDGET if is_large else 1)
+        return self._jobs_spent < (self._budget.limit // 4 if is_large else 1)
 
     async def _shrink(self, case: Case, as_seen: Diagnosis, reduction: Reduction, circumstances: Json) -> Diagnosis:
         async def shown_by(step: Step | None) -> Diagnosis | None:

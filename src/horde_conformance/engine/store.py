@@ -60,8 +60,10 @@ class ResultStore:
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
-        """The diagnoses of the cases that stand as failed, in the order of the cases."""
+        """The diagnoses of the cases that stand as failed, in the order of their clauses."""
         failed = [case for case in self._cases if case.id in self._diagnoses and self.results[case.id].status == "fail"]
+        clause_order = list(self._plan.catalogue.clauses)
+        failed.sort(key=lambda case: clause_order.index(case.clause))
         return [diagnosis for case in failed for diagnosis in self._diagnoses[case.id]]
 
     def fill_gaps(self, status: Status, reason: str) -> None:

@@ -76,7 +76,7 @@ def without_parts(step: Step, names: Collection[str], base: Json) -> Step:
 
 
 def body_without(body: Json, names: Collection[str], base: Json) -> Json:
-    for name in body_parts(body, base):
+    for name in reversed(body_parts(body, base)):
         if name in names:
             body = _without_part(body, name, base)
     return body

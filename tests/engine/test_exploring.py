@@ -1,0 +1,291 @@
+"""Explored cases find what no written case names, and every failure is traced to its cause."""
+
+import json
+import shlex
+import sys
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+
+from horde_conformance.cases import vocabulary
+from horde_conformance.reference.faults.beside import FIELDS, RULES
+from horde_conformance.reference.faults.refusals import rejects
+from horde_conformance.reference.overrides import after, edited
+from horde_conformance.reference.routing import Router
+from horde_conformance.reference.validation import FrontValidator
+
+from support.composed import draw
+from support.fronts import error
+from support.harness import case_of, having, one_case, spawn, suite, sweep
+
+FREE_RULES = {
+    "unknown-key": lambda body: "no_such_option" in body.get("horde", {}),
+    "only-ignore": lambda body: {"only", "ignore"} <= body.get("horde", {}).keys(),
+    "colon-model": lambda body: ":free" in json.dumps(body.get("models") or body.get("model")),
+    "public-dry-run": lambda body: "dry_run" in body.get("horde", {}),
+}
+
+
+def causes(results):
+    return [(cause.clause, cause.when) for cause in results.causes]
+
+
+def explore(check, front, **options):
+    return check(front, **{"examples": 20} | options)
+
+
+def with_workers(start, check, *faults, **options):
+    return explore(check, start(*faults, empty=True), own_workers=True, **options)
+
+
+def sent_together(bodies, size):
+    """Return the sets of fields that some request had together, by the reference's own idea of a field."""
+    return {group for body in bodies for group in combinations([name for name in FIELDS if FIELDS[name](body)], size)}
+
+
+def possible_together(size, clause):
+    never = [{"horde.only", "horde.ignore"}, {"horde.context_fit", "messages.long"}]
+    names = [name for name in FIELDS if name not in RULES[clause].own_fields]
+    return {group for group in combinations(names, size) if not any(pair <= set(group) for pair in never)}
+
+
+def test_every_pair_of_fields_is_sent_with_each_guarantee_and_no_job_is_made(start, check):
+    front = start(limits=True)
+    results = explore(check, front, guarantees=True, rate=1.4, strict=True)
+    assert (results.exit_code, front.jobs) == (0, [])
+    assert front.deployment.limits.admitted["chat"] <= 10
+    for clause, breaks_the_rule in FREE_RULES.items():
+        bodies = [request.body for request in front.posts if breaks_the_rule(request.body)]
+        assert possible_together(2, clause) <= sent_together(bodies, 2)
+
+
+@pytest.mark.seeds
+def test_strength_three_sends_every_triple(start, check):
+    front = start()
+    assert explore(check, front, keyword="explore-dry-run", strength=3).exit_code == 0
+    assert possible_together(3, "public-dry-run") <= sent_together([request.body for request in front.posts], 3)
+
+
+def test_every_pair_is_queued_while_each_filter_alone_excludes_a_worker(start, check, keys):
+    """The backend's own record is the witness: the job was served, and the filter kept one worker from it."""
+    front = start(empty=True)
+    assert explore(check, front, own_workers=True, keyword="explore-ignore or explore-trusted").exit_code == 0
+    router = front.deployment.queue.router
+    for clause, option, default in (("trusted-workers", "trusted_workers", False), ("ignore-honoured", "ignore", None)):
+        bodies = []
+        for job in front.jobs:
+            options = job.chat.options
+            workers = [worker for worker in front.workers if worker.model in job.quote.models]
+            excluded = [worker for worker in workers if not router.passes(worker, options)]
+            if job.reply and any(router.passes(worker, options | {option: default}) for worker in excluded):
+                bodies.append(json.loads(job.chat.raw))
+        possible = {pair for pair in possible_together(2, clause) if option != "ignore" or "horde.only" not in pair}
+        assert possible <= sent_together(bodies, 2)
+
+
+def test_a_default_run_keeps_to_its_requests_and_says_what_it_covered(start, cli):
+    front = start(limits=True)
+    outcome = cli("run", front.url)
+    assert (outcome.code, front.jobs) == (0, [])
+    assert front.deployment.limits.admitted["chat"] <= 56
+    allowed = sum(case["explored"]["allowed"] for case in outcome.cases.values() if case.get("explored"))
+    for text in (outcome.text, Path("reports/summary.md").read_text(), Path("reports/report.html").read_text()):
+        assert f"held beside all {allowed:,} allowed pairs" in text
+
+
+DRAWN = draw(len(RULES), seed=1)
+
+
+@pytest.mark.parametrize("fault", sweep(DRAWN, quick=DRAWN[::6]), ids=lambda fault: fault.name)
+def test_a_drawn_fault_gives_one_cause_with_just_its_fields(start, check, keys, fault):
+    results = with_workers(start, check, fault.name, clause=fault.clause)
+    assert causes(results) == [(fault.clause, fault.fields)]
+    assert set(results.causes[0].cases) == set(having(results, "fail"))
+
+
+def test_two_bugs_in_one_clause_are_two_causes_and_the_search_goes_on(start, check):
+    front = start("public-dry-run:reasoning_effort", "public-dry-run:messages.system+user")
+    results = explore(check, front, guarantees=True)
+    assert causes(results) == [
+        ("public-dry-run", ["reasoning_effort"]),
+        ("public-dry-run", ["messages.system", "user"]),
+    ]
+    assert results.causes[0].request.keys() == {"model", "messages", "max_tokens", "reasoning_effort", "horde"}
+    explored = case_of(results, "explore-dry-run").explored
+    assert 0.9 * explored.allowed < explored.covered < explored.allowed
+    assert not front.jobs
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        (["unknown-key-ignored"], [("unknown-key", [])]),
+        (["unknown-key-null", "unknown-key-any-case"], [("unknown-key", [])] * 2),
+        (["unknown-key-not-first"], [("unknown-key", ["horde.*"])]),
+        (["colon-not-reserved"], [("colon-model", [])]),
+        (["refusal-as-event"], [("unknown-key", ["stream"])]),
+        (["lists-with-options"], [("only-ignore", ["horde.context_fit", "horde.slow_workers"])]),
+    ],
+)
+def test_one_bug_is_one_cause_however_many_cases_it_fails(start, check, faults, expected):
+    results = explore(check, start(*faults), guarantees=True)
+    assert causes(results) == expected
+    assert {case for cause in results.causes for case in cause.cases} == set(having(results, "fail"))
+
+
+def test_a_known_cause_costs_little_more_pace(start, check):
+    front = start("unknown-key-ignored", limits=True)
+    assert explore(check, front, guarantees=True, rate=1.4).exit_code == 1
+    assert front.deployment.limits.admitted["chat"] <= 25
+    assert len(front.jobs) <= 2
+
+
+def test_the_console_leads_with_the_cause_and_its_command_and_its_case_show_it_again(start, cli, keys):
+    front = start("trusted-workers:seed+stream", empty=True)
+    outcome = cli("run", front.url, *front.own, "--rate", 0, "--clause", "trusted-workers")
+    heading = outcome.text.strip().splitlines()[0]
+    assert heading.startswith("FAIL trusted-workers: `trusted_workers` is ignored when the request has `seed: ")
+    assert heading.endswith("`stream: true`: the job went to the untrusted worker")
+    [cause] = outcome.results["causes"]
+    assert cli(*shlex.split(cause["command"])[1:], "--rate", 0).code == 1
+
+    found = suite(f"cases:\n{cause['evidence']['as_yaml']}")
+    assert cli("run", front.url, *front.own, "--rate", 0, *found).code == 1
+    mended = start(empty=True)
+    assert cli("run", mended.url, *mended.own, "--rate", 0, "--strict", *found).code == 0
+
+
+TEN_OPTIONS = """validated_backends: true, slow_workers: false, max_context_length: 1024, context_fit: reject,
+    conformance: best_effort, openai_guards: true, availability_mode: fail_fast, max_kudos: 1000,
+    trusted_workers: true"""
+
+
+@pytest.mark.parametrize(
+    ("clause", "case", "own"),
+    [
+        ("public-dry-run", "dry_run: true}}, expect: refused", "dry_run"),
+        ("trusted-workers", "include_reasoning: false}}, expect: {worker: {trusted: true}}", "trusted_workers"),
+    ],
+)
+def test_a_written_case_is_shrunk_too(start, check, keys, clause, case, own):
+    _, path = one_case(f"send: {{seed: 1, horde: {{{TEN_OPTIONS}, {case}", clause)
+    results = with_workers(start, check, f"{clause}:horde.context_fit", suite=path)
+    assert causes(results) == [(clause, ["horde.context_fit"])]
+    assert results.causes[0].request["horde"] == {"context_fit": "reject", own: True}
+
+
+def test_shrinking_keeps_what_the_cases_own_check_needs(start, check, keys):
+    _, path = one_case(f"send: {{top_p: 0.5, user: me, horde: {{{TEN_OPTIONS}}}}}, expect: {{job: {{top_p: 0.5}}}}")
+    results = with_workers(start, check, after(Router, "payload", lambda job, *_: edited(job, "top_p")), suite=path)
+    [cause] = results.causes
+    assert cause.request["top_p"] == 0.5
+    assert "user" not in cause.request and "trusted_workers" not in cause.request["horde"]
+
+
+def test_no_job_of_a_volunteer_is_spent_on_shrinking(start, check):
+    faulty, faultless = start("reasoning-switch-dropped-stream"), start()
+    results = check(faulty, spend=True, clause="include-reasoning")
+    check(faultless, spend=True, clause="include-reasoning")
+    assert (causes(results), results.causes[0].shrunk) == ([("include-reasoning", ["stream"])], False)
+    assert len(faulty.jobs) <= len(faultless.jobs)
+
+
+@pytest.mark.parametrize(("fault", "has_hint"), [("dry-run-public", True), ("dry-run-streamed", False)])
+def test_the_clauses_hint_is_only_for_a_rule_that_is_always_broken(start, check, fault, has_hint):
+    results = check(start(fault), keyword="dry-run-streamed")
+    assert ["native route's options" in case.hint for case in results.cases] == [has_hint] * 3
+
+
+def test_a_cache_is_named_as_one(start, check, keys):
+    results = with_workers(start, check, "cache-ignores-options", keyword="same-prompt and not stream")
+    [cause] = results.causes
+    assert "No worker was handed the job" in cause.evidence.hint
+
+
+def test_the_model_judges_a_job_whichever_case_sent_it(start, check, keys):
+    _, path = one_case("send: {stream: true}, answers: [{relay: true}], expect: served")
+    results = with_workers(start, check, "last-piece-lost", suite=path)
+    assert (having(results, "pass"), having(results, "fail")) == (["a"], ["chat-served[any-answer]"])
+    assert causes(results) == [("chat-served", ["stream"])]
+
+
+def test_every_reply_is_unique_and_a_case_reads_it_without_its_signature(start, check, keys):
+    front = start(empty=True)
+    steps = "{repeat: 3, expect: {reply: {choices.0.message.content: Hello.}}}"
+    assert check(front, own_workers=True, suite=one_case(f"steps: [{steps}]")[1]).exit_code == 0
+    replies = [job.reply["message"]["content"] for job in front.jobs if job.reply]
+    assert len(set(replies)) == len(replies) >= 3
+
+
+def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(start, check, keys):
+    def wants_a_key(request):
+        return None if "authorization" in request.headers else error(401, "NoKey")
+
+    refuses_seed = rejects("seed", when=lambda body: "seed" in body)
+    refuses_a_pair = rejects("n", when=lambda body: body.get("n") and body.get("user"))
+    front = start(refuses_seed, refuses_a_pair, "public-dry-run:stop", gateway=wants_a_key)
+    results = explore(check, front, guarantees=True)
+    assert (causes(results), having(results, "inconclusive")) == ([("public-dry-run", ["stop"])], [])
+    [note] = results.run.notes
+    assert all(words in note for words in ("`seed`", "`sender`", "`n: 1`", '`user: "someone"`'))
+
+
+def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start, check):
+    def knows_priority(admitted, key, value, body):
+        return admitted or (key == "priority" and (value in ("low", "high") or "seed" in body))
+
+    def forgets_dry_run(admitted, key, value, body):
+        return admitted or (key == "dry_run" and body["horde"].get("priority") == "high")
+
+    _, path = suite("""
+        options: {priority: {enum: [low, high]}}
+        cases: [{id: mine, clause: option-values, explore: true, send: {horde: {priority: urgent}}, expect: refused}]
+    """)
+    front = start(after(FrontValidator, "admits", knows_priority), after(FrontValidator, "admits", forgets_dry_run))
+    results = explore(check, front, suite=["builtin:adr", path], keyword="mine or explore-dry-run")
+    assert causes(results) == [("public-dry-run", ["horde.priority"]), ("option-values", ["seed"])]
+
+
+def test_a_field_that_is_added_to_the_document_is_explored(start, check, monkeypatch):
+    def drops_the_field(body, raw):
+        skips_the_check = body.get("verbosity") == "high"
+        return edited(edited(body, "verbosity"), "horde.dry_run" if skips_the_check else "verbosity")
+
+    monkeypatch.setitem(vocabulary.request_fields(), "verbosity", {"enum": ["low", "high"]})
+    front = start(after(FrontValidator, "parse", drops_the_field))
+    # Another vocabulary keeps this run from the values that other tests have drawn.
+    results = explore(check, front, keyword="explore-dry-run", without_option="openai_guards")
+    assert causes(results) == [("public-dry-run", ["verbosity"])]
+
+
+@pytest.mark.parametrize(
+    ("case", "problem"),
+    [
+        ("explore: true, expect: any, wire: refused", "'any' is none"),
+        ("explore: true, shapes: [stream], expect: refused", "'shapes' cannot stand beside"),
+        ("explore: {option: only}, send: {seed: 1}, expect: served", "'send' cannot stand beside"),
+        ("explore: {option: only}, expect: refused", "expect: served"),
+        ("explore: {without: [strem]}, expect: accepted", "did you mean 'stream'"),
+    ],
+)
+def test_an_exploration_that_makes_no_sense_is_refused_as_it_loads(cli, case, problem):
+    outcome = cli("list", *one_case(case))
+    assert outcome.code == 2
+    assert problem in outcome.text
+
+
+def test_it_explores_under_pytest(listen):
+    suite("cases: [{id: mine, clause: public-dry-run, explore: true, send: {horde: {dry_run: true}}, expect: refused}]")
+    url = listen("public-dry-run:top_p").url
+    options = "-p", "horde_conformance.plugin", "--front-url", url, "--rate=0", "--strength=1"
+    outcome = spawn(sys.executable, "-m", "pytest", "cases.yaml", *options)
+    assert outcome.code == 1
+    assert "A public `dry_run` is not refused when the request has `top_p" in outcome.text
+
+
+@pytest.mark.seeds
+@pytest.mark.parametrize(("seed", "condition"), list(enumerate(["busy", "flaky", "poor", "cached"])))
+def test_no_condition_draws_a_failure_from_exploring(start, check, keys, seed, condition):
+    results = with_workers(start, check, condition, seed=seed, keyword="explore-")
+    assert not having(results, "fail")
