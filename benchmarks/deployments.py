@@ -29,7 +29,8 @@ def time_run(deployment: Deployment, *options: str) -> float:
 
 
 def describe_load(deployment: Deployment) -> str:
-    return f"{len(deployment.queue.jobs)} jobs, {deployment.limits.refusals.total()} throttled"
+    to_backend = deployment.limits.admitted["chat"]
+    return f"{to_backend} requests to the backend, {len(deployment.queue.jobs)} jobs, {deployment.limits.refusals.total()} throttled"
 
 
 def under_limits(name: str, *options: str) -> Row:

@@ -86,7 +86,7 @@ class Diagnoser:
         circumstances = circumstances_of(result)
         async with self._turn:
             for known in self._known:
-                if known.explains(symptom, as_seen.parts | circumstances, reduction.details):
+                if known.explains(symptom, as_seen.parts | circumstances):
                     return known
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
                 return as_seen

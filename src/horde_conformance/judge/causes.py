@@ -1,6 +1,6 @@
 """Groups the failures of a run by their cause, so that one bug is one entry."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -47,14 +47,17 @@ class Diagnosis:
         """Whether the rule was seen to be broken in the plainest request that there is for it."""
         return self.shrinking is Shrinking.DONE and not self.when and not self.details
 
-    def explains(self, symptom: Symptom, parts: Json, details: Iterable[str]) -> bool:
+    def explains(self, symptom: Symptom, parts: Json) -> bool:
         """Return whether a request with these parts has all that this failure needs. `stream: false` is no `stream`."""
         if symptom.identity != self.symptom.identity or self.shrinking is Shrinking.NOT_DONE:
             return False
         if self.shrinking is Shrinking.UNSTEADY:
             return True
         has_conditions = all(name in parts and bool(parts[name]) == bool(self.parts[name]) for name in self.when)
-        return has_conditions and self.details <= set(details)
+        has_same_details = all(
+            repr(parts.get(name, ...)) == repr(self.parts.get(name, ...)) for name in self.symptom.own_fields
+        )
+        return has_conditions and (not self.details or has_same_details)
 
 
 @dataclass
@@ -99,7 +102,8 @@ def _best_understood_first(diagnosis: Diagnosis) -> tuple[object, ...]:
     # What a case did around a request says more than that the request is unsteady. Either makes a shrunk form doubtful.
     order = [Shrinking.CIRCUMSTANCES, Shrinking.UNSTEADY, Shrinking.DONE, Shrinking.NOT_DONE]
     conditions = len(diagnosis.when) + len(diagnosis.details)
-    return order.index(diagnosis.shrinking), conditions, diagnosis.symptom.basis is Basis.CHECK, len(diagnosis.parts)
+    other_parts = len(diagnosis.parts.keys() - diagnosis.symptom.own_fields)
+    return order.index(diagnosis.shrinking), conditions, diagnosis.symptom.basis is Basis.CHECK, other_parts
 
 
 def _merge(causes: list[Cause], includes: Callable[[Cause, Diagnosis], bool]) -> list[Cause]:
