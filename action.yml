@@ -29,7 +29,7 @@ inputs:
   max-jobs:
     description: The most jobs that the run may create.
   seed:
-    description: The seed of the generated cases.
+    description: The seed of the generated and explored cases.
   strict:
     description: Warnings fail the run.
   baseline:

@@ -30,7 +30,8 @@ def time_run(deployment: Deployment, *options: str) -> float:
 
 def describe_load(deployment: Deployment) -> str:
     to_backend = deployment.limits.admitted["chat"]
-    return f"{to_backend} requests to the backend, {len(deployment.queue.jobs)} jobs, {deployment.limits.refusals.total()} throttled"
+    throttled = deployment.limits.refusals.total()
+    return f"{to_backend} requests to the backend, {len(deployment.queue.jobs)} jobs, {throttled} throttled"
 
 
 def under_limits(name: str, *options: str) -> Row:

@@ -21,7 +21,9 @@ from horde_conformance.yamlfile import YamlFile
 from support.harness import ROOT, suite
 
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
-EXAMPLES = re.findall(r"```yaml\n(.*?)```", PAGES["cases.md"] + PAGES["own-workers.md"], re.DOTALL)
+EXAMPLES = re.findall(
+    r"```yaml\n(.*?)```", PAGES["cases.md"] + PAGES["own-workers.md"] + PAGES["exploring.md"], re.DOTALL
+)
 
 
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))

@@ -165,7 +165,7 @@ class Settings(BaseModel):
         None, "S", "seconds for one request (default: 30; 330 for a generation, 630 if streamed)", gt=0
     )
     deadline: float = _option(1800, "S", "seconds for the whole run (default: 1800)", gt=0)
-    seed: int = _option(20, "N", "the seed of the generated cases (default: 20)")
+    seed: int = _option(20, "N", "the seed of the generated and explored cases (default: 20)")
     examples: int = _option(
         20,
         "N",
