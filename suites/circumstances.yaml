@@ -109,16 +109,31 @@ cases:
       - send: {horde: {only: [$unvalidated]}}
         expect: {outcome: served, job: {max_context_length: {not: 768}}, observed: {breaches: []}}
 
+  - id: lists-do-not-add-up
+    clause: options-per-request
+    title: A worker that one request has ignored may serve the next, which ignores another.
+    alone: true
+    workers: two-fast
+    steps:
+      - {send: {horde: {ignore: [$unvalidated]}}, expect: *as-modelled}
+      - {send: {horde: {ignore: [$best]}}, first: [$unvalidated], expect: {worker: {id: $unvalidated}}}
+
   # What else is open. Each of two requests allows just the worker that the other does not.
-  - id: two-at-once
+  - &two-at-once
+    id: two-at-once
     clause: options-per-request
     title: Two requests that arrive together keep their own options, and get their own replies.
     workers: two-fast
-    shapes: [plain, stream]
     send: {horde: {only: [$unvalidated]}}
     together: [{horde: *strict-options}]
-    answers: [{relay: true}]
     expect: *as-modelled
+
+  - <<: *two-at-once
+    id: two-streams-at-once
+    clause: chat-served
+    title: Two streams that are relayed together each get their own worker's text, whole.
+    send: {stream: true, horde: {only: [$unvalidated]}}
+    answers: [{relay: true}]
 
   # What becomes of the job.
   - id: requeued-job-keeps-options

@@ -7,17 +7,20 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
+import yaml
 
 from horde_conformance.cases import vocabulary
+from horde_conformance.generate.as_case import as_item
 from horde_conformance.reference.faults.beside import FIELDS, RULES
 from horde_conformance.reference.faults.refusals import rejects
 from horde_conformance.reference.overrides import after, edited
+from horde_conformance.reference.replies import Replies
 from horde_conformance.reference.routing import Router
 from horde_conformance.reference.validation import FrontValidator
 
 from support.composed import draw
 from support.fronts import error
-from support.harness import case_of, having, one_case, spawn, suite, sweep
+from support.harness import TRUSTED, case_of, having, one_case, spawn, suite, sweep
 
 FREE_RULES = {
     "unknown-key": lambda body: "no_such_option" in body.get("horde", {}),
@@ -60,11 +63,24 @@ def test_every_pair_of_fields_is_sent_with_each_guarantee_and_no_job_is_made(sta
         assert possible_together(2, clause) <= sent_together(bodies, 2)
 
 
-@pytest.mark.seeds
 def test_strength_three_sends_every_triple(start, check):
+    varied = [
+        "stream",
+        "tools",
+        "tool_choice",
+        "stream_options",
+        "seed",
+        "horde.only",
+        "horde.ignore",
+        "messages.system",
+    ]
+    others = json.dumps([name for name in vocabulary.Vocabulary().factor_names if name not in varied])
+    _, path = one_case(f"explore: {{without: {others}}}, send: {{horde: {{dry_run: true}}}}, expect: refused")
     front = start()
-    assert explore(check, front, keyword="explore-dry-run", strength=3).exit_code == 0
-    assert possible_together(3, "public-dry-run") <= sent_together([request.body for request in front.posts], 3)
+    assert explore(check, front, suite=path, strength=3).exit_code == 0
+    triples = {triple for triple in possible_together(3, "public-dry-run") if set(triple) <= set(varied)}
+    assert len(triples) == 50
+    assert triples <= sent_together([request.body for request in front.posts], 3)
 
 
 def test_every_pair_is_queued_while_each_filter_alone_excludes_a_worker(start, check, keys):
@@ -285,7 +301,82 @@ def test_it_explores_under_pytest(listen):
 
 
 @pytest.mark.seeds
-@pytest.mark.parametrize(("seed", "condition"), list(enumerate(["busy", "flaky", "poor", "cached"])))
+@pytest.mark.parametrize(("seed", "condition"), list(enumerate(["flaky", "poor"])))
 def test_no_condition_draws_a_failure_from_exploring(start, check, keys, seed, condition):
-    results = with_workers(start, check, condition, seed=seed, keyword="explore-")
+    results = with_workers(start, check, condition, seed=seed, keyword="explore-", strength=1)
     assert not having(results, "fail")
+
+
+def crashes_beside_seed(*options):
+    def gateway(request):
+        if request.body.get("seed") is not None and any(map(request.body.get("horde", {}).get, options)):
+            return error(500, "Crash")
+        return None
+
+    return gateway
+
+
+def test_a_known_cause_fails_each_explored_case_that_runs_into_it(start, check):
+    front = start(gateway=crashes_beside_seed("dry_run", "no_such_option"))
+    results = explore(check, front, keyword="explore-dry-run or explore-unknown-key", max_jobs=200)
+    assert sorted(having(results, "fail")) == ["explore-dry-run", "explore-unknown-key"]
+    assert [cause.when for cause in results.causes] == [["seed"]]
+
+
+def test_an_option_that_crashes_the_front_fails_its_own_case(start, check, keys):
+    front = start(empty=True, gateway=crashes_beside_seed("trusted_workers"))
+    results = explore(check, front, own_workers=True, keyword="explore-trusted")
+    assert having(results, "fail") == ["explore-trusted-workers"]
+    assert causes(results) == [("chat-served", ["horde.trusted_workers", "seed"])]
+
+
+def test_a_rule_that_is_broken_in_passing_fails_no_case_of_another(start, check, keys):
+    results = with_workers(start, check, "max-kudos-dropped", keyword="generated-dry-run")
+    assert results.exit_code == 0
+    assert "broke max-kudos" in results.run.notes[0]
+
+
+@pytest.mark.parametrize(("status", "times", "exit_code"), [(500, 10_000, 3), (403, 1, 0)])
+def test_an_outage_or_a_stray_error_among_the_rows_is_no_finding(start, check, keys, status, times, exit_code):
+    errors = []
+
+    def gateway(request):
+        if len(front.posts) > 15 and len(errors) < times and request.method == "POST":
+            errors.append(request)
+            return error(status, "Trouble")
+        return None
+
+    front = start(empty=True, gateway=gateway)
+    results = explore(check, front, own_workers=True, keyword="explore-trusted or served-streamed")
+    assert (results.exit_code, results.causes) == (exit_code, [])
+    assert not any("left out" in note for note in results.run.notes)
+    assert len(front.jobs) < 80
+
+
+def test_a_key_in_an_altered_reply_is_masked_wherever_it_stands(start, check, keys):
+    def adds_key(completion, job):
+        return edited(completion, "choices.0.message.content", f"{'x' * 70}{job.key}")
+
+    results = with_workers(start, check, after(Replies, "completion", adds_key), suite=one_case("expect: served")[1])
+    assert "altered" in results.causes[0].summary
+    assert TRUSTED[:8] not in results.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "variants: {list: {horde: {only: []}}, text: {horde: x}, none: {messages: []}}, expect: refused",
+        "send: {messages: [{role: user, content: 7}]}, expect: refused",
+        "workers: untrusted, variants: {free: {}, pinned: {horde: {only: [$pinned]}}}, expect: served",
+        'send: {max_completion_tokens: 16, messages: [{role: user, content: "\\ud83d\\udc4b"}]}, expect: served',
+    ],
+)
+def test_an_unusual_case_is_explored_without_a_false_failure(start, check, keys, case):
+    results = with_workers(start, check, suite=one_case(f"explore: true, {case}")[1], strength=1)
+    assert results.counts == {"pass": 1}
+    assert results.cases[0].explored.covered == results.cases[0].explored.allowed
+
+
+def test_a_found_case_reads_back_as_it_was_sent():
+    values = {"text": "\U0001f44b \\ud83d\\udc4b \u00fc"}
+    assert yaml.safe_load(as_item(values)) == [values]

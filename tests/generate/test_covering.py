@@ -1,7 +1,7 @@
 """The covering array and the search for the parts that matter, against brute force."""
 
 import asyncio
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 import pytest
 from hypothesis import given, settings
@@ -43,7 +43,7 @@ def test_the_rows_are_valid_and_have_every_combination_that_a_valid_row_can(stre
     assert all(len(row) == len(FACTORS) and is_valid(row) for row in rows)
     possible = covered_by(filter(is_valid, product(*FACTORS)), strength)
     assert covered_by(rows, strength) == possible
-    assert goal.covered == goal.allowed == len(possible)
+    assert goal.allowed == len(possible)
 
 
 def test_goals_share_rows_and_count_only_those_that_show_them():
@@ -67,7 +67,13 @@ def test_a_row_that_failed_has_covered_nothing_and_its_cause_is_gone_around():
         else:
             held.append(row.levels)
     assert covered_by(held, 2) == covered_by(filter(is_valid, product(*FACTORS)), 2) - {(2, 6)}
-    assert goal.covered == goal.allowed - 1
+
+
+def test_the_rows_come_to_an_end_when_a_level_can_stand_beside_no_level_of_another_factor():
+    goal = Goal("a", avoided=[frozenset([3, 8]), frozenset([4, 8])])
+    rows = list(islice(iter(array_of([goal], 2, 0).next_row, None), 100))
+    assert 0 < len(rows) < 100
+    assert all(row.claims["a"] and 8 not in row.levels for row in rows)
 
 
 @QUICK

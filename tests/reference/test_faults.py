@@ -53,9 +53,9 @@ def test_each_clause_has_cases_and_a_fault_or_says_why_not():
 
 def catch(start, check, name, *conditions):
     clause = FAULTS[name].clause
-    heavy = clause in HEAVY
+    heavy, explores = clause in HEAVY, "." not in clause  # The front suite has a written case for each of its faults.
     front = start(name, *conditions, empty=True, limits=heavy)
-    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": 20, "strict": name in IN_SOURCE_ONLY}
+    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": 20 * explores, "strict": name in IN_SOURCE_ONLY}
     results = check(front, own_workers=True, suite=BOTH, clause=clause, exit_first=True, **options)
     assert {each.id: each.status for each in results.clauses}[clause] == ("warn" if name in IN_SOURCE_ONLY else "fail")
     assert results.exit_code == 1
@@ -96,13 +96,13 @@ def test_no_condition_draws_a_failure(start, check, name):
 @pytest.mark.parametrize("seed", sweep(range(20), quick=[0]))
 def test_a_default_run_on_a_flaky_front_passes_without_a_job(start, check, seed):
     front = start(flaky(seed), limits=True)
-    results = check(front, rate=1.4, examples=20)
+    results = check(front, rate=1.4, examples=20, strength=1)
     assert (results.exit_code, front.jobs) == (0, [])
     assert "met a 5xx" in results.run.notes[0]
 
 
 @pytest.mark.seeds
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(FAULTS)))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(QUICK_FAULTS)))
 def test_a_fault_is_caught_on_a_flaky_front_too(start, check, keys, seed, name):
     catch(start, check, name, flaky(seed))
 

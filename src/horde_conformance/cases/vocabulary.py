@@ -46,7 +46,10 @@ def fits(schema: Json, value: object) -> bool:
     takes_only_integers = "integer" in types and "number" not in types
     if takes_only_integers and isinstance(value, float):
         return False
-    return jsonschema_rs.is_valid(schema, value, offline=True)
+    try:
+        return jsonschema_rs.is_valid(schema, value, offline=True)
+    except ValueError:  # It holds a lone surrogate.
+        return False
 
 
 def valid_values(schema: Json) -> list[Any]:

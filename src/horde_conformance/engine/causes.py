@@ -33,7 +33,7 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
         summary=recorder.text(_summary(cause), MAX_REASON),
         shrunk=lead.shrinking is Shrinking.DONE,
         evidence=recorder.case(case, clause, lead.result, lead),
-        command=recorder.own_text(_command(case, plan), MAX_DOCUMENT),
+        command=recorder.own_text(_command(lead, plan), MAX_DOCUMENT),
     )
 
 
@@ -71,7 +71,7 @@ def _masked_request(diagnosis: Diagnosis, recorder: Recorder) -> Json | None:
     return masked
 
 
-def _command(case: Case, plan: Plan) -> str:
+def _command(diagnosis: Diagnosis, plan: Plan) -> str:
     """Return the command that runs the failing case again. Keys and headers come from where they did before."""
     settings = plan.settings
     if settings.demo_command:
@@ -81,9 +81,16 @@ def _command(case: Case, plan: Plan) -> str:
         if settings.native_url:
             words += ["--native-url", plan.redact.in_path(settings.native_url)]
     words += _changed_options(plan)
-    if case.id in plan.catalogue.cases:
-        words += ["-k", " and ".join(re.findall(r"[^\s()]+", case.id))]  # A word of -k has no space or bracket.
+    if diagnosis.case_id in plan.catalogue.cases:
+        words += ["-k", _keyword_for(diagnosis.case_id)]
+    elif diagnosis.sent_by:  # It was found in passing, and counts only if its own clause is selected too.
+        words += ["-k", f"{_keyword_for(diagnosis.sent_by)} or {_keyword_for(diagnosis.symptom.clause)}"]
     return shlex.join(words)
+
+
+def _keyword_for(name: str) -> str:
+    """A word of -k has no space and no round bracket."""
+    return " and ".join(re.findall(r"[^\s()]+", name))
 
 
 def _changed_options(plan: Plan) -> list[str]:

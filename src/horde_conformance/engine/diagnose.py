@@ -70,14 +70,19 @@ class Diagnoser:
                     diagnoses.append(replace(await self.diagnose(case, symptom, shown_by), case_id=case_id))
         return diagnoses
 
-    async def diagnose(
-        self, case: Case, symptom: Symptom, result: StepResult, fixed: Collection[str] = ()
-    ) -> Diagnosis:
-        """Return the diagnosis, without a case id. The case's workers must be declaring what they did for `result`.
+    def as_seen(self, case: Case, symptom: Symptom, result: StepResult) -> Diagnosis:
+        """Return a diagnosis of the request as it was sent, without shrinking it."""
+        return replace(undiagnosed(symptom, result, self._target.base), sent_by=case.id)
 
+    async def diagnose(
+        self, case: Case, symptom: Symptom, result: StepResult, fixed: Collection[str] | None = None
+    ) -> Diagnosis:
+        """Return the diagnosis, without a case id. If a known one explains the symptom, this is a copy of that one.
+
+        The case's workers must be declaring what they did for `result`.
         `fixed` are parts that the case needs in order to mean anything. Only an explored case says which those are.
         """
-        as_seen = undiagnosed(symptom, result, self._target.base)
+        as_seen = self.as_seen(case, symptom, result)
         step = to_send_again(symptom, result, self._target.base)
         if step is None:
             return as_seen
@@ -87,18 +92,19 @@ class Diagnoser:
         async with self._turn:
             for known in self._known:
                 if known.explains(symptom, as_seen.parts | circumstances):
-                    return known
+                    return replace(known, symptom=replace(known.symptom, clause=symptom.clause))
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
                 return as_seen
             try:
                 diagnosis = await self._shrink(case, as_seen, reduction, circumstances)
             except _CannotShrink:
                 return as_seen
+            diagnosis = replace(diagnosis, sent_by=case.id)
             self._known.append(diagnosis)
             return diagnosis
 
     def _is_worth_shrinking(self, symptom: Symptom, step: Step) -> bool:
-        """A volunteer's time is not spent on it. Nor is a job spent on a rule that the run has not selected."""
+        """No volunteer is asked to serve a smaller request. No job is spent on a rule that is not selected."""
         if step.aim.takes_job and not self._plan.settings.own_workers:
             return False
         is_exploring = any(case.explore for case in self._plan.runnable)  # Its rows must go around every cause.
@@ -129,7 +135,7 @@ class Diagnoser:
         if costs_volunteer_a_job and not (reduction.removable or circumstances):
             return self._concluded(case, as_seen, whole, needed=[])
         if not await shown_by(whole):
-            return await self._without_the_fields_to_blame(case, as_seen, circumstances)
+            return await self._blame_circumstances_or_chance(case, as_seen, circumstances)
 
         guesses = dict.fromkeys(frozenset(known.when) for known in reversed(self._known))
         needed = await minimise(reduction.removable, still_fails, guesses)
@@ -143,14 +149,14 @@ class Diagnoser:
             shown = confirmed
 
         # A case that excludes every worker needs some list. That is a condition only if the other list will not do.
-        lists = [name for name in WORKER_LISTS if name in reduction.scenery]
+        lists = [name for name in WORKER_LISTS if name in reduction.needed_for_outcome]
         if lists and smallest and as_seen.symptom.basis is Basis.JOB:
             other_list = with_other_list(smallest.body or {}, self._target.pool.own_facts)
             if not await shown_by(replace(smallest, body=other_list)):
                 needed += lists
         return self._concluded(case, shown, smallest, needed)
 
-    async def _without_the_fields_to_blame(self, case: Case, as_seen: Diagnosis, circumstances: Json) -> Diagnosis:
+    async def _blame_circumstances_or_chance(self, case: Case, as_seen: Diagnosis, circumstances: Json) -> Diagnosis:
         """The request holds by itself. Its case's circumstances are the condition only if the case fails again."""
         if circumstances and await self._fails_again(case):
             parts = as_seen.parts | circumstances
@@ -160,7 +166,7 @@ class Diagnoser:
     async def _fails_again(self, case: Case) -> bool:
         faults_its_job = any(script.fault for step in case.steps for script in step.delivery.answers)
         if faults_its_job or not self._plan.settings.own_workers:
-            return True  # It is not tried.
+            return True  # Another try would cost too much, so it is assumed to fail again.
         result = await self._executor.run(replace(case, alone=True), first_attempt=next(self._fresh_attempts))
         self._jobs_spent += case.jobs
         return result.finding.status == "fail" or bool(self._rulebook.of_result(case.clause, result))

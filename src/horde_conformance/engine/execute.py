@@ -18,6 +18,7 @@ from .steps import StepRunner
 from .target import Target
 
 TRIES_ON_VOLUNTEERS = 3
+TOO_DEEP = "the answer is nested too deeply to judge"
 
 
 class Executor:
@@ -61,6 +62,8 @@ class Executor:
             return await self.run(replace(case, steps=(step,), workers=workers, alone=False, generator=None))
         except CaseError as error:
             return StepResult(Finding("inconclusive", str(error)))
+        except RecursionError:
+            return StepResult(Finding("inconclusive", TOO_DEEP))
 
     async def _run_on_steady_pool(self, case: Case, first_attempt: int) -> StepResult:
         """If our workers may have missed something, as after a lost poll, run the case once more."""

@@ -1,42 +1,53 @@
 """Runs explored cases: sends the rows of a covering array, and goes around each cause that it finds."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from ..cases.overlay import Json, overlay
 from ..cases.steps import Case, Probe
 from ..cases.values import fill
 from ..generate.covering import Row
-from ..generate.exploration import Exploration, Setting
+from ..generate.exploration import Common, Exploration
 from ..generate.factors import all_factors
-from ..judge.causes import Diagnosis, group
+from ..judge.causes import Diagnosis, Shrinking, group
 from ..judge.finding import Finding
 from ..judge.result import StepResult
-from ..judge.symptoms import Rulebook
+from ..judge.symptoms import Basis, Rulebook, Symptom
 from ..plan import Plan
 from ..results import Explored
 from .bind import Binding
 from .diagnose import Diagnoser
 from .drawing import Drawing
 from .execute import Executor
+from .outage import OutageWatch
 from .rows import LeftOut, RowSender, is_obstructed
+from .store import ResultStore
 from .target import Target
-
-Settle = Callable[[Case, StepResult, list[Diagnosis]], Awaitable[None]]
 
 # A rule that is broken in more ways than this needs mending before more can be learnt.
 MAX_CAUSES = 4
 MAX_FAILED_ROWS = 24
-MAX_UNJUDGED_ROWS = 2
+MAX_UNJUDGED_ROWS = 3
+
+_KEPT_FROM_EXPLORING = "another failure kept it from being explored"
 
 
 class Explorer:
     """What the explorations of a run share."""
 
     def __init__(
-        self, plan: Plan, rulebook: Rulebook, target: Target, executor: Executor, diagnoser: Diagnoser, drawing: Drawing
+        self,
+        plan: Plan,
+        rulebook: Rulebook,
+        target: Target,
+        executor: Executor,
+        diagnoser: Diagnoser,
+        drawing: Drawing,
+        outages: OutageWatch,
+        store: ResultStore,
     ) -> None:
+        self.outages = outages
+        self.store = store
         self.plan = plan
         self.rulebook = rulebook
         self.diagnoser = diagnoser
@@ -45,17 +56,17 @@ class Explorer:
         self._executor = executor
         self._drawing = drawing
 
-    async def run(self, cases: list[Case], settle: Settle) -> None:
-        """Explore cases that share their rows. `settle` gets each one's result, and a failure as soon as it comes."""
+    async def run(self, cases: list[Case]) -> None:
+        """Explore cases that share their rows, and store their results. A failure is stored as soon as it comes."""
         async with self._executor.declaring(cases[0]) as binding:
             exploration = await self._exploration_of(cases, binding)
             sender = RowSender(cases[0], exploration, self._executor, self.left_out)
-            await _Search(self, cases, exploration, sender, settle).run()
+            await _Search(self, cases, exploration, sender).run()
 
     async def _exploration_of(self, cases: list[Case], binding: Binding) -> Exploration:
         catalogue, settings = self.plan.catalogue, self.plan.settings
         drawn = await self._drawing.result()
-        setting = Setting(
+        common = Common(
             factors=all_factors(drawn.values, catalogue.vocabulary, settings),
             conflicts=catalogue.default_suite.never_together,
             vocabulary=catalogue.vocabulary,
@@ -69,7 +80,7 @@ class Explorer:
         step = replace(step, valid=fill(step.valid, binding.lookup), probe=Probe.ROW_WITH_CONTROLS)
         variants = cases[0].variants or ({},)
         bodies: list[Json] = [fill(overlay(written.body or {}, variant), binding.lookup) for variant in variants]
-        return Exploration(cases, step, bodies, self._target.pool.own_facts, setting)
+        return Exploration(cases, step, bodies, self._target.pool.own_facts, common)
 
 
 @dataclass
@@ -78,11 +89,13 @@ class _Progress:
 
     case: Case
     rows: int = 0  # Those that held.
+    covered: int = 0  # The combinations in them.
     varied: set[str] = field(default_factory=set)  # The factors that one of those rows changed.
     held: StepResult | None = None  # The first row with a warning, or else the last that passed.
     diagnoses: list[Diagnosis] = field(default_factory=list)
 
-    def add_held(self, result: StepResult, values: Json) -> None:
+    def add_held(self, result: StepResult, values: Json, combinations: int) -> None:
+        self.covered += combinations
         self.varied.update(values)
         self.rows += 1
         if self.held is None or self.held.finding.status == "pass":
@@ -92,29 +105,26 @@ class _Progress:
 class _Search:
     """One exploration under way."""
 
-    def __init__(
-        self, explorer: Explorer, cases: list[Case], exploration: Exploration, sender: RowSender, settle: Settle
-    ) -> None:
+    def __init__(self, explorer: Explorer, cases: list[Case], exploration: Exploration, sender: RowSender) -> None:
         self._explorer = explorer
         self._exploration = exploration
         self._array = exploration.array
         self._sender = sender
-        self._settle = settle
         self._first_case = cases[0]
         self._progress = {case.id: _Progress(case) for case in cases}
-        self._other_diagnoses: list[Diagnosis] = []  # Of rules that none of these cases is about.
         self._failed_rows = 0
         self._unjudged_rows = 0
         self._why_stopped: StepResult | None = None
 
     async def run(self) -> None:
         await self._send_next_row()  # It goes alone, since on a broken front every row may become a job.
-        while self._has_work():
+        while self._has_work():  # A row that fails gives its combinations back, perhaps after the others are done.
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(self._explorer.plan.settings.concurrency):
                     tasks.create_task(self._send_rows())
         for progress in self._progress.values():
-            await self._report(progress)
+            await self._explorer.outages.check(progress.case, self._result_of(progress))
+            self._store(progress)
 
     def _has_work(self) -> bool:
         return self._why_stopped is None and any(goal.missing for goal in self._array.goals.values())
@@ -129,10 +139,12 @@ class _Search:
         if row is None:
             return
         result = await self._sender.send(row)
-        diagnoses = await self._diagnose(result)
-        broken = [await self._record(diagnosis) for diagnosis in diagnoses]
+        if result.finding.status == "fail":
+            await self._explorer.outages.check(self._first_case, result)
+        symptoms = self._explorer.rulebook.of_result(self._first_case.clause, result)
+        diagnoses = [await self._diagnose(symptom, result) for symptom in symptoms]
         if result.holds:
-            self._after_row_that_held(row, result, diagnoses, broken)
+            self._after_row_that_held(row, result, diagnoses)
             return
         self._array.release(row, row.claims)
         if diagnoses:
@@ -140,76 +152,97 @@ class _Search:
         elif not (is_obstructed(result) and await self._sender.leave_out_obstacle(row, result)):
             self._after_unjudged_row(result)
 
-    async def _diagnose(self, result: StepResult) -> list[Diagnosis]:
-        explorer, case = self._explorer, self._first_case
-        fixed = self._exploration.fixed_parts or ["model"]
-        symptoms = explorer.rulebook.of_result(case.clause, result)
-        return [await explorer.diagnoser.diagnose(case, symptom, result, fixed) for symptom in symptoms]
+    async def _diagnose(self, symptom: Symptom, result: StepResult) -> Diagnosis:
+        """Return the diagnosis, with the id of the case that it fails if there is one."""
+        case = self._first_case
+        own_parts = self._exploration.fixed_parts if symptom.clause == case.clause else None
+        diagnosis = self._explorer.diagnoser.as_seen(case, symptom, result)
+        try:
+            diagnosis = await self._explorer.diagnoser.diagnose(case, symptom, result, own_parts)
+        finally:  # A failure stands even if the run ends while it is being shrunk.
+            diagnosis = replace(diagnosis, case_id=self._case_failed_by(diagnosis))
+            self._record(diagnosis)
+        return diagnosis
 
-    async def _record(self, diagnosis: Diagnosis) -> str | None:
-        """Return the id of the case that the diagnosis fails, or None if it is about some other rule."""
+    def _case_failed_by(self, diagnosis: Diagnosis) -> str:
+        """A case fails if its rule is broken, or if it takes the case's own option to make a valid request fail."""
         for case_id, progress in self._progress.items():
             if progress.case.clause == diagnosis.symptom.clause:
-                is_first_failure = not progress.diagnoses
-                progress.diagnoses.append(replace(diagnosis, case_id=case_id))
-                if len(group(progress.diagnoses)) >= MAX_CAUSES:
-                    self._array.give_up(case_id)
-                if is_first_failure:
-                    await self._report(progress)
                 return case_id
-        self._other_diagnoses.append(diagnosis)
-        return None
+        if diagnosis.symptom.basis is Basis.VALID and diagnosis.shrinking is Shrinking.DONE:
+            for case_id, progress in self._progress.items():
+                if not self._exploration.own_parts(progress.case).isdisjoint(diagnosis.when):
+                    return case_id
+        return ""
 
-    def _after_row_that_held(
-        self, row: Row, result: StepResult, diagnoses: list[Diagnosis], broken: list[str | None]
-    ) -> None:
+    def _record(self, diagnosis: Diagnosis) -> None:
+        if not diagnosis.case_id:
+            self._explorer.store.found_in_passing.append(diagnosis)
+            return
+        progress = self._progress[diagnosis.case_id]
+        progress.diagnoses.append(diagnosis)
+        if len(group(progress.diagnoses)) >= MAX_CAUSES:
+            self._array.give_up(diagnosis.case_id)
+        self._store(progress)
+
+    def _after_row_that_held(self, row: Row, result: StepResult, diagnoses: list[Diagnosis]) -> None:
         """The model may still have found one rule broken. The row then counts for the others."""
-        for diagnosis, case_id in zip(diagnoses, broken, strict=True):
-            if case_id:
-                self._array.goals[case_id].avoided += self._exploration.ways_to_meet(diagnosis, row)
-        self._array.release(row, {case_id for case_id in broken if case_id})
-        for case_id in row.claims.keys() - broken:
-            self._progress[case_id].add_held(result, self._exploration.values_of(row))
+        failed_case_ids = set()
+        for diagnosis in diagnoses:
+            if diagnosis.case_id:
+                failed_case_ids.add(diagnosis.case_id)
+                self._array.goals[diagnosis.case_id].avoided += self._exploration.levels_that_trigger(diagnosis, row)
+        self._array.release(row, failed_case_ids)
+        for case_id in row.claims.keys() - failed_case_ids:
+            self._progress[case_id].add_held(result, self._exploration.values_of(row), len(row.claims[case_id]))
+        if failed_case_ids:
+            self._count_failed_row(diagnoses[0])
 
     def _after_failed_row(self, row: Row, diagnoses: list[Diagnosis]) -> None:
-        """Keep later rows away from each cause. One that any row may meet ends the search."""
-        self._failed_rows += 1
+        """Keep later rows away from each cause."""
         for diagnosis in diagnoses:
-            ways = self._exploration.ways_to_meet(diagnosis, row)
-            if self._failed_rows >= MAX_FAILED_ROWS or frozenset() in ways:
-                reason = f"another failure kept it from being explored: {diagnosis.symptom.problem}"
-                self._why_stopped = StepResult(Finding("inconclusive", reason))
-            for levels in ways:
+            for levels in self._exploration.levels_that_trigger(diagnosis, row):
+                any_row_triggers_it = not levels
+                if any_row_triggers_it:
+                    self._stop_for(diagnosis)
                 self._array.forbid(levels)
+        self._count_failed_row(diagnoses[0])
+
+    def _count_failed_row(self, diagnosis: Diagnosis) -> None:
+        self._failed_rows += 1
+        if self._failed_rows >= MAX_FAILED_ROWS:
+            self._stop_for(diagnosis)
+
+    def _stop_for(self, diagnosis: Diagnosis) -> None:
+        self._why_stopped = StepResult(Finding("inconclusive", f"{_KEPT_FROM_EXPLORING}: {diagnosis.symptom.problem}"))
 
     def _after_unjudged_row(self, result: StepResult) -> None:
         self._unjudged_rows += 1
         if self._unjudged_rows >= MAX_UNJUDGED_ROWS or result.finding.status == "skip":
             self._why_stopped = result
 
-    async def _report(self, progress: _Progress) -> None:
+    def _store(self, progress: _Progress) -> None:
         goal = self._array.goals[progress.case.id]
         explored = Explored(
             strength=self._explorer.plan.settings.strength,
             factors=[name for name in self._exploration.factor_names if name in progress.varied],
             allowed=goal.allowed,
-            covered=goal.covered if progress.rows else 0,
+            covered=progress.covered,
             rows=progress.rows,
         )
-        others, self._other_diagnoses = self._other_diagnoses, []
-        result = replace(self._result_of(progress, goal.allowed), explored=explored)
-        await self._settle(progress.case, result, progress.diagnoses + others)
+        result = replace(self._result_of(progress), explored=explored)
+        self._explorer.store.add(progress.case, result, progress.diagnoses)
 
-    def _result_of(self, progress: _Progress, allowed: int) -> StepResult:
+    def _result_of(self, progress: _Progress) -> StepResult:
+        goal = self._array.goals[progress.case.id]
         if progress.diagnoses:
             return progress.diagnoses[0].result
-        is_unfinished = bool(self._array.goals[progress.case.id].missing)
-        if self._why_stopped and is_unfinished:
+        if self._why_stopped and goal.missing:
             return self._why_stopped
         if progress.held:
             return progress.held
-        if not allowed:
-            return StepResult(Finding("skip", "the pool cannot show it: no worker is excluded by this option alone"))
+        if not goal.allowed:
+            return StepResult(Finding("skip", "the pool cannot show it: no request would fail without this rule alone"))
         if self._failed_rows:
-            return StepResult(Finding("inconclusive", "another failure kept it from being explored"))
+            return StepResult(Finding("inconclusive", _KEPT_FROM_EXPLORING))
         return StepResult(Finding("skip", "this front does not take what the case needs; see the notes"))

@@ -1,13 +1,13 @@
 """Runs a generated case: sends its examples up to the first failure."""
 
 import asyncio
-import json
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..cases.overlay import Json, overlay
 from ..cases.steps import Case
 from ..cases.vocabulary import Vocabulary
+from ..generate.as_case import as_item
 from ..generate.kinds import control_for
 from ..judge.finding import Finding
 from ..judge.result import StepResult
@@ -70,7 +70,7 @@ class Generated:
         return control_for(case.generator, example, self._vocabulary)
 
     def _as_yaml(self, case: Case, example: Json) -> str:
-        """Return the example as a written case. Its values are JSON, which means the same in every version of YAML."""
+        """Return the example as a written case."""
         fields = {
             "id": f"{case.id}-found",
             "clause": case.clause,
@@ -78,8 +78,7 @@ class Generated:
             "controls": [self._control(case, example)],
             **(case.written or {}),
         }
-        lines = [f"{key}: {json.dumps(value)}" for key, value in fields.items()]
-        return "  - " + "\n    ".join(lines)
+        return as_item(fields)
 
 
 def _attempt_to_report(attempts: list[_Attempt]) -> _Attempt:

@@ -73,7 +73,7 @@ class Review:
 
         by_clause: dict[str, list[Diagnosis]] = defaultdict(list)
         for cause in group(self._store.diagnoses + in_passing):
-            if not any(cause.case_ids):
+            if not cause.fails_a_case:
                 by_clause[cause.lead.symptom.clause] += cause.diagnoses
         for clause, diagnoses in by_clause.items():
             if self._counts(clause):

@@ -71,6 +71,8 @@ class RowSender:
         async with self._left_out.turn:
             if any(_has_all(values, known) for known in self._left_out.combinations):
                 return True
+            if not await is_still_obstructed(frozenset(values)):
+                return False  # It was a passing trouble.
             said = " ".join([result.finding.reason, *(answer.summary for answer in result.observations)])
             guesses = [[name] for name in values if name.removeprefix("horde.") in said.replace("`", " ")]
             needed = await minimise(list(values), is_still_obstructed, guesses[:3])
@@ -103,7 +105,7 @@ class RowSender:
         plain = await self._plain_results.run(variant, lambda: self._executor.probe(self._case, without_row))
         if not (plain.holds and plain.observation):
             return False
-        # An error about the model names `model` or `models[0]`, so there only the code that the rule fixes counts.
+        # Where the rule itself fixes the code, that is enough. The words may differ, as `model` does from `models[0]`.
         return step.expect.stated("code") is not None or same_in_every_word(answer, plain.observation)
 
 

@@ -25,7 +25,7 @@ from .case_secrets import CaseSecrets
 from .controls import Controls
 from .diagnose import Diagnoser
 from .drawing import Drawing
-from .execute import Executor
+from .execute import TOO_DEEP, Executor
 from .explore import Explorer
 from .generated import Generated
 from .outage import OutageWatch
@@ -71,7 +71,9 @@ class Scheduler:
         steps = StepRunner(client, target.pool, sender, controls, self._unsupported, rulebook)
         self._executor = Executor(steps, target, client.history, plan.catalogue.deployment_limits, secrets)
         self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget, secrets)
-        self._explorer = Explorer(plan, rulebook, target, self._executor, self._diagnoser, drawing)
+        self._explorer = Explorer(
+            plan, rulebook, target, self._executor, self._diagnoser, drawing, self._outages, store
+        )
 
     async def run(self) -> None:
         """Give every runnable case a result. Raise AbortRun if the run cannot go on."""
@@ -152,32 +154,25 @@ class Scheduler:
         diagnoses: list[Diagnosis] = []
         try:
             diagnoses = await self._diagnoser.of_case(case, result)
-            if case.generator and diagnoses:  # Nobody wrote that example, so the smaller one can stand for it.
+            # Nobody wrote a generated example, so the smaller one can stand for it.
+            if case.generator and diagnoses and result.finding.status == "fail":
                 result = replace(diagnoses[0].result, examples=result.examples, as_yaml=result.as_yaml)
         finally:  # A failure stands even if the run ends while it is being shrunk.
             self._options.add(result)
             self._store.add(case, result, diagnoses)
-        await self._after_case(case, result)
-
-    async def _explore(self, case: Case) -> None:
-        cases = [other for other in self._plan.runnable if other.shares_rows] if case.shares_rows else [case]
-        try:
-            await self._explorer.run(cases, self._store_explored)
-        except (CannotJudge, CaseError) as error:
-            for unjudged in cases:
-                status = error.status if isinstance(error, CannotJudge) else "inconclusive"
-                self._store.add(unjudged, StepResult(Finding(status, str(error))))
-
-    async def _store_explored(self, case: Case, result: StepResult, diagnoses: list[Diagnosis]) -> None:
-        await self._outages.check(case, result)
-        self._store.add(case, result, diagnoses)
-        await self._after_case(case, result)
-
-    async def _after_case(self, case: Case, result: StepResult) -> None:
         if case.jobs:
             await self._outages.confirm_refusals_so_far()
         if result.observation is None:
             await asyncio.sleep(0)  # A case that sent nothing has not let the other tasks run.
+
+    async def _explore(self, case: Case) -> None:
+        cases = [other for other in self._plan.runnable if other.shares_rows] if case.shares_rows else [case]
+        try:
+            await self._explorer.run(cases)
+        except (CannotJudge, CaseError) as error:
+            for unjudged in cases:
+                status = error.status if isinstance(error, CannotJudge) else "inconclusive"
+                self._store.add(unjudged, StepResult(Finding(status, str(error))))
 
     async def _run_case(self, case: Case) -> StepResult:
         if case.needs_model and not self._target.has_model:
@@ -189,7 +184,7 @@ class Scheduler:
         except CaseError as error:
             return StepResult(Finding("inconclusive", str(error)))
         except RecursionError:
-            return StepResult(Finding("inconclusive", "the answer is nested too deeply to judge"))
+            return StepResult(Finding("inconclusive", TOO_DEEP))
 
     async def _repeat_failures(self) -> None:
         """Send failed cases again, since behind a load balancer only one replica may be wrong.

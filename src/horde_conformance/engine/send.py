@@ -130,16 +130,17 @@ class Sender:
             return await self.send_guarded(bound, call, is_valid=False)
         if step.probe:
             return await self._send_probe_for_refusal(bound)
-        may_get_through = has_let_through(self._client.history, bound.case.clause)
-        if may_get_through and may_go_with_cap(step):
+        clause_has_failed = has_let_through(self._client.history, bound.case.clause)
+        guarded = None
+        if clause_has_failed and may_go_with_cap(step):
             # Spare the pool another job. If the front refuses it after all, it is sent again without the guard.
             guarded = await self._guarded[step.endpoint].send(
                 call, self._guards_after_failure(call), should_pass_validation=True, confirm=False
             )
             if guarded and (guarded.passed_validation or guarded.code in codes.BACKEND):
                 return guarded
-            may_get_through = guarded is None
-        may_reach_backend = step.is_for_backend or may_get_through
+        was_just_refused = guarded is not None
+        may_reach_backend = step.is_for_backend or (clause_has_failed and not was_just_refused)
         return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
 
     def _guards_after_failure(self, call: Call) -> list[Guard]:
@@ -204,7 +205,8 @@ class Sender:
         may_be_served = step.aim is Aim.ANY and call.body is not None
         if not (is_valid or step.capped or may_be_served):
             return
-        differs_from_row_to_row = step.probe is Probe.ROW_WITH_CONTROLS or (step.probe and call is bound.call)
+        is_control = call is not bound.call
+        differs_from_row_to_row = step.probe is Probe.ROW_WITH_CONTROLS or (step.probe and not is_control)
         if differs_from_row_to_row and step.aim is not Aim.SERVED:  # They are far too many for a generation each.
             raise NeedsGeneration("a front that heeds max_kudos")
         base = await self._guarded[call.endpoint].base.answer()

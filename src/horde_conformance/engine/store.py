@@ -11,7 +11,7 @@ from ..generate.reduction import undiagnosed
 from ..judge.causes import Diagnosis, group
 from ..judge.finding import Finding
 from ..judge.result import StepResult
-from ..judge.symptoms import Rulebook
+from ..judge.symptoms import Basis, Rulebook
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
@@ -74,6 +74,8 @@ class ResultStore:
 
     def withdraw(self, case_ids: Iterable[str], reason: str, control: Observation | None = None) -> None:
         """Make these cases inconclusive, because what they rested on has turned out to be unsound."""
+        # What a worker was handed stands. An error that was met in passing is as unsound as the cases' own.
+        self.found_in_passing = [each for each in self.found_in_passing if each.symptom.basis is Basis.JOB]
         for case_id in dict.fromkeys(case_ids):
             self.provisional.pop(case_id, None)
             if case_id in self.results and self.results[case_id].status != "skip":

@@ -1,6 +1,7 @@
 """Writes a step as a case that a user can paste into a case file."""
 
 import json
+import re
 from typing import Any
 
 from ..cases.fixed_values import FILLER
@@ -10,11 +11,12 @@ from ..cases.steps import Delivery, Expected, FromEnvironment, HeaderText, Step
 from ..cases.values import ObservedField
 from ..endpoints import FRONT
 
+_BACKSLASH_OR_SURROGATES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..")
 _MANY_WORDS = 20  # From so many, filler text is written with $repeat.
 
 
 def as_case(case_id: str, clause: str, step: Step, base: Json, workers: WorkerQueries, pool: list[Json]) -> str:
-    """Return the YAML of one item of `cases`. Its values are JSON, which means the same in every version of YAML.
+    """Return the YAML of one item of `cases`.
 
     `step` has its values filled in. The model's id, and those of our workers in `pool`, become placeholders again.
     """
@@ -31,8 +33,20 @@ def as_case(case_id: str, clause: str, step: Step, base: Json, workers: WorkerQu
     head: Json = {"id": case_id, "clause": clause}
     if queries:
         head["workers"] = queries
-    lines = [f"{key}: {json.dumps(value)}" for key, value in (head | fields).items()]
-    return "  - " + "\n    ".join(lines)
+    return as_item(head | fields)
+
+
+def as_item(fields: Json) -> str:
+    """Return an item of a YAML list. Its values are JSON, except that an emoji has one escape, and not two."""
+
+    def as_one_escape(pair: re.Match[str]) -> str:
+        if pair[0] == "\\\\":
+            return pair[0]
+        character = json.loads(f'"{pair[0]}"')
+        return f"\\U{ord(character):08x}"
+
+    lines = [f"{key}: {json.dumps(value)}" for key, value in fields.items()]
+    return _BACKSLASH_OR_SURROGATES.sub(as_one_escape, "  - " + "\n    ".join(lines))
 
 
 def _query_for(worker: Json) -> Json:

@@ -36,6 +36,12 @@ def _last_question(messages: Messages) -> int:
     return max((index for index, message in enumerate(messages) if message.get("role") == "user"), default=0)
 
 
+def ends_in_plain_question(messages: Messages) -> bool:
+    """Return whether the user's last message is a string with some text."""
+    content = messages[_last_question(messages)].get("content")
+    return isinstance(content, str) and content != ""
+
+
 def _change_last_question(messages: Messages, change: Callable[[Json], Json]) -> Messages:
     index = _last_question(messages)
     return [*messages[:index], change(messages[index]), *messages[index + 1 :]]

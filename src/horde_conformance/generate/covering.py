@@ -38,15 +38,10 @@ class Goal:
     name: str
     anchor: int | None = None  # The level that a row needs in order to show it.
     allowed: int = 0  # How many combinations there are in all.
-    given_up: int = 0
     avoided: list[Levels] = field(default_factory=list)  # A row with all the levels of one of these does not count.
     missing: set[Combination] = field(default_factory=set)
     # The same again, as an index: for a combination that lacks one level, the levels that would complete it.
     completions: dict[Combination, set[int]] = field(default_factory=lambda: defaultdict(set))
-
-    @property
-    def covered(self) -> int:
-        return self.allowed - self.given_up - len(self.missing)
 
     def add(self, combination: Combination) -> None:
         self.missing.add(combination)
@@ -84,10 +79,13 @@ class CoveringArray:
         while open_goals := [goal for goal in self.goals.values() if goal.missing]:
             neediest = max(open_goals, key=lambda goal: len(goal.missing))
             starts = self._starts_for(neediest)
-            if not starts:
+            rows = [self._build_row(start, neediest) for start in starts.values()]
+            useful_rows = [row for row in rows if row.claims.get(neediest.name)]
+            if not useful_rows:  # Each way to finish these rows leads to something that the goal avoids.
+                for combination in starts:
+                    neediest.remove(combination)
                 continue
-            rows = [self._build_row(start, neediest) for start in starts]
-            best = max(rows, key=lambda row: sum(map(len, row.claims.values())))
+            best = max(useful_rows, key=lambda row: sum(map(len, row.claims.values())))
             for name, claimed in best.claims.items():
                 for combination in claimed:
                     self.goals[name].remove(combination)
@@ -106,16 +104,16 @@ class CoveringArray:
             self._conflicts[level].append(levels)
 
     def give_up(self, goal_name: str) -> None:
-        self.goals[goal_name].avoided.append(frozenset())
+        self.goals[goal_name].avoided.append(frozenset())  # Every row has all the levels of the empty set.
 
     def _combinations_for(self, goal: Goal) -> Iterator[Combination]:
         factors = [levels for levels in self._space.factors if goal.anchor not in levels]
         for chosen in combinations(factors, self._strength):
             yield from product(*chosen)
 
-    def _starts_for(self, goal: Goal) -> list[Levels]:
-        """Return a few starts of rows, each with a missing combination. Give up those that no row may have now."""
-        starts: list[Levels] = []
+    def _starts_for(self, goal: Goal) -> dict[Combination, Levels]:
+        """Return the start of a row for each of a few missing combinations. Give up those that no row may have now."""
+        starts: dict[Combination, Levels] = {}
         missing = sorted(goal.missing)
         while missing and len(starts) < self._candidates:
             index = self._random.randrange(len(missing))
@@ -124,9 +122,8 @@ class CoveringArray:
             start = self._start_of_row(goal, combination)
             if start is None:
                 goal.remove(combination)
-                goal.given_up += 1
             else:
-                starts.append(start)
+                starts[combination] = start
         return starts
 
     def _start_of_row(self, goal: Goal, combination: Combination) -> Levels | None:
@@ -191,7 +188,7 @@ class CoveringArray:
         return row, goals
 
     def _with_best_level(self, row: Levels, levels: list[int], gains: Counter[int], goals: list[Goal]) -> Levels:
-        """Return the row with the factor's most useful level that is allowed. The plain level always is."""
+        """Return the row with the factor's most useful level that is allowed, or else with its first."""
         for level in sorted(levels, key=lambda level: gains[level] + self._random.random(), reverse=True):
             longer = self._extended(row, [level])
             if longer is not None and self._still_shows(longer, longer - row, goals):

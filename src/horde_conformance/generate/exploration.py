@@ -12,9 +12,8 @@ from ..judge.match import meets
 from ..model.effects import shown_options
 from ..model.refusals import refusals
 from ..model.routing import eligible
-from .conversation import messages_of
 from .covering import CoveringArray, Goal, Levels, Row, Space
-from .factors import PLAIN, WORKER_LISTS, Factor, body_with, delivery_with
+from .factors import PLAIN, WORKER_LISTS, Factor, body_with, delivery_with, factors_that_do_not_fit
 from .parts import parts_of
 from .probes import as_modelled, with_worker_list
 
@@ -32,7 +31,7 @@ class Level(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Setting:
+class Common:
     """What all the explorations of a run have in common."""
 
     factors: list[Factor]
@@ -47,13 +46,13 @@ class Setting:
 class Exploration:
     """The rows of one explored case, or of several that name an option and so can share their jobs."""
 
-    def __init__(self, cases: list[Case], step: Step, bodies: list[Json], pool: list[Json], setting: Setting) -> None:
+    def __init__(self, cases: list[Case], step: Step, bodies: list[Json], pool: list[Json], common: Common) -> None:
         """`step` is the first case's, and `bodies` has its body in each variant. `pool` is our own workers."""
         self._cases = cases
         self._step = step
         self._bodies = bodies
         self._pool = pool
-        self._setting = setting
+        self._common = common
         self._shares_jobs = cases[0].shares_rows
         self.fixed_parts = {name for body in bodies for name in self._parts_in(body)}
 
@@ -62,7 +61,7 @@ class Exploration:
         goals = [Goal(case.id, self._anchor_of(case)) for case in cases]
         space = Space(factors, self._needs(), self._conflicts(), self._decisive_levels(), self._goals_shown)
         candidates = _CANDIDATES_FOR_COSTLY_ROWS if step.is_for_backend else _CANDIDATES_FOR_FREE_ROWS
-        self.array = CoveringArray(space, goals, setting.strength, setting.seed, candidates)
+        self.array = CoveringArray(space, goals, common.strength, common.seed, candidates)
         self.factor_names = [self._levels[levels[0]].factor for levels in factors]
 
     def values_of(self, row: Row) -> Json:
@@ -81,8 +80,12 @@ class Exploration:
             delivery=delivery_with(self._step.delivery, values),
         )
         if self._shares_jobs:
-            return replace(as_modelled(step, self._setting.vocabulary, self._pool), controls=step.controls)
+            return replace(as_modelled(step, self._common.vocabulary, self._pool), controls=step.controls)
         return step
+
+    def own_parts(self, case: Case) -> set[str]:
+        """Return the parts that every row of this case has."""
+        return {f"horde.{_explored_option(case)}"} if self._shares_jobs else self.fixed_parts
 
     def with_plain_controls(self, step: Step) -> Step:
         """Return a row's step with the case's own controls, which are the same for every row."""
@@ -94,10 +97,10 @@ class Exploration:
         found = [index for index, level in enumerate(self._levels) if (level.factor, repr(level.value)) in wanted]
         return frozenset(found) if len(found) == len(wanted) else None
 
-    def ways_to_meet(self, diagnosis: Diagnosis, row: Row) -> list[Levels]:
-        """Return each set of levels with which a row would meet the cause that `row` has met.
+    def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> list[Levels]:
+        """Return each set of levels with which a row would run into the cause that `row` ran into.
 
-        An empty set means that any row may meet it.
+        An empty set means that any row may.
         """
         names = {name for name in diagnosis.symptom.own_fields if name in diagnosis.parts}
         if diagnosis.shrinking is Shrinking.DONE:
@@ -118,13 +121,13 @@ class Exploration:
         return [index for index, level in enumerate(self._levels) if level.factor == name and level.value is not PLAIN]
 
     def _parts_in(self, body: Json) -> Json:
-        return parts_of(replace(self._step, body=body), self._setting.base)
+        return parts_of(replace(self._step, body=body), self._common.base)
 
     def _body_for(self, values: Json) -> Json:
         return self._with_values(self._bodies[values.get(_VARIANT, 0)], without(values, _VARIANT))
 
     def _controls_for(self, values: Json) -> tuple[Json, ...]:
-        """A request that must be refused needs its row to be valid. Any other needs it to be so without its options."""
+        """The controls of a refusal have all the row's values. Other controls leave out its options."""
         if self._step.aim is not Aim.REFUSED:
             values = {name: value for name, value in values.items() if not name.startswith("horde.")}
         return tuple(self._with_values(control, values) for control in self._step.controls)
@@ -136,7 +139,7 @@ class Exploration:
             if self._pool:
                 body = with_worker_list(body, option, self._pool, excluding=self._shares_jobs)
             else:
-                body = body | {"horde": horde_of(body) | {option: [self._setting.some_worker]}}
+                body = body | {"horde": horde_of(body) | {option: [self._common.some_worker]}}
         return body
 
     def _levels_by_factor(self) -> list[list[Level]]:
@@ -145,12 +148,10 @@ class Exploration:
         kept_as_written = {*self.fixed_parts, *explored.without}
         if self._step.capped:
             kept_as_written.add("horde.max_kudos")
-        if "model" not in self._bodies[0]:
-            kept_as_written.add("models")
-        if not messages_of(self._bodies[0]):
-            kept_as_written |= {factor.name for factor in self._setting.factors if factor.name.startswith("messages.")}
+        for body in self._bodies:
+            kept_as_written |= factors_that_do_not_fit(body)
         by_factor = [[Level(_VARIANT, index) for index in range(1, len(self._bodies))]]
-        by_factor += [self._levels_of(factor) for factor in self._setting.factors if factor.name not in kept_as_written]
+        by_factor += [self._levels_of(factor) for factor in self._common.factors if factor.name not in kept_as_written]
         return [levels for levels in by_factor if levels]
 
     def _levels_of(self, factor: Factor) -> list[Level]:
@@ -161,11 +162,12 @@ class Exploration:
         if factor.replaced_by:
             levels.append(Level(factor.name, OMIT, factor.replaced_by))
         levels += [Level(factor.name, value, factor.needs) for value in factor.values]
-        rules_as_written = self._rules_broken_with({})
-        return [level for level in levels if self._rules_broken_with({level.factor: level.value}) == rules_as_written]
+        return [level for level in levels if all(self._keeps_refusals(level, body) for body in self._bodies)]
 
-    def _rules_broken_with(self, values: Json) -> set[str]:
-        return {refusal.rule for refusal in refusals(self._body_for(values), self._setting.vocabulary, self._pool)}
+    def _keeps_refusals(self, level: Level, body: Json) -> bool:
+        with_level = self._with_values(body, {level.factor: level.value})
+        vocabulary = self._common.vocabulary
+        return refusals(with_level, vocabulary, self._pool) == refusals(body, vocabulary, self._pool)
 
     def _add_levels(self, levels: list[Level]) -> list[int]:
         first = len(self._levels)
@@ -184,12 +186,14 @@ class Exploration:
         return needs
 
     def _conflicts(self) -> list[Levels]:
+        written = self._parts_in(self._bodies[0])
         conflicts = []
-        for conflict in self._setting.conflicts:
-            choices = [self._levels_matching(name, value) for name, value in conflict.items()]
+        for conflict in self._common.conflicts:
+            # What the case itself has is in every row, so the rest of the conflict is enough.
+            varied = {name: value for name, value in conflict.items() if not _has_value(written, name, value)}
+            choices = [self._levels_matching(name, value) for name, value in varied.items()]
             conflicts += [frozenset(levels) for levels in product(*choices)]
         # A level cannot be used if the factor that it needs is not explored, unless the case itself has that part.
-        written = self._parts_in(self._bodies[0])
         for index, level in enumerate(self._levels):
             if level.needs and not self._changing_levels(level.needs) and not written.get(level.needs):
                 conflicts.append(frozenset([index]))
@@ -201,7 +205,9 @@ class Exploration:
     def _decisive_levels(self) -> Levels:
         if self._step.aim is not Aim.SERVED:
             return frozenset()
-        names = [name for name, _, _ in self._levels if name.startswith("horde.") or name == "messages.long"]
+        names = [
+            name for name, _, _ in self._levels if name.startswith("horde.") or name in ("messages.long", _VARIANT)
+        ]
         return frozenset(index for name in names for index in self._changing_levels(name))
 
     def _goals_shown(self, levels: Levels) -> set[str]:
@@ -218,6 +224,10 @@ class Exploration:
         """Return whether a worker that the case expects may still take the request."""
         checks = self._step.expect.below("worker")
         return any(meets(checks, {"worker": worker}) for worker in eligible(body, self._pool))
+
+
+def _has_value(parts: Json, name: str, value: object) -> bool:
+    return name in parts and value in (ANY_VALUE, parts[name])
 
 
 def _explored_option(case: Case) -> str | None:

@@ -8,7 +8,7 @@ from ..cases.overlay import OMIT, Json, horde_of, without
 from ..cases.steps import Delivery, FromEnvironment
 from ..cases.vocabulary import Vocabulary, fits, request_fields
 from ..config.settings import SECOND_KEY_VARIABLE, Settings
-from .conversation import FORMS, messages_of
+from .conversation import FORMS, ends_in_plain_question, messages_of
 
 PLAIN: Any = object()  # Each factor's first value, which leaves the request as it is.
 MANY_VALUES = 4  # The factor with the most values sets the number of rows, so such a field is not also null.
@@ -73,6 +73,17 @@ def _other_senders(settings: Settings) -> list[Any]:
     if settings.own_workers and settings.second_key:
         senders.append(FromEnvironment(SECOND_KEY_VARIABLE))
     return senders
+
+
+def factors_that_do_not_fit(body: Json) -> set[str]:
+    """Return the factors that would destroy something unusual in this request, such as an image."""
+    names = set() if "model" in body else {"models"}
+    messages = messages_of(body)
+    if not messages:
+        return names | set(FORMS)
+    if not ends_in_plain_question(messages):
+        names |= {"messages.non-ascii", "messages.parts"}
+    return names
 
 
 def body_with(body: Json, values: Json) -> Json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 
-from .parts import needed_by
+from .parts import prerequisite_of
 
 StillFails = Callable[[frozenset[str]], Awaitable[bool]]  # Takes the parts to keep.
 
@@ -46,4 +46,4 @@ async def minimise(parts: list[str], still_fails: StillFails, guesses: Iterable[
 def with_needed(names: Iterable[str], parts: list[str]) -> frozenset[str]:
     """Return those of `names` that are among `parts`, and the parts that they need."""
     present = set(names) & set(parts)
-    return frozenset(present | ({needed_by(name) for name in present} & set(parts)))
+    return frozenset(present | ({prerequisite_of(name) for name in present} & set(parts)))

@@ -33,7 +33,7 @@ def parts_of(step: Step, base: Json) -> Json:
         "route": step.endpoint is not FRONT,
     }
     parts |= {name: value for name, value in unusual.items() if value}
-    return dict(sorted(parts.items(), key=lambda part: bool(needed_by(part[0]))))
+    return dict(sorted(parts.items(), key=lambda part: bool(prerequisite_of(part[0]))))
 
 
 def body_parts(body: Json, base: Json) -> Json:
@@ -49,7 +49,7 @@ def body_parts(body: Json, base: Json) -> Json:
     return parts
 
 
-def needed_by(name: str) -> str:
+def prerequisite_of(name: str) -> str:
     """Return the part without which this one is not valid, or "" if there is none."""
     if name in FORMS:
         return FORMS[name].needs

@@ -54,7 +54,7 @@ def _as_refused(step: Step, refusal: Refusal) -> Step:
 def with_worker_list(body: Json, option: str, pool: list[Json], *, excluding: bool) -> Json:
     """Return `body` with ids in `only` or in `ignore`.
 
-    If `excluding`, the list leaves one of the eligible workers, and excludes no worker that a filter excludes already:
+    If `excluding`, the list keeps exactly one eligible worker, and excludes no worker that a filter excludes already:
     each of the two would hide the loss of the other. Otherwise the list excludes no worker of the model.
     """
     without_list = body | {"horde": without(horde_of(body), option)}

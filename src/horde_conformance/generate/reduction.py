@@ -31,8 +31,8 @@ def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
         result = replace(result, finding=finding)
     step = to_send_again(symptom, result, base)
     parts = parts_of(step, base) if step else {}
-    shape = result.step.valid if result.step else {}
-    when = {name: in_words(name, value) for name, value in parts.items() if shape.get(name) and name not in base}
+    shape = body_parts(result.step.valid, base) if result.step else {}
+    when = {name: in_words(name, value) for name, value in parts.items() if name in shape}
     return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, when)
 
 
@@ -79,7 +79,13 @@ class Reduction:
     """The smaller forms of one failing step."""
 
     def __init__(
-        self, step: Step, symptom: Symptom, fixed: Collection[str], base: Json, vocabulary: Vocabulary, pool: list[Json]
+        self,
+        step: Step,
+        symptom: Symptom,
+        fixed: Collection[str] | None,
+        base: Json,
+        vocabulary: Vocabulary,
+        pool: list[Json],
     ) -> None:
         self._step = step
         self._body = step.body or {}
@@ -89,11 +95,16 @@ class Reduction:
         self._pool = pool
         self._parts = list(parts_of(step, base))
 
-        only_its_case_knows = symptom.basis in (Basis.VALID, Basis.CHECK) and bool(fixed)
-        own = with_needed([*symptom.own_fields, *(fixed if only_its_case_knows else ())], self._parts)
-        others = [name for name in self._parts if name not in own]
-        self.scenery = [name for name in others if self._changes_outcome(name)]  # Not the rule's own, and yet needed.
-        free = [name for name in others if name not in self.scenery and (only_its_case_knows or self._may_go(name))]
+        # Where the model does not know the rule, an explored case still says which parts are its own.
+        case_names_its_own_parts = fixed is not None and symptom.basis in (Basis.VALID, Basis.CHECK)
+        own = list(symptom.own_fields)
+        if case_names_its_own_parts:
+            own += fixed or ()
+        others = [name for name in self._parts if name not in with_needed(own, self._parts)]
+        self.needed_for_outcome = [name for name in others if self._changes_outcome(name)]
+        free = [name for name in others if name not in self.needed_for_outcome]
+        if not case_names_its_own_parts:
+            free = [name for name in free if self._may_go(name)]
         self.details = details_of(self._body, symptom.rule, symptom.own_fields, base)
         self.free_parts = free
         self.removable = free + self.details
@@ -122,7 +133,7 @@ class Reduction:
         due = refusals(body, self._vocabulary, self._pool, is_native=self._step.endpoint.is_backend)
         broken_rules = {refusal.rule for refusal in due}
         if self._symptom.rule in broken_rules:
-            return self._symptom.rule
+            return self._symptom.rule  # It must be refused for that, and nothing else matters.
         return broken_rules, bool(eligible(body, self._pool))
 
     def _may_go(self, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Holds a request that our workers watched against the model: who got its job, what it held, and what came back."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from ..model.refusals import Refusal, refusals
 from ..model.request import conversation, default_options, option
 from ..model.routing import eligible, exclusions
 from ..observation import JobCreated, Observation, Outcome
-from ..text import clip, count
+from ..text import count
 from .match import show, worker_in_words
 from .signatures import signatures_in
 
@@ -53,6 +54,7 @@ def breaches(observation: Observation, vocabulary: Vocabulary) -> list[Breach]:
     body = observation.request
     if not observation.pool or body is None or not _may_show_something(observation):
         return []
+    body = json.loads(json.dumps(body))  # As the front reads it: two escapes in a case may be one character.
     due = refusals_due(observation, body, vocabulary)
     if due:
         found = list(_of_refusals(due, observation))
@@ -167,7 +169,7 @@ def _has_reasoning_anywhere(observation: Observation, submitted: Json) -> bool:
 def _difference(wanted: exchange.Reply, got: exchange.Reply) -> str:
     for part, wanted_value, got_value in zip(wanted._fields, wanted, got, strict=True):
         if wanted_value != got_value:
-            return f"its {part} is {clip(show(got_value), 80)} in place of {clip(show(wanted_value), 80)}"
+            return f"its {part} is {show(got_value)} in place of {show(wanted_value)}"
     return "it has text from another request's reply"
 
 

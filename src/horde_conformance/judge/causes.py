@@ -33,7 +33,7 @@ class Shrinking(Enum):
 class Diagnosis:
     """What was learnt about one symptom of one case."""
 
-    case_id: str
+    case_id: str  # The case that it fails. It is empty if it fails none, and was only found in passing.
     symptom: Symptom
     shrinking: Shrinking
     result: StepResult  # That of the smallest request that showed it.
@@ -41,6 +41,7 @@ class Diagnosis:
     when: dict[str, str] = field(default_factory=dict)  # What it needs beside the rule's own fields, each in words.
     details: frozenset[str] = frozenset()  # Whether it needs the very name or value that the rule's own field had.
     as_yaml: str = ""
+    sent_by: str = ""  # The case whose request showed it, if that is known.
 
     @property
     def is_unconditional(self) -> bool:
@@ -48,8 +49,13 @@ class Diagnosis:
         return self.shrinking is Shrinking.DONE and not self.when and not self.details
 
     def explains(self, symptom: Symptom, parts: Json) -> bool:
-        """Return whether a request with these parts has all that this failure needs. `stream: false` is no `stream`."""
-        if symptom.identity != self.symptom.identity or self.shrinking is Shrinking.NOT_DONE:
+        """Return whether a request with these parts has all that this failure needs.
+
+        A value that is false or zero matches only another such value.
+        """
+        if symptom.identity != self.symptom.identity or symptom.rule != self.symptom.rule:
+            return False
+        if self.shrinking is Shrinking.NOT_DONE:
             return False
         if self.shrinking is Shrinking.UNSTEADY:
             return True
@@ -82,6 +88,10 @@ class Cause:
     @property
     def case_ids(self) -> list[str]:
         return list(dict.fromkeys(diagnosis.case_id for diagnosis in self.diagnoses))
+
+    @property
+    def fails_a_case(self) -> bool:
+        return any(diagnosis.case_id for diagnosis in self.diagnoses)
 
     @property
     def clauses(self) -> list[str]:
@@ -171,21 +181,28 @@ def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:
         is_beside_one_option = len(lead.when) == 1 and min(lead.when).startswith("horde.")
         return lead.symptom.identity if is_beside_one_option and lead.symptom.basis is not Basis.VALID else None
 
-    for cause in (merged := _merge_many(causes, kind, _MANY_NEIGHBOURS)):
-        if cause not in causes:
-            cause.diagnoses[0] = replace(cause.lead, when={ANY_OPTION: "any other option"})
-    return merged
+    def join(alike: list[Cause]) -> Cause:
+        lead, *others = _joined(alike).diagnoses
+        return Cause([replace(lead, when={ANY_OPTION: "any other option"}), *others])
+
+    return _merge_many(causes, kind, _MANY_NEIGHBOURS, join)
 
 
 def _merge_losses_of_whole_object(causes: list[Cause]) -> list[Cause]:
     def kind(lead: Diagnosis) -> object:
         return frozenset(lead.when) if _is_about_options(lead) and not lead.details else None
 
-    return _merge_many(causes, kind, _MANY_RULES)
+    return _merge_many(causes, kind, _MANY_RULES, _joined)
 
 
-def _merge_many(causes: list[Cause], kind: Callable[[Diagnosis], object], at_least: int) -> list[Cause]:
-    """Return the causes, with a new one in place of each set of so many of one kind. None is no kind."""
+def _joined(causes: list[Cause]) -> Cause:
+    return Cause([diagnosis for cause in causes for diagnosis in cause.diagnoses])
+
+
+def _merge_many(
+    causes: list[Cause], kind: Callable[[Diagnosis], object], at_least: int, join: Callable[[list[Cause]], Cause]
+) -> list[Cause]:
+    """Return the causes, with each set of `at_least` so many of one kind joined. None is no kind."""
     kinds = [kind(cause.lead) for cause in causes]
     result = []
     for index, (cause, its_kind) in enumerate(zip(causes, kinds, strict=True)):
@@ -193,5 +210,5 @@ def _merge_many(causes: list[Cause], kind: Callable[[Diagnosis], object], at_lea
         if its_kind is None or len(alike) < at_least:
             result.append(cause)
         elif kinds.index(its_kind) == index:
-            result.append(Cause([diagnosis for other in alike for diagnosis in other.diagnoses]))
+            result.append(join(alike))
     return result

@@ -40,11 +40,11 @@ class Symptom:
     evidence: str
     rule: str = ""  # The model's name for it.
     own_fields: tuple[str, ...] = ()  # The parts of the request that the rule is about.
-    is_of_its_clause: bool = False  # The same words under another clause are another problem.
+    clause_is_in_identity: bool = False  # The same words under another clause are another problem.
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.problem, self.clause if self.is_of_its_clause else ""
+        return self.problem, self.clause if self.clause_is_in_identity else ""
 
 
 class Rulebook:
@@ -98,6 +98,7 @@ class Rulebook:
         if not due:
             return [self._of_finding(clause, StepResult(finding, observation, step=step))]
         symptoms = [self._of_refusal(refusal, clause, finding, observation) for refusal in reversed(due)]
+        # Of two with one problem, the later replaces the earlier here. So the request's first is kept.
         return list({symptom.problem: symptom for symptom in symptoms}.values())
 
     def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, observation: Observation) -> Symptom:
@@ -110,10 +111,12 @@ class Rulebook:
         if finding.kind is not Kind.NOT_REFUSED and not is_wrong_colon_error:
             return symptom
         if refusal.rule == rules.VALID_VALUES:
-            return replace(symptom, problem=f"An invalid `{refusal.fields[0]}` is not refused", is_of_its_clause=False)
+            return replace(
+                symptom, problem=f"An invalid `{refusal.fields[0]}` is not refused", clause_is_in_identity=False
+            )
         if not observation.endpoint.is_backend:
             clause = self._clause_of.get(refusal.rule, clause)
-        return replace(symptom, clause=clause, problem=breach_of(refusal.rule, "").problem, is_of_its_clause=False)
+        return replace(symptom, clause=clause, problem=breach_of(refusal.rule, "").problem, clause_is_in_identity=False)
 
     def _of_passed_over_worker(self, clause: str, step: Step, observation: Observation) -> Symptom | None:
         """Return a symptom if the step failed because a worker that the model allows was not given the job."""
@@ -141,12 +144,14 @@ class Rulebook:
             return self._of_valid_request(symptom, step, result.finding, observation)
         stated = [option for option in honoured if option in horde_of(step.body)]
         if stated and not observation.pool:  # Without own workers there is only the case's word for it.
-            return replace(symptom, problem=breach_of(stated[0], "").problem, rule=stated[0], is_of_its_clause=False)
+            return replace(
+                symptom, problem=breach_of(stated[0], "").problem, rule=stated[0], clause_is_in_identity=False
+            )
         return symptom
 
     def _of_valid_request(self, symptom: Symptom, step: Step, finding: Finding, observation: Observation) -> Symptom:
         """A case of the ADRs that gets no reply at all has not reached its own rule."""
-        symptom = replace(symptom, basis=Basis.VALID, is_of_its_clause=False)
+        symptom = replace(symptom, basis=Basis.VALID, clause_is_in_identity=False)
         if finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR):  # A stream has sent its status before it crashes.
             symptom = replace(symptom, problem="A valid request ends in an error")
         is_about_its_option = symptom.own_fields and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
@@ -175,11 +180,11 @@ def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation:
         first = finding.unmet[0]
         is_part_of_error = first.path in _PARTS_OF_AN_ERROR
         problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
-        return Symptom(basis, clause, problem, finding.reason, is_of_its_clause=not is_part_of_error)
+        return Symptom(basis, clause, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
     problem = finding.reason[:1].upper() + finding.reason[1:]
     evidence = _answer_in_words(observation) if observation and finding.kind else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
-    return Symptom(basis, clause, problem, evidence, is_of_its_clause=not is_same_under_any_clause)
+    return Symptom(basis, clause, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
 
 
 def _answer_in_words(observation: Observation) -> str:

@@ -13,7 +13,7 @@ SEEN_ONLY_IN_ROUTING = tuple(
     f"horde.{name}"
     for name in (
         *("only", "ignore", "trusted_workers", "validated_backends", "slow_workers"),
-        *("conformance", "availability_mode", "max_kudos", "openai_guards"),
+        *("availability_mode", "max_kudos", "openai_guards"),
     )
 )
 # These change at most who serves, and the field of their own name in the job.

@@ -19,7 +19,7 @@ class Reply(NamedTuple):
 
 
 def context_length(body: Json) -> int | None:
-    """Return the context that the job must have. Return None if none is stated, or if it may have to grow."""
+    """Return the context that the job must have. Return None if none is stated, or if the messages may not fit it."""
     stated: int | None = horde_of(body).get("max_context_length")
     if stated and (option(body, "context_fit") == "reject" or surely_fits(body, stated)):
         return stated

@@ -53,7 +53,7 @@ def _for_values(body: Json, vocabulary: Vocabulary) -> Iterator[Refusal]:
     if not isinstance(body.get("horde"), dict | None):
         yield Refusal(rules.VALID_VALUES, ("horde",))
     for key, value in horde_of(body).items():
-        if key in vocabulary.offered and not fits(vocabulary.offered[key], value):
+        if key in vocabulary.known and key not in NATIVE_ONLY and not fits(vocabulary.known[key], value):
             yield Refusal(rules.VALID_VALUES, (f"horde.{key}",))
     schemas = request_fields()
     for key, value in body.items():
@@ -77,7 +77,7 @@ def _for_context(body: Json, pool: list[Json]) -> Iterator[Refusal]:
         else:  # It would fit, but for the stated length.
             yield Refusal("max_context_length", ("horde.max_context_length", "horde.context_fit"))
     if fit == "grow":
-        # Without own workers the pool is not known. A history that overflows the default is then taken as too long.
+        # Without own workers the pool is not known. The request's own length then stands in for the largest.
         contexts = [worker["max_context_length"] for worker in pool]
         if surely_overflows(body, max([stated_length, *contexts])):
             yield Refusal("context_fit", ("horde.context_fit", "messages.long"))

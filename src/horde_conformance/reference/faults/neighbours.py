@@ -216,7 +216,7 @@ fault(
 )
 fault(
     "replies-in-completion-order",
-    "chat-served",
+    "options-per-request",
     "gives replies to waiting clients in the order of completion",
     _AnswersInOrderOfCompletion,
 )

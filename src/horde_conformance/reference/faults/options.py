@@ -152,7 +152,7 @@ fault(
 )
 fault(
     "ignore-displaces-bridge",
-    "options-combine",
+    "validated-backends",
     "loses validated_backends beside ignore",
     _displaced("validated_backends", by="ignore"),
 )
