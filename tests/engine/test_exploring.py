@@ -107,7 +107,7 @@ def test_a_default_run_keeps_to_its_requests_and_says_what_it_covered(start, cli
     assert front.deployment.limits.admitted["chat"] <= 56
     allowed = sum(case["explored"]["allowed"] for case in outcome.cases.values() if case.get("explored"))
     for text in (outcome.text, Path("reports/summary.md").read_text(), Path("reports/report.html").read_text()):
-        assert f"held beside all {allowed:,} allowed pairs" in text
+        assert f"Exploring covered all {allowed:,} allowed pairs" in text
 
 
 DRAWN = draw(len(RULES), seed=1)
@@ -161,8 +161,10 @@ def test_the_console_leads_with_the_cause_and_its_command_and_its_case_show_it_a
     front = start("trusted-workers:seed+stream", empty=True)
     outcome = cli("run", front.url, *front.own, "--rate", 0, "--clause", "trusted-workers")
     heading = outcome.text.strip().splitlines()[0]
-    assert heading.startswith("FAIL trusted-workers: `trusted_workers` is ignored when the request has `seed: ")
-    assert heading.endswith("`stream: true`: the job went to the untrusted worker")
+    assert heading == (
+        "FAIL trusted-workers: `trusted_workers` is ignored when the request has a `seed` and `stream: true`: "
+        "the job went to the untrusted worker"
+    )
     [cause] = outcome.results["causes"]
     assert cli(*shlex.split(cause["command"])[1:], "--rate", 0).code == 1
 
@@ -244,7 +246,7 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     results = explore(check, front, guarantees=True)
     assert (causes(results), having(results, "inconclusive")) == ([("public-dry-run", ["stop"])], [])
     [note] = results.run.notes
-    assert all(words in note for words in ("`seed`", "`sender`", "`n: 1`", '`user: "someone"`'))
+    assert all(words in note for words in ("`seed`", "`sender`", "`n` beside a `user`"))
 
 
 def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start, check):
@@ -297,7 +299,7 @@ def test_it_explores_under_pytest(listen):
     options = "-p", "horde_conformance.plugin", "--front-url", url, "--rate=0", "--strength=1"
     outcome = spawn(sys.executable, "-m", "pytest", "cases.yaml", *options)
     assert outcome.code == 1
-    assert "A public `dry_run` is not refused when the request has `top_p" in outcome.text
+    assert "A public `dry_run` is not refused when the request has a `top_p`" in outcome.text
 
 
 @pytest.mark.seeds
@@ -380,3 +382,21 @@ def test_an_unusual_case_is_explored_without_a_false_failure(start, check, keys,
 def test_a_found_case_reads_back_as_it_was_sent():
     values = {"text": "\U0001f44b \\ud83d\\udc4b \u00fc"}
     assert yaml.safe_load(as_item(values)) == [values]
+
+
+def test_a_picky_front_costs_own_workers_few_more_jobs(start, check, keys):
+    picky = [rejects(name, when=lambda body, name=name: name in body) for name in ("seed", "user", "top_p")]
+    front = start(*picky, empty=True)
+    results = explore(check, front, own_workers=True, keyword="explore-validated or explore-options-accepted")
+    assert results.counts == {"pass": 2}
+    assert results.run.notes[0].endswith(": `seed`, `top_p`, `user`.")
+    assert len(front.jobs) < 90
+
+
+def test_a_horde_object_that_is_lost_beside_one_field_is_one_cause_within_the_default_budget(start, check):
+    def loses_the_object(body, raw):
+        return edited(body, "horde") if body.get("response_format") else body
+
+    results = explore(check, start(after(FrontValidator, "parse", loses_the_object)), guarantees=True)
+    assert (causes(results), having(results, "inconclusive")) == ([("unknown-key", ["response_format"])], [])
+    assert '"response_format"' in results.causes[0].evidence.as_yaml.partition("controls:")[2]

@@ -56,6 +56,7 @@ class Probe(Enum):
     ROW = auto()  # It is a row of an exploration, with its case's controls.
     ROW_WITH_CONTROLS = auto()  # The same, with controls that have the row's values too.
     SMALLER = auto()  # It is a smaller form of a request that has failed, so it may well fail too.
+    SMALLEST = auto()  # The same, and it is to be the evidence. So what a job guard shows of it is confirmed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +148,10 @@ class Step:
     @property
     def expectations(self) -> tuple[Expected, ...]:
         return self.expect, *self.wire, *self.given
+
+    @property
+    def is_likely_to_fail(self) -> bool:
+        return self.probe in (Probe.SMALLER, Probe.SMALLEST)
 
     def expects_value(self, part: str, value: object) -> bool:
         """Return whether any of the step's expectations states this value for `status` or `code`."""

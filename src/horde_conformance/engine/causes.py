@@ -5,6 +5,7 @@ import re
 import shlex
 
 from ..cases.overlay import Json
+from ..cases.secrets import header_variable
 from ..cases.steps import Case
 from ..config.settings import Settings, flag
 from ..judge.body import parse_json
@@ -15,9 +16,10 @@ from ..results import CauseResult
 from ..text import some
 from .record import MAX_DOCUMENT, MAX_REASON, Recorder
 
+_MANY_PARTS = 5
 _OPTIONS_TO_REPEAT = (
     *("config", "profile", "suite", "own_workers", "spend", "heavy", "model", "without_option", "deployment"),
-    *("seed", "examples", "strength", "allow_http", "ca_bundle", "client_cert", "client_key"),
+    *("seed", "examples", "strength", "allow_http", "max_jobs", "ca_bundle", "client_cert", "client_key"),
 )
 
 
@@ -50,6 +52,8 @@ def _summary(cause: Cause) -> str:
         sentence += f", though only with {' and '.join(sorted(lead.details))}"
     if lead.shrinking is Shrinking.UNSTEADY:
         sentence += " on some tries"
+    if lead.shrinking is Shrinking.NOT_DONE and len(lead.parts) >= _MANY_PARTS:
+        sentence += ", in a request that could not be shrunk"
     if lead.symptom.evidence.lower() not in sentence.lower():
         sentence += f": {lead.symptom.evidence}"
     if other_clauses := cause.clauses[1:]:
@@ -72,7 +76,7 @@ def _masked_request(diagnosis: Diagnosis, recorder: Recorder) -> Json | None:
 
 
 def _command(diagnosis: Diagnosis, plan: Plan) -> str:
-    """Return the command that runs the failing case again. Keys and headers come from where they did before."""
+    """Return the command that runs the failing case again. Keys come from the environment, as they did before."""
     settings = plan.settings
     if settings.demo_command:
         words = shlex.split(settings.demo_command)
@@ -85,7 +89,21 @@ def _command(diagnosis: Diagnosis, plan: Plan) -> str:
         words += ["-k", _keyword_for(diagnosis.case_id)]
     elif diagnosis.sent_by:  # It was found in passing, and counts only if its own clause is selected too.
         words += ["-k", f"{_keyword_for(diagnosis.sent_by)} or {_keyword_for(diagnosis.symptom.clause)}"]
-    return shlex.join(words)
+    else:
+        words += [
+            word
+            for flags in plan.flags
+            if flags.startswith(("--guarantees", "--clause"))
+            for word in flags.split(" ", 1)
+        ]
+    return " ".join([shlex.join(words), *_header_options(plan)])
+
+
+def _header_options(plan: Plan) -> list[str]:
+    """Return each --header, with the variable that the curl line has for its value. A settings file may hold them."""
+    if plan.settings.settings_file:
+        return []
+    return [f'--header {shlex.quote(f"{name}: ")}"${header_variable(name)}"' for name in plan.settings.headers]
 
 
 def _keyword_for(name: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from ..cases.overlay import Json
-from ..cases.steps import Case, Step
+from ..cases.steps import Case, Probe, Step
 from ..generate.as_case import as_case
 from ..generate.factors import WORKER_LISTS
 from ..generate.minimise import minimise, with_needed
@@ -48,6 +48,7 @@ class Diagnoser:
         self._budget = budget
         self._known: list[Diagnosis] = []
         self._jobs_spent = 0
+        self._costly: set[tuple[str, str]] = set()  # The symptoms whose smaller requests have become jobs.
         self._turn = asyncio.Lock()
 
     async def of_case(self, case: Case, result: StepResult) -> list[Diagnosis]:
@@ -123,7 +124,8 @@ class Diagnoser:
         async def shown_by(step: Step | None) -> Diagnosis | None:
             if step is None:
                 return None
-            if as_seen.result.made_job and not self._may_spend_jobs_on(reduction):
+            costs_jobs = as_seen.symptom.identity in self._costly or self._budget.left <= _JOBS_FOR_CASES
+            if as_seen.result.made_job and costs_jobs and not self._may_spend_jobs_on(reduction):
                 raise _CannotShrink
             return await self._send(case, as_seen.symptom, step)
 
@@ -143,7 +145,9 @@ class Diagnoser:
             smallest, shown = whole, as_seen  # Nothing could go, so the case's own request is the evidence.
         else:
             smallest = reduction.keeping(needed)
-            confirmed = await shown_by(smallest)
+            # A guard's word needs no second one if the request has been seen to become a job.
+            probe = Probe.SMALLER if costs_volunteer_a_job else Probe.SMALLEST
+            confirmed = await shown_by(smallest and replace(smallest, probe=probe))
             if confirmed is None:
                 return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={})
             shown = confirmed
@@ -154,7 +158,7 @@ class Diagnoser:
             other_list = with_other_list(smallest.body or {}, self._target.pool.own_facts)
             if not await shown_by(replace(smallest, body=other_list)):
                 needed += lists
-        return self._concluded(case, shown, smallest, needed)
+        return self._concluded(case, shown, smallest and reduction.with_own_controls(smallest), needed)
 
     async def _blame_circumstances_or_chance(self, case: Case, as_seen: Diagnosis, circumstances: Json) -> Diagnosis:
         """The request holds by itself. Its case's circumstances are the condition only if the case fails again."""
@@ -192,6 +196,7 @@ class Diagnoser:
         result = await self._executor.probe(case, step)
         if result.observation and result.made_job:
             has_marker = bool(result.observation.document.get("passed_over"))
+            self._costly.add(symptom.identity)
             self._jobs_spent += 2 if has_marker else 1
         for found in self._rulebook.of_result(case.clause, result):
             if found.identity == symptom.identity:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..cases.select import clause_ids
 from ..cases.values import fill
+from ..generate.parts import body_parts
 from ..generate.reduction import undiagnosed
 from ..history import History
 from ..judge.causes import Diagnosis, group
@@ -12,7 +13,7 @@ from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Rulebook
 from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations, watched_tries
-from ..observation import Outcome
+from ..observation import Observation, Outcome
 from ..plan import Plan
 from .store import ResultStore
 from .target import Target
@@ -42,6 +43,11 @@ class Review:
                 self._store.add(case, failure)
         self._add_breaches_of_model()
         for violation in never_served_violations(self._history, self._never_served):
+            # The front did refuse this request. That it became a job all the same is the rule below.
+            was_refused = violation.observation.outcome is Outcome.REFUSED
+            is_bundled = bool(self._plan.catalogue.suite_of[violation.clause])
+            if is_bundled and (was_refused or self._has_known_cause(violation.observation)):
+                continue
             was_served = violation.observation.outcome is Outcome.SERVED
             only_this_was_served = was_served and self._store.has_passed_case(violation.clause)
             self._add(violation, OWN_CASES_PASS if only_this_was_served else "")
@@ -60,9 +66,8 @@ class Review:
         """Store a result for each cause that no failed case has: one that was met in passing, or in a late job."""
         in_passing = list(self._store.found_in_passing)
         known_problems = {diagnosis.symptom.identity for diagnosis in (*self._store.diagnoses, *in_passing)}
-        failed_tokens = {each.result.observation.token for each in self._store.diagnoses if each.result.observation}
         for observation in watched_tries(self._history):
-            if observation.token in failed_tokens:
+            if observation.token in self._store.failed_tokens:
                 continue
             for symptom in self._rulebook.of_observation(observation):
                 if symptom.identity not in known_problems:
@@ -80,6 +85,12 @@ class Review:
                 self._store.add_unplanned(clause, "any-answer", _TITLE, diagnoses[0].result, diagnoses)
             else:
                 self._broken_outside_selection.append(clause)
+
+    def _has_known_cause(self, observation: Observation) -> bool:
+        """Return whether the request has all that a known bug needs. A bug that skips one check may skip others."""
+        parts = body_parts(observation.request or {}, self._base_request).keys()
+        conditional = [diagnosis for diagnosis in self._store.diagnoses if diagnosis.when]
+        return any({*known.when, *known.symptom.own_fields} <= parts for known in conditional)
 
     def _add(self, violation: Violation, hint: str = "") -> None:
         """Store the first violation of a clause that has not failed yet. Outside the selection it is only a note."""

@@ -1,7 +1,9 @@
 """Sends the rows of an exploration, and finds the values in them that this front does not take at all."""
 
 import asyncio
+import re
 from collections.abc import Container, Iterator
+from dataclasses import replace
 
 from ..cases.overlay import Json
 from ..cases.steps import Aim, Case, Step
@@ -9,6 +11,7 @@ from ..generate.covering import Row
 from ..generate.exploration import Exploration
 from ..generate.minimise import minimise
 from ..generate.parts import in_words
+from ..judge.finding import Finding
 from ..judge.guards import same_in_every_word
 from ..judge.result import StepResult
 from ..observation import Observation, Outcome
@@ -39,7 +42,7 @@ class LeftOut:
         alone = sorted(name for name in names if name not in noted_already)
         together = sorted({_in_words(values) for values in self.combinations if len(values) > 1})
         if listed := [f"`{name}`" for name in alone] + together:
-            yield f"Exploring left out the values of these that this front does not take: {some(listed, 25)}."
+            yield f"Exploring left out what this front refuses in any request: {some(listed, 16)}."
 
 
 class RowSender:
@@ -74,7 +77,8 @@ class RowSender:
             if not await is_still_obstructed(frozenset(values)):
                 return False  # It was a passing trouble.
             said = " ".join([result.finding.reason, *(answer.summary for answer in result.observations)])
-            guesses = [[name] for name in values if name.removeprefix("horde.") in said.replace("`", " ")]
+            words = re.findall(r"\w+", said)
+            guesses = [[name] for name in values if name.removeprefix("horde.") in words]
             needed = await minimise(list(values), is_still_obstructed, guesses[:3])
             if needed:
                 self._left_out.combinations.append({name: values[name] for name in needed})
@@ -86,12 +90,14 @@ class RowSender:
         result = await self._executor.probe(self._case, self._exploration.with_plain_controls(step))
         answer = result.observation
         is_refusal = answer is not None and answer.outcome is Outcome.REFUSED and not answer.halted_by_guard
-        if (
-            answer is None
-            or not (is_refusal and values)
-            or await self._is_refusal_of_the_rule(step, result, answer, variant)
-        ):
+        if answer is None or not (is_refusal and values):
             return result
+        if await self._is_refusal_of_the_rule(step, result, answer, variant):
+            return result
+        is_its_own_control = step.body in step.controls
+        backend_had_other_reason = step.aim is Aim.REFUSED and step.is_for_backend and answer.passed_validation
+        if is_its_own_control or (backend_had_other_reason and not result.holds):
+            return replace(result, finding=Finding("skip", f"the front refuses the row itself ({answer.summary})"))
         return await self._executor.probe(self._case, step)
 
     async def _is_refusal_of_the_rule(self, step: Step, result: StepResult, answer: Observation, variant: int) -> bool:

@@ -78,8 +78,8 @@ class Sender:
             guards,
             should_pass_validation=passes_validation,
             share=share,
-            confirm=step.aim is not Aim.ANY,
-            paced=step.probe is Probe.SMALLER,
+            confirm=step.aim is not Aim.ANY and step.probe is not Probe.SMALLER,
+            paced=step.is_likely_to_fail,
         )
         if answer:
             return answer
@@ -160,7 +160,7 @@ class Sender:
         spares_a_volunteer = has_made_job(self._client.history, bound.case.clause) and not self._target.pool.own_facts
         if spares_a_volunteer and step.about_model:
             return await self.send_guarded(bound, bound.call, is_valid=False)
-        may_reach_backend = step.is_for_backend or step.probe is Probe.SMALLER
+        may_reach_backend = step.is_for_backend or step.is_likely_to_fail
         return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
 
     async def _send_as_written(self, bound: BoundStep, purpose: Purpose, share: Hashable = None) -> Observation:
@@ -193,7 +193,7 @@ class Sender:
         if not step.probe or step.endpoint.is_backend or step.about_model:
             return False
         if step.aim is Aim.ACCEPTED:
-            return step.probe is not Probe.SMALLER
+            return not step.is_likely_to_fail
         if step.aim is not Aim.REFUSED:
             return False
         can_be_confirmed = bool(self._guarded[step.endpoint].base.guards)

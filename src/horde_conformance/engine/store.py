@@ -29,6 +29,7 @@ class ResultStore:
         self.results: dict[str, CaseResult] = {}
         self.provisional: dict[str, tuple[Case, StepResult]] = {}  # Passes that a late job would undo, by case id.
         self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
+        self.failed_tokens: set[str] = set()  # The requests of the failed cases.
         self.found_in_passing: list[Diagnosis] = []
         self.base_request: Json = {}  # It is known once the front has been discovered.
         self._diagnoses: dict[str, list[Diagnosis]] = {}  # By case id.
@@ -46,6 +47,7 @@ class ResultStore:
         self.found_in_passing += [diagnosis for diagnosis in diagnoses if not diagnosis.case_id]
         own = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
         if result.finding.status == "fail":
+            self.failed_tokens.update(each.token for each in (result.observation, *result.earlier_steps) if each)
             self._diagnoses[case.id] = own = own or self._undiagnosed(case, result)
         clause = self._plan.catalogue.clauses[case.clause]
         self._set(self.recorder.case(case, clause, result, own[0] if own else None))

@@ -13,10 +13,8 @@ from ..cases.vocabulary import request_fields
 from ..endpoints import FRONT
 from .conversation import FORMS, messages_of
 
-_LONGEST_VALUE_IN_WORDS = 24  # Characters.
 _WORDS = {
     "models": "a `models` list",
-    "headers": "other headers",
     "spelling": "another spelling of its JSON",
     "route": "gone to the native route",
 }
@@ -106,9 +104,13 @@ def in_words(name: str, value: object) -> str:
         return FORMS[name].words
     if name in _WORDS:
         return _WORDS[name]
+    if name == "headers" and isinstance(value, dict):
+        return f"another {' or '.join(value)} header"
     if name == "sender":
         return "no key" if value == OMIT else "another key"
     if value == OMIT:
         return f"no `{name}`"
-    text = json.dumps(value)
-    return f"`{name}: {text}`" if len(text) <= _LONGEST_VALUE_IN_WORDS else f"`{name}`"
+    if value is None or isinstance(value, bool):
+        return f"`{name}: {json.dumps(value)}`"
+    takes_no_article = name.startswith("horde") or name.endswith("s") or name in ("n", "metadata")
+    return f"`{name}`" if takes_no_article else f"a `{name}`"

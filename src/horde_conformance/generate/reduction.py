@@ -14,6 +14,7 @@ from ..judge.causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Symptom, body_of
+from ..model import rules
 from ..model.effects import SEEN_ONLY_IN_ROUTING, SEEN_ONLY_UNDER_THEIR_NAME
 from ..model.refusals import refusals
 from ..model.routing import eligible
@@ -27,9 +28,9 @@ def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
     """Return what can be said of a failure without another request. Its shape is then the best guess at a condition."""
     case_saw_it_too = result.finding.status == "fail" and result.finding.reason
     if not case_saw_it_too:
-        finding = Finding("fail", symptom.problem, expected="what the rule says", actual=symptom.evidence)
+        finding = Finding("fail", symptom.problem, expected="no difference from the model", actual=symptom.evidence)
         result = replace(result, finding=finding)
-    step = to_send_again(symptom, result, base)
+    step = to_send_again(symptom, result, base) or result.step
     parts = parts_of(step, base) if step else {}
     shape = body_parts(result.step.valid, base) if result.step else {}
     when = {name: in_words(name, value) for name, value in parts.items() if name in shape}
@@ -47,7 +48,7 @@ def to_send_again(symptom: Symptom, result: StepResult, base: Json) -> Step | No
         return probe_of(observation.request or {}, observation.endpoint, delivery, base)
     if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
         return None
-    body = body_of(step)
+    body = observation.request if written.together else body_of(step)
     is_bound_to_its_case = written.parallel or written.abandon or written.pad_to or written.stall
     is_scripted = any(not script.relay for script in written.answers)
     if body is None or is_bound_to_its_case or is_scripted:
@@ -124,6 +125,17 @@ class Reduction:
         if symptom.basis is Basis.REFUSAL:
             return replace(step, wire=tuple(answer for answer in step.wire if step.is_for_backend))
         return step
+
+    def with_own_controls(self, step: Step) -> Step:
+        """Return a step that must be refused, with the controls that show its request to be valid but for the rule."""
+        if self._symptom.basis is not Basis.REFUSAL or self._symptom.rule == rules.VALID_VALUES:
+            return replace(step, controls=tuple({repr(control): control for control in step.controls}.values()))
+        body = step.body or {}
+        if self._symptom.rule == rules.COLON:
+            model = self._base["model"]
+            return replace(step, controls=(body | ({"models": [model]} if "models" in body else {"model": model}),))
+        options = [name for name in self._symptom.own_fields if name.startswith("horde.")]
+        return replace(step, controls=tuple(body_without(body, [name], self._base) for name in options))
 
     def _changes_outcome(self, name: str) -> bool:
         return self._outcome(body_without(self._body, [name], self._base)) != self._outcome(self._body)

@@ -60,6 +60,8 @@ def breaches(observation: Observation, vocabulary: Vocabulary) -> list[Breach]:
         found = list(_of_refusals(due, observation))
     else:
         found = [*_of_jobs(body, observation), *_of_answer(body, observation)]
+    if any(breach.rule == "context_fit" for breach in found):  # The record of a wrong truncation shows nothing more.
+        found = [breach for breach in found if breach.rule != rules.TRUNCATION_RECORD]
     by_problem = {breach.problem: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
     return list(reversed(by_problem.values()))
 
@@ -109,7 +111,9 @@ def _of_messages(body: Json, payload: Json) -> Iterator[Breach]:
         return
     evidence = f"the worker got {count(len(handed), 'message')} of {len(sent)}"
     if len(handed) >= len(sent):
-        yield Breach(rules.SERVED, "The worker gets other messages than the client sent", "the job's messages differ")
+        unsent = next((message for message in handed if message not in sent), handed[0])
+        evidence = f"the job has {count(len(handed), 'message')}, among them {show(unsent)}"
+        yield Breach(rules.SERVED, "The worker gets other messages than the client sent", evidence)
     elif option(body, "context_fit") != "truncate_oldest":
         yield breach_of("context_fit", evidence)
     elif not exchange.may_be_truncated(body):

@@ -17,7 +17,9 @@ CONCURRENCY = "concurrency"
 WORKER = "worker"
 
 _MANY_NEIGHBOURS = 3  # A rule that fails beside each of so many options fails beside any.
-_MANY_RULES = 4  # So many rules that fail on one condition are one bug: the `horde` object is lost as a whole.
+# So many rules that fail on one condition are one bug: the `horde` object is lost as a whole.
+_MANY_RULES = 3
+_MANY_RULES_WITHOUT_CONDITION = 4  # A front may simply lack three checks.
 
 
 class Shrinking(Enum):
@@ -192,7 +194,8 @@ def _merge_losses_of_whole_object(causes: list[Cause]) -> list[Cause]:
     def kind(lead: Diagnosis) -> object:
         return frozenset(lead.when) if _is_about_options(lead) and not lead.details else None
 
-    return _merge_many(causes, kind, _MANY_RULES, _joined)
+    causes = _merge_many(causes, lambda lead: kind(lead) or None, _MANY_RULES, _joined)
+    return _merge_many(causes, kind, _MANY_RULES_WITHOUT_CONDITION, _joined)
 
 
 def _joined(causes: list[Cause]) -> Cause:

@@ -42,7 +42,7 @@ def add_workers_side(observation: Observation, events: list[Event], token: str, 
     passed = passed_over(events, token)
 
     submitted = _accepted_message(own_events)
-    document = _without_own_signatures(observation.document, submitted) | {
+    document = _without_own_signatures(observation.document, own_events) | {
         "jobs": len(hand_outs),
         "passed_over": list(passed),
         "progress": [post.reply or {} for post in of_kind(ProgressPosted, own_events)],
@@ -123,8 +123,8 @@ def _accepted_message(own_events: list[Event]) -> Json | None:
     return accepted[0] if len(accepted) == 1 else None
 
 
-def _without_own_signatures(document: Json, submitted: Json | None) -> Json:
-    numbers = signatures_in(submitted)
+def _without_own_signatures(document: Json, own_events: list[Event]) -> Json:
+    numbers = signatures_in([submit.message for submit in of_kind(Submitted, own_events)])
     parts = [part for part in ("text", "reply", "events", "stream") if part in document]
     return document | {part: without_signatures(document[part], numbers) for part in parts}
 

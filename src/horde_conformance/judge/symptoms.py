@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from .. import codes
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json, horde_of, without
 from ..cases.steps import Aim, Step
@@ -107,7 +108,9 @@ class Rulebook:
             rule=refusal.rule,
             own_fields=refusal.fields,
         )
-        is_wrong_colon_error = refusal.rule == rules.COLON and finding.kind is Kind.MISMATCH
+        is_wrong_colon_error = refusal.rule == rules.COLON and any(
+            each.path in ("status", "code") for each in finding.unmet
+        )
         if finding.kind is not Kind.NOT_REFUSED and not is_wrong_colon_error:
             return symptom
         if refusal.rule == rules.VALID_VALUES:
@@ -125,10 +128,12 @@ class Rulebook:
         was_unserved = observation.outcome is Outcome.UNSERVED
         if not was_unserved:
             allowed = [worker for worker in allowed if worker["id"] in observation.document.get("passed_over", ())]
-        if step.aim is not Aim.SERVED or not allowed:
+        if step.aim is not Aim.SERVED or not allowed or observation.outcome is Outcome.REFUSED:
             return None
         evidence = f"{worker_in_words(allowed[0])} may take the job, and was not given it"
-        if not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed):
+        needs_best_effort = not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed)
+        was_filtered_out = observation.code in (codes.NO_WORKER, codes.QUEUE)  # A missing guarantee has its own code.
+        if needs_best_effort and not was_filtered_out:
             return replace(self._of_breach(breach_of("conformance", evidence), observation), basis=Basis.WORKER)
         problem = "A worker that the request allows is not given its job"
         return Symptom(Basis.WORKER, clause, problem, evidence, rules.ELIGIBLE, ("horde.only",))
@@ -154,6 +159,10 @@ class Rulebook:
         symptom = replace(symptom, basis=Basis.VALID, clause_is_in_identity=False)
         if finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR):  # A stream has sent its status before it crashes.
             symptom = replace(symptom, problem="A valid request ends in an error")
+        elif observation.outcome is Outcome.REFUSED:
+            symptom = replace(symptom, problem="A valid request is refused")
+        elif observation.outcome is Outcome.MALFORMED:
+            symptom = replace(symptom, problem="No client could use the answer", evidence=finding.reason)
         is_about_its_option = symptom.own_fields and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
         if step.aim is not Aim.SERVED or symptom.clause not in self._adr_clauses or is_about_its_option:
             return symptom
@@ -182,7 +191,7 @@ def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation:
         problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
         return Symptom(basis, clause, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
     problem = finding.reason[:1].upper() + finding.reason[1:]
-    evidence = _answer_in_words(observation) if observation and finding.kind else finding.actual
+    evidence = _answer_in_words(observation) if observation else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
     return Symptom(basis, clause, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
 

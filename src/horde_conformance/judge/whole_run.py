@@ -36,7 +36,7 @@ def never_served_violations(history: History, rules: list[tuple[str, Checks]]) -
                 if observation.was_watched:
                     reason = "a worker was handed a job that this rule forbids"
                 else:
-                    reason = "an answer that was given for another purpose breaks this rule"
+                    reason = "a request that was sent for another purpose, such as a control, breaks this rule"
                 expected = f"no job with {', '.join(in_words(checks))}"
                 finding = Finding("fail", reason, expected=expected, actual="such a job")
                 yield Violation(clause, token, finding, observation)

@@ -187,10 +187,10 @@ def exploration(results: Results) -> str:
     allowed = sum(each.allowed for each in explored)
     factors = {name for each in explored for name in each.factors}
     share = f"all {allowed:,}" if covered == allowed else f"{covered:,} of {allowed:,}"
-    return (
-        f"{count(len(explored), 'explored case')} held beside {share} allowed "
-        f"{combinations_in_words(explored[0])} of {len(factors)} factors."
-    )
+    if not covered:
+        return ""
+    combinations = f"{combinations_in_words(explored[0])} of {count(len(factors), 'factor')}"
+    return f"Exploring covered {share} allowed {combinations}, in {count(len(explored), 'case')}."
 
 
 def combinations_in_words(explored: Explored) -> str:
