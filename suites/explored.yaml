@@ -90,6 +90,16 @@ cases:
   - {<<: *effect, id: explore-max-context-length, clause: max-context-length, explore: {option: max_context_length}}
   - {<<: *effect, id: explore-include-reasoning, clause: include-reasoning, explore: {option: include_reasoning}}
 
+  - id: explore-trusted-workers-unserved
+    clause: trusted-workers
+    title: Without a trusted worker, nobody serves a request for one, whatever else it has.
+    explore: true
+    workers: {trusted: {where: {trusted: true}, count: none}}  # With one, the case above shows more.
+    send: {horde: {trusted_workers: true, availability_mode: fail_fast}}
+    given: {any_of: [unserved, served], otherwise: this front refuses the request}
+    expect: unserved
+    wire: {code: queue_unavailable}
+
   - id: explore-max-kudos
     clause: max-kudos
     title: A cap below the price refuses the request, whatever else it has.

@@ -20,7 +20,7 @@ from horde_conformance.reference.validation import FrontValidator
 
 from support.composed import draw
 from support.fronts import error
-from support.harness import TRUSTED, case_of, having, one_case, spawn, suite, sweep
+from support.harness import TRUSTED, UNTRUSTED, case_of, having, one_case, spawn, suite, sweep
 
 FREE_RULES = {
     "unknown-key": lambda body: "no_such_option" in body.get("horde", {}),
@@ -246,7 +246,7 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     results = explore(check, front, guarantees=True)
     assert (causes(results), having(results, "inconclusive")) == ([("public-dry-run", ["stop"])], [])
     [note] = results.run.notes
-    assert all(words in note for words in ("`seed`", "`sender`", "`n` beside a `user`"))
+    assert note.endswith(": `seed`, `sender`, a `user` beside `n`.")
 
 
 def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start, check):
@@ -400,3 +400,8 @@ def test_a_horde_object_that_is_lost_beside_one_field_is_one_cause_within_the_de
     results = explore(check, start(after(FrontValidator, "parse", loses_the_object)), guarantees=True)
     assert (causes(results), having(results, "inconclusive")) == ([("unknown-key", ["response_format"])], [])
     assert '"response_format"' in results.causes[0].evidence.as_yaml.partition("controls:")[2]
+
+
+def test_one_untrusted_account_is_enough_to_find_where_trust_is_lost(start, check):
+    results = with_workers(start, check, "trusted-workers:stop", keyword="explore-trusted", api_key=UNTRUSTED)
+    assert causes(results) == [("trusted-workers", ["stop"])]

@@ -29,7 +29,7 @@ def test_with_own_workers_it_passes_both_suites(cli, network):
     outcome = cli("demo", "--own-workers", "--suite", BOTH[0], "--suite", BOTH[1], "--heavy", "--strict")
     assert outcome.code == 0
     skipped = [name for name in outcome.having("skip") if "explore this rule" not in outcome.cases[name]["reason"]]
-    assert skipped == ["conformance"]  # It needs a pool without a guarantee.
+    assert skipped == ["explore-trusted-workers-unserved", "conformance"]  # They need a poorer pool.
 
 
 def test_with_own_workers_it_passes_the_front_suite(start, check, keys):

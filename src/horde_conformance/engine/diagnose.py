@@ -46,7 +46,7 @@ class Diagnoser:
         self._target = target
         self._executor = executor
         self._budget = budget
-        self._known: list[Diagnosis] = []
+        self.known: list[Diagnosis] = []
         self._jobs_spent = 0
         self._costly: set[tuple[str, str]] = set()  # The symptoms whose smaller requests have become jobs.
         self._turn = asyncio.Lock()
@@ -91,7 +91,7 @@ class Diagnoser:
         reduction = Reduction(step, symptom, fixed, self._target.base, self._rulebook.vocabulary, pool)
         circumstances = circumstances_of(result)
         async with self._turn:
-            for known in self._known:
+            for known in self.known:
                 if known.explains(symptom, as_seen.parts | circumstances):
                     return replace(known, symptom=replace(known.symptom, clause=symptom.clause))
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
@@ -101,7 +101,7 @@ class Diagnoser:
             except _CannotShrink:
                 return as_seen
             diagnosis = replace(diagnosis, sent_by=case.id)
-            self._known.append(diagnosis)
+            self.known.append(diagnosis)
             return diagnosis
 
     def _is_worth_shrinking(self, symptom: Symptom, step: Step) -> bool:
@@ -139,7 +139,7 @@ class Diagnoser:
         if not await shown_by(whole):
             return await self._blame_circumstances_or_chance(case, as_seen, circumstances)
 
-        guesses = dict.fromkeys(frozenset(known.when) for known in reversed(self._known))
+        guesses = dict.fromkeys(frozenset(known.when) for known in reversed(self.known))
         needed = await minimise(reduction.removable, still_fails, guesses)
         if with_needed(needed, reduction.removable).issuperset(reduction.free_parts):
             smallest, shown = whole, as_seen  # Nothing could go, so the case's own request is the evidence.

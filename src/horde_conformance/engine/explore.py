@@ -4,15 +4,17 @@ import asyncio
 from dataclasses import dataclass, field, replace
 
 from ..cases.overlay import Json, overlay
-from ..cases.steps import Case, Probe
+from ..cases.steps import Aim, Case, Probe
 from ..cases.values import fill
 from ..generate.covering import Row
 from ..generate.exploration import Common, Exploration
 from ..generate.factors import all_factors
 from ..judge.causes import Diagnosis, Shrinking, group
+from ..judge.exceptions import Skip
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Rulebook, Symptom
+from ..model import rules
 from ..plan import Plan
 from ..results import Explored
 from .bind import Binding
@@ -55,13 +57,25 @@ class Explorer:
         self._target = target
         self._executor = executor
         self._drawing = drawing
+        self._turn = asyncio.Lock()  # One exploration at a time, so that each knows what the earlier ones found.
 
     async def run(self, cases: list[Case]) -> None:
         """Explore cases that share their rows, and store their results. A failure is stored as soon as it comes."""
-        async with self._executor.declaring(cases[0]) as binding:
+        async with self._turn, self._executor.declaring(cases[0]) as binding:
             exploration = await self._exploration_of(cases, binding)
+            if cases[0].steps[0].aim is Aim.ACCEPTED:
+                self._avoid_broken_colon_guard(exploration)
             sender = RowSender(cases[0], exploration, self._executor, self.left_out)
             await _Search(self, cases, exploration, sender).run()
+
+    def _avoid_broken_colon_guard(self, exploration: Exploration) -> None:
+        """A valid row is halted by a colon in its model id. Where the front misses that, it would reach the backend."""
+        for known in self.diagnoser.known:
+            if known.symptom.rule == rules.COLON and known.shrinking is Shrinking.DONE and not known.details:
+                if not known.when:
+                    raise Skip("this front does not refuse a colon id, so every row would reach the backend")
+                for levels in exploration.levels_with_parts(known.when):
+                    exploration.array.forbid(levels)
 
     async def _exploration_of(self, cases: list[Case], binding: Binding) -> Exploration:
         catalogue, settings = self.plan.catalogue, self.plan.settings

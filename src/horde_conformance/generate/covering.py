@@ -40,11 +40,13 @@ class Goal:
     allowed: int = 0  # How many combinations there are in all.
     avoided: list[Levels] = field(default_factory=list)  # A row with all the levels of one of these does not count.
     missing: set[Combination] = field(default_factory=set)
-    # The same again, as an index: for a combination that lacks one level, the levels that would complete it.
+    queue: list[Combination] = field(default_factory=list)  # Rows start from its end. It may have covered ones too.
+    # `missing` as an index: for a combination that lacks one level, the levels that would complete it.
     completions: dict[Combination, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, combination: Combination) -> None:
         self.missing.add(combination)
+        self.queue.append(combination)
         for index, level in enumerate(combination):
             self.completions[combination[:index] + combination[index + 1 :]].add(level)
 
@@ -73,6 +75,7 @@ class CoveringArray:
                 if self._start_of_row(goal, combination) is not None:
                     goal.add(combination)
             goal.allowed = len(goal.missing)
+            self._random.shuffle(goal.queue)
 
     def next_row(self) -> Row | None:
         """Return a row with combinations that no row has had yet, or None if there are none left."""
@@ -114,16 +117,16 @@ class CoveringArray:
     def _starts_for(self, goal: Goal) -> dict[Combination, Levels]:
         """Return the start of a row for each of a few missing combinations. Give up those that no row may have now."""
         starts: dict[Combination, Levels] = {}
-        missing = sorted(goal.missing)
-        while missing and len(starts) < self._candidates:
-            index = self._random.randrange(len(missing))
-            missing[index], missing[-1] = missing[-1], missing[index]
-            combination = missing.pop()
+        while goal.queue and len(starts) < self._candidates:
+            combination = goal.queue.pop()
+            if combination not in goal.missing:
+                continue
             start = self._start_of_row(goal, combination)
             if start is None:
                 goal.remove(combination)
             else:
                 starts[combination] = start
+        goal.queue += starts
         return starts
 
     def _start_of_row(self, goal: Goal, combination: Combination) -> Levels | None:

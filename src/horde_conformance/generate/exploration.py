@@ -1,5 +1,6 @@
 """Turns explored cases into rows, and each row into a step. This sends nothing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -97,6 +98,11 @@ class Exploration:
         found = [index for index, level in enumerate(self._levels) if (level.factor, repr(level.value)) in wanted]
         return frozenset(found) if len(found) == len(wanted) else None
 
+    def levels_with_parts(self, names: Iterable[str]) -> list[Levels]:
+        """Return each set of levels that gives a row all of these parts. A part that is no factor needs no level."""
+        choices = [self._changing_levels(name) for name in sorted(names) if name in self.factor_names]
+        return [frozenset(levels) for levels in product(*choices)]
+
     def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> list[Levels]:
         """Return each set of levels with which a row would run into the cause that `row` ran into.
 
@@ -105,13 +111,13 @@ class Exploration:
         names = {name for name in diagnosis.symptom.own_fields if name in diagnosis.parts}
         if diagnosis.shrinking is Shrinking.DONE:
             names |= diagnosis.when.keys()
-        choices = [self._changing_levels(name) for name in sorted(names) if name in self.factor_names]
         only_some_variants_have = [
             name for name in names & self.fixed_parts if not all(name in self._parts_in(body) for body in self._bodies)
         ]
-        if len(self._bodies) > 1 and (diagnosis.details or only_some_variants_have):
-            choices.append([level for level in row.levels if self._levels[level].factor == _VARIANT])
-        return [frozenset(levels) for levels in product(*choices)]
+        variant: set[int] = set()
+        if diagnosis.details or only_some_variants_have:
+            variant = {level for level in row.levels if self._levels[level].factor == _VARIANT}
+        return [levels | variant for levels in self.levels_with_parts(names)]
 
     def _values_of(self, levels: Levels) -> Json:
         chosen = [self._levels[level] for level in sorted(levels)]
