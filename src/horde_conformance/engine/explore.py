@@ -134,7 +134,8 @@ class _Search:
         await self._send_next_row()  # It goes alone, since on a broken front every row may become a job.
         while self._has_work():  # A row that fails gives its combinations back, perhaps after the others are done.
             async with asyncio.TaskGroup() as tasks:
-                for _ in range(self._explorer.plan.settings.concurrency):
+                # One task more than there are slots, so that a row is ready whenever a slot is free.
+                for _ in range(self._explorer.plan.settings.concurrency + 1):
                     tasks.create_task(self._send_rows())
         for progress in self._progress.values():
             await self._explorer.outages.check(progress.case, self._result_of(progress))

@@ -11,6 +11,8 @@ from ..config.settings import Settings
 from ..net.throttle import Backoff, Pacer
 from ..observation import JobCreated, Observation
 
+_TIME_TO_GET_A_SLOT = 0.4  # Seconds.
+
 
 class Purpose(Enum):
     """How far a conforming front takes a request. That decides its pace and its timeout."""
@@ -44,7 +46,8 @@ class Limits:
         async with AsyncExitStack() as turns:
             if is_paced:
                 await turns.enter_async_context(self._pace.head_of_queue())
-            # The slot is taken while the gap runs, or a crowd of unpaced requests would add to every gap.
+                # It asks for its slot early, or a crowd of unpaced requests would add to every gap.
+                await self._pace.wait_for_gap(early_by=_TIME_TO_GET_A_SLOT)
             if purpose is not Purpose.BURST:
                 await until_answered.enter_async_context(self._slots)
             if is_paced:

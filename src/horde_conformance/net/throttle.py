@@ -59,9 +59,9 @@ class Pacer:
         """Count a request that went without a turn."""
         self._next_departure = max(self._next_departure, now()) + self.gap
 
-    async def wait_for_gap(self) -> None:
-        while self._next_departure - now() > 1e-6:
-            await asyncio.sleep(self._next_departure - now())
+    async def wait_for_gap(self, early_by: float = 0) -> None:
+        while self._next_departure - early_by - now() > 1e-6:
+            await asyncio.sleep(self._next_departure - early_by - now())
 
 
 class Backoff(Pacer):
