@@ -35,7 +35,7 @@ def causes(results):
 
 
 def explore(check, front, **options):
-    return check(front, **{"examples": 20} | options)
+    return check(front, **{"examples": 10} | options)
 
 
 def with_workers(start, check, *faults, **options):

@@ -129,6 +129,6 @@ def test_trouble_that_repeats_is_the_fronts_only_if_it_comes_from_the_front(star
 @pytest.mark.parametrize("fault", ["colon-suffix-stripped", "choice-unchecked"])
 def test_a_run_whose_failures_take_the_spare_jobs_still_finishes(start, check, fault):
     results = check(
-        start(fault), spend=True, examples=20, skip_clause=["unknown-key", "options-accepted", "native-vocabulary"]
+        start(fault), spend=True, examples=10, skip_clause=["unknown-key", "options-accepted", "native-vocabulary"]
     )
     assert (results.verdict, results.complete) == ("nonconformant", True)

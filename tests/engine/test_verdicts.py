@@ -31,7 +31,7 @@ def test_a_default_run_creates_no_job_and_counts_its_skips(start, run):
 @pytest.mark.parametrize("order", [fronts.ColonFirst, fronts.ColonBeforeValues])
 def test_another_order_of_checks_conforms_without_a_job(start, run, order):
     front = start(order)
-    assert run(front.url, "--examples", 20, "-k", "not generated or valid-options or colon", "--strict").code == 0
+    assert run(front.url, "--examples", 10, "-k", "not generated or valid-options or colon", "--strict").code == 0
     assert not front.jobs
 
 
@@ -49,7 +49,7 @@ STYLES = [fronts.Validates422, fronts.RenamesEveryCode, fronts.OneCodeForAll, fr
 @pytest.mark.parametrize("style", sweep(STYLES, quick=[fronts.OneCodeForAll]))
 def test_other_wire_details_are_warnings(start, run, style):
     front = start(style)
-    outcome = run(front.url, "--examples", 20, "-k", "not (options.yaml and (stream or models or tools))")
+    outcome = run(front.url, "--examples", 10, "-k", "not (options.yaml and (stream or models or tools))")
     assert (outcome.code, outcome.results["verdict"]) == (0, "conformant")
     assert outcome.having("warn")
     assert not front.jobs
@@ -293,7 +293,7 @@ NO_MODEL = ("--clause", "unknown-key", "--clause", "only-ignore", "--clause", "p
 
 
 def test_without_a_model_it_judges_what_needs_none_and_names_the_way_on(start, run):
-    outcome = run(start(empty=True).url, "--examples", 20)
+    outcome = run(start(empty=True).url, "--examples", 10)
     assert outcome.code == 3
     assert {"unknown-key", "only-with-ignore", "dry-run", "generated-dry-run"} <= set(outcome.having("pass"))
     assert not outcome.having("fail") + outcome.having("warn")

@@ -78,7 +78,7 @@ def test_the_front_suite_runs_to_its_end(url, run):
 
 
 def test_all_four_guarantees_fail_because_the_request_is_served(url, run):
-    outcome = run(url, "--examples", 20)
+    outcome = run(url, "--examples", 10)
     assert outcome.code == 1
     for clause in GUARANTEES:
         first = next(

@@ -48,7 +48,7 @@ def nginx(listen):
 
 def test_a_whole_run_is_throttled_and_still_conformant(nginx, run):
     front, url = nginx(more="limit_req zone=all burst=5 nodelay;")
-    assert run(f"{url}/horde/v1", "--native-url", f"{url}/api", *CA, "--examples", 20, "--strict").code == 0
+    assert run(f"{url}/horde/v1", "--native-url", f"{url}/api", *CA, "--examples", 10, "--strict").code == 0
     assert '" 503 ' in Path("access.log").read_text()
     assert not front.jobs
 

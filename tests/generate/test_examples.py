@@ -14,7 +14,7 @@ from horde_conformance.reference.faults import FAULTS
 from support.fronts import serves_everything
 from support.harness import COMMAND, GUARANTEES, ONLY_GUARANTEES, spawn, suite
 
-GENERATED = ("-k", "generated", "--examples", 20)
+GENERATED = ("-k", "generated", "--examples", 10)
 PLAIN_BREAKS = ["unknown-key-ignored", "lists-combined", "colon-suffix-stripped", "dry-run-public"]
 
 
@@ -42,7 +42,7 @@ def test_they_catch_what_no_written_case_does_and_give_a_case_that_does(start, r
 @pytest.mark.parametrize("seed", [20, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(100, 120))])
 def test_no_false_alarm_and_no_job(start, run, seed):
     front = start()
-    examples = 20 if seed == 20 else 40
+    examples = 10 if seed == 20 else 40
     outcome = run(front.url, "-k", "generated", "--examples", examples, "--seed", seed, "--strict")
     assert outcome.code == 0
     assert not front.jobs

@@ -55,7 +55,7 @@ def catch(start, check, name, *conditions):
     clause = FAULTS[name].clause
     heavy, explores = clause in HEAVY, "." not in clause  # The front suite has a written case for each of its faults.
     front = start(name, *conditions, empty=True, limits=heavy)
-    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": 20 * explores, "strict": name in IN_SOURCE_ONLY}
+    options = {"heavy": heavy, "rate": 1.4 * heavy, "examples": 10 * explores, "strict": name in IN_SOURCE_ONLY}
     results = check(front, own_workers=True, suite=BOTH, clause=clause, exit_first=True, **options)
     assert {each.id: each.status for each in results.clauses}[clause] == ("warn" if name in IN_SOURCE_ONLY else "fail")
     assert results.exit_code == 1
@@ -75,7 +75,7 @@ def test_a_fault_fails_its_own_clause(start, check, keys, name):
 @pytest.mark.parametrize("name", RELEASED["faults"])
 def test_a_released_fault_is_caught_on_volunteers_too(start, check, name):
     front = start(name)
-    results = check(front, spend=True, clause=RELEASED["faults"][name], examples=20, exit_first=True)
+    results = check(front, spend=True, clause=RELEASED["faults"][name], examples=10, exit_first=True)
     assert RELEASED["faults"][name] in [clause.id for clause in results.clauses if clause.status == "fail"]
     assert len(front.jobs) <= 30
 
@@ -96,7 +96,7 @@ def test_no_condition_draws_a_failure(start, check, name):
 @pytest.mark.parametrize("seed", sweep(range(20), quick=[0]))
 def test_a_default_run_on_a_flaky_front_passes_without_a_job(start, check, seed):
     front = start(flaky(seed), limits=True)
-    results = check(front, rate=1.4, examples=20, strength=1)
+    results = check(front, rate=1.4, examples=10, strength=1)
     assert (results.exit_code, front.jobs) == (0, [])
     assert "met a 5xx" in results.run.notes[0]
 

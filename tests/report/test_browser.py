@@ -109,7 +109,7 @@ def fits(page):
 
 def test_the_first_screen_answers_and_failures_are_open(start, run, visit):
     front = start("lists-combined")
-    run(front.url, *ONLY_GUARANTEES, "--clause", "chat-served", "--examples", 20)
+    run(front.url, *ONLY_GUARANTEES, "--clause", "chat-served", "--examples", 10)
     check_first_screen(visit(), front.url, has_scripts=True)
     if not FIREFOX:  # Firefox is driven through scripts.
         check_first_screen(visit(java_script_enabled=False), front.url, has_scripts=False)

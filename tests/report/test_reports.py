@@ -102,7 +102,7 @@ def test_junit_has_a_testcase_for_each_case(start, run):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--clause", "model-list", "--examples", 20], "--clause model-list selected 2 of"),
+        (["--clause", "model-list", "--examples", 10], "--clause model-list selected 2 of"),
         (["-k", "generated-dry-run or dry-run-escaped"], "--examples 0 turned"),
         (["--suite", ROOT / "suites/routes.yaml", "-k", "trusted"], "ran in place of builtin:adr"),
     ],

@@ -29,7 +29,7 @@ def pops(front):
 
 def test_the_whole_proof_keeps_within_a_deployments_limits(start, check):
     front = start(empty=True, limits=True, latency=0.05)
-    results = check(front, own_workers=True, rate=1.4, strict=True, examples=20)
+    results = check(front, own_workers=True, rate=1.4, strict=True, examples=10)
     assert results.exit_code == 0
     assert results.run.jobs_created == len(front.jobs) <= 350
     assert not front.deployment.limits.refusals

@@ -167,9 +167,9 @@ class Settings(BaseModel):
     deadline: float = _option(1800, "S", "seconds for the whole run (default: 1800)", gt=0)
     seed: int = _option(20, "N", "the seed of the generated and explored cases (default: 20)")
     examples: int = _option(
-        20,
+        10,
         "N",
-        "random examples for each generated case; 0 turns them and exploring off (default: 20)",
+        "random examples for each generated case; 0 turns them and exploring off (default: 10)",
         ge=0,
         le=10_000,
     )

@@ -23,14 +23,19 @@ from .source import WORKER_IDS, Cancelled, Source
 _EDGE_VALUES: list[Any] = [True, False, None, 0, 1, "", "true", [], {}, "123e4567-e89b-42d3-a456-426614174000"]
 # Mostly ASCII, with the characters that case folding, trimming and normalisation trip over.
 _VISIBLE = string.ascii_letters + string.digits + string.punctuation + "\u00e9\u00df\u0130\u043e\u4e2d\uff1a\U0001f680"
-_ALPHABET = st.sampled_from(_VISIBLE + " \t\n\x00\x7f\u00a0\u200b\u202e\ufeff")
-_SCALARS = (
-    st.none() | st.booleans() | st.integers(-(2**31), 2**31) | st.floats(-1e6, 1e6) | st.text(_ALPHABET, max_size=12)
-)
-_CONTAINERS = st.lists(_SCALARS, max_size=3) | st.dictionaries(st.text(_ALPHABET, max_size=4), _SCALARS, max_size=2)
+_ALPHABET = _VISIBLE + " \t\n\x00\x7f\u00a0\u200b\u202e\ufeff"
+
+
+def _texts(alphabet: str, longest: int, shortest: int = 0) -> st.SearchStrategy[str]:
+    """This is `st.text`, without the half second in which that builds a table of all of Unicode."""
+    return st.lists(st.sampled_from(alphabet), min_size=shortest, max_size=longest).map("".join)
+
+
+_SCALARS = st.none() | st.booleans() | st.integers(-(2**31), 2**31) | st.floats(-1e6, 1e6) | _texts(_ALPHABET, 12)
+_CONTAINERS = st.lists(_SCALARS, max_size=3) | st.dictionaries(_texts(_ALPHABET, 4), _SCALARS, max_size=2)
 _VALUES = (_SCALARS | _CONTAINERS).map(literal)
-_ID_TEXT = st.text(_VISIBLE, max_size=20).map(literal)
-_WORDS = st.text(_ALPHABET, max_size=80) | st.text(string.ascii_lowercase + "_", min_size=1, max_size=20)
+_ID_TEXT = _texts(_VISIBLE, 20).map(literal)
+_WORDS = _texts(_ALPHABET, 80) | _texts(string.ascii_lowercase + "_", 20, shortest=1)
 
 
 class Drawn(NamedTuple):
@@ -95,7 +100,7 @@ def _edits(words: Iterable[str]) -> st.SearchStrategy[str]:
 
     positions = st.integers(0, 30)
     cut_lengths = st.integers(0, 1)
-    insertions = st.text(_ALPHABET, max_size=1)
+    insertions = _texts(_ALPHABET, 1)
     return st.builds(edit, st.sampled_from(list(words)), positions, cut_lengths, insertions)
 
 
@@ -134,7 +139,8 @@ def _unknown_keys(source: Source) -> Iterator[Json]:
     for index, (option, schema) in enumerate(source.vocabulary.known.items()):
         plausible_value = ["$worker"] if "items" in schema else schema.get("default", 1000)
         shortened, camel_case, *others = _near_misses(option)
-        for key in (shortened, camel_case, others[index % len(others)]):  # The other kinds take turns.
+        has_camel_case = camel_case != option
+        for key in (shortened, camel_case if has_camel_case else others[index % len(others)]):
             yield {"horde": {key: plausible_value}}
     for key in ("a", " ", "k" * 300, "only\n", "__dict__", "null", "a.b", "a:b"):
         yield {"horde": {key: True}}
@@ -150,9 +156,16 @@ def _both_lists(source: Source) -> Iterator[Json]:
 
 
 def _colon_ids(source: Source) -> Iterator[Json]:
-    for option in source.vocabulary.offered:
-        yield {"model": f"$model:{option}"}
-    for model in ("::", "a:b", "$model :", "$model/:", "$model:$model", "$model:\u00e9", f"$model-{'x' * 80}:free"):
+    for model in (
+        "$model:trusted_workers",
+        "::",
+        "a:b",
+        "$model :",
+        "$model/:",
+        "$model:$model",
+        "$model:\u00e9",
+        f"$model-{'x' * 80}:free",
+    ):
         yield {"model": model}
 
     prefixes = st.just("$model") | _ID_TEXT

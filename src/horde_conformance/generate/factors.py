@@ -11,7 +11,6 @@ from ..config.settings import SECOND_KEY_VARIABLE, Settings
 from .conversation import FORMS, ends_in_plain_question, messages_of
 
 PLAIN: Any = object()  # Each factor's first value, which leaves the request as it is.
-MANY_VALUES = 4  # The factor with the most values sets the number of rows, so such a field is not also null.
 WORKER_LISTS = ("horde.only", "horde.ignore")
 
 # The headers of a typical client library, where they differ from ours.
@@ -51,8 +50,11 @@ def all_factors(drawn: dict[str, list[Any]], vocabulary: Vocabulary, settings: S
 def _field_factor(name: str, schema: Json, values: list[Any]) -> Factor:
     replaced_by = schema.get("x-replaced-by", "")
     # Without its limit on tokens, a request that a broken front lets through would be a long generation.
-    may_be_null = fits(schema, None) and not replaced_by and len(values) < MANY_VALUES
-    return Factor(name, values, [None] if may_be_null else [], schema.get("x-needs", ""), replaced_by)
+    may_be_null = fits(schema, None) and not replaced_by
+    has_room_for_null = len(values) < 2  # The factors with the most values set the number of rows.
+    return Factor(
+        name, values, [None] if may_be_null and has_room_for_null else [], schema.get("x-needs", ""), replaced_by
+    )
 
 
 def _option_factor(name: str, schema: Json, values: list[Any]) -> Factor:

@@ -82,7 +82,8 @@ def with_guards(body: Json, guards: list[Guard]) -> Json:
 def suitable_guards(body: Json, endpoint: Endpoint, valid: ValidRequests, keep_model: bool) -> list[Guard]:
     """Return the guards that may go with `body`, cheapest first. With `keep_model`, its model id is what is tested."""
     # The front answers the colon by itself, so that guard shows nothing about fields that the backend checks.
-    colon_will_do = endpoint is FRONT and without(body, "horde") in valid.shapes
+    shape = without(body, "horde", "stream") if body.get("stream") is False else without(body, "horde")
+    colon_will_do = endpoint is FRONT and shape in valid.shapes
     colon = [COLON_ID] if colon_will_do else []
     if not valid.has_model:
         return [*colon, NO_SUCH_MODEL]
