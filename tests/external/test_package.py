@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,10 +16,12 @@ from support.team import gate_both_releases
 
 pytestmark = pytest.mark.package
 
+BRIEFLY = ("--examples", 2, "--strength", 1)  # Enough to use every packaged file.
+
 
 def check(command, front):
     assert spawn(command, "demo", "--suite", "builtin:front", "-k", "parameters.yaml").code == 0
-    outcome = spawn(command, "run", front.url, "--rate", 0)
+    outcome = spawn(command, "run", front.url, "--rate", 0, *BRIEFLY)
     assert (outcome.code, outcome.clauses["public-dry-run"], outcome.results["run"]["selection"]) == (1, "fail", "")
 
 
@@ -27,7 +30,7 @@ def judge_the_guarantees(command):
     for broken in (None, *GUARANTEES):
         app = plain_front(broken)
         with serving((app, 0)) as (url,):
-            outcome = spawn(command, "run", url, "--guarantees", *(["--rate", 0, "--examples", 2] if broken else []))
+            outcome = spawn(command, "run", url, "--guarantees", *(["--rate", 0, *BRIEFLY] if broken else []))
         failed = [clause for clause, status in outcome.clauses.items() if status not in ("pass", "warn")]
         assert (outcome.code, failed) == ((1, [broken]) if broken else (0, []))
         assert broken or ("The four guarantees hold" in outcome.text and app.state.completions <= 5)
@@ -45,9 +48,7 @@ def test_from_a_wheel_and_from_a_git_url(listen):
         check("env/bin/horde-conformance", listen("dry-run-public"))
         if source == wheel:
             judge_the_guarantees("env/bin/horde-conformance")
-            gate_both_releases(
-                listen, lambda *arguments: spawn(Path("env/bin/horde-conformance").resolve(), *arguments)
-            )
+            gate_both_releases(listen, partial(spawn, Path("env/bin/horde-conformance").resolve()), *BRIEFLY)
         assert spawn("env/bin/pip", "uninstall", "-qy", "horde-conformance").code == 0
 
 

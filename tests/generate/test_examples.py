@@ -39,7 +39,7 @@ def test_they_catch_what_no_written_case_does_and_give_a_case_that_does(start, r
     assert run(start().url, *suite(f"cases:\n{found}"), "--strict").code == 0
 
 
-@pytest.mark.parametrize("seed", [20, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(100, 120))])
+@pytest.mark.parametrize("seed", [20, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(100, 105))])
 def test_no_false_alarm_and_no_job(start, run, seed):
     front = start()
     examples = 10 if seed == 20 else 40

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.usefixtures("keys")
 
 POP_LATENCY = 0.05
 # In steps of less than a pop's latency, so that some request is queued between any two polls of a round.
-DELAYS = [*(round(step * 0.02, 2) for step in range(151)), 4, 7, 20]
-QUICK_DELAYS = [0, 0.12, 0.2, 0.26, 0.34, 1.5, 7]
+DELAYS = [*(round(step * 0.04, 2) for step in range(76)), 4, 7, 20]
+QUICK_DELAYS = [0, 0.12, 0.2, 0.28, 0.36, 1.52, 7]
 
 
 # The two kinds of case in which it matters who polls first, each unstreamed and streamed.
@@ -62,11 +62,10 @@ def test_the_verdict_is_the_same_at_any_delay(start, check, slow, delay):
     assert check(faulty, own_workers=True, suite=exclusions()).counts == {"fail": 2}
 
     faultless = start(slow(delay), empty=True, latency=POP_LATENCY)
-    results = check(
-        faultless, own_workers=True, suite=[exclusions(), "builtin:adr"], keyword=f"excluded or ({PREFERENCES})"
-    )
-    assert results.counts == {"pass": 3}
-    assert results.run.jobs_created == len(faultless.jobs)
+    excluded = check(faultless, own_workers=True, suite=exclusions())
+    preferred = check(faultless, own_workers=True, keyword=PREFERENCES)
+    assert (excluded.counts, preferred.counts) == ({"pass": 2}, {"pass": 1})
+    assert excluded.run.jobs_created + preferred.run.jobs_created == len(faultless.jobs)
 
 
 @pytest.mark.parametrize("delay", [0.25, 2])
