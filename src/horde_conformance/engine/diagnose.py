@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from ..cases.overlay import Json
@@ -121,13 +122,7 @@ class Diagnoser:
         return self._jobs_spent < (self._budget.limit // 4 if is_large else 1)
 
     async def _shrink(self, case: Case, as_seen: Diagnosis, reduction: Reduction, circumstances: Json) -> Diagnosis:
-        async def shown_by(step: Step | None) -> Diagnosis | None:
-            if step is None:
-                return None
-            costs_jobs = as_seen.symptom.identity in self._costly or self._budget.left <= _JOBS_FOR_CASES
-            if as_seen.result.made_job and costs_jobs and not self._may_spend_jobs_on(reduction):
-                raise _CannotShrink
-            return await self._send(case, as_seen.symptom, step)
+        shown_by = partial(self._send_within_budget, case, as_seen, reduction)
 
         async def still_fails(kept: frozenset[str]) -> bool:
             return await shown_by(reduction.keeping(kept)) is not None
@@ -152,13 +147,31 @@ class Diagnoser:
                 return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={})
             shown = confirmed
 
-        # A case that excludes every worker needs some list. That is a condition only if the other list will not do.
+        assert smallest is not None  # It has shown the failure.
+        needed += await self._lists_that_matter(case, as_seen, reduction, smallest)
+        return self._concluded(case, shown, reduction.with_own_controls(smallest), needed)
+
+    async def _lists_that_matter(
+        self, case: Case, as_seen: Diagnosis, reduction: Reduction, smallest: Step
+    ) -> list[str]:
+        """A case that excludes every worker needs some list. That is a condition only if the other list will not do."""
         lists = [name for name in WORKER_LISTS if name in reduction.needed_for_outcome]
-        if lists and smallest and as_seen.symptom.basis is Basis.JOB:
-            other_list = with_other_list(smallest.body or {}, self._target.pool.own_facts)
-            if not await shown_by(replace(smallest, body=other_list)):
-                needed += lists
-        return self._concluded(case, shown, smallest and reduction.with_own_controls(smallest), needed)
+        if not lists or as_seen.symptom.basis is not Basis.JOB:
+            return []
+        other_list = with_other_list(smallest.body or {}, self._target.pool.own_facts)
+        fails_with_either = await self._send_within_budget(case, as_seen, reduction, replace(smallest, body=other_list))
+        return [] if fails_with_either else lists
+
+    async def _send_within_budget(
+        self, case: Case, as_seen: Diagnosis, reduction: Reduction, step: Step | None
+    ) -> Diagnosis | None:
+        """Do as `_send`, but give up shrinking if the request may cost a job that cannot be spared."""
+        if step is None:
+            return None
+        costs_jobs = as_seen.symptom.identity in self._costly or self._budget.left <= _JOBS_FOR_CASES
+        if as_seen.result.made_job and costs_jobs and not self._may_spend_jobs_on(reduction):
+            raise _CannotShrink
+        return await self._send(case, as_seen.symptom, step)
 
     async def _blame_circumstances_or_chance(self, case: Case, as_seen: Diagnosis, circumstances: Json) -> Diagnosis:
         """The request holds by itself. Its case's circumstances are the condition only if the case fails again."""

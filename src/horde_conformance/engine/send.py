@@ -130,17 +130,22 @@ class Sender:
             return await self.send_guarded(bound, call, is_valid=False)
         if step.probe:
             return await self._send_probe_for_refusal(bound)
-        clause_has_failed = has_let_through(self._client.history, bound.case.clause)
+        if has_let_through(self._client.history, bound.case.clause):
+            return await self._send_refusal_of_failed_clause(bound)
+        return await self._send_as_written(bound, Purpose.BACKEND if step.is_for_backend else Purpose.FRONT)
+
+    async def _send_refusal_of_failed_clause(self, bound: BoundStep) -> Observation:
+        """A guard spares the pool another job. If the front refuses after all, the request goes again without it."""
+        step, call = bound.step, bound.call
         guarded = None
-        if clause_has_failed and may_go_with_cap(step):
-            # Spare the pool another job. If the front refuses it after all, it is sent again without the guard.
+        if may_go_with_cap(step):
             guarded = await self._guarded[step.endpoint].send(
                 call, self._guards_after_failure(call), should_pass_validation=True, confirm=False
             )
             if guarded and (guarded.passed_validation or guarded.code in codes.BACKEND):
                 return guarded
         was_just_refused = guarded is not None
-        may_reach_backend = step.is_for_backend or (clause_has_failed and not was_just_refused)
+        may_reach_backend = step.is_for_backend or not was_just_refused
         return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
 
     def _guards_after_failure(self, call: Call) -> list[Guard]:

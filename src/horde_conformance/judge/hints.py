@@ -6,6 +6,8 @@ from ..observation import Observation, Outcome
 from .finding import Finding, Kind
 from .signatures import signatures_in
 
+_CACHE = "No worker was handed the job, and the reply is an earlier one: a cache, whose key may leave out `horde`."
+
 
 def hint(finding: Finding, observation: Observation, clause: Clause, *, is_unconditional: bool = False) -> str:
     """Return a sentence for the front's developer, or "" if the evidence suggests nothing.
@@ -15,10 +17,8 @@ def hint(finding: Finding, observation: Observation, clause: Clause, *, is_uncon
     if finding.status not in ("fail", "warn"):
         return ""
     document = observation.document
-    if observation.pool and not observation.hand_outs and signatures_in(observation.received):
-        return (
-            "No worker was handed the job, and the reply is an earlier one: a cache, whose key may leave out `horde`."
-        )
+    if _is_earlier_reply(observation):
+        return _CACHE
     if observation.is_page and observation.outcome is Outcome.REFUSED and finding.kind is not None:
         server = document["headers"].get("server", "unnamed")
         return f"The answer is an HTML page: a gateway ({server}) gives it, or puts it in place of the front's error."
@@ -30,10 +30,19 @@ def hint(finding: Finding, observation: Observation, clause: Clause, *, is_uncon
         return "The front opens the stream before it has checked the request."
     if finding.kind is Kind.CRASH:
         return "An unhandled error: see the front's log."
+    return _hint_for_wrong_error(finding, observation)
+
+
+def _is_earlier_reply(observation: Observation) -> bool:
+    """Return whether the reply has the signature of an own worker, although none of them got this request."""
+    return bool(observation.pool and not observation.hand_outs and signatures_in(observation.received))
+
+
+def _hint_for_wrong_error(finding: Finding, observation: Observation) -> str:
     complains_of_empty_body = observation.request == {} and observation.status in (400, 422)
     if complains_of_empty_body and "404" in finding.expected:
         return "The route exists: it complains about the empty body, where a missing route answers 404."
-    if finding.kind is Kind.MISMATCH and str(document["code"]) == str(observation.status):
+    if finding.kind is Kind.MISMATCH and str(observation.document["code"]) == str(observation.status):
         return "A gateway, or the front's framework, replaces the error code with the status."
     if "model_not_found" in finding.expected and observation.code == codes.UNKNOWN_MODEL:
         return "The id reached the backend, so the front's own colon check missed it."
