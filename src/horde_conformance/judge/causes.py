@@ -139,7 +139,9 @@ def _is_same_failure(cause: Cause, other: Diagnosis) -> bool:
         return _best_understood_first(lead) <= _best_understood_first(other)
     if lead.shrinking is Shrinking.NOT_DONE:
         return False
-    return lead.when.keys() <= other.when.keys() and lead.details <= other.details
+    # A smallest request may have more than its conditions, as a `tool_choice` brings `tools` with it.
+    other_has = other.parts if other.shrinking is Shrinking.DONE else other.when
+    return lead.when.keys() <= other_has.keys() and lead.details <= other.details
 
 
 def _follows_from_lost_option(cause: Cause, other: Diagnosis) -> bool:
