@@ -150,8 +150,8 @@ def test_one_bug_is_one_cause_however_many_cases_it_fails(start, check, faults, 
     assert {case for cause in results.causes for case in cause.cases} == set(having(results, "fail"))
 
 
-def test_a_field_that_only_brings_the_guilty_one_with_it_is_no_second_cause(start, check, keys):
-    """A written case fails first, and cannot lose its `tool_choice`, which needs `tools`."""
+def test_a_bug_beside_tools_gives_no_second_cause_for_tool_choice(start, check, keys):
+    """A written case fails first. It needs its `tool_choice`, so shrinking cannot try `tools` alone."""
     results = with_workers(start, check, "conformance:tools", clause="conformance")
     assert causes(results) == [("conformance", ["tools"])]
     assert "waives-tool-choice[required]" in results.causes[0].cases

@@ -128,6 +128,7 @@ class Diagnoser:
             return await shown_by(reduction.keeping(kept)) is not None
 
         whole = reduction.keeping(reduction.removable)
+        assert whole is not None  # Nothing was taken out.
         costs_volunteer_a_job = as_seen.result.made_job and not self._plan.settings.own_workers
         if costs_volunteer_a_job and not (reduction.removable or circumstances):
             return self._concluded(case, as_seen, whole, needed=[])
@@ -139,22 +140,24 @@ class Diagnoser:
         if with_needed(needed, reduction.removable).issuperset(reduction.free_parts):
             smallest, shown = whole, as_seen  # Nothing could go, so the case's own request is the evidence.
         else:
-            smallest = reduction.keeping(needed)
+            smaller = reduction.keeping(needed)
             # A guard's word needs no second one if the request has been seen to become a job.
             probe = Probe.SMALLER if costs_volunteer_a_job else Probe.SMALLEST
-            confirmed = await shown_by(smallest and replace(smallest, probe=probe))
-            if confirmed is None:
+            confirmed = await shown_by(replace(smaller, probe=probe)) if smaller else None
+            if smaller is None or confirmed is None:
                 return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={})
-            shown = confirmed
+            smallest, shown = smaller, confirmed
 
-        assert smallest is not None  # It has shown the failure.
         needed += await self._lists_that_matter(case, as_seen, reduction, smallest)
         return self._concluded(case, shown, reduction.with_own_controls(smallest), needed)
 
     async def _lists_that_matter(
         self, case: Case, as_seen: Diagnosis, reduction: Reduction, smallest: Step
     ) -> list[str]:
-        """A case that excludes every worker needs some list. That is a condition only if the other list will not do."""
+        """Return `horde.only` or `horde.ignore` if the failure needs that very list.
+
+        A list that excludes every worker cannot be taken out. So it is swapped for the other, with the same effect.
+        """
         lists = [name for name in WORKER_LISTS if name in reduction.needed_for_outcome]
         if not lists or as_seen.symptom.basis is not Basis.JOB:
             return []
@@ -188,8 +191,7 @@ class Diagnoser:
         self._jobs_spent += case.jobs
         return result.finding.status == "fail" or bool(self._rulebook.of_result(case.clause, result))
 
-    def _concluded(self, case: Case, shown: Diagnosis, step: Step | None, needed: list[str]) -> Diagnosis:
-        assert step is not None
+    def _concluded(self, case: Case, shown: Diagnosis, step: Step, needed: list[str]) -> Diagnosis:
         when = {name: in_words(name, shown.parts[name]) for name in sorted(needed) if name in shown.parts}
         details = frozenset(needed) - when.keys()
         as_yaml = self._as_yaml(case, shown.symptom, step, list(when))

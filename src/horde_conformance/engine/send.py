@@ -91,8 +91,9 @@ class Sender:
         if is_valid:
             answer = await self._client.send(call, Purpose.JOB, share)
         else:
-            purpose = Purpose.BACKEND if step.is_for_backend else Purpose.FRONT
-            answer = await self._client.send(call, purpose, share, expected_statuses=step.expected_statuses)
+            answer = await self._client.send(
+                call, _purpose_of_refusal(step), share, expected_statuses=step.expected_statuses
+            )
         return await guarded.recognise_backend_error(answer)
 
     async def _send_together(self, bound: BoundStep) -> list[Observation]:
@@ -121,32 +122,35 @@ class Sender:
         """A written refusal goes without a guard if it can, just as a client's request would."""
         step, call = bound.step, bound.call
         if not call.is_chat and not step.capped:
-            return await self._send_as_written(bound, Purpose.BACKEND if step.is_for_backend else Purpose.FRONT)
-        expects_unknown_model = step.expects_value("code", codes.UNKNOWN_MODEL)
-        if expects_unknown_model and all(self._target.is_in_use(model) for model in models_of(step.body)):
-            raise Skip("a worker has registered the id that this case takes for unknown")
-        is_probe_of_the_front = step.probe and not (step.is_for_backend or step.about_model)
-        if step.capped or bound.case.generator or is_probe_of_the_front or not self._target.has_model:
+            return await self._send_as_written(bound, _purpose_of_refusal(step))
+        self._skip_if_unknown_model_is_in_use(step)
+        if self._refusal_needs_guard(bound):
             return await self.send_guarded(bound, call, is_valid=False)
         if step.probe:
             return await self._send_probe_for_refusal(bound)
         if has_let_through(self._client.history, bound.case.clause):
             return await self._send_refusal_of_failed_clause(bound)
-        return await self._send_as_written(bound, Purpose.BACKEND if step.is_for_backend else Purpose.FRONT)
+        return await self._send_as_written(bound, _purpose_of_refusal(step))
+
+    def _refusal_needs_guard(self, bound: BoundStep) -> bool:
+        step = bound.step
+        is_generated = bound.case.generator is not None
+        is_probe_of_the_front = step.probe is not None and not (step.is_for_backend or step.about_model)
+        return step.capped or is_generated or is_probe_of_the_front or not self._target.has_model
 
     async def _send_refusal_of_failed_clause(self, bound: BoundStep) -> Observation:
         """A guard spares the pool another job. If the front refuses after all, the request goes again without it."""
         step, call = bound.step, bound.call
-        guarded = None
+        answer = None
         if may_go_with_cap(step):
-            guarded = await self._guarded[step.endpoint].send(
+            answer = await self._guarded[step.endpoint].send(
                 call, self._guards_after_failure(call), should_pass_validation=True, confirm=False
             )
-            if guarded and (guarded.passed_validation or guarded.code in codes.BACKEND):
-                return guarded
-        was_just_refused = guarded is not None
-        may_reach_backend = step.is_for_backend or not was_just_refused
-        return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
+        if answer is None:  # No guard will do, and the request is likely to get through again.
+            return await self._send_as_written(bound, Purpose.BACKEND)
+        if answer.passed_validation or answer.code in codes.BACKEND:
+            return answer
+        return await self._send_as_written(bound, _purpose_of_refusal(step))
 
     def _guards_after_failure(self, call: Call) -> list[Guard]:
         """The colon guard costs no turn in the pace, but is calibrated only against the checks of keys."""
@@ -210,21 +214,21 @@ class Sender:
         may_be_served = step.aim is Aim.ANY and call.body is not None
         if not (is_valid or step.capped or may_be_served):
             return
-        is_control = call is not bound.call
-        differs_from_row_to_row = step.probe is Probe.ROW_WITH_CONTROLS or (step.probe and not is_control)
-        if differs_from_row_to_row and step.aim is not Aim.SERVED:  # They are far too many for a generation each.
+        if _differs_in_each_row(bound, call) and step.aim is not Aim.SERVED:  # Far too many for a generation each.
             raise NeedsGeneration("a front that heeds max_kudos")
         base = await self._guarded[call.endpoint].base.answer()
-        may_spend = self._rationing.may_spend
-        if base.halted_by_guard:
-            # A run on this front can do without any job, so it makes none unasked.
-            if (is_valid or step.capped) and not may_spend:
-                raise NeedsGeneration("--spend")
-        else:
-            # Even the base control is a job here, so a few are allowed. A step that relies on the cap is not worth one.
-            if step.capped and not may_spend:
-                raise NeedsGeneration("--spend")
+        run_can_avoid_jobs = base.halted_by_guard
+        # A run that can do without jobs makes none unasked. A step that relies on the cap is never worth one unasked.
+        needs_spend = step.capped or (is_valid and run_can_avoid_jobs)
+        if needs_spend and not self._rationing.may_spend:
+            raise NeedsGeneration("--spend")
+        if not run_can_avoid_jobs:  # Even the base control is a job here, so a few are allowed.
             self._rationing.claim_generation(bound.case, call)
+
+    def _skip_if_unknown_model_is_in_use(self, step: Step) -> None:
+        expects_unknown_model = step.expects_value("code", codes.UNKNOWN_MODEL)
+        if expects_unknown_model and all(self._target.is_in_use(model) for model in models_of(step.body)):
+            raise Skip("a worker has registered the id that this case takes for unknown")
 
     def _skip_if_header_is_taken(self, call: Call) -> None:
         own_headers = [header.name.lower() for header in call.headers]
@@ -233,6 +237,18 @@ class Sender:
         for name in self._client.settings.headers:
             if name.lower() in own_headers:
                 raise Skip(f"--header sets {name.lower()}, which this case needs for itself")
+
+
+def _purpose_of_refusal(step: Step) -> Purpose:
+    return Purpose.BACKEND if step.is_for_backend else Purpose.FRONT
+
+
+def _differs_in_each_row(bound: BoundStep, call: Call) -> bool:
+    """Return whether `call` is a probe's own request, or a control that has its row's values."""
+    is_control = call is not bound.call
+    if is_control:
+        return bound.step.probe is Probe.ROW_WITH_CONTROLS
+    return bound.step.probe is not None
 
 
 def may_go_with_cap(step: Step) -> bool:

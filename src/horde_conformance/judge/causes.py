@@ -139,9 +139,10 @@ def _is_same_failure(cause: Cause, other: Diagnosis) -> bool:
         return _best_understood_first(lead) <= _best_understood_first(other)
     if lead.shrinking is Shrinking.NOT_DONE:
         return False
-    # A smallest request may have more than its conditions, as a `tool_choice` brings `tools` with it.
-    other_has = other.parts if other.shrinking is Shrinking.DONE else other.when
-    return lead.when.keys() <= other_has.keys() and lead.details <= other.details
+    # A shrunk request may have parts that `when` does not name: one with a `tool_choice` also has `tools`.
+    present_in_other = other.parts if other.shrinking is Shrinking.DONE else other.when
+    meets_leads_conditions = lead.when.keys() <= present_in_other.keys()
+    return meets_leads_conditions and lead.details <= other.details
 
 
 def _follows_from_lost_option(cause: Cause, other: Diagnosis) -> bool:

@@ -6,8 +6,6 @@ from ..observation import Observation, Outcome
 from .finding import Finding, Kind
 from .signatures import signatures_in
 
-_CACHE = "No worker was handed the job, and the reply is an earlier one: a cache, whose key may leave out `horde`."
-
 
 def hint(finding: Finding, observation: Observation, clause: Clause, *, is_unconditional: bool = False) -> str:
     """Return a sentence for the front's developer, or "" if the evidence suggests nothing.
@@ -18,7 +16,9 @@ def hint(finding: Finding, observation: Observation, clause: Clause, *, is_uncon
         return ""
     document = observation.document
     if _is_earlier_reply(observation):
-        return _CACHE
+        return (
+            "No worker was handed the job, and the reply is an earlier one: a cache, whose key may leave out `horde`."
+        )
     if observation.is_page and observation.outcome is Outcome.REFUSED and finding.kind is not None:
         server = document["headers"].get("server", "unnamed")
         return f"The answer is an HTML page: a gateway ({server}) gives it, or puts it in place of the front's error."
