@@ -54,6 +54,7 @@ cases:
   - id: best-effort-keeps-features
     clause: conformance
     title: best_effort waives no feature.
+    shows: accepted
     workers: {everyone: {count: all, declares: {lacks: [tools]}}}
     send: {horde: {conformance: best_effort}, tools: *greet-tools}
     controls: [{horde: {conformance: best_effort}}]

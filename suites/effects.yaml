@@ -97,6 +97,7 @@ cases:
   - id: max-kudos-at-quote
     clause: max-kudos
     title: A cap that just covers the price is served.
+    shows: accepted
     needs: [spare-jobs]
     steps:
       - *save-native-quote

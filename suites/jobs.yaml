@@ -25,6 +25,7 @@ cases:
   - id: context-grown
     clause: context-fit
     title: grow hands over every message, with a larger context.
+    shows: accepted
     send: {messages: *long-messages, horde: {context_fit: grow, max_context_length: 128}}
     expect: {job: {max_context_length: {at_least: 129}, messages: {$at: request.messages}}}
     wire: {job: {max_context_length: 512}}
@@ -32,6 +33,7 @@ cases:
   - id: oldest-turn-dropped
     clause: context-fit
     title: Truncation drops the oldest whole turn, no more, and keeps the system messages.
+    shows: default
     send: {messages: *long-history}
     variants: {by-default: {}, stated: {horde: {context_fit: truncate_oldest}}}
     given:
@@ -73,6 +75,7 @@ cases:
   - id: reasoning-shown
     clause: include-reasoning
     title: The worker's reasoning comes back, apart from its reply.
+    shows: default
     shapes: [plain, stream]
     answers: [{relay: true}]
     expect: {reply: {choices.0.message.reasoning_content: A greeting is due., choices.0.message.content: Hello.}}

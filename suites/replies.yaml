@@ -40,6 +40,7 @@ cases:
   - id: reasoning-by-default
     clause: include-reasoning
     title: A model's reasoning comes back unasked.
+    shows: default
     variants: {plain: {}, streamed: {stream: true}}
     given: *model-reasons
     expect: {reply: {choices.0.message.reasoning_content: {present: true}}}

@@ -41,6 +41,7 @@ cases:
   - id: only-later-id
     clause: only-honoured
     title: Each id of the list may serve, not only the first.
+    shows: accepted
     workers: {pinned: {}, second: {}}
     send: {horde: {only: [$second, $pinned]}}
     first: [$pinned]

@@ -177,6 +177,7 @@ cases:
   - id: fail-fast-served
     clause: availability-mode
     title: fail_fast is served while a worker is eligible.
+    shows: accepted
     needs: [native]
     send: {horde: {availability_mode: fail_fast}}
     controls: [{}]
@@ -203,6 +204,7 @@ cases:
   - <<: *no-worker-eligible
     id: wait-by-default
     title: Without it, the request waits.
+    shows: default
     controls: [{}]
     expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}
     wire: {status: 503, code: no_eligible_worker}
@@ -210,6 +212,7 @@ cases:
   - <<: *no-worker-eligible
     id: wait-stated
     title: So it does when wait is stated.
+    shows: default
     needs: [spare-jobs]
     shapes: [stream]
     send: {horde: {availability_mode: wait}}

@@ -11,7 +11,7 @@ from .net.transport import is_loopback
 from .plan import Plan
 from .report.baseline import Baseline
 from .report.writing import check_writable
-from .results import Gate, Results
+from .results import Gate, Results, is_unplanned
 
 
 class BaselineGate:
@@ -60,9 +60,7 @@ class BaselineGate:
 
     def _may_stay(self, case_id: str) -> bool:
         """Return whether an entry may stay in the baseline, because some run could give a result with this id."""
-        # These two are results of the harness's own checks, and no case of any suite.
-        is_unplanned_result = case_id.endswith(("[any-answer]", "[drift]"))
-        return case_id in self._plan.catalogue.cases or is_unplanned_result or case_id in self._bundled_ids
+        return case_id in self._plan.catalogue.cases or is_unplanned(case_id) or case_id in self._bundled_ids
 
     @cached_property
     def _bundled_ids(self) -> set[str]:

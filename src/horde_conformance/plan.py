@@ -16,6 +16,7 @@ from .cases.suites import DEFAULT
 from .cases.vocabulary import is_contract_word
 from .config.settings import Settings
 from .errors import UsageError
+from .judge.exceptions import NeedsFlags, NotApplicable, Skip
 from .net.transport import proxy_credentials
 from .redaction import Redactor
 from .results import RESULTS_FILE, fails, read_results
@@ -46,11 +47,11 @@ class Plan:
 
     @cached_property
     def required_clauses(self) -> dict[str, str]:
-        """The clauses that must have at least one judged case, each with the flag that requires it."""
-        required = dict.fromkeys(clause_ids(self.catalogue, self.settings.require_clause), "--require-clause")
+        """The clauses that need a case which could have shown them broken, each with the flag that requires it."""
+        required: dict[str, str] = {}
         if self.settings.guarantees:
             required |= {clause: "--guarantees" for clause in self.catalogue.guarantees if clause in self.clauses}
-        return required
+        return required | dict.fromkeys(clause_ids(self.catalogue, self.settings.require_clause), "--require-clause")
 
     def decides(self, clause: str) -> bool:
         """Return whether `clause` is in the selection, so that a violation of it decides the exit code.
@@ -81,26 +82,28 @@ class Plan:
             needs.add("heavy")
         return frozenset(needs)
 
-    def why_skipped(self, case: Case) -> str:
-        """Return why these settings keep `case` from being sent, or an empty string if they do not."""
+    def skip_of(self, case: Case) -> Skip | None:
+        """Return why these settings keep `case` from being sent, or None if they do not."""
+        if case.lacked_option:
+            return NotApplicable(f"this front has no {case.lacked_option} (--without-option)")
         if case.skip:
-            return case.skip
-        if missing := case.needs - self.granted:
-            return f"needs {flags_for(missing)}"
-        if case.is_drawn and not self.settings.examples:
-            return "generated and explored cases are off (--examples 0)"
+            return Skip(case.skip)
         if "unexplored" in case.needs and case.clause in self._clauses_explored_with_workers:
-            return "own workers explore this rule instead"
-        return ""
+            return NotApplicable("own workers explore this rule instead")
+        if missing := case.needs - self.granted:
+            return NeedsFlags(*flags_for(missing))
+        if case.is_drawn and not self.settings.examples:
+            return NeedsFlags("--examples above 0", reason="generated and explored cases are off (--examples 0)")
+        return None
 
     @cached_property
     def _clauses_explored_with_workers(self) -> set[str]:
         explored = [case for case in self.cases if case.explore and "own-workers" in case.needs]
-        return {case.clause for case in explored if not self.why_skipped(case)}
+        return {case.clause for case in explored if not self.skip_of(case)}
 
     @cached_property
     def runnable(self) -> list[Case]:
-        return [case for case in self.cases if not self.why_skipped(case)]
+        return [case for case in self.cases if not self.skip_of(case)]
 
     @cached_property
     def case_secrets(self) -> list[tuple[Case, CaseSecret]]:

@@ -34,15 +34,15 @@ def _check_selection(plan: Plan) -> None:
     if not plan.cases:
         advice = "" if plan.catalogue.cases else "; add --suite builtin:adr"
         raise UsageError(f"nothing selected: no case matches the filters{advice}")
-    if plan.settings.keyword or plan.settings.last_failed:  # Those are for looking into one failure.
-        return
     selected = {case.clause for case in plan.cases}
     for clause, flag in required.items():
         if clause in selected:
             continue
-        if flag == "--guarantees":
+        if flag == "--require-clause":
+            raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
+        looks_into_one_failure = plan.settings.keyword or plan.settings.last_failed
+        if not looks_into_one_failure:
             raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
-        raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
 
 
 def _refuse_secrets_in_clear(plan: Plan) -> None:

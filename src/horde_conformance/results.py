@@ -15,6 +15,7 @@ RESULTS_FILE = "results.json"
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
+Coverage = Literal["full", "partial", "none"]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
 JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
@@ -29,6 +30,11 @@ def worst(statuses: Iterable[Status]) -> Status:
 def fails(status: Status | None, strict: bool) -> bool:
     """Return whether a case with this status fails the run. Under --strict, a warning does."""
     return status == "fail" or (strict and status == "warn")
+
+
+def is_unplanned(case_id: str) -> bool:
+    """Return whether this is the id of one of the harness's own checks, which are no case of any suite."""
+    return case_id.endswith(("[any-answer]", "[drift]"))
 
 
 class Exchange(BaseModel):
@@ -86,7 +92,12 @@ class CaseResult(BaseModel):
     status: Status
     title: str = ""
     source: str = ""
+    suite: str = ""  # The name of the suite, folder or file that it was loaded from.
+    decisive: bool = True  # Whether it would fail on a front that ignores its clause.
+    paths: tuple[str, ...] = ()  # The shapes of its request, "route" for the native route, and "explored".
     reason: str = ""
+    needs: tuple[str, ...] = ()  # For a skip: the flags with which it would run.
+    applies: bool = True  # False for a skip that leaves nothing unchecked, as when the front lacks an optional field.
     expected: str = ""
     actual: str = ""  # What differs from `expected`, in the same terms.
     got: str = ""  # The answer in one line.
@@ -95,10 +106,15 @@ class CaseResult(BaseModel):
     sent: list[Sent] = []
     differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
     guard: tuple[str, ...] = ()  # The keys that the harness set, to keep the request from becoming a job.
+    headers: tuple[str, ...] = ()  # The names of the request headers that the case itself sets or leaves out.
     examples: int | None = None  # For a generated case, how many examples were judged.
     seed: int | None = None  # For a generated case, the seed of its examples.
     explored: Explored | None = None
     as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
+
+    @property
+    def is_unplanned(self) -> bool:
+        return is_unplanned(self.id)
 
     @property
     def requests(self) -> list[Sent]:
@@ -113,7 +129,9 @@ class CauseResult(BaseModel):
     when: list[str]  # What a request must have beside the rule's own option. Empty if the rule is always broken.
     cases: list[str]
     request: dict[str, Any] | None  # The smallest body found that shows it. None if that is no JSON object.
-    summary: str = ""  # One sentence.
+    summary: str = ""  # What is wrong, on which condition, and what was seen.
+    heading: str = ""  # The same without what was seen.
+    conditions: list[str] = []  # `when` in words, each of which completes "the request has ...".
     shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
     evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
     command: str = ""  # It runs one of the cases again.
@@ -124,6 +142,7 @@ class ClauseResult(BaseModel):
 
     id: str
     status: Status
+    coverage: Coverage | None = None  # Files from before 0.6.0 do not say.
     title: str = ""
     rule: str = ""
     source: str = ""
@@ -132,11 +151,12 @@ class ClauseResult(BaseModel):
     reason: str = ""
     suite: str = ""  # The title of its suite.
     left_out: int = 0  # How many of its cases the run's flags did not select.
-    partial: bool = False  # Whether the run left out any case that its suite has for it, by a flag or otherwise.
+    partial: bool = False  # Whether its suite may have cases for it that the run did not load.
+    observable: bool = True  # Whether any client could see it broken.
 
 
 class ShapeResult(BaseModel):
-    """Whether one option was accepted and honoured in one shape of request."""
+    """Whether one option was accepted and honoured in one shape of request, or beside one other thing."""
 
     accepted: Status
     honoured: Status
@@ -152,6 +172,7 @@ class OptionResult(BaseModel):
     honoured: Status
     clause: str
     shapes: dict[str, ShapeResult] = {}
+    beside: dict[str, ShapeResult] = {}  # By each other factor of exploring that it was judged with, such as `seed`.
 
 
 # The gravest kind comes first, and reports list changes in this order.
@@ -187,6 +208,14 @@ class Gate(BaseModel):
     not_written: str = ""  # Why --update-baseline left the file alone.
 
 
+class SuiteResult(BaseModel):
+    """A suite, folder or file that a run loaded, or a bundled suite that it did not."""
+
+    name: str
+    title: str = ""
+    loaded: bool = True
+
+
 class Run(BaseModel):
     """The facts about a run as a whole: its target, its settings, its cost and how it ended."""
 
@@ -202,7 +231,12 @@ class Run(BaseModel):
     strict: bool = False
     ca_bundle: str | None = None
     selection: str = ""  # For a partial run, how it fell short of the bundled suite, in words. A full run has none.
+    suites: list[SuiteResult] = []
+    variables: list[str] = []  # The environment variables that held its secrets.
     requests: int = 0
+    throttled: int = 0  # How many of them the target answered as a rate limiter does.
+    rate: float = 0
+    paced_seconds: float = 0  # How long it waited in order to keep to `rate`.
     jobs_created: int = 0
     jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
     max_jobs: int | None = None

@@ -15,10 +15,10 @@ _FLAGS: dict[Need, str] = {
 }
 
 
-def flags_for(needs: frozenset[Need]) -> str:
-    """Return the flags that a case needs, in words. --own-workers brings the native route and spending with it."""
+def flags_for(needs: frozenset[Need]) -> tuple[str, ...]:
+    """Return the flags that a case needs. --own-workers brings the native route and spending with it."""
     implied = {"native", "spend"} if "own-workers" in needs else set()
-    return " and ".join(flag for need, flag in _FLAGS.items() if need in needs - implied)
+    return tuple(flag for need, flag in _FLAGS.items() if need in needs - implied)
 
 
 def describe(catalogue: Catalogue, cases: list[Case], clauses: Sequence[str]) -> Iterator[str]:
@@ -46,12 +46,14 @@ def _describe_clause(clause: Clause, cases: list[Case]) -> Iterator[str]:
 
 def _notes(case: Case) -> list[str]:
     """Return why a case is skipped, or else what it needs and costs."""
+    if case.lacked_option:
+        return [f"this front has no {case.lacked_option} (--without-option)"]
     if case.skip:
         return [case.skip]
     notes = []
     flags = flags_for(case.needs)
     if flags:
-        notes.append(f"needs {flags}")
+        notes.append(f"needs {' and '.join(flags)}")
     if case.explore:
         notes.append("explored, with a job for each row" if case.jobs else "explored")
     elif case.jobs:

@@ -51,7 +51,8 @@ class Catalogue:
         `redact` masks any secret in a case's id. That is done once, here, because ids are shown in many places.
         """
         self._redact = redact
-        self.files = suites.distinct_case_files(names)
+        self._given_names = suites.distinct_case_files(names)  # For each file, the name that led to it.
+        self.files = list(self._given_names)
         self.suites: dict[str, Manifest] = {}
         self.clauses: dict[str, Clause] = {}
         self.suite_of: dict[str, str] = {}  # Each clause's suite; empty for a team's own.
@@ -88,6 +89,16 @@ class Catalogue:
             observable = {clause.id for clause in manifest.clauses if not clause.unobservable}
             if has_every_file and observable <= self.clauses_with_cases:
                 names.append(manifest.name)
+        return names
+
+    @cached_property
+    def suite_names(self) -> dict[Path, str]:
+        """For each file, the name of its suite if all of that is loaded, and otherwise the name that was given."""
+        names = {}
+        for path, given_name in self._given_names.items():
+            manifest = self._manifests.get(path.parent)
+            is_in_whole_suite = manifest is not None and manifest.name in self.whole_suites
+            names[path] = manifest.name if manifest and is_in_whole_suite else self._redact(given_name)
         return names
 
     @property

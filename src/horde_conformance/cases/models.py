@@ -19,7 +19,7 @@ OutcomeWord = Literal["refused", "accepted", "served", "unserved", "any"]
 # "spare-jobs" has no flag. On volunteers, such a case gets only what the others leave of --max-jobs.
 # Nor has "unexplored". Such a case is skipped where own workers explore its clause.
 Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs", "unexplored"]
-Shows = Literal["refused", "accepted", "forwarded", "honoured"]
+Shows = Literal["refused", "accepted", "forwarded", "honoured", "default"]
 Generator = Literal[
     "valid-options",
     "unknown-keys",

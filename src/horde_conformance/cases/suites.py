@@ -49,13 +49,13 @@ def _read_manifest(path: Path, modified_ns: int) -> Manifest:
     return YamlFile(path).validate(Manifest)
 
 
-def distinct_case_files(names: Iterable[str | Path]) -> list[Path]:
-    """Return the case files of all the names. A file that several of them reach is listed once."""
+def distinct_case_files(names: Iterable[str | Path]) -> dict[Path, str]:
+    """Return the case files of all the names, each with the name that led to it. No file is listed twice."""
     by_real_path = {}
     for name in names:
         for path in case_files(name):
-            by_real_path[path.resolve()] = path
-    return list(by_real_path.values())
+            by_real_path[path.resolve()] = path, str(Path(name))
+    return dict(by_real_path.values())
 
 
 def case_files(name: str | Path) -> list[Path]:

@@ -148,7 +148,7 @@ class Settings(BaseModel):
     guarantees: bool = _switch("select the four guarantees, and no other clause unless --clause adds it")
     clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b")
     skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b")
-    require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive if this clause is skipped")
+    require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive unless a case could show it broken")
     without_option: tuple[str, ...] = _option((), "NAME", "this front does not offer that horde key yet")
     deployment: tuple[Annotated[str, AfterValidator(_deployment_limit)], ...] = _option(
         (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512"

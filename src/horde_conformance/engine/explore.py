@@ -102,7 +102,7 @@ class _Progress:
     """What the rows have shown of one case."""
 
     case: Case
-    rows: int = 0  # Those that held.
+    rows: list[frozenset[str]] = field(default_factory=list)  # Those that held, as the factors that each set.
     covered: int = 0  # The combinations in them.
     varied: set[str] = field(default_factory=set)  # The factors that one of those rows changed.
     held: StepResult | None = None  # The first row with a warning, or else the last that passed.
@@ -111,7 +111,7 @@ class _Progress:
     def add_held(self, result: StepResult, values: Json, combinations: int) -> None:
         self.covered += combinations
         self.varied.update(values)
-        self.rows += 1
+        self.rows.append(frozenset(name for name, value in values.items() if value is not None))
         if self.held is None or self.held.finding.status == "pass":
             self.held = result
 
@@ -243,9 +243,9 @@ class _Search:
             factors=[name for name in self._exploration.factor_names if name in progress.varied],
             allowed=goal.allowed,
             covered=progress.covered,
-            rows=progress.rows,
+            rows=len(progress.rows),
         )
-        result = replace(self._result_of(progress), explored=explored)
+        result = replace(self._result_of(progress), explored=explored, rows_that_held=tuple(progress.rows))
         self._explorer.store.add(progress.case, result, progress.diagnoses)
 
     def _result_of(self, progress: _Progress) -> StepResult:

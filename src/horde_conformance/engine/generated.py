@@ -36,7 +36,7 @@ class Generated:
         drawn = await self._drawing.result()
         examples = drawn.examples[case.generator]
         if not examples:
-            return StepResult(Finding("skip", "this front's options give no such example"))
+            return StepResult(Finding("skip", "this front's options give no such example", applies=False))
 
         attempts = await self._until_one_fails(case, examples, executor)
         reported = _attempt_to_report(attempts)

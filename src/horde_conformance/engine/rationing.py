@@ -66,7 +66,8 @@ class Rationing:
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
-        return StepResult(Finding("skip", "its clause has failed already, and has used its share of --max-jobs"))
+        reason = "its clause has failed already, and has used its share of --max-jobs"
+        return StepResult(Finding("skip", reason, needs=("a larger --max-jobs",)))
 
     def record(self, case: Case, result: StepResult) -> None:
         """Count what the case has cost."""

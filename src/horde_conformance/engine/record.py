@@ -3,8 +3,10 @@
 import json
 from weakref import WeakKeyDictionary
 
+from ..cases.loader import Catalogue
 from ..cases.models import Clause
 from ..cases.overlay import Json, differing_keys
+from ..cases.reach import is_decisive, paths_of
 from ..cases.steps import Case
 from ..judge.causes import Diagnosis
 from ..judge.hints import hint
@@ -27,11 +29,12 @@ _KEPT_HEADER_PREFIXES = ("access-control-", "cache-")
 class Recorder:
     """Each exchange is stored once, however many cases rest on it. A case refers to it by its index."""
 
-    def __init__(self, redact: Redactor, seed: int) -> None:
+    def __init__(self, redact: Redactor, seed: int, catalogue: Catalogue) -> None:
         self.exchanges: list[Exchange] = []
         self._indexes = WeakKeyDictionary[Transcript, int]()
         self._redact = redact
         self._seed = seed
+        self._catalogue = catalogue
 
     def text(self, text: str, length: int = MAX_LINE) -> str:
         """Mask and shorten text that a server may have had a part in."""
@@ -59,7 +62,12 @@ class Recorder:
             status=finding.status,
             title=self._redact.own_text(case.title),
             source=self._redact.own_text(f"{case.path.name}:{case.line}" if case.line else ""),
+            suite=self.own_text(self._catalogue.suite_names.get(case.path, "")),
+            decisive=is_decisive(case, clause),
+            paths=paths_of(case, self._catalogue.default_suite),
             reason=self.text(finding.reason, MAX_REASON),
+            needs=finding.needs,
+            applies=finding.applies,
             expected=self.text(finding.expected),
             actual=self.text(finding.actual),
             got=got,
@@ -68,6 +76,7 @@ class Recorder:
             sent=sent,
             differs=tuple(self.own_text(key) for key in differs),
             guard=tuple(self.own_text(key) for key in guard),
+            headers=tuple(self.own_text(name) for name in _headers_of_case(result)),
             examples=result.examples,
             seed=self._seed if case.is_drawn else None,
             explored=result.explored,
@@ -155,6 +164,18 @@ def _keys_that_differ(result: StepResult) -> tuple[list[str], list[str]]:
         return [], []
     from_each_control = [differing_keys(step.body, control) for control in step.controls]
     return min(from_each_control, key=len), differing_keys(observation.request or {}, step.body)
+
+
+def _headers_of_case(result: StepResult) -> list[str]:
+    """Return the names of the request headers that the step sets or leaves out."""
+    if result.step is None:
+        return []
+    delivery = result.step.delivery
+    names = list(delivery.headers)
+    if delivery.key is not None:
+        key_header, _ = result.step.endpoint.key_header
+        names.append(key_header)
+    return names
 
 
 def _job_text(payload: Json) -> str:

@@ -12,7 +12,6 @@ from .. import __version__
 from ..cases.limits import CaseError
 from ..horde.client import Client
 from ..judge.exceptions import Interruption
-from ..judge.finding import Finding
 from ..judge.outage import Outage
 from ..judge.result import StepResult
 from ..judge.symptoms import Rulebook
@@ -87,8 +86,8 @@ class Runner:
 
     def _store_planned_skips(self) -> None:
         for case in self._plan.cases:
-            if reason := self._plan.why_skipped(case):
-                self.store.add(case, StepResult(Finding("skip", reason)))
+            if skip := self._plan.skip_of(case):
+                self.store.add(case, StepResult.not_judged(skip))
 
     async def _work(self, drawing: Drawing) -> Ending | None:
         """Return why the run ended early, or None if it did not."""

@@ -39,6 +39,7 @@ from .unsupported import Unsupported
 
 REPEATS = 3  # Of a failed case, to see whether the front always answers so.
 NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"
+_OVER_BUDGET = Finding("skip", "needs a larger --max-jobs, or --own-workers", needs=("a larger --max-jobs",))
 
 
 class Scheduler:
@@ -108,7 +109,7 @@ class Scheduler:
             elif takes is Takes.THOSE_WITHOUT_JOB and self._may_cost_a_job(item):
                 continue  # The next phase picks it up.
             elif takes is Takes.THOSE_WITHIN_BUDGET and not self._fits_the_budget(item):
-                self._store.add(item, StepResult(Finding("skip", "needs a larger --max-jobs, or --own-workers")))
+                self._store.add(item, StepResult(_OVER_BUDGET))
             else:
                 await self._run_and_store(item)
 
@@ -170,9 +171,9 @@ class Scheduler:
         try:
             await self._explorer.run(cases)
         except (CannotJudge, CaseError) as error:
+            finding = error.finding if isinstance(error, CannotJudge) else Finding("inconclusive", str(error))
             for unjudged in cases:
-                status = error.status if isinstance(error, CannotJudge) else "inconclusive"
-                self._store.add(unjudged, StepResult(Finding(status, str(error))))
+                self._store.add(unjudged, StepResult(finding))
 
     async def _run_case(self, case: Case) -> StepResult:
         if case.needs_model and not self._target.has_model:

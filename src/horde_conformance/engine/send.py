@@ -14,7 +14,7 @@ from ..horde.client import SHARED, Client
 from ..horde.guarded import GuardedClient
 from ..horde.guards import COLON_ID, KUDOS_CAP, Guard
 from ..horde.limits import Purpose
-from ..judge.exceptions import Inconclusive, NeedsGeneration, Skip
+from ..judge.exceptions import Inconclusive, NeedsGeneration, NotApplicable, Skip
 from ..judge.jobs import has_let_through, has_made_job
 from ..model.refusals import is_refused_for_its_keys
 from ..observation import Observation
@@ -215,7 +215,7 @@ class Sender:
         if not (is_valid or step.capped or may_be_served):
             return
         if _differs_in_each_row(bound, call) and step.aim is not Aim.SERVED:  # Far too many for a generation each.
-            raise NeedsGeneration("a front that heeds max_kudos")
+            raise NeedsGeneration("a front that heeds max_kudos", is_flag=False)
         base = await self._guarded[call.endpoint].base.answer()
         run_can_avoid_jobs = base.halted_by_guard
         # A run that can do without jobs makes none unasked. A step that relies on the cap is never worth one unasked.
@@ -228,7 +228,7 @@ class Sender:
     def _skip_if_unknown_model_is_in_use(self, step: Step) -> None:
         expects_unknown_model = step.expects_value("code", codes.UNKNOWN_MODEL)
         if expects_unknown_model and all(self._target.is_in_use(model) for model in models_of(step.body)):
-            raise Skip("a worker has registered the id that this case takes for unknown")
+            raise NotApplicable("a worker has registered the id that this case takes for unknown")
 
     def _skip_if_header_is_taken(self, call: Call) -> None:
         own_headers = [header.name.lower() for header in call.headers]

@@ -9,7 +9,6 @@ from ..history import GotThrough
 from ..horde.client import Client
 from ..judge.assess import assess, conclude, got_through
 from ..judge.exceptions import CannotJudge, NeedsGeneration
-from ..judge.finding import Finding
 from ..judge.result import StepResult, result_of_case, result_of_copies
 from ..judge.symptoms import Rulebook
 from ..observation import JobCreated
@@ -90,7 +89,7 @@ class StepRunner:
         try:
             controls = await self._controls.send(bound, finding, observation)
         except CannotJudge as error:
-            finding = Finding(error.status, error.reason, error.kind, expected=finding.expected)
+            finding = replace(error.finding, expected=finding.expected)
             return StepResult(finding, observation, (error.observation,) if error.observation else ())
         return replace(result, finding=conclude(finding, controls), controls=tuple(controls))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..cases.overlay import Json
 from ..cases.steps import Case
+from ..coverage import shows_whether_rule_holds
 from ..generate.reduction import undiagnosed
 from ..judge.causes import Diagnosis, group
 from ..judge.finding import Finding
@@ -18,6 +19,7 @@ from ..plan import Plan
 from ..results import CaseResult, CauseResult, Results, Run, Status
 from . import summary
 from .causes import record_cause
+from .option_table import option_results
 from .record import MAX_REASON, Recorder
 
 
@@ -25,7 +27,7 @@ class ResultStore:
     """A later result for a case replaces the earlier one. `on_result` is told of each."""
 
     def __init__(self, plan: Plan, rulebook: Rulebook, on_result: Callable[[CaseResult], None]) -> None:
-        self.recorder = Recorder(plan.redact, plan.settings.seed)
+        self.recorder = Recorder(plan.redact, plan.settings.seed, plan.catalogue)
         self.results: dict[str, CaseResult] = {}
         self.provisional: dict[str, tuple[Case, StepResult]] = {}  # Passes that a late job would undo, by case id.
         self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
@@ -33,6 +35,7 @@ class ResultStore:
         self.found_in_passing: list[Diagnosis] = []
         self.base_request: Json = {}  # It is known once the front has been discovered.
         self._diagnoses: dict[str, list[Diagnosis]] = {}  # By case id.
+        self._rows_that_held: dict[str, tuple[frozenset[str], ...]] = {}  # By the id of an explored case.
         self._rulebook = rulebook
         self._plan = plan
         self._cases = list(plan.cases)
@@ -44,6 +47,8 @@ class ResultStore:
             self.provisional[case.id] = case, result
         if result.observation and shows_wrong_jobs(result):
             self.tokens_with_wrong_jobs.add(result.observation.token)
+        if result.rows_that_held:
+            self._rows_that_held[case.id] = result.rows_that_held
         self.found_in_passing += [diagnosis for diagnosis in diagnoses if not diagnosis.case_id]
         own = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
         if result.finding.status == "fail":
@@ -97,19 +102,20 @@ class ResultStore:
         plan = self._plan
         if not why_cut_short:
             for clause, flag in plan.required_clauses.items():
-                self._demand(clause, flag)
+                self._require_clause(clause, flag)
         pairs = [(case, self.results[case.id]) for case in self._cases]
         results = [result for _, result in pairs]
         checked, unchecked = summary.clause_results(plan, pairs)
+        causes = self._causes()
         return Results(
             verdict=summary.verdict(results, plan.settings.strict, finished=not run.ended_early),
             reason=self.recorder.text(why_cut_short, MAX_REASON) or _why_inconclusive(results),
             run=run,
             clauses=checked,
             unchecked=unchecked,
-            options=summary.option_results(plan.catalogue, pairs, run.own_workers, self.diagnoses),
+            options=option_results(plan.catalogue, pairs, causes, self._rows_that_held, run.own_workers),
             not_selected=[case.id for case in plan.left_out],
-            causes=self._causes(),
+            causes=causes,
             cases=results,
             exchanges=self.recorder.exchanges,
         )
@@ -131,14 +137,18 @@ class ResultStore:
         self.results[result.id] = result
         self._on_result(result)
 
-    def _demand(self, clause: str, flag: str) -> None:
-        """Make the cases of a required clause inconclusive if every one of them was skipped."""
-        results = [self.results[case.id] for case in self._plan.cases if case.clause == clause]
-        if any(result.status != "skip" for result in results):
+    def _require_clause(self, clause: str, flag: str) -> None:
+        """Unless a case could have shown the clause broken, make those inconclusive that should have."""
+        results = [result for result in self.results.values() if result.clause == clause]
+        if any(shows_whether_rule_holds(result) or result.status == "inconclusive" for result in results):
             return
-        for result in results:
-            reason = f"{flag} demands {clause}, but it was skipped: {result.reason}"
-            self._set(result.model_copy(update={"status": "inconclusive", "reason": reason}))
+        skipped = [result for result in results if result.status == "skip"]
+        for result in [result for result in skipped if result.decisive] or skipped or results:
+            why_not = f"it was skipped: {result.reason}" if skipped else "no selected case could show it broken"
+            self._make_inconclusive(result, f"{flag} demands {clause}, but {why_not}")
+
+    def _make_inconclusive(self, result: CaseResult, reason: str) -> None:
+        self._set(result.model_copy(update={"status": "inconclusive", "reason": reason, "applies": True}))
 
 
 def _why_inconclusive(results: list[CaseResult]) -> str:

@@ -12,7 +12,7 @@ from ..cases.values import fill
 from ..horde.client import Client
 from ..horde.guards import ValidRequests
 from ..horde.models import list_models
-from ..judge.exceptions import AbortRun, Skip
+from ..judge.exceptions import AbortRun, NotApplicable, Skip
 from ..observation import Outcome
 from ..workers.pool import Models, WorkerPool
 
@@ -75,18 +75,18 @@ class Target:
     def _models_without_colon(self) -> list[str]:
         models = [name for name in self._other_models if ":" not in name]
         if not models:
-            raise Skip(self.pool.why_model_is_missing.format("second model"))
+            raise self.pool.skip_for_missing_model("second model")
         return models
 
     def _colon_model(self) -> str:
         for name in self._other_models:
             if ":" in name and not self._is_preset(name):
                 return name
-        raise Skip(self.pool.why_model_is_missing.format("model with a colon"))
+        raise self.pool.skip_for_missing_model("model with a colon")
 
     def _unused_spelling(self, spelling: str) -> str:
         if not spelling or self.is_in_use(spelling):
-            raise Skip("this spelling of the model's id is the id itself, or another listed one")
+            raise NotApplicable("this spelling of the model's id is the id itself, or another listed one")
         return spelling
 
     def _is_preset(self, name: str) -> bool:

@@ -16,7 +16,7 @@ from ..cases.steps import Aim, Case, Step
 from ..cases.vocabulary import fits
 from ..endpoints import FRONT
 from ..horde.guarded import GuardedClient
-from ..judge.exceptions import Inconclusive, Skip
+from ..judge.exceptions import Inconclusive, NotApplicable
 from ..judge.finding import Finding, Kind
 from ..judge.result import StepResult
 from ..observation import Observation
@@ -46,13 +46,13 @@ class Unsupported:
         self._refused_options: set[str] = set()
 
     async def skip_if_field_is_ignored(self, case: Case, step: Step) -> None:
-        """Raise Skip if the step has a field that this front does not read: it takes even a misuse of it."""
+        """Raise NotApplicable if the step has a field that this front does not read: it takes even a misuse of it."""
         if step.endpoint is not FRONT:
             return
         for name, field in self._optional_fields(case, step):
             if field.misuse and await self._front.gets_past_validation(self._target.request_with(field.misuse)):
                 self._unsupported_fields.add(name)
-                raise Skip(f"this front ignores the request field `{name}`")
+                raise NotApplicable(f"this front ignores the request field `{name}`")
 
     async def skip_if_extra_is_refused(self, case: Case, step: Step, result: StepResult) -> StepResult:
         """Return a skip if the front refuses one of the step's extras by itself, and otherwise `result`."""
@@ -71,7 +71,8 @@ class Unsupported:
             if refusal := await self._refusal_of(extra, was_refused):
                 names = self._refused_options if extra.is_option else self._unsupported_fields
                 names.add(extra.name)
-                finding = Finding("skip", f"this front refuses even a plain request with `{extra.name}`")
+                reason = f"this front refuses even a plain request with `{extra.name}`"
+                finding = Finding("skip", reason, applies=False)
                 return replace(result, finding=finding, controls=(refusal,))
         return result
 

@@ -2,7 +2,7 @@
 
 from ..observation import Observation
 from ..results import Status
-from .finding import Kind
+from .finding import Finding, Kind
 
 
 class Interruption(Exception):
@@ -23,6 +23,12 @@ class CannotJudge(Interruption):
 
     status: Status = "inconclusive"
     kind: Kind | None = None
+    needs: tuple[str, ...] = ()
+    applies = True
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.status, self.reason, self.kind, needs=self.needs, applies=self.applies)
 
 
 class Skip(CannotJudge):
@@ -31,13 +37,28 @@ class Skip(CannotJudge):
     status = "skip"
 
 
+class NotApplicable(Skip):
+    """The case is about something that this front does not have, or another case does its work."""
+
+    applies = False
+
+
+class NeedsFlags(Skip):
+    """The case would run with these flags."""
+
+    def __init__(self, *flags: str, reason: str = "") -> None:
+        super().__init__(reason or f"needs {' and '.join(flags)}")
+        self.needs = flags
+
+
 class NeedsGeneration(Skip):
     """Only a real generation could show that a request is accepted, and the run has none to spare."""
 
     kind = Kind.NO_GUARD
 
-    def __init__(self, needs: str) -> None:
-        super().__init__(f"{Kind.NO_GUARD.value}, so it needs {needs}")
+    def __init__(self, need: str, is_flag: bool = True) -> None:
+        super().__init__(f"{Kind.NO_GUARD.value}, so it needs {need}")
+        self.needs = (need,) if is_flag else ()
 
 
 class Inconclusive(CannotJudge):

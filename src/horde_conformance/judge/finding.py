@@ -45,3 +45,5 @@ class Finding:
     actual: str = ""
     unmet: tuple[Mismatch, ...] = ()  # The checks that a failure rests on.
     differences: tuple[Difference, ...] = ()  # From upstream's answer, where the rule holds.
+    needs: tuple[str, ...] = ()  # For a skip: the flags with which the step would run.
+    applies: bool = True  # False for a skip that leaves nothing unchecked on this front.

@@ -23,11 +23,12 @@ class StepResult:
     hint: str = ""  # In place of the usual one.
     examples: int | None = None  # Of a generated case: how many were judged.
     explored: Explored | None = None
+    rows_that_held: tuple[frozenset[str], ...] = ()  # Of an explored case: the factors that each such row set.
     as_yaml: str = ""  # What the user can paste into a case file.
 
     @classmethod
     def not_judged(cls, error: CannotJudge) -> Self:
-        return cls(Finding(error.status, error.reason, error.kind), error.observation)
+        return cls(error.finding, error.observation)
 
     @property
     def holds(self) -> bool:

@@ -24,6 +24,7 @@ class WorkerApi:
 
     def __init__(self, settings: Settings, transport: Transport) -> None:
         self.requests = 0
+        self.throttled = 0
         self._settings = settings
         self._transport = transport
         self._work_limit = Window(45, 1)  # A backend takes 60 pops and submits a second,
@@ -73,7 +74,10 @@ class WorkerApi:
         request, transcript = address(call, self._settings)
         self.requests += 1
         response = await self._transport.send(request, self._settings.timeout or TIMEOUT)
-        return classify(call, response, transcript)
+        answer = classify(call, response, transcript)
+        if answer.status == 429:
+            self.throttled += 1
+        return answer
 
 
 def is_transient(answer: Observation) -> bool:

@@ -16,7 +16,7 @@ from ..horde.client import Client
 from ..horde.limits import Purpose
 from ..horde.models import Cards, list_models
 from ..horde.watch import Watch
-from ..judge.exceptions import AbortRun, CannotJudge, Inconclusive
+from ..judge.exceptions import AbortRun, CannotJudge, Inconclusive, Skip
 from ..judge.match import meets
 from ..net.throttle import now
 from ..observation import Outcome
@@ -44,7 +44,6 @@ _SHARE_FOR_JOBS = 0.6  # Of the time for closing. The rest is kept for retiring 
 
 class OwnWorkers(WorkerPool):
     comes_and_goes = False
-    why_model_is_missing = "the account has room for no {}"
 
     def __init__(self, client: Client) -> None:
         super().__init__()
@@ -91,6 +90,13 @@ class OwnWorkers(WorkerPool):
     @property
     def requests(self) -> int:
         return self._api.requests
+
+    @property
+    def throttled(self) -> int:
+        return self._api.throttled
+
+    def skip_for_missing_model(self, model: str) -> Skip:
+        return Skip(f"the account has room for no {model}")
 
     async def prepare(self, cases: list[Case]) -> None:
         with suppress(CannotJudge):  # The cases will meet the same obstacle, and report it.

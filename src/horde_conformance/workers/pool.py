@@ -12,6 +12,7 @@ from ..cases.steps import Case, Step
 from ..cases.values import Lookup
 from ..horde.models import Cards
 from ..horde.watch import Watcher
+from ..judge.exceptions import Skip
 from ..observation import Observation
 from .snapshot import PoolSnapshot
 
@@ -32,7 +33,6 @@ class WorkerPool(Watcher, ABC):
     """
 
     comes_and_goes: bool  # Whether workers may join, leave or change in the middle of a case.
-    why_model_is_missing: str  # A skip's reason, with {} for such words as "second model".
 
     @abstractmethod
     async def start(self, cards: Cards) -> Models:
@@ -52,6 +52,10 @@ class WorkerPool(Watcher, ABC):
     @abstractmethod
     def registered_models(self) -> set[str]:
         """The models that the workers say they serve."""
+
+    @abstractmethod
+    def skip_for_missing_model(self, model: str) -> Skip:
+        """Return the skip for a case that needs a model which the pool lacks, such as a "second model"."""
 
     @property
     def own_facts(self) -> list[Json]:
@@ -86,6 +90,11 @@ class WorkerPool(Watcher, ABC):
     @property
     def requests(self) -> int:
         """How many requests the pool has sent without the client."""
+        return 0
+
+    @property
+    def throttled(self) -> int:
+        """How many of those were answered with 429."""
         return 0
 
     def notes(self) -> Iterator[str]:

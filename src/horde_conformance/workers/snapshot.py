@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..cases.models import WorkerQueries, WorkerQuery
 from ..cases.overlay import Json
 from ..cases.values import Lookup, fill
-from ..judge.exceptions import Skip
+from ..judge.exceptions import NotApplicable, Skip
 from ..judge.match import in_words, meets
 from ..text import count
 
@@ -36,8 +36,8 @@ class PoolSnapshot:
             where = fill(query.where, lookup)
             matching = self._matching(where)
             if query.count == "none":
-                if matching:
-                    raise self._cannot_show(f"a worker fits {name!r}")
+                if matching:  # Such a case is for a pool that lacks the worker, and others are for one that has it.
+                    raise NotApplicable(f"the pool of {self.model} cannot show it: a worker fits {name!r}")
                 continue
             if query.count == "all" or isinstance(where.get("role", {}).get("is"), str):  # A role is one worker.
                 ids = [worker["id"] for worker in matching]
@@ -47,7 +47,8 @@ class PoolSnapshot:
                 unavailable.update(ids)
             if need := _needed_in_words(query, len(ids)):
                 conditions = ", ".join(in_words(where)) or "any"
-                raise self._cannot_show(f"{name!r} needs {need} ({conditions}) and finds {len(ids)}")
+                shortage = f"{name!r} needs {need} ({conditions}) and finds {len(ids)}"
+                raise Skip(f"the pool of {self.model} cannot show it: {shortage}")
             bound[name] = ids[0] if query.count == 1 else ids
         return bound
 
@@ -72,9 +73,6 @@ class PoolSnapshot:
         if "serves_model" not in where:
             workers = [worker for worker in workers if worker["serves_model"]]
         return [worker for worker in workers if meets(where, worker)]
-
-    def _cannot_show(self, reason: str) -> Skip:
-        return Skip(f"the pool of {self.model} cannot show it: {reason}")
 
 
 def listed_speed(details: Json) -> float | None:

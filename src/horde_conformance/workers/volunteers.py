@@ -11,7 +11,7 @@ from ..endpoints import NATIVE
 from ..horde.client import Client
 from ..horde.limits import Purpose
 from ..horde.models import Cards
-from ..judge.exceptions import Inconclusive
+from ..judge.exceptions import Inconclusive, NotApplicable, Skip
 from ..observation import Observation, Outcome
 from .pool import Models, WorkerPool
 from .snapshot import PoolSnapshot, listed_speed
@@ -26,7 +26,6 @@ _DEFAULT_CONTEXT = 2048
 
 class Volunteers(WorkerPool):
     comes_and_goes = True
-    why_model_is_missing = "the front lists no {}"
 
     def __init__(self, client: Client) -> None:
         super().__init__()
@@ -58,6 +57,9 @@ class Volunteers(WorkerPool):
     @property
     def registered_models(self) -> set[str]:
         return self._registered_models
+
+    def skip_for_missing_model(self, model: str) -> Skip:
+        return NotApplicable(f"the front lists no {model}")
 
     async def refresh(self) -> None:
         answer = await self._client.send(Call(NATIVE, "GET", "/v2/workers?type=text"), Purpose.FRONT)
