@@ -12,14 +12,14 @@ from .cases.models import Need
 from .cases.secrets import CaseSecret, secrets_in
 from .cases.select import clause_ids, select, split_names
 from .cases.steps import Case
-from .cases.suites import DEFAULT
+from .cases.suites import DEFAULT, bundled_folders, bundled_manifest
 from .cases.vocabulary import is_contract_word
 from .config.settings import Settings
 from .errors import UsageError
 from .judge.exceptions import NeedsFlags, NotApplicable, Skip
 from .net.transport import proxy_credentials
 from .redaction import Redactor
-from .results import RESULTS_FILE, fails, read_results
+from .results import RESULTS_FILE, SuiteResult, fails, read_results
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
@@ -117,6 +117,22 @@ class Plan:
     def shown_url(self) -> str:
         """The front's URL with any secret masked, for the console and the reports."""
         return self.redact.in_path(self.settings.url)
+
+    @property
+    def suites(self) -> list[SuiteResult]:
+        """The suites, folders and files that are loaded, and then the bundled suites that are not."""
+        manifests = self.catalogue.suites
+        loaded = dict.fromkeys(self.catalogue.suite_names.values())
+        suites = [SuiteResult(name=name, title=manifests[name].title if name in manifests else "") for name in loaded]
+        for name in bundled_folders():
+            if name not in loaded:
+                suites.append(SuiteResult(name=name, title=bundled_manifest(name).title, loaded=False))
+        return suites
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables from which the run takes its keys."""
+        return [] if self.settings.reference else list(self.settings.keys)
 
     @property
     def max_jobs(self) -> int:

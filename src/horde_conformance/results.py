@@ -232,7 +232,7 @@ class Run(BaseModel):
     ca_bundle: str | None = None
     selection: str = ""  # For a partial run, how it fell short of the bundled suite, in words. A full run has none.
     suites: list[SuiteResult] = []
-    variables: list[str] = []  # The environment variables that held its secrets.
+    variables: list[str] = []  # The environment variables that held its keys.
     requests: int = 0
     throttled: int = 0  # How many of them the target answered as a rate limiter does.
     rate: float = 0

@@ -8,6 +8,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
 
+from .activity import Activity
 from .engine.runner import Ending, Runner
 from .errors import ReportError
 from .gate import BaselineGate
@@ -75,6 +76,10 @@ class Session:
     @property
     def ended_early(self) -> bool:
         return self._runner.ending is not None
+
+    @property
+    def activity(self) -> Activity:
+        return self._runner.activity
 
     @property
     def is_finished(self) -> bool:

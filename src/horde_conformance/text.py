@@ -62,6 +62,13 @@ def some(names: Sequence[str], shown: int) -> str:
     return ", ".join(names[:shown]) + and_more(len(names) - shown)
 
 
+def listed(items: Sequence[str], conjunction: str = "and") -> str:
+    """List all the items, as in "a, b and c"."""
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
 def and_more(number: int) -> str:
     """Return the ending of a shortened list, such as " and 3 more", or nothing if no item was left out."""
     return f" and {number:,} more" if number > 0 else ""

@@ -54,15 +54,18 @@ def _show_opening(session: Session) -> None:
 
 
 def _show_progress(session: Session) -> None:
-    """Until the run is over, show how many cases are done, or with --verbose each case in full."""
-    progress = Progress(len(session.plan.cases))
+    """Until the run is over, show how far it is and what it waits for, and with --verbose each case in full."""
+    is_verbose = session.plan.settings.verbose
+    progress = Progress(len(session.plan.cases), may_redraw=not is_verbose)
     for updates, result in enumerate(session.results(timeout=_PROGRESS_SECONDS)):
         if updates == _UPDATES_UNTIL_IDLE:
             html.prepare()
-        if not session.plan.settings.verbose:
-            progress.add(result)
-        elif result:
-            show(console.case_lines(result, session.exchanges))
+        if result:
+            progress.count(result)
+            if is_verbose:
+                show(console.case_lines(result, session.exchanges))
+        if progress.is_due:
+            progress.show(session.activity)
     progress.end()
 
 

@@ -13,13 +13,14 @@ from ..judge.causes import Cause, Diagnosis, Shrinking
 from ..judge.symptoms import body_of
 from ..plan import Plan
 from ..results import CauseResult
-from ..text import some
+from ..text import listed, some
 from .record import MAX_DOCUMENT, MAX_REASON, Recorder
 
 _MANY_PARTS = 5
 _OPTIONS_TO_REPEAT = (
     *("config", "profile", "suite", "own_workers", "spend", "heavy", "model", "without_option", "deployment"),
     *("seed", "examples", "strength", "allow_http", "max_jobs", "ca_bundle", "client_cert", "client_key"),
+    *("rate", "timeout", "concurrency"),
 )
 
 
@@ -33,25 +34,32 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
         cases=cause.case_ids,
         request=_masked_request(lead, recorder),
         summary=recorder.text(_summary(cause), MAX_REASON),
+        heading=recorder.text(_heading(cause), MAX_REASON),
+        conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
         shrunk=lead.shrinking is Shrinking.DONE,
         evidence=recorder.case(case, clause, lead.result, lead),
-        command=recorder.own_text(_command(lead, plan), MAX_DOCUMENT),
+        command=recorder.own_text(_command(lead, case.clause, plan), MAX_DOCUMENT),
     )
 
 
-def _summary(cause: Cause) -> str:
-    """Return one sentence: what is wrong, on which condition, and what was seen."""
+def _heading(cause: Cause) -> str:
+    """Return one sentence: what is wrong, and on which condition."""
     lead = cause.lead
     sentence = lead.symptom.problem
     if cause.when:
-        conditions = list(cause.when.values())
-        listed = " and ".join([", ".join(conditions[:-1]), conditions[-1]]) if len(conditions) > 1 else conditions[0]
         link = ", as seen when" if lead.shrinking is Shrinking.NOT_DONE else " when"
-        sentence += f"{link} the request has {listed}"
+        sentence += f"{link} the request has {listed(list(cause.when.values()))}"
     if lead.details:
         sentence += f", though only with {' and '.join(sorted(lead.details))}"
     if lead.shrinking is Shrinking.UNSTEADY:
         sentence += " on some tries"
+    return sentence
+
+
+def _summary(cause: Cause) -> str:
+    """Return the heading, what was seen, and which other clauses it breaks."""
+    lead = cause.lead
+    sentence = _heading(cause)
     if lead.shrinking is Shrinking.NOT_DONE and len(lead.parts) >= _MANY_PARTS:
         sentence += ", in a request that could not be shrunk"
     if lead.symptom.evidence.lower() not in sentence.lower():
@@ -75,7 +83,7 @@ def _masked_request(diagnosis: Diagnosis, recorder: Recorder) -> Json | None:
     return masked
 
 
-def _command(diagnosis: Diagnosis, plan: Plan) -> str:
+def _command(diagnosis: Diagnosis, clause: str, plan: Plan) -> str:
     """Return the command that runs the failing case again. Keys come from the environment, as they did before."""
     settings = plan.settings
     if settings.demo_command:
@@ -85,18 +93,30 @@ def _command(diagnosis: Diagnosis, plan: Plan) -> str:
         if settings.native_url:
             words += ["--native-url", plan.redact.in_path(settings.native_url)]
     words += _changed_options(plan)
+    if settings.require_clause:  # It replaces those of the settings file, which -k would leave without a case.
+        words += ["--require-clause", clause]
     if diagnosis.case_id in plan.catalogue.cases:
         words += ["-k", _keyword_for(diagnosis.case_id)]
     elif diagnosis.sent_by:  # It was found in passing, and counts only if its own clause is selected too.
         words += ["-k", f"{_keyword_for(diagnosis.sent_by)} or {_keyword_for(diagnosis.symptom.clause)}"]
     else:
-        words += [
-            word
-            for flags in plan.flags
-            if flags.startswith(("--guarantees", "--clause"))
-            for word in flags.split(" ", 1)
-        ]
+        words += _selection_by_clause(settings)
     return " ".join([shlex.join(words), *_header_options(plan)])
+
+
+def _selection_by_clause(settings: Settings) -> list[str]:
+    words = ["--guarantees"] if settings.guarantees else []
+    for clause in settings.clause:
+        words += ["--clause", clause]
+    return words
+
+
+def _is_implied(option: str, settings: Settings) -> bool:
+    """Return whether the rest of the command sets this option already."""
+    is_demo = bool(settings.demo_command)
+    if option == "spend":
+        return is_demo or settings.own_workers
+    return option == "rate" and is_demo and not settings.rate
 
 
 def _header_options(plan: Plan) -> list[str]:
@@ -117,8 +137,7 @@ def _changed_options(plan: Plan) -> list[str]:
     words = []
     for name in _OPTIONS_TO_REPEAT:
         value = getattr(settings, name)
-        is_implied = name == "spend" and (settings.own_workers or settings.demo_command)
-        if is_implied or value == Settings.model_fields[name].default:
+        if _is_implied(name, settings) or value == Settings.model_fields[name].default:
             continue
         for item in value if isinstance(value, tuple) else [value]:
             words += [flag(name)] if item is True else [flag(name), str(item)]

@@ -4,11 +4,13 @@ import asyncio
 import logging
 import os
 import platform
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from .. import __version__
+from ..activity import Activity
 from ..cases.limits import CaseError
 from ..horde.client import Client
 from ..judge.exceptions import Interruption
@@ -83,6 +85,18 @@ class Runner:
             self.store.fill_gaps(self.ending.status, self.ending.reason)
         failure = self._unwanted_ending()
         return self.store.close(self._describe(started_at, now() - clock_at_start), failure.reason if failure else "")
+
+    @property
+    def activity(self) -> Activity:
+        """What the run's traffic is doing. Another thread may read this while the run lasts."""
+        limits = self._client.limits
+        throttled = Counter(dict(self._client.throttled)) + Counter({429: self._pool.throttled})
+        return Activity(
+            requests=self._client.requests + self._pool.requests,
+            throttled=dict(throttled),
+            is_backing_off=limits.backoff.is_holding_back,
+            pace=self._settings.rate if limits.pace.is_holding_back else 0,
+        )
 
     def _store_planned_skips(self) -> None:
         for case in self._plan.cases:
@@ -162,6 +176,7 @@ class Runner:
         ended_at_first_failure = self.ending is not None and failure is None
         model = self._target.model if self._target and self._target.has_model else None
         jobs = self._client.budget.spent
+        activity = self.activity
         paths = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
         return Run(
             target=plan.shown_url,
@@ -176,7 +191,12 @@ class Runner:
             strict=settings.strict,
             selection=plan.selection or ("-x ended it at the first failure" if ended_at_first_failure else ""),
             narrowed=bool(plan.left_out) or ended_at_first_failure,
-            requests=self._client.requests + self._pool.requests,
+            suites=plan.suites,
+            variables=plan.variables,
+            requests=activity.requests,
+            throttled=sum(activity.throttled.values()),
+            rate=settings.rate,
+            paced_seconds=round(self._client.limits.pace.seconds_waited, 1),
             jobs_created=jobs.created,
             jobs_uncertain=jobs.uncertain,
             max_jobs=self._client.budget.limit,
@@ -197,6 +217,10 @@ class Runner:
             yield from self._scheduler.notes()
         if self._review:
             yield from self._review.notes()
+        if throttling := self.activity.throttling:
+            waited = self._client.limits.backoff.seconds_waited
+            slowed_down = f"slowed down, and waited {waited:,.0f} s in all" if waited >= 1 else "sent them again later"
+            yield f"The target throttled the run ({throttling}), so it {slowed_down}."
         if recovered := self._client.recovered_requests:
             yield f"{count(recovered, 'request')} met a 5xx or a lost connection, and a repeat was answered."
         yield from self._pool.notes()

@@ -1,6 +1,7 @@
 """The client that sends every case and control: within the limits and the budget, and again after transient trouble."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Container, Hashable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -38,7 +39,8 @@ class Client:
         self.watcher = Watcher()
         self.requests = 0
         self.recovered_requests = 0  # They met trouble, and a repeat was answered.
-        self._limits = Limits(settings)
+        self.throttled = Counter[int]()  # The answers that looked like a rate limiter's, by their status.
+        self.limits = Limits(settings)
         self._shared = SingleFlight[Observation](_is_reusable)
         self._unanswered: list[Transcript] = []
         self._is_closing = False
@@ -67,7 +69,7 @@ class Client:
 
     async def wait_for_burst(self, requests: int) -> None:
         """Wait until so many requests can go at once, and still be within the pace."""
-        await self._limits.take_turns(requests)
+        await self.limits.take_turns(requests)
 
     async def cancel_job_of(self, observation: Observation) -> None:
         """Cancel the native job that this answer names, if it names one."""
@@ -97,7 +99,7 @@ class Client:
     async def _send_with_repeats(
         self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int]
     ) -> Observation:
-        backoff = self._limits.backoff
+        backoff = self.limits.backoff
         tries = [await self._send_once(call, purpose, plan)]
         waited = 0.0
         while _needs_repeat(tries[-1], expected_statuses):
@@ -105,6 +107,7 @@ class Client:
             waited += delay
             out_of_tries = len(tries) >= retries.allowed_tries(tries[-1]) or waited > retries.MAX_WAIT
             if is_throttled(tries[-1]):
+                self.throttled[tries[-1].status or 0] += 1
                 backoff.throttled(delay, tries[-1].transcript.sent_at)
                 if out_of_tries or backoff.is_exhausted:
                     raise _still_throttled(tries[-1])
@@ -131,7 +134,7 @@ class Client:
     async def _send_once(self, call: Call, purpose: Purpose, plan: PollPlan) -> Observation:
         async with AsyncExitStack() as until_answered:
             watch = Watch(call, token="")
-            async with self._limits.turn(call, purpose, until_answered):
+            async with self.limits.turn(call, purpose, until_answered):
                 if call.may_create_job:
                     await self._wait_for_budget(purpose)
                     watch = await until_answered.enter_async_context(self.watcher.watch(call, plan))
@@ -141,7 +144,7 @@ class Client:
                 return await self._exchange(watch, purpose)
             self.budget.check_room()  # A hidden job may have come to light while it waited.
             observation = await watch.complete(await self._exchange_and_record(watch, purpose))
-        self._limits.charge_if_unpaced(call, purpose, observation)
+        self.limits.charge_if_unpaced(call, purpose, observation)
         return observation
 
     async def _wait_for_budget(self, purpose: Purpose) -> None:

@@ -29,44 +29,44 @@ class Limits:
 
     def __init__(self, settings: Settings) -> None:
         self.backoff = Backoff()
-        self._pace = Pacer(1 / settings.rate if settings.rate else 0)
+        self.pace = Pacer(1 / settings.rate if settings.rate else 0)
         self._slots = asyncio.Semaphore(settings.concurrency)
 
     @asynccontextmanager
     async def turn(self, call: Call, purpose: Purpose, until_answered: AsyncExitStack) -> AsyncIterator[None]:
         """Wait until `call` may leave, which it does as the block ends. Its slot is held by `until_answered`."""
-        is_paced = self._pace.gap > 0 and _is_paced(call, purpose)
+        is_paced = self.pace.gap > 0 and _is_paced(call, purpose)
         if purpose is Purpose.URGENT:
             if is_paced:
-                await self._pace.jump_queue()
+                await self.pace.jump_queue()
             if call.may_create_job:  # A cancellation does not wait out a back-off, which may outlast the run.
                 await self.backoff.jump_queue()
             yield
             return
         async with AsyncExitStack() as turns:
             if is_paced:
-                await turns.enter_async_context(self._pace.head_of_queue())
+                await turns.enter_async_context(self.pace.head_of_queue())
                 # It asks for its slot early, or a crowd of unpaced requests would add to every gap.
-                await self._pace.wait_for_gap(early_by=_TIME_TO_GET_A_SLOT)
+                await self.pace.wait_for_gap(early_by=_TIME_TO_GET_A_SLOT)
             if purpose is not Purpose.BURST:
                 await until_answered.enter_async_context(self._slots)
             if is_paced:
-                await self._pace.wait_for_gap()
+                await self.pace.wait_for_gap()
             await turns.enter_async_context(self.backoff.turn())
             yield
             if is_paced:
-                await self._pace.wait_for_gap()  # An urgent request may have jumped the queue in the meantime.
+                await self.pace.wait_for_gap()  # An urgent request may have jumped the queue in the meantime.
 
     async def take_turns(self, turns: int) -> None:
         """Let so many turns of the pace go by unused."""
         for _ in range(turns):
-            await self._pace.jump_queue()
+            await self.pace.jump_queue()
 
     def charge_if_unpaced(self, call: Call, purpose: Purpose, observation: Observation) -> None:
         """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""
         reached_backend = observation.job_created is JobCreated.YES or observation.code in codes.BACKEND
         if reached_backend and call.may_create_job and not _is_paced(call, purpose):
-            self._pace.charge()
+            self.pace.charge()
 
 
 def _is_paced(call: Call, purpose: Purpose) -> bool:

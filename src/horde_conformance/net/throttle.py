@@ -29,6 +29,9 @@ class Pacer:
 
     def __init__(self, gap: float) -> None:
         self.gap = gap
+        self.seconds_waited = 0.0  # For how long at least one request has been held back.
+        self.is_holding_back = False
+        self._waited_until = 0.0
         self._next_departure = 0.0
         self._queue = asyncio.Lock()
 
@@ -61,7 +64,15 @@ class Pacer:
 
     async def wait_for_gap(self, early_by: float = 0) -> None:
         while self._next_departure - early_by - now() > 1e-6:
-            await asyncio.sleep(self._next_departure - early_by - now())
+            await self._wait_until(self._next_departure - early_by)
+
+    async def _wait_until(self, moment: float) -> None:
+        not_counted_yet = moment - max(now(), self._waited_until)  # Several requests may wait at once.
+        self.seconds_waited += max(not_counted_yet, 0)
+        self._waited_until = max(self._waited_until, moment)
+        self.is_holding_back = True
+        await asyncio.sleep(moment - now())
+        self.is_holding_back = now() < self._waited_until - 1e-6
 
 
 class Backoff(Pacer):

@@ -1,39 +1,65 @@
 """Progress on standard error: one line that rewrites itself on a terminal, and a line now and then in a log."""
 
+import shutil
 import time
 
+from ..activity import Activity
 from ..results import CaseResult, Status
+from ..text import count
 from .terminal import is_terminal, write
 
 _SECONDS_BETWEEN_REDRAWS = 0.2
 _SECONDS_BETWEEN_LOG_LINES = 5
+_SECONDS_UNTIL_IDLE = 4
 _ERASE_LINE = "\r\x1b[K"
 
 
 class Progress:
-    """Counts the cases as they end, and shows the count at intervals."""
+    """Counts the cases as they end, and shows at intervals how far the run is and what it waits for."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int, may_redraw: bool) -> None:
         self._total = total
         self._statuses: dict[str, Status] = {}  # By case id, since a case's later result replaces its earlier one.
-        self._on_terminal = is_terminal(errors=True)
-        self._interval = _SECONDS_BETWEEN_REDRAWS if self._on_terminal else _SECONDS_BETWEEN_LOG_LINES
+        self._redraws = may_redraw and is_terminal(errors=True)
+        self._interval = _SECONDS_BETWEEN_REDRAWS if self._redraws else _SECONDS_BETWEEN_LOG_LINES
         self._last_shown = time.monotonic()
+        self._requests = 0
+        self._last_request_seen = self._last_shown
 
-    def add(self, case: CaseResult | None) -> None:
-        """Count `case`, if there is one, and show the progress if that is due."""
-        if case:
-            self._statuses[case.id] = case.status
-        if time.monotonic() - self._last_shown >= self._interval:
-            self._show()
+    def count(self, case: CaseResult) -> None:
+        self._statuses[case.id] = case.status
 
-    def end(self) -> None:
-        if self._on_terminal:
-            write(_ERASE_LINE, errors=True)
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last_shown >= self._interval
 
-    def _show(self) -> None:
+    def show(self, activity: Activity) -> None:
         self._last_shown = time.monotonic()
+        if activity.requests != self._requests:
+            self._requests = activity.requests
+            self._last_request_seen = self._last_shown
         statuses = list(self._statuses.values())
         total = max(self._total, len(statuses))  # A run may give results that it did not plan.
         text = f"{len(statuses):,} of {total:,} cases done, {statuses.count('fail'):,} failed"
-        write(f"\r{text}" if self._on_terminal else f"{text}\n", errors=True)
+        text += f"; {traffic_in_words(activity, idle_seconds=self._last_shown - self._last_request_seen)}"
+        if self._redraws:
+            width = shutil.get_terminal_size().columns - 1  # A line that wraps cannot be erased.
+            write(f"{_ERASE_LINE}{text[:width]}", errors=True)
+        else:
+            write(f"{text}\n", errors=True)
+
+    def end(self) -> None:
+        if self._redraws:
+            write(_ERASE_LINE, errors=True)
+
+
+def traffic_in_words(activity: Activity, idle_seconds: float) -> str:
+    """Return what slows the run down, or else how much it has sent. It has sent nothing for `idle_seconds`."""
+    if activity.throttling:
+        return f"throttled ({activity.throttling}){', waiting' if activity.is_backing_off else ''}"
+    sent = count(activity.requests, "request")
+    if activity.pace:
+        return f"{sent}, keeping to --rate {activity.pace:g}"
+    if idle_seconds >= _SECONDS_UNTIL_IDLE:
+        return f"waiting for an answer for {idle_seconds:.0f} s"
+    return sent
