@@ -17,9 +17,10 @@ from .cases.vocabulary import is_contract_word
 from .config.settings import Settings
 from .errors import UsageError
 from .judge.exceptions import NeedsFlags, NotApplicable, Skip
+from .last_failed import read_last_failed
 from .net.transport import proxy_credentials
 from .redaction import Redactor
-from .results import RESULTS_FILE, SuiteResult, fails, read_results
+from .results import CaseResult, SuiteResult
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
@@ -37,6 +38,7 @@ class Plan:
     cases: list[Case]
     flags: tuple[str, ...]  # The flags that narrowed the selection, in words for the reports, such as "-k only".
     redact: Redactor
+    required_cases: frozenset[str] = frozenset()  # The ids of those that --last-failed must judge again.
 
     def only(self, ids: Container[str], because: str) -> Self:
         """Return this plan with only the cases in `ids`. If that drops any, `because` is recorded among the flags."""
@@ -95,6 +97,14 @@ class Plan:
         if case.is_drawn and not self.settings.examples:
             return NeedsFlags("--examples above 0", reason="generated and explored cases are off (--examples 0)")
         return None
+
+    def is_obsolete(self, earlier: CaseResult) -> bool:
+        """Return whether an earlier run's case is gone from its suite, or does not apply under these settings."""
+        case = self.catalogue.cases.get(earlier.id)
+        if case is not None:
+            return isinstance(self.skip_of(case), NotApplicable)
+        its_suite = earlier.suite or DEFAULT  # Results from before 0.6.0 name none.
+        return not earlier.is_unplanned and its_suite in self.catalogue.suite_names.values()
 
     @cached_property
     def _clauses_explored_with_workers(self) -> set[str]:
@@ -179,7 +189,7 @@ def plan(settings: Settings) -> Plan:
     cases = select(catalogue, set(clauses), settings.keyword)
     planned = Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
     if settings.last_failed:
-        return planned.only(_cases_to_repeat(planned), because="--last-failed")
+        return _only_last_failed(planned)
     return planned
 
 
@@ -203,30 +213,14 @@ def _narrowing_flags(settings: Settings) -> Iterator[str]:
         yield f"-k {shlex.quote(settings.keyword)}"
 
 
-def _cases_to_repeat(plan: Plan) -> set[str]:
-    """Return the ids that --last-failed selects."""
-    ids = _failed_or_unjudged_last_time(plan.settings)
-    # A result such as `CLAUSE[any-answer]` is no case, and cannot be run again. Its clause's cases run in its place.
-    unplanned_ids = ids - plan.catalogue.cases.keys()
-    failed_clauses = {result_id.partition("[")[0] for result_id in unplanned_ids}
-    clauses_without_cases = plan.catalogue.clauses.keys() - plan.catalogue.clauses_with_cases
-    if any(plan.decides(clause) for clause in failed_clauses & clauses_without_cases):
-        return {case.id for case in plan.cases}  # Such a clause has only `never_served`, which any case may break.
-    return ids | {case.id for case in plan.cases if case.clause in failed_clauses}
-
-
-def _failed_or_unjudged_last_time(settings: Settings) -> set[str]:
-    """Return the ids whose latest result in --out is a failure, is inconclusive, or is missing."""
+def _only_last_failed(plan: Plan) -> Plan:
+    """Narrow the plan to what failed or was inconclusive, and to the clauses that --require-clause demands."""
+    settings = plan.settings
     assert settings.out is not None
-    path = settings.out / RESULTS_FILE
-    if not path.exists():
-        raise UsageError(f"--last-failed: there is no {path}; run without it first")
-    last_run = read_results(path)
-    statuses = last_run.history | {case.id: case.status for case in last_run.cases if case.status != "skip"}
-    ids = set(last_run.unjudged)
-    for case_id, status in statuses.items():
-        if status == "inconclusive" or fails(status, settings.strict):
-            ids.add(case_id)
-    if not ids:
-        raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
-    return ids
+    last = read_last_failed(settings.out, plan.catalogue, settings.strict)
+    if last.missing_suites and not plan.flags:
+        flags = " ".join(f"--suite {shlex.quote(name)}" for name in sorted(last.missing_suites))
+        raise UsageError(f"--last-failed: some failed cases are not loaded; add {flags}, or select with --clause or -k")
+    required = clause_ids(plan.catalogue, settings.require_clause)
+    ids = last.failed | last.unjudged | {case.id for case in plan.cases if case.clause in required}
+    return replace(plan.only(ids, because="--last-failed"), required_cases=frozenset(last.failed))

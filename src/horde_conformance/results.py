@@ -12,6 +12,7 @@ from .errors import UsageError
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
+SET_ASIDE = "set-aside"  # The sub-folder in which the last reports wait while a run lasts.
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
@@ -106,6 +107,7 @@ class CaseResult(BaseModel):
     sent: list[Sent] = []
     differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
     guard: tuple[str, ...] = ()  # The keys that the harness set, to keep the request from becoming a job.
+    control: str = ""  # For a failure: the body of that control, which need not have been sent.
     headers: tuple[str, ...] = ()  # The names of the request headers that the case itself sets or leaves out.
     examples: int | None = None  # For a generated case, how many examples were judged.
     seed: int | None = None  # For a generated case, the seed of its examples.
@@ -175,8 +177,10 @@ class OptionResult(BaseModel):
     beside: dict[str, ShapeResult] = {}  # By each other factor of exploring that it was judged with, such as `seed`.
 
 
-# The gravest kind comes first, and reports list changes in this order.
-ChangeKind = Literal["regressed", "no longer judged", "vanished", "fixed", "appeared", "changed", "not selected"]
+# The gravest kind comes first, and reports list changes in this order. Files from before 0.6.0 say "appeared".
+ChangeKind = Literal[
+    "regressed", "no longer judged", "vanished", "fixed", "newly judged", "new", "appeared", "changed", "not selected"
+]
 
 
 class Change(BaseModel):
@@ -192,7 +196,19 @@ class Comparison(BaseModel):
     """What changed since the earlier run that began at `started`."""
 
     started: str
+    harness: str = ""  # The version that made that run.
     changes: list[Change]
+
+
+class PastRun(BaseModel):
+    """How an earlier run into the same folder ended."""
+
+    started: str = ""  # It is not known of a run that was killed.
+    harness: str = ""
+    verdict: Verdict
+    reason: str = ""
+    selection: str = ""
+    counts: dict[Status, int] = {}
 
 
 class Gate(BaseModel):
@@ -200,6 +216,7 @@ class Gate(BaseModel):
 
     baseline: str
     known: dict[str, str] = {}  # Tolerated failures, with their reasons.
+    known_earlier: dict[str, str] = {}  # The same, for failures in `Results.earlier`.
     new: list[str] = []  # Failures that the baseline does not list.
     stale: dict[str, str] = {}  # Entries to remove, with why.
     updated: bool = False
@@ -265,12 +282,15 @@ class Results(BaseModel):
     options: list[OptionResult] = []
     gate: Gate | None = None
     previous: Comparison | None = None
-    history: dict[str, Status] = {}  # What earlier runs into this folder found, for cases that this one did not judge.
-    unjudged: list[str] = []  # Cases that an earlier run found inconclusive, and this one did not try.
+    past_runs: list[PastRun] = []  # The latest comes first.
+    history: dict[str, Status] = {}  # The status of each judged case in `earlier`.
+    unjudged: list[str] = []  # The ids of the inconclusive cases in `earlier`.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
     causes: list[CauseResult] = []  # Files from before 0.5.0 have none.
     cases: list[CaseResult]
     exchanges: list[Exchange] = []
+    # Earlier runs into the same folder, the latest first, each with only those cases that no later run has judged.
+    earlier: list["Results"] = []
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -15,7 +15,6 @@ from .gate import BaselineGate
 from .net.transport import THREAD, Connector, Transport, tls_context
 from .plan import Plan
 from .preflight import check_plan
-from .report.diff import Earlier, remember
 from .report.files import Folder
 from .results import CaseResult, Results, fails
 
@@ -56,11 +55,9 @@ class Session:
         """Take the output folder, and start the engine's thread."""
         if self._gate:
             self._gate.check_update()
-        previous = None
         if self._folder:
-            is_narrowed = bool(self.plan.left_out) or self.plan.settings.exit_first
-            previous = self._folder.begin(narrowed=is_narrowed, partial=bool(self.plan.selection))
-        threading.Thread(target=self._run, args=(previous,), name=THREAD, daemon=True).start()
+            self._folder.begin()
+        threading.Thread(target=self._run, name=THREAD, daemon=True).start()
 
     def results(self, timeout: float | None = None) -> Iterator[CaseResult | None]:
         """Yield each case's result as it comes, until the run is over. A case's later result replaces the earlier.
@@ -116,12 +113,12 @@ class Session:
         if settings.exit_first and fails(result.status, settings.strict) and not self.is_known_failure(result.id):
             self._end_early(Ending("-x ended the run at the first failure", status="skip"))
 
-    def _run(self, previous: Earlier | None) -> None:
+    def _run(self) -> None:
         """Do the whole run, in the engine's thread. An error is handed to whoever calls `finish`."""
         try:
             with asyncio.Runner(loop_factory=RUNTIME.new_loop) as loop:
                 results = loop.run(self._run_engine())
-            self._conclude(results, previous)
+            self._conclude(results)
             self._final_results.set_result(results)
         except BaseException as error:
             self._final_results.set_exception(error)
@@ -131,10 +128,10 @@ class Session:
     async def _run_engine(self) -> Results:
         return await self._runner.run(asyncio.wrap_future(self._early_ending))
 
-    def _conclude(self, results: Results, previous: Earlier | None) -> None:
-        """Add the previous run and the baseline's gate to `results`, and write the reports."""
-        if previous and _checked_same_front(previous, results):
-            remember(previous, results)
+    def _conclude(self, results: Results) -> None:
+        """Add the earlier runs and the baseline's gate to `results`, and write the reports."""
+        if self._folder:
+            self._folder.add_earlier_runs(results, self.plan.is_obsolete)
         if self._gate:
             results.gate = self._gate.apply(results)
             self.write_error = self._gate.write_error
@@ -143,9 +140,3 @@ class Session:
                 self._folder.finish(results)
             except ReportError as error:
                 self.write_error = error
-
-
-def _checked_same_front(previous: Earlier, results: Results) -> bool:
-    if previous.run.reference and results.run.reference:
-        return True  # The embedded front has a new port each time.
-    return previous.run.target == results.run.target

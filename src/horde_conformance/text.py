@@ -40,6 +40,12 @@ def clip(text: str, length: int) -> str:
     return f"{text[:length]}... ({len(text) - length:,} more characters)"
 
 
+def split_code(text: str) -> list[tuple[str, bool]]:
+    """Split `text` into pieces, and say of each whether it is code: a short one that stands between backticks."""
+    pieces = re.split(r"(?<!`)`([^`]{1,80})`(?!`)", text)
+    return [(piece, index % 2 == 1) for index, piece in enumerate(pieces)]
+
+
 def count(number: int, noun: str) -> str:
     """Return a number with its noun, such as "1 case" or "2,000 cases"."""
     ending = "" if number == 1 else "s"

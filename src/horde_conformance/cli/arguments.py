@@ -132,6 +132,7 @@ def _add_diff(subparsers: _Subparsers) -> None:
     parser.add_argument(
         "--require-coverage", action="store_true", help="also exit 1 if a case that was judged no longer is"
     )
+    parser.add_argument("-v", "--verbose", action="store_true", help="give every changed case a line of its own")
 
 
 def _add_command(

@@ -3,7 +3,7 @@
 from ..config.settings import Settings
 from ..plan import plan
 from ..preflight import cautions
-from ..report import console, files, html
+from ..report import console, console_failures, files, html
 from ..report.progress import Progress
 from ..report.terminal import Line, show
 from ..session import Session
@@ -28,7 +28,7 @@ def check_front(settings: Settings, signals: Signals) -> int:
 def _prepare(settings: Settings, signals: Signals) -> Session:
     """Plan the run and return its session. From then on signals are held, until the caller forwards them.
 
-    A signal during the planning ends the command at once. The earlier reports are then removed, so that nobody takes
+    A signal during the planning ends the command at once. The earlier reports are then set aside, so that nobody takes
     their verdict for this run's.
     """
     assert settings.out is not None
@@ -63,7 +63,7 @@ def _show_progress(session: Session) -> None:
         if result:
             progress.count(result)
             if is_verbose:
-                show(console.case_lines(result, session.exchanges))
+                show(console_failures.case_lines(result, session.exchanges))
         if progress.is_due:
             progress.show(session.activity)
     progress.end()

@@ -18,8 +18,9 @@ from ..config.settings import Settings
 from ..config.sources import read_settings
 from ..errors import UsageError
 from ..plan import plan
-from ..report import console, files
-from ..report.diff import LOST, changes
+from ..report import files
+from ..report.console_diff import differences
+from ..report.diff import begins_to_fail, changes, loses_coverage
 from ..report.terminal import Line, show
 from ..results import read_results
 from ..signals import Signals
@@ -162,15 +163,13 @@ def report(paths: list[Path], out: Path) -> int:
     return 0
 
 
-def diff(old: Path, new: Path, require_coverage: bool) -> int:
+def diff(old: Path, new: Path, require_coverage: bool, verbose: bool) -> int:
     before = read_results(old)
     after = read_results(new)
     case_changes = changes(before, after)
-    show(console.differences(before, after, case_changes))
-    for change in case_changes:
-        if change.kind == "regressed":
-            return 1
-        was_judged = change.old not in ("skip", "inconclusive")
-        if require_coverage and was_judged and change.kind in LOST:
-            return 1
+    show(differences(before, after, case_changes, verbose))
+    if any(begins_to_fail(change, after.run.strict) for change in case_changes):
+        return 1
+    if require_coverage and any(loses_coverage(change) for change in case_changes):
+        return 1
     return 0

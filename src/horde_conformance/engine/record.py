@@ -7,7 +7,7 @@ from ..cases.loader import Catalogue
 from ..cases.models import Clause
 from ..cases.overlay import Json, differing_keys
 from ..cases.reach import is_decisive, paths_of
-from ..cases.steps import Case
+from ..cases.steps import Case, Step
 from ..judge.causes import Diagnosis
 from ..judge.hints import hint
 from ..judge.result import StepResult
@@ -49,6 +49,7 @@ class Recorder:
         finding, observation = result.finding, result.observation
         sent = self._record_requests(result)
         differs, guard = _keys_that_differ(result)
+        control = json.dumps(_nearest_control(result.step)) if differs and result.step else ""
         got = ""
         usual_hint = ""
         if observation:
@@ -76,6 +77,7 @@ class Recorder:
             sent=sent,
             differs=tuple(self.own_text(key) for key in differs),
             guard=tuple(self.own_text(key) for key in guard),
+            control=self.own_text(control, MAX_RESPONSE),
             headers=tuple(self.own_text(name) for name in _headers_of_case(result)),
             examples=result.examples,
             seed=self._seed if case.is_drawn else None,
@@ -162,8 +164,11 @@ def _keys_that_differ(result: StepResult) -> tuple[list[str], list[str]]:
     step, observation = result.step, result.observation
     if result.finding.status == "pass" or not (step and step.body and observation):
         return [], []
-    from_each_control = [differing_keys(step.body, control) for control in step.controls]
-    return min(from_each_control, key=len), differing_keys(observation.request or {}, step.body)
+    return differing_keys(step.body, _nearest_control(step)), differing_keys(observation.request or {}, step.body)
+
+
+def _nearest_control(step: Step) -> Json:
+    return min(step.controls, key=lambda control: len(differing_keys(step.body or {}, control)))
 
 
 def _headers_of_case(result: StepResult) -> list[str]:

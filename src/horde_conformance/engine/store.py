@@ -1,7 +1,7 @@
 """Keeps each case's result as it comes in, and at the end puts them together as the run's `Results`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,7 +100,8 @@ class ResultStore:
     def close(self, run: Run, why_cut_short: str) -> Results:
         """Return the results of the run. `why_cut_short` is empty unless cases were left unjudged by its end."""
         plan = self._plan
-        if not why_cut_short:
+        if not run.ended_early:
+            self._require_cases(plan.required_cases)
             for clause, flag in plan.required_clauses.items():
                 self._require_clause(clause, flag)
         pairs = [(case, self.results[case.id]) for case in self._cases]
@@ -136,6 +137,13 @@ class ResultStore:
     def _set(self, result: CaseResult) -> None:
         self.results[result.id] = result
         self._on_result(result)
+
+    def _require_cases(self, case_ids: Container[str]) -> None:
+        for result in list(self.results.values()):
+            if result.id in case_ids and result.status == "skip":
+                self._make_inconclusive(
+                    result, f"--last-failed must judge it again, but it was skipped: {result.reason}"
+                )
 
     def _require_clause(self, clause: str, flag: str) -> None:
         """Unless a case could have shown the clause broken, make those inconclusive that should have."""

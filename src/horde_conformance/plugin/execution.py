@@ -116,14 +116,8 @@ class Execution:
         results = self.session.finish()
         write_error = self.session.write_error
         report_folder = None if write_error else self._settings.out
-        lines = [
-            *console.cause_lines(results),
-            *console.clause_lines(results),
-            *console.warning_lines(results),
-            *console.verdict(results, report_folder),
-        ]
         terminalreporter.section("horde-conformance")
-        for line in lines:
+        for line in console.short_summary(results, report_folder):
             terminalreporter.line(line.text)
         if write_error:
             terminalreporter.line(f"error: {log_safe(str(write_error))}")

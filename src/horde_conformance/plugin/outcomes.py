@@ -6,7 +6,7 @@ import pytest
 
 from ..cases.steps import Case
 from ..config.settings import Settings
-from ..report import console
+from ..report.console_failures import explain
 from ..results import CaseResult, Run
 from ..session import Session
 from ..text import log_safe
@@ -40,7 +40,7 @@ def _explanation(case: Case, result: CaseResult, session: Session) -> list[str]:
     """Return the lines with which the command explains a failure: the rule, what came, and how to replay it."""
     plan = session.plan
     rule = plan.redact.own_text(plan.catalogue.clauses[case.clause].rule)
-    lines = console.explain(result, rule, session.exchanges, _run_so_far(plan.settings), plan.settings.out)
+    lines = explain(result, rule, session.exchanges, _run_so_far(plan.settings), plan.settings.out)
     return [line.text for line in lines]
 
 

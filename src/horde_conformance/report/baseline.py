@@ -69,6 +69,7 @@ class Baseline:
         return Gate(
             baseline=encodable(str(self.path)),
             known={case_id: self.reasons[case_id] for case_id in failing if case_id in self.reasons},
+            known_earlier={case_id: self.reasons[case_id] for case_id in results.history if case_id in self.reasons},
             new=[case_id for case_id in failing if case_id not in self.reasons],
             stale=self._stale_entries(results, may_stay),
             updated=self._updated,

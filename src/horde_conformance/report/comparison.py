@@ -1,60 +1,188 @@
-"""Several runs side by side."""
+"""Several runs side by side: where they differ, and what could not be compared."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 
-from ..results import JUDGED, CaseResult, ClauseResult, Results
-from . import digest
-from .digest import ClauseCases
+from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, is_unplanned
+from .failures import Failure
+from .memory import is_same_front
+from .picture import UNTITLED_SUITE, Picture
+from .rules import Rule
+
+
+@dataclass(frozen=True)
+class Column:
+    """One run."""
+
+    number: int
+    name: str
+    picture: Picture
+    earlier_of_same_front: list["Column"]  # In time order.
+
+    @property
+    def results(self) -> Results:
+        return self.picture.results
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One rule in one run."""
+
+    column: Column
+    rule: Rule | None  # None if the run's suites do not have it.
+    judged: dict[str, Status]  # By case id.
+    change: str  # "regressed" or "fixed", against the last run of the same front that judged the same cases.
+    misses_cases: bool  # Whether another run judged a case that applies here, and this one did not.
+
+    @property
+    def failures(self) -> list[Failure]:
+        clause_id = self.rule.clause.id if self.rule else None
+        failures = self.column.picture.failures
+        return [failure for failure in failures if any(case.clause == clause_id for case in failure.cases)]
+
+    @property
+    def example(self) -> CaseResult | None:
+        """For a rule that is not broken, the case whose request tells most about its state."""
+        cases = self.rule.cases if self.rule else []
+        for status in ("inconclusive", "warn", "pass"):
+            if alike := [case for case in cases if case.status == status]:
+                return max(alike, key=lambda case: bool(case.sent))
+        return None
+
+    @property
+    def why_cases_are_missed(self) -> str:
+        if self.rule is None:
+            return "its suite was not loaded"
+        return self.rule.obstacle or "the runs do not have the same cases"
 
 
 @dataclass(frozen=True)
 class Row:
-    """One clause across all the runs.
+    """One rule across all the runs."""
 
-    `cells`, and each list in `cases`, has an item for each run. It is None if that run lacks the clause or the case.
-    """
+    rule: Rule  # As one of the runs has it. Only its clause matters here.
+    cells: list[Cell]
+    differing_cases: list[str]  # The ids of those that two runs judged, and judged differently.
+    is_compared: bool  # Whether two runs judged one of its cases.
 
-    clause: ClauseResult
-    cells: list[ClauseCases | None]
-    differs: bool  # Whether two runs judged one of its cases, and judged it differently.
-    cases: dict[str, list[CaseResult | None]]  # By id: the cases that differ, then any other that fails or warns.
-
-
-def by_suite(runs: list[Results]) -> dict[str, list[Row]]:
-    """Return a row for each clause that any run has, under its suite's title. The guarantees come first."""
-    clauses: dict[str, ClauseResult] = {}
-    columns: list[dict[str, ClauseCases]] = []
-    for results in runs:
-        clauses |= {clause.id: clause for clause in results.clauses}
-        columns.append({cell.clause.id: cell for cell in digest.by_clause(results)})
-
-    suites: dict[str, list[Row]] = {}
-    for clause in sorted(clauses.values(), key=lambda clause: not clause.guarantee):
-        cells = [column.get(clause.id) for column in columns]
-        suites.setdefault(clause.suite or digest.UNTITLED_SUITE, []).append(_row(clause, cells))
-    return suites
+    @property
+    def is_judged(self) -> bool:
+        return any(cell.judged for cell in self.cells)
 
 
-def _row(clause: ClauseResult, cells: list[ClauseCases | None]) -> Row:
-    differing = {}
-    failing_alike = {}
-    for case_id, case_results in _results_by_case(cells).items():
-        statuses = {case.status for case in case_results if case and case.status in JUDGED}
-        if len(statuses) > 1:
-            differing[case_id] = case_results
-        elif "fail" in statuses or "warn" in statuses:
-            failing_alike[case_id] = case_results
-    return Row(clause, cells, differs=bool(differing), cases=differing | failing_alike)
+@dataclass(frozen=True)
+class Gap:
+    """Rules that could not be compared in full, because one run did not judge what another did."""
+
+    column: Column
+    reason: str
+    rows: list[Row]
 
 
-def _results_by_case(cells: list[ClauseCases | None]) -> dict[str, list[CaseResult | None]]:
-    """Return each run's result for each case of one clause."""
-    by_case: dict[str, list[CaseResult | None]] = {}
-    for run_index, cell in enumerate(cells):
-        if cell is None:
-            continue
-        for case in cell.cases:
-            if case.id not in by_case:
-                by_case[case.id] = [None] * len(cells)
-            by_case[case.id][run_index] = case
-    return by_case
+class SideBySide:
+    """The runs as columns, and their rules as rows. The runs of one front stand together, in time order."""
+
+    def __init__(self, runs: list[tuple[str, Results]]) -> None:
+        self.columns = _columns(runs)
+        rules: dict[str, Rule] = {}
+        for column in self.columns:
+            rules |= {key: rule for key, rule in column.picture.rules.items() if rule.cases}
+        in_order = sorted(rules.values(), key=lambda rule: not rule.clause.guarantee)
+        self.rows = [_row(rule, self.columns) for rule in in_order]
+
+    @property
+    def suites(self) -> dict[str, list[Row]]:
+        suites: dict[str, list[Row]] = {}
+        for row in self.rows:
+            suites.setdefault(row.rule.clause.suite or UNTITLED_SUITE, []).append(row)
+        return suites
+
+    @property
+    def is_of_one_front(self) -> bool:
+        return len(self.columns[-1].earlier_of_same_front) == len(self.columns) - 1
+
+    @property
+    def gaps(self) -> list[Gap]:
+        gaps: dict[tuple[int, str], Gap] = {}
+        for row in self.rows:
+            for cell in [cell for cell in row.cells if cell.misses_cases]:
+                reason = cell.why_cases_are_missed
+                gaps.setdefault((cell.column.number, reason), Gap(cell.column, reason, [])).rows.append(row)
+        return sorted(gaps.values(), key=lambda gap: gap.column.number)
+
+
+def _columns(runs: list[tuple[str, Results]]) -> list[Column]:
+    names = _short_names([path for path, _ in runs])
+    fronts: list[list[tuple[str, Results]]] = []
+    for name, (_, results) in zip(names, runs, strict=True):
+        for front in fronts:
+            if is_same_front(front[0][1].run, results.run):
+                front.append((name, results))
+                break
+        else:
+            fronts.append([(name, results)])
+
+    columns: list[Column] = []
+    for front in fronts:
+        first = len(columns)
+        for name, results in sorted(front, key=lambda named: named[1].run.started):
+            picture = Picture(results, with_earlier_runs=False)
+            columns.append(Column(len(columns) + 1, name, picture, earlier_of_same_front=columns[first:]))
+    return columns
+
+
+def _short_names(paths: list[str]) -> list[str]:
+    """Return the paths without the folders that all of them share, and without the usual file name."""
+    all_parts = []
+    for path in map(PurePath, paths):
+        has_usual_name = path.name == RESULTS_FILE and len(path.parts) > 1
+        all_parts.append(path.parent.parts if has_usual_name else path.parts)
+    while all(len(parts) > 1 and parts[0] == all_parts[0][0] for parts in all_parts):
+        all_parts = [parts[1:] for parts in all_parts]
+    return [str(PurePath(*parts)) for parts in all_parts]
+
+
+def _row(rule: Rule, columns: list[Column]) -> Row:
+    rules = {column.number: column.picture.rules.get(rule.clause.id) for column in columns}
+    judged = {number: _judged_cases(its_rule) for number, its_rule in rules.items()}
+    statuses: dict[str, list[Status]] = {}  # By case id: its status in each run that judged it.
+    for of_one_run in judged.values():
+        for case_id, status in of_one_run.items():
+            statuses.setdefault(case_id, []).append(status)
+
+    cells = []
+    for column in columns:
+        its_rule = rules[column.number]
+        last_judged: dict[str, Status] = {}
+        for earlier in column.earlier_of_same_front:
+            last_judged |= judged[earlier.number]
+        change = _change(last_judged, judged[column.number])
+        cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, set(statuses))))
+    differing = [case_id for case_id, its_statuses in statuses.items() if len(set(its_statuses)) > 1]
+    differing += _broken_in_passing(cells)
+    return Row(rule, cells, differing, is_compared=any(len(each) > 1 for each in statuses.values()))
+
+
+def _judged_cases(rule: Rule | None) -> dict[str, Status]:
+    return {case.id: case.status for case in rule.cases if case.status in JUDGED} if rule else {}
+
+
+def _misses_cases(rule: Rule | None, judged_anywhere: set[str]) -> bool:
+    settled = {case.id for case in rule.cases if case.status in JUDGED or not case.applies} if rule else set()
+    return any(case_id not in settled and not is_unplanned(case_id) for case_id in judged_anywhere)
+
+
+def _broken_in_passing(cells: list[Cell]) -> list[str]:
+    """An unplanned result exists only where it fails, so it differs from any run that judged the rule without it."""
+    judging = [cell for cell in cells if cell.judged]
+    unplanned = dict.fromkeys(case_id for cell in judging for case_id in cell.judged if is_unplanned(case_id))
+    return [case_id for case_id in unplanned if not all(case_id in cell.judged for cell in judging)]
+
+
+def _change(before: dict[str, Status], now: dict[str, Status]) -> str:
+    in_both = before.keys() & now.keys()
+    if any(now[case_id] == "fail" and before[case_id] != "fail" for case_id in in_both):
+        return "regressed"
+    if "fail" not in now.values() and any(before[case_id] == "fail" for case_id in in_both):
+        return "fixed"
+    return ""

@@ -1,54 +1,93 @@
 """Results as lines for a terminal."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..results import JUDGED, RESULTS_FILE, CaseResult, Change, Exchange, Gate, Results, Run
+from ..results import JUDGED, Gate, Results
 from ..text import and_more, clip, count, some
-from . import digest, files, headline, warnings
-from .curl import curl, prerequisites
+from . import digest, files, headline, since, warnings
+from .console_failures import failure_lines, heading, replay_lines
+from .picture import Picture
+from .rules import Rule, State, by_obstacle, tally_in_words
 from .terminal import Line
 
-# What goes beyond these is left to the HTML report.
-_MAX_EXPLAINED_FAILURES = 25
-_MAX_REQUEST = 600  # Characters.
-_MAX_YAML = 2000
-_MAX_LISTED = 8  # Warnings, causes or case ids.
+_MAX_LISTED = 8  # Warnings, reasons or case ids. What goes beyond is left to the HTML report.
+_MAX_HEADINGS = 25
 
-_CHANGE_TONES = {"regressed": "fail", "no longer judged": "inconclusive", "vanished": "warn", "fixed": "pass"}
+_STATE_WORDS: dict[State, str] = {
+    "broken": "FAIL",
+    "inconclusive": "INCONCLUSIVE",
+    "holds": "PASS",
+    "partial": "PARTLY CHECKED",
+    "unchecked": "NOT CHECKED",
+    "inapplicable": "DOES NOT APPLY",
+    "unobservable": "NOT OBSERVABLE",
+}
 
 
 def summary(results: Results, out: Path | None) -> Iterator[Line]:
-    """Yield all that is printed after a run. `out` is where the reports are, if they could be written."""
-    yield from _failure_lines(results, out)
-    if any(case.status in JUDGED for case in results.cases):
+    """Yield all that the command prints after a run. `out` is where the reports are, if they could be written."""
+    picture = Picture(results)
+    yield from failure_lines(picture, out)
+    yield from _outcome_lines(picture, out)
+
+
+def short_summary(results: Results, out: Path | None) -> Iterator[Line]:
+    """Yield the same with one line for each failure, for pytest, which has explained the failed cases already."""
+    picture = Picture(results)
+    for failure in picture.failures[:_MAX_HEADINGS]:
+        if not failure.is_earlier:
+            yield heading(failure)
+    yield from _outcome_lines(picture, out)
+
+
+def _outcome_lines(picture: Picture, out: Path | None) -> Iterator[Line]:
+    results = picture.results
+    judged_nothing = not any(case.status in JUDGED for case in results.cases)
+    if not (judged_nothing and results.run.ended_early):  # Every line would repeat the one reason.
         yield Line()
-        yield from clause_lines(results)
-    yield from warning_lines(results)
-    yield from verdict(results, out)
+        yield from _rule_table(picture.this_run)
+    yield from _warning_lines(results)
+    yield from _still_open_lines(picture)
+    yield Line()
+    yield from _unjudged_lines(results, out)
+    yield from _note_lines(results)
+    yield from _verdict_lines(picture)
+    run = results.run
+    model = f"Model {clip(run.model, 80)}; " if run.model else ""
+    yield Line(f"{model}{digest.cost(run)}; {digest.duration(run)}")
+    if out:
+        yield Line(f"Report: {out / files.REPORT}")
 
 
-def clause_lines(results: Results) -> Iterator[Line]:
-    """Yield a table with a line for each clause."""
-    strict = results.run.strict
-    suites = digest.by_suite(results)
-    id_width = max(len(clause.id) for clause in results.clauses)
-    status_width = max(len(clause.status) for clause in results.clauses)
-    for title, clauses in suites.items():
+def _rule_table(picture: Picture) -> Iterator[Line]:
+    """Yield a line for each rule that had a selected case."""
+    selected = [rule for rule in picture.rules.values() if rule.cases]
+    id_width = max((len(rule.clause.id) for rule in selected), default=0)
+    state_width = max((len(_STATE_WORDS[rule.state]) for rule in selected), default=0)
+    suites = {title: [rule for rule in rules if rule.cases] for title, rules in picture.suites.items()}
+    suites = {title: rules for title, rules in suites.items() if rules}
+    for title, rules in suites.items():
         if len(suites) > 1:
             yield Line(f"{title}:")
-        for clause, cases in clauses:
-            status = digest.counts_as(clause.status, strict).upper()
-            detail = clause.reason if clause.status == "skip" else digest.status_counts(cases, strict)
-            if clause.left_out:
-                detail += f"; {clause.left_out:,} not selected"
-            tone = digest.clause_label(clause, strict).tone
-            yield Line(f"{status:{status_width}}  {clause.id:{id_width}}  {detail}", tone)
+        for rule in rules:
+            state = _STATE_WORDS[rule.state]
+            yield Line(f"{state:{state_width}}  {rule.clause.id:{id_width}}  {_details(rule)}", rule.wording.tone)
 
 
-def warning_lines(results: Results) -> Iterator[Line]:
-    groups = warnings.groups(results)
+def _details(rule: Rule) -> str:
+    if rule.state in ("unchecked", "inapplicable"):
+        return f"{rule.title}: {rule.obstacle}"
+    details = f"{rule.title}: {rule.counts}"
+    if rule.state == "partial" and rule.gaps:
+        details += f" ({rule.obstacle})"
+        if rule.unchecked_paths:
+            details += f"; not checked {rule.unchecked_paths}"
+    return details
+
+
+def _warning_lines(results: Results) -> Iterator[Line]:
+    groups = warnings.groups(results.cases, results.run.strict)
     if not groups:
         return
     yield Line()
@@ -64,158 +103,78 @@ def warning_lines(results: Results) -> Iterator[Line]:
         yield Line(f"The report has {count(len(groups) - _MAX_LISTED, 'more warning')}.", "warn")
 
 
-def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
-    """Yield one case with all that was sent for it, as -v shows it."""
-    heading = f"{case.status.upper()} {case.id}"
-    if case.reason:
-        heading += f": {case.reason}"
-    yield Line(heading, case.status)
-    for sent in case.sent:
-        exchange = exchanges[sent.exchange]
-        yield _field(sent.role, f"{exchange.method} {exchange.url} {clip(exchange.body or '', _MAX_REQUEST)}")
-        for event in exchange.workers:
-            yield _field("", event)
-        yield _field("", f"-> {exchange.summary}")
-
-
-def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, out: Path | None) -> Iterator[Line]:
-    """Yield the details of a failure: the rule, what was expected and what came, and how to send it again."""
-    yield _field("case", f"{case.id} ({case.source})" if case.source else case.id)
-    yield _field("rule", rule)
-    if case.expected:
-        yield _field("expected", case.expected)
-    yield _field("got", digest.got(case))
-    if case.hint:
-        yield _field("likely", case.hint)
-    for sent in case.requests:
-        if sent.role == "step":
-            yield from _curl_lines("first", exchanges, sent.exchange, run, out)
-        else:
-            yield from _replay_lines(exchanges, sent.exchange, run, out)
-    if case.as_yaml and len(case.as_yaml) <= _MAX_YAML:
-        origin = "" if case.seed is None else f"found with --seed {case.seed}; "
-        yield _field("yaml", f"{origin}as an item of `cases`:")
-        yield from map(Line, case.as_yaml.splitlines())
-
-
-def cause_lines(results: Results) -> Iterator[Line]:
-    """Yield one line for each thing that is broken."""
-    return map(_heading, digest.failures(results)[:_MAX_EXPLAINED_FAILURES])
-
-
-def verdict(results: Results, out: Path | None) -> Iterator[Line]:
-    """Yield the closing lines: what was not judged, the verdict, the gate, the cost and the report's path."""
-    run = results.run
+def _still_open_lines(picture: Picture) -> Iterator[Line]:
+    """Yield the failures that an earlier run found, and that no run has judged since."""
+    earlier = [failure for failure in picture.failures if failure.is_earlier]
+    if not earlier:
+        return
     yield Line()
-    yield from _unjudged_lines(results, out)
-    if exploration := digest.exploration(results):
-        yield Line(exploration)
-    for note in run.notes:
-        yield Line(f"Note: {note}")
-    changes = [f"{number:,} {kind}" for kind, number in digest.change_counts(results).items()]
-    if changes:
-        yield Line(f"Since the last run: {', '.join(changes)}")
-    yield from _headline_lines(results)
-    if results.gate:
-        yield Line(headline.gate_sentence(results))
-        yield from _baseline_entry_lines(results.gate)
-    model = f"Model {clip(run.model, 80)}; " if run.model else ""
-    yield Line(f"{model}{digest.cost(results)}; {run.seconds:.1f} s")
-    if out:
-        yield _report_line(out)
-
-
-def differences(old: Results, new: Results, changes: list[Change]) -> Iterator[Line]:
-    """Yield what the command `diff` prints."""
-    yield Line(f"Verdict: {headline.headline(old).label} -> {headline.headline(new).label}")
-    for change in changes:
-        text = f"{change.kind:17} {change.id}: {change.old or 'absent'} -> {change.new or 'absent'}"
-        yield Line(text, _CHANGE_TONES.get(change.kind, ""))
-    if not changes:
-        yield Line("No case changed.")
-
-
-def _failure_lines(results: Results, out: Path | None) -> Iterator[Line]:
-    failures = digest.failures(results)
-    for failure in failures[:_MAX_EXPLAINED_FAILURES]:
-        yield Line()
-        yield _heading(failure)
-        if failure.cause and failure.cause.request is not None:
-            request = clip(json.dumps(failure.cause.request, ensure_ascii=False), _MAX_REQUEST)
-            yield _field("smallest" if failure.cause.shrunk else "request", request)
-        if failure.command:
-            yield _field("again", failure.command)
-        yield from explain(failure.evidence, failure.clause.rule, results.exchanges, results.run, out)
-        if others := [case.id for case in failure.cases if case.id != failure.evidence.id]:
-            yield _field("also", some(others, _MAX_LISTED))
-    unexplained = len(failures) - _MAX_EXPLAINED_FAILURES
-    if unexplained > 0:
-        yield Line(f"The report explains {count(unexplained, 'more failure')}.", "fail")
-
-
-def _heading(failure: digest.Failure) -> Line:
-    mark = f" ({failure.baseline_mark})" if failure.baseline_mark else ""
-    return Line(f"{failure.cases[0].status.upper()}{mark} {failure.clause.id}: {failure.summary}", failure.tone)
-
-
-def _replay_lines(exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:
-    """Yield the curl line for an exchange, and what must be in place for it to work."""
-    yield from _curl_lines("replay", exchanges, index, run, out)
-    for sentence in prerequisites(exchanges[index], run):
-        yield _field("", sentence)
-
-
-def _curl_lines(label: str, exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> Iterator[Line]:
-    """Yield what our workers saw of an exchange, and its curl line."""
-    exchange = exchanges[index]
-    for event in exchange.workers:
-        yield _field("workers", event)
-    stored = (out / RESULTS_FILE, index) if out else None
-    yield _field(label, curl(exchange, run, stored))
+    yield Line("Still open from earlier runs. --last-failed judges these again:")
+    for failure in earlier[:_MAX_HEADINGS]:
+        mark = " (known)" if failure.baseline_mark else ""
+        cases = some([case.id for case in failure.cases], 1)
+        found = digest.readable_time(failure.source.run.started)
+        yield Line(f"OPEN{mark} {failure.rule.clause.id}: {failure.heading} ({cases}; {found})", failure.tone)
+    if len(earlier) > _MAX_HEADINGS:
+        yield Line(f"The report has {len(earlier) - _MAX_HEADINGS:,} more.", "fail")
 
 
 def _unjudged_lines(results: Results, out: Path | None) -> Iterator[Line]:
-    """Yield why the run could not judge, and then each other cause of inconclusive cases."""
+    """Yield why the run could not judge, and then each other reason for inconclusive cases."""
     if results.reason:
         yield Line(f"Could not judge: {results.reason}", "inconclusive")
     if results.run.ended_at is not None:
-        yield from _replay_lines(results.exchanges, results.run.ended_at, results.run, out)
-    groups = digest.by_reason(results, "inconclusive")
-    other_causes = [group for group in groups if group.first.reason != results.reason]
-    for group in other_causes[:_MAX_LISTED]:
-        case = group.first
-        yield Line(f"Could not judge {case.id}{and_more(len(group.others))}: {case.reason}", "inconclusive")
+        yield from replay_lines(results.exchanges, results.run.ended_at, results.run, out)
+    groups = digest.by_reason(results.cases, "inconclusive")
+    other_groups = [group for group in groups if group[0].reason != results.reason]
+    for first, *others in other_groups[:_MAX_LISTED]:
+        yield Line(f"Could not judge {first.id}{and_more(len(others))}: {first.reason}", "inconclusive")
 
 
-def _headline_lines(results: Results) -> Iterator[Line]:
-    head = headline.headline(results)
+def _note_lines(results: Results) -> Iterator[Line]:
+    if exploration := digest.exploration(results):
+        yield Line(exploration)
+    for note in results.run.notes:
+        yield Line(f"Note: {note}")
+    yield from map(Line, since.sentences(results))
+
+
+def _verdict_lines(picture: Picture) -> Iterator[Line]:
+    results = picture.results
+    head = headline.headline(picture)
     counts = digest.status_counts(results.cases, results.run.strict)
-    if headline.only_guarantees_and_all_hold(results):
+    if head.is_about_guarantees_alone:
         yield Line(f"{head.label}: {counts}. {head.sentence}", head.tone)
-        return
-    if claim := headline.guarantees_claim(results):
-        yield Line(claim)
-    if results.run.selection:
-        yield Line(f"A partial run: {results.run.selection}.")
-    yield Line(f"{head.label.upper()}: {counts}", head.tone)
+    else:
+        yield Line(f"{head.label.upper()}: {counts}", head.tone)
+        if head.sentence:
+            yield Line(head.sentence)
+        yield from _coverage_lines(picture)
+    if results.gate:
+        yield Line(headline.gate_sentence(results))
+        yield from _baseline_entry_lines(results.gate)
+
+
+def _coverage_lines(picture: Picture) -> Iterator[Line]:
+    rules = picture.this_run.rules.values()
+    yield Line(f"In this run, {tally_in_words(rules)}.")
+    with_flags = by_obstacle(rule for rule in rules if rule.flags and rule.state != "inconclusive")
+    remedies = [
+        f"{obstacle.removeprefix('needs ')} for {count(len(its_rules), 'rule')}"
+        for obstacle, its_rules in with_flags.items()
+    ]
+    if remedies:
+        yield Line(f"To check more, add {'; '.join(remedies)}.")
+    if picture.rests_on_earlier_runs:
+        yield Line(f"With what earlier runs judged, {tally_in_words(picture.rules.values())}.")
 
 
 def _baseline_entry_lines(gate: Gate) -> Iterator[Line]:
     for case_id in gate.new:
         yield Line(f"Not in the baseline: {case_id}")
-    for case_id, why in gate.stale.items():
+    for case_id, why in list(gate.stale.items())[:_MAX_LISTED]:
         yield Line(f"Remove from the baseline: {case_id} ({why})")
+    if len(gate.stale) > _MAX_LISTED:
+        yield Line(f"The report lists {len(gate.stale) - _MAX_LISTED:,} more to remove.")
     for case_id, why in gate.removed.items():
         yield Line(f"Removed from the baseline: {case_id} ({why})")
-
-
-def _report_line(out: Path) -> Line:
-    text = f"Report: {out / files.REPORT}"
-    full_run_report = out / files.FULL_RUN / files.REPORT
-    if full_run_report.exists():
-        text += f" (the last full run's is {full_run_report})"
-    return Line(text)
-
-
-def _field(name: str, value: str) -> Line:
-    return Line(f"  {name:9}{value}")

@@ -55,7 +55,7 @@ def prerequisites(exchange: Exchange, run: Run) -> list[str]:
             sentences.append(f"Set {variable} to {secret} first.")
     if run.serve_again:
         sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
-    if run.own_workers:
+    if run.own_workers and exchange.body:
         sentences.append(
             "Its model is served only during a run with --own-workers, so this line alone does not show it."
         )

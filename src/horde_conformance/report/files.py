@@ -1,11 +1,7 @@
-"""The output folder. It holds one run's whole set of reports, or none, and no other file in it is touched.
+"""The output folder. It holds one whole set of reports, or none, and no other file in it is touched.
 
-A smaller run does not destroy the reports of a fuller one: they move to the sub-folder `full-run`. Runs come in three
-sizes, from the fullest down:
-
-- A full run checks the whole bundled suite.
-- A partial run that is not narrowed checks all that it loaded, but that is less, as with another --suite.
-- A narrowed run has a flag such as -k or -x, which leaves out cases of its own suites.
+While a run lasts, the last reports wait in the sub-folder `set-aside`. So a run that is killed leaves no old verdict in
+place, and loses nothing. They are deleted once the new reports hold what they knew.
 """
 
 import os
@@ -15,26 +11,26 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import ReportError, UsageError
-from ..results import RESULTS_FILE, Results, read_results
+from ..results import JUDGED, RESULTS_FILE, SET_ASIDE, PastRun, Results
 from . import html
-from .diff import Earlier
 from .junit import junit
 from .markdown import markdown
-from .ownership import first_foreign, foreign_message, holds_real_run, refuse_foreign
+from .memory import IsObsolete, is_same_front, only_cases, remember
+from .ownership import first_foreign, foreign_message, holds_real_run, read_if_possible, refuse_foreign
 from .writing import check_writable, write_files, writing
 
 REPORT = "report.html"
 COMPARISON = "comparison.html"
-FULL_RUN = "full-run"
 DEMO = "demo"
 
 _RENDERERS = {REPORT: html.report_page, "junit.xml": junit, "summary.md": markdown, "badge.svg": html.badge}
-_REPORT_SET = (RESULTS_FILE, *_RENDERERS)
+_REPORT_SET = (*_RENDERERS, RESULTS_FILE)
+_KILLED_RUN = PastRun(verdict="inconclusive", reason="it was ended before it could write its reports")
 
 
 def folder_for_demo(out: Path) -> Path:
     """Return `out`, or a folder inside it if the demo would replace the results of a real run there."""
-    while holds_real_run(out) or holds_real_run(out / FULL_RUN):
+    while holds_real_run(out) or holds_real_run(out / SET_ASIDE):
         out = out / DEMO
     return out
 
@@ -44,39 +40,51 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._full_run = path / FULL_RUN
+        self._set_aside = path / SET_ASIDE
         self._lock_descriptor: int | None = None
+        self._last_run_was_killed = False
+        self._may_delete_set_aside = False
 
-    def begin(self, narrowed: bool, partial: bool) -> Earlier | None:
-        """Lock the folder, clear it for a new run, and return what it held of the last run.
-
-        The old reports go at once, so that no old verdict stays if the new run is killed.
-        `narrowed` and `partial` give the size of the new run, as the module's docstring describes it.
-        """
-        refuse_foreign([*_report_paths(self.path), *_report_paths(self._full_run)])
+    def begin(self) -> None:
+        """Lock the folder, and set its reports aside for a new run."""
+        if self._set_aside.is_symlink():
+            raise UsageError(foreign_message(self._set_aside))
+        refuse_foreign([*_report_paths(self.path), *_report_paths(self._set_aside)])
         self._acquire()
-        previous = Earlier.read(self.path / RESULTS_FILE)
+        self._last_run_was_killed = not (self.path / RESULTS_FILE).exists()
         with writing(self.path, UsageError):
-            is_full_run = not (narrowed or partial)
-            if is_full_run:
-                self._remove_full_run()
-            elif previous and self._is_worth_keeping(previous, new_run_is_narrowed=narrowed):
-                self._move_to_full_run()
+            if self._is_worth_setting_aside():
+                self._move_to_set_aside()
             _remove_reports(self.path)
-        return previous
+
+    def add_earlier_runs(self, results: Results, is_obsolete: IsObsolete) -> None:
+        """Add to `results` what the folder knew of the same front."""
+        previous = read_if_possible(self._set_aside / RESULTS_FILE)
+        if previous is None:
+            return
+        is_of_this_front = is_same_front(previous.run, results.run)
+        self._may_delete_set_aside = is_of_this_front or bool(previous.run.reference)
+        if is_of_this_front:
+            self._add_evidence_from_old_release(previous)
+            remember(previous, results, is_obsolete)
+            if self._last_run_was_killed:
+                results.past_runs.insert(0, _KILLED_RUN)
 
     def finish(self, results: Results) -> None:
         """Write the results and their reports, and unlock the folder."""
-        contents = {self.path / RESULTS_FILE: _as_json(results), **self._reports(results)}
-        self._write_and_release(contents)
+        try:
+            self._write({self.path / RESULTS_FILE: _as_json(results), **self._reports(results)})
+            if self._may_delete_set_aside:
+                with suppress(OSError):  # The sub-folder stays if it has other files.
+                    _remove_reports(self._set_aside)
+                    self._set_aside.rmdir()
+        finally:
+            self._release()
 
     def abandon(self) -> None:
-        """Remove the old reports, since the run that was to replace them was interrupted before it began.
-
-        Its size is not known, so it counts as the smallest, and a fuller run's reports move to the sub-folder.
-        """
+        """Set the old reports aside, since the run that was to replace them was interrupted before it began."""
         with suppress(UsageError):
-            self.begin(narrowed=True, partial=True)
+            self.begin()
             self._release()
 
     def render(self, results: Results, source: Path) -> Path:
@@ -85,61 +93,62 @@ class Folder:
         contents = self._reports(results)
         source_is_here = results_file.exists() and results_file.samefile(source)
         if not source_is_here:
-            if holds_real_run(self.path) and not _holds_same_results(results_file, results):
+            if holds_real_run(self.path) and read_if_possible(results_file) != results:
                 raise UsageError(
                     f"{results_file} holds another run, so it is left alone; choose another folder with --out"
                 )
             contents[results_file] = _as_json(results)
-        self._acquire()
-        self._write_and_release(contents)
+        self._write_under_lock(contents)
         return self.path / REPORT
 
     def compare(self, runs: list[tuple[str, Results]]) -> Path:
         """Write a page that compares the named runs, and return its path. It never replaces a run's own report."""
         holds_a_run = (self.path / RESULTS_FILE).exists()
         page = self.path / (COMPARISON if holds_a_run else REPORT)
-        self._acquire()
-        self._write_and_release({page: html.comparison_page(runs)})
+        self._write_under_lock({page: html.comparison_page(runs)})
         return page
 
     def _reports(self, results: Results) -> dict[Path, Iterable[str]]:
         return {self.path / name: render(results) for name, render in _RENDERERS.items()}
 
-    def _write_and_release(self, contents: dict[Path, Iterable[str]]) -> None:
+    def _write_under_lock(self, contents: dict[Path, Iterable[str]]) -> None:
+        self._acquire()
         try:
-            if foreign := first_foreign(contents):  # Another tool may have written it while the run lasted.
-                raise ReportError(foreign_message(foreign))
-            write_files(contents)
+            self._write(contents)
         finally:
             self._release()
 
-    def _is_worth_keeping(self, previous: Earlier, new_run_is_narrowed: bool) -> bool:
-        """Return whether the previous run belongs in the full run's folder, given that the new run is not full."""
-        if previous.run.narrowed:
+    def _write(self, contents: dict[Path, Iterable[str]]) -> None:
+        if foreign := first_foreign(contents):  # Another tool may have written it while the run lasted.
+            raise ReportError(foreign_message(foreign))
+        write_files(contents)
+
+    def _is_worth_setting_aside(self) -> bool:
+        """Results that know nothing, as after a mistyped URL, do not displace those that are set aside already."""
+        if not (self.path / RESULTS_FILE).exists():
             return False
-        previous_was_full = not previous.run.selection
-        if previous_was_full:
+        if not (self._set_aside / RESULTS_FILE).exists():
             return True
-        # It was of the middle size, so it outlives only a narrowed run, and never displaces a full one.
-        return new_run_is_narrowed and not self._keeps_full_run()
+        results = read_if_possible(self.path / RESULTS_FILE)
+        if results is None:
+            return False
+        return bool(results.history) or any(case.status in JUDGED for case in results.cases)
 
-    def _keeps_full_run(self) -> bool:
-        """Return whether the run in the full run's folder is really full, and not of the middle size."""
-        kept = Earlier.read(self._full_run / RESULTS_FILE)
-        return kept is not None and not kept.run.selection
-
-    def _move_to_full_run(self) -> None:
-        self._remove_full_run()
-        self._full_run.mkdir(exist_ok=True)
+    def _move_to_set_aside(self) -> None:
+        self._set_aside.mkdir(exist_ok=True)
+        _remove_reports(self._set_aside)
         for name in _REPORT_SET:
             with suppress(FileNotFoundError):
-                (self.path / name).replace(self._full_run / name)
+                (self.path / name).replace(self._set_aside / name)
 
-    def _remove_full_run(self) -> None:
-        if self._full_run.is_dir():
-            _remove_reports(self._full_run)
-            with suppress(OSError):  # It stays if it has other files.
-                self._full_run.rmdir()
+    def _add_evidence_from_old_release(self, previous: Results) -> None:
+        """Before 0.6.0, `history` had only statuses, and their evidence was in the sub-folder `full-run`."""
+        if previous.earlier or not previous.history:
+            return
+        full_run = read_if_possible(self.path / "full-run" / RESULTS_FILE)
+        if full_run and is_same_front(full_run.run, previous.run):
+            standing = {case.id for case in full_run.cases if previous.history.get(case.id) == case.status}
+            previous.earlier = [only_cases(full_run, standing)]
 
     def _acquire(self) -> None:
         """Create the folder and lock it, where the system has locks. Raise UsageError if another run holds it."""
@@ -162,13 +171,6 @@ class Folder:
             self._lock_descriptor = None
 
 
-def _holds_same_results(path: Path, results: Results) -> bool:
-    try:
-        return read_results(path) == results
-    except UsageError:
-        return False
-
-
 def _report_paths(folder: Path) -> list[Path]:
     return [folder / name for name in _REPORT_SET]
 
@@ -180,11 +182,12 @@ def _remove_reports(folder: Path) -> None:
 
 def _as_json(results: Results) -> Iterator[str]:
     """Yield `results.json` in pieces, a line for each case and exchange, so a large run is never in memory twice."""
-    other_fields = results.model_dump_json(indent=1, exclude={"cases", "exchanges"})
-    yield other_fields.removesuffix("\n}")  # The object stays open for the two long lists.
-    for name, items in (("cases", results.cases), ("exchanges", results.exchanges)):
+    long_lists = ("options", "cases", "exchanges", "earlier")
+    other_fields = results.model_dump_json(indent=1, exclude=set(long_lists))
+    yield other_fields.removesuffix("\n}")  # The object stays open for the long lists.
+    for name in long_lists:
         yield f',\n "{name}": ['
-        for index, item in enumerate(items):
+        for index, item in enumerate(getattr(results, name)):
             separator = "," if index else ""
             yield f"{separator}\n  {item.model_dump_json()}"
         yield "\n ]"

@@ -1,13 +1,14 @@
-"""The verdict and the gate in words, as every report opens with them."""
+"""The verdict and the gate in words, as every report opens with them. The worst thing comes first."""
 
 from dataclasses import dataclass
 
-from ..results import Results
+from ..results import Gate, Results
 from ..text import count, some
-from .digest import counts_as
+from .failures import Failure, baseline_mark
+from .picture import Picture
 
 _GUARANTEES_HOLD = "The four guarantees hold"
-_VERDICT_TONES = {"conformant": "pass", "nonconformant": "fail", "inconclusive": "inconclusive"}
+_MAX_NAMED_RULES = 3
 
 # These two go by the exit code.
 _GATE_WORDS = {0: "holds", 1: "broken", 3: "undecided"}
@@ -23,47 +24,26 @@ class Headline:
     """How a run ended, in a few words and in a sentence or two."""
 
     label: str
-    tone: str  # A status or "partial", which gives the colour. It agrees with the exit code.
+    tone: str  # A status or "partial", which gives the colour. It is "pass" only if the run showed all that it claims.
     sentence: str
+    is_about_guarantees_alone: bool = False
 
 
-def headline(results: Results) -> Headline:
-    tone = _tone(results)
-    if only_guarantees_and_all_hold(results):
-        # This label claims no more than was selected, so it is not marked as partial.
-        label = _GUARANTEES_HOLD
-        sentence = "No other rule was selected."
-    else:
-        label = results.verdict
-        sentence = _verdict_sentence(results)
-        if claim := guarantees_claim(results):
-            sentence = f"{claim} {sentence}"
-        if results.run.selection:
-            label += " (partial run)"
-            sentence += f" This is a partial run: {results.run.selection}."
-            if tone == "pass":
-                tone = "partial"
-    if results.gate:
-        label += f", gate {_GATE_WORDS[results.exit_code]}"
-    return Headline(label, tone, sentence)
+def headline(picture: Picture) -> Headline:
+    results = picture.results
+    gate_words = f", gate {_GATE_WORDS[results.exit_code]}" if results.gate else ""
+    problem = _worst_problem(picture)
+    if problem is None and _selected_just_the_guarantees(picture) and (claim := _guarantees_claim(picture)):
+        # This claims no more than was selected, so it is not marked as a partial run.
+        tone = "pass" if claim == _GUARANTEES_HOLD else "partial"
+        return Headline(claim + gate_words, tone, "No other rule was selected.", is_about_guarantees_alone=True)
 
-
-def guarantees_claim(results: Results) -> str:
-    """Return the sentence that the four guarantees hold, or nothing if the run did not show that."""
-    if not _guarantees_hold(results):
-        return ""
-    claim = _GUARANTEES_HOLD
-    if _guarantee_cases_left_out(results):
-        claim += " in the cases that ran"
-    if results.verdict == "nonconformant":
-        claim += ", but other rules do not"
-    return f"{claim}."
-
-
-def only_guarantees_and_all_hold(results: Results) -> bool:
-    """Return whether the run selected every case of the four guarantees and nothing else, and they hold."""
-    has_no_other_clause = len(results.clauses) == len(results.run.guarantees)
-    return has_no_other_clause and _guarantees_hold(results) and not _guarantee_cases_left_out(results)
+    label, tone = problem or _label_without_failure(picture)
+    sentences = _sentences(picture)
+    if results.run.selection:
+        label += " (partial run)"
+        sentences.append(f"This is a partial run: {results.run.selection}.")
+    return Headline(label + gate_words, tone, " ".join(sentences))
 
 
 def gate_sentence(results: Results) -> str:
@@ -75,55 +55,108 @@ def gate_sentence(results: Results) -> str:
     if entries is None:  # Older results files do not give the number.
         entries = len(gate.known) + len(gate.stale)
     lists = "was written, and lists" if gate.updated else "lists"
-    findings = [f"{len(gate.known):,} failed as listed", f"{count(len(gate.new), 'failure')} not listed"]
-    if gate.stale:
-        findings.append(f"{len(gate.stale):,} to remove")
     sentences = [
         _GATE_SENTENCES[results.exit_code],
-        f"{gate.baseline} {lists} {count(entries, 'case')}: {', '.join(findings)}.",
+        f"{gate.baseline} {lists} {count(entries, 'case')}: "
+        f"{count(len(gate.new), 'failure')} not listed, {len(gate.known):,} failed as listed.",
     ]
+    if gate.stale:
+        sentences.append(f"Remove {_stale_entries(gate)} with --update-baseline.")
     if gate.not_written:
         sentences.append(f"The baseline was not written: {gate.not_written}.")
     return " ".join(sentences)
 
 
-def _tone(results: Results) -> str:
-    if results.gate is None:
-        return _VERDICT_TONES[results.verdict]
-    if results.exit_code == 1:
-        return "fail"
+def _worst_problem(picture: Picture) -> tuple[str, str] | None:
+    """Return a label and a tone for the worst thing that there is to say, or None if nothing is wrong."""
+    results, gate = picture.results, picture.results.gate
+    if gate and gate.new:
+        return count(len(gate.new), "new failure"), "fail"
+    if gate is None and results.verdict == "nonconformant":
+        return "nonconformant", "fail"
     if results.exit_code == 3:
-        return "inconclusive"
-    has_known_failures = results.verdict == "nonconformant"
-    return "warn" if has_known_failures else "pass"
-
-
-def _guarantees_hold(results: Results) -> bool:
-    run = results.run
-    if not run.guarantees or run.ended_early:
-        return False
-    passed = {clause.id for clause in results.clauses if counts_as(clause.status, run.strict) == "pass"}
-    return passed.issuperset(run.guarantees)
-
-
-def _guarantee_cases_left_out(results: Results) -> bool:
-    return any(clause.partial for clause in results.clauses if clause.id in results.run.guarantees)
-
-
-def _verdict_sentence(results: Results) -> str:
-    counts = results.counts
-    if results.verdict == "inconclusive":
-        return f"The run {_what_the_run_could_not_do(results)}. This is not a pass."
+        return results.verdict, "inconclusive"
+    if open_cases := _unlisted_earlier_failures(picture):
+        return f"{count(open_cases, 'earlier failure')} still open", "fail"
+    if gate and gate.stale:
+        return _stale_entries(gate), "fail"
     if results.verdict == "nonconformant":
-        violated = [clause.id for clause in results.clauses if clause.status == "fail"]
-        if violated:
-            return f"The front violates {some(violated, 4)}."
-        return f"No case failed, but --strict fails {count(counts['warn'], 'warning')}."
-    if counts["skip"]:
-        return f"Nothing failed. {count(counts['skip'], 'case')} did not run."
-    if results.run.selection:
-        return "Nothing failed."
-    return "Every case was judged, and none failed."
+        return "nonconformant", "warn"
+    if picture.failures:
+        return "known failures still open", "warn"
+    return None
+
+
+def _label_without_failure(picture: Picture) -> tuple[str, str]:
+    if picture.results.run.selection:
+        return "conformant", "partial"
+    if any(rule.state in ("partial", "unchecked") for rule in picture.this_run.rules.values()):
+        return "conformant as far as checked", "partial"
+    return "conformant", "pass"
+
+
+def _unlisted_earlier_failures(picture: Picture) -> int:
+    results = picture.results
+    earlier = [entry.case for entry in picture.entries.values() if entry.is_earlier]
+    return sum(1 for case in earlier if results.fails(case) and baseline_mark(results.gate, case) != "known")
+
+
+def _stale_entries(gate: Gate) -> str:
+    number = len(gate.stale)
+    return f"{number:,} stale baseline {'entry' if number == 1 else 'entries'}"
+
+
+def _sentences(picture: Picture) -> list[str]:
+    results = picture.results
+    sentences = []
+    if results.verdict == "inconclusive":
+        sentences.append(f"The run {_what_the_run_could_not_do(results)}. This is not a pass.")
+    if results.verdict == "nonconformant":
+        sentences.append(_what_is_broken(picture))
+    if earlier := [failure for failure in picture.failures if failure.is_earlier]:
+        bugs = count(len(earlier), "bug")
+        sentences.append(f"This run did not judge {bugs} that an earlier run found, in {_rule_titles(earlier)}.")
+        if results.verdict == "conformant":
+            sentences.append("Its own cases pass, and they alone decide the exit code.")
+    if claim := _guarantees_claim(picture):
+        sentences.append(f"{claim}.")
+    return sentences
+
+
+def _what_is_broken(picture: Picture) -> str:
+    results = picture.results
+    if not results.counts["fail"]:
+        return f"No case failed, but --strict fails {count(results.counts['warn'], 'warning')}."
+    failures = [failure for failure in picture.failures if not failure.is_earlier]
+    new = [failure for failure in failures if failure.baseline_mark == "new"]
+    if new:
+        return f"The front is nonconformant, and what is new breaks {_rule_titles(new)}."
+    verb = "breaks" if len(failures) == 1 else "break"
+    return f"{count(len(failures), 'known bug' if results.gate else 'bug')} {verb} {_rule_titles(failures)}."
+
+
+def _rule_titles(failures: list[Failure]) -> str:
+    titles = list(dict.fromkeys(f'"{failure.rule.title}"' for failure in failures))
+    return f"the {'rule' if len(titles) == 1 else 'rules'} {some(titles, _MAX_NAMED_RULES)}"
+
+
+def _guarantees_claim(picture: Picture) -> str:
+    """Return the words that the four guarantees hold, or nothing if the run did not show that."""
+    run = picture.results.run
+    if not run.guarantees or run.ended_early or not picture.this_run.rules.keys() >= set(run.guarantees):
+        return ""
+    if any(picture.rules[clause_id].state == "broken" for clause_id in run.guarantees):
+        return ""
+    states = {picture.this_run.rules[clause_id].state for clause_id in run.guarantees}
+    if states == {"holds"}:
+        return _GUARANTEES_HOLD
+    return f"{_GUARANTEES_HOLD} in the cases that ran" if states <= {"holds", "partial"} else ""
+
+
+def _selected_just_the_guarantees(picture: Picture) -> bool:
+    results = picture.results
+    has_no_other_clause = {clause.id for clause in results.clauses} == set(results.run.guarantees)
+    return has_no_other_clause and not any(clause.left_out or clause.partial for clause in results.clauses)
 
 
 def _what_the_run_could_not_do(results: Results) -> str:

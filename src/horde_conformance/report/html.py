@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from ..results import Results
-from ..text import clip, count, printable
-from . import comparison, curl, digest, headline, request_view, warnings
+from ..text import clip, count, listed, printable, split_code
+from . import curl, digest, failures, headline, matrix, replay, request_view, rules, since, warnings
+from .comparison import SideBySide
+from .picture import Picture
 
 if TYPE_CHECKING:
     import jinja2
@@ -22,27 +24,25 @@ def prepare() -> None:
     """Compile the templates. That takes a while, which is better spent as a run waits for the network."""
     environment = _environment()
     for name in environment.list_templates():
-        if name != "comparison.html":  # A run does not need it.
+        if not name.startswith("comparison."):  # A run does not need it.
             environment.get_template(name)
 
 
 def report_page(results: Results) -> Iterator[str]:
-    return _environment().get_template("report.html").generate(results=results)
+    return _environment().get_template("report.html").generate(picture=Picture(results))
 
 
 def comparison_page(runs: list[tuple[str, Results]]) -> Iterator[str]:
-    suites = comparison.by_suite([results for _, results in runs])
-    return _environment().get_template("comparison.html").generate(runs=runs, suites=suites)
+    return _environment().get_template("comparison.html").generate(table=SideBySide(runs))
 
 
 def badge(results: Results) -> Iterator[str]:
-    head = headline.headline(results)
+    picture = Picture(results)
+    head = headline.headline(picture)
     label = head.label
-    skipped = results.counts["skip"]
-    if skipped and head.tone == "pass":
-        label += f", {skipped:,} skipped"
-    if results.gate and results.gate.stale and results.exit_code == 1:
-        label += f": remove {len(results.gate.stale):,} from the baseline"
+    if head.tone == "partial" and not head.is_about_guarantees_alone:
+        tally = rules.tally(picture.this_run.rules.values())
+        label += f": {tally.get('holds', 0):,} of {count(sum(tally.values()), 'rule')} shown to hold"
     return _environment().get_template("badge.svg").generate(label=label, tone=head.tone)
 
 
@@ -59,16 +59,17 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {
-        "digest": digest,
-        "headline": headline,
-        "warning_groups": warnings.groups,
-        "curl": curl,
-        "request_view": request_view,
-        "glyphs": _GLYPHS,
-        "count": count,
+    modules = (curl, digest, headline, matrix, replay, request_view, rules, since, warnings)
+    environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
+    environment.globals |= {"baseline_mark": failures.baseline_mark, "glyphs": _GLYPHS, "count": count}
+    environment.filters |= {
+        "anchor": _anchor,
+        "clip": clip,
+        "listed": listed,
+        "prose": _prose,
+        "readable_time": digest.readable_time,
+        "sentence_case": _sentence_case,
     }
-    environment.filters |= {"anchor": _anchor, "clip": clip, "readable_time": _readable_time, "zip": zip}
     return environment
 
 
@@ -79,8 +80,14 @@ def _printable_value(value: object) -> object:
     return value
 
 
-def _readable_time(iso_time: str) -> str:
-    return iso_time.replace("T", " ").replace("+00:00", " UTC")
+def _prose(text: str) -> Markup:
+    """Escape `text`, and show what it has between backticks as code."""
+    pieces = split_code(printable(text))
+    return Markup().join(Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in pieces)
+
+
+def _sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _anchor(name: str) -> str:

@@ -7,6 +7,7 @@ from ..results import CaseResult, ClauseResult, Exchange, Results
 from ..text import printable
 from . import digest
 from .curl import curl, has_long_body
+from .replay import works_alone
 
 _MESSAGE_TAGS = {"inconclusive": "error", "skip": "skipped"}
 
@@ -15,7 +16,11 @@ def junit(results: Results) -> Iterator[str]:
     """Yield the text of `junit.xml`."""
     root = xml.Element("testsuites", _totals(results, results.cases), name="horde-conformance")
     del root.attrib["skipped"]  # Jenkins's schema allows it on <testsuite>, but not on <testsuites>.
-    for clause, cases in digest.by_clause(results):
+    cases_by_clause: dict[str, list[CaseResult]] = {clause.id: [] for clause in results.clauses}
+    for case in results.cases:
+        cases_by_clause[case.clause].append(case)
+    for clause in results.clauses:
+        cases = cases_by_clause[clause.id]
         suite = xml.SubElement(root, "testsuite", _totals(results, cases), name=printable(clause.id))
         for case in cases:
             suite.append(_testcase(results, clause, case))
@@ -57,7 +62,10 @@ def _explanation(results: Results, clause: ClauseResult, case: CaseResult, excha
         "likely": case.hint,
     }
     lines = [f"{label}: {value}" for label, value in fields.items() if value]
-    lines += [curl(exchange, results.run) for exchange in exchanges if not has_long_body(exchange)]
+    lines += [f"again: {cause.command}" for cause in results.causes if cause.command and case.id in cause.cases]
+    for exchange in exchanges:
+        if works_alone(exchange, results.run) and not has_long_body(exchange):
+            lines.append(curl(exchange, results.run))
     lines += case.as_yaml.splitlines()
     return "\n".join(map(printable, lines))
 

@@ -5,31 +5,46 @@ import re
 from collections.abc import Iterator
 
 from ..results import Exchange, Gate, Results, Run
-from ..text import and_more, count, printable
-from . import digest, headline, warnings
+from ..text import clip, count, printable, some, split_code
+from . import digest, headline, replay, request_view, since, warnings
 from .curl import curl, has_long_body, prerequisites
+from .failures import Failure
+from .picture import Picture
+from .rules import Rule, by_obstacle, tally_in_words
 
 # These keep the text within the size of a pull request comment.
-_MAX_GROUPS = 10  # Groups of failures, of warnings or of skipped cases.
+_MAX_GROUPS = 10  # Failures, or groups of warnings or of unchecked rules.
+_MAX_TITLES = 30
 _MAX_BASELINE_ENTRIES = 100
+_MAX_REQUEST = 600  # Characters.
 
 _PUNCTUATION = re.compile(r"[\\`*_\[\]|~$#!]")
 _INSIDE_LINK_OR_MENTION = re.compile(r"(?=://)|(?<=@)|(?<=www)(?=\.)")
-_ICONS = {"pass": "✅", "fail": "❌", "warn": "⚠️", "inconclusive": "❓", "skip": "⏭️", "partial": "☑️"}
+_ICONS = {"pass": "✅", "fail": "❌", "warn": "⚠️", "inconclusive": "❓", "skip": "⏭️", "partial": "◐"}
 
 
 def markdown(results: Results) -> Iterator[str]:
-    """Yield the text of `summary.md`."""
-    for section in (_overview, _failures, _clause_tables, _skips, _warnings):
-        for line in section(results):
-            yield f"{line}\n"
+    """Yield the text of `summary.md`. Each of our own terms is explained after the section that first uses it."""
+    picture = Picture(results)
+    explained: set[str] = set()
+    for section in (_overview, _failures, _unchecked, _warnings, _rule_tables):
+        text = "".join(f"{line}\n" for line in section(picture))
+        yield text
+        for definition in digest.definitions_for(text):
+            if definition not in explained:
+                explained.add(definition)
+                yield f"_{definition}_\n\n"
 
 
-def _overview(results: Results) -> Iterator[str]:
-    run = results.run
-    head = headline.headline(results)
+def _overview(picture: Picture) -> Iterator[str]:
+    results, run = picture.results, picture.results.run
+    head = headline.headline(picture)
     yield f"## {_ICONS[head.tone]} horde-conformance: {head.label}\n"
-    yield f"{_text(head.sentence)} {digest.status_counts(results.cases, run.strict)}.\n"
+    if head.sentence:
+        yield f"{_text(head.sentence)}\n"
+    with_earlier = "With what earlier runs judged, " if picture.rests_on_earlier_runs else ""
+    counts = digest.status_counts(results.cases, run.strict)
+    yield f"{with_earlier}{tally_in_words(picture.rules.values())}. This run's cases: {counts}.\n"
     if results.reason:
         yield f"**Could not judge:** {_code(results.reason)} {_text(run.advice)}\n"
     if run.ended_at is not None:
@@ -37,12 +52,23 @@ def _overview(results: Results) -> Iterator[str]:
     if results.gate:
         yield f"{_text(headline.gate_sentence(results))}\n"
         yield from _gate_lists(results.gate)
-    if exploration := digest.exploration(results):
-        yield f"{exploration}\n"
-    for note in run.notes:
-        yield f"{_text(note)}\n"
+    for sentence in (*since.sentences(results), *run.notes):
+        yield f"{_prose(sentence)}\n"
+    yield from _facts(results)
+
+
+def _facts(results: Results) -> Iterator[str]:
+    run = results.run
     model = f", model {_code(run.model)}" if run.model else ""
-    yield f"Target {_code(run.reference or run.target)}{model}, seed {run.seed}: {digest.cost(results)}.\n"
+    facts = {
+        "Specification": _prose(digest.SPECIFICATION),
+        "Suites run": _text(digest.suites_in_words(run, loaded=True)),
+        "Not run": _text(digest.suites_in_words(run, loaded=False)),
+        "Target": f"{_code(run.reference or run.target)}{model}",
+        "Time": _text(f"{digest.readable_time(run.started)}; {digest.duration(run)}"),
+        "Harness": _text(f"{run.harness}, seed {run.seed}; {digest.cost(run)}. {digest.exploration(results)}"),
+    }
+    yield from _fields(facts)
 
 
 def _gate_lists(gate: Gate) -> Iterator[str]:
@@ -52,59 +78,82 @@ def _gate_lists(gate: Gate) -> Iterator[str]:
         yield from _list(title, items, _MAX_BASELINE_ENTRIES)
 
 
-def _failures(results: Results) -> Iterator[str]:
-    groups = digest.failures(results)
-    for group in groups[:_MAX_GROUPS]:
-        yield from _failure(group, results)
-    if len(groups) > _MAX_GROUPS:
-        yield f"The HTML report has {count(len(groups) - _MAX_GROUPS, 'more failure')}.\n"
+def _failures(picture: Picture) -> Iterator[str]:
+    for failure in picture.failures[:_MAX_GROUPS]:
+        yield from _failure(failure)
+    if len(picture.failures) > _MAX_GROUPS:
+        yield f"The HTML report has {count(len(picture.failures) - _MAX_GROUPS, 'more failure')}.\n"
 
 
-def _failure(failure: digest.Failure, results: Results) -> Iterator[str]:
-    case = failure.evidence
-    mark = f" ({failure.baseline_mark})" if failure.baseline_mark else ""
-    yield f"### {_ICONS[failure.tone]} {_code(case.id)}{and_more(len(failure.cases) - 1)}{mark}\n"
+def _failure(failure: Failure) -> Iterator[str]:
+    case, clause, source = failure.evidence, failure.rule.clause, failure.source
+    exchanges = [source.exchanges[sent.exchange] for sent in case.requests]
+    yield f"### {_ICONS[failure.tone]} {failure.label.capitalize()}: {_prose(failure.heading)}\n"
+    found = f"{digest.readable_time(source.run.started)}, and not judged since" if failure.is_earlier else ""
+    headers = [row.text for row in request_view.header_rows(exchanges[-1], case.headers)] if exchanges else []
     fields = {
-        "Problem": failure.summary,
-        "Expected": case.expected,
-        "Got": digest.got(case),
-        "Likely": case.hint,
-        "Again": failure.command,
+        "Rule": _text(f"{failure.rule.title}. {clause.rule}"),
+        "Found": _text(found),
+        "Cases": some([_code(each.id) for each in failure.cases], 3),
+        "Request": _code(clip(request_view.brief(exchanges[-1]), _MAX_REQUEST)) if exchanges else "",
+        "Headers": ", ".join(map(_code, headers)),
+        "Expected": case.expected and _code(case.expected),
+        "Got": digest.got(case) and _code(digest.got(case)),
+        "Likely cause": _prose(case.hint),
     }
-    for label, value in fields.items():
-        if value:
-            yield f"- {label}: {_code(value)}"
-    yield ""
-    for sent in case.sent:
-        if sent.role == "request":
-            yield from _replay(results.exchanges[sent.exchange], results.run)
+    yield from _fields(fields)
+    if failure.command:
+        yield from _command(failure.command, replay.command_needs(failure))
+    if replay.curl_shows(failure):
+        for exchange in exchanges:
+            yield from _replay(exchange, source.run)
 
 
-def _clause_tables(results: Results) -> Iterator[str]:
-    strict = results.run.strict
-    for suite, clauses in digest.by_suite(results).items():
-        yield f"### {_text(suite)}\n"
-        yield "| Clause | Status | Cases |"
-        yield "|---|---|---|"
-        for clause, cases in clauses:
-            title = _text(clause.title or clause.id)
-            if clause.guarantee:
-                title = f"**{title}**"
-            clause_id = _code(clause.id).replace("|", r"\|")  # In a table, even a code span needs this escape.
-            tone, word = digest.clause_label(clause, strict)
-            yield f"| {title} ({clause_id}) | {_ICONS[tone]} {word} | {digest.status_counts(cases, strict)} |"
-        yield ""
-
-
-def _skips(results: Results) -> Iterator[str]:
-    groups = digest.by_reason(results, "skip")
-    items = [f"{count(len(group.cases), 'case')}: {_code(group.first.reason)}" for group in groups]
+def _unchecked(picture: Picture) -> Iterator[str]:
+    items = []
+    for obstacle, rules in by_obstacle(picture.rules.values()).items():
+        titles = [_text(rule.title) + (" (in part)" if rule.state == "partial" else "") for rule in rules]
+        more = f"; and {len(titles) - _MAX_TITLES:,} more" if len(titles) > _MAX_TITLES else ""
+        items.append(f"{_code(obstacle)}: {'; '.join(titles[:_MAX_TITLES])}{more}")
     yield from _list("Not checked", items, _MAX_GROUPS)
 
 
-def _warnings(results: Results) -> Iterator[str]:
-    items = [f"{count(len(group.cases), 'case')}: {_code(group.text)}" for group in warnings.groups(results)]
+def _warnings(picture: Picture) -> Iterator[str]:
+    groups = warnings.groups(picture.cases, picture.results.run.strict)
+    items = [f"{count(len(group.cases), 'case')}: {_code(group.text)}" for group in groups]
     yield from _list("Warnings, which break no rule", items, _MAX_GROUPS)
+
+
+def _rule_tables(picture: Picture) -> Iterator[str]:
+    """Yield a table for each suite, of the rules that have a result."""
+    for suite, rules in picture.suites.items():
+        if with_cases := [rule for rule in rules if rule.cases]:
+            yield f"### {_text(suite)}\n"
+            yield f"{tally_in_words(rules)}.\n"
+            yield "| Rule | State | Cases |"
+            yield "|---|---|---|"
+            yield from map(_rule_row, with_cases)
+            yield ""
+
+
+def _rule_row(rule: Rule) -> str:
+    title = f"**{_text(rule.title)}**" if rule.clause.guarantee else _text(rule.title)
+    clause_id = _code(rule.clause.id).replace("|", r"\|")  # In a table, even a code span needs this escape.
+    cases = rule.counts
+    if rule.state == "partial" and rule.unchecked_paths:
+        cases += f"; not checked {_prose(rule.unchecked_paths)}"
+    if rule.earlier_times:
+        which = "judged" if rule.rests_on_earlier_runs_alone else "some judged"
+        cases += f"; {which} {_text(digest.readable_time(rule.earlier_times[0]))}"
+    return f"| {title} ({clause_id}) | {_ICONS[rule.wording.tone]} {rule.wording.label} | {cases} |"
+
+
+def _fields(fields: dict[str, str]) -> Iterator[str]:
+    """Yield a list of the fields that are not empty. Their values are Markdown already."""
+    for label, value in fields.items():
+        if value:
+            yield f"- {label}: {value}"
+    yield ""
 
 
 def _list(title: str, items: list[str], limit: int) -> Iterator[str]:
@@ -120,11 +169,20 @@ def _list(title: str, items: list[str], limit: int) -> Iterator[str]:
 
 
 def _replay(exchange: Exchange, run: Run) -> Iterator[str]:
-    if has_long_body(exchange):
-        return
-    yield f"```sh\n{curl(exchange, run)}\n```\n"  # The command is one line, so it cannot close the fence.
-    for sentence in prerequisites(exchange, run):
-        yield f"{_text(sentence)}\n"
+    if not has_long_body(exchange):
+        yield from _command(curl(exchange, run), prerequisites(exchange, run))
+
+
+def _command(command: str, needs: list[str]) -> Iterator[str]:
+    fence = _backticks_around(command, at_least=3)
+    yield f"{fence}sh\n{printable(command)}\n{fence}\n"
+    if needs:
+        yield f"{_text(' '.join(needs))}\n"
+
+
+def _prose(text: str) -> str:
+    """Escape `text`, but keep what it has between backticks as code."""
+    return "".join(_code(piece) if is_code else _text(piece) for piece, is_code in split_code(text))
 
 
 def _text(text: str) -> str:
@@ -136,7 +194,11 @@ def _text(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    """Return a code span, which can hold any text between more backticks than the text has in a row."""
-    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
-    fence = "`" * (longest_run + 1)
+    fence = _backticks_around(text, at_least=1)
     return f"{fence} {printable(text)} {fence}"
+
+
+def _backticks_around(text: str, at_least: int) -> str:
+    """Code can hold any text, between more backticks than the text has in a row."""
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    return "`" * max(longest_run + 1, at_least)

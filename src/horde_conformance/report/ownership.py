@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import UsageError
-from ..results import RESULTS_FILE
-from .diff import Earlier
+from ..results import RESULTS_FILE, Results, read_results
 
 _BEGINNING_BYTES = 2048
 _BEGINNINGS = {
@@ -45,8 +44,16 @@ def holds_real_run(folder: Path) -> bool:
     path = folder / RESULTS_FILE
     if not _is_ours(path):
         return False
-    earlier = Earlier.read(path)
-    return earlier is None or earlier.run.reference is None
+    results = read_if_possible(path)
+    return results is None or results.run.reference is None
+
+
+def read_if_possible(path: Path) -> Results | None:
+    """Read a results file, or return None if it is missing or damaged."""
+    try:
+        return read_results(path)
+    except UsageError:
+        return None
 
 
 def _is_ours(path: Path) -> bool:

@@ -44,6 +44,15 @@ def rows(body: str | None, differs: tuple[str, ...] = (), guard: tuple[str, ...]
         yield Row(_key_and_value(key, value), marks.get(key, ""))
 
 
+def header_rows(exchange: Exchange, names: tuple[str, ...]) -> Iterator[Row]:
+    """Yield a row for each of these request headers, which matter to the case. One may be missing on purpose."""
+    sent = {name.lower(): value for name, value in exchange.headers.items()}
+    for name in names:
+        value = sent.get(name.lower())
+        text = f"(no {name} header)" if value is None else f"{name}: {clip(value, _LONGEST_VALUE)}"
+        yield Row(text, "differs")
+
+
 def _parse_without_loss(body: str) -> dict[str, Any] | None:
     """Return the body as an object, or None if that would hide how it was written, as with a repeated key."""
     try:

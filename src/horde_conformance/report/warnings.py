@@ -1,9 +1,9 @@
 """A run's warnings, each said once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..results import CaseResult, Results
+from ..results import CaseResult
 
 
 @dataclass
@@ -22,11 +22,11 @@ class WarningGroup:
         return f"{self.behaviour}, expected {example}"
 
 
-def groups(results: Results) -> list[WarningGroup]:
+def groups(cases: Iterable[CaseResult], strict: bool) -> list[WarningGroup]:
     """Return the warnings in groups, the commonest first. Under --strict there are none: each is a failure."""
     by_behaviour: dict[str, WarningGroup] = {}
-    for case in results.cases:
-        if case.status != "warn" or results.fails(case):
+    for case in cases:
+        if case.status != "warn" or strict:
             continue
         for behaviour, upstream in _differences(case):
             group = by_behaviour.setdefault(behaviour, WarningGroup(behaviour))

@@ -1,0 +1,45 @@
+"""What the command `diff` prints."""
+
+from collections.abc import Iterator
+
+from ..results import JUDGED, Change, Results, fails
+from ..text import count, some
+from . import headline, since
+from .picture import Picture
+from .terminal import Line
+
+_MAX_NAMED = 5
+_TONES = {"regressed": "fail", "no longer judged": "inconclusive", "vanished": "warn", "fixed": "pass"}
+_LISTED_ONE_BY_ONE = ("regressed", "fixed")
+
+
+def differences(old: Results, new: Results, changes: list[Change], verbose: bool) -> Iterator[Line]:
+    yield Line(f"Verdict: {_label(old)} -> {_label(new)}")
+    for kind, its_changes in since.by_kind(changes).items():
+        if verbose or kind in _LISTED_ONE_BY_ONE or len(its_changes) == 1:
+            for change in its_changes:
+                text = f"{kind:17} {change.id}: {change.old or 'absent'} -> {change.new or 'absent'}"
+                yield Line(text, _TONES.get(kind, ""))
+        else:
+            yield _line_for_all(its_changes, new.run.strict)
+    if not changes:
+        judged_any = any(case.status in JUDGED for case in new.cases)
+        yield Line("No case changed." if judged_any else "Neither run judged a case, so nothing could be compared.")
+    if upgrade := since.harness_change(old.run.harness, new.run.harness):
+        yield Line(upgrade)
+    for name, results in (("old", old), ("new", new)):
+        if results.reason:
+            yield Line(f"The {name} run could not judge: {results.reason}", "inconclusive")
+
+
+def _label(results: Results) -> str:
+    return headline.headline(Picture(results, with_earlier_runs=False)).label
+
+
+def _line_for_all(changes: list[Change], strict: bool) -> Line:
+    """Sum up changes of one kind. If some of the cases fail, those are the ones to name."""
+    kind = changes[0].kind
+    cases = count(len(changes), "case")
+    if failing := [change.id for change in changes if fails(change.new, strict)]:
+        return Line(f"{kind:17} {cases}, {len(failing):,} failing: {some(failing, _MAX_NAMED)}", "fail")
+    return Line(f"{kind:17} {cases}: {some([change.id for change in changes], _MAX_NAMED)}", _TONES.get(kind, ""))

@@ -1,0 +1,135 @@
+"""What is broken: one entry for each bug, however many cases it fails and however many runs have seen it."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ..results import CaseResult, CauseResult, Gate, Results
+from .rules import Entry, Rule
+
+_LONGEST_HEADING = 160
+
+BaselineMark = Literal["new", "known", ""]
+
+
+@dataclass
+class Failure:
+    """One bug, with the cases that it fails."""
+
+    rule: Rule
+    entries: list[Entry]  # The latest come first.
+    cause: CauseResult | None  # A warning under --strict has none, nor has a case in a file from before 0.5.0.
+    baseline_mark: BaselineMark = ""
+    number: int = 0  # Its place in the report, from 1.
+
+    @property
+    def source(self) -> Results:
+        """The latest run that saw it. `evidence` refers to that run's exchanges."""
+        return self.entries[0].source
+
+    @property
+    def is_earlier(self) -> bool:
+        """Whether only earlier runs saw it, and its cases have not been judged since."""
+        return self.entries[0].is_earlier
+
+    @property
+    def cases(self) -> list[CaseResult]:
+        return [entry.case for entry in self.entries]
+
+    @property
+    def evidence(self) -> CaseResult:
+        """The smallest request that shows it, with its answer."""
+        return self.cause.evidence if self.cause and self.cause.evidence else self.cases[0]
+
+    @property
+    def summary(self) -> str:
+        """What is wrong, on which condition, and what was seen."""
+        return self.cause.summary if self.cause and self.cause.summary else self.cases[0].reason
+
+    @property
+    def heading(self) -> str:
+        """What is wrong, in one short sentence."""
+        sentence = self.cause.heading if self.cause and self.cause.heading else self.summary
+        shortened = textwrap.shorten(sentence, _LONGEST_HEADING, placeholder=" ...")
+        return shortened[:1].upper() + shortened[1:] or self.rule.title
+
+    @property
+    def command(self) -> str:
+        return self.cause.command if self.cause else ""
+
+    @property
+    def other_clause_ids(self) -> list[str]:
+        """The other clauses whose cases it fails."""
+        return list(dict.fromkeys(case.clause for case in self.cases if case.clause != self.rule.clause.id))
+
+    @property
+    def tone(self) -> str:
+        """A known failure does not break the gate, so it is not red."""
+        return "warn" if self.baseline_mark == "known" else "fail"
+
+    @property
+    def label(self) -> str:
+        if self.baseline_mark:
+            return f"{self.baseline_mark} failure"
+        return "still open" if self.is_earlier else "broken"
+
+
+def failures_of(runs: list[Results], entries: dict[str, Entry], rules: dict[str, Rule]) -> list[Failure]:
+    """Return the failures of the standing `entries`, the most urgent first. `runs` begins with the latest."""
+    latest = runs[0]
+    failing = {case_id: entry for case_id, entry in entries.items() if latest.fails(entry.case)}
+    failures: list[Failure] = []
+    for run in runs:
+        seen_later = {_identity(failure): failure for failure in failures}
+        of_this_run = {case_id: entry for case_id, entry in failing.items() if entry.source is run}
+        for failure in _failures_in_run(run, of_this_run, rules):
+            if same_bug := seen_later.get(_identity(failure)):
+                same_bug.entries += failure.entries
+            else:
+                failures.append(failure)
+
+    for failure in failures:
+        failure.baseline_mark = _mark_of_all(latest.gate, failure.cases)
+    failures.sort(key=lambda failure: (failure.baseline_mark == "known", failure.is_earlier))
+    for number, failure in enumerate(failures, start=1):
+        failure.number = number
+    return failures
+
+
+def baseline_mark(gate: Gate | None, case: CaseResult) -> BaselineMark:
+    """Return whether a failing case is listed in the baseline, or breaks the gate."""
+    if gate is None:
+        return ""
+    if case.id in gate.known or case.id in gate.known_earlier:
+        return "known"
+    return "new" if case.id in gate.new else ""
+
+
+def _failures_in_run(run: Results, failing: dict[str, Entry], rules: dict[str, Rule]) -> Iterator[Failure]:
+    """Yield a failure for each cause, and then one for each reason for which cases without a cause failed."""
+    explained = set()
+    for cause in run.causes:
+        if entries := [failing[case_id] for case_id in cause.cases if case_id in failing]:
+            explained.update(cause.cases)
+            yield Failure(rules.get(cause.clause) or rules[entries[0].case.clause], entries, cause)
+
+    by_reason: dict[tuple[str, ...], Failure] = {}
+    for case_id, entry in failing.items():
+        if case_id not in explained:
+            case = entry.case
+            alike = (case.clause, case.reason, case.as_yaml, baseline_mark(run.gate, case))
+            by_reason.setdefault(alike, Failure(rules[case.clause], [], cause=None)).entries.append(entry)
+    yield from by_reason.values()
+
+
+def _identity(failure: Failure) -> tuple[str, str]:
+    """Two runs have seen the same bug if they say the same of the same rule."""
+    return failure.rule.clause.id, failure.heading
+
+
+def _mark_of_all(gate: Gate | None, cases: list[CaseResult]) -> BaselineMark:
+    marks = {baseline_mark(gate, case) for case in cases}
+    if "new" in marks:
+        return "new"
+    return "known" if marks == {"known"} else ""

@@ -1,0 +1,124 @@
+"""The table of options by what each was tried with."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ..results import ShapeResult, Status
+from .failures import Failure
+from .picture import Picture
+from .rules import Rule
+
+Outcome = Literal["fails", "holds", "accepted", "untried"]
+
+
+class Look(NamedTuple):
+    tone: str
+    glyph: str
+    words: str
+
+
+# Where runs differ, the first of these outcomes counts.
+OUTCOMES: dict[Outcome, Look] = {
+    "fails": Look("fail", "✕", "fails"),
+    "holds": Look("pass", "✓", "takes effect"),
+    "accepted": Look("partial", "○", "accepted; no effect was checked"),
+    "untried": Look("skip", "·", "not checked"),
+}
+_SHAPES = ("plain", "stream", "models", "tools")
+_CIRCUMSTANCES = ("sender", "headers", "spelling", "route", "history", "concurrency", "worker")
+_GROUPS = ("Shape", "Request field", "Other option", "Messages", "Other")
+_LABELS = {"plain": "alone", "horde.*": "any"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    outcome: Outcome = "untried"
+    case_id: str = ""
+    failure: Failure | None = None
+
+    @property
+    def look(self) -> Look:
+        return OUTCOMES[self.outcome]
+
+
+@dataclass(frozen=True)
+class Row:
+    option: str
+    rule: Rule | None
+    cells: dict[str, Cell]  # By factor.
+    overall: Outcome
+
+    def cell(self, factor: str) -> Cell:
+        return self.cells.get(factor, Cell())
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        """A tone, and the words for the whole row. It is green only if the option's rule holds in full."""
+        if self.overall == "holds" and not (self.rule and self.rule.state == "holds"):
+            return "partial", "partly checked"
+        if self.overall == "accepted":
+            return "skip", "only accepted"
+        return OUTCOMES[self.overall].tone, OUTCOMES[self.overall].words
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: list[Row]
+    columns: dict[str, list[str]]  # The factors, under the title of their group.
+
+
+def matrix_of(picture: Picture) -> Matrix:
+    rows = [_row(picture, option.name, option.clause) for option in picture.results.options]
+    factors = dict.fromkeys([*_SHAPES, *sorted(factor for row in rows for factor in row.cells)])
+    columns = {group: [factor for factor in factors if _group_of(factor) == group] for group in _GROUPS}
+    return Matrix(rows, {group: its_factors for group, its_factors in columns.items() if its_factors})
+
+
+def column_label(factor: str) -> str:
+    return _LABELS.get(factor, factor.removeprefix("horde.").removeprefix("messages."))
+
+
+def _row(picture: Picture, name: str, clause_id: str) -> Row:
+    cells: dict[str, Cell] = {}
+    for run in picture.runs:
+        for option in [option for option in run.options if option.name == name]:
+            for factor, shown in (option.shapes | option.beside).items():
+                entry = picture.entries.get(shown.case)
+                if entry and entry.source is run:
+                    cell = _cell(picture, factor, shown)
+                    cells[factor] = min(cells.get(factor, cell), cell, key=lambda each: _rank(each.outcome))
+
+    [option] = [option for option in picture.results.options if option.name == name][:1]
+    outcomes = [_outcome(option.accepted, option.honoured), *(cell.outcome for cell in cells.values())]
+    return Row(name, picture.rules.get(clause_id), cells, overall=min(outcomes, key=_rank))
+
+
+def _cell(picture: Picture, factor: str, shown: ShapeResult) -> Cell:
+    outcome = _outcome(shown.accepted, shown.honoured)
+    if outcome == "untried":
+        return Cell()
+    failures = picture.failures_by_case.get(shown.case, []) if outcome == "fails" else []
+    naming_factor = [failure for failure in failures if failure.cause and factor in failure.cause.when]
+    return Cell(outcome, shown.case, next(iter(naming_factor or failures), None))
+
+
+def _outcome(accepted: Status, honoured: Status) -> Outcome:
+    if "fail" in (accepted, honoured):
+        return "fails"
+    if honoured in ("pass", "warn"):
+        return "holds"
+    return "accepted" if accepted in ("pass", "warn") else "untried"
+
+
+def _rank(outcome: Outcome) -> int:
+    return list(OUTCOMES).index(outcome)
+
+
+def _group_of(factor: str) -> str:
+    if factor in _SHAPES:
+        return "Shape"
+    if factor.startswith("horde."):
+        return "Other option"
+    if factor.startswith("messages."):
+        return "Messages"
+    return "Other" if factor in _CIRCUMSTANCES else "Request field"

@@ -1,0 +1,118 @@
+"""What a folder remembers: a later run updates what it judged, and forgets nothing else.
+
+A run's own results stay as they are. What it did not judge goes into `Results.earlier`, as the earlier runs' results
+cut down to the cases that still stand.
+"""
+
+from collections.abc import Callable, Container
+
+from ..results import JUDGED, CaseResult, Comparison, OptionResult, PastRun, Results, Run, Sent
+from .diff import changes_since
+
+MAX_PAST_RUNS = 10
+
+IsObsolete = Callable[[CaseResult], bool]  # Whether no run with today's suites and settings would judge the case.
+
+
+def is_same_front(run: Run, other: Run) -> bool:
+    if run.reference and other.reference:
+        return True  # The embedded front has a new port each time.
+    return run.target == other.target
+
+
+def remember(previous: Results, results: Results, is_obsolete: IsObsolete) -> None:
+    """Add to `results` what `previous` knew and they do not, and what has changed since."""
+    earlier_runs = [previous, *previous.earlier]
+    known_before = _standing_cases(previous)
+    if not _is_another_demo(previous.run, results.run):
+        for earlier in earlier_runs:
+            standing = [case for case in earlier.cases if known_before[case.id] is case]
+            if kept := _ids_to_keep(standing, results, is_obsolete):
+                results.earlier.append(only_cases(earlier, kept))
+
+    kept_cases = [case for earlier in results.earlier for case in earlier.cases]
+    results.history = {case.id: case.status for case in kept_cases if case.status in JUDGED}
+    results.unjudged = [case.id for case in kept_cases if case.status == "inconclusive"]
+    results.past_runs = [_past_run(previous), *previous.past_runs][:MAX_PAST_RUNS]
+
+    left_out = {case.id for case in kept_cases}
+    changes = changes_since(known_before.values(), previous, results, left_out)
+    results.previous = Comparison(
+        started=previous.run.started,
+        harness=previous.run.harness,
+        changes=[change for change in changes if change.old in JUDGED or change.new in JUDGED or change.kind == "new"],
+    )
+
+
+def only_cases(results: Results, case_ids: Container[str]) -> Results:
+    """Return these cases of a run, with their clauses, causes and exchanges, and nothing else of it."""
+    new_indexes: dict[int, int] = {}  # By each kept exchange's index in `results`.
+
+    def renumbered(case: CaseResult) -> CaseResult:
+        sent = [
+            Sent(role=each.role, exchange=new_indexes.setdefault(each.exchange, len(new_indexes))) for each in case.sent
+        ]
+        return case.model_copy(update={"sent": sent})
+
+    cases = [renumbered(case) for case in results.cases if case.id in case_ids]
+    causes = []
+    for cause in results.causes:
+        if its_cases := [case_id for case_id in cause.cases if case_id in case_ids]:
+            evidence = cause.evidence and renumbered(cause.evidence)
+            causes.append(cause.model_copy(update={"cases": its_cases, "evidence": evidence}))
+    clause_ids = {case.clause for case in cases} | {cause.clause for cause in causes}
+    return Results(
+        verdict=results.verdict,
+        run=results.run.model_copy(update={"ended_at": None}),
+        clauses=[clause for clause in (*results.clauses, *results.unchecked) if clause.id in clause_ids],
+        options=[_only_evidence_of(option, case_ids) for option in results.options],
+        not_selected=results.not_selected,
+        causes=causes,
+        cases=cases,
+        exchanges=[results.exchanges[index] for index in new_indexes],
+    )
+
+
+def _standing_cases(results: Results) -> dict[str, CaseResult]:
+    """Return the last judged result of each case, or else its last result."""
+    runs = (results, *results.earlier)  # `earlier` has a case only if the run itself did not judge it.
+    return {case.id: case for run in runs for case in run.cases}
+
+
+def _ids_to_keep(standing: list[CaseResult], results: Results, is_obsolete: IsObsolete) -> set[str]:
+    """Return which of one earlier run's standing cases still stand after `results`."""
+    statuses = {case.id: case.status for case in results.cases}
+    kept = []
+    for case in standing:
+        is_replaced = statuses.get(case.id) in JUDGED or (case.id in statuses and case.status not in JUDGED)
+        if not is_replaced and not (results.complete and is_obsolete(case)):
+            kept.append(case)
+
+    # An unplanned result has no case of its own to run again. Any request of its run may have shown it, so it stands
+    # until all that its run judged has been judged again.
+    others_stand = any(case.status in JUDGED and not case.is_unplanned for case in kept)
+    if results.complete and not others_stand:
+        kept = [case for case in kept if not case.is_unplanned]
+    return {case.id for case in kept}
+
+
+def _is_another_demo(previous: Run, run: Run) -> bool:
+    """A demo with other faults starts afresh, unless it is narrowed, and so goes on from the last."""
+    return previous.reference != run.reference and not run.narrowed
+
+
+def _only_evidence_of(option: OptionResult, case_ids: Container[str]) -> OptionResult:
+    shapes = {name: shown for name, shown in option.shapes.items() if shown.case in case_ids}
+    beside = {name: shown for name, shown in option.beside.items() if shown.case in case_ids}
+    return option.model_copy(update={"shapes": shapes, "beside": beside})
+
+
+def _past_run(results: Results) -> PastRun:
+    return PastRun(
+        started=results.run.started,
+        harness=results.run.harness,
+        verdict=results.verdict,
+        reason=results.reason,
+        selection=results.run.selection,
+        counts=dict(results.counts),
+    )

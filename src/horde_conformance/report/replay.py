@@ -1,0 +1,28 @@
+"""How a reader can see a failure again: with the harness's own command, or with curl."""
+
+from ..results import Exchange, Run
+from ..text import listed
+from .failures import Failure
+
+
+def command_needs(failure: Failure) -> list[str]:
+    """Return a sentence for each thing that must be in place for the failure's command to work."""
+    run = failure.source.run
+    sentences = []
+    if run.variables:
+        sentences.append(f"Set {listed(run.variables)} first, as for that run.")
+    if run.own_workers:
+        sentences.append("It brings the scripted workers back, without which the request alone shows nothing.")
+    return sentences
+
+
+def curl_shows(failure: Failure) -> bool:
+    """Return whether sending the failure's requests again, one after the other, is enough to show it."""
+    needs_other_requests = failure.cause is not None and "concurrency" in failure.cause.when
+    exchanges = [failure.source.exchanges[sent.exchange] for sent in failure.evidence.requests]
+    return not needs_other_requests and all(works_alone(exchange, failure.source.run) for exchange in exchanges)
+
+
+def works_alone(exchange: Exchange, run: Run) -> bool:
+    """The model of the harness's own workers is served only while a run lasts."""
+    return not (run.own_workers and exchange.body)

@@ -1,0 +1,195 @@
+"""One rule as the reports show it: whether it holds, and what of it was not checked."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from ..coverage import coverage_of, is_gap
+from ..results import JUDGED, CaseResult, ClauseResult, Coverage, Results, fails
+from ..text import count, listed
+from .digest import status_counts
+
+State = Literal["broken", "inconclusive", "holds", "partial", "unchecked", "inapplicable", "unobservable"]
+
+
+class Wording(NamedTuple):
+    """How a state is shown."""
+
+    tone: str  # A status or "partial", which gives the colour.
+    label: str
+    said_of_one: str  # It completes "1 rule ...".
+    said_of_many: str
+
+
+# Reports count the rules in this order.
+STATES: dict[State, Wording] = {
+    "broken": Wording("fail", "broken", "is broken", "are broken"),
+    "inconclusive": Wording("inconclusive", "inconclusive", "could not be judged", "could not be judged"),
+    "holds": Wording("pass", "holds", "holds", "hold"),
+    "partial": Wording("partial", "partly checked", "is partly checked", "are partly checked"),
+    "unchecked": Wording("skip", "not checked", "was not checked", "were not checked"),
+    "inapplicable": Wording("skip", "does not apply", "does not apply", "do not apply"),
+    "unobservable": Wording("skip", "not observable", "is not observable", "are not observable"),
+}
+
+_OWN_WORKERS = "--own-workers"
+_COME_WITH_OWN_WORKERS = ("--native-url", "--spend", "a larger --max-jobs")
+_PATH_WORDS = {
+    "stream": "in a stream",
+    "models": "with a `models` list",
+    "tools": "with `tools`",
+    "route": "on the native route",
+    "explored": "beside other request fields",
+}
+
+
+class Entry(NamedTuple):
+    """The result of a case, with the run that it comes from."""
+
+    case: CaseResult
+    source: Results
+    is_earlier: bool  # Whether that is an earlier run than the one that is reported.
+
+
+@dataclass
+class Rule:
+    """A clause, with the result that stands for each of its cases."""
+
+    clause: ClauseResult
+    strict: bool
+    entries: list[Entry] = field(default_factory=list)
+    judged_before: list[Entry] = field(default_factory=list)  # Earlier passes of cases that are inconclusive now.
+    left_out: int = 0  # Its cases that no run selected.
+    lacks_files: bool = False  # Whether no run loaded the whole of its suite.
+
+    @property
+    def title(self) -> str:
+        return self.clause.title or self.clause.id
+
+    @cached_property
+    def cases(self) -> list[CaseResult]:
+        return [entry.case for entry in self.entries]
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return coverage_of(self.cases, has_other_cases=self.left_out > 0 or self.lacks_files)
+
+    @cached_property
+    def state(self) -> State:
+        if any(fails(case.status, self.strict) for case in self.cases):
+            return "broken"
+        if any(case.status == "inconclusive" for case in self.cases):
+            return "inconclusive"
+        if self.coverage == "full":
+            return "holds"
+        if self.coverage == "partial":
+            return "partial"
+        if not self.clause.observable:
+            return "unobservable"
+        none_applies = bool(self.cases) and not any(case.applies for case in self.cases)
+        return "inapplicable" if none_applies and not self.left_out else "unchecked"
+
+    @property
+    def wording(self) -> Wording:
+        return STATES[self.state]
+
+    @property
+    def counts(self) -> str:
+        """Its cases in words, as in "2 failed, 40 passed, 7 not selected"."""
+        counts = [status_counts(self.cases, self.strict)] if self.cases else []
+        if self.left_out:
+            counts.append(f"{self.left_out:,} not selected")
+        return ", ".join(counts)
+
+    @property
+    def earlier_times(self) -> list[str]:
+        """When the earlier runs began whose judgement of its cases still stands."""
+        judged_earlier = [entry for entry in self.entries if entry.is_earlier and entry.case.status in JUDGED]
+        return sorted({entry.source.run.started for entry in judged_earlier})
+
+    @property
+    def rests_on_earlier_runs_alone(self) -> bool:
+        judged = [entry for entry in self.entries if entry.case.status in JUDGED]
+        return bool(judged) and all(entry.is_earlier for entry in judged)
+
+    @cached_property
+    def gaps(self) -> list[CaseResult]:
+        """The cases that apply to the front and were not judged."""
+        return [case for case in self.cases if is_gap(case)]
+
+    @property
+    def flags(self) -> list[str]:
+        """The flags with which the skipped cases would run."""
+        flags = list(dict.fromkeys(flag for case in self.gaps for flag in case.needs))
+        if _OWN_WORKERS in flags:
+            flags = [flag for flag in flags if flag not in _COME_WITH_OWN_WORKERS]
+        return sorted(flags)
+
+    @property
+    def obstacle(self) -> str:
+        """The main reason why it was not checked in full, or nothing if it was."""
+        inconclusive = [case for case in self.gaps if case.status == "inconclusive"]
+        if inconclusive:
+            return _commonest_reason(inconclusive)
+        if self.flags:
+            return f"needs {listed(self.flags)}"
+        if self.gaps:
+            return _commonest_reason([case for case in self.gaps if case.decisive] or self.gaps)
+        if not self.cases or self.state == "inapplicable":
+            return self.clause.reason
+        if self.left_out:
+            return "not selected"
+        if self.lacks_files:
+            return "the rest of its suite was not loaded"
+        if self.coverage == "none":
+            return "no case that was judged could show it broken"
+        return ""
+
+    @property
+    def unchecked_paths(self) -> str:
+        """The ways through the front that only unjudged cases take, as in "in a stream or with `tools`"."""
+        checked: set[str] = set()
+        for case in self.cases:
+            if case.status in JUDGED and case.decisive:
+                checked.update(case.paths)
+                checked.update(case.explored.factors if case.explored else ())
+        missed = {path for case in self.gaps for path in case.paths} - checked
+        return listed([words for path, words in _PATH_WORDS.items() if path in missed], "or")
+
+    @property
+    def unchecked_behaviours(self) -> list[str]:
+        """The titles that only unjudged cases have."""
+        checked = {case.title for case in self.cases if case.status in JUDGED}
+        return list(dict.fromkeys(case.title for case in self.gaps if case.title and case.title not in checked))
+
+
+def tally(rules: Iterable[Rule]) -> dict[State, int]:
+    """Count the rules in each state. Those that no client can observe are not counted."""
+    counts = Counter[State](rule.state for rule in rules if rule.state != "unobservable")
+    return {state: counts[state] for state in STATES if counts[state]}
+
+
+def tally_in_words(rules: Iterable[Rule]) -> str:
+    """Return the count as in "11 rules hold, 7 are partly checked and 19 were not checked"."""
+    parts: list[str] = []
+    for state, number in tally(rules).items():
+        wording = STATES[state]
+        subject = f"{number:,}" if parts else count(number, "rule")
+        parts.append(f"{subject} {wording.said_of_one if number == 1 else wording.said_of_many}")
+    return listed(parts)
+
+
+def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
+    """Group the rules that are neither shown to hold nor broken by their obstacle. Inconclusive ones come first."""
+    open_rules = [rule for rule in rules if rule.state not in ("holds", "broken", "unobservable")]
+    groups: dict[str, list[Rule]] = {}
+    for rule in sorted(open_rules, key=lambda rule: (rule.state != "inconclusive", rule.state != "unchecked")):
+        groups.setdefault(rule.obstacle, []).append(rule)
+    return groups
+
+
+def _commonest_reason(cases: list[CaseResult]) -> str:
+    [(reason, _)] = Counter(case.reason for case in cases).most_common(1)
+    return reason
