@@ -194,7 +194,7 @@ def test_a_guarantee_that_is_skipped_whole_is_no_pass(start, run):
 @pytest.mark.parametrize(
     ("faults", "arguments", "claim"),
     [
-        ([], ["--guarantees"], "The four guarantees hold in the cases that ran."),
+        ([], ["--guarantees"], "The four guarantees hold in the cases that ran"),
         (["profile-prefix"], ["--clause", ",".join([*GUARANTEES, "no-profiles"])], "The four guarantees hold in"),
         (["dry-run-null"], ["--guarantees"], None),
         ([], ["--guarantees", "--skip-clause", "colon-model"], None),

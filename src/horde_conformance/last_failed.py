@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .cases.loader import Catalogue
 from .errors import UsageError
-from .results import JUDGED, RESULTS_FILE, SET_ASIDE, Results, fails, is_unplanned, read_results
+from .results import JUDGED, RESULTS_FILE, SET_ASIDE_FILE, Results, fails, is_unplanned, read_results
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_last_failed(out: Path, catalogue: Catalogue, strict: bool) -> LastFaile
 
 
 def _results_file(out: Path) -> Path:
-    for path in (out / RESULTS_FILE, out / SET_ASIDE / RESULTS_FILE):  # The second is what a killed run leaves.
+    for path in (out / RESULTS_FILE, out / SET_ASIDE_FILE):  # The second is what a killed run leaves.
         if path.exists():
             return path
     raise UsageError(f"--last-failed: there is no {out / RESULTS_FILE}; run without it first")

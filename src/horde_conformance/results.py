@@ -12,7 +12,7 @@ from .errors import UsageError
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
-SET_ASIDE = "set-aside"  # The sub-folder in which the last reports wait while a run lasts.
+SET_ASIDE_FILE = "set-aside.json"  # What the last results are called while a run lasts.
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
@@ -133,6 +133,7 @@ class CauseResult(BaseModel):
     request: dict[str, Any] | None  # The smallest body found that shows it. None if that is no JSON object.
     summary: str = ""  # What is wrong, on which condition, and what was seen.
     heading: str = ""  # The same without what was seen.
+    seen: str = ""
     conditions: list[str] = []  # `when` in words, each of which completes "the request has ...".
     shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
     evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
@@ -152,6 +153,7 @@ class ClauseResult(BaseModel):
     shows: str = ""  # What a pass proves: "accepted", "forwarded" or "honoured". It is empty if the suite does not say.
     reason: str = ""
     suite: str = ""  # The title of its suite.
+    position: int = 0  # Its place among all the clauses, in `clauses` and `unchecked` together.
     left_out: int = 0  # How many of its cases the run's flags did not select.
     partial: bool = False  # Whether its suite may have cases for it that the run did not load.
     observable: bool = True  # Whether any client could see it broken.

@@ -79,6 +79,11 @@ class Session:
         return self._runner.activity
 
     @property
+    def keeps_other_results(self) -> bool:
+        """Whether the output folder held results that this run could not build on."""
+        return self._folder is not None and self._folder.keeps_other_results
+
+    @property
     def is_finished(self) -> bool:
         return self._final_results.done()
 

@@ -12,12 +12,12 @@ from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
 from support.fronts import error, html, on_word
-from support.harness import ONLY_GUARANTEES, program, spawn, suite
+from support.harness import ONLY_GUARANTEES, one_case, program, spawn, suite
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 FIREFOX = os.environ.get("BROWSER") == "firefox"
-HOSTILE = '</pre></script><script>window.pwned=1</script><img src=x onerror="window.pwned=1">\x12\ud800'
+HOSTILE = '</pre></script><script>window.pwned=1</script><img src=x onerror="window.pwned=1">`<img src=x>`\x12\ud800'
 LISTS = ("--clause", "only-ignore", "--clause", "colon-model", "--clause", "chat-served", "--clause", "only-honoured")
 BASELINE = ("--baseline", "known.yaml", "-k", "dry-run-value or dry-run-streamed")
 
@@ -107,7 +107,13 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_first_screen_answers_and_failures_are_open(start, run, visit):
+def dead_links(page):
+    return page.evaluate(
+        "[...document.links].map(link => link.hash).filter(hash => !document.getElementById(hash.slice(1)))"
+    )
+
+
+def test_the_first_screen_says_what_was_tested_and_one_bug_is_one_card(start, run, visit):
     front = start("lists-combined")
     run(front.url, *ONLY_GUARANTEES, "--clause", "chat-served", "--examples", 10)
     check_first_screen(visit(), front.url, has_scripts=True)
@@ -117,36 +123,60 @@ def test_the_first_screen_answers_and_failures_are_open(start, run, visit):
 
 def check_first_screen(page, url, has_scripts):
     expect(page.locator("h1")).to_have_text("Nonconformant (partial run)")
-    expect(page.locator(".guarantees .pill")).to_contain_text(["pass", "fail", "pass", "pass"])
-    facts = page.locator(".facts")
-    for part in (url, "koboldcpp/alpha-8b", "UTC", "seed 20", "jobs created", "needs --spend"):
-        expect(facts).to_contain_text(part)
-    box = facts.bounding_box()
-    assert box["y"] + box["height"] < 800
-    for part in (".expected", ".actual", ".hint", ".curl"):
-        expect(page.locator(f".failure {part}").first).to_be_visible()
+    expect(page.locator(".guarantees .pill")).to_contain_text(["holds", "broken", "holds", "holds"])
+    for part in (url, "ADR 0021", "builtin:adr", "--suite builtin:front", "UTC", "A control is", "A job guard is"):
+        expect(page.locator(".facts")).to_contain_text(part)
+    expect(page.get_by_label("Contents")).to_be_in_viewport()
+    expect(page.locator(".cause h3")).to_have_text(["only with ignore is not refused"])
+    for part in (".condition", ".expected", ".actual", ".hint", ".request", ".control", ".again", ".curl"):
+        expect(page.locator(f".cause {part}")).to_be_visible()
+    request, control = (page.locator(f".cause {part}").bounding_box() for part in (".request", ".control"))
+    assert request["y"] == control["y"]
+    expect(page.locator("#unchecked")).to_contain_text("A plain request is served")
     assert page.locator("#filter").is_visible() == has_scripts
     page.locator("#clause-colon-model .cases > summary").press("Enter")
     expect(page.locator("#clause-colon-model .case").first).to_be_visible()
 
 
-def test_a_front_that_is_down_shows_the_request_and_what_to_do(start, run, visit, monkeypatch):
+def test_a_front_that_is_down_shows_the_request_and_nothing_green(start, run, visit, monkeypatch):
     monkeypatch.setenv("HORDE_API_KEY", "some-long-key")
-    run(start(gateway=lambda request: html(403)).url, *LISTS)
+    answers = []
+    front = start(gateway=lambda request: answers[0] if answers else None)
+    run(front.url, *LISTS)
+    answers.append(html(403))
+    run(front.url, *LISTS)
     page = visit()
     expect(page.locator(".verdict")).to_contain_text("This is not a pass")
-    expect(page.locator(".verdict.pass, .guarantees .pass")).to_have_count(0)
+    expect(page.locator(".verdict.pass, .pill.pass, .pill.partial")).to_have_count(0)
+    expect(page.locator(".guarantees")).to_contain_text("passed when last judged")
+    expect(page.locator(".matrix .overall")).to_have_text([re.compile("not checked")] * 12)
     for words in ("GET http", "<title>Sign in", "curl -sS", "What to do", "Set HORDE_API_KEY"):
         expect(page.locator("#ending")).to_contain_text(words)
 
 
 def test_a_guarantee_is_not_green_on_a_few_of_its_cases(start, run, visit):
-    run(start("unknown-key-ignored").url, "-k", "unknown-top-level-key")
+    run(start("unknown-key-ignored").url, "-k", "unknown-top-level-key or colon-escaped")
     page = visit()
     expect(page.locator(".guarantees .pill")).to_contain_text(
-        ["partly checked", "not checked", "not checked", "not checked"]
+        ["not checked", "not checked", "partly checked", "not checked"]
     )
-    expect(page.locator(".verdict.partial")).to_contain_text("-k unknown-top-level-key selected 4 of")
+    expect(page.locator(".verdict.partial")).to_contain_text("selected 5 of")
+
+
+def test_one_page_has_the_whole_state_and_when_each_part_was_judged(cli, network, visit):
+    started = cli("demo", "--clause", "model-list,no-profiles", "--fault", "model-list-shape").results["run"]["started"]
+    first_time = started.replace("T", " ").removesuffix("+00:00")
+    cli("demo", "-k", "colon-escaped", "--fault", "model-list-shape")
+    page = visit()
+    expect(page.locator(".verdict.fail h1")).to_contain_text("still open")
+    expect(page.locator(".cause")).to_contain_text(f"{first_time} UTC, and not judged since")
+    assert dead_links(page) == []
+    cli("demo", "--last-failed")
+    page = visit()
+    expect(page.locator(".cause")).to_have_count(0)
+    expect(page.locator("#clause-model-list h3, #clause-no-profiles h3")).to_contain_text(["holds", "holds"])
+    expect(page.locator("#clause-no-profiles .judged")).to_contain_text(first_time)
+    expect(page.locator("#history .runs li")).to_have_count(2)
 
 
 def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
@@ -158,78 +188,107 @@ def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
 
     assert run(start("dry-run-null", "dry-run-streamed").url, *BASELINE).code == 1
     page = visit()
-    expect(page.locator(".failure > summary .pill")).to_contain_text(["new failure", "known failure"])
-    page.locator(".verdict.fail").get_by_text("dry-run-streamed[horde.dry_run:false]").click()
+    expect(page.locator(".verdict.fail h1")).to_contain_text("new failures")
+    expect(page.locator(".cause > summary .pill")).to_contain_text(["new failure", "known failure"])
+    page.locator("#gate").get_by_text("dry-run-streamed[horde.dry_run:false]").click()
     expect(page.locator(".case:target .actual")).to_be_in_viewport()
 
     assert run(start().url, *BASELINE).code == 1
-    verdict = visit().locator(".verdict.fail")
-    for words in ("gate broken", "lists 2 cases", "Remove from the baseline: dry-run-streamed[horde.dry_run:null]"):
-        expect(verdict).to_contain_text(words)
+    page = visit()
+    for words in ("2 stale baseline entries", "gate broken", "--update-baseline"):
+        expect(page.locator(".verdict.fail")).to_contain_text(words)
+    expect(page.locator("#gate")).to_contain_text("dry-run-streamed[horde.dry_run:null]")
 
 
 def test_expected_and_actual_differ_and_the_options_stay_in_view(cli, network, visit):
     cli("demo", "--fault", "context-fit-dropped", "-k", "fit-long-history-refused")
-    failure = visit().locator(".failure")
-    expect(failure.locator(".expected p")).to_contain_text("refused")
-    expect(failure.locator(".actual p")).to_contain_text("accepted, and then halted by the job guard")
-    expect(failure.locator("pre mark.differs").first).to_contain_text('"context_fit": "grow"')
-    expect(failure.locator("pre mark.guard")).to_contain_text('"max_kudos": 1')
-    expect(failure.locator(".needs")).to_contain_text(
+    cause = visit().locator(".cause")
+    expect(cause.locator(".expected p")).to_contain_text("refused")
+    expect(cause.locator(".actual p")).to_contain_text("accepted, and then halted by the job guard")
+    expect(cause.locator("pre mark.differs").first).to_contain_text('"context_fit": "grow"')
+    expect(cause.locator("pre mark.guard")).to_contain_text('"max_kudos": 1')
+    expect(cause.locator(".needs")).to_contain_text(
         "serve --port 10000 --native-port 10001 --fault context-fit-dropped"
     )
 
 
-def test_a_routing_failure_shows_the_workers_side(cli, network, visit):
-    cli("demo", "--own-workers", "--fault", "trusted-dropped-stream", "-k", "explore-trusted")
+def test_a_header_that_matters_is_shown_and_a_heading_stays_short(start, run, visit):
+    def ignores_keys_for_one_client(request):
+        return error(200, "x", "long " * 200) if "x-client" in request.headers and b"nope" in request.raw else None
+
+    cases = one_case("send: {horde: {nope: 1}}, headers: {X-Client: $model}, expect: refused", "unknown-key")
+    run(start(gateway=ignores_keys_for_one_client).url, *cases)
     page = visit()
-    expect(page.locator(".failure > summary")).to_contain_text("is ignored when the request has `stream: true`")
-    expect(page.locator(".failure .expected p")).to_contain_text("worker.role: one of")
-    expect(page.locator(".failure .actual p")).to_contain_text('worker.role: "untrusted"')
-    expect(page.locator(".facts")).to_contain_text("allowed pairs of values")
-    expect(page.locator(".failure ol")).to_contain_text("was handed the job")
-    expect(page.locator(".options tr", has_text="trusted_workers").locator(".pill")).to_have_text(
-        ["✓ honoured", "✕ not honoured", "✓ honoured", "✓ honoured"]
-    )
+    expect(page.locator(".cause .request mark.differs")).to_contain_text(["X-Client: "])
+    assert page.locator(".cause > summary").bounding_box()["height"] < 60
 
 
-def test_search_and_filter_find_all_that_match_and_nothing_else(failing, visit):
+def test_a_routing_failure_shows_the_workers_side_and_marks_the_matrix(start, run, keys, visit):
+    front = start("trusted-dropped-stream", empty=True)
+    run(front.url, *front.own, "-k", "explore-trusted", "--examples", 10)
     page = visit()
-    shown, search = page.locator(".case:visible"), page.get_by_label("Search cases")
-    skipped = page.locator(".facts a").first
-    number = int(skipped.inner_text().split()[0])
-    skipped.click()
-    expect(shown).to_have_count(number)
-    assert number > 10
+    cause = page.locator(".cause")
+    expect(cause.locator("h3")).to_have_text("trusted_workers is ignored when the request has stream: true")
+    expect(cause.locator(".actual p")).to_contain_text('worker.role: "untrusted"')
+    expect(cause.locator("ol")).to_contain_text("was handed the job")
+    expect(cause.locator(".needs")).to_contain_text("HORDE_SECOND_API_KEY")
+    expect(page.locator(".curl")).to_have_count(0)
+    expect(page.get_by_title("trusted_workers with seed: takes effect")).to_be_visible()
+    expect(page.get_by_title("slow_workers with seed: not checked")).to_be_visible()
+    expect(page.locator(".matrix td.fail")).to_have_count(1)
+    page.get_by_title("trusted_workers with stream: fails").click()
+    expect(cause.locator("h3")).to_be_in_viewport()
+
+
+def test_search_reads_rules_sources_and_cases(failing, visit):
+    page = visit()
+    shown, search = page.locator(".case:visible"), page.get_by_role("searchbox")
+    search.fill("ADR 0021")
+    expect(page.locator(".clause:visible h3")).to_contain_text(["No routing by base URL", "No saved profiles"])
+    search.fill("never both")
+    expect(page.locator(".clause:visible")).to_have_id("clause-only-ignore")
     page.get_by_label("Status").select_option("fail")
     assert set(shown.evaluate_all("cases => cases.map(element => element.dataset.status)")) == {"fail"}
     search.fill("SAME-ID")
     expect(shown).to_have_count(1)
     page.get_by_text("Clear").click()
     search.fill("link")
-    expect(page.locator("#filter output")).to_have_text("0 cases")
-    assert page.evaluate("[...document.links].filter(link => !document.getElementById(link.hash.slice(1))).length") == 0
+    expect(page.locator("#filter-note")).to_have_text('Filtered by "link": 0 rules, 0 cases')
+    assert dead_links(page) == []
 
 
-def test_a_link_to_a_case_outlives_a_reload_a_way_back_and_another_search(failing, visit):
+def test_reload_and_back_keep_the_place_the_filter_and_the_open_case(failing, visit):
     page = visit()
-    case, search = page.locator("#case-colon-escaped"), page.get_by_label("Search cases")
-    search.fill("colon")
-    case.locator("summary").click()
-    case.get_by_text("Link to this case").click()
+    case, search = page.locator("#case-only-with-ignore-streamed"), page.get_by_role("searchbox")
+    search.fill("only-with-ignore")
+    case.locator("summary").first.click()
+    page.evaluate("scrollTo(0, 400)")
 
     def leave_and_go_back():
         page.goto("about:blank")
         page.go_back()
 
-    for leave_and_return in (page.reload, leave_and_go_back):
+    def follow_a_link_and_go_back():
+        case.locator("a[href^='#cause']").evaluate("link => link.click()")
+        expect(page.locator(".cause h3")).to_be_in_viewport()
+        expect(search).to_have_value("")
+        page.go_back()
+
+    for leave_and_return in (page.reload, leave_and_go_back, follow_a_link_and_go_back):
         leave_and_return()
-        expect(case.locator("dl")).to_be_in_viewport()
-        expect(search).to_have_value("colon")
-        expect(page.locator("#clause-only-ignore")).to_be_hidden()
-    search.fill("same-id")
-    page.evaluate("location.hash = 'case-colon-escaped'")
-    expect(case.locator("dl")).to_be_in_viewport()
+        expect(search).to_have_value("only-with-ignore")
+        expect(page.locator(".case[open]")).to_have_id("case-only-with-ignore-streamed")
+        expect(page.locator("#clause-colon-model")).to_be_hidden()
+        assert page.evaluate("scrollY") == 400
+
+
+def test_a_link_to_a_case_shows_its_rule_and_a_reload_does_not_jump_back_to_it(failing, visit):
+    page = visit("#case-colon-escaped")
+    expect(page.locator("#case-colon-escaped").get_by_text("The colon is reserved")).to_be_in_viewport()
+    page.evaluate("scrollTo(0, 100)")
+    page.reload()
+    expect(page.locator("#case-colon-escaped")).to_have_attribute("open", "")
+    assert page.evaluate("scrollY") == 100
 
 
 def test_focus_stays_visible_and_copied_resets(failing, visit):
@@ -240,7 +299,7 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
         assert page.evaluate(
             "document.activeElement.getBoundingClientRect().top >= document.querySelector('.bar').offsetHeight"
         )
-    first, second = page.locator(".failure .copy").first, page.locator("#case-only-with-ignore-streamed .copy").first
+    first, second = page.locator(".cause .copy").first, page.locator("#case-only-with-ignore-streamed .copy").first
     first.click()
     expect(first).not_to_have_text("Copy")
     second.click()
@@ -250,22 +309,26 @@ def test_focus_stays_visible_and_copied_resets(failing, visit):
 def test_the_copied_curl_line_reproduces_a_long_request(listen, run, visit):
     run(listen("grow-by-default").url, "-k", "fit-long-history-truncated and default")
     page = visit() if FIREFOX else visit(permissions=["clipboard-read", "clipboard-write"])
-    page.locator(".failure .copy").first.click()
-    expect(page.locator(".failure .copy").first).to_have_text("Copied")
+    button = page.locator(".cause .copy:has(+ .curl)")
+    button.click()
+    expect(button).to_have_text("Copied")
     copied = page.evaluate("getSelection().toString()" if FIREFOX else "navigator.clipboard.readText()")
     Path("replay.sh").write_text(copied)
     assert "PromptExceedsContext" in spawn("sh", "replay.sh").text
 
 
-def test_hostile_text_stays_text(start, run, visit):
+def test_hostile_text_stays_text(start, run, cli, visit):
     front = start(gateway=on_word(b"nope", error(200, HOSTILE, HOSTILE)))
-    case = {"id": HOSTILE, "clause": "unknown-key", "send": {"horde": {"nope": HOSTILE}}, "expect": "refused"}
-    run(front.url, *suite(json.dumps({"cases": [case]})))
-    page = visit()
-    expect(page.locator(".failure .actual")).to_contain_text("<script>window.pwned=1</script>")
-    expect(page.locator("img")).to_have_count(0)
-    expect(page.locator("script")).to_have_count(1)
-    assert page.evaluate("window.pwned") is None
+    case = {"id": HOSTILE, "clause": HOSTILE, "send": {"horde": {"nope": HOSTILE}}, "expect": "refused"}
+    clause = {"id": HOSTILE, "title": HOSTILE, "rule": HOSTILE, "if_through": HOSTILE}
+    run(front.url, *suite(json.dumps({"clauses": [clause], "cases": [case]})), "--out", "a")
+    for runs in (["a/results.json"] * 2, ["a/results.json"]):
+        cli("report", *runs)
+        page = visit()
+        expect(page.locator(".cause .actual").first).to_contain_text("<script>window.pwned=1</script>")
+        expect(page.locator("img")).to_have_count(0)
+        expect(page.locator("script")).to_have_count(1)
+        assert page.evaluate("window.pwned") is None
 
 
 def test_a_phone_and_the_dark(failing, visit):
@@ -279,16 +342,24 @@ def test_a_phone_and_the_dark(failing, visit):
         assert fits(page)
         page.emulate_media(color_scheme="light")
         assert page.evaluate(background) != dark
+    page.get_by_role("searchbox").fill("colon")
+    assert page.get_by_role("searchbox").bounding_box()["width"] > 180
 
 
-def test_print_has_every_failing_case_with_its_evidence(start, run, visit):
+def test_print_has_each_cause_with_its_cases_and_names_a_filter(start, run, visit):
     failed = run(start("dry-run-streamed").url, "-k", "dry-run-streamed or dry-run-escaped").having("fail")
-    text = printed(visit())
+    page = visit()
+    text = printed(page)
     assert all(name in text for name in failed)
-    assert text.count("curl-sS") == len(failed) > 1
+    assert text.count("curl-sS") == 1 < len(failed)
+    page.get_by_role("searchbox").fill("escaped")
+    text = printed(page)
+    for words in ("Nonconformant", 'Filteredby"escaped":1rule,1case', "dry-run-escaped", "127.0.0.1"):
+        assert words in text
+    assert failed[0] not in text
 
 
-def test_many_failures_get_an_index_and_search_stays_in_reach(cli, visit):
+def test_many_failures_are_folded_and_search_stays_in_reach(cli, visit):
     cases = [
         {"id": f"c{n}", "clause": "c", "status": "fail" if n < 600 else "pass", "reason": f"r{n // 2}"}
         for n in range(2000)
@@ -297,32 +368,45 @@ def test_many_failures_get_an_index_and_search_stays_in_reach(cli, visit):
     Path("saved.json").write_text(json.dumps(results))
     cli("report", "saved.json")
     page = visit()
-    expect(page.locator(".index li")).to_have_count(300)
+    expect(page.locator(".cause")).to_have_count(300)
     expect(page.locator("details[open]")).to_have_count(3)
-    expect(page.get_by_label("Search cases")).to_be_in_viewport()
-    page.get_by_label("Search cases").fill("c1999")
+    page.get_by_role("searchbox").fill("c1999")
     expect(page.locator(".case:visible")).to_be_in_viewport()
 
 
 def test_five_deployments_side_by_side(start, run, cli, visit):
-    selection = ("--clause", "public-dry-run", "--clause", "no-profiles", "--clause", "model-list")
-    run(start("dry-run-null").url, *selection, "--out", "a")
+    selection = ("--clause", "public-dry-run,no-profiles,model-list,chat-served,only-honoured,one-job,conformance")
+    run(start("dry-run-null").url, *selection, "--out", "staging-eu-west")
     run(start("dry-run-false", gateway=on_word(b"dry\\u005f", html(403))).url, *selection, "--out", "b")
     run(start("dry-run-null").url, *selection, "-k", "dry-run", "--out", "c")
     run(start(gateway=lambda request: html(403)).url, *selection, "--out", "d")
-    run(start("dry-run-null").url, *selection, "--out", "e")
-    assert cli("report", *(f"{name}/results.json" for name in "abcde")).code == 0
-    page = visit(width=1920)
-    expect(page.locator("tr.differs th")).to_contain_text(["public-dry-run"])
-    expect(page.locator("tr.differs")).to_have_count(1)
-    expect(page.locator("thead th").nth(2)).to_contain_text("The front violates public-dry-run")
+    run(start("dry-run-null").url, *selection, "--out", "production-us-east")
+    names = ("staging-eu-west", "b", "c", "d", "production-us-east")
+    assert cli("report", *(f"{name}/results.json" for name in names)).code == 0
+    page = visit()
+    expect(page.locator("tr.differs th")).to_have_text([re.compile("public-dry-run")])
+    expect(page.locator(".outcome")).to_contain_text(re.compile(r"3\. c did not judge all of 2 rules:\s+not selected"))
+    assert dead_links(page) == []
+    assert set(page.locator(".comparison .name").evaluate_all("all => all.map(e => e.getClientRects().length)")) == {1}
+
+    page.locator("tbody tr").nth(1).evaluate("row => row.scrollIntoView()")
+    page.evaluate("scrollBy(0, 100)")
+    expect(page.locator("thead th").last).to_be_in_viewport(ratio=1)
+    assert page.locator("thead th").last.bounding_box()["y"] >= page.locator(".bar").bounding_box()["height"] - 1
+
     page.locator("tr.differs td a").first.click()
-    behind = page.locator(".behind").first
-    expect(behind).to_be_in_viewport()
-    for words in ("dry-run-value[horde.dry_run:", "Expected", "Actual"):
-        expect(behind).to_contain_text(words)
+    expect(page.locator(":target .cause .request")).to_be_in_viewport()
+    page.locator("tbody tr", has_text="no-profiles").locator("td a").nth(3).click()
+    expect(page.locator(":target").get_by_text("GET http")).to_be_in_viewport()
     assert fits(page)
-    text = printed(page)
-    assert "1.a/results.json" in text
-    assert "5.e/results.json" in text
+    assert "5.production-us-east" in printed(page)
     assert fits(visit(width=360))
+
+
+def test_a_comparison_with_a_front_that_was_down_claims_no_agreement(start, run, cli, visit):
+    run(start().url, "--clause", "model-list", "--out", "up")
+    run(start(gateway=lambda request: html(502)).url, "--clause", "model-list", "--out", "down")
+    cli("report", "up/results.json", "down/results.json")
+    outcome = visit().locator(".outcome")
+    for words in ("Nothing could be compared", "2. down did not judge", "502"):
+        expect(outcome).to_contain_text(words)

@@ -1,4 +1,4 @@
-"""The output folder: one whole set, the history, and running a part again."""
+"""The output folder: one whole set of reports, and no other file touched. test_memory.py has what it remembers."""
 
 import errno
 import json
@@ -14,67 +14,10 @@ from support.harness import ROOT, suite
 
 SOME = ("--suite", "cases.yaml")
 SET = ["badge.svg", "junit.xml", "report.html", "results.json", "summary.md"]
-CASES = """\
-cases:
-  - {id: xxx, clause: unknown-key, send: {horde: {x: 1}}, expect: refused}
-  - {id: bbb, clause: unknown-key, send: {horde: {b: 1}}, expect: refused}
-  - {id: zzz, clause: unknown-key, send: {horde: {z: 1}}, expect: refused}
-"""
-
-
-@pytest.fixture
-def front(start):
-    """A front that fails the case bbb while it is `broken`, and answers 502 while it is `down`."""
-    suite(CASES)
-
-    def gateway(request):
-        if front.broken and b'"b": 1' in request.raw:
-            request.raw = request.raw.replace(b'"b": 1', b'"slow_workers": true')
-        return html(502) if front.down else None
-
-    front = start(gateway=gateway)
-    front.broken = True
-    front.down = False
-    return front
-
-
-def changes(outcome):
-    return {change["id"]: change["kind"] for change in outcome.results["previous"]["changes"]}
 
 
 def names(folder="reports"):
     return sorted(path.name for path in Path(folder).iterdir())
-
-
-@pytest.mark.parametrize(("mended", "expected"), [(False, {}), (True, {"bbb": "fixed"})])
-def test_a_case_is_held_against_the_last_run_that_judged_it(front, run, mended, expected):
-    assert run(front.url, *SOME).code == 1
-    front.down = True
-    assert set(changes(run(front.url, *SOME)).values()) == {"no longer judged"}
-    front.down = False
-    front.broken = not mended
-    assert changes(run(front.url, *SOME)) == expected
-
-
-def test_running_one_case_keeps_the_full_runs_reports_and_history(front, run):
-    run(front.url, *SOME)
-    full = Path("reports/results.json").read_bytes()
-    for _ in range(2):
-        assert changes(run(front.url, *SOME, "-k", "xxx")) == {"bbb": "not selected", "zzz": "not selected"}
-    assert names("reports/full-run") == SET
-    assert Path("reports/full-run/results.json").read_bytes() == full
-    assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb"]
-    front.broken = False
-    assert changes(run(front.url, *SOME)) == {"bbb": "fixed"}
-    assert run(front.url, *SOME, "--last-failed").code == 2
-
-
-def test_last_failed_takes_what_was_inconclusive(front, run):
-    front.down = True
-    run(front.url, *SOME)
-    front.down = False
-    run(front.url, *SOME, "-k", "xxx")
-    assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb", "zzz"]
 
 
 def test_x_ends_at_the_first_failure(front, run):
@@ -86,7 +29,7 @@ def test_x_ends_at_the_first_failure(front, run):
 
 def test_a_second_run_into_a_busy_folder_is_refused(front, run):
     busy = files.Folder(Path("reports"))
-    busy.begin(narrowed=False, partial=False)
+    busy.begin()
     outcome = run(front.url, *SOME)
     assert outcome.code == 2
     assert front.seen == []
@@ -137,7 +80,7 @@ def contents(folder="reports"):
 PYTESTS_JUNIT = '<?xml version="1.0"?><testsuites name="pytest tests"><testsuite name="horde-conformance">'
 
 
-@pytest.mark.parametrize("name", [*SET, "full-run/junit.xml"])
+@pytest.mark.parametrize("name", [*SET, "set-aside.json"])
 @pytest.mark.parametrize("text", ["", PYTESTS_JUNIT, '{"format": 1, "tool": "other"}'])
 def test_another_tools_file_stops_the_run_before_anything_is_sent(front, run, name, text):
     foreign = Path("reports", name)
@@ -207,18 +150,20 @@ def test_report_replaces_the_demo_and_the_same_run_but_no_other_run(front, run, 
     assert "--out" in outcome.text
 
 
-def test_a_run_of_another_suite_does_not_take_the_place_of_the_whole_suites(front, run):
-    results = run(front.url, *SOME).results
-    results["run"]["selection"] = ""  # As a run of the whole bundled suite has it. A real one takes seconds.
-    Path("reports/results.json").write_text(json.dumps(results))
-    whole = Path("reports/results.json").read_bytes()
-    run(front.url, *SOME)
-    run(front.url, *SOME, "-k", "xxx")
-    assert Path("reports/full-run/results.json").read_bytes() == whole
-
-
-def test_an_interrupt_while_loading_keeps_the_full_runs_reports(front, run):
+def test_an_interrupt_while_loading_loses_nothing(front, run):
     run(front.url, *SOME)
     files.Folder(Path("reports")).abandon()
     files.Folder(Path("reports")).abandon()
-    assert (names(), names("reports/full-run")) == (["full-run"], SET)
+    assert names() == ["set-aside.json"]
+    assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb"]
+    assert names() == SET
+
+
+def test_another_fronts_results_are_neither_shown_nor_lost(front, start, run):
+    run(front.url, *SOME)
+    for _ in range(2):
+        mistyped = run(start(gateway=lambda request: html(404)).url, *SOME)
+        assert (mistyped.results["earlier"], mistyped.results["previous"]) == ([], None)
+        assert "set-aside.json" in mistyped.text
+    assert run(front.url, *SOME, "-k", "xxx").results["history"] == {"bbb": "fail", "zzz": "pass"}
+    assert names() == SET

@@ -1,6 +1,7 @@
 """The baseline and the diff."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -134,12 +135,13 @@ def test_a_bad_baseline_is_refused_before_anything_is_sent(start, run):
     [
         ("pass", "fail", "regressed", 1),
         ("warn", "fail", "regressed", 1),
-        (None, "fail", "regressed", 1),
+        (None, "fail", "new", 1),
+        ("inconclusive", "fail", "newly judged", 1),
         ("fail", "pass", "fixed", 0),
         ("fail", "inconclusive", "no longer judged", 0),
         ("pass", "skip", "no longer judged", 0),
         ("pass", "warn", "changed", 0),
-        (None, "pass", "appeared", 0),
+        (None, "pass", "new", 0),
         ("fail", None, "vanished", 0),
         ("fail", "fail", "No case changed", 0),
     ],
@@ -152,6 +154,46 @@ def test_diff(cli, old, new, kind, code):
     outcome = cli("diff", "old.json", "new.json")
     assert outcome.code == code
     assert outcome.text.splitlines()[1].startswith(kind)
+
+
+def test_diff_after_an_upgrade_says_so_and_gives_the_new_cases_one_line(start, run, cli):
+    old = run(start("dry-run-null").url, "--clause", "public-dry-run").results
+    old |= {
+        "verdict": "inconclusive",
+        "causes": [],
+        "cases": [case for case in old["cases"] if case["id"] == "dry-run-escaped"],
+    }
+    old["run"]["harness"] = "0.2.0"
+    Path("old.json").write_text(json.dumps(old))
+    outcome = cli("diff", "old.json", "reports/results.json")
+    _, new, upgrade = outcome.text.splitlines()
+    assert outcome.code == 1
+    assert re.match(r"new +21 cases, 2 failing: dry-run-value", new)
+    assert "from 0.2.0 to" in upgrade
+    assert len(cli("diff", "old.json", "reports/results.json", "-v").text.splitlines()) == 23
+
+
+def test_diff_says_that_nothing_could_be_compared(start, run, cli):
+    run(start(gateway=lambda request: html(502)).url, "--clause", "model-list")
+    text = cli("diff", "reports/results.json", "reports/results.json").text
+    assert "nothing could be compared" in text
+    assert "No case changed" not in text
+
+
+def test_new_failures_are_named_before_stale_entries(broken, start, run):
+    outcome = run(start("lists-long").url, *BASELINE)
+    assert len(outcome.results["gate"]["stale"]) == 2
+    assert "ADR 0020: 1 new failure" in Path("reports/badge.svg").read_text()
+    assert "horde-conformance: 1 new failure" in Path("reports/summary.md").read_text()
+    assert "1 NEW FAILURE" in outcome.text
+    assert "with --update-baseline" in outcome.text
+
+
+def test_an_earlier_failure_that_the_baseline_lists_is_not_red(broken, run):
+    outcome = run(broken.url, "--baseline", KNOWN, "--clause", "model-list")
+    assert outcome.code == 0
+    assert "OPEN (known) public-dry-run" in outcome.text
+    assert Path("reports/summary.md").read_text(encoding="utf-8").startswith("## ⚠️")
 
 
 def test_diff_can_fail_on_lost_coverage(start, run, cli):

@@ -24,8 +24,8 @@ MINIMAL = {
 
 def test_the_console_shows_each_distinct_failure_once(start, run):
     outcome = run(start("unknown-key-ignored").url, "--clause", "unknown-key", "--clause", "only-ignore")
-    assert re.search(r"^FAIL +unknown-key +\d+ failed", outcome.text, re.MULTILINE)
-    assert re.search(r"^PASS +only-ignore", outcome.text, re.MULTILINE)
+    assert re.search(r"^FAIL +unknown-key +An unknown key is refused: \d+ failed", outcome.text, re.MULTILINE)
+    assert re.search(r"^PARTLY CHECKED +only-ignore", outcome.text, re.MULTILINE)
     for part in (
         "closed set of keys",
         "expected refused",

@@ -6,6 +6,7 @@ from ..preflight import cautions
 from ..report import console, console_failures, files, html
 from ..report.progress import Progress
 from ..report.terminal import Line, show
+from ..results import SET_ASIDE_FILE
 from ..session import Session
 from ..signals import Signals, raise_keyboard_interrupt
 
@@ -28,7 +29,7 @@ def check_front(settings: Settings, signals: Signals) -> int:
 def _prepare(settings: Settings, signals: Signals) -> Session:
     """Plan the run and return its session. From then on signals are held, until the caller forwards them.
 
-    A signal during the planning ends the command at once. The earlier reports are then set aside, so that nobody takes
+    A signal during the planning ends the command at once. The earlier results are then set aside, so that nobody takes
     their verdict for this run's.
     """
     assert settings.out is not None
@@ -73,5 +74,8 @@ def _show_summary(session: Session) -> None:
     results = session.finish()
     report_folder = None if session.write_error else session.plan.settings.out
     show(console.summary(results, report_folder))
+    if report_folder and session.keeps_other_results:
+        kept = report_folder / SET_ASIDE_FILE
+        show([Line(f"warning: the folder's earlier results are not of this front; they are in {kept}")], errors=True)
     if session.write_error:
         show([Line(f"error: {session.write_error}")], errors=True)

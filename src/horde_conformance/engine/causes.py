@@ -35,6 +35,7 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
         request=_masked_request(lead, recorder),
         summary=recorder.text(_summary(cause), MAX_REASON),
         heading=recorder.text(_heading(cause), MAX_REASON),
+        seen=recorder.text(lead.symptom.evidence),
         conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
         shrunk=lead.shrinking is Shrinking.DONE,
         evidence=recorder.case(case, clause, lead.result, lead),
@@ -140,5 +141,7 @@ def _changed_options(plan: Plan) -> list[str]:
         if _is_implied(name, settings) or value == Settings.model_fields[name].default:
             continue
         for item in value if isinstance(value, tuple) else [value]:
-            words += [flag(name)] if item is True else [flag(name), str(item)]
+            words.append(flag(name))
+            if item is not True:
+                words.append(str(item).removesuffix(".0") if isinstance(item, float) else str(item))
     return words

@@ -12,7 +12,8 @@ from ..endpoints import FRONT
 from ..results import JUDGED, WORST_FIRST, CaseResult, CauseResult, OptionResult, ShapeResult, Status, worst
 from .summary import Pair
 
-PLAIN = "plain"  # The factor of a request that has nothing else beside the option.
+PLAIN = "plain"  # The shape of a request that has none of the fields below.
+_SHAPE_FACTORS = ("stream", "models", "tools")
 
 # Where an option's effect was seen, the strongest first.
 _AT_WORKER, _IN_REPLY, _IN_ERROR = _PLACES = ("at the worker", "in the reply", "in an error")
@@ -92,10 +93,12 @@ class _Shown:
         """Yield each factor beside which the case tried the option, with how that ended."""
         itself = f"horde.{option}"
         written_factors = [path for path in self.result.paths if path != EXPLORED] or [PLAIN]
-        if rows:
-            for factor in sorted(set(written_factors).union(*rows) - {itself}):
+        if self.case.explore:
+            for factor in sorted(set().union(*rows) - {itself}):
                 yield factor, "pass"
-        elif self.result.status != "fail" and not self.case.explore:
+            if any(row.isdisjoint(_SHAPE_FACTORS) for row in rows):
+                yield written_factors[0], "pass"
+        elif self.result.status != "fail":
             for factor in written_factors:
                 yield factor, self.result.status
         for when in conditions:

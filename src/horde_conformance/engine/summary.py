@@ -27,8 +27,9 @@ def clause_results(plan: Plan, pairs: list[Pair]) -> tuple[list[ClauseResult], l
 
     checked: list[ClauseResult] = []
     unchecked: list[ClauseResult] = []
-    for clause in plan.catalogue.clauses.values():
+    for position, clause in enumerate(plan.catalogue.clauses.values()):
         clause_result = _clause_result(plan, clause, by_clause[clause.id], left_out[clause.id])
+        clause_result.position = position
         if by_clause[clause.id]:
             checked.append(clause_result)
         else:

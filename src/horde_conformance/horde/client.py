@@ -11,6 +11,7 @@ from ..config.settings import Settings
 from ..history import Answered, History, Sent
 from ..judge.classify import classify, is_throttled
 from ..judge.exceptions import AbortRun, BudgetSpent
+from ..net.throttle import now
 from ..net.transport import Transport
 from ..observation import JobCreated, Observation, Outcome, Transcript
 from ..tasks import SingleFlight
@@ -113,7 +114,10 @@ class Client:
                     raise _still_throttled(tries[-1])
             if out_of_tries:
                 return self._with_failed_tries(tries)
-            await asyncio.sleep(delay)
+            if is_throttled(tries[-1]):
+                await backoff.hold_back_until(now() + delay)
+            else:
+                await asyncio.sleep(delay)
             try:
                 tries.append(await self._send_once(call, purpose, plan))
             except BudgetSpent:

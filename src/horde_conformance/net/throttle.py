@@ -64,9 +64,10 @@ class Pacer:
 
     async def wait_for_gap(self, early_by: float = 0) -> None:
         while self._next_departure - early_by - now() > 1e-6:
-            await self._wait_until(self._next_departure - early_by)
+            await self.hold_back_until(self._next_departure - early_by)
 
-    async def _wait_until(self, moment: float) -> None:
+    async def hold_back_until(self, moment: float) -> None:
+        """Sleep, and count that time as spent on this pacer."""
         not_counted_yet = moment - max(now(), self._waited_until)  # Several requests may wait at once.
         self.seconds_waited += max(not_counted_yet, 0)
         self._waited_until = max(self._waited_until, moment)

@@ -62,7 +62,8 @@ class Row:
 
     rule: Rule  # As one of the runs has it. Only its clause matters here.
     cells: list[Cell]
-    differing_cases: list[str]  # The ids of those that two runs judged, and judged differently.
+    differing_cases: list[str]  # The ids of those that fail in one run, and hold in another.
+    differs_in_warnings: bool  # Whether a case passes in one run, and warns in another.
     is_compared: bool  # Whether two runs judged one of its cases.
 
     @property
@@ -158,9 +159,14 @@ def _row(rule: Rule, columns: list[Column]) -> Row:
             last_judged |= judged[earlier.number]
         change = _change(last_judged, judged[column.number])
         cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, set(statuses))))
-    differing = [case_id for case_id, its_statuses in statuses.items() if len(set(its_statuses)) > 1]
-    differing += _broken_in_passing(cells)
-    return Row(rule, cells, differing, is_compared=any(len(each) > 1 for each in statuses.values()))
+    differing = [case_id for case_id, each in statuses.items() if "fail" in each and set(each) != {"fail"}]
+    return Row(
+        rule,
+        cells,
+        differing_cases=differing + _broken_in_passing(cells),
+        differs_in_warnings=any("pass" in each and "warn" in each for each in statuses.values()),
+        is_compared=any(len(each) > 1 for each in statuses.values()),
+    )
 
 
 def _judged_cases(rule: Rule | None) -> dict[str, Status]:
@@ -175,7 +181,8 @@ def _misses_cases(rule: Rule | None, judged_anywhere: set[str]) -> bool:
 def _broken_in_passing(cells: list[Cell]) -> list[str]:
     """An unplanned result exists only where it fails, so it differs from any run that judged the rule without it."""
     judging = [cell for cell in cells if cell.judged]
-    unplanned = dict.fromkeys(case_id for cell in judging for case_id in cell.judged if is_unplanned(case_id))
+    failed = {case_id for cell in judging for case_id, status in cell.judged.items() if status == "fail"}
+    unplanned = sorted(case_id for case_id in failed if is_unplanned(case_id))
     return [case_id for case_id in unplanned if not all(case_id in cell.judged for cell in judging)]
 
 

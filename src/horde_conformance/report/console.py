@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..results import JUDGED, Gate, Results
-from ..text import and_more, clip, count, some
+from ..text import and_more, clip, count, listed, some
 from . import digest, files, headline, since, warnings
 from .console_failures import failure_lines, heading, replay_lines
 from .picture import Picture
@@ -158,12 +158,9 @@ def _verdict_lines(picture: Picture) -> Iterator[Line]:
 def _coverage_lines(picture: Picture) -> Iterator[Line]:
     rules = picture.this_run.rules.values()
     yield Line(f"In this run, {tally_in_words(rules)}.")
-    with_flags = by_obstacle(rule for rule in rules if rule.flags and rule.state != "inconclusive")
-    remedies = [
-        f"{obstacle.removeprefix('needs ')} for {count(len(its_rules), 'rule')}"
-        for obstacle, its_rules in with_flags.items()
-    ]
-    if remedies:
+    with_flags = by_obstacle(rule for rule in rules if rule.lacks_only_flags)
+    remedies = [f"{listed(alike[0].flags)} for {count(len(alike), 'rule')}" for alike in with_flags.values()]
+    if remedies and not picture.results.run.ended_early:
         yield Line(f"To check more, add {'; '.join(remedies)}.")
     if picture.rests_on_earlier_runs:
         yield Line(f"With what earlier runs judged, {tally_in_words(picture.rules.values())}.")

@@ -11,7 +11,7 @@ SPECIFICATION = (
     "body, never through the base URL"
 )
 TERMS = {
-    "control": "the same request without the thing under test. A refusal counts only if its control is accepted.",
+    "control": "a similar request without the thing under test. A refusal counts only if its control is accepted.",
     "job guard": "a value that the harness adds so that a request, if accepted, is halted before it becomes a job.",
 }
 STATUS_WORDS: dict[Status, str] = {

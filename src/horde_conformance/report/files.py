@@ -1,7 +1,7 @@
 """The output folder. It holds one whole set of reports, or none, and no other file in it is touched.
 
-While a run lasts, the last reports wait in the sub-folder `set-aside`. So a run that is killed leaves no old verdict in
-place, and loses nothing. They are deleted once the new reports hold what they knew.
+As a run begins, the last results are renamed `set-aside.json`, and their reports are deleted. So a run that is killed
+leaves no old verdict in place, and loses nothing. That file goes once the new results hold what it knew.
 """
 
 import os
@@ -11,12 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import ReportError, UsageError
-from ..results import JUDGED, RESULTS_FILE, SET_ASIDE, PastRun, Results
+from ..results import JUDGED, RESULTS_FILE, SET_ASIDE_FILE, PastRun, Results
 from . import html
 from .junit import junit
 from .markdown import markdown
 from .memory import IsObsolete, is_same_front, only_cases, remember
-from .ownership import first_foreign, foreign_message, holds_real_run, read_if_possible, refuse_foreign
+from .ownership import first_foreign, foreign_message, is_real_run, read_if_possible, refuse_foreign
 from .writing import check_writable, write_files, writing
 
 REPORT = "report.html"
@@ -24,13 +24,13 @@ COMPARISON = "comparison.html"
 DEMO = "demo"
 
 _RENDERERS = {REPORT: html.report_page, "junit.xml": junit, "summary.md": markdown, "badge.svg": html.badge}
-_REPORT_SET = (*_RENDERERS, RESULTS_FILE)
+_REPORT_SET = (RESULTS_FILE, *_RENDERERS)
 _KILLED_RUN = PastRun(verdict="inconclusive", reason="it was ended before it could write its reports")
 
 
 def folder_for_demo(out: Path) -> Path:
     """Return `out`, or a folder inside it if the demo would replace the results of a real run there."""
-    while holds_real_run(out) or holds_real_run(out / SET_ASIDE):
+    while is_real_run(out / RESULTS_FILE) or is_real_run(out / SET_ASIDE_FILE):
         out = out / DEMO
     return out
 
@@ -40,60 +40,59 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._set_aside = path / SET_ASIDE
+        self.keeps_other_results = False  # Whether the set-aside results stay, since they are not of this front.
+        self._results_file = path / RESULTS_FILE
+        self._set_aside = path / SET_ASIDE_FILE
         self._lock_descriptor: int | None = None
         self._last_run_was_killed = False
-        self._may_delete_set_aside = False
 
     def begin(self) -> None:
-        """Lock the folder, and set its reports aside for a new run."""
-        if self._set_aside.is_symlink():
-            raise UsageError(foreign_message(self._set_aside))
-        refuse_foreign([*_report_paths(self.path), *_report_paths(self._set_aside)])
+        """Lock the folder, set its results aside, and delete their reports."""
+        reports = [self.path / name for name in _REPORT_SET]
+        refuse_foreign([*reports, self._set_aside])
         self._acquire()
-        self._last_run_was_killed = not (self.path / RESULTS_FILE).exists()
+        self._last_run_was_killed = not self._results_file.exists()
         with writing(self.path, UsageError):
             if self._is_worth_setting_aside():
-                self._move_to_set_aside()
-            _remove_reports(self.path)
+                self._results_file.replace(self._set_aside)
+            for path in reports:
+                path.unlink(missing_ok=True)
 
     def add_earlier_runs(self, results: Results, is_obsolete: IsObsolete) -> None:
         """Add to `results` what the folder knew of the same front."""
-        previous = read_if_possible(self._set_aside / RESULTS_FILE)
-        if previous is None:
+        previous = read_if_possible(self._set_aside)
+        if previous is None or not is_same_front(previous.run, results.run):
+            is_demo = previous is not None and previous.run.reference is not None
+            self.keeps_other_results = self._set_aside.exists() and not is_demo
             return
-        is_of_this_front = is_same_front(previous.run, results.run)
-        self._may_delete_set_aside = is_of_this_front or bool(previous.run.reference)
-        if is_of_this_front:
-            self._add_evidence_from_old_release(previous)
-            remember(previous, results, is_obsolete)
-            if self._last_run_was_killed:
-                results.past_runs.insert(0, _KILLED_RUN)
+        self._add_evidence_from_old_release(previous)
+        remember(previous, results, is_obsolete)
+        if self._last_run_was_killed:
+            results.past_runs.insert(0, _KILLED_RUN)
 
     def finish(self, results: Results) -> None:
         """Write the results and their reports, and unlock the folder."""
         try:
-            self._write({self.path / RESULTS_FILE: _as_json(results), **self._reports(results)})
-            if self._may_delete_set_aside:
-                with suppress(OSError):  # The sub-folder stays if it has other files.
-                    _remove_reports(self._set_aside)
-                    self._set_aside.rmdir()
+            self._write({self._results_file: _as_json(results), **self._reports(results)})
+            if not self.keeps_other_results:
+                with writing(self.path, ReportError):
+                    self._set_aside.unlink(missing_ok=True)
         finally:
             self._release()
 
     def abandon(self) -> None:
-        """Set the old reports aside, since the run that was to replace them was interrupted before it began."""
+        """Set the old results aside, since the run that was to replace them was interrupted before it began."""
         with suppress(UsageError):
             self.begin()
             self._release()
 
     def render(self, results: Results, source: Path) -> Path:
         """Write the reports of `results`, which were read from `source`, and return the page's path."""
-        results_file = self.path / RESULTS_FILE
+        results_file = self._results_file
         contents = self._reports(results)
         source_is_here = results_file.exists() and results_file.samefile(source)
         if not source_is_here:
-            if holds_real_run(self.path) and read_if_possible(results_file) != results:
+            if is_real_run(results_file) and read_if_possible(results_file) != results:
                 raise UsageError(
                     f"{results_file} holds another run, so it is left alone; choose another folder with --out"
                 )
@@ -103,7 +102,7 @@ class Folder:
 
     def compare(self, runs: list[tuple[str, Results]]) -> Path:
         """Write a page that compares the named runs, and return its path. It never replaces a run's own report."""
-        holds_a_run = (self.path / RESULTS_FILE).exists()
+        holds_a_run = self._results_file.exists()
         page = self.path / (COMPARISON if holds_a_run else REPORT)
         self._write_under_lock({page: html.comparison_page(runs)})
         return page
@@ -125,21 +124,14 @@ class Folder:
 
     def _is_worth_setting_aside(self) -> bool:
         """Results that know nothing, as after a mistyped URL, do not displace those that are set aside already."""
-        if not (self.path / RESULTS_FILE).exists():
+        if not self._results_file.exists():
             return False
-        if not (self._set_aside / RESULTS_FILE).exists():
+        if not self._set_aside.exists():
             return True
-        results = read_if_possible(self.path / RESULTS_FILE)
+        results = read_if_possible(self._results_file)
         if results is None:
             return False
         return bool(results.history) or any(case.status in JUDGED for case in results.cases)
-
-    def _move_to_set_aside(self) -> None:
-        self._set_aside.mkdir(exist_ok=True)
-        _remove_reports(self._set_aside)
-        for name in _REPORT_SET:
-            with suppress(FileNotFoundError):
-                (self.path / name).replace(self._set_aside / name)
 
     def _add_evidence_from_old_release(self, previous: Results) -> None:
         """Before 0.6.0, `history` had only statuses, and their evidence was in the sub-folder `full-run`."""
@@ -169,15 +161,6 @@ class Folder:
         if self._lock_descriptor is not None:
             os.close(self._lock_descriptor)
             self._lock_descriptor = None
-
-
-def _report_paths(folder: Path) -> list[Path]:
-    return [folder / name for name in _REPORT_SET]
-
-
-def _remove_reports(folder: Path) -> None:
-    for path in _report_paths(folder):
-        path.unlink(missing_ok=True)
 
 
 def _as_json(results: Results) -> Iterator[str]:

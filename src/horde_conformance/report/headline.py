@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from ..results import Gate, Results
-from ..text import count, some
+from ..text import count
 from .failures import Failure, baseline_mark
 from .picture import Picture
+from .rules import titles_in_words
 
 _GUARANTEES_HOLD = "The four guarantees hold"
 _MAX_NAMED_RULES = 3
@@ -136,8 +137,9 @@ def _what_is_broken(picture: Picture) -> str:
 
 
 def _rule_titles(failures: list[Failure]) -> str:
-    titles = list(dict.fromkeys(f'"{failure.rule.title}"' for failure in failures))
-    return f"the {'rule' if len(titles) == 1 else 'rules'} {some(titles, _MAX_NAMED_RULES)}"
+    is_one_rule = len({failure.rule.title for failure in failures}) == 1
+    titles = titles_in_words((failure.rule for failure in failures), _MAX_NAMED_RULES)
+    return f"the {'rule' if is_one_rule else 'rules'} {titles}"
 
 
 def _guarantees_claim(picture: Picture) -> str:

@@ -94,6 +94,7 @@ def _failure(failure: Failure) -> Iterator[str]:
     fields = {
         "Rule": _text(f"{failure.rule.title}. {clause.rule}"),
         "Found": _text(found),
+        "Seen": _prose(clip(failure.cause.seen, _MAX_REQUEST)) if failure.cause else "",
         "Cases": some([_code(each.id) for each in failure.cases], 3),
         "Request": _code(clip(request_view.brief(exchanges[-1]), _MAX_REQUEST)) if exchanges else "",
         "Headers": ", ".join(map(_code, headers)),

@@ -1,9 +1,10 @@
 """The table of options by what each was tried with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..results import ShapeResult, Status
+from ..results import OptionResult, ShapeResult, Status
 from .failures import Failure
 from .picture import Picture
 from .rules import Rule
@@ -27,7 +28,6 @@ OUTCOMES: dict[Outcome, Look] = {
 _SHAPES = ("plain", "stream", "models", "tools")
 _CIRCUMSTANCES = ("sender", "headers", "spelling", "route", "history", "concurrency", "worker")
 _GROUPS = ("Shape", "Request field", "Other option", "Messages", "Other")
-_LABELS = {"plain": "alone", "horde.*": "any"}
 
 
 @dataclass(frozen=True)
@@ -68,29 +68,36 @@ class Matrix:
 
 
 def matrix_of(picture: Picture) -> Matrix:
-    rows = [_row(picture, option.name, option.clause) for option in picture.results.options]
+    rows = [_row(picture, option) for option in picture.results.options]
     factors = dict.fromkeys([*_SHAPES, *sorted(factor for row in rows for factor in row.cells)])
     columns = {group: [factor for factor in factors if _group_of(factor) == group] for group in _GROUPS}
     return Matrix(rows, {group: its_factors for group, its_factors in columns.items() if its_factors})
 
 
 def column_label(factor: str) -> str:
-    return _LABELS.get(factor, factor.removeprefix("horde.").removeprefix("messages."))
+    return "any" if factor == "horde.*" else factor.removeprefix("horde.").removeprefix("messages.")
 
 
-def _row(picture: Picture, name: str, clause_id: str) -> Row:
+def _row(picture: Picture, option: OptionResult) -> Row:
     cells: dict[str, Cell] = {}
+    for factor, shown in _standing_results(picture, option.name):
+        cell = _cell(picture, factor, shown)
+        if factor not in cells or _rank(cell.outcome) < _rank(cells[factor].outcome):
+            cells[factor] = cell
+    outcomes = [_outcome(option.accepted, option.honoured), *(cell.outcome for cell in cells.values())]
+    return Row(option.name, picture.rules.get(option.clause), cells, overall=min(outcomes, key=_rank))
+
+
+def _standing_results(picture: Picture, name: str) -> Iterator[tuple[str, ShapeResult]]:
+    """Yield what each run showed of the option beside each factor, if the case that showed it still stands."""
     for run in picture.runs:
-        for option in [option for option in run.options if option.name == name]:
+        for option in run.options:
+            if option.name != name:
+                continue
             for factor, shown in (option.shapes | option.beside).items():
                 entry = picture.entries.get(shown.case)
                 if entry and entry.source is run:
-                    cell = _cell(picture, factor, shown)
-                    cells[factor] = min(cells.get(factor, cell), cell, key=lambda each: _rank(each.outcome))
-
-    [option] = [option for option in picture.results.options if option.name == name][:1]
-    outcomes = [_outcome(option.accepted, option.honoured), *(cell.outcome for cell in cells.values())]
-    return Row(name, picture.rules.get(clause_id), cells, overall=min(outcomes, key=_rank))
+                    yield factor, shown
 
 
 def _cell(picture: Picture, factor: str, shown: ShapeResult) -> Cell:

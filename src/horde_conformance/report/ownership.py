@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import UsageError
-from ..results import RESULTS_FILE, Results, read_results
+from ..results import Results, read_results
 
 _BEGINNING_BYTES = 2048
 _BEGINNINGS = {
@@ -39,9 +39,8 @@ def foreign_message(path: Path) -> str:
     return f"{path} was not written by horde-conformance, so it is left alone; choose another folder with --out"
 
 
-def holds_real_run(folder: Path) -> bool:
-    """Return whether `folder` has results other than the demo's. Results that cannot be read count as real."""
-    path = folder / RESULTS_FILE
+def is_real_run(path: Path) -> bool:
+    """Return whether `path` has results other than the demo's. Results that cannot be read count as real."""
     if not _is_ours(path):
         return False
     results = read_if_possible(path)

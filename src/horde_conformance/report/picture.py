@@ -28,7 +28,7 @@ class Picture:
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
-        """Each rule by its id. The guarantees come first, and those that cannot be observed last."""
+        """Each rule by its id."""
         rules: dict[str, Rule] = {}
         for run in self.runs:
             for clause in (*run.clauses, *run.unchecked):
@@ -40,8 +40,7 @@ class Picture:
             rules[entry.case.clause].judged_before.append(entry)
         for rule in rules.values():
             self._count_missing_cases(rule)
-        in_order = sorted(rules.values(), key=lambda rule: (not rule.clause.guarantee, not rule.clause.observable))
-        return {rule.clause.id: rule for rule in in_order}
+        return {rule.clause.id: rule for rule in sorted(rules.values(), key=_place_in_report)}
 
     @cached_property
     def suites(self) -> dict[str, list[Rule]]:
@@ -93,6 +92,10 @@ class Picture:
         if clause.left_out:
             known_from_other_runs = {case.id for case in rule.cases}.intersection(run.not_selected)
             rule.left_out = max(clause.left_out - len(known_from_other_runs), 0)
+
+
+def _place_in_report(rule: Rule) -> tuple[bool, int]:
+    return not rule.clause.guarantee, rule.clause.position
 
 
 def _find_clause(results: Results, clause_id: str) -> ClauseResult | None:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ..coverage import coverage_of, is_gap
 from ..results import JUDGED, CaseResult, ClauseResult, Coverage, Results, fails
-from ..text import count, listed
+from ..text import count, listed, some
 from .digest import status_counts
 
 State = Literal["broken", "inconclusive", "holds", "partial", "unchecked", "inapplicable", "unobservable"]
@@ -98,7 +98,10 @@ class Rule:
     @property
     def counts(self) -> str:
         """Its cases in words, as in "2 failed, 40 passed, 7 not selected"."""
-        counts = [status_counts(self.cases, self.strict)] if self.cases else []
+        applicable = [case for case in self.cases if case.applies]
+        counts = [status_counts(applicable, self.strict)] if applicable else []
+        if others := len(self.cases) - len(applicable):
+            counts.append(f"{others:,} not applicable")
         if self.left_out:
             counts.append(f"{self.left_out:,} not selected")
         return ", ".join(counts)
@@ -128,6 +131,11 @@ class Rule:
         return sorted(flags)
 
     @property
+    def lacks_only_flags(self) -> bool:
+        """Whether flags are the main thing that keeps it from being checked in full."""
+        return bool(self.flags) and self.state in ("partial", "unchecked")
+
+    @property
     def obstacle(self) -> str:
         """The main reason why it was not checked in full, or nothing if it was."""
         inconclusive = [case for case in self.gaps if case.status == "inconclusive"]
@@ -144,7 +152,7 @@ class Rule:
         if self.lacks_files:
             return "the rest of its suite was not loaded"
         if self.coverage == "none":
-            return "no case that was judged could show it broken"
+            return "the cases that were judged would not fail if it were broken"
         return ""
 
     @property
@@ -179,6 +187,12 @@ def tally_in_words(rules: Iterable[Rule]) -> str:
         subject = f"{number:,}" if parts else count(number, "rule")
         parts.append(f"{subject} {wording.said_of_one if number == 1 else wording.said_of_many}")
     return listed(parts)
+
+
+def titles_in_words(rules: Iterable[Rule], shown: int) -> str:
+    """Quote the first `shown` titles, and count the rest."""
+    titles = list(dict.fromkeys(f'"{rule.title}"' for rule in rules))
+    return listed(titles) if len(titles) <= shown else some(titles, shown)
 
 
 def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
