@@ -197,7 +197,7 @@ def test_the_progress_line_names_what_holds_the_run_back(activity, idle_seconds,
     [
         ("dry-run-null", False, "public-dry-run"),
         ("trusted-dropped-stream", True, "trusted-workers"),
-        ("ignore-accumulates", True, "options-per-request"),
+        ("filter-sticks", True, "options-per-request"),
     ],
 )
 def test_the_command_of_each_cause_shows_it_again(start, run, cli, keys, fault, own_workers, selection):

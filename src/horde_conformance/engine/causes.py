@@ -11,6 +11,7 @@ from ..config.settings import Settings, flag
 from ..judge.body import parse_json
 from ..judge.causes import Cause, Diagnosis, Shrinking
 from ..judge.symptoms import body_of
+from ..model import rules
 from ..plan import Plan
 from ..results import CauseResult
 from ..text import listed, some
@@ -96,19 +97,28 @@ def _command(diagnosis: Diagnosis, clause: str, plan: Plan) -> str:
     words += _changed_options(plan)
     if settings.require_clause:  # It replaces those of the settings file, which -k would leave without a case.
         words += ["--require-clause", clause]
-    if diagnosis.case_id in plan.catalogue.cases:
-        words += ["-k", _keyword_for(diagnosis.case_id)]
-    elif diagnosis.sent_by:  # It was found in passing, and counts only if its own clause is selected too.
-        words += ["-k", f"{_keyword_for(diagnosis.sent_by)} or {_keyword_for(diagnosis.symptom.clause)}"]
-    else:
-        words += _selection_by_clause(settings)
+    words += _selection(diagnosis, plan)
     return " ".join([shlex.join(words), *_header_options(plan)])
+
+
+def _selection(diagnosis: Diagnosis, plan: Plan) -> list[str]:
+    """Return the flags that select as little as is sure to show the failure."""
+    may_need_other_cases = diagnosis.shrinking is Shrinking.UNSTEADY or diagnosis.symptom.rule == rules.OWN_REPLY
+    if may_need_other_cases:  # Their requests may have left something behind in the front.
+        return _selection_by_clause(plan.settings)
+    if diagnosis.case_id in plan.catalogue.cases:
+        return ["-k", _keyword_for(diagnosis.case_id)]
+    if diagnosis.sent_by:  # It was found in passing, and counts only if its own clause is selected too.
+        return ["-k", f"{_keyword_for(diagnosis.sent_by)} or {_keyword_for(diagnosis.symptom.clause)}"]
+    return _selection_by_clause(plan.settings)
 
 
 def _selection_by_clause(settings: Settings) -> list[str]:
     words = ["--guarantees"] if settings.guarantees else []
     for clause in settings.clause:
         words += ["--clause", clause]
+    for clause in settings.skip_clause:
+        words += ["--skip-clause", clause]
     return words
 
 
