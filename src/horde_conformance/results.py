@@ -65,6 +65,7 @@ class Sent(BaseModel):
 
     role: Literal["request", "step", "control", "try"]
     exchange: int  # An index into `Results.exchanges`.
+    halted_by_guard: bool = False  # If so, its error shows that the request itself was accepted.
 
 
 class Difference(BaseModel):
@@ -113,6 +114,7 @@ class CaseResult(BaseModel):
     seed: int | None = None  # For a generated case, the seed of its examples.
     explored: Explored | None = None
     as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
+    command: str = ""  # For a failure: the command that runs it again.
 
     @property
     def is_unplanned(self) -> bool:
@@ -210,6 +212,7 @@ class PastRun(BaseModel):
     verdict: Verdict
     reason: str = ""
     selection: str = ""
+    is_narrowed: bool = False
     counts: dict[Status, int] = {}
 
 

@@ -245,7 +245,9 @@ def test_search_reads_rules_sources_and_cases(failing, visit):
     shown, search = page.locator(".case:visible"), page.get_by_role("searchbox")
     search.fill("ADR 0021")
     expect(page.locator(".clause:visible h3")).to_contain_text(["No routing by base URL", "No saved profiles"])
+    expect(page.locator("#causes")).to_be_hidden()
     search.fill("never both")
+    expect(page.locator(".cause")).to_be_visible()
     expect(page.locator(".clause:visible")).to_have_id("clause-only-ignore")
     page.get_by_label("Status").select_option("fail")
     assert set(shown.evaluate_all("cases => cases.map(element => element.dataset.status)")) == {"fail"}
@@ -270,8 +272,7 @@ def test_reload_and_back_keep_the_place_the_filter_and_the_open_case(failing, vi
 
     def follow_a_link_and_go_back():
         case.locator("a[href^='#cause']").evaluate("link => link.click()")
-        expect(page.locator(".cause h3")).to_be_in_viewport()
-        expect(search).to_have_value("")
+        expect(page.locator(".cause .condition")).to_be_in_viewport()
         page.go_back()
 
     for leave_and_return in (page.reload, leave_and_go_back, follow_a_link_and_go_back):
@@ -285,6 +286,7 @@ def test_reload_and_back_keep_the_place_the_filter_and_the_open_case(failing, vi
 def test_a_link_to_a_case_shows_its_rule_and_a_reload_does_not_jump_back_to_it(failing, visit):
     page = visit("#case-colon-escaped")
     expect(page.locator("#case-colon-escaped").get_by_text("The colon is reserved")).to_be_in_viewport()
+    expect(page.locator("#case-colon-escaped")).to_contain_text("accepted, then halted by a job guard")
     page.evaluate("scrollTo(0, 100)")
     page.reload()
     expect(page.locator("#case-colon-escaped")).to_have_attribute("open", "")
@@ -385,7 +387,9 @@ def test_five_deployments_side_by_side(start, run, cli, visit):
     assert cli("report", *(f"{name}/results.json" for name in names)).code == 0
     page = visit()
     expect(page.locator("tr.differs th")).to_have_text([re.compile("public-dry-run")])
-    expect(page.locator(".outcome")).to_contain_text(re.compile(r"3\. c did not judge all of 2 rules:\s+not selected"))
+    expect(page.locator(".outcome")).to_contain_text(
+        re.compile(r"3\. c left 2 rules unjudged, wholly or in part:\s+not selected")
+    )
     assert dead_links(page) == []
     assert set(page.locator(".comparison .name").evaluate_all("all => all.map(e => e.getClientRects().length)")) == {1}
 
@@ -408,5 +412,5 @@ def test_a_comparison_with_a_front_that_was_down_claims_no_agreement(start, run,
     run(start(gateway=lambda request: html(502)).url, "--clause", "model-list", "--out", "down")
     cli("report", "up/results.json", "down/results.json")
     outcome = visit().locator(".outcome")
-    for words in ("Nothing could be compared", "2. down did not judge", "502"):
+    for words in ("Nothing could be compared", "2. down left 1 rule unjudged", "502"):
         expect(outcome).to_contain_text(words)

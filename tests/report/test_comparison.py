@@ -7,11 +7,11 @@ from horde_conformance.report.comparison import SideBySide
 
 
 def results(target="a", started="2026-01-01", reason="", **statuses):
-    """Results with one case in each clause, both named by the keyword."""
+    """Results with a case for each keyword. The part of its name before any bracket is its clause."""
     return Results(
         verdict="inconclusive",
         run={"target": target, "started": started},
-        clauses=[{"id": name.partition("[")[0], "status": status} for name, status in statuses.items()],
+        clauses=[{"id": clause, "status": "skip"} for clause in {name.partition("[")[0] for name in statuses}],
         cases=[
             {"id": name, "clause": name.partition("[")[0], "status": status, "reason": reason}
             for name, status in statuses.items()
@@ -48,3 +48,9 @@ def test_the_runs_of_one_front_are_in_time_order_with_their_changes_marked():
     table = side_by_side(*runs[:2], results("b", x="fail"), *runs[2:])
     assert [column.name for column in table.columns] == ["1", "4", "0", "5", "3", "2"]
     assert [cell.change for cell in table.rows[0].cells] == ["", "regressed", "", "", "fixed", ""]
+
+
+def test_a_rule_is_fixed_only_once_all_its_failures_are_judged_again():
+    statuses = [{"x[1]": "fail", "x[2]": "fail"}, {"x[1]": "pass"}, {"x[2]": "pass"}, {"x[1]": "pass", "x[2]": "pass"}]
+    table = side_by_side(*(results(**each) for each in statuses))
+    assert [cell.change for cell in table.rows[0].cells] == ["", "", "fixed", ""]

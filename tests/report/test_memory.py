@@ -10,8 +10,8 @@ from starlette.responses import JSONResponse
 from horde_conformance import read_results
 from horde_conformance.report.picture import Picture
 
-from support.fronts import COMPLETION
-from support.harness import ROOT, suite
+from support.fronts import COMPLETION, error
+from support.harness import ROOT, one_case, suite
 
 SOME = ("--suite", "cases.yaml")
 PAIR = """
@@ -96,6 +96,32 @@ def test_one_bug_that_two_runs_have_seen_is_one_failure(start, run):
     [failure] = picture().failures
     assert [case.id for case in failure.cases] == failed
     assert not failure.is_earlier
+
+
+def test_after_half_a_fix_an_open_failure_shows_a_case_that_still_stands(start, run):
+    def refuses_one_key(request):
+        return error(400, "no") if fixed and fixed[0] in request.body.get("horde", ()) else None
+
+    fixed = []
+    front = start("unknown-key-ignored", gateway=refuses_one_key)
+    cases = suite(PAIR, "pair.yaml")
+    [cause] = run(front.url, *cases).results["causes"]
+    lead = cause["evidence"]["id"]
+    fixed.append({"first": "a", "second": "b"}[lead])
+    assert run(front.url, *cases, "-k", lead).code == 0
+    [failure] = picture().failures
+    assert failure.evidence.id != lead
+    assert failure.command.endswith(f"-k {failure.evidence.id}")
+
+
+def test_an_earlier_pass_does_not_hide_that_the_front_kept_a_case_from_being_judged(start, run):
+    front = start(gateway=lambda request: error(400, "no") if front.refuses and "seed" in request.body else None)
+    cases = one_case("send: {seed: 1}, given: {any_of: [served], otherwise: no seed}, expect: served")
+    for front.refuses in (False, True):
+        run(front.url, *cases, "--spend")
+    assert standing() == {"a": ("skip", False)}
+    run(front.url, *cases)
+    assert standing() == {"a": ("pass", True)}
 
 
 def test_last_failed_is_no_pass_while_it_skips_an_earlier_failure(start, run):

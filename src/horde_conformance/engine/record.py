@@ -3,7 +3,6 @@
 import json
 from weakref import WeakKeyDictionary
 
-from ..cases.loader import Catalogue
 from ..cases.models import Clause
 from ..cases.overlay import Json, differing_keys
 from ..cases.reach import is_decisive, paths_of
@@ -12,8 +11,9 @@ from ..judge.causes import Diagnosis
 from ..judge.hints import hint
 from ..judge.result import StepResult
 from ..observation import Observation, Transcript
-from ..redaction import Redactor
-from ..results import CaseResult, Difference, Exchange, Sent
+from ..plan import Plan
+from ..results import CaseResult, Difference, Exchange, Sent, fails
+from .again import command_for
 
 # Characters that are kept.
 MAX_LINE = 400
@@ -29,12 +29,13 @@ _KEPT_HEADER_PREFIXES = ("access-control-", "cache-")
 class Recorder:
     """Each exchange is stored once, however many cases rest on it. A case refers to it by its index."""
 
-    def __init__(self, redact: Redactor, seed: int, catalogue: Catalogue) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.exchanges: list[Exchange] = []
         self._indexes = WeakKeyDictionary[Transcript, int]()
-        self._redact = redact
-        self._seed = seed
-        self._catalogue = catalogue
+        self._plan = plan
+        self._redact = plan.redact
+        self._seed = plan.settings.seed
+        self._catalogue = plan.catalogue
 
     def text(self, text: str, length: int = MAX_LINE) -> str:
         """Mask and shorten text that a server may have had a part in."""
@@ -83,7 +84,11 @@ class Recorder:
             seed=self._seed if case.is_drawn else None,
             explored=result.explored,
             as_yaml=self._as_yaml(case, result, diagnosis),
+            command=self.command(case, diagnosis) if fails(finding.status, self._plan.settings.strict) else "",
         )
+
+    def command(self, case: Case, diagnosis: Diagnosis | None) -> str:
+        return self.own_text(command_for(case, diagnosis, self._plan), MAX_DOCUMENT)
 
     def withdrawn(self, result: CaseResult, reason: str, control: Observation | None) -> CaseResult:
         """Return `result` as inconclusive, with the failed `control` in place of those that it rested on."""
@@ -97,6 +102,7 @@ class Recorder:
             "hint": "",
             "differences": (),
             "as_yaml": "",
+            "command": "",
             "sent": sent,
         }
         return result.model_copy(update=changes)
@@ -120,10 +126,12 @@ class Recorder:
         if observation := result.observation:
             sent += [Sent(role="try", exchange=self.exchange(failed)) for failed in observation.failed_tries]
             may_be_sent_again = result.finding.status != "pass"  # By the user, from the report's curl line.
-            sent.append(Sent(role="request", exchange=self.exchange(observation.transcript, may_be_sent_again)))
+            index = self.exchange(observation.transcript, may_be_sent_again)
+            sent.append(Sent(role="request", exchange=index, halted_by_guard=observation.halted_by_guard))
         for control in result.controls:
             if control is not observation:
-                sent.append(Sent(role="control", exchange=self.exchange(control.transcript)))
+                index = self.exchange(control.transcript)
+                sent.append(Sent(role="control", exchange=index, halted_by_guard=control.halted_by_guard))
         return sent
 
     def _masked_exchange(self, transcript: Transcript, keep_huge_body: bool) -> Exchange:

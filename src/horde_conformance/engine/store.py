@@ -27,7 +27,7 @@ class ResultStore:
     """A later result for a case replaces the earlier one. `on_result` is told of each."""
 
     def __init__(self, plan: Plan, rulebook: Rulebook, on_result: Callable[[CaseResult], None]) -> None:
-        self.recorder = Recorder(plan.redact, plan.settings.seed, plan.catalogue)
+        self.recorder = Recorder(plan)
         self.results: dict[str, CaseResult] = {}
         self.provisional: dict[str, tuple[Case, StepResult]] = {}  # Passes that a late job would undo, by case id.
         self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
@@ -151,9 +151,15 @@ class ResultStore:
         if any(shows_whether_rule_holds(result) or result.status == "inconclusive" for result in results):
             return
         skipped = [result for result in results if result.status == "skip"]
-        for result in [result for result in skipped if result.decisive] or skipped or results:
-            why_not = f"it was skipped: {result.reason}" if skipped else "no selected case could show it broken"
-            self._make_inconclusive(result, f"{flag} demands {clause}, but {why_not}")
+        if not skipped:
+            for result in results:
+                self._make_inconclusive(result, f"{flag} demands {clause}, but no selected case could show it broken")
+            return
+        missed = [result for result in skipped if result.decisive and result.applies] or skipped
+        # A case that lacked no flag met an obstacle in the target, which no flag would remove.
+        most_telling = min(missed, key=lambda result: bool(result.needs))
+        for result in missed:
+            self._make_inconclusive(result, f"{flag} demands {clause}, but it was skipped: {most_telling.reason}")
 
     def _make_inconclusive(self, result: CaseResult, reason: str) -> None:
         self._set(result.model_copy(update={"status": "inconclusive", "reason": reason, "applies": True}))

@@ -41,7 +41,8 @@ def _explanation(case: Case, result: CaseResult, session: Session) -> list[str]:
     plan = session.plan
     rule = plan.redact.own_text(plan.catalogue.clauses[case.clause].rule)
     lines = explain(result, rule, session.exchanges, _run_so_far(plan.settings), plan.settings.out)
-    return [line.text for line in lines]
+    again = [log_safe(f"  again    {result.command}")] if plan.settings.own_workers else []  # curl cannot show it then.
+    return [line.text for line in lines] + again
 
 
 def _run_so_far(settings: Settings) -> Run:

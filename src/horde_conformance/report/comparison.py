@@ -190,6 +190,6 @@ def _change(before: dict[str, Status], now: dict[str, Status]) -> str:
     in_both = before.keys() & now.keys()
     if any(now[case_id] == "fail" and before[case_id] != "fail" for case_id in in_both):
         return "regressed"
-    if "fail" not in now.values() and any(before[case_id] == "fail" for case_id in in_both):
-        return "fixed"
-    return ""
+    failed_before = {case_id for case_id, status in before.items() if status == "fail" and not is_unplanned(case_id)}
+    all_were_judged_again = bool(failed_before) and failed_before <= now.keys()
+    return "fixed" if all_were_judged_again and "fail" not in now.values() else ""

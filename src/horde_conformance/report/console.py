@@ -160,7 +160,7 @@ def _coverage_lines(picture: Picture) -> Iterator[Line]:
     yield Line(f"In this run, {tally_in_words(rules)}.")
     with_flags = by_obstacle(rule for rule in rules if rule.lacks_only_flags)
     remedies = [f"{listed(alike[0].flags)} for {count(len(alike), 'rule')}" for alike in with_flags.values()]
-    if remedies and not picture.results.run.ended_early:
+    if remedies and picture.results.verdict != "inconclusive":
         yield Line(f"To check more, add {'; '.join(remedies)}.")
     if picture.rests_on_earlier_runs:
         yield Line(f"With what earlier runs judged, {tally_in_words(picture.rules.values())}.")

@@ -52,7 +52,8 @@ def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
         yield _field(sent.role, f"{exchange.method} {exchange.url} {clip(exchange.body or '', _MAX_REQUEST)}")
         for event in exchange.workers:
             yield _field("", event)
-        yield _field("", f"-> {exchange.summary}")
+        accepted = " (accepted, then halted by a job guard)" if sent.halted_by_guard else ""
+        yield _field("", f"-> {exchange.summary}{accepted}")
 
 
 def explain(
@@ -97,7 +98,7 @@ def _details(failure: Failure, out: Path | None) -> Iterator[Line]:
         yield _field("smallest" if cause.shrunk else "request", request)
     if failure.command:
         yield _field("again", failure.command)
-        for sentence in replay.command_needs(failure):
+        for sentence in replay.command_needs(source.run):
             yield _field("", sentence)
     with_curl = replay.curl_shows(failure) or not failure.command
     yield from explain(failure.evidence, failure.rule.clause.rule, source.exchanges, source.run, out, with_curl)

@@ -56,7 +56,7 @@ class Failure:
 
     @property
     def command(self) -> str:
-        return self.cause.command if self.cause else ""
+        return self.cause.command if self.cause and self.cause.command else self.cases[0].command
 
     @property
     def other_clause_ids(self) -> list[str]:

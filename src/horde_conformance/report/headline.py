@@ -115,10 +115,11 @@ def _sentences(picture: Picture) -> list[str]:
     if results.verdict == "nonconformant":
         sentences.append(_what_is_broken(picture))
     if earlier := [failure for failure in picture.failures if failure.is_earlier]:
+        cases = count(len({case.id for failure in earlier for case in failure.cases}), "case")
         bugs = count(len(earlier), "bug")
-        sentences.append(f"This run did not judge {bugs} that an earlier run found, in {_rule_titles(earlier)}.")
+        sentences.append(f"This run did not judge {cases} that failed before ({bugs}, in {_rule_titles(earlier)}).")
         if results.verdict == "conformant":
-            sentences.append("Its own cases pass, and they alone decide the exit code.")
+            sentences.append("The cases that it did judge pass, and only those decide the exit code.")
     if claim := _guarantees_claim(picture):
         sentences.append(f"{claim}.")
     return sentences

@@ -41,7 +41,7 @@ def badge(results: Results) -> Iterator[str]:
     head = headline.headline(picture)
     label = head.label
     if head.tone == "partial" and not head.is_about_guarantees_alone:
-        tally = rules.tally(picture.this_run.rules.values())
+        tally = rules.tally(picture.rules.values())
         label += f": {tally.get('holds', 0):,} of {count(sum(tally.values()), 'rule')} shown to hold"
     return _environment().get_template("badge.svg").generate(label=label, tone=head.tone)
 
@@ -68,6 +68,7 @@ def _environment() -> "jinja2.Environment":
         "listed": listed,
         "prose": _prose,
         "readable_time": digest.readable_time,
+        "sentence": _sentence,
         "sentence_case": _sentence_case,
     }
     return environment
@@ -84,6 +85,11 @@ def _prose(text: str) -> Markup:
     """Escape `text`, and show what it has between backticks as code."""
     pieces = split_code(printable(text))
     return Markup().join(Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in pieces)
+
+
+def _sentence(text: str) -> Markup:
+    """Return a reason as a sentence of prose, with a capital and one full stop."""
+    return _prose(f"{_sentence_case(text).rstrip('.')}.")
 
 
 def _sentence_case(text: str) -> str:

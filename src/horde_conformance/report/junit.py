@@ -60,9 +60,9 @@ def _explanation(results: Results, clause: ClauseResult, case: CaseResult, excha
         "expected": case.expected,
         "got": digest.got(case),
         "likely": case.hint,
+        "again": case.command,
     }
     lines = [f"{label}: {value}" for label, value in fields.items() if value]
-    lines += [f"again: {cause.command}" for cause in results.causes if cause.command and case.id in cause.cases]
     for exchange in exchanges:
         if works_alone(exchange, results.run) and not has_long_body(exchange):
             lines.append(curl(exchange, results.run))

@@ -46,7 +46,7 @@ def _overview(picture: Picture) -> Iterator[str]:
     counts = digest.status_counts(results.cases, run.strict)
     yield f"{with_earlier}{tally_in_words(picture.rules.values())}. This run's cases: {counts}.\n"
     if results.reason:
-        yield f"**Could not judge:** {_code(results.reason)} {_text(run.advice)}\n"
+        yield f"**Could not judge:** {_code(results.reason)}. {_text(run.advice)}\n"
     if run.ended_at is not None:
         yield from _replay(results.exchanges[run.ended_at], run)
     if results.gate:
@@ -94,7 +94,7 @@ def _failure(failure: Failure) -> Iterator[str]:
     fields = {
         "Rule": _text(f"{failure.rule.title}. {clause.rule}"),
         "Found": _text(found),
-        "Seen": _prose(clip(failure.cause.seen, _MAX_REQUEST)) if failure.cause else "",
+        "Seen": _prose(clip(failure.cause.seen, _MAX_REQUEST)) if failure.cause and failure.cause.evidence else "",
         "Cases": some([_code(each.id) for each in failure.cases], 3),
         "Request": _code(clip(request_view.brief(exchanges[-1]), _MAX_REQUEST)) if exchanges else "",
         "Headers": ", ".join(map(_code, headers)),
@@ -104,7 +104,7 @@ def _failure(failure: Failure) -> Iterator[str]:
     }
     yield from _fields(fields)
     if failure.command:
-        yield from _command(failure.command, replay.command_needs(failure))
+        yield from _command(failure.command, replay.command_needs(source.run))
     if replay.curl_shows(failure):
         for exchange in exchanges:
             yield from _replay(exchange, source.run)
@@ -143,9 +143,8 @@ def _rule_row(rule: Rule) -> str:
     cases = rule.counts
     if rule.state == "partial" and rule.unchecked_paths:
         cases += f"; not checked {_prose(rule.unchecked_paths)}"
-    if rule.earlier_times:
-        which = "judged" if rule.rests_on_earlier_runs_alone else "some judged"
-        cases += f"; {which} {_text(digest.readable_time(rule.earlier_times[0]))}"
+    if rule.when_judged:
+        cases += f"; {_text(rule.when_judged)}"
     return f"| {title} ({clause_id}) | {_ICONS[rule.wording.tone]} {rule.wording.label} | {cases} |"
 
 

@@ -6,7 +6,7 @@ cut down to the cases that still stand.
 
 from collections.abc import Callable, Container
 
-from ..results import JUDGED, CaseResult, Comparison, OptionResult, PastRun, Results, Run, Sent
+from ..results import JUDGED, CaseResult, Comparison, OptionResult, PastRun, Results, Run
 from .diff import changes_since
 
 MAX_PAST_RUNS = 10
@@ -49,17 +49,22 @@ def only_cases(results: Results, case_ids: Container[str]) -> Results:
     new_indexes: dict[int, int] = {}  # By each kept exchange's index in `results`.
 
     def renumbered(case: CaseResult) -> CaseResult:
-        sent = [
-            Sent(role=each.role, exchange=new_indexes.setdefault(each.exchange, len(new_indexes))) for each in case.sent
-        ]
+        sent = []
+        for each in case.sent:
+            new_index = new_indexes.setdefault(each.exchange, len(new_indexes))
+            sent.append(each.model_copy(update={"exchange": new_index}))
         return case.model_copy(update={"sent": sent})
 
     cases = [renumbered(case) for case in results.cases if case.id in case_ids]
     causes = []
     for cause in results.causes:
         if its_cases := [case_id for case_id in cause.cases if case_id in case_ids]:
-            evidence = cause.evidence and renumbered(cause.evidence)
-            causes.append(cause.model_copy(update={"cases": its_cases, "evidence": evidence}))
+            kept = cause.model_copy(update={"cases": its_cases})
+            if cause.evidence and cause.evidence.id in case_ids:
+                kept.evidence = renumbered(cause.evidence)
+            else:  # A later run has judged the case that gave the smallest request, which may well pass now.
+                kept.evidence, kept.request, kept.shrunk, kept.command = None, None, False, ""
+            causes.append(kept)
     clause_ids = {case.clause for case in cases} | {cause.clause for cause in causes}
     return Results(
         verdict=results.verdict,
@@ -114,5 +119,6 @@ def _past_run(results: Results) -> PastRun:
         verdict=results.verdict,
         reason=results.reason,
         selection=results.run.selection,
+        is_narrowed=results.run.narrowed,
         counts=dict(results.counts),
     )

@@ -76,13 +76,16 @@ class Picture:
         return any(entry.is_earlier and entry.case.status in JUDGED for entry in self.entries.values())
 
     def _add_earlier(self, entry: Entry) -> None:
-        """An earlier pass does not hide that a case could not be judged now. An earlier failure stays in any case."""
+        """An earlier failure always stands. An earlier pass stands only for a case that this run did not try."""
         current = self.entries.get(entry.case.id)
-        is_inconclusive_now = current is not None and current.case.status == "inconclusive"
-        if is_inconclusive_now and not self.results.fails(entry.case):
-            self._judged_before.append(entry)
-        else:
+        if current is None or self.results.fails(entry.case) or self._was_not_tried(current.case):
             self.entries[entry.case.id] = entry
+        else:
+            self._judged_before.append(entry)
+
+    def _was_not_tried(self, case: CaseResult) -> bool:
+        """Return whether the run skipped the case for want of a flag, or because -x had ended it."""
+        return case.status == "skip" and (bool(case.needs) or self.results.run.ended_early)
 
     def _count_missing_cases(self, rule: Rule) -> None:
         """Go by the latest run that loaded the rule's whole suite, or else by the latest that has the rule."""

@@ -5,14 +5,13 @@ from ..text import listed
 from .failures import Failure
 
 
-def command_needs(failure: Failure) -> list[str]:
-    """Return a sentence for each thing that must be in place for the failure's command to work."""
-    run = failure.source.run
+def command_needs(run: Run) -> list[str]:
+    """Return a sentence for each thing that must be in place for a command of this run's to work."""
     sentences = []
     if run.variables:
         sentences.append(f"Set {listed(run.variables)} first, as for that run.")
     if run.own_workers:
-        sentences.append("It brings the scripted workers back, without which the request alone shows nothing.")
+        sentences.append("The command starts the scripted workers again. Without them, the request shows nothing.")
     return sentences
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from ..coverage import coverage_of, is_gap
 from ..results import JUDGED, CaseResult, ClauseResult, Coverage, Results, fails
 from ..text import count, listed, some
-from .digest import status_counts
+from .digest import readable_time, status_counts
 
 State = Literal["broken", "inconclusive", "holds", "partial", "unchecked", "inapplicable", "unobservable"]
 
@@ -60,7 +60,7 @@ class Rule:
     clause: ClauseResult
     strict: bool
     entries: list[Entry] = field(default_factory=list)
-    judged_before: list[Entry] = field(default_factory=list)  # Earlier passes of cases that are inconclusive now.
+    judged_before: list[Entry] = field(default_factory=list)  # Earlier passes of cases that could not be judged now.
     left_out: int = 0  # Its cases that no run selected.
     lacks_files: bool = False  # Whether no run loaded the whole of its suite.
 
@@ -107,15 +107,15 @@ class Rule:
         return ", ".join(counts)
 
     @property
-    def earlier_times(self) -> list[str]:
-        """When the earlier runs began whose judgement of its cases still stands."""
-        judged_earlier = [entry for entry in self.entries if entry.is_earlier and entry.case.status in JUDGED]
-        return sorted({entry.source.run.started for entry in judged_earlier})
-
-    @property
-    def rests_on_earlier_runs_alone(self) -> bool:
+    def when_judged(self) -> str:
+        """When its cases were judged, if that was not, or not only, in the latest run."""
         judged = [entry for entry in self.entries if entry.case.status in JUDGED]
-        return bool(judged) and all(entry.is_earlier for entry in judged)
+        if earlier := [entry for entry in judged if entry.is_earlier]:
+            share = "judged" if len(earlier) == len(judged) else f"{len(earlier):,} of them judged"
+            return f"{share} {_times_in_words(earlier)}"
+        if self.judged_before:
+            return f"{len(self.judged_before):,} passed when last judged, {_times_in_words(self.judged_before)}"
+        return ""
 
     @cached_property
     def gaps(self) -> list[CaseResult]:
@@ -148,7 +148,7 @@ class Rule:
         if not self.cases or self.state == "inapplicable":
             return self.clause.reason
         if self.left_out:
-            return "not selected"
+            return "some of its cases were not selected"
         if self.lacks_files:
             return "the rest of its suite was not loaded"
         if self.coverage == "none":
@@ -202,6 +202,11 @@ def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
     for rule in sorted(open_rules, key=lambda rule: (rule.state != "inconclusive", rule.state != "unchecked")):
         groups.setdefault(rule.obstacle, []).append(rule)
     return groups
+
+
+def _times_in_words(entries: list[Entry]) -> str:
+    times = sorted({readable_time(entry.source.run.started) for entry in entries})
+    return times[0] if len(times) == 1 else f"between {times[0]} and {times[-1]}"
 
 
 def _commonest_reason(cases: list[CaseResult]) -> str:

@@ -18,9 +18,15 @@ def sentences(results: Results) -> Iterator[str]:
         yield f"The last run{when} could not judge: {last_run.reason.rstrip('.')}."
     counts = [in_words(changes, results.run.strict) for changes in worth_telling(results).values()]
     if counts:
-        yield f"Since the last run: {', '.join(counts)}."
+        yield f"Since {_what_changes_are_against(results)}: {', '.join(counts)}."
     elif any(case.status in JUDGED for case in results.cases):
         yield "No case changed since it was last judged."
+
+
+def _what_changes_are_against(results: Results) -> str:
+    if results.past_runs and (results.past_runs[0].reason or results.past_runs[0].is_narrowed):
+        return "each case was last judged"
+    return "the last run"
 
 
 def harness_change(old_version: str, new_version: str) -> str:

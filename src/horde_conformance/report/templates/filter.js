@@ -1,5 +1,5 @@
 
-// Searches the rules and their cases.
+// Searches the causes, the rules and their cases.
 
 const form = document.getElementById("filter");
 const wordsField = form.elements.words;
@@ -16,6 +16,12 @@ const rules = findAll(document, ".clause").map((element) => ({
   text: lowerCaseText(element, ":scope > .searchable, :scope > h3 .searchable"),
   caseList: element.querySelector(".cases"),
   cases: findAll(element, ".case"),
+}));
+
+const causes = findAll(document, ".cause").map((element) => ({
+  element,
+  text: lowerCaseText(element, "h3, dd, .columns"),
+  isOpenAtFirst: element.open,
 }));
 
 // A case's text is collected on first use, since a run may have many cases.
@@ -38,6 +44,17 @@ function filterRule(rule, words, status) {
   return matches;
 }
 
+// The causes that match are folded, so that the matching cases stay in view below them.
+function filterCauses(words, status, isFiltering) {
+  for (const cause of causes) {
+    const hasStatus = !status || status === "fail";
+    cause.element.hidden = !hasStatus || !words.every((word) => cause.text.includes(word));
+    cause.element.open = cause.isOpenAtFirst && !isFiltering;
+  }
+  const isAnyLeft = causes.some((cause) => !cause.element.hidden);
+  document.getElementById("causes")?.toggleAttribute("hidden", !isAnyLeft);
+}
+
 function counted(number, noun) {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
@@ -56,6 +73,7 @@ function describeFilter(ruleCount, caseCount) {
 function applyFilter() {
   const words = wordsField.value.toLowerCase().split(/\s+/).filter(Boolean);
   const isFiltering = words.length > 0 || statusField.value !== "";
+  filterCauses(words, statusField.value, isFiltering);
   let caseCount = 0;
   for (const rule of rules) {
     caseCount += filterRule(rule, words, statusField.value);
