@@ -10,7 +10,7 @@ class Activity:
     requests: int  # Sent so far.
     throttled: dict[int, int]  # How many answers looked like a rate limiter's, by their status.
     is_backing_off: bool  # Whether a request is being held back because of those.
-    pace: float  # The --rate, if a request is waiting for it. Otherwise 0.
+    waiting_for_rate: float  # The --rate, if a request is waiting for it. Otherwise 0.
 
     @property
     def throttling(self) -> str:

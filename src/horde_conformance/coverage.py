@@ -15,7 +15,7 @@ def coverage_of(cases: Sequence[CaseResult], has_other_cases: bool) -> Coverage:
 
 
 def shows_whether_rule_holds(case: CaseResult) -> bool:
-    """Return whether the case showed its rule broken, or could have and did not."""
+    """Return whether the case failed, or passed and would have failed on a front that ignores its rule."""
     return case.status == "fail" or (case.status in JUDGED and case.decisive)
 
 

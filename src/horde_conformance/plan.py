@@ -222,5 +222,5 @@ def _only_last_failed(plan: Plan) -> Plan:
         flags = " ".join(f"--suite {shlex.quote(name)}" for name in sorted(last.missing_suites))
         raise UsageError(f"--last-failed: some failed cases are not loaded; add {flags}, or select with --clause or -k")
     required = clause_ids(plan.catalogue, settings.require_clause)
-    ids = last.failed | last.unjudged | {case.id for case in plan.cases if case.clause in required}
-    return replace(plan.only(ids, because="--last-failed"), required_cases=frozenset(last.failed))
+    ids = last.selected | {case.id for case in plan.cases if case.clause in required}
+    return replace(plan.only(ids, because="--last-failed"), required_cases=frozenset(last.must_be_judged))

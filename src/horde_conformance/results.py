@@ -20,6 +20,12 @@ Coverage = Literal["full", "partial", "none"]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
 JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
+# The paths of a case. A request has the shape PLAIN unless it has one of the fields in SHAPES.
+PLAIN = "plain"
+SHAPES = ("stream", "models", "tools")
+NATIVE_ROUTE = "route"
+EXPLORED = "explored"
+
 EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclusive": 3}
 
 
@@ -96,7 +102,7 @@ class CaseResult(BaseModel):
     source: str = ""
     suite: str = ""  # The name of the suite, folder or file that it was loaded from.
     decisive: bool = True  # Whether it would fail on a front that ignores its clause.
-    paths: tuple[str, ...] = ()  # The shapes of its request, "route" for the native route, and "explored".
+    paths: tuple[str, ...] = ()  # Those of SHAPES, NATIVE_ROUTE and EXPLORED that it takes.
     reason: str = ""
     needs: tuple[str, ...] = ()  # For a skip: the flags with which it would run.
     applies: bool = True  # False for a skip that leaves nothing unchecked, as when the front lacks an optional field.
@@ -135,7 +141,8 @@ class CauseResult(BaseModel):
     request: dict[str, Any] | None  # The smallest body found that shows it. None if that is no JSON object.
     summary: str = ""  # What is wrong, on which condition, and what was seen.
     heading: str = ""  # The same without what was seen.
-    seen: str = ""
+    problem: str = ""  # Only what is wrong.
+    seen: str = ""  # Only what was seen.
     conditions: list[str] = []  # `when` in words, each of which completes "the request has ...".
     shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
     evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
@@ -152,7 +159,7 @@ class ClauseResult(BaseModel):
     rule: str = ""
     source: str = ""
     guarantee: bool = False
-    shows: str = ""  # What a pass proves: "accepted", "forwarded" or "honoured". It is empty if the suite does not say.
+    shows: str = ""  # What a pass proves: "refused", "accepted", "forwarded" or "honoured", if its suite says.
     reason: str = ""
     suite: str = ""  # The title of its suite.
     position: int = 0  # Its place among all the clauses, in `clauses` and `unchecked` together.
@@ -250,6 +257,7 @@ class Run(BaseModel):
     started: str = ""
     seconds: float = 0
     seed: int | None = None
+    examples: int = 0
     strict: bool = False
     ca_bundle: str | None = None
     selection: str = ""  # For a partial run, how it fell short of the bundled suite, in words. A full run has none.
@@ -263,7 +271,7 @@ class Run(BaseModel):
     jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
     max_jobs: int | None = None
     notes: list[str] = []
-    narrowed: bool = False  # Whether flags such as -k left out cases. A whole other --suite is partial, not narrowed.
+    narrowed: bool = False  # Whether flags such as -k left out cases. Choosing another --suite does not set this.
     ended_early: bool = False  # Whether it could not finish its checks.
     ended_at: int | None = None  # The index of the exchange that ended it early, or that was open at that time.
     advice: str = ""  # What to do about `Results.reason`.
@@ -286,10 +294,11 @@ class Results(BaseModel):
     unchecked: list[ClauseResult] = []  # Not selected, or not observable from outside.
     options: list[OptionResult] = []
     gate: Gate | None = None
-    previous: Comparison | None = None
-    past_runs: list[PastRun] = []  # The latest comes first.
-    history: dict[str, Status] = {}  # The status of each judged case in `earlier`.
-    unjudged: list[str] = []  # The ids of the inconclusive cases in `earlier`.
+    # These four are about the earlier runs into the same folder. So is `earlier`, below.
+    previous: Comparison | None = None  # The cases that have changed.
+    past_runs: list[PastRun] = []  # How the last few runs ended, the latest first.
+    history: dict[str, Status] = {}  # An index of `earlier`: the status of each judged case there.
+    unjudged: list[str] = []  # Cases that an earlier run found inconclusive, and this one did not try.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
     causes: list[CauseResult] = []  # Files from before 0.5.0 have none.
     cases: list[CaseResult]

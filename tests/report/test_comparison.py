@@ -42,6 +42,17 @@ def test_what_differs_and_what_could_not_be_compared(other, differs, is_compared
     assert [gap.reason for gap in table.gaps] == gaps
 
 
+def test_runs_with_different_verdicts_never_agree():
+    not_applicable = results("b", x="skip")
+    not_applicable.cases[0].applies = False
+    assert side_by_side(results(x="fail"), not_applicable).gaps
+    assert not side_by_side(results(x="pass"), not_applicable).gaps
+    assert side_by_side(results(**{"x[any-answer]": "fail"}), results("b", x="skip")).gaps
+    strict = results("b", x="warn")
+    strict.run.strict = True
+    assert side_by_side(results(x="pass"), strict).rows[0].differing_cases
+
+
 def test_the_runs_of_one_front_are_in_time_order_with_their_changes_marked():
     by_day = {3: "inconclusive", 1: "pass", 5: "pass", 2: "fail", 4: "fail"}
     runs = [results(started=f"2026-01-0{day}", x=status) for day, status in by_day.items()]

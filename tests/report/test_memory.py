@@ -8,6 +8,7 @@ import pytest
 from starlette.responses import JSONResponse
 
 from horde_conformance import read_results
+from horde_conformance.report.matrix import matrix_of
 from horde_conformance.report.picture import Picture
 
 from support.fronts import COMPLETION, error
@@ -124,6 +125,52 @@ def test_an_earlier_pass_does_not_hide_that_the_front_kept_a_case_from_being_jud
     assert standing() == {"a": ("pass", True)}
 
 
+def test_exploring_at_a_lower_strength_does_not_close_a_failure(start, run):
+    def refuses_dry_run_once_mended(request):
+        return error(400, "no") if not front.broken and "dry_run" in request.body.get("horde", ()) else None
+
+    front = start("dry-run-public", gateway=refuses_dry_run_once_mended)
+    front.broken = True
+    arguments = (front.url, "-k", "explore-dry-run", "--examples", 1)
+    assert run(*arguments).code == 1
+    front.broken = False
+    weaker = run(*arguments, "--strength", 1)
+    assert (weaker.code, weaker.results["history"], changes(weaker)) == (0, {"explore-dry-run": "fail"}, {})
+    assert changes(run(*arguments, "--last-failed", "--seed", 3)) == {"explore-dry-run": "fixed"}
+
+
+def test_the_matrix_keeps_a_failure_that_is_still_open(start, run):
+    def drops_the_cap_in_streams(request):
+        if front.broken and request.body.get("stream"):
+            request.raw = request.raw.replace(b'"max_kudos": 1}', b'"max_kudos": 99}')
+
+    front = start(gateway=drops_the_cap_in_streams)
+    cases = suite("""
+        cases:
+          - &cap
+            id: one
+            clause: max-kudos
+            send: {stream: true, horde: {max_kudos: 1}}
+            expect: {status: 400, code: max_kudos_exceeded}
+          - {<<: *cap, id: two}
+    """)
+    front.broken = True
+    assert run(front.url, *cases).having("fail") == ["one", "two"]
+    front.broken = False
+    assert run(front.url, *cases, "-k", "one").code == 0
+    [row] = [row for row in matrix_of(picture()).rows if row.option == "max_kudos"]
+    assert (row.cell("stream").outcome, row.overall) == ("fails", "fails")
+
+
+def test_last_failed_takes_a_case_that_had_passed_before_it_was_inconclusive(front, run):
+    front.broken = False
+    for front.down in (False, True):
+        run(front.url, *SOME)
+    front.down = False
+    run(front.url, *SOME, "-k", "xxx")
+    assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb", "zzz"]
+
+
 def test_last_failed_is_no_pass_while_it_skips_an_earlier_failure(start, run):
     front = start("native-colon-reserved")
     assert run(front.url, "--native-url", front.native_url, "--clause", "native-colon-model").code == 1
@@ -214,10 +261,11 @@ def test_a_failure_that_no_case_owns_stands_until_its_whole_run_is_repeated(star
     """)
     arguments = (front.url, *cases, "--spend")
     assert run(*arguments).having("fail") == ["no-hi[any-answer]"]
-    assert run(*arguments, "--clause", "no-hi").results["history"]["no-hi[any-answer]"] == "fail"
+    for clause in ("no-hi", "chat-served", "no-hi"):
+        assert run(*arguments, "--clause", clause).results["history"]["no-hi[any-answer]"] == "fail"
     assert run(*arguments, "--last-failed").code == 1
     front.broken = False
-    assert run(*arguments, "--last-failed").code == 0
+    assert changes(run(*arguments, "--last-failed")) == {"no-hi[any-answer]": "fixed"}
     assert picture().failures == []
 
 

@@ -1,10 +1,8 @@
 """What a case can show of its clause, and which paths through a front it takes."""
 
-from .models import Clause, Manifest
+from ..results import EXPLORED, NATIVE_ROUTE, SHAPES
+from .models import Clause
 from .steps import Aim, Case
-
-NATIVE_ROUTE = "route"
-EXPLORED = "explored"
 
 
 def is_decisive(case: Case, clause: Clause) -> bool:
@@ -17,17 +15,17 @@ def is_decisive(case: Case, clause: Clause) -> bool:
     aims_that_pass_anyway = {Aim.ANY}
     if clause.shows in ("refused", "forwarded", "honoured"):
         aims_that_pass_anyway.add(Aim.ACCEPTED)
-    is_unplanned = not case.steps
-    return is_unplanned or any(step.aim not in aims_that_pass_anyway for step in case.steps)
+    has_no_steps = not case.steps  # It is one of the harness's own checks, which exist only when they find something.
+    return has_no_steps or any(step.aim not in aims_that_pass_anyway for step in case.steps)
 
 
-def paths_of(case: Case, suite: Manifest) -> tuple[str, ...]:
+def paths_of(case: Case) -> tuple[str, ...]:
     """Return what sets the case's requests apart from a plain one: their shapes, the native route, or exploring."""
-    last_step = case.steps[-1] if case.steps else None
-    if last_step is None:
+    if not case.steps:
         return ()
+    last_step = case.steps[-1]
     request = last_step.body or {}
-    paths = [shape for shape in suite.shapes if request.get(shape)]  # A shape has the name of its field.
+    paths = [shape for shape in SHAPES if request.get(shape)]
     if last_step.endpoint.is_backend:
         paths.append(NATIVE_ROUTE)
     if case.explore:

@@ -27,6 +27,7 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
         request=_masked_request(lead, recorder),
         summary=recorder.text(_summary(cause), MAX_REASON),
         heading=recorder.text(_heading(cause), MAX_REASON),
+        problem=recorder.text(lead.symptom.problem),
         seen=recorder.text(lead.symptom.evidence),
         conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
         shrunk=lead.shrinking is Shrinking.DONE,

@@ -73,9 +73,7 @@ class Explorer:
         for known in self.diagnoser.known:
             if known.symptom.rule == rules.COLON and known.shrinking is Shrinking.DONE and not known.details:
                 if not known.when:
-                    raise Skip(
-                        "this front does not refuse a colon id, so every explored request would reach the backend"
-                    )
+                    raise Skip("this front does not refuse a colon id, so exploring would reach the backend")
                 for levels in exploration.levels_with_parts(known.when):
                     exploration.array.forbid(levels)
 

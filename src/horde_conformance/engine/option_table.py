@@ -6,17 +6,28 @@ from dataclasses import dataclass
 
 from ..cases.loader import Catalogue
 from ..cases.overlay import horde_of, without
-from ..cases.reach import EXPLORED
 from ..cases.steps import Aim, Case
+from ..coverage import shows_whether_rule_holds
 from ..endpoints import FRONT
-from ..results import JUDGED, WORST_FIRST, CaseResult, CauseResult, OptionResult, ShapeResult, Status, worst
+from ..results import (
+    EXPLORED,
+    JUDGED,
+    PLAIN,
+    SHAPES,
+    WORST_FIRST,
+    CaseResult,
+    CauseResult,
+    OptionResult,
+    ShapeResult,
+    Status,
+    worst,
+)
 from .summary import Pair
 
-PLAIN = "plain"  # The shape of a request that has none of the fields below.
-_SHAPE_FACTORS = ("stream", "models", "tools")
-
-# Where an option's effect was seen, the strongest first.
-_AT_WORKER, _IN_REPLY, _IN_ERROR = _PLACES = ("at the worker", "in the reply", "in an error")
+_AT_WORKER = "at the worker"
+_IN_REPLY = "in the reply"
+_IN_ERROR = "in an error"
+_PLACES = (_AT_WORKER, _IN_REPLY, _IN_ERROR)  # Where an option's effect was seen, the strongest evidence first.
 
 Rows = Sequence[frozenset[str]]  # Rows of an exploration, each as the factors that it set.
 
@@ -50,15 +61,15 @@ def option_results(
     trials: dict[str, list[_Trial]] = defaultdict(list)  # By option.
     for case, result in pairs:
         if result.status in JUDGED:
-            shown = _Shown(case, result, rows.get(case.id, ()), conditions[case.id])
-            for trial in (*shown.acceptance(catalogue), *shown.effects(catalogue, own_workers)):
+            judged = _JudgedCase(case, result, rows.get(case.id, ()), conditions[case.id])
+            for trial in (*judged.acceptance(catalogue), *judged.effects(catalogue, own_workers)):
                 trials[trial.option].append(trial)
     shapes = list(catalogue.default_suite.shapes)
     return [_option_result(option, clause, trials[option], shapes) for option, clause in clause_of.items()]
 
 
 @dataclass(frozen=True)
-class _Shown:
+class _JudgedCase:
     """A judged case, with all that is known of where it held and where it failed."""
 
     case: Case
@@ -68,7 +79,7 @@ class _Shown:
 
     def effects(self, catalogue: Catalogue, own_workers: bool) -> Iterator[_Trial]:
         """Yield what the case shows of the effect of each option that its clause `honours`."""
-        if not (self.result.decisive or self.result.status == "fail"):
+        if not shows_whether_rule_holds(self.result):
             return
         place = _IN_ERROR
         if self.case.jobs:
@@ -92,17 +103,17 @@ class _Shown:
     def _statuses(self, option: str, rows: Rows, conditions: list[list[str]]) -> Iterator[tuple[str, Status]]:
         """Yield each factor beside which the case tried the option, with how that ended."""
         itself = f"horde.{option}"
-        written_factors = [path for path in self.result.paths if path != EXPLORED] or [PLAIN]
-        if self.case.explore:
+        own_paths = [path for path in self.result.paths if path != EXPLORED] or [PLAIN]
+        if self.case.explore:  # The rows that held count, even if others failed the case.
             for factor in sorted(set().union(*rows) - {itself}):
                 yield factor, "pass"
-            if any(row.isdisjoint(_SHAPE_FACTORS) for row in rows):
-                yield written_factors[0], "pass"
+            if any(row.isdisjoint(SHAPES) for row in rows):
+                yield own_paths[0], "pass"
         elif self.result.status != "fail":
-            for factor in written_factors:
+            for factor in own_paths:
                 yield factor, self.result.status
-        for when in conditions:
-            for factor in [name for name in when if name != itself] or written_factors:
+        for when in conditions:  # A failure counts against what its cause needs, or else against the case's own paths.
+            for factor in [name for name in when if name != itself] or own_paths:
                 yield factor, "fail"
 
 

@@ -66,7 +66,7 @@ class Recorder:
             source=self._redact.own_text(f"{case.path.name}:{case.line}" if case.line else ""),
             suite=self.own_text(self._catalogue.suite_names.get(case.path, "")),
             decisive=is_decisive(case, clause),
-            paths=paths_of(case, self._catalogue.default_suite),
+            paths=paths_of(case),
             reason=self.text(finding.reason, MAX_REASON),
             needs=finding.needs,
             applies=finding.applies,

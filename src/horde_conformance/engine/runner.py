@@ -95,7 +95,7 @@ class Runner:
             requests=self._client.requests + self._pool.requests,
             throttled=dict(throttled),
             is_backing_off=limits.backoff.is_holding_back,
-            pace=self._settings.rate if limits.pace.is_holding_back else 0,
+            waiting_for_rate=self._settings.rate if limits.pace.is_holding_back else 0,
         )
 
     def _store_planned_skips(self) -> None:
@@ -188,6 +188,7 @@ class Runner:
             started=started_at.isoformat(timespec="seconds"),
             seconds=round(seconds, 2),
             seed=settings.seed,
+            examples=settings.examples,
             strict=settings.strict,
             selection=plan.selection or ("-x ended it at the first failure" if ended_at_first_failure else ""),
             narrowed=bool(plan.left_out) or ended_at_first_failure,

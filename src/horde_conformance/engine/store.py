@@ -53,7 +53,8 @@ class ResultStore:
         own = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
         if result.finding.status == "fail":
             self.failed_tokens.update(each.token for each in (result.observation, *result.earlier_steps) if each)
-            self._diagnoses[case.id] = own = own or self._undiagnosed(case, result)
+            own = own or self._undiagnosed(case, result)
+            self._diagnoses[case.id] = own
         clause = self._plan.catalogue.clauses[case.clause]
         self._set(self.recorder.case(case, clause, result, own[0] if own else None))
 
@@ -157,17 +158,22 @@ class ResultStore:
             return
         missed = [result for result in skipped if result.decisive and result.applies] or skipped
         # A case that lacked no flag met an obstacle in the target, which no flag would remove.
-        most_telling = min(missed, key=lambda result: bool(result.needs))
+        obstructed = [result for result in missed if not result.needs]
+        reason = _commonest_reason(obstructed or missed)
         for result in missed:
-            self._make_inconclusive(result, f"{flag} demands {clause}, but it was skipped: {most_telling.reason}")
+            self._make_inconclusive(result, f"{flag} demands {clause}, but it was skipped: {reason}")
 
     def _make_inconclusive(self, result: CaseResult, reason: str) -> None:
         self._set(result.model_copy(update={"status": "inconclusive", "reason": reason, "applies": True}))
 
 
 def _why_inconclusive(results: list[CaseResult]) -> str:
-    """Return the commonest reason for an inconclusive case, or "" if there is none."""
+    """Return that every case was skipped, or else the commonest reason for an inconclusive case, or else ""."""
     if all(result.status == "skip" for result in results):
         return f"every selected case was skipped: {results[0].reason}"
-    reasons = Counter(result.reason for result in results if result.status == "inconclusive")
+    return _commonest_reason([result for result in results if result.status == "inconclusive"])
+
+
+def _commonest_reason(results: list[CaseResult]) -> str:
+    reasons = Counter(result.reason for result in results)
     return reasons.most_common(1)[0][0] if reasons else ""

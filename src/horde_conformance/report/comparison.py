@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, is_unplanned
+from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, fails, is_unplanned
 from .failures import Failure
 from .memory import is_same_front
-from .picture import UNTITLED_SUITE, Picture
+from .picture import Picture
 from .rules import Rule
 
 
@@ -53,7 +53,7 @@ class Cell:
     def why_cases_are_missed(self) -> str:
         if self.rule is None:
             return "its suite was not loaded"
-        return self.rule.obstacle or "the runs do not have the same cases"
+        return self.rule.obstacle or "a case of another run is missing here, or does not apply"
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class SideBySide:
     def suites(self) -> dict[str, list[Row]]:
         suites: dict[str, list[Row]] = {}
         for row in self.rows:
-            suites.setdefault(row.rule.clause.suite or UNTITLED_SUITE, []).append(row)
+            suites.setdefault(row.rule.suite, []).append(row)
         return suites
 
     @property
@@ -158,27 +158,37 @@ def _row(rule: Rule, columns: list[Column]) -> Row:
         for earlier in column.earlier_of_same_front:
             last_judged |= judged[earlier.number]
         change = _change(last_judged, judged[column.number])
-        cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, set(statuses))))
+        cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, statuses)))
     differing = [case_id for case_id, each in statuses.items() if "fail" in each and set(each) != {"fail"}]
     return Row(
         rule,
         cells,
-        differing_cases=differing + _broken_in_passing(cells),
+        differing_cases=differing + _differing_unplanned_failures(cells),
         differs_in_warnings=any("pass" in each and "warn" in each for each in statuses.values()),
         is_compared=any(len(each) > 1 for each in statuses.values()),
     )
 
 
 def _judged_cases(rule: Rule | None) -> dict[str, Status]:
-    return {case.id: case.status for case in rule.cases if case.status in JUDGED} if rule else {}
+    """Return the status of each judged case. Under --strict, a warning counts as a failure."""
+    if rule is None:
+        return {}
+    judged = [case for case in rule.cases if case.status in JUDGED]
+    return {case.id: "fail" if fails(case.status, rule.strict) else case.status for case in judged}
 
 
-def _misses_cases(rule: Rule | None, judged_anywhere: set[str]) -> bool:
-    settled = {case.id for case in rule.cases if case.status in JUDGED or not case.applies} if rule else set()
-    return any(case_id not in settled and not is_unplanned(case_id) for case_id in judged_anywhere)
+def _misses_cases(rule: Rule | None, statuses_in_all_runs: dict[str, list[Status]]) -> bool:
+    judged = _judged_cases(rule)
+    not_applicable = {case.id for case in rule.cases if not case.applies} if rule else set()
+    for case_id, statuses in statuses_in_all_runs.items():
+        is_no_loss = case_id in not_applicable and "fail" not in statuses
+        is_judged = case_id in judged or (is_unplanned(case_id) and bool(judged))
+        if not (is_judged or is_no_loss):
+            return True
+    return False
 
 
-def _broken_in_passing(cells: list[Cell]) -> list[str]:
+def _differing_unplanned_failures(cells: list[Cell]) -> list[str]:
     """An unplanned result exists only where it fails, so it differs from any run that judged the rule without it."""
     judging = [cell for cell in cells if cell.judged]
     failed = {case_id for cell in judging for case_id, status in cell.judged.items() if status == "fail"}

@@ -8,7 +8,7 @@ from ..text import and_more, clip, count, listed, some
 from . import digest, files, headline, since, warnings
 from .console_failures import failure_lines, heading, replay_lines
 from .picture import Picture
-from .rules import Rule, State, by_obstacle, tally_in_words
+from .rules import Rule, State, by_obstacle, by_suite, tally_in_words
 from .terminal import Line
 
 _MAX_LISTED = 8  # Warnings, reasons or case ids. What goes beyond is left to the HTML report.
@@ -65,8 +65,7 @@ def _rule_table(picture: Picture) -> Iterator[Line]:
     selected = [rule for rule in picture.rules.values() if rule.cases]
     id_width = max((len(rule.clause.id) for rule in selected), default=0)
     state_width = max((len(_STATE_WORDS[rule.state]) for rule in selected), default=0)
-    suites = {title: [rule for rule in rules if rule.cases] for title, rules in picture.suites.items()}
-    suites = {title: rules for title, rules in suites.items() if rules}
+    suites = by_suite(selected)
     for title, rules in suites.items():
         if len(suites) > 1:
             yield Line(f"{title}:")
@@ -158,7 +157,7 @@ def _verdict_lines(picture: Picture) -> Iterator[Line]:
 def _coverage_lines(picture: Picture) -> Iterator[Line]:
     rules = picture.this_run.rules.values()
     yield Line(f"In this run, {tally_in_words(rules)}.")
-    with_flags = by_obstacle(rule for rule in rules if rule.lacks_only_flags)
+    with_flags = by_obstacle(rule for rule in rules if rule.needs_flags)
     remedies = [f"{listed(alike[0].flags)} for {count(len(alike), 'rule')}" for alike in with_flags.values()]
     if remedies and picture.results.verdict != "inconclusive":
         yield Line(f"To check more, add {'; '.join(remedies)}.")

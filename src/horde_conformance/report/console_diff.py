@@ -22,6 +22,10 @@ def differences(old: Results, new: Results, changes: list[Change], verbose: bool
                 yield Line(text, _TONES.get(kind, ""))
         else:
             yield _line_for_all(its_changes, new.run.strict)
+    yield from _remarks(old, new, changes)
+
+
+def _remarks(old: Results, new: Results, changes: list[Change]) -> Iterator[Line]:
     if not changes:
         judged_any = any(case.status in JUDGED for case in new.cases)
         yield Line("No case changed." if judged_any else "Neither run judged a case, so nothing could be compared.")

@@ -21,7 +21,7 @@ _MAX_CASE_IDS = 8
 
 
 def failure_lines(picture: Picture, out: Path | None) -> Iterator[Line]:
-    """Explain each bug that the run found, and then the terms that this took."""
+    """Explain each bug that the run found, and then define the terms that were used."""
     failures = [failure for failure in picture.failures if not failure.is_earlier]
     lines = []
     for failure in failures[:_MAX_EXPLAINED_FAILURES]:

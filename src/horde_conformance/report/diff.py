@@ -11,7 +11,7 @@ _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
 def changes(old: Results, new: Results) -> list[Change]:
     """Return the cases whose status differs between two runs, the gravest change first."""
-    left_out = {case.id for case in old.cases if _may_have_left_out(new, case)}
+    left_out = {case.id for case in old.cases if _may_have_left_out(case, old, new)}
     return changes_since(old.cases, old, new, left_out | set(new.not_selected))
 
 
@@ -28,9 +28,13 @@ def changes_since(
         if before == now:
             continue
         kind: ChangeKind
-        if now is None:
-            kind = "not selected" if case_id in left_out else "vanished"
-        elif is_unplanned(case_id) and before is None:  # Such a result exists only when there is something to say.
+        if now is None and case_id in left_out:
+            kind = "not selected"
+        elif now is None and is_unplanned(case_id):  # Such a result exists only when there is something to say.
+            kind = "fixed" if fails(before, old.run.strict) else "changed"
+        elif now is None:
+            kind = "vanished"
+        elif is_unplanned(case_id) and before is None:
             kind = "regressed" if fails(now, new.run.strict) else "changed"
         elif before is None and case_id not in not_selected_before:
             kind = "new"
@@ -39,6 +43,11 @@ def changes_since(
         found.append(Change(id=case_id, kind=kind, old=before, new=now))
     gravest_first = get_args(ChangeKind)
     return sorted(found, key=lambda change: gravest_first.index(change.kind))
+
+
+def repeats_selection(old: Results, new: Results) -> bool:
+    """Return whether `new` is a complete run that left out nothing that `old` had selected."""
+    return new.complete and set(new.not_selected) <= set(old.not_selected)
 
 
 def begins_to_fail(change: Change, strict: bool) -> bool:
@@ -50,13 +59,15 @@ def loses_coverage(change: Change) -> bool:
     return change.old in JUDGED and change.kind in _LOST
 
 
-def _may_have_left_out(run: Results, case: CaseResult) -> bool:
-    """Return whether `run` may lack the case because it did not load the case's file."""
-    if case.suite and run.run.suites:
-        return case.suite not in [suite.name for suite in run.run.suites if suite.loaded]
+def _may_have_left_out(case: CaseResult, old: Results, new: Results) -> bool:
+    """Return whether `new` may lack this case of `old` only because it ran less."""
+    if case.is_unplanned:
+        return not repeats_selection(old, new)
+    if case.suite and new.run.suites:
+        return case.suite not in [suite.name for suite in new.run.suites if suite.loaded]
     # Results from before 0.6.0 name no suites.
-    lists_what_it_left_out = run.run.narrowed and bool(run.not_selected)
-    return bool(run.run.selection) and not lists_what_it_left_out
+    lists_what_it_left_out = new.run.narrowed and bool(new.not_selected)
+    return bool(new.run.selection) and not lists_what_it_left_out
 
 
 def _kind_of_change(before: Status | None, was_strict: bool, now: Status, is_strict: bool) -> ChangeKind:

@@ -123,8 +123,10 @@ def _failures_in_run(run: Results, failing: dict[str, Entry], rules: dict[str, R
     yield from by_reason.values()
 
 
-def _identity(failure: Failure) -> tuple[str, str]:
-    """Two runs have seen the same bug if they say the same of the same rule."""
+def _identity(failure: Failure) -> tuple[str, ...]:
+    """Two runs have seen the same bug if it is the same problem with the same rule, on the same condition."""
+    if failure.cause and failure.cause.problem:
+        return failure.rule.clause.id, failure.cause.problem, *failure.cause.when
     return failure.rule.clause.id, failure.heading
 
 

@@ -44,14 +44,14 @@ class Folder:
         self._results_file = path / RESULTS_FILE
         self._set_aside = path / SET_ASIDE_FILE
         self._lock_descriptor: int | None = None
-        self._last_run_was_killed = False
+        self._had_no_results = False
 
     def begin(self) -> None:
         """Lock the folder, set its results aside, and delete their reports."""
         reports = [self.path / name for name in _REPORT_SET]
         refuse_foreign([*reports, self._set_aside])
         self._acquire()
-        self._last_run_was_killed = not self._results_file.exists()
+        self._had_no_results = not self._results_file.exists()
         with writing(self.path, UsageError):
             if self._is_worth_setting_aside():
                 self._results_file.replace(self._set_aside)
@@ -67,7 +67,7 @@ class Folder:
             return
         self._add_evidence_from_old_release(previous)
         remember(previous, results, is_obsolete)
-        if self._last_run_was_killed:
+        if self._had_no_results:  # A run had set them aside, and written no others.
             results.past_runs.insert(0, _KILLED_RUN)
 
     def finish(self, results: Results) -> None:

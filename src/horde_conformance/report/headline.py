@@ -11,7 +11,7 @@ from .rules import titles_in_words
 _GUARANTEES_HOLD = "The four guarantees hold"
 _MAX_NAMED_RULES = 3
 
-# These two go by the exit code.
+# The keys of these two are exit codes.
 _GATE_WORDS = {0: "holds", 1: "broken", 3: "undecided"}
 _GATE_SENTENCES = {
     0: "The gate holds.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..results import OptionResult, ShapeResult, Status
+from ..results import PLAIN, SHAPES, OptionResult, ShapeResult, Status
 from .failures import Failure
 from .picture import Picture
 from .rules import Rule
@@ -25,7 +25,6 @@ OUTCOMES: dict[Outcome, Look] = {
     "accepted": Look("partial", "○", "accepted; no effect was checked"),
     "untried": Look("skip", "·", "not checked"),
 }
-_SHAPES = ("plain", "stream", "models", "tools")
 _CIRCUMSTANCES = ("sender", "headers", "spelling", "route", "history", "concurrency", "worker")
 _GROUPS = ("Shape", "Request field", "Other option", "Messages", "Other")
 
@@ -69,7 +68,7 @@ class Matrix:
 
 def matrix_of(picture: Picture) -> Matrix:
     rows = [_row(picture, option) for option in picture.results.options]
-    factors = dict.fromkeys([*_SHAPES, *sorted(factor for row in rows for factor in row.cells)])
+    factors = dict.fromkeys([PLAIN, *SHAPES, *sorted(factor for row in rows for factor in row.cells)])
     columns = {group: [factor for factor in factors if _group_of(factor) == group] for group in _GROUPS}
     return Matrix(rows, {group: its_factors for group, its_factors in columns.items() if its_factors})
 
@@ -84,6 +83,7 @@ def _row(picture: Picture, option: OptionResult) -> Row:
         cell = _cell(picture, factor, shown)
         if factor not in cells or _rank(cell.outcome) < _rank(cells[factor].outcome):
             cells[factor] = cell
+    cells |= dict(_open_failures(picture, option))
     outcomes = [_outcome(option.accepted, option.honoured), *(cell.outcome for cell in cells.values())]
     return Row(option.name, picture.rules.get(option.clause), cells, overall=min(outcomes, key=_rank))
 
@@ -98,6 +98,20 @@ def _standing_results(picture: Picture, name: str) -> Iterator[tuple[str, ShapeR
                 entry = picture.entries.get(shown.case)
                 if entry and entry.source is run:
                     yield factor, shown
+
+
+def _open_failures(picture: Picture, option: OptionResult) -> Iterator[tuple[str, Cell]]:
+    """Yield a cell for each earlier failure of the option's effect. A later pass of another case must not hide it."""
+    rule = picture.rules.get(option.clause)
+    if rule is None or rule.clause.shows == "accepted":  # That rule is about all the options together.
+        return
+    for entry in rule.entries:
+        if entry.is_earlier and entry.case.status == "fail":
+            for failure in picture.failures_by_case[entry.case.id]:
+                conditions = failure.cause.when if failure.cause else []
+                shapes = [path for path in entry.case.paths if path in SHAPES] or [PLAIN]
+                for factor in conditions or shapes:
+                    yield factor, Cell("fails", entry.case.id, failure)
 
 
 def _cell(picture: Picture, factor: str, shown: ShapeResult) -> Cell:
@@ -122,7 +136,7 @@ def _rank(outcome: Outcome) -> int:
 
 
 def _group_of(factor: str) -> str:
-    if factor in _SHAPES:
+    if factor in (PLAIN, *SHAPES):
         return "Shape"
     if factor.startswith("horde."):
         return "Other option"

@@ -6,8 +6,8 @@ cut down to the cases that still stand.
 
 from collections.abc import Callable, Container
 
-from ..results import JUDGED, CaseResult, Comparison, OptionResult, PastRun, Results, Run
-from .diff import changes_since
+from ..results import JUDGED, CaseResult, Change, Comparison, OptionResult, PastRun, Results, Run
+from .diff import changes_since, repeats_selection
 
 MAX_PAST_RUNS = 10
 
@@ -22,25 +22,23 @@ def is_same_front(run: Run, other: Run) -> bool:
 
 def remember(previous: Results, results: Results, is_obsolete: IsObsolete) -> None:
     """Add to `results` what `previous` knew and they do not, and what has changed since."""
-    earlier_runs = [previous, *previous.earlier]
     known_before = _standing_cases(previous)
     if not _is_another_demo(previous.run, results.run):
-        for earlier in earlier_runs:
+        for earlier in (previous, *previous.earlier):
             standing = [case for case in earlier.cases if known_before[case.id] is case]
-            if kept := _ids_to_keep(standing, results, is_obsolete):
-                results.earlier.append(only_cases(earlier, kept))
+            if kept_ids := _ids_to_keep(standing, earlier, results, is_obsolete):
+                results.earlier.append(only_cases(earlier, kept_ids))
+        results.unjudged = _still_unjudged(previous, results)
 
     kept_cases = [case for earlier in results.earlier for case in earlier.cases]
     results.history = {case.id: case.status for case in kept_cases if case.status in JUDGED}
-    results.unjudged = [case.id for case in kept_cases if case.status == "inconclusive"]
     results.past_runs = [_past_run(previous), *previous.past_runs][:MAX_PAST_RUNS]
 
-    left_out = {case.id for case in kept_cases}
-    changes = changes_since(known_before.values(), previous, results, left_out)
+    changes = changes_since(known_before.values(), previous, results, left_out={case.id for case in kept_cases})
     results.previous = Comparison(
         started=previous.run.started,
         harness=previous.run.harness,
-        changes=[change for change in changes if change.old in JUDGED or change.new in JUDGED or change.kind == "new"],
+        changes=[change for change in changes if _is_news(change, results)],
     )
 
 
@@ -79,26 +77,61 @@ def only_cases(results: Results, case_ids: Container[str]) -> Results:
 
 
 def _standing_cases(results: Results) -> dict[str, CaseResult]:
-    """Return the last judged result of each case, or else its last result."""
-    runs = (results, *results.earlier)  # `earlier` has a case only if the run itself did not judge it.
-    return {case.id: case for run in runs for case in run.cases}
+    """Return the result that stands for each case."""
+    standing = {case.id: case for case in results.cases}
+    for earlier in results.earlier:  # A case is kept there only because the later run did not replace it.
+        standing |= {case.id: case for case in earlier.cases}
+    return standing
 
 
-def _ids_to_keep(standing: list[CaseResult], results: Results, is_obsolete: IsObsolete) -> set[str]:
-    """Return which of one earlier run's standing cases still stand after `results`."""
-    statuses = {case.id: case.status for case in results.cases}
+def _ids_to_keep(standing: list[CaseResult], earlier: Results, results: Results, is_obsolete: IsObsolete) -> set[str]:
+    """Return which of the standing cases of the run `earlier` still stand after `results`."""
+    new_cases = {case.id: case for case in results.cases}
     kept = []
     for case in standing:
-        is_replaced = statuses.get(case.id) in JUDGED or (case.id in statuses and case.status not in JUDGED)
-        if not is_replaced and not (results.complete and is_obsolete(case)):
+        new_case = new_cases.get(case.id)
+        if new_case and _replaces(new_case, results.run, case, earlier.run):
+            continue
+        if not (results.complete and is_obsolete(case)):
             kept.append(case)
 
-    # An unplanned result has no case of its own to run again. Any request of its run may have shown it, so it stands
-    # until all that its run judged has been judged again.
-    others_stand = any(case.status in JUDGED and not case.is_unplanned for case in kept)
-    if results.complete and not others_stand:
+    # An unplanned result has no case of its own to run again, and any request of its run may have shown it.
+    some_were_not_judged_again = any(case.status in JUDGED and not case.is_unplanned for case in kept)
+    if repeats_selection(earlier, results) and not some_were_not_judged_again:
         kept = [case for case in kept if not case.is_unplanned]
     return {case.id for case in kept}
+
+
+def _replaces(new_case: CaseResult, new_run: Run, old_case: CaseResult, old_run: Run) -> bool:
+    if old_case.status not in JUDGED:
+        return True
+    if new_case.status not in JUDGED:
+        return False
+    passes_now = old_case.status == "fail" and new_case.status != "fail"
+    return not (passes_now and _may_have_missed_failure(new_case, new_run, old_case, old_run))
+
+
+def _may_have_missed_failure(new_case: CaseResult, new_run: Run, old_case: CaseResult, old_run: Run) -> bool:
+    """The harness makes up the requests of some cases, and with other settings it may not send the one that failed."""
+    if new_case.explored and old_case.explored:  # With any seed, exploring covers every combination of its strength.
+        return new_case.explored.strength < old_case.explored.strength
+    is_generated = old_case.seed is not None
+    return is_generated and (new_run.seed != old_run.seed or new_run.examples < old_run.examples)
+
+
+def _still_unjudged(previous: Results, results: Results) -> list[str]:
+    """Return the cases that were inconclusive when last tried, and that this run left out or lacked a flag for."""
+    inconclusive = [*previous.unjudged, *(case.id for case in previous.cases if case.status == "inconclusive")]
+    tried = {case.id for case in results.cases if case.status != "skip" or not case.needs}
+    kept = {case.id for earlier in results.earlier for case in earlier.cases}
+    still_exist = {*kept, *results.not_selected, *(case.id for case in results.cases)}
+    return [case_id for case_id in inconclusive if case_id in still_exist and case_id not in tried]
+
+
+def _is_news(change: Change, results: Results) -> bool:
+    if change.kind == "fixed":
+        return change.id not in results.history  # Or its failure stands after all.
+    return change.kind == "new" or change.old in JUDGED or change.new in JUDGED
 
 
 def _is_another_demo(previous: Run, run: Run) -> bool:

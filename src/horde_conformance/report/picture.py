@@ -4,9 +4,7 @@ from functools import cached_property
 
 from ..results import JUDGED, CaseResult, ClauseResult, Results
 from .failures import Failure, failures_of
-from .rules import Entry, Rule
-
-UNTITLED_SUITE = "Rules"
+from .rules import Entry, Rule, by_suite
 
 
 class Picture:
@@ -39,16 +37,13 @@ class Picture:
         for entry in self._judged_before:
             rules[entry.case.clause].judged_before.append(entry)
         for rule in rules.values():
-            self._count_missing_cases(rule)
+            self._note_what_is_missing(rule)
         return {rule.clause.id: rule for rule in sorted(rules.values(), key=_place_in_report)}
 
     @cached_property
     def suites(self) -> dict[str, list[Rule]]:
         """The rules under the title of their suite."""
-        suites: dict[str, list[Rule]] = {}
-        for rule in self.rules.values():
-            suites.setdefault(rule.clause.suite or UNTITLED_SUITE, []).append(rule)
-        return suites
+        return by_suite(self.rules.values())
 
     @property
     def guarantees(self) -> list[Rule]:
@@ -87,7 +82,7 @@ class Picture:
         """Return whether the run skipped the case for want of a flag, or because -x had ended it."""
         return case.status == "skip" and (bool(case.needs) or self.results.run.ended_early)
 
-    def _count_missing_cases(self, rule: Rule) -> None:
+    def _note_what_is_missing(self, rule: Rule) -> None:
         """Go by the latest run that loaded the rule's whole suite, or else by the latest that has the rule."""
         versions = [(run, clause) for run in self.runs if (clause := _find_clause(run, rule.clause.id))]
         run, clause = next((version for version in versions if not version[1].partial), versions[0])

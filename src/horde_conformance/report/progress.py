@@ -58,8 +58,8 @@ def traffic_in_words(activity: Activity, idle_seconds: float) -> str:
     if activity.throttling:
         return f"throttled ({activity.throttling}){', waiting' if activity.is_backing_off else ''}"
     sent = count(activity.requests, "request")
-    if activity.pace:
-        return f"{sent}, keeping to --rate {activity.pace:g}"
+    if activity.waiting_for_rate:
+        return f"{sent}, keeping to --rate {activity.waiting_for_rate:g}"
     if idle_seconds >= _SECONDS_UNTIL_IDLE:
         return f"waiting for an answer for {idle_seconds:.0f} s"
     return sent

@@ -23,5 +23,5 @@ def curl_shows(failure: Failure) -> bool:
 
 
 def works_alone(exchange: Exchange, run: Run) -> bool:
-    """The model of the harness's own workers is served only while a run lasts."""
+    """Return whether curl can repeat the request after the run. The model of own workers is gone by then."""
     return not (run.own_workers and exchange.body)

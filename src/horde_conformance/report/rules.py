@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ..coverage import coverage_of, is_gap
-from ..results import JUDGED, CaseResult, ClauseResult, Coverage, Results, fails
+from ..results import EXPLORED, JUDGED, NATIVE_ROUTE, CaseResult, ClauseResult, Coverage, Results, fails
 from ..text import count, listed, some
 from .digest import readable_time, status_counts
 
@@ -40,8 +40,8 @@ _PATH_WORDS = {
     "stream": "in a stream",
     "models": "with a `models` list",
     "tools": "with `tools`",
-    "route": "on the native route",
-    "explored": "beside other request fields",
+    NATIVE_ROUTE: "on the native route",
+    EXPLORED: "beside other request fields",
 }
 
 
@@ -67,6 +67,10 @@ class Rule:
     @property
     def title(self) -> str:
         return self.clause.title or self.clause.id
+
+    @property
+    def suite(self) -> str:
+        return self.clause.suite or "Untitled suite"
 
     @cached_property
     def cases(self) -> list[CaseResult]:
@@ -131,7 +135,7 @@ class Rule:
         return sorted(flags)
 
     @property
-    def lacks_only_flags(self) -> bool:
+    def needs_flags(self) -> bool:
         """Whether flags are the main thing that keeps it from being checked in full."""
         return bool(self.flags) and self.state in ("partial", "unchecked")
 
@@ -186,13 +190,20 @@ def tally_in_words(rules: Iterable[Rule]) -> str:
         wording = STATES[state]
         subject = f"{number:,}" if parts else count(number, "rule")
         parts.append(f"{subject} {wording.said_of_one if number == 1 else wording.said_of_many}")
-    return listed(parts)
+    return listed(parts) or "No rule can be observed"
 
 
 def titles_in_words(rules: Iterable[Rule], shown: int) -> str:
     """Quote the first `shown` titles, and count the rest."""
     titles = list(dict.fromkeys(f'"{rule.title}"' for rule in rules))
     return listed(titles) if len(titles) <= shown else some(titles, shown)
+
+
+def by_suite(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
+    suites: dict[str, list[Rule]] = {}
+    for rule in rules:
+        suites.setdefault(rule.suite, []).append(rule)
+    return suites
 
 
 def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
