@@ -21,7 +21,15 @@ sys.path.append(str(HERE.parents[1] / "tests"))
 from support.plain_front import plain_front  # noqa: E402
 
 WIDTH = 1280
-HEIGHTS = {"guarantees": 1060, "default": 1960, "two-bugs": 2380, "down": 1080, "comparison": 1100}
+MARGIN = 8
+# Each picture runs from the top of its page to the end of this element.
+LAST_ELEMENTS = {
+    "guarantees": "#warnings",
+    "default": "#options",
+    "two-bugs": "#causes",
+    "down": "#ending",
+    "comparison": "tbody tr:nth-child(8)",
+}
 PORT = 18400
 TWO_BUGS = ["trusted-workers:seed+stream", "public-dry-run:tools"]
 
@@ -50,10 +58,12 @@ def make_reports(folder: Path) -> None:
 def take_pictures(folder: Path) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which(os.environ.get("CHROMIUM", "chromium")))
-        for name, height in HEIGHTS.items():
-            page = browser.new_page(viewport={"width": WIDTH, "height": height})
+        page = browser.new_page(viewport={"width": WIDTH, "height": 800})
+        for name, selector in LAST_ELEMENTS.items():
             page.goto((folder / name / "report.html").as_uri())
-            page.screenshot(path=HERE / f"{name}.png")
+            bottom = page.locator(selector).evaluate("element => element.getBoundingClientRect().bottom")
+            clip = {"x": 0, "y": 0, "width": WIDTH, "height": bottom + MARGIN}
+            page.screenshot(path=HERE / f"{name}.png", full_page=True, clip=clip)
         page.goto((folder / "two-bugs" / "report.html").as_uri())
         page.locator("#options").screenshot(path=HERE / "matrix.png")
 

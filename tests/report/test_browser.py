@@ -182,9 +182,12 @@ def test_one_page_has_the_whole_state_and_when_each_part_was_judged(cli, network
 def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
     known = start("dry-run-null")
     run(known.url, *BASELINE, "--update-baseline")
+    baseline = Path("known.yaml")
+    baseline.write_text(baseline.read_text().replace('reason: ""', "reason: See the ticket.", 1))
     assert run(known.url, *BASELINE).code == 0
     page = visit()
     expect(page.locator(".verdict.warn h1")).to_have_text("Nonconformant (partial run), gate holds")
+    expect(page.locator(".cause")).to_contain_text("See the ticket.")
 
     assert run(start("dry-run-null", "dry-run-streamed").url, *BASELINE).code == 1
     page = visit()

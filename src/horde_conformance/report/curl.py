@@ -53,12 +53,12 @@ def prerequisites(exchange: Exchange, run: Run) -> list[str]:
             is_key = value.startswith("Bearer ") or name == "apikey"
             secret = "the key" if is_key else f"the value of the header {name}"
             sentences.append(f"Set {variable} to {secret} first.")
-    if run.serve_again:
-        sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     if run.own_workers and exchange.body:
         sentences.append(
             "Its model is served only during a run with --own-workers, so this line alone does not show it."
         )
+    if run.serve_again:  # It ends in a command, so it comes last.
+        sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     return sentences
 
 

@@ -106,6 +106,15 @@ def baseline_mark(gate: Gate | None, case: CaseResult) -> BaselineMark:
     return "new" if case.id in gate.new else ""
 
 
+def baseline_reasons(gate: Gate | None, cases: list[CaseResult]) -> str:
+    """Return the reasons that the baseline gives for these failing cases, or nothing if it lists none of them."""
+    known = gate.known | gate.known_earlier if gate else {}
+    reasons = dict.fromkeys(known[case.id] for case in cases if case.id in known)
+    if not reasons:
+        return ""
+    return " ".join(reasons).strip() or "No reason is given."
+
+
 def _failures_in_run(run: Results, failing: dict[str, Entry], rules: dict[str, Rule]) -> Iterator[Failure]:
     """Yield a failure for each cause, and then one for each reason for which cases without a cause failed."""
     explained = set()

@@ -59,9 +59,9 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    modules = (curl, digest, headline, matrix, replay, request_view, rules, since, warnings)
+    modules = (curl, digest, failures, headline, matrix, replay, request_view, rules, since, warnings)
     environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
-    environment.globals |= {"baseline_mark": failures.baseline_mark, "glyphs": _GLYPHS, "count": count}
+    environment.globals |= {"glyphs": _GLYPHS, "count": count}
     environment.filters |= {
         "anchor": _anchor,
         "clip": clip,
