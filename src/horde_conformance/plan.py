@@ -20,7 +20,7 @@ from .judge.exceptions import NeedsFlags, NotApplicable, Skip
 from .last_failed import read_last_failed
 from .net.transport import proxy_credentials
 from .redaction import Redactor
-from .results import CaseResult, SuiteResult
+from .results import SuiteResult, is_unplanned
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
@@ -98,13 +98,13 @@ class Plan:
             return NeedsFlags("--examples above 0", reason="generated and explored cases are off (--examples 0)")
         return None
 
-    def is_obsolete(self, earlier: CaseResult) -> bool:
+    def is_obsolete(self, case_id: str, suite: str) -> bool:
         """Return whether an earlier run's case is gone from its suite, or does not apply under these settings."""
-        case = self.catalogue.cases.get(earlier.id)
+        case = self.catalogue.cases.get(case_id)
         if case is not None:
             return isinstance(self.skip_of(case), NotApplicable)
-        its_suite = earlier.suite or DEFAULT  # Results from before 0.6.0 name none.
-        return not earlier.is_unplanned and its_suite in self.catalogue.suite_names.values()
+        its_suite = suite or DEFAULT  # Results from before 0.6.0 name none.
+        return not is_unplanned(case_id) and its_suite in self.catalogue.suite_names.values()
 
     @cached_property
     def _clauses_explored_with_workers(self) -> set[str]:

@@ -73,6 +73,14 @@ def test_a_damaged_history_is_ignored(front, run):
     assert run(front.url, *SOME).results["previous"] is None
 
 
+def test_results_with_damaged_evidence_are_kept_aside(front, run):
+    results = run(front.url, *SOME).results
+    Path("reports/results.json").write_text(json.dumps(results | {"exchanges": []}))
+    outcome = run(front.url, *SOME, "-k", "xxx")
+    assert (outcome.code, outcome.results["earlier"]) == (0, [])
+    assert "set-aside.json" in names()
+
+
 def contents(folder="reports"):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 

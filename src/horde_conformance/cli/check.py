@@ -76,6 +76,9 @@ def _show_summary(session: Session) -> None:
     show(console.summary(results, report_folder))
     if report_folder and session.keeps_other_results:
         kept = report_folder / SET_ASIDE_FILE
-        show([Line(f"warning: the folder's earlier results are not of this front; they are in {kept}")], errors=True)
+        show(
+            [Line(f"warning: the folder's earlier results are another front's, or damaged; they are in {kept}")],
+            errors=True,
+        )
     if session.write_error:
         show([Line(f"error: {session.write_error}")], errors=True)

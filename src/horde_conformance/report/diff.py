@@ -1,9 +1,10 @@
 """Two runs, case by case."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import get_args
 
 from ..results import JUDGED, CaseResult, Change, ChangeKind, Results, Status, fails, is_unplanned
+from .outline import Outline
 
 # The kinds of change in which the newer run judges less.
 _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
@@ -12,14 +13,13 @@ _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 def changes(old: Results, new: Results) -> list[Change]:
     """Return the cases whose status differs between two runs, the gravest change first."""
     left_out = {case.id for case in old.cases if _may_have_left_out(case, old, new)}
-    return changes_since(old.cases, old, new, left_out | set(new.not_selected))
+    return changes_since({case.id: case.status for case in old.cases}, old, new, left_out | set(new.not_selected))
 
 
 def changes_since(
-    old_cases: Iterable[CaseResult], old: Results, new: Results, left_out: Container[str]
+    old_statuses: dict[str, Status], old: Results | Outline, new: Results, left_out: Container[str]
 ) -> list[Change]:
-    """Return how `new` differs from `old_cases`. A case that it lacks has vanished, unless it is in `left_out`."""
-    old_statuses = {case.id: case.status for case in old_cases}
+    """Return how `new` differs from `old_statuses`. A case that it lacks has vanished, unless it is in `left_out`."""
     new_statuses = {case.id: case.status for case in new.cases}
     not_selected_before = set(old.not_selected)
     found = []
@@ -45,7 +45,7 @@ def changes_since(
     return sorted(found, key=lambda change: gravest_first.index(change.kind))
 
 
-def repeats_selection(old: Results, new: Results) -> bool:
+def repeats_selection(old: Results | Outline, new: Results) -> bool:
     """Return whether `new` is a complete run that left out nothing that `old` had selected."""
     return new.complete and set(new.not_selected) <= set(old.not_selected)
 

@@ -11,12 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import ReportError, UsageError
-from ..results import JUDGED, RESULTS_FILE, SET_ASIDE_FILE, PastRun, Results
+from ..results import JUDGED, RESULTS_FILE, SET_ASIDE_FILE, PastRun, Results, read_results
 from . import html
 from .junit import junit
 from .markdown import markdown
-from .memory import IsObsolete, is_same_front, only_cases, remember
-from .ownership import first_foreign, foreign_message, is_real_run, read_if_possible, refuse_foreign
+from .memory import IsObsolete, cases_to_keep, is_same_front, only_cases, remember
+from .outline import Outline
+from .ownership import first_foreign, foreign_message, is_real_run, refuse_foreign
 from .writing import check_writable, write_files, writing
 
 REPORT = "report.html"
@@ -45,6 +46,7 @@ class Folder:
         self._set_aside = path / SET_ASIDE_FILE
         self._lock_descriptor: int | None = None
         self._had_no_results = False
+        self._previous: Outline | None = None
 
     def begin(self) -> None:
         """Lock the folder, set its results aside, and delete their reports."""
@@ -57,16 +59,20 @@ class Folder:
                 self._results_file.replace(self._set_aside)
             for path in reports:
                 path.unlink(missing_ok=True)
+        self._previous = self._read_outline()
 
     def add_earlier_runs(self, results: Results, is_obsolete: IsObsolete) -> None:
         """Add to `results` what the folder knew of the same front."""
-        previous = read_if_possible(self._set_aside)
+        previous = self._previous
         if previous is None or not is_same_front(previous.run, results.run):
             is_demo = previous is not None and previous.run.reference is not None
             self.keeps_other_results = self._set_aside.exists() and not is_demo
             return
-        self._add_evidence_from_old_release(previous)
-        remember(previous, results, is_obsolete)
+        earlier = self._read_cases(cases_to_keep(previous, results, is_obsolete))
+        if earlier is None:
+            self.keeps_other_results = True
+            return
+        remember(previous, results, earlier)
         if self._had_no_results:  # A run had set them aside, and written no others.
             results.past_runs.insert(0, _KILLED_RUN)
 
@@ -92,7 +98,7 @@ class Folder:
         contents = self._reports(results)
         source_is_here = results_file.exists() and results_file.samefile(source)
         if not source_is_here:
-            if is_real_run(results_file) and read_if_possible(results_file) != results:
+            if is_real_run(results_file) and _read_if_possible(results_file) != results:
                 raise UsageError(
                     f"{results_file} holds another run, so it is left alone; choose another folder with --out"
                 )
@@ -128,19 +134,36 @@ class Folder:
             return False
         if not self._set_aside.exists():
             return True
-        results = read_if_possible(self._results_file)
+        results = Outline.read(self._results_file)
         if results is None:
             return False
         return bool(results.history) or any(case.status in JUDGED for case in results.cases)
 
-    def _add_evidence_from_old_release(self, previous: Results) -> None:
-        """Before 0.6.0, `history` had only statuses, and their evidence was in the sub-folder `full-run`."""
-        if previous.earlier or not previous.history:
-            return
-        full_run = read_if_possible(self.path / "full-run" / RESULTS_FILE)
-        if full_run and is_same_front(full_run.run, previous.run):
-            standing = {case.id for case in full_run.cases if previous.history.get(case.id) == case.status}
-            previous.earlier = [only_cases(full_run, standing)]
+    def _read_outline(self) -> Outline | None:
+        outline = Outline.read(self._set_aside)
+        if outline and _is_from_old_release(outline):
+            whole = self._read_whole()
+            return Outline.model_validate(whole.model_dump()) if whole else None
+        return outline
+
+    def _read_cases(self, ids_by_run: list[set[str]]) -> list[Results] | None:
+        """Read these cases of the set-aside runs, with their evidence. Return None if that is damaged."""
+        if not any(ids_by_run):
+            return []
+        whole = self._read_whole()
+        if whole is None:
+            return None
+        runs = [whole, *whole.earlier]
+        return [only_cases(run, ids) for run, ids in zip(runs, ids_by_run, strict=False) if ids]
+
+    def _read_whole(self) -> Results | None:
+        whole = _read_if_possible(self._set_aside)
+        if whole and _is_from_old_release(whole):
+            full_run = _read_if_possible(self.path / "full-run" / RESULTS_FILE)
+            if full_run and is_same_front(full_run.run, whole.run):
+                standing = {case.id for case in full_run.cases if whole.history.get(case.id) == case.status}
+                whole.earlier = [only_cases(full_run, standing)]
+        return whole
 
     def _acquire(self) -> None:
         """Create the folder and lock it, where the system has locks. Raise UsageError if another run holds it."""
@@ -161,6 +184,18 @@ class Folder:
         if self._lock_descriptor is not None:
             os.close(self._lock_descriptor)
             self._lock_descriptor = None
+
+
+def _is_from_old_release(results: Results | Outline) -> bool:
+    """Before 0.6.0, `history` had only statuses, and their evidence was in the sub-folder `full-run`."""
+    return bool(results.history) and not results.earlier
+
+
+def _read_if_possible(path: Path) -> Results | None:
+    try:
+        return read_results(path)
+    except UsageError:
+        return None
 
 
 def _as_json(results: Results) -> Iterator[str]:

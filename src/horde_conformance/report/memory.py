@@ -4,14 +4,17 @@ A run's own results stay as they are. What it did not judge goes into `Results.e
 cut down to the cases that still stand.
 """
 
+from collections import Counter
 from collections.abc import Callable, Container
 
 from ..results import JUDGED, CaseResult, Change, Comparison, OptionResult, PastRun, Results, Run
 from .diff import changes_since, repeats_selection
+from .outline import CaseOutline, Outline
 
 MAX_PAST_RUNS = 10
 
-IsObsolete = Callable[[CaseResult], bool]  # Whether no run with today's suites and settings would judge the case.
+# It takes the id and the suite of a case, and says whether no run with today's suites and settings would judge it.
+IsObsolete = Callable[[str, str], bool]
 
 
 def is_same_front(run: Run, other: Run) -> bool:
@@ -20,21 +23,29 @@ def is_same_front(run: Run, other: Run) -> bool:
     return run.target == other.target
 
 
-def remember(previous: Results, results: Results, is_obsolete: IsObsolete) -> None:
-    """Add to `results` what `previous` knew and they do not, and what has changed since."""
+def cases_to_keep(previous: Outline, results: Results, is_obsolete: IsObsolete) -> list[set[str]]:
+    """Return the ids of the cases that still stand after `results`: for `previous`, and for each run before it."""
+    if _is_another_demo(previous.run, results.run):
+        return []
     known_before = _standing_cases(previous)
-    if not _is_another_demo(previous.run, results.run):
-        for earlier in (previous, *previous.earlier):
-            standing = [case for case in earlier.cases if known_before[case.id] is case]
-            if kept_ids := _ids_to_keep(standing, earlier, results, is_obsolete):
-                results.earlier.append(only_cases(earlier, kept_ids))
-        results.unjudged = _still_unjudged(previous, results)
+    kept = []
+    for earlier in (previous, *previous.earlier):
+        standing = [case for case in earlier.cases if known_before[case.id] is case]
+        kept.append(_ids_to_keep(standing, earlier, results, is_obsolete))
+    return kept
 
-    kept_cases = [case for earlier in results.earlier for case in earlier.cases]
+
+def remember(previous: Outline, results: Results, earlier: list[Results]) -> None:
+    """Add to `results` the `earlier` results that still stand, and what has changed since `previous`."""
+    kept_cases = [case for run in earlier for case in run.cases]
+    results.earlier = earlier
     results.history = {case.id: case.status for case in kept_cases if case.status in JUDGED}
     results.past_runs = [_past_run(previous), *previous.past_runs][:MAX_PAST_RUNS]
+    if not _is_another_demo(previous.run, results.run):
+        results.unjudged = _still_unjudged(previous, results)
 
-    changes = changes_since(known_before.values(), previous, results, left_out={case.id for case in kept_cases})
+    old_statuses = {case_id: case.status for case_id, case in _standing_cases(previous).items()}
+    changes = changes_since(old_statuses, previous, results, left_out={case.id for case in kept_cases})
     results.previous = Comparison(
         started=previous.run.started,
         harness=previous.run.harness,
@@ -76,7 +87,7 @@ def only_cases(results: Results, case_ids: Container[str]) -> Results:
     )
 
 
-def _standing_cases(results: Results) -> dict[str, CaseResult]:
+def _standing_cases(results: Outline) -> dict[str, CaseOutline]:
     """Return the result that stands for each case."""
     standing = {case.id: case for case in results.cases}
     for earlier in results.earlier:  # A case is kept there only because the later run did not replace it.
@@ -84,7 +95,7 @@ def _standing_cases(results: Results) -> dict[str, CaseResult]:
     return standing
 
 
-def _ids_to_keep(standing: list[CaseResult], earlier: Results, results: Results, is_obsolete: IsObsolete) -> set[str]:
+def _ids_to_keep(standing: list[CaseOutline], earlier: Outline, results: Results, is_obsolete: IsObsolete) -> set[str]:
     """Return which of the standing cases of the run `earlier` still stand after `results`."""
     new_cases = {case.id: case for case in results.cases}
     kept = []
@@ -92,7 +103,7 @@ def _ids_to_keep(standing: list[CaseResult], earlier: Results, results: Results,
         new_case = new_cases.get(case.id)
         if new_case and _replaces(new_case, results.run, case, earlier.run):
             continue
-        if not (results.complete and is_obsolete(case)):
+        if not (results.complete and is_obsolete(case.id, case.suite)):
             kept.append(case)
 
     # An unplanned result has no case of its own to run again, and any request of its run may have shown it.
@@ -102,7 +113,7 @@ def _ids_to_keep(standing: list[CaseResult], earlier: Results, results: Results,
     return {case.id for case in kept}
 
 
-def _replaces(new_case: CaseResult, new_run: Run, old_case: CaseResult, old_run: Run) -> bool:
+def _replaces(new_case: CaseResult, new_run: Run, old_case: CaseOutline, old_run: Run) -> bool:
     if old_case.status not in JUDGED:
         return True
     if new_case.status not in JUDGED:
@@ -111,7 +122,7 @@ def _replaces(new_case: CaseResult, new_run: Run, old_case: CaseResult, old_run:
     return not (passes_now and _may_have_missed_failure(new_case, new_run, old_case, old_run))
 
 
-def _may_have_missed_failure(new_case: CaseResult, new_run: Run, old_case: CaseResult, old_run: Run) -> bool:
+def _may_have_missed_failure(new_case: CaseResult, new_run: Run, old_case: CaseOutline, old_run: Run) -> bool:
     """The harness makes up the requests of some cases, and with other settings it may not send the one that failed."""
     if new_case.explored and old_case.explored:  # With any seed, exploring covers every combination of its strength.
         return new_case.explored.strength < old_case.explored.strength
@@ -119,7 +130,7 @@ def _may_have_missed_failure(new_case: CaseResult, new_run: Run, old_case: CaseR
     return is_generated and (new_run.seed != old_run.seed or new_run.examples < old_run.examples)
 
 
-def _still_unjudged(previous: Results, results: Results) -> list[str]:
+def _still_unjudged(previous: Outline, results: Results) -> list[str]:
     """Return the cases that were inconclusive when last tried, and that this run left out or lacked a flag for."""
     inconclusive = [*previous.unjudged, *(case.id for case in previous.cases if case.status == "inconclusive")]
     tried = {case.id for case in results.cases if case.status != "skip" or not case.needs}
@@ -145,7 +156,7 @@ def _only_evidence_of(option: OptionResult, case_ids: Container[str]) -> OptionR
     return option.model_copy(update={"shapes": shapes, "beside": beside})
 
 
-def _past_run(results: Results) -> PastRun:
+def _past_run(results: Outline) -> PastRun:
     return PastRun(
         started=results.run.started,
         harness=results.run.harness,
@@ -153,5 +164,5 @@ def _past_run(results: Results) -> PastRun:
         reason=results.reason,
         selection=results.run.selection,
         is_narrowed=results.run.narrowed,
-        counts=dict(results.counts),
+        counts=dict(Counter(case.status for case in results.cases)),
     )

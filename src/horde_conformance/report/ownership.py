@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import UsageError
-from ..results import Results, read_results
+from .outline import Outline
 
 _BEGINNING_BYTES = 2048
 _BEGINNINGS = {
@@ -43,16 +43,8 @@ def is_real_run(path: Path) -> bool:
     """Return whether `path` has results other than the demo's. Results that cannot be read count as real."""
     if not _is_ours(path):
         return False
-    results = read_if_possible(path)
+    results = Outline.read(path)
     return results is None or results.run.reference is None
-
-
-def read_if_possible(path: Path) -> Results | None:
-    """Read a results file, or return None if it is missing or damaged."""
-    try:
-        return read_results(path)
-    except UsageError:
-        return None
 
 
 def _is_ours(path: Path) -> bool:
