@@ -49,16 +49,7 @@ class Recorder:
         """Return the record of `result`. A failure's `diagnosis` decides its hint."""
         finding, observation = result.finding, result.observation
         sent = self._record_requests(result)
-        differs, guard = _keys_that_differ(result)
-        control = json.dumps(_nearest_control(result.step)) if differs and result.step else ""
-        got = ""
-        usual_hint = ""
-        if observation:
-            got = self.exchanges[self.exchange(observation.transcript)].summary
-            usual_hint = hint(
-                finding, observation, clause, is_unconditional=bool(diagnosis and diagnosis.is_unconditional)
-            )
-        return CaseResult(
+        record = CaseResult(
             id=case.id,
             clause=self._redact.own_text(case.clause),
             status=finding.status,
@@ -68,24 +59,17 @@ class Recorder:
             decisive=is_decisive(case, clause),
             paths=paths_of(case),
             reason=self.text(finding.reason, MAX_REASON),
-            needs=finding.needs,
-            applies=finding.applies,
             expected=self.text(finding.expected),
-            actual=self.text(finding.actual),
-            got=got,
-            hint=self.text(result.hint or usual_hint, MAX_REASON),
-            differences=tuple(self._difference(difference) for difference in finding.differences),
+            got=self.exchanges[self.exchange(observation.transcript)].summary if observation else "",
             sent=sent,
-            differs=tuple(self.own_text(key) for key in differs),
-            guard=tuple(self.own_text(key) for key in guard),
-            control=self.own_text(control, MAX_RESPONSE),
             headers=tuple(self.own_text(name) for name in _headers_of_case(result)),
             examples=result.examples,
             seed=self._seed if case.is_drawn else None,
             explored=result.explored,
-            as_yaml=self._as_yaml(case, result, diagnosis),
-            command=self.command(case, diagnosis) if fails(finding.status, self._plan.settings.strict) else "",
         )
+        if finding.status != "pass":
+            self._explain(record, case, clause, result, diagnosis)
+        return record
 
     def command(self, case: Case, diagnosis: Diagnosis | None) -> str:
         return self.own_text(command_for(case, diagnosis, self._plan), MAX_DOCUMENT)
@@ -113,6 +97,26 @@ class Recorder:
             self._indexes[transcript] = len(self.exchanges)
             self.exchanges.append(self._masked_exchange(transcript, keep_huge_body))
         return self._indexes[transcript]
+
+    def _explain(
+        self, record: CaseResult, case: Case, clause: Clause, result: StepResult, diagnosis: Diagnosis | None
+    ) -> None:
+        """Add to `record` why its case did not pass, and how to see that again."""
+        finding = result.finding
+        record.needs = finding.needs
+        record.applies = finding.applies
+        record.actual = self.text(finding.actual)
+        record.hint = self.text(result.hint or _usual_hint(clause, result, diagnosis), MAX_REASON)
+        record.differences = tuple(self._difference(difference) for difference in finding.differences)
+        record.as_yaml = self._as_yaml(case, result, diagnosis)
+
+        differs, guard = _keys_that_differ(result)
+        record.differs = tuple(self.own_text(key) for key in differs)
+        record.guard = tuple(self.own_text(key) for key in guard)
+        if differs and result.step:
+            record.control = self.own_text(json.dumps(_nearest_control(result.step)), MAX_RESPONSE)
+        if fails(finding.status, self._plan.settings.strict):
+            record.command = self.command(case, diagnosis)
 
     def _as_yaml(self, case: Case, result: StepResult, diagnosis: Diagnosis | None) -> str:
         if diagnosis and diagnosis.as_yaml and diagnosis.result.observation is result.observation:
@@ -167,10 +171,17 @@ class Recorder:
         return Difference(part=self.own_text(found.part), expected=self.text(found.expected), got=self.text(found.got))
 
 
+def _usual_hint(clause: Clause, result: StepResult, diagnosis: Diagnosis | None) -> str:
+    if result.observation is None:
+        return ""
+    is_unconditional = diagnosis is not None and diagnosis.is_unconditional
+    return hint(result.finding, result.observation, clause, is_unconditional=is_unconditional)
+
+
 def _keys_that_differ(result: StepResult) -> tuple[list[str], list[str]]:
     """Return the keys in which a request differs from its nearest control, and those that a job guard added."""
     step, observation = result.step, result.observation
-    if result.finding.status == "pass" or not (step and step.body and observation):
+    if not (step and step.body and observation):
         return [], []
     return differing_keys(step.body, _nearest_control(step)), differing_keys(observation.request or {}, step.body)
 
