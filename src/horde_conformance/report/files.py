@@ -49,16 +49,8 @@ class Folder:
         self._previous: Outline | None = None
 
     def begin(self) -> None:
-        """Lock the folder, set its results aside, and delete their reports."""
-        reports = [self.path / name for name in _REPORT_SET]
-        refuse_foreign([*reports, self._set_aside])
-        self._acquire()
-        self._had_no_results = not self._results_file.exists()
-        with writing(self.path, UsageError):
-            if self._is_worth_setting_aside():
-                self._results_file.replace(self._set_aside)
-            for path in reports:
-                path.unlink(missing_ok=True)
+        """Lock the folder, clear it for a new run, and read what the last run knew."""
+        self._lock_and_set_aside()
         self._previous = self._read_outline()
 
     def add_earlier_runs(self, results: Results, is_obsolete: IsObsolete) -> None:
@@ -89,7 +81,7 @@ class Folder:
     def abandon(self) -> None:
         """Set the old results aside, since the run that was to replace them was interrupted before it began."""
         with suppress(UsageError):
-            self.begin()
+            self._lock_and_set_aside()
             self._release()
 
     def render(self, results: Results, source: Path) -> Path:
@@ -127,6 +119,18 @@ class Folder:
         if foreign := first_foreign(contents):  # Another tool may have written it while the run lasted.
             raise ReportError(foreign_message(foreign))
         write_files(contents)
+
+    def _lock_and_set_aside(self) -> None:
+        """Lock the folder, set its results aside, and delete their reports."""
+        reports = [self.path / name for name in _REPORT_SET]
+        refuse_foreign([*reports, self._set_aside])
+        self._acquire()
+        self._had_no_results = not self._results_file.exists()
+        with writing(self.path, UsageError):
+            if self._is_worth_setting_aside():
+                self._results_file.replace(self._set_aside)
+            for path in reports:
+                path.unlink(missing_ok=True)
 
     def _is_worth_setting_aside(self) -> bool:
         """Results that know nothing, as after a mistyped URL, do not displace those that are set aside already."""

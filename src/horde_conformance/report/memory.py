@@ -98,12 +98,13 @@ def _standing_cases(results: Outline) -> dict[str, CaseOutline]:
 def _ids_to_keep(standing: list[CaseOutline], earlier: Outline, results: Results, is_obsolete: IsObsolete) -> set[str]:
     """Return which of the standing cases of the run `earlier` still stand after `results`."""
     new_cases = {case.id: case for case in results.cases}
+    may_drop_obsolete = results.complete
     kept = []
     for case in standing:
         new_case = new_cases.get(case.id)
         if new_case and _replaces(new_case, results.run, case, earlier.run):
             continue
-        if not (results.complete and is_obsolete(case.id, case.suite)):
+        if not (may_drop_obsolete and is_obsolete(case.id, case.suite)):
             kept.append(case)
 
     # An unplanned result has no case of its own to run again, and any request of its run may have shown it.
