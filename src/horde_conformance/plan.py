@@ -86,10 +86,8 @@ class Plan:
 
     def skip_of(self, case: Case) -> Skip | None:
         """Return why these settings keep `case` from being sent, or None if they do not."""
-        if case.lacked_option:
-            return NotApplicable(f"this front has no {case.lacked_option} (--without-option)")
         if case.skip:
-            return Skip(case.skip)
+            return Skip(case.skip) if case.applies else NotApplicable(case.skip)
         if "unexplored" in case.needs and case.clause in self._clauses_explored_with_workers:
             return NotApplicable("own workers explore this rule instead")
         if missing := case.needs - self.granted:

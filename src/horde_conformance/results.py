@@ -20,11 +20,14 @@ Coverage = Literal["full", "partial", "none"]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
 JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
+
 # The paths of a case. A request has the shape PLAIN unless it has one of the fields in SHAPES.
 PLAIN = "plain"
 SHAPES = ("stream", "models", "tools")
 NATIVE_ROUTE = "route"
 EXPLORED = "explored"
+
+MORE_JOBS = "a larger --max-jobs"  # One of the things that a skipped case `needs`.
 
 EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclusive": 3}
 
@@ -114,7 +117,7 @@ class CaseResult(BaseModel):
     sent: list[Sent] = []
     differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
     guard: tuple[str, ...] = ()  # The keys that the harness set, to keep the request from becoming a job.
-    control: str = ""  # For a failure: the body of that control, which need not have been sent.
+    control: str = ""  # For a failure: the body of its nearest control, which need not have been sent.
     headers: tuple[str, ...] = ()  # The names of the request headers that the case itself sets or leaves out.
     examples: int | None = None  # For a generated case, how many examples were judged.
     seed: int | None = None  # For a generated case, the seed of its examples.
@@ -130,6 +133,12 @@ class CaseResult(BaseModel):
     def requests(self) -> list[Sent]:
         """What was sent for the case itself: its request and the steps before it, without the controls."""
         return [sent for sent in self.sent if sent.role in ("request", "step")]
+
+
+def commonest_reason(cases: Iterable[CaseResult]) -> str:
+    """Return the reason that most of the cases have, or nothing if there are no cases."""
+    reasons = Counter(case.reason for case in cases)
+    return reasons.most_common(1)[0][0] if reasons else ""
 
 
 class CauseResult(BaseModel):
@@ -309,20 +318,24 @@ class Results(BaseModel):
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         clause_ids = {clause.id for clause in self.clauses}
-        exchange_indexes = range(len(self.exchanges))
         for case in self.cases:
-            has_its_exchanges = all(sent.exchange in exchange_indexes for sent in case.sent)
-            if case.clause not in clause_ids or not has_its_exchanges:
+            if case.clause not in clause_ids or not self._has_exchanges_of(case):
                 raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
         case_ids = {case.id for case in self.cases}
         for cause in self.causes:
-            sent = cause.evidence.sent if cause.evidence else []
-            has_its_exchanges = all(each.exchange in exchange_indexes for each in sent)
-            if not (cause.cases and case_ids.issuperset(cause.cases) and has_its_exchanges):
+            has_its_cases = bool(cause.cases) and case_ids.issuperset(cause.cases)
+            has_its_exchanges = cause.evidence is None or self._has_exchanges_of(cause.evidence)
+            if not (has_its_cases and has_its_exchanges):
                 raise ValueError(f"a cause of {cause.clause!r} refers to a case or an exchange that is not there")
-        if self.run.ended_at is not None and self.run.ended_at not in exchange_indexes:
+        if self.run.ended_at is not None and not self._has_exchange(self.run.ended_at):
             raise ValueError("the run refers to an exchange that is not there")
         return self
+
+    def _has_exchanges_of(self, case: CaseResult) -> bool:
+        return all(self._has_exchange(sent.exchange) for sent in case.sent)
+
+    def _has_exchange(self, index: int) -> bool:
+        return 0 <= index < len(self.exchanges)
 
     @model_validator(mode="after")
     def _check_verdict(self) -> Self:
@@ -334,6 +347,10 @@ class Results(BaseModel):
 
     def fails(self, case: CaseResult) -> bool:
         return fails(case.status, self.run.strict)
+
+    @property
+    def all_clauses(self) -> list[ClauseResult]:
+        return [*self.clauses, *self.unchecked]
 
     @property
     def counts(self) -> Counter[Status]:

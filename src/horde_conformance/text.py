@@ -46,6 +46,10 @@ def split_code(text: str) -> list[tuple[str, bool]]:
     return [(piece, index % 2 == 1) for index, piece in enumerate(pieces)]
 
 
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def count(number: int, noun: str) -> str:
     """Return a number with its noun, such as "1 case" or "2,000 cases"."""
     ending = "" if number == 1 else "s"

@@ -84,7 +84,7 @@ def without_options(case: Case, about: list[str], missing: frozenset[str]) -> Ca
 
     lacking = needed & missing
     if lacking:
-        return replace(case, lacked_option=min(lacking))
+        return replace(case, skip=f"this front has no {min(lacking)} (--without-option)", applies=False)
     return _with_changed_horde(replace(case, ways=usable_ways), lambda horde: without(horde, *missing))
 
 

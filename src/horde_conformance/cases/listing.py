@@ -46,8 +46,6 @@ def _describe_clause(clause: Clause, cases: list[Case]) -> Iterator[str]:
 
 def _notes(case: Case) -> list[str]:
     """Return why a case is skipped, or else what it needs and costs."""
-    if case.lacked_option:
-        return [f"this front has no {case.lacked_option} (--without-option)"]
     if case.skip:
         return [case.skip]
     notes = []

@@ -213,7 +213,7 @@ class Case:
     # Whether a team wrote every field of the request. If so, the case is not skipped when the front refuses one.
     is_literal: bool = False
     skip: str = ""  # Why it cannot run, whatever the target.
-    lacked_option: str = ""  # An option of --without-option that it cannot do without.
+    applies: bool = True  # False if it is skipped because it needs an option of --without-option.
 
     @property
     def is_drawn(self) -> bool:

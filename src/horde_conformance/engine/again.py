@@ -45,7 +45,7 @@ def _selection(case: Case, diagnosis: Diagnosis | None, plan: Plan) -> list[str]
 
 
 def _may_need_other_cases(diagnosis: Diagnosis) -> bool:
-    """Their requests may have left something behind in the front."""
+    """Return whether the failure may show only after other cases, whose requests left something in the front."""
     return diagnosis.shrinking is Shrinking.UNSTEADY or diagnosis.symptom.rule == rules.OWN_REPLY
 
 

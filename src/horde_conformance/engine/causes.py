@@ -19,7 +19,6 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
     lead = cause.lead
     clause = plan.catalogue.clauses[lead.symptom.clause]
     case = cases[lead.case_id]
-    evidence = recorder.case(case, clause, lead.result, lead)
     return CauseResult(
         clause=recorder.own_text(clause.id),
         when=[recorder.own_text(name) for name in sorted(cause.when)],
@@ -31,7 +30,7 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
         seen=recorder.text(lead.symptom.evidence),
         conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
         shrunk=lead.shrinking is Shrinking.DONE,
-        evidence=evidence,
+        evidence=recorder.case(case, clause, lead.result, lead),
         command=recorder.command(case, lead),
     )
 

@@ -17,6 +17,7 @@ from ..horde.budget import Budget
 from ..judge.exceptions import NeedsGeneration
 from ..judge.finding import Finding, Kind
 from ..judge.result import StepResult
+from ..results import MORE_JOBS
 from ..text import count
 
 _SHARES = 10  # A failing clause may spend one of this many parts of the budget.
@@ -53,7 +54,7 @@ class Rationing:
         if not self.may_spend:
             raise NeedsGeneration("--spend")
         if call not in self._allowed and self._budget.left <= self._budget.limit // 2:
-            raise NeedsGeneration("a larger --max-jobs")
+            raise NeedsGeneration(MORE_JOBS)
         self._allowed.add(call)
 
     def turn(self, case: Case) -> AbstractAsyncContextManager[object]:
@@ -67,7 +68,7 @@ class Rationing:
             return None
         self._cut_short.add(case.clause)
         reason = "its clause has failed already, and has used its share of --max-jobs"
-        return StepResult(Finding("skip", reason, needs=("a larger --max-jobs",)))
+        return StepResult(Finding("skip", reason, needs=(MORE_JOBS,)))
 
     def record(self, case: Case, result: StepResult) -> None:
         """Count what the case has cost."""

@@ -218,15 +218,18 @@ class Runner:
             yield from self._scheduler.notes()
         if self._review:
             yield from self._review.notes()
+        yield from self._notes_on_traffic()
+        yield from self._pool.notes()
+        if jobs := self._client.native_jobs.uncancelled:
+            yield f"These native jobs could not be cancelled: {', '.join(sorted(jobs))}."
+
+    def _notes_on_traffic(self) -> Iterator[str]:
         if throttling := self.activity.throttling:
             waited = self._client.limits.backoff.seconds_waited
             slowed_down = f"slowed down, and waited {waited:,.0f} s in all" if waited >= 1 else "sent them again later"
             yield f"The target throttled the run ({throttling}), so it {slowed_down}."
         if recovered := self._client.recovered_requests:
             yield f"{count(recovered, 'request')} met a 5xx or a lost connection, and a repeat was answered."
-        yield from self._pool.notes()
-        if jobs := self._client.native_jobs.uncancelled:
-            yield f"These native jobs could not be cancelled: {', '.join(sorted(jobs))}."
 
 
 def _ending_for(errors: list[BaseException]) -> Ending:

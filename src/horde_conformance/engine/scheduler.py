@@ -21,6 +21,7 @@ from ..judge.options import OptionAnswers
 from ..judge.result import StepResult
 from ..judge.symptoms import Rulebook
 from ..plan import Plan
+from ..results import MORE_JOBS
 from .case_secrets import CaseSecrets
 from .controls import Controls
 from .diagnose import Diagnoser
@@ -39,7 +40,7 @@ from .unsupported import Unsupported
 
 REPEATS = 3  # Of a failed case, to see whether the front always answers so.
 NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"
-_OVER_BUDGET = Finding("skip", "needs a larger --max-jobs, or --own-workers", needs=("a larger --max-jobs",))
+_OVER_BUDGET = Finding("skip", f"needs {MORE_JOBS}, or --own-workers", needs=(MORE_JOBS,))
 
 
 class Scheduler:

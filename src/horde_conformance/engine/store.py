@@ -1,6 +1,5 @@
 """Keeps each case's result as it comes in, and at the end puts them together as the run's `Results`."""
 
-from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from ..judge.symptoms import Basis, Rulebook
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
-from ..results import CaseResult, CauseResult, Results, Run, Status
+from ..results import CaseResult, CauseResult, Results, Run, Status, commonest_reason
 from . import summary
 from .causes import record_cause
 from .option_table import option_results
@@ -147,33 +146,31 @@ class ResultStore:
                 )
 
     def _require_clause(self, clause: str, flag: str) -> None:
-        """Unless a case could have shown the clause broken, make those inconclusive that should have."""
+        """Make the clause inconclusive unless one of its cases could have shown it broken."""
         results = [result for result in self.results.values() if result.clause == clause]
         if any(shows_whether_rule_holds(result) or result.status == "inconclusive" for result in results):
             return
-        skipped = [result for result in results if result.status == "skip"]
-        if not skipped:
-            for result in results:
-                self._make_inconclusive(result, f"{flag} demands {clause}, but no selected case could show it broken")
-            return
-        missed = [result for result in skipped if result.decisive and result.applies] or skipped
-        # A case that lacked no flag met an obstacle in the target, which no flag would remove.
-        obstructed = [result for result in missed if not result.needs]
-        reason = _commonest_reason(obstructed or missed)
+        missed, why = _missed_cases(results)
         for result in missed:
-            self._make_inconclusive(result, f"{flag} demands {clause}, but it was skipped: {reason}")
+            self._make_inconclusive(result, f"{flag} demands {clause}, but {why}")
 
     def _make_inconclusive(self, result: CaseResult, reason: str) -> None:
         self._set(result.model_copy(update={"status": "inconclusive", "reason": reason, "applies": True}))
 
 
+def _missed_cases(results: list[CaseResult]) -> tuple[list[CaseResult], str]:
+    """Of a clause without coverage, return the cases that should have given it, and why they did not."""
+    skipped = [result for result in results if result.status == "skip"]
+    if not skipped:
+        return results, "no selected case could show it broken"
+    missed = [result for result in skipped if result.decisive and result.applies] or skipped
+    # A case that lacked no flag met an obstacle in the target, which no flag would remove.
+    obstructed = [result for result in missed if not result.needs]
+    return missed, f"it was skipped: {commonest_reason(obstructed or missed)}"
+
+
 def _why_inconclusive(results: list[CaseResult]) -> str:
-    """Return that every case was skipped, or else the commonest reason for an inconclusive case, or else ""."""
+    """Return why a run that was not cut short is inconclusive, or "" if it is not."""
     if all(result.status == "skip" for result in results):
         return f"every selected case was skipped: {results[0].reason}"
-    return _commonest_reason([result for result in results if result.status == "inconclusive"])
-
-
-def _commonest_reason(results: list[CaseResult]) -> str:
-    reasons = Counter(result.reason for result in results)
-    return reasons.most_common(1)[0][0] if reasons else ""
+    return commonest_reason([result for result in results if result.status == "inconclusive"])

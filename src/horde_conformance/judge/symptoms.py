@@ -11,6 +11,7 @@ from ..model import rules
 from ..model.refusals import Refusal
 from ..model.routing import eligible
 from ..observation import Observation, Outcome
+from ..text import sentence_case
 from .body import parse_json
 from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words
@@ -190,7 +191,7 @@ def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation:
         is_part_of_error = first.path in _PARTS_OF_AN_ERROR
         problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
         return Symptom(basis, clause, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
-    problem = finding.reason[:1].upper() + finding.reason[1:]
+    problem = sentence_case(finding.reason)
     evidence = _answer_in_words(observation) if observation else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
     return Symptom(basis, clause, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
 from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, fails, is_unplanned
 from .failures import Failure
@@ -112,24 +113,33 @@ class SideBySide:
         return sorted(gaps.values(), key=lambda gap: gap.column.number)
 
 
+class _NamedRun(NamedTuple):
+    name: str
+    results: Results
+
+
 def _columns(runs: list[tuple[str, Results]]) -> list[Column]:
     names = _short_names([path for path, _ in runs])
-    fronts: list[list[tuple[str, Results]]] = []
-    for name, (_, results) in zip(names, runs, strict=True):
-        for front in fronts:
-            if is_same_front(front[0][1].run, results.run):
-                front.append((name, results))
-                break
-        else:
-            fronts.append([(name, results)])
-
+    named_runs = [_NamedRun(name, results) for name, (_, results) in zip(names, runs, strict=True)]
     columns: list[Column] = []
-    for front in fronts:
+    for front in _by_front(named_runs):
         first = len(columns)
-        for name, results in sorted(front, key=lambda named: named[1].run.started):
+        for name, results in sorted(front, key=lambda named: named.results.run.started):
             picture = Picture(results, with_earlier_runs=False)
             columns.append(Column(len(columns) + 1, name, picture, earlier_of_same_front=columns[first:]))
     return columns
+
+
+def _by_front(runs: list[_NamedRun]) -> list[list[_NamedRun]]:
+    fronts: list[list[_NamedRun]] = []
+    for named in runs:
+        for front in fronts:
+            if is_same_front(front[0].results.run, named.results.run):
+                front.append(named)
+                break
+        else:
+            fronts.append([named])
+    return fronts
 
 
 def _short_names(paths: list[str]) -> list[str]:

@@ -68,12 +68,7 @@ def explain(
     if case.hint:
         yield _field("likely", case.hint)
     for sent in case.requests:
-        exchange = exchanges[sent.exchange]
-        if sent.role == "request":
-            for row in request_view.header_rows(exchange, case.headers):
-                yield _field("header", row.text)
-        for event in exchange.workers:
-            yield _field("workers", event)
+        yield from _exchange_lines(exchanges[sent.exchange], case.headers if sent.role == "request" else ())
         if with_curl and sent.role == "step":
             yield _field("first", _curl_line(exchanges, sent.exchange, run, out))
         elif with_curl:
@@ -104,6 +99,14 @@ def _details(failure: Failure, out: Path | None) -> Iterator[Line]:
     yield from explain(failure.evidence, failure.rule.clause.rule, source.exchanges, source.run, out, with_curl)
     if others := [case.id for case in failure.cases if case.id != failure.evidence.id]:
         yield _field("also", some(others, _MAX_CASE_IDS))
+
+
+def _exchange_lines(exchange: Exchange, header_names: tuple[str, ...]) -> Iterator[Line]:
+    """Yield the request headers that matter to the case, and what our workers saw."""
+    for row in request_view.header_rows(exchange, header_names):
+        yield _field("header", row.text)
+    for event in exchange.workers:
+        yield _field("workers", event)
 
 
 def _curl_line(exchanges: list[Exchange], index: int, run: Run, out: Path | None) -> str:

@@ -30,12 +30,10 @@ def changes_since(
         kind: ChangeKind
         if now is None and case_id in left_out:
             kind = "not selected"
-        elif now is None and is_unplanned(case_id):  # Such a result exists only when there is something to say.
-            kind = "fixed" if fails(before, old.run.strict) else "changed"
+        elif is_unplanned(case_id) and None in (before, now):
+            kind = _kind_of_unplanned_change(before, old.run.strict, now, new.run.strict)
         elif now is None:
             kind = "vanished"
-        elif is_unplanned(case_id) and before is None:
-            kind = "regressed" if fails(now, new.run.strict) else "changed"
         elif before is None and case_id not in not_selected_before:
             kind = "new"
         else:
@@ -51,7 +49,7 @@ def repeats_selection(old: Results | Outline, new: Results) -> bool:
 
 
 def begins_to_fail(change: Change, strict: bool) -> bool:
-    """Return whether the case fails now and did not before, be it only because it is new or was not judged."""
+    """Return whether the case fails now and did not before. A new or newly judged case counts too."""
     return fails(change.new, strict) and change.old != "fail"
 
 
@@ -68,6 +66,15 @@ def _may_have_left_out(case: CaseResult, old: Results, new: Results) -> bool:
     # Results from before 0.6.0 name no suites.
     lists_what_it_left_out = new.run.narrowed and bool(new.not_selected)
     return bool(new.run.selection) and not lists_what_it_left_out
+
+
+def _kind_of_unplanned_change(
+    before: Status | None, was_strict: bool, now: Status | None, is_strict: bool
+) -> ChangeKind:
+    """An unplanned result exists only when there is something to say, so its absence is as good as a pass."""
+    if fails(now, is_strict):
+        return "regressed"
+    return "fixed" if fails(before, was_strict) else "changed"
 
 
 def _kind_of_change(before: Status | None, was_strict: bool, now: Status, is_strict: bool) -> ChangeKind:

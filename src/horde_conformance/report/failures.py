@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..results import CaseResult, CauseResult, Gate, Results
+from ..results import CaseResult, CauseResult, Exchange, Gate, Results
+from ..text import sentence_case
 from .rules import Entry, Rule
 
 _LONGEST_HEADING = 160
@@ -43,6 +44,16 @@ class Failure:
         return self.cause.evidence if self.cause and self.cause.evidence else self.cases[0]
 
     @property
+    def requests(self) -> list[Exchange]:
+        """The exchanges of `evidence`, without its controls. The one that shows the failure comes last."""
+        return [self.source.exchanges[sent.exchange] for sent in self.evidence.requests]
+
+    @property
+    def seen(self) -> str:
+        """What the smallest request drew, in words, or nothing if that request no longer stands."""
+        return self.cause.seen if self.cause and self.cause.evidence else ""
+
+    @property
     def summary(self) -> str:
         """What is wrong, on which condition, and what was seen."""
         return self.cause.summary if self.cause and self.cause.summary else self.cases[0].reason
@@ -52,7 +63,7 @@ class Failure:
         """What is wrong, in one short sentence."""
         sentence = self.cause.heading if self.cause and self.cause.heading else self.summary
         shortened = textwrap.shorten(sentence, _LONGEST_HEADING, placeholder=" ...")
-        return shortened[:1].upper() + shortened[1:] or self.rule.title
+        return sentence_case(shortened) or self.rule.title
 
     @property
     def command(self) -> str:

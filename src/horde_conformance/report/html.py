@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from ..results import Results
-from ..text import clip, count, listed, printable, split_code
+from ..text import clip, count, listed, printable, sentence_case, split_code
 from . import curl, digest, failures, headline, matrix, replay, request_view, rules, since, warnings
 from .comparison import SideBySide
 from .picture import Picture
@@ -59,9 +59,20 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    modules = (curl, digest, failures, headline, matrix, replay, request_view, rules, since, warnings)
-    environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
-    environment.globals |= {"glyphs": _GLYPHS, "count": count}
+    environment.globals |= {
+        "count": count,
+        "curl": curl,
+        "digest": digest,
+        "failures": failures,
+        "glyphs": _GLYPHS,
+        "headline": headline,
+        "matrix": matrix,
+        "replay": replay,
+        "request_view": request_view,
+        "rules": rules,
+        "since": since,
+        "warnings": warnings,
+    }
     environment.filters |= {
         "anchor": _anchor,
         "clip": clip,
@@ -69,7 +80,7 @@ def _environment() -> "jinja2.Environment":
         "prose": _prose,
         "readable_time": digest.readable_time,
         "sentence": _sentence,
-        "sentence_case": _sentence_case,
+        "sentence_case": sentence_case,
     }
     return environment
 
@@ -89,11 +100,7 @@ def _prose(text: str) -> Markup:
 
 def _sentence(text: str) -> Markup:
     """Return a reason as a sentence of prose, with a capital and one full stop."""
-    return _prose(f"{_sentence_case(text).rstrip('.')}.")
-
-
-def _sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return _prose(f"{sentence_case(text).rstrip('.')}.")
 
 
 def _anchor(name: str) -> str:

@@ -86,28 +86,33 @@ def _failures(picture: Picture) -> Iterator[str]:
 
 
 def _failure(failure: Failure) -> Iterator[str]:
-    case, clause, source = failure.evidence, failure.rule.clause, failure.source
-    exchanges = [source.exchanges[sent.exchange] for sent in case.requests]
+    run = failure.source.run
     yield f"### {_ICONS[failure.tone]} {failure.label.capitalize()}: {_prose(failure.heading)}\n"
-    found = f"{digest.readable_time(source.run.started)}, and not judged since" if failure.is_earlier else ""
-    headers = [row.text for row in request_view.header_rows(exchanges[-1], case.headers)] if exchanges else []
-    fields = {
-        "Rule": _text(f"{failure.rule.title}. {clause.rule}"),
-        "Found": _text(found),
-        "Seen": _prose(clip(failure.cause.seen, _MAX_REQUEST)) if failure.cause and failure.cause.evidence else "",
-        "Cases": some([_code(each.id) for each in failure.cases], 3),
-        "Request": _code(clip(request_view.brief(exchanges[-1]), _MAX_REQUEST)) if exchanges else "",
-        "Headers": ", ".join(map(_code, headers)),
-        "Expected": case.expected and _code(case.expected),
-        "Got": digest.got(case) and _code(digest.got(case)),
-        "Likely cause": _prose(case.hint),
-    }
-    yield from _fields(fields)
+    yield from _fields(_facts_of_failure(failure))
     if failure.command:
-        yield from _command(failure.command, replay.command_needs(source.run))
+        yield from _command(failure.command, replay.command_needs(run))
     if replay.curl_shows(failure):
-        for exchange in exchanges:
-            yield from _replay(exchange, source.run)
+        for exchange in failure.requests:
+            yield from _replay(exchange, run)
+
+
+def _facts_of_failure(failure: Failure) -> dict[str, str]:
+    case = failure.evidence
+    facts = {"Rule": _text(f"{failure.rule.title}. {failure.rule.clause.rule}")}
+    if failure.is_earlier:
+        facts["Found"] = _text(f"{digest.readable_time(failure.source.run.started)}, and not judged since")
+    facts["Seen"] = _prose(clip(failure.seen, _MAX_REQUEST))
+    facts["Cases"] = some([_code(each.id) for each in failure.cases], 3)
+    if failure.requests:
+        request = failure.requests[-1]
+        facts["Request"] = _code(clip(request_view.brief(request), _MAX_REQUEST))
+        facts["Headers"] = ", ".join(_code(row.text) for row in request_view.header_rows(request, case.headers))
+    if case.expected:
+        facts["Expected"] = _code(case.expected)
+    if got := digest.got(case):
+        facts["Got"] = _code(got)
+    facts["Likely cause"] = _prose(case.hint)
+    return facts
 
 
 def _unchecked(picture: Picture) -> Iterator[str]:

@@ -7,7 +7,7 @@ cut down to the cases that still stand.
 from collections import Counter
 from collections.abc import Callable, Container
 
-from ..results import JUDGED, CaseResult, Change, Comparison, OptionResult, PastRun, Results, Run
+from ..results import JUDGED, CaseResult, CauseResult, Change, Comparison, OptionResult, PastRun, Results, Run
 from .diff import changes_since, repeats_selection
 from .outline import CaseOutline, Outline
 
@@ -65,26 +65,31 @@ def only_cases(results: Results, case_ids: Container[str]) -> Results:
         return case.model_copy(update={"sent": sent})
 
     cases = [renumbered(case) for case in results.cases if case.id in case_ids]
-    causes = []
-    for cause in results.causes:
-        if its_cases := [case_id for case_id in cause.cases if case_id in case_ids]:
-            kept = cause.model_copy(update={"cases": its_cases})
-            if cause.evidence and cause.evidence.id in case_ids:
-                kept.evidence = renumbered(cause.evidence)
-            else:  # A later run has judged the case that gave the smallest request, which may well pass now.
-                kept.evidence, kept.request, kept.shrunk, kept.command = None, None, False, ""
-            causes.append(kept)
+    causes = [_only_cases_of(cause, case_ids) for cause in results.causes]
+    causes = [cause for cause in causes if cause.cases]
+    for cause in causes:
+        if cause.evidence:
+            cause.evidence = renumbered(cause.evidence)
     clause_ids = {case.clause for case in cases} | {cause.clause for cause in causes}
     return Results(
         verdict=results.verdict,
         run=results.run.model_copy(update={"ended_at": None}),
-        clauses=[clause for clause in (*results.clauses, *results.unchecked) if clause.id in clause_ids],
+        clauses=[clause for clause in results.all_clauses if clause.id in clause_ids],
         options=[_only_evidence_of(option, case_ids) for option in results.options],
         not_selected=results.not_selected,
         causes=causes,
         cases=cases,
         exchanges=[results.exchanges[index] for index in new_indexes],
     )
+
+
+def _only_cases_of(cause: CauseResult, case_ids: Container[str]) -> CauseResult:
+    """Return a copy of the cause with only these cases. Its smallest request goes if that is another case's."""
+    kept = cause.model_copy(update={"cases": [case_id for case_id in cause.cases if case_id in case_ids]})
+    if cause.evidence and cause.evidence.id in case_ids:
+        return kept
+    # A later run has judged the case that gave that request, which may well pass now.
+    return kept.model_copy(update={"evidence": None, "request": None, "shrunk": False, "command": ""})
 
 
 def _standing_cases(results: Outline) -> dict[str, CaseOutline]:
@@ -142,12 +147,13 @@ def _still_unjudged(previous: Outline, results: Results) -> list[str]:
 
 def _is_news(change: Change, results: Results) -> bool:
     if change.kind == "fixed":
-        return change.id not in results.history  # Or its failure stands after all.
+        failure_still_stands = change.id in results.history  # The case passed, but with weaker settings.
+        return not failure_still_stands
     return change.kind == "new" or change.old in JUDGED or change.new in JUDGED
 
 
 def _is_another_demo(previous: Run, run: Run) -> bool:
-    """A demo with other faults starts afresh, unless it is narrowed, and so goes on from the last."""
+    """Return whether `run` is a demo that starts afresh: it has other faults, and no flag such as -k narrows it."""
     return previous.reference != run.reference and not run.narrowed
 
 

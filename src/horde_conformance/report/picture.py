@@ -29,7 +29,7 @@ class Picture:
         """Each rule by its id."""
         rules: dict[str, Rule] = {}
         for run in self.runs:
-            for clause in (*run.clauses, *run.unchecked):
+            for clause in run.all_clauses:
                 if clause.id not in rules:
                     rules[clause.id] = Rule(clause, self.results.run.strict)
         for entry in self.entries.values():
@@ -85,7 +85,8 @@ class Picture:
     def _note_what_is_missing(self, rule: Rule) -> None:
         """Go by the latest run that loaded the rule's whole suite, or else by the latest that has the rule."""
         versions = [(run, clause) for run in self.runs if (clause := _find_clause(run, rule.clause.id))]
-        run, clause = next((version for version in versions if not version[1].partial), versions[0])
+        with_whole_suite = [(run, clause) for run, clause in versions if not clause.partial]
+        run, clause = (with_whole_suite or versions)[0]
         rule.lacks_files = clause.partial
         if clause.left_out:
             known_from_other_runs = {case.id for case in rule.cases}.intersection(run.not_selected)
@@ -97,4 +98,4 @@ def _place_in_report(rule: Rule) -> tuple[bool, int]:
 
 
 def _find_clause(results: Results, clause_id: str) -> ClauseResult | None:
-    return next((clause for clause in (*results.clauses, *results.unchecked) if clause.id == clause_id), None)
+    return next((clause for clause in results.all_clauses if clause.id == clause_id), None)

@@ -18,8 +18,7 @@ def command_needs(run: Run) -> list[str]:
 def curl_shows(failure: Failure) -> bool:
     """Return whether sending the failure's requests again, one after the other, is enough to show it."""
     needs_other_requests = failure.cause is not None and "concurrency" in failure.cause.when
-    exchanges = [failure.source.exchanges[sent.exchange] for sent in failure.evidence.requests]
-    return not needs_other_requests and all(works_alone(exchange, failure.source.run) for exchange in exchanges)
+    return not needs_other_requests and all(works_alone(exchange, failure.source.run) for exchange in failure.requests)
 
 
 def works_alone(exchange: Exchange, run: Run) -> bool:

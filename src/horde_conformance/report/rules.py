@@ -7,7 +7,18 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ..coverage import coverage_of, is_gap
-from ..results import EXPLORED, JUDGED, NATIVE_ROUTE, CaseResult, ClauseResult, Coverage, Results, fails
+from ..results import (
+    EXPLORED,
+    JUDGED,
+    MORE_JOBS,
+    NATIVE_ROUTE,
+    CaseResult,
+    ClauseResult,
+    Coverage,
+    Results,
+    commonest_reason,
+    fails,
+)
 from ..text import count, listed, some
 from .digest import readable_time, status_counts
 
@@ -35,7 +46,7 @@ STATES: dict[State, Wording] = {
 }
 
 _OWN_WORKERS = "--own-workers"
-_COME_WITH_OWN_WORKERS = ("--native-url", "--spend", "a larger --max-jobs")
+_COME_WITH_OWN_WORKERS = ("--native-url", "--spend", MORE_JOBS)
 _PATH_WORDS = {
     "stream": "in a stream",
     "models": "with a `models` list",
@@ -144,11 +155,11 @@ class Rule:
         """The main reason why it was not checked in full, or nothing if it was."""
         inconclusive = [case for case in self.gaps if case.status == "inconclusive"]
         if inconclusive:
-            return _commonest_reason(inconclusive)
+            return commonest_reason(inconclusive)
         if self.flags:
             return f"needs {listed(self.flags)}"
         if self.gaps:
-            return _commonest_reason([case for case in self.gaps if case.decisive] or self.gaps)
+            return commonest_reason([case for case in self.gaps if case.decisive] or self.gaps)
         if not self.cases or self.state == "inapplicable":
             return self.clause.reason
         if self.left_out:
@@ -218,8 +229,3 @@ def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
 def _times_in_words(entries: list[Entry]) -> str:
     times = sorted({readable_time(entry.source.run.started) for entry in entries})
     return times[0] if len(times) == 1 else f"between {times[0]} and {times[-1]}"
-
-
-def _commonest_reason(cases: list[CaseResult]) -> str:
-    [(reason, _)] = Counter(case.reason for case in cases).most_common(1)
-    return reason
