@@ -143,6 +143,19 @@ def test_bad_usage_raises(network, keywords, cause):
     assert isinstance(caught.value, Error)
 
 
+@pytest.mark.parametrize("keyword", ["url", "api_key", "second_api_key", *Options.__annotations__])
+@pytest.mark.parametrize("value", [object(), [None], [["a"]]], ids=["object", "none in a list", "nested"])
+def test_an_argument_of_the_wrong_type_is_named(network, keyword, value):
+    with pytest.raises(UsageError, match=rf"^{keyword}\b"):
+        run(**{"url": "http://127.0.0.1:9", keyword: value})
+
+
+@pytest.mark.parametrize("keywords", [{"rate": True}, {"clause": {"a": 1}}, {"baseline": "a\0"}, {"api_key": " "}])
+def test_an_argument_that_would_be_misread_is_named(network, keywords):
+    with pytest.raises(UsageError, match=rf"^{min(keywords)}\b"):
+        run("http://127.0.0.1:9", **keywords)
+
+
 def test_every_option_is_a_keyword_and_every_public_name_exists():
     assert set(Options.__annotations__) == {name for name, _ in options()} - {"verbose"} | {"keyword"}
     assert all(getattr(horde_conformance, name) for name in horde_conformance.__all__)

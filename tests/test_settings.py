@@ -175,6 +175,37 @@ def test_the_file_is_found_and_named(start, run):
 
 
 @pytest.mark.parametrize(
+    ("content", "seed"),
+    [
+        ("# [tool.horde-conformance]\n# seed = 1\n[tool.other]", 20),
+        ("tool = 1\n# [tool.horde-conformance]", 20),
+        ('description = "[tool.horde-conformance]"', 20),
+        ("[tool]\nhorde-conformance.seed = 1", 1),
+        ("tool = {horde-conformance = {seed = 1}}", 1),
+        ('\ufeff[ tool."horde-conformance" ]\r\nseed = 1\r\n', 1),
+    ],
+)
+def test_a_pyproject_toml_counts_if_it_has_our_table_in_any_form(content, seed):
+    Path("pyproject.toml").write_bytes(content.encode())
+    assert read_settings({}, {}).seed == seed
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("[tool.horde_conformance]\nseed = 1", "write [tool.horde_conformance] as [tool.horde-conformance]"),
+        ("[tool.horde-conformance]\n[tool.Horde_Conformance.profiles.a]", "write [tool.Horde_Conformance] as"),
+        ("[tool]\nhorde-conformance = 1", "expected settings"),
+        ("[tool.horde-conformance\nseed = 1", "pyproject.toml: not valid TOML"),
+    ],
+)
+def test_a_bad_pyproject_toml_is_exit_2_with_its_cause(cli, content, cause):
+    Path("pyproject.toml").write_text(content)
+    outcome = cli("list")
+    assert (outcome.code, cause in outcome.text) == (2, True)
+
+
+@pytest.mark.parametrize(
     ("content", "profile", "cause"),
     [
         ("max-job = 1", None, "did you mean 'max-jobs'"),
@@ -186,6 +217,11 @@ def test_the_file_is_found_and_named(start, run):
         ('rate = "fast"', None, "horde-conformance.toml: rate"),
         ("profiles = 1", None, "[profiles.NAME]"),
         ("url = https://x", None, "not valid TOML"),
+        ("max-jobs = 1\nmax_jobs = 2", None, "max-jobs and max_jobs are one setting"),
+        ("[profiles.a]\nmax_jobs = 1\nmax-jobs = 1", None, "profile a: max_jobs and max-jobs are one setting"),
+        ("rate = true", None, "rate: it takes a value, not true or false"),
+        ("tool = 1", None, "unknown key 'tool'"),
+        ("strict = true\n[tool.horde-conformance]", None, "strict stands outside"),
         ("seed = 1".encode("utf-16"), None, "save the file as UTF-8"),
     ],
 )

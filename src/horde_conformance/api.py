@@ -94,17 +94,25 @@ def _environment(api_key: str | None, second_api_key: str | None) -> dict[str, s
     """Return the process's environment without our settings' variables, and with the keys that the caller passed."""
     environ = {name: value for name, value in os.environ.items() if not name.startswith(ENV_PREFIX)}
     if api_key is not None:
-        environ[KEY_VARIABLE] = api_key
+        environ[KEY_VARIABLE] = _checked_key("api_key", api_key)
     if second_api_key is not None:
-        environ[SECOND_KEY_VARIABLE] = second_api_key
+        environ[SECOND_KEY_VARIABLE] = _checked_key("second_api_key", second_api_key)
     return environ
+
+
+def _checked_key(keyword: str, key: object) -> str:
+    if not isinstance(key, str):
+        raise UsageError(f"{keyword}: give the key as a str, not as {type(key).__name__}")
+    if not key.strip():
+        raise UsageError(f"{keyword} is empty (a missing CI secret?); leave it out to run without that key")
+    return key
 
 
 def _settings(url: str | None, options: Options, environ: Mapping[str, str]) -> Settings:
     """Read the settings of a call. Unlike the command's, they have no output folder unless one is named."""
     for name in options:
         _check_name("option", name, Options.__annotations__)
-    settings = read_settings({"url": url, **options}, environ, find_file=False)
+    settings = read_settings({"url": url, **options}, environ, find_file=False, are_keywords=True)
     if "out" in settings.model_fields_set:
         return settings
     if settings.last_failed:

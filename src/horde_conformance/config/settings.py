@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from ..endpoints import ANONYMOUS_KEY
 
@@ -121,7 +121,6 @@ class Settings(BaseModel):
     header_secrets: tuple[str, ...] = Field((), repr=False)  # What the file's headers took from the environment.
     reference: str | None = None  # Describes the embedded front, when that is the target.
     serve_again: str = ""  # The command that starts the embedded front again.
-
     demo_command: str = ""  # The command that checks it again.
 
     config: Path | None = _option(
@@ -181,6 +180,17 @@ class Settings(BaseModel):
     ca_bundle: Path | None = _option(None, "FILE", "PEM certificates of a private CA, trusted for all traffic")
     client_cert: Path | None = _option(None, "FILE", "a PEM certificate for a gateway that wants one")
     client_key: Path | None = _option(None, "FILE", "its private key, unless the same file holds that")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_what_pydantic_would_take(cls, value: Any, info: ValidationInfo) -> Any:
+        is_switch = cls.model_fields[str(info.field_name)].default is False
+        if isinstance(value, bool) and not is_switch:  # It would become the number 1 or 0.
+            raise ValueError("it takes a value, not true or false")
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, str) and "\0" in item for item in items):  # No path can have one.
+            raise ValueError("it holds a NUL character")
+        return value
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:

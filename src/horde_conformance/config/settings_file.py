@@ -12,11 +12,12 @@ from ..text import unknown
 from .settings import KEY_VARIABLE, NAMES
 
 FILE = "horde-conformance.toml"
+_PROJECT_FILE = "pyproject.toml"
+_TABLE = "horde-conformance"  # Under [tool].
 
 _PATHS = ("suite", "out", "baseline", "ca_bundle", "client_cert", "client_key")
 # A file cannot choose the file or the profile.
 _KEYS = [name.replace("_", "-") for name in NAMES if name not in ("config", "profile")]
-_OUR_TABLE = re.compile(rb"\[\s*tool\W+horde-conformance")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 _MISSPELT_VARIABLE = re.compile(r"\$\{|\$env\b|(?<![\w$])\$[A-Z_][A-Z0-9_]+\b")  # Such as ${TOKEN:-x}, or $TOKEN.
 _KEY_NAME = re.compile(r"(horde_)?(second_)?(api_?)?key", re.IGNORECASE)
@@ -37,8 +38,8 @@ def find() -> Path | None:
     """Return the settings file of the current folder. A pyproject.toml counts only if it has our table."""
     if Path(FILE).is_file():
         return Path(FILE)
-    project = Path("pyproject.toml")
-    if project.is_file() and _OUR_TABLE.search(project.read_bytes()):
+    project = Path(_PROJECT_FILE)
+    if project.is_file() and _read_table(project) is not None:
         return project
     return None
 
@@ -101,17 +102,29 @@ def header_lines(value: Any) -> list[Any]:
 
 def _read_table(path: Path) -> Any:
     """Return what [tool.horde-conformance] holds, or the whole file if it has no [tool]. None means no settings."""
+    document = _parse(path)
+    is_project_file = path.name == _PROJECT_FILE
+    tools = document.get("tool")
+    if not isinstance(tools, dict):
+        return None if is_project_file else document
+    for name in tools:
+        if name != _TABLE and name.lower().replace("_", "-") == _TABLE:
+            raise UsageError(f"{path}: write [tool.{name}] as [tool.{_TABLE}]")
+    other_keys = sorted(document.keys() - {"tool"})
+    if path.name == FILE and other_keys:
+        raise UsageError(f"{path}: {other_keys[0]} stands outside [tool.{_TABLE}]; this file needs no [tool] table")
+    return tools.get(_TABLE)
+
+
+def _parse(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from None
-    if isinstance(table.get("tool"), dict):
-        return table["tool"].get("horde-conformance")
-    return None if path.name == "pyproject.toml" else table
 
 
 def _is_well_formed(table: Any) -> bool:
@@ -125,6 +138,7 @@ def _is_well_formed(table: Any) -> bool:
 def _layer(table: dict[str, Any], path: Path, where: str) -> Layer:
     """Check the keys of one table of the file at `path`, and return its settings by field name."""
     layer: Layer = {}
+    keys_by_name: dict[str, str] = {}
     for key, value in table.items():
         name = "keyword" if key == "k" else key.replace("-", "_")
         if name == "header":
@@ -134,6 +148,9 @@ def _layer(table: dict[str, Any], path: Path, where: str) -> Layer:
         is_known = key == "k" or key.replace("_", "-") in _KEYS
         if not is_known:
             raise UsageError(f"{where}: {unknown('key', key, [*_KEYS, 'profiles'])}")
+        if name in keys_by_name:
+            raise UsageError(f"{where}: {keys_by_name[name]} and {key} are one setting; delete one of them")
+        keys_by_name[name] = key
         if name in _PATHS:
             value = _resolve_paths(value, path.parent)
         layer[name] = Stated(value, f"{where}: {key}")

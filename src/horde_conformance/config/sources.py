@@ -24,13 +24,16 @@ _SELECTION = ("guarantees", "clause")
 _FALSE = ("false", "no", "off", "0", "f", "n")  # As pydantic reads them.
 
 
-def read_settings(options: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True) -> Settings:
+def read_settings(
+    options: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True, are_keywords: bool = False
+) -> Settings:
     """Return the settings that the options, the environment and the settings file make together.
 
     An option that is None counts as absent. Without `find_file`, a file is read only if it, or a profile, is named.
+    If the options `are_keywords` of a call, an error names the keyword.
     """
     variable_layer = _variable_layer(environ)
-    option_layer = _option_layer(options)
+    option_layer = _option_layer(options, are_keywords)
     path, file_layers = _read_file(variable_layer | option_layer, find_file)
     for layer in (*file_layers, variable_layer):
         _refuse_standing_update(layer)
@@ -45,6 +48,11 @@ def read_settings(options: Mapping[str, Any], environ: Mapping[str, str], find_f
     values["key"] = _read_key(environ, KEY_VARIABLE)
     if values.get("own_workers"):
         values["second_key"] = _read_key(environ, SECOND_KEY_VARIABLE)
+    return _validate(values, merged, ignored_places)
+
+
+def _validate(values: dict[str, Any], merged: Layer, ignored_places: list[str]) -> Settings:
+    """Return the settings with these values. `merged` says where each was stated, for the error."""
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
@@ -52,13 +60,20 @@ def read_settings(options: Mapping[str, Any], environ: Mapping[str, str], find_f
     raise UsageError(message)  # Outside the `except`, so that pydantic's error and the secrets in it are not kept.
 
 
-def _option_layer(options: Mapping[str, Any]) -> Layer:
+def _option_layer(options: Mapping[str, Any], are_keywords: bool) -> Layer:
     layer: Layer = {}
     for name, value in options.items():
         if value is not None:
-            has_flag = name in NAMES and name != "url"
-            layer[name] = Stated(value, flag(name) if has_flag else "")
+            layer[name] = Stated(value, _name_of_option(name, are_keywords))
     return layer
+
+
+def _name_of_option(name: str, is_keyword: bool) -> str:
+    """Return what an error calls an option. The docs list each by its flag, so that stands beside a keyword too."""
+    has_flag = name in NAMES and name != "url"
+    if is_keyword:
+        return f"{name} ({flag(name)})" if has_flag else name
+    return flag(name) if has_flag else ""
 
 
 def _variable_layer(environ: Mapping[str, str]) -> Layer:
@@ -79,12 +94,10 @@ def _variable_layer(environ: Mapping[str, str]) -> Layer:
 
 def _read_file(layer: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
     """Return the path and the layers of the settings file that `layer` names, or of the one that is found."""
-    config = _value(layer, "config")
-    profile = _value(layer, "profile")
-    path: Path | None = None
-    if config:
-        path = Path(config)
-    elif find_file or profile:
+    choice = {name: layer[name] for name in ("config", "profile") if name in layer and layer[name].value != ""}
+    chosen = _validate({name: stated.value for name, stated in choice.items()}, choice, ignored_places=[])
+    path, profile = chosen.config, chosen.profile
+    if path is None and (find_file or profile):
         path = settings_file.find()
     if path:
         return path, settings_file.read_layers(path, profile)
@@ -151,7 +164,8 @@ def _refuse_foreign_update(foreign_layer: Layer, topmost: Layer) -> None:
 def _describe_invalid(error: ValidationError, merged: Layer, ignored_places: list[str]) -> str:
     """Return the message of the first problem, with the place where the user can mend it."""
     problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ")
+    message = "Input should be a path" if problem["type"] == "path_type" else problem["msg"]
+    message = message.removeprefix("Value error, ")
     if problem["loc"]:
         name = str(problem["loc"][0])
         where = merged[name].where
@@ -178,8 +192,9 @@ def _as_field(name: str, value: Any) -> Any:
     if isinstance(value, Mapping):
         if name == "header":
             return settings_file.header_lines(value)
-        return [f"{key}={item}" for key, item in value.items()]
-    is_single = isinstance(value, str) or not isinstance(value, Iterable)
+        if name == "deployment":
+            return [f"{key}={item}" for key, item in value.items()]
+    is_single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
     items = [value] if is_single else value
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
 
