@@ -22,6 +22,24 @@ def test_a_default_run_keeps_within_a_deployments_limits(start, cli):
     assert front.deployment.limits.admitted["chat"] <= 58  # What the default pace sends in 42 s.
 
 
+def test_each_request_names_its_case(start, run):
+    cases = """
+        cases:
+          - {id: "a[b:1+c]", clause: unknown-key, send: {horde: {nope: 1}}, expect: refused}
+          - {id: "é 100%\\r\\nX-Other: 1", clause: only-ignore, send: {horde: {other: 1}}, expect: refused}
+          - {id: native, clause: native-vocabulary, route: native, send: {horde: {third: 1}}, expect: refused}
+    """
+    front = start()
+    assert run(front.url, "--native-url", front.native_url, *suite(cases)).code == 0
+    named = {
+        key: request.headers["x-conformance-case"]
+        for request in front.seen + front.native_seen
+        for key in request.body.get("horde", {}).keys() - {"max_kudos"}
+    }
+    assert named == {"nope": "a[b:1+c]", "other": "%C3%A9%20100%25%0D%0AX-Other:%201", "third": "native"}
+    assert "x-conformance-case" not in front.seen[0].headers  # The model list is for no case.
+
+
 def test_a_fault_that_reaches_the_backend_is_paced_too(start, cli):
     front = start("colon-not-reserved", limits=True)
     assert cli("run", front.url, "-k", "colon-position", "--concurrency", 1).code == 1

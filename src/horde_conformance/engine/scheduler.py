@@ -9,6 +9,7 @@ from ..calls import Call
 from ..cases.limits import CaseError
 from ..cases.steps import Aim, Case
 from ..endpoints import FRONT, ROUTES
+from ..horde.case_header import sending_for
 from ..horde.client import Client
 from ..horde.guarded import GuardedClient
 from ..horde.limits import Purpose
@@ -112,7 +113,8 @@ class Scheduler:
             elif takes is Takes.THOSE_WITHIN_BUDGET and not self._fits_the_budget(item):
                 self._store.add(item, StepResult(_OVER_BUDGET))
             else:
-                await self._run_and_store(item)
+                with sending_for(item.id):
+                    await self._run_and_store(item)
 
     def _postponed_cases(self, queue: Sequence[Case | Chore]) -> list[Case]:
         """Return the cases without a result. Clauses that have cost a job go last; otherwise guarantees go first."""
@@ -198,7 +200,8 @@ class Scheduler:
             failed = self._store.results[case.id].status == "fail"
             if not failed or case.clause in steady_clauses or not self._is_free_to_repeat(case):
                 continue
-            repeats = [await self._run_case(case) for _ in range(REPEATS)]
+            with sending_for(case.id):
+                repeats = [await self._run_case(case) for _ in range(REPEATS)]
             if not any(result.holds for result in repeats):
                 steady_clauses.add(case.clause)
                 continue

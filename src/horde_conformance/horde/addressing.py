@@ -7,9 +7,11 @@ from ..calls import Call, Header
 from ..cases.overlay import OMIT
 from ..cases.secrets import header_variable
 from ..config.settings import Settings
+from ..endpoints import WORKER_API
 from ..net.messages import Request
 from ..net.throttle import now
 from ..observation import Transcript
+from . import case_header
 
 
 def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
@@ -31,6 +33,9 @@ def _headers(call: Call, settings: Settings) -> Iterator[Header]:
     yield Header("User-Agent", f"horde-conformance/{__version__}")
     yield Header("Accept-Encoding", "identity")
     yield Header(*endpoint.agent_header)
+    names_the_case = case_header.current()
+    if names_the_case and endpoint is not WORKER_API:  # A poll may take any case's job.
+        yield names_the_case
     key = call.key or settings.key or endpoint.anonymous_key
     if key and key != OMIT:
         variables = {value: variable for variable, value in settings.keys.items()}
