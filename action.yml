@@ -28,6 +28,10 @@ inputs:
     description: Also run the cases that need a real generation.
   max-jobs:
     description: The most jobs that the run may create.
+  wait:
+    description: Seconds to wait for a front that is still starting.
+  max-rate:
+    description: A ceiling on all requests a second.
   seed:
     description: The seed of the generated and explored cases.
   strict:
@@ -86,6 +90,8 @@ runs:
         SETTING_SUITE: ${{ inputs.suite }}
         SETTING_SPEND: ${{ inputs.spend }}
         SETTING_MAX_JOBS: ${{ inputs.max-jobs }}
+        SETTING_WAIT: ${{ inputs.wait }}
+        SETTING_MAX_RATE: ${{ inputs.max-rate }}
         SETTING_SEED: ${{ inputs.seed }}
         SETTING_STRICT: ${{ inputs.strict }}
         SETTING_BASELINE: ${{ inputs.baseline }}

@@ -1,8 +1,11 @@
 """URLs, the environment, the settings file, proxies and certificates."""
 
+import re
 import socket
+import ssl
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,9 +16,10 @@ from horde_conformance.config.sources import read_settings
 from horde_conformance.errors import UsageError
 from horde_conformance.net.transport import proxy_for
 from horde_conformance.reference.deployment import Deployment
+from horde_conformance.reference.faults import find_fault
 
-from support.fronts import error, on_word
-from support.harness import COMMAND, everything_written, spawn, suite, write_certificates
+from support.fronts import Recording, error, on_word
+from support.harness import COMMAND, everything_written, program, spawn, suite, write_certificates
 
 NOWHERE = "http://127.0.0.1:9"  # Tests that run with it take `network`, so that no real socket is tried.
 
@@ -110,24 +114,70 @@ def test_another_host_uses_the_proxy_variables(monkeypatch):
         proxy_for("https://front.example")
 
 
-def test_a_private_ca_needs_one_option(run):
-    write_certificates()
-    server = uvicorn.Server(uvicorn.Config(Deployment().front, ssl_certfile="server.pem", log_config=None))
+@contextmanager
+def serving_https(app, only_for_name=None):
+    """Serve with server.pem. With `only_for_name`, refuse a handshake for any other name, as an ingress does."""
+
+    def check_name(connection, name, context):
+        return None if only_for_name in (None, name) else ssl.ALERT_DESCRIPTION_UNRECOGNIZED_NAME
+
+    config = uvicorn.Config(app, ssl_certfile="server.pem", log_config=None)
+    config.load()
+    config.ssl.sni_callback = check_name
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        url = f"https://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         while thread.is_alive() and not server.started:
             time.sleep(0.01)
         try:
-            without = run(url, *suite())
-            trusted = run(url, *suite(), "--ca-bundle", "ca.pem")
+            yield f"https://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             thread.join()
+
+
+def test_a_private_ca_needs_one_option(run):
+    write_certificates()
+    with serving_https(Deployment().front) as url:
+        without = run(url, *suite())
+        trusted = run(url, *suite(), "--ca-bundle", "ca.pem")
     assert (without.code, trusted.code) == (3, 0)
     assert "certificate" in without.text
     assert "--ca-bundle" in without.text
+
+
+@pytest.mark.parametrize("only_for_name", [None, "chat.example"])
+def test_a_host_header_names_a_replica_that_is_checked_by_its_address(run, only_for_name):
+    write_certificates(server="chat.example")
+    front = Recording(Deployment(*find_fault("unknown-key-ignored").overrides).front)
+    arguments = (*suite(), "--ca-bundle", "ca.pem")
+    with serving_https(front, only_for_name) as url:
+        without = run(url, *arguments)
+        wrong = run(url, *arguments, "--header", "Host: other.example")
+        named = run(url, *arguments, "--header", "host: chat.example:8443")
+        [curl] = re.findall(r"replay +(curl .*)", named.text)
+        replayed = spawn("sh", "-c", curl.replace("curl", program("curl"), 1))
+    assert (without.code, wrong.code, named.code) == (3, 3, 1)
+    assert "--header 'Host: NAME'" in without.text
+    assert {request.headers["host"] for request in front.seen} == {"chat.example:8443"}
+    assert "--header 'Host: chat.example:8443'" in named.results["causes"][0]["command"]
+    assert replayed.text.startswith("HTTP/1.1 200")
+
+
+def test_a_host_header_is_not_sent_to_a_native_route_with_another_address(start, run):
+    front = start()
+    native_url = front.native_url.replace("127.0.0.1", "localhost")
+    assert run(front.url, "--native-url", native_url, "--header", "Host: chat.example", *suite()).code == 0
+    assert {request.headers["host"] for request in front.seen} == {"chat.example"}
+    assert {request.headers["host"].partition(":")[0] for request in front.native_seen} == {"localhost"}
+
+
+@pytest.mark.parametrize(("host", "cause"), [("https://chat.example", "write Host as"), ("chat.example", "NO_PROXY")])
+def test_a_host_header_that_cannot_work_is_refused(network, run, monkeypatch, host, cause):
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:9")
+    outcome = run("https://replica.example", "--header", f"Host: {host}")
+    assert (outcome.code, cause in outcome.text) == (2, True)
 
 
 def test_pytest_configuration_has_no_effect_on_the_command(listen, monkeypatch):

@@ -10,7 +10,8 @@ class Activity:
     requests: int  # Sent so far.
     throttled: dict[int, int]  # How many answers looked like a rate limiter's, by their status.
     is_backing_off: bool  # Whether a request is being held back because of those.
-    waiting_for_rate: float  # The --rate, if a request is waiting for it. Otherwise 0.
+    keeping_to: str  # The option that a request is waiting for, such as "--rate 1.4", or nothing.
+    front_is_down_because: str = ""  # Set while --wait lasts.
 
     @property
     def throttling(self) -> str:

@@ -46,6 +46,8 @@ class Options(TypedDict, total=False):
     update_baseline: bool
     concurrency: int
     rate: float
+    max_rate: float | None
+    wait: float
     timeout: float | None
     deadline: float
     seed: int

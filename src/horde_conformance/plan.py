@@ -92,6 +92,8 @@ class Plan:
             return NotApplicable("own workers explore this rule instead")
         if missing := case.needs - self.granted:
             return NeedsFlags(*flags_for(missing))
+        if self.settings.max_rate and case.has_simultaneous_requests:
+            return Skip("its requests must go at the same moment, and --max-rate keeps them apart")
         if case.is_drawn and not self.settings.examples:
             return NeedsFlags("--examples above 0", reason="generated and explored cases are off (--examples 0)")
         return None
@@ -178,7 +180,7 @@ class Plan:
 
 def plan(settings: Settings) -> Plan:
     """Load the suites that `settings` name, and select their cases."""
-    secrets = [*settings.headers.values(), *settings.header_secrets, *proxy_credentials()]
+    secrets = [*settings.secret_headers.values(), *settings.header_secrets, *proxy_credentials()]
     redact = Redactor(secrets, settings.secret_keys, is_contract_word)
     suites = settings.suite or [DEFAULT]
     missing_options = tuple(split_names(settings.without_option))

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from .config.settings import KEY_VARIABLE, Settings
 from .config.sources import ENV_PREFIX
 from .errors import UsageError
-from .net.transport import is_loopback
+from .net.transport import is_loopback, proxy_for
 from .plan import Plan
 
 
@@ -16,6 +16,7 @@ def check_plan(plan: Plan) -> None:
         raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
     _check_selection(plan)
     _refuse_secrets_in_clear(plan)
+    _refuse_tls_name_behind_proxy(plan.settings)
 
 
 def cautions(settings: Settings) -> Iterator[str]:
@@ -57,12 +58,19 @@ def _refuse_secrets_in_clear(plan: Plan) -> None:
             )
 
 
+def _refuse_tls_name_behind_proxy(settings: Settings) -> None:
+    """Through a proxy, httpx always asks for the URL's own name."""
+    has_other_name = settings.tls_name not in (None, urlsplit(settings.url).hostname)
+    if has_other_name and settings.url.startswith("https:") and proxy_for(settings.url):
+        raise UsageError("--header Host cannot set the TLS name through a proxy; add the front's address to NO_PROXY")
+
+
 def _describe_first_secret(plan: Plan) -> str | None:
     """Name the first secret that the run would send, or return None if it would send none."""
     if plan.settings.secret_keys:
         return "the API key"
-    if plan.settings.header:
-        return f"the header {next(iter(plan.settings.headers))}"
+    if plan.settings.secret_headers:
+        return f"the header {next(iter(plan.settings.secret_headers))}"
     if plan.case_secrets:
         case, _ = plan.case_secrets[0]
         return f"the key or a header of the case {case.id}"

@@ -275,6 +275,7 @@ class Run(BaseModel):
     requests: int = 0
     throttled: int = 0  # How many of them the target answered as a rate limiter does.
     rate: float = 0
+    max_rate: float | None = None
     paced_seconds: float = 0  # How long it waited in order to keep to `rate`.
     jobs_created: int = 0
     jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
@@ -289,6 +290,7 @@ class Run(BaseModel):
     settings_file: str | None = None
     client_cert: str | None = None
     client_key: str | None = None
+    tls_name: str | None = None  # The name that --header Host gave the front.
     serve_again: str = ""  # The command that starts the embedded front as it was.
 
 

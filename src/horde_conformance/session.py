@@ -41,15 +41,17 @@ class Session:
         settings = plan.settings
         self.plan = plan
         self.write_error: ReportError | None = None
-        self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
-        tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
-        self._runner = Runner(plan, Transport(settings.urls, tls, RUNTIME.connect), self._on_result)
-        self.exchanges = self._runner.store.recorder.exchanges
-        self._folder = Folder(settings.out) if settings.out else None
-        # These three pass between the caller's thread and the engine's.
+        # These four pass between the caller's thread and the engine's.
         self._case_results = queue.SimpleQueue[CaseResult | None]()
+        self._announcements = queue.SimpleQueue[str]()
         self._early_ending = Future[Ending]()
         self._final_results = Future[Results]()
+        self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
+        tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
+        transport = Transport(settings.urls, tls, RUNTIME.connect)
+        self._runner = Runner(plan, transport, self._on_result, self._announcements.put)
+        self.exchanges = self._runner.store.recorder.exchanges
+        self._folder = Folder(settings.out) if settings.out else None
 
     def start(self) -> None:
         """Take the output folder, and start the engine's thread."""
@@ -69,6 +71,11 @@ class Session:
                 yield self._case_results.get(timeout=timeout)
             except queue.Empty:
                 yield None
+
+    def announcements(self) -> Iterator[str]:
+        """Yield the sentences that the user should see at once, and has not been given yet."""
+        while not self._announcements.empty():
+            yield self._announcements.get()
 
     @property
     def ended_early(self) -> bool:

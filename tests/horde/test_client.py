@@ -22,6 +22,29 @@ def test_a_default_run_keeps_within_a_deployments_limits(start, cli):
     assert front.deployment.limits.admitted["chat"] <= 58  # What the default pace sends in 42 s.
 
 
+@pytest.mark.parametrize("own_workers", [False, True])
+def test_max_rate_caps_all_traffic(start, cli, network, keys, own_workers):
+    times = []
+
+    def note_time(request):
+        times.append(network.now)
+
+    front = start(limits=True, empty=own_workers, gateway=note_time, native_gateway=note_time)
+    selection = [*front.own, "-k", "trusted-routes or dry-run"] if own_workers else ["--guarantees"]
+    outcome = cli("run", front.url, "--max-rate", 0.5, *selection)
+    assert outcome.code == 0
+    assert min(later - earlier for earlier, later in itertools.pairwise(times)) > 1.99
+    assert len(times) == outcome.results["run"]["requests"] > 50
+    assert "could not be retired" not in outcome.text
+
+
+def test_max_rate_skips_requests_that_must_go_at_once(start, run):
+    burst = one_case("send: {horde: {max_kudos: 1}}, parallel: {count: 5, at_least: 1}, expect: {status: 429}")
+    front = start(limits=True)
+    assert run(front.url, *burst).cases["a"]["status"] == "pass"
+    assert "--max-rate keeps them apart" in run(front.url, *burst, "--max-rate", 1).cases["a"]["reason"]
+
+
 def test_each_request_names_its_case(start, run):
     cases = """
         cases:

@@ -182,10 +182,10 @@ def test_a_paced_run_says_for_how_long(start, run):
 @pytest.mark.parametrize(
     ("activity", "idle_seconds", "words"),
     [
-        (Activity(9, {}, False, 0), 0, "9 requests"),
-        (Activity(9, {}, False, 1.4), 9, "9 requests, keeping to --rate 1.4"),
-        (Activity(9, {}, False, 0), 40, "waiting for an answer for 40 s"),
-        (Activity(9, {503: 1, 429: 3}, True, 0), 40, "throttled (3 answers of 429 and 1 answer of 503), waiting"),
+        (Activity(9, {}, False, ""), 0, "9 requests"),
+        (Activity(9, {}, False, "--rate 1.4"), 9, "9 requests, keeping to --rate 1.4"),
+        (Activity(9, {}, False, ""), 40, "waiting for an answer for 40 s"),
+        (Activity(9, {503: 1, 429: 3}, True, ""), 40, "throttled (3 answers of 429 and 1 answer of 503), waiting"),
     ],
 )
 def test_the_progress_line_names_what_holds_the_run_back(activity, idle_seconds, words):

@@ -105,11 +105,11 @@ def daemon(command, port):
             process.terminate()
 
 
-def write_certificates():
-    """A private CA in ca.pem, with certificates for loopback in server.pem and for a client in client.pem."""
+def write_certificates(server="127.0.0.1"):
+    """A private CA in ca.pem, with certificates for `server` in server.pem and for a client in client.pem."""
     authority = trustme.CA()
     authority.cert_pem.write_to_path("ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")
+    authority.issue_cert(server).private_key_and_cert_chain_pem.write_to_path("server.pem")
     client = authority.issue_cert("client.example")
     client.cert_chain_pems[0].write_to_path("client.pem")
     client.private_key_pem.write_to_path("client.key")

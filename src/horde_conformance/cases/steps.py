@@ -231,6 +231,10 @@ class Case:
         return sum(step.jobs for step in self.steps)
 
     @property
+    def has_simultaneous_requests(self) -> bool:
+        return any(step.delivery.max_copies > 1 for step in self.steps)
+
+    @property
     def markers(self) -> int:
         """The marker jobs that own workers may add: one for each step in which it matters who polls first."""
         return sum(1 for step in self.steps if step.delivery.first or step.expect.below("worker"))

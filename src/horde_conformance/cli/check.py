@@ -61,13 +61,16 @@ def _show_progress(session: Session) -> None:
     for updates, result in enumerate(session.results(timeout=_PROGRESS_SECONDS)):
         if updates == _UPDATES_UNTIL_IDLE:
             html.prepare()
+        for sentence in session.announcements():
+            progress.erase()
+            show([Line(sentence)], errors=True)
         if result:
             progress.count(result)
             if is_verbose:
                 show(console_failures.case_lines(result, session.exchanges))
         if progress.is_due:
             progress.show(session.activity)
-    progress.end()
+    progress.erase()
 
 
 def _show_summary(session: Session) -> None:

@@ -15,6 +15,7 @@ SECOND_KEY_VARIABLE = "HORDE_SECOND_API_KEY"
 SHORT_FLAGS = {"verbose": "-v", "exit_first": "-x"}
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([ -~]+)", re.ASCII)
+_HOST = re.compile(r"([\w-]{1,63}(\.[\w-]{1,63})*\.?|\[[0-9a-fA-F:]+\])(:\d{1,5})?", re.ASCII)
 _API_PATH = re.compile(r"(?<!/)/v1(/chat/completions|/models)?$")  # Not the host of http://v1.
 
 
@@ -83,6 +84,8 @@ def _header(text: str) -> str:
     name, value = match.groups()
     if name.lower() in ("content-length", "transfer-encoding"):
         raise ValueError(f"{name} is set for each request")
+    if name.lower() == "host" and not _HOST.fullmatch(value):
+        raise ValueError("write Host as a name with an optional port, such as 'Host: chat.example.org'")
     return f"{name}: {value}"
 
 
@@ -118,6 +121,7 @@ class Settings(BaseModel):
     keyword: str = ""
     settings_file: Path | None = None  # The one that was read.
     ignored_places: tuple[str, ...] = ()  # Where settings were stated that belong to another front.
+    headers_are_from_file: bool = False
     header_secrets: tuple[str, ...] = Field((), repr=False)  # What the file's headers took from the environment.
     reference: str | None = None  # Describes the embedded front, when that is the target.
     serve_again: str = ""  # The command that starts the embedded front again.
@@ -160,6 +164,8 @@ class Settings(BaseModel):
     update_baseline: bool = _switch("write this run's failures to the baseline file")
     concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
     rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
+    max_rate: float | None = _option(None, "N", "a ceiling on all requests a second (default: none)", gt=0)
+    wait: float = _option(0, "S", "seconds to wait for a front that is still starting (default: 0)", ge=0)
     timeout: float | None = _option(
         None, "S", "seconds for one request (default: 30; 330 for a generation, 630 if streamed)", gt=0
     )
@@ -174,7 +180,7 @@ class Settings(BaseModel):
     )
     strength: int = _option(2, "N", "explore every combination of so many request fields (default: 2)", ge=1, le=3)
     header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
-        (), "'NAME: VALUE'", "a header for every request; its value appears in no output", repr=False
+        (), "'NAME: VALUE'", "a header for every request, masked in the output; Host also sets the TLS name", repr=False
     )
     allow_http: bool = _switch("let a key or a header go over plain HTTP to a host that is not loopback")
     ca_bundle: Path | None = _option(None, "FILE", "PEM certificates of a private CA, trusted for all traffic")
@@ -219,6 +225,21 @@ class Settings(BaseModel):
     @property
     def headers(self) -> dict[str, str]:
         return dict(header.split(": ", 1) for header in self.header)
+
+    @property
+    def host(self) -> str | None:
+        """The value of --header Host, which names the front where its URL has only an address."""
+        return next((value for name, value in self.headers.items() if name.lower() == "host"), None)
+
+    @property
+    def tls_name(self) -> str | None:
+        """The name that the front's certificate must have, if that is not the URL's."""
+        return urlsplit(f"//{self.host}").hostname if self.host else None
+
+    @property
+    def secret_headers(self) -> dict[str, str]:
+        """The headers that may carry a credential, which are all but Host."""
+        return {name: value for name, value in self.headers.items() if name.lower() != "host"}
 
     @property
     def deployment_limits(self) -> dict[str, int]:

@@ -40,8 +40,9 @@ def read_settings(
     merged, ignored_places = _merge([*file_layers, variable_layer, option_layer])
 
     values = {name: _as_field(name, stated.value) for name, stated in merged.items()}
+    values["headers_are_from_file"] = _comes_from(file_layers, merged, "header")
     # Without a URL nothing is sent, so the headers' variables need not be set.
-    if values.get("url") and _comes_from(file_layers, merged, "header"):
+    if values.get("url") and values["headers_are_from_file"]:
         values["header"], values["header_secrets"] = settings_file.expand_headers(merged["header"], environ)
     values["settings_file"] = path
     values["ignored_places"] = ignored_places
@@ -94,7 +95,7 @@ def _variable_layer(environ: Mapping[str, str]) -> Layer:
 
 def _read_file(layer: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
     """Return the path and the layers of the settings file that `layer` names, or of the one that is found."""
-    choice = {name: layer[name] for name in ("config", "profile") if name in layer and layer[name].value != ""}
+    choice: Layer = {name: layer[name] for name in ("config", "profile") if name in layer and layer[name].value != ""}
     chosen = _validate({name: stated.value for name, stated in choice.items()}, choice, ignored_places=[])
     path, profile = chosen.config, chosen.profile
     if path is None and (find_file or profile):

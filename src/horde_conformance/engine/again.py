@@ -13,7 +13,7 @@ from ..plan import Plan
 _OPTIONS_TO_REPEAT = (
     *("config", "profile", "suite", "own_workers", "spend", "heavy", "model", "without_option", "deployment"),
     *("seed", "examples", "strength", "allow_http", "max_jobs", "ca_bundle", "client_cert", "client_key"),
-    *("rate", "timeout", "concurrency"),
+    *("rate", "max_rate", "timeout", "concurrency"),
 )
 
 
@@ -67,10 +67,14 @@ def _is_implied(option: str, settings: Settings) -> bool:
 
 
 def _header_options(plan: Plan) -> list[str]:
-    """Return each --header, with the variable that the curl line has for its value. A settings file may hold them."""
-    if plan.settings.settings_file:
+    """Return each --header, with the variable that the curl line has for a secret value."""
+    settings = plan.settings
+    if settings.headers_are_from_file:
         return []
-    return [f'--header {shlex.quote(f"{name}: ")}"${header_variable(name)}"' for name in plan.settings.headers]
+    options = [f'--header {shlex.quote(f"{name}: ")}"${header_variable(name)}"' for name in settings.secret_headers]
+    if settings.host:
+        options.append(f"--header {shlex.quote(f'Host: {settings.host}')}")
+    return options
 
 
 def _keyword_for(name: str) -> str:

@@ -13,6 +13,7 @@ from .. import __version__
 from ..activity import Activity
 from ..cases.limits import CaseError
 from ..horde.client import Client
+from ..horde.limits import CLEAN_UP, CLEAN_UP_WHEN_INTERRUPTED, extra_seconds_for_clean_up
 from ..judge.exceptions import Interruption
 from ..judge.outage import Outage
 from ..judge.result import StepResult
@@ -31,12 +32,10 @@ from .case_secrets import CaseSecrets
 from .drawing import Drawing
 from .review import Review
 from .scheduler import NO_MODEL, Scheduler
+from .startup import Startup
 from .store import ResultStore
 from .target import Target, discover
 
-# Seconds for retiring workers and cancelling jobs. After a signal, whoever sent it may soon kill the process.
-CLEAN_UP = 30
-CLEAN_UP_WHEN_INTERRUPTED = 3.5
 REPLAY = "Check the URL and the deployment with the curl line below. Once that is answered rightly, run again."
 INTERNAL_ERROR = "a fault in horde-conformance itself; please report it"
 
@@ -51,7 +50,11 @@ class Ending(NamedTuple):
 
 
 class Runner:
-    def __init__(self, plan: Plan, transport: Transport, on_result: Callable[[CaseResult], None]) -> None:
+    """`on_result` gets each case's result as it comes, and `announce` each sentence that cannot wait for the end."""
+
+    def __init__(
+        self, plan: Plan, transport: Transport, on_result: Callable[[CaseResult], None], announce: Callable[[str], None]
+    ) -> None:
         self._rulebook = Rulebook(plan.catalogue)
         self.store = ResultStore(plan, self._rulebook, on_result)
         self.ending: Ending | None = None
@@ -61,6 +64,7 @@ class Runner:
         self._client = Client(plan.settings, transport, plan.max_jobs)
         self._pool: WorkerPool = OwnWorkers(self._client) if plan.settings.own_workers else Volunteers(self._client)
         self._client.watcher = self._pool
+        self._startup = Startup(self._client, lambda sentence: announce(self.store.recorder.text(sentence)))
         # These exist once the front has been discovered.
         self._target: Target | None = None
         self._scheduler: Scheduler | None = None
@@ -72,6 +76,8 @@ class Runner:
         clock_at_start = now()
         self._store_planned_skips()
         drawing = Drawing(self._plan)
+        if self._settings.wait and self._plan.runnable:  # This does not count against the deadline.
+            await _first_of(asyncio.create_task(self._startup.wait_for_front()), interrupt)
         work = asyncio.create_task(self._work(drawing))
         await _first_of(work, interrupt, timeout=self._settings.deadline)
         self.ending = work.result() if work.done() else self._ending_from_outside(interrupt)
@@ -95,7 +101,8 @@ class Runner:
             requests=self._client.requests + self._pool.requests,
             throttled=dict(throttled),
             is_backing_off=limits.backoff.is_holding_back,
-            waiting_for_rate=self._settings.rate if limits.pace.is_holding_back else 0,
+            keeping_to=limits.option_that_holds_back(),
+            front_is_down_because=self.store.recorder.text(self._startup.waiting_because),
         )
 
     def _store_planned_skips(self) -> None:
@@ -118,6 +125,8 @@ class Runner:
 
     async def _run_cases(self, drawing: Drawing) -> None:
         plan, client = self._plan, self._client
+        if plan.settings.own_workers:
+            await self._startup.check_health()
         self._target = await discover(client, plan.catalogue, self._pool)
         self.store.base_request = self._target.base
         self._review = Review(plan, self._rulebook, client.history, self._target, self.store)
@@ -156,10 +165,11 @@ class Runner:
 
     async def _clean_up(self, interrupt: asyncio.Future[Ending]) -> None:
         """Cancel our native jobs and retire our workers. An interrupt, before or meanwhile, leaves little time."""
-        seconds = CLEAN_UP_WHEN_INTERRUPTED if interrupt.done() else CLEAN_UP
+        extra = extra_seconds_for_clean_up(self._settings)
+        seconds = extra + (CLEAN_UP_WHEN_INTERRUPTED if interrupt.done() else CLEAN_UP)
         closing = asyncio.gather(self._pool.close(seconds), self._client.close(seconds))
         await _first_of(closing, interrupt)
-        await _first_of(closing, timeout=CLEAN_UP_WHEN_INTERRUPTED)
+        await _first_of(closing, timeout=extra + CLEAN_UP_WHEN_INTERRUPTED)
         leftovers = asyncio.all_tasks() - {asyncio.current_task()}
         for task in leftovers:
             task.cancel()
@@ -197,6 +207,7 @@ class Runner:
             requests=activity.requests,
             throttled=sum(activity.throttled.values()),
             rate=settings.rate,
+            max_rate=settings.max_rate,
             paced_seconds=round(self._client.limits.pace.seconds_waited, 1),
             jobs_created=jobs.created,
             jobs_uncertain=jobs.uncertain,
@@ -207,11 +218,13 @@ class Runner:
             advice=failure.advice if failure else "",
             own_workers=settings.own_workers,
             guarantees=plan.catalogue.guarantees,
+            tls_name=settings.tls_name,
             serve_again=settings.serve_again,
             **{name: recorder.own_text(str(path)) for name, path in paths.items() if path},
         )
 
     def _notes(self) -> Iterator[str]:
+        yield from self._startup.notes
         if missing := ", ".join(sorted(self._plan.catalogue.vocabulary.missing)):
             yield f"This front was checked without {missing} (--without-option)."
         if self._scheduler:

@@ -13,7 +13,7 @@ from ..horde.client import Client
 from ..horde.guards import ValidRequests
 from ..horde.models import list_models
 from ..judge.exceptions import AbortRun, NotApplicable, Skip
-from ..observation import Outcome
+from ..observation import Observation, Outcome
 from ..workers.pool import Models, WorkerPool
 
 MADE_UP_MODEL = "horde-conformance/no-model"  # It stands in where the front lists none.
@@ -117,9 +117,18 @@ class Target:
 
 async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Target:
     """Read the front's list of models, and start the pool."""
-    answer, cards = await list_models(client)
+    try:
+        answer, cards = await list_models(client)
+    except AbortRun as error:
+        if client.settings.wait or not _may_be_starting(error.observation):
+            raise
+        raise AbortRun(f"{error.reason}; if it is still starting, add --wait SECONDS", error.observation) from None
     if answer.outcome is not Outcome.SERVED and not client.settings.model:
         wants_certificate = "certificate" in answer.summary.lower()
         advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
         raise AbortRun(f"no model list at {answer.transcript.url} ({answer.summary}); {advice}", answer)
     return Target(catalogue, pool, await pool.start(cards))
+
+
+def _may_be_starting(answer: Observation | None) -> bool:
+    return answer is not None and (answer.status in (502, 503) or "connection refused" in answer.summary)

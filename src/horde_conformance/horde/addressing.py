@@ -1,6 +1,7 @@
 """Turns a call into an HTTP request, with the run's URLs, credentials and headers."""
 
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from .. import __version__
 from ..calls import Call, Header
@@ -22,7 +23,8 @@ def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
     sent = {header.name: header.sent for header in headers}
     shown = {header.name: header.shown for header in headers}
     variables = tuple(header.variable for header in headers if header.variable)
-    request = Request(call.method, url, sent, call.text, call.pad_to, call.stall)
+    tls_name = settings.tls_name if _host_header_applies(call, settings) else None
+    request = Request(call.method, url, sent, call.text, call.pad_to, call.stall, tls_name)
     transcript = Transcript(call.method, url, shown, call.text, call.pad_to, variables, sent_at=now())
     return request, transcript
 
@@ -43,6 +45,16 @@ def _headers(call: Call, settings: Settings) -> Iterator[Header]:
         yield Header(name, key, variables.get(key, call.key_variable), form)
     if call.text is not None:
         yield Header("Content-Type", "application/json")
-    for name, value in settings.headers.items():
+    if settings.host and _host_header_applies(call, settings):
+        yield Header("Host", settings.host)
+    for name, value in settings.secret_headers.items():
         yield Header(name, value, header_variable(name))
     yield from call.headers
+
+
+def _host_header_applies(call: Call, settings: Settings) -> bool:
+    """Return whether --header Host is for this call. It is not for a native route that has another address."""
+    if not settings.host:
+        return False
+    base_url: str = getattr(settings, call.endpoint.setting)
+    return urlsplit(base_url).hostname == urlsplit(settings.urls[0]).hostname

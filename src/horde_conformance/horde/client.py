@@ -68,6 +68,10 @@ class Client:
             return await send_with_repeats()
         return await self._shared.run((call, share, plan), send_with_repeats)
 
+    async def send_without_repeat(self, call: Call) -> Observation:
+        """Send a call that the front answers by itself, and return whatever comes, trouble included."""
+        return await self._send_once(call, Purpose.FRONT, NO_PLAN)
+
     async def wait_for_burst(self, requests: int) -> None:
         """Wait until so many requests can go at once, and still be within the pace."""
         await self.limits.take_turns(requests)

@@ -12,6 +12,11 @@ from ..net.throttle import Backoff, Pacer
 from ..observation import JobCreated, Observation
 
 _TIME_TO_GET_A_SLOT = 0.4  # Seconds.
+# Seconds for retiring workers and cancelling jobs. After a signal, whoever sent it may soon kill the process.
+CLEAN_UP = 30
+CLEAN_UP_WHEN_INTERRUPTED = 3.5
+_CLEAN_UP_REQUESTS = 30  # Three for each of nine workers, and a few cancellations.
+_LONGEST_CLEAN_UP = 120
 
 
 class Purpose(Enum):
@@ -25,11 +30,13 @@ class Purpose(Enum):
 
 
 class Limits:
-    """The run's pace (`--rate`), its back-off from a target that throttles, and its `--concurrency`."""
+    """The run's pace (`--rate`), its ceiling (`--max-rate`), its `--concurrency`, and its back-off from a 429."""
 
     def __init__(self, settings: Settings) -> None:
         self.backoff = Backoff()
         self.pace = Pacer(1 / settings.rate if settings.rate else 0)
+        self.ceiling = Pacer(1 / settings.max_rate if settings.max_rate else 0)
+        self._settings = settings
         self._slots = asyncio.Semaphore(settings.concurrency)
 
     @asynccontextmanager
@@ -42,6 +49,7 @@ class Limits:
             if call.may_create_job:  # A cancellation does not wait out a back-off, which may outlast the run.
                 await self.backoff.jump_queue()
             yield
+            await self.ceiling.wait_for_turn()
             return
         async with AsyncExitStack() as turns:
             if is_paced:
@@ -56,6 +64,13 @@ class Limits:
             yield
             if is_paced:
                 await self.pace.wait_for_gap()  # An urgent request may have jumped the queue in the meantime.
+            await self.ceiling.wait_for_turn()
+
+    def option_that_holds_back(self) -> str:
+        """Return the option that a request is waiting for at this moment, such as "--rate 1.4", or nothing."""
+        if self.ceiling.is_holding_back:
+            return f"--max-rate {self._settings.max_rate:g}"
+        return f"--rate {self._settings.rate:g}" if self.pace.is_holding_back else ""
 
     async def take_turns(self, turns: int) -> None:
         """Let so many turns of the pace go by unused."""
@@ -67,6 +82,13 @@ class Limits:
         reached_backend = observation.job_created is JobCreated.YES or observation.code in codes.BACKEND
         if reached_backend and call.may_create_job and not _is_paced(call, purpose):
             self.pace.charge()
+
+
+def extra_seconds_for_clean_up(settings: Settings) -> float:
+    """Return how much longer the clean-up may take, because it too keeps to --max-rate."""
+    if not settings.max_rate:
+        return 0
+    return min(_CLEAN_UP_REQUESTS / settings.max_rate, _LONGEST_CLEAN_UP)
 
 
 def _is_paced(call: Call, purpose: Purpose) -> bool:

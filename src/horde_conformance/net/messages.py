@@ -16,6 +16,7 @@ class Request:
     body: str | None = None
     pad_to: int = 0  # Spaces follow the body up to this many bytes.
     stall: float = 0  # Seconds between the headers and the body.
+    tls_name: str | None = None  # The name to ask for, and to expect in the certificate, in place of the URL's.
 
 
 class Loss(Enum):

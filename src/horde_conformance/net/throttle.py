@@ -49,6 +49,12 @@ class Pacer:
             yield
             self.pause(self.gap)
 
+    async def wait_for_turn(self) -> None:
+        """Like `turn`, for a request that waits for nothing else. Without a gap, nobody waits."""
+        if self.gap:
+            async with self.turn():
+                return
+
     async def jump_queue(self) -> None:
         """Wait only for the gap, and leave before the requests that are waiting for a turn."""
         await self.wait_for_gap()

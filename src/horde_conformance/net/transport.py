@@ -8,7 +8,7 @@ import threading
 import urllib.request
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -28,6 +28,15 @@ THREAD = "horde-conformance"  # The name of the thread that sends.
 _LIMITS = httpx.Limits(keepalive_expiry=1)
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS  # Has zlib tell the two formats apart by their headers.
+
+# A server that picks its certificate by name causes one of these if it has none for the name, or is asked for no name.
+_ERRORS_FOR_UNKNOWN_NAME = (
+    "TLSV1_UNRECOGNIZED_NAME",
+    "TLSV1_ALERT_INTERNAL_ERROR",
+    "SSLV3_ALERT_HANDSHAKE_FAILURE",
+    "UNEXPECTED_EOF_WHILE_READING",
+)
+_NAME_THE_FRONT = "if the URL has an address, give the front's name with --header 'Host: NAME'"
 
 Connector = Callable[..., httpx.AsyncBaseTransport]
 
@@ -105,9 +114,11 @@ class Transport:
     def _describe_unreachable(self, host: str, error: BaseException) -> str:
         cause = _root_cause(error)
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return (
-                f"the certificate of {host} is not trusted ({cause.verify_message}); for a private CA use --ca-bundle"
-            )
+            is_for_another_name = "mismatch" in cause.verify_message
+            advice = _NAME_THE_FRONT if is_for_another_name else "for a private CA use --ca-bundle"
+            return f"the certificate of {host} is not trusted ({cause.verify_message}); {advice}"
+        if isinstance(cause, ssl.SSLError) and cause.reason in _ERRORS_FOR_UNKNOWN_NAME:
+            return f"{host} refused the TLS handshake ({cause.reason}); {_NAME_THE_FRONT}"
         reason = "connection refused" if isinstance(cause, ConnectionRefusedError) else _message(cause)
         via = " through the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY" if self._proxies[host] else ""
         return f"cannot connect to {host}{via}: {reason}"
@@ -159,14 +170,15 @@ async def _exchange(
 
 
 def _to_httpx(request: Request) -> httpx.Request:
-    url = _parse_url(request.url)
+    extensions = {"sni_hostname": request.tls_name} if request.tls_name else None
+    new_request = partial(httpx.Request, request.method, _parse_url(request.url), extensions=extensions)
     if request.body is None:
-        return httpx.Request(request.method, url, headers=request.headers)
+        return new_request(headers=request.headers)
     content = encodable(request.body).encode().ljust(request.pad_to)
     if not request.stall:
-        return httpx.Request(request.method, url, headers=request.headers, content=content)
+        return new_request(headers=request.headers, content=content)
     headers = request.headers | {"Content-Length": str(len(content))}  # Or httpx would send the body in chunks.
-    return httpx.Request(request.method, url, headers=headers, content=_delayed(content, request.stall))
+    return new_request(headers=headers, content=_delayed(content, request.stall))
 
 
 @lru_cache(maxsize=64)

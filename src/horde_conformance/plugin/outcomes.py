@@ -47,7 +47,7 @@ def _explanation(case: Case, result: CaseResult, session: Session) -> list[str]:
 
 def _run_so_far(settings: Settings) -> Run:
     """Return as much of the run's description as a replay needs. The whole exists only when the run is over."""
-    fields: dict[str, object] = {"own_workers": settings.own_workers}
+    fields: dict[str, object] = {"own_workers": settings.own_workers, "tls_name": settings.tls_name}
     for name in ("ca_bundle", "client_cert", "client_key"):
         path = getattr(settings, name)
         if path:

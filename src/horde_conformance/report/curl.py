@@ -11,6 +11,7 @@ _LONGEST_INLINE_BODY = 2000  # Characters of body that a reader can still take i
 
 _VARIABLE = re.compile(r"(?:Bearer )?\$(\w+)", re.ASCII)
 _CURL_WOULD_REWRITE = re.compile(r"[][{}]|/\.")  # curl expands brackets and braces, and resolves /./ and /../.
+_HTTPS_URL = re.compile(r"https://([^/]+?)(:\d+)?(/.*)")  # Its host, its port and its path.
 _NEEDS_OCTAL = re.compile(r"[^ -~]|\\")  # Anything but printable ASCII, and the backslash, which printf acts on.
 _READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{index}]["body"].encode())'
 
@@ -25,9 +26,7 @@ def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -
         words += ["--globoff", "--path-as-is"]
     words += _method_words(exchange)
     words += _tls_words(run)
-    if not exchange.url.lower().startswith("http"):
-        words.append("--url")  # Or curl could take it for an option.
-    words.append(_quote(exchange.url))
+    words += _url_words(exchange, run)
     words += _header_words(exchange)
     command = " ".join(words)
 
@@ -74,6 +73,17 @@ def _method_words(exchange: Exchange) -> list[str]:
 def _tls_words(run: Run) -> list[str]:
     paths = {"--cacert": run.ca_bundle, "--cert": run.client_cert, "--key": run.client_key}
     return [f"{option} {_quote(path)}" for option, path in paths.items() if path]
+
+
+def _url_words(exchange: Exchange, run: Run) -> list[str]:
+    url = exchange.url
+    by_address = _HTTPS_URL.fullmatch(url)
+    if by_address and run.tls_name and "Host" in exchange.headers:  # curl takes the TLS name from the URL alone.
+        address, port, path = by_address.groups(default="")
+        return ["--connect-to", _quote(f"::{address}:"), _quote(f"https://{run.tls_name}{port}{path}")]
+    if not url.lower().startswith("http"):
+        return ["--url", _quote(url)]  # Or curl could take it for an option.
+    return [_quote(url)]
 
 
 def _header_words(exchange: Exchange) -> list[str]:

@@ -100,6 +100,8 @@ def cost(run: Run) -> str:
 def duration(run: Run) -> str:
     """Return how long the run took, and for how much of that it slowed itself down."""
     text = f"{run.seconds:,.1f} s"
+    if run.max_rate:
+        text += f" at --max-rate {run.max_rate:g}"
     if run.paced_seconds >= 1:
         text += f", {min(run.paced_seconds, run.seconds):,.0f} s of it slowed to --rate {run.rate:g}"
     return text

@@ -5,7 +5,7 @@ import time
 
 from ..activity import Activity
 from ..results import CaseResult, Status
-from ..text import count
+from ..text import count, log_safe
 from .terminal import is_terminal, write
 
 _SECONDS_BETWEEN_REDRAWS = 0.2
@@ -22,7 +22,8 @@ class Progress:
         self._statuses: dict[str, Status] = {}  # By case id, since a case's later result replaces its earlier one.
         self._redraws = may_redraw and is_terminal(errors=True)
         self._interval = _SECONDS_BETWEEN_REDRAWS if self._redraws else _SECONDS_BETWEEN_LOG_LINES
-        self._last_shown = time.monotonic()
+        self._started = time.monotonic()
+        self._last_shown = self._started
         self._requests = 0
         self._last_request_seen = self._last_shown
 
@@ -38,19 +39,26 @@ class Progress:
         if activity.requests != self._requests:
             self._requests = activity.requests
             self._last_request_seen = self._last_shown
-        statuses = list(self._statuses.values())
-        total = max(self._total, len(statuses))  # A run may give results that it did not plan.
-        text = f"{len(statuses):,} of {total:,} cases done, {statuses.count('fail'):,} failed"
-        text += f"; {traffic_in_words(activity, idle_seconds=self._last_shown - self._last_request_seen)}"
+        text = self._text(activity)
         if self._redraws:
             width = shutil.get_terminal_size().columns - 1  # A line that wraps cannot be erased.
             write(f"{_ERASE_LINE}{text[:width]}", errors=True)
         else:
             write(f"{text}\n", errors=True)
 
-    def end(self) -> None:
+    def erase(self) -> None:
+        """Clear the line, so that something else can be printed."""
         if self._redraws:
             write(_ERASE_LINE, errors=True)
+
+    def _text(self, activity: Activity) -> str:
+        if activity.front_is_down_because:
+            waited = self._last_shown - self._started
+            return log_safe(f"Waited {waited:.0f} s for the front to start: {activity.front_is_down_because}")
+        statuses = list(self._statuses.values())
+        total = max(self._total, len(statuses))  # A run may give results that it did not plan.
+        traffic = traffic_in_words(activity, idle_seconds=self._last_shown - self._last_request_seen)
+        return f"{len(statuses):,} of {total:,} cases done, {statuses.count('fail'):,} failed; {traffic}"
 
 
 def traffic_in_words(activity: Activity, idle_seconds: float) -> str:
@@ -58,8 +66,8 @@ def traffic_in_words(activity: Activity, idle_seconds: float) -> str:
     if activity.throttling:
         return f"throttled ({activity.throttling}){', waiting' if activity.is_backing_off else ''}"
     sent = count(activity.requests, "request")
-    if activity.waiting_for_rate:
-        return f"{sent}, keeping to --rate {activity.waiting_for_rate:g}"
+    if activity.keeping_to:
+        return f"{sent}, keeping to {activity.keeping_to}"
     if idle_seconds >= _SECONDS_UNTIL_IDLE:
         return f"waiting for an answer for {idle_seconds:.0f} s"
     return sent

@@ -11,7 +11,7 @@ from ..config.settings import Settings
 from ..endpoints import WORKER_API
 from ..horde.addressing import address
 from ..judge.classify import classify
-from ..net.throttle import Window, retry_after
+from ..net.throttle import Pacer, Window, retry_after
 from ..net.transport import Transport
 from ..observation import Observation, Transcript
 
@@ -22,11 +22,12 @@ TRIES = 7  # With the waits between them, they outlast a quarter of a minute of 
 class WorkerApi:
     """Every call but a pop is repeated after trouble. A pop may have taken a job, so the poller decides about it."""
 
-    def __init__(self, settings: Settings, transport: Transport) -> None:
+    def __init__(self, settings: Settings, transport: Transport, ceiling: Pacer) -> None:
         self.requests = 0
         self.throttled = 0
         self._settings = settings
         self._transport = transport
+        self._ceiling = ceiling  # --max-rate, which these requests share with all others.
         self._work_limit = Window(45, 1)  # A backend takes 60 pops and submits a second,
         self._look_up_limit = Window(70, 60)  # and 90 look-ups a minute.
 
@@ -71,6 +72,7 @@ class WorkerApi:
     async def _send_once(self, call: Call, limit: Window | None) -> Observation:
         if limit:
             await limit.enter()
+        await self._ceiling.wait_for_turn()
         request, transcript = address(call, self._settings)
         self.requests += 1
         response = await self._transport.send(request, self._settings.timeout or TIMEOUT)

@@ -49,7 +49,7 @@ class OwnWorkers(WorkerPool):
         super().__init__()
         self._client = client
         self._history = client.history
-        self._api = WorkerApi(client.settings, client.transport)
+        self._api = WorkerApi(client.settings, client.transport, client.limits.ceiling)
         self._tracker = RequestTracker()
         self._jobs = JobRunner(self._api, self._history)
         self._poller = Poller(self._api, self._history, self._tracker, self._jobs)
