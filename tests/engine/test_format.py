@@ -3,7 +3,7 @@
 import pytest
 from starlette.responses import JSONResponse
 
-from support.fronts import chunk, error, on_word, stream
+from support.fronts import Validates422, chunk, error, on_word, stream
 from support.harness import one_case
 
 
@@ -121,3 +121,34 @@ def test_the_time_limit_holds_for_all_the_values_at_a_path_together(start, run, 
     send = "send: {user: {$repeat: ['aaaaaaaaaaaaaaaaaaaaaa!'], times: 5000}}"
     case = one_case(f"{send}, expect: {{status: 400, observed: {{request.user.*: {{matches: '^(a|aa)+$|!'}}}}}}")
     assert run(start().url, *case).having("inconclusive") == ["a"]
+
+
+UNKNOWN_KEY = "send: {horde: {nope: 1}}"
+
+
+@pytest.mark.parametrize(
+    ("front", "text", "status"),
+    [
+        ((), f"{UNKNOWN_KEY}, expect: {{status: [400, 422]}}", "pass"),
+        ((Validates422,), f"{UNKNOWN_KEY}, expect: {{status: [400, 422], code: [x, validation_error]}}", "pass"),
+        ((Validates422,), f"{UNKNOWN_KEY}, expect: {{status: [400, 404]}}", "fail"),
+        ((), f"{UNKNOWN_KEY}, expect: {{code: [x, y]}}", "fail"),
+        (("unknown-key-ignored",), f"{UNKNOWN_KEY}, expect: {{status: [400, 422]}}", "fail"),
+        ((Validates422,), f"{UNKNOWN_KEY}, expect: refused, wire: {{status: [400, 404]}}", "warn"),
+        ((), "send: {horde: {max_kudos: 1}}, expect: {code: [x, max_kudos_exceeded]}", "pass"),
+        ((), "route: native, send: {horde: {max_kudos: 1}}, expect: {code: [x, ChatKudosCapExceeded]}", "pass"),
+        ((), "key: wrong-key, send: {horde: {max_kudos: 1}}, expect: {status: [401, 403]}", "pass"),
+        ((), "method: GET, path: /nowhere, expect: {status: [200, 404]}", "pass"),
+        ((), "method: GET, path: /healthz, expect: {status: [200, 404]}", "pass"),
+        ((), "method: GET, path: /healthz, expect: {status: [204, 404]}", "fail"),
+    ],
+)
+def test_status_and_code_take_a_list(start, run, front, text, status):
+    front = start(*front)
+    outcome = run(front.url, "--native-url", front.native_url, *one_case(text, "unknown-key"))
+    assert outcome.cases["a"]["status"] == status
+
+
+def test_a_case_that_means_the_backends_refusal_is_told_to_name_it(start, run):
+    outcome = run(start().url, *one_case("send: {horde: {max_kudos: 1}}, expect: refused", "max-kudos"))
+    assert "name it: expect: {code: max_kudos_exceeded}" in outcome.text

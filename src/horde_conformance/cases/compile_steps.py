@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
+from typing import Any
 
 from .. import codes
 from ..endpoints import ROUTES, Endpoint
@@ -103,7 +104,7 @@ def _aim(written: StepSpec, expect: Expectation, endpoint: Endpoint, body: Json 
         return Aim.ACCEPTED if can_take_job_guard else Aim.SERVED
     if expect.outcome:
         return Aim[expect.outcome.upper()]
-    if expect.status == 503:
+    if expect.status == [503]:
         return Aim.UNSERVED
     if _describes_error(expect):
         return Aim.REFUSED
@@ -115,7 +116,7 @@ def _aim(written: StepSpec, expect: Expectation, endpoint: Endpoint, body: Json 
 
 def _describes_error(expect: Expectation) -> bool:
     if expect.status:
-        return expect.status >= 400
+        return min(expect.status) >= 400
     return "code" in expect.model_fields_set or "param" in expect.model_fields_set
 
 
@@ -135,9 +136,10 @@ def stated_checks(written: Expectation, endpoint: Endpoint) -> Iterator[tuple[st
     """Yield each check with its path. A path may come twice, as from `status` and from `observed`."""
     stated_keys = written.model_fields_set  # A `code` or a `param` may be stated as null.
     if written.status:
-        yield "status", {"is": written.status}
+        yield "status", _any_of(written.status)
     if "code" in stated_keys:
-        yield "code", {"is": codes.front_name(written.code) if endpoint.is_backend else written.code}
+        names = written.code if isinstance(written.code, list) else [written.code]
+        yield "code", _any_of([codes.front_name(name) for name in names] if endpoint.is_backend else names)
     if "param" in stated_keys and not endpoint.is_backend:  # The native route names no param.
         yield "param", {"is": written.param}
     if written.within:
@@ -147,6 +149,10 @@ def stated_checks(written: Expectation, endpoint: Endpoint) -> Iterator[tuple[st
             yield _with_lower_case_header(f"{root}.{path}"), check
     for path, check in written.observed.items():
         yield _with_lower_case_header(path), check
+
+
+def _any_of(values: list[Any]) -> Json:
+    return {"is": values[0]} if len(values) == 1 else {"in": values}
 
 
 def _with_lower_case_header(path: str) -> str:

@@ -66,6 +66,24 @@ def _matching(pattern: str, in_words: str) -> BeforeValidator:
     return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")])
 
 
+def _as_statuses(value: Any) -> Any:
+    statuses = value if isinstance(value, list) else [value]
+    if not statuses or not all(type(status) is int and 100 <= status <= 599 for status in statuses):
+        raise ValueError("status: write a number from 100 to 599, or a list of them such as [400, 422]")
+    return statuses
+
+
+def _check_codes(value: Any) -> Any:
+    if value == []:
+        raise ValueError("code: no code is in an empty list, so this could not pass")
+    return value
+
+
+_Status = Annotated[int, Field(ge=100, le=599)]
+_StatusList = Annotated[list[_Status], Field(min_length=1)]
+
+Statuses = Annotated[list[int], BeforeValidator(_as_statuses, json_schema_input_type=_Status | _StatusList)]
+Codes = Annotated[Any, BeforeValidator(_check_codes)]
 HeaderName = Annotated[str, _matching("[A-Za-z0-9_-]+", "a header's name has letters, digits, - and _, then ': '")]
 UrlPath = Annotated[str, _matching("/[!-~]*", "a path begins with /, and has only ASCII without spaces")]
 HeaderValueOrVariable = Annotated[

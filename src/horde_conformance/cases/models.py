@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from ..endpoints import ROUTES
 from ..text import unknown
-from .field_types import Copies, HeaderName, HeaderValueOrVariable, KeyOrVariable, Padding, UrlPath
+from .field_types import Codes, Copies, HeaderName, HeaderValueOrVariable, KeyOrVariable, Padding, Statuses, UrlPath
 from .operators import OPERATORS, JsonPath
 from .overlay import Json
 from .values import Location, is_directive
@@ -70,7 +70,8 @@ def _as_expectation(value: Any) -> Any:
     """Return an expectation as a mapping. A bare word is short for `{outcome: word}`."""
     if isinstance(value, str) and value not in get_args(OutcomeWord):
         raise ValueError(unknown("outcome", value, get_args(OutcomeWord)))
-    if type(value) is int:
+    is_list_of_numbers = isinstance(value, list) and value and all(type(item) is int for item in value)
+    if type(value) is int or is_list_of_numbers:
         raise ValueError(f"write a status as {{status: {value}}}")
     return {"outcome": value} if isinstance(value, str) else value
 
@@ -93,8 +94,8 @@ class Expectation(Strict):
     """An answer. A bare word stands for `outcome`."""
 
     outcome: OutcomeWord | None = None
-    status: int | None = Field(None, ge=100, le=599)
-    code: Any = None
+    status: Statuses | None = _key(None, "An HTTP status, or a list of which any will do.")
+    code: Codes = _key(None, "An error code, or a list of which any will do.")
     param: Any = None
     within: float | None = _key(None, "Seconds.", gt=0)
     reply: Checks = _key({}, "Checks on the reply's JSON, by dotted path; `*` is every item of a list.")

@@ -66,9 +66,12 @@ class Expected:
     outcome: OutcomeWord | None
     checks: Checks  # By their paths in the observation.
 
-    def stated(self, path: str) -> Any:
-        """Return the one value that is allowed at `path`, or None if there is no such check."""
-        return self.checks.get(path, {}).get("is")
+    def stated(self, path: str) -> list[Any]:
+        """Return the values that a check names as allowed at `path`, other than null."""
+        check = self.checks.get(path, {})
+        choices = check.get("in")
+        values = choices if isinstance(choices, list) else [check.get("is")]
+        return [value for value in values if value is not None]
 
     def below(self, root: str) -> Checks:
         """Return the checks on one part of the observation, such as `worker`."""
@@ -155,9 +158,7 @@ class Step:
 
     def expects_value(self, part: str, value: object) -> bool:
         """Return whether any of the step's expectations states this value for `status` or `code`."""
-        if value is None:
-            return False
-        return any(expectation.stated(part) == value for expectation in self.expectations)
+        return any(value in expectation.stated(part) for expectation in self.expectations)
 
     def has_check_on(self, part: str) -> bool:
         """Return whether one of its expectations reads this part of the observation."""
@@ -168,15 +169,14 @@ class Step:
         """The statuses that the step expects. A request that draws one is not repeated, even for a 429 or a 5xx."""
         if self.aim not in (Aim.REFUSED, Aim.ANY):
             return []
-        statuses = [expectation.stated("status") for expectation in self.expectations]
-        return [status for status in statuses if status is not None]
+        return [status for expectation in self.expectations for status in expectation.stated("status")]
 
     @property
     def is_for_backend(self) -> bool:
         """Whether a conforming front passes the request on to the backend."""
         if self.capped or self.aim.takes_job:
             return True
-        expected_codes = [expectation.stated("code") for expectation in (self.expect, *self.wire)]
+        expected_codes = [code for expectation in (self.expect, *self.wire) for code in expectation.stated("code")]
         return any(isinstance(code, str) and code in codes.BACKEND for code in expected_codes)
 
     @property

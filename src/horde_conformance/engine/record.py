@@ -8,7 +8,7 @@ from ..cases.overlay import Json, differing_keys
 from ..cases.reach import is_decisive, paths_of
 from ..cases.steps import Case, Step
 from ..judge.causes import Diagnosis
-from ..judge.hints import hint
+from ..judge.hints import hint, hint_for_own_case
 from ..judge.result import StepResult
 from ..observation import Observation, Transcript
 from ..plan import Plan
@@ -106,7 +106,7 @@ class Recorder:
         record.needs = finding.needs
         record.applies = finding.applies
         record.actual = self.text(finding.actual)
-        record.hint = self.text(result.hint or _usual_hint(clause, result, diagnosis), MAX_REASON)
+        record.hint = self.text(result.hint or _usual_hint(case, clause, result, diagnosis), MAX_REASON)
         record.differences = tuple(self._difference(difference) for difference in finding.differences)
         record.as_yaml = self._as_yaml(case, result, diagnosis)
 
@@ -171,11 +171,13 @@ class Recorder:
         return Difference(part=self.own_text(found.part), expected=self.text(found.expected), got=self.text(found.got))
 
 
-def _usual_hint(clause: Clause, result: StepResult, diagnosis: Diagnosis | None) -> str:
+def _usual_hint(case: Case, clause: Clause, result: StepResult, diagnosis: Diagnosis | None) -> str:
     if result.observation is None:
         return ""
     is_unconditional = diagnosis is not None and diagnosis.is_unconditional
-    return hint(result.finding, result.observation, clause, is_unconditional=is_unconditional)
+    about_front = hint(result.finding, result.observation, clause, is_unconditional=is_unconditional)
+    about_case = hint_for_own_case(result.finding, result.observation) if case.is_literal else ""
+    return f"{about_front} {about_case}".strip()
 
 
 def _keys_that_differ(result: StepResult) -> tuple[list[str], list[str]]:

@@ -112,7 +112,7 @@ class RowSender:
         if not (plain.holds and plain.observation):
             return False
         # Where the rule itself fixes the code, that is enough. The words may differ, as `model` does from `models[0]`.
-        return step.expect.stated("code") is not None or same_in_every_word(answer, plain.observation)
+        return bool(step.expect.stated("code")) or same_in_every_word(answer, plain.observation)
 
 
 def _has_all(values: Json, known: Json) -> bool:

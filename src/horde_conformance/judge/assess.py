@@ -210,7 +210,7 @@ def _must_be_served(step: Step, observation: Observation) -> Finding:
         actual = f"not usable: {observation.summary}"
         return Finding("fail", observation.problem, Kind.NOT_SERVED, Control.BASE, actual=actual)
 
-    has_the_stated_status = observation.status == step.expect.stated("status") and outcome is not Outcome.HIDDEN_ERROR
+    has_the_stated_status = observation.status in step.expect.stated("status") and outcome is not Outcome.HIDDEN_ERROR
     if outcome in (Outcome.SERVED, Outcome.ABANDONED) or has_the_stated_status:
         finding = hold_against_checks(step, observation, Control.BASE)
         if finding.status != "fail" and _shows_an_exclusion(step, observation):

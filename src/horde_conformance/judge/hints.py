@@ -33,6 +33,14 @@ def hint(finding: Finding, observation: Observation, clause: Clause, *, is_uncon
     return _hint_for_wrong_error(finding, observation)
 
 
+def hint_for_own_case(finding: Finding, observation: Observation) -> str:
+    """Return a sentence for the author of a case that expects `refused`, and got the backend's refusal."""
+    is_backends_refusal = observation.post_validation_code and not observation.halted_by_guard
+    if finding.kind is not Kind.NOT_REFUSED or not is_backends_refusal:
+        return ""
+    return f"If this is the refusal that the case means, name it: expect: {{code: {observation.post_validation_code}}}"
+
+
 def _is_earlier_reply(observation: Observation) -> bool:
     """Return whether the reply has the signature of an own worker, although none of them got this request."""
     return bool(observation.pool and not observation.hand_outs and signatures_in(observation.received))
