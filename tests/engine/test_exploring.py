@@ -256,6 +256,13 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     assert note.endswith(": `seed`, `sender`, a `user` beside `n`.")
 
 
+def test_a_gateway_that_crashes_without_a_key_breaks_no_guarantee(start, check):
+    front = start(gateway=lambda request: None if "authorization" in request.headers else error(500, "x"))
+    results = check(front, guarantees=True, api_key="a-good-key", examples=2)
+    assert results.exit_code == 0
+    assert results.run.notes[0].endswith("in any request: `sender`.")
+
+
 def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start, check):
     def knows_priority(admitted, key, value, body):
         return admitted or (key == "priority" and (value in ("low", "high") or "seed" in body))

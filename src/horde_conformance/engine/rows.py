@@ -11,7 +11,7 @@ from ..generate.covering import Row
 from ..generate.exploration import Exploration
 from ..generate.minimise import minimise
 from ..generate.parts import in_words
-from ..judge.finding import Finding
+from ..judge.finding import Finding, Kind
 from ..judge.guards import same_in_every_word
 from ..judge.result import StepResult
 from ..observation import Observation, Outcome
@@ -88,6 +88,8 @@ class RowSender:
         """A row gets controls of its own only if it draws a refusal that something else in it may have caused."""
         step = self._exploration.step_for(values, variant)
         result = await self._executor.probe(self._case, self._exploration.with_plain_controls(step))
+        if result.finding.kind is Kind.CRASH and await self._sender_always_crashes(values):
+            return replace(result, finding=Finding("skip", "the front crashes on any request from this sender"))
         answer = result.observation
         is_refusal = answer is not None and answer.outcome is Outcome.REFUSED and not answer.halted_by_guard
         if answer is None or not (is_refusal and values):
@@ -99,6 +101,18 @@ class RowSender:
         if is_its_own_control or (backend_had_other_reason and not result.holds):
             return replace(result, finding=Finding("skip", f"the front refuses the row itself ({answer.summary})"))
         return await self._executor.probe(self._case, step)
+
+    async def _sender_always_crashes(self, values: Json) -> bool:
+        """A gateway may answer 500 to any request without a key. That says nothing of a refusal, so leave it out."""
+        if "sender" not in values or self._case.steps[0].aim is not Aim.REFUSED:
+            return False
+        sender = {"sender": values["sender"]}
+        async with self._left_out.turn:
+            if sender not in self._left_out.combinations:
+                alone = await self._executor.probe(self._case, self._exploration.step_for(sender, 0))
+                if any(control.outcome is Outcome.CRASHED for control in alone.controls):
+                    self._left_out.combinations.append(sender)
+            return sender in self._left_out.combinations
 
     async def _is_refusal_of_the_rule(self, step: Step, result: StepResult, answer: Observation, variant: int) -> bool:
         """Return whether the refusal is specific, and word for word that of the case's request without any row."""
