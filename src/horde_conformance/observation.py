@@ -122,6 +122,11 @@ class Observation:
         return self.outcome in (Outcome.UNCLEAR, Outcome.CRASHED)
 
     @property
+    def reached_backend(self) -> bool:
+        """Whether the answer shows that the request counted against the backend's rate limit."""
+        return self.job_created is JobCreated.YES or self.code in codes.BACKEND
+
+    @property
     def passed_validation(self) -> bool:
         if self.halted_by_guard or self.post_validation_code:
             return True

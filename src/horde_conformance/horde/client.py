@@ -6,6 +6,7 @@ from collections.abc import Container, Hashable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
+from .. import codes
 from ..calls import NO_PLAN, Call, PollPlan
 from ..config.settings import Settings
 from ..history import Answered, History, Sent
@@ -104,30 +105,36 @@ class Client:
     async def _send_with_repeats(
         self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int]
     ) -> Observation:
-        backoff = self.limits.backoff
         tries = [await self._send_once(call, purpose, plan)]
+        # The backend's own 429 shows that a request has reached it, so its repeats keep the pace.
+        met_backends_limit = purpose is Purpose.FRONT and tries[0].code == codes.RATE_LIMIT
+        purpose_of_repeats = Purpose.BACKEND if met_backends_limit else purpose
         waited = 0.0
         while _needs_repeat(tries[-1], expected_statuses):
             delay = retries.delay_before_repeat(tries[-1], len(tries))
             waited += delay
             out_of_tries = len(tries) >= retries.allowed_tries(tries[-1]) or waited > retries.MAX_WAIT
             if is_throttled(tries[-1]):
-                self.throttled[tries[-1].status or 0] += 1
-                backoff.throttled(delay, tries[-1].transcript.sent_at)
-                if out_of_tries or backoff.is_exhausted:
-                    raise _still_throttled(tries[-1])
-            if out_of_tries:
+                await self._wait_out_throttling(tries[-1], delay, out_of_tries)
+            elif out_of_tries:
                 return self._with_failed_tries(tries)
-            if is_throttled(tries[-1]):
-                await backoff.hold_back_until(now() + delay)
             else:
                 await asyncio.sleep(delay)
             try:
-                tries.append(await self._send_once(call, purpose, plan))
+                tries.append(await self._send_once(call, purpose_of_repeats, plan))
             except BudgetSpent:
                 return tries[-1]
-        backoff.answered()
+        self.limits.backoff.answered()
+        if met_backends_limit and tries[-1].reached_backend:
+            self.limits.note_unpaced_request_got_through()
         return self._with_failed_tries(tries)
+
+    async def _wait_out_throttling(self, answer: Observation, seconds: float, out_of_tries: bool) -> None:
+        self.throttled[answer.status or 0] += 1
+        self.limits.back_off(answer, seconds)
+        if out_of_tries or self.limits.backoff.is_exhausted:
+            raise _still_throttled(answer)
+        await self.limits.backoff.hold_back_until(now() + seconds)
 
     def _with_failed_tries(self, tries: list[Observation]) -> Observation:
         """Return the last try, with those before it. Being throttled is no failure."""

@@ -12,7 +12,17 @@ from ..observation import Observation, Outcome
 from .base_control import BaseControl
 from .calibration import Calibrator
 from .client import SHARED, Client
-from .guards import COLON_ID, KUDOS_CAP, NO_SUCH_WORKER, Guard, ValidRequests, suitable_guards, with_guards
+from .guards import (
+    ANSWERED_BY_FRONT,
+    BOTH_MODEL_FIELDS,
+    COLON_ID,
+    KUDOS_CAP,
+    NO_SUCH_WORKER,
+    Guard,
+    ValidRequests,
+    suitable_guards,
+    with_guards,
+)
 from .limits import Purpose
 
 
@@ -47,15 +57,17 @@ class GuardedClient:
         if call.body is None:
             return None
         answer = None
-        for guard in guards:
+        for guard in await self._guards_worth_trying(guards, call.body, should_pass_validation):
             guarded_body = guard.add_to(call.body)
             if guarded_body is None:
+                continue
+            is_second_opinion = answer is not None
+            if guard is BOTH_MODEL_FIELDS and is_second_opinion:
                 continue
             calibration = await self.calibrator.calibration(guard, call.body)
             if calibration is None:
                 continue
 
-            is_second_opinion = answer is not None
             may_get_through = should_pass_validation or is_second_opinion or paced
             purpose = Purpose.BACKEND if may_get_through and _reaches_backend(guard, calibration) else Purpose.FRONT
             answer = await self._client.send(call.with_body(guarded_body), purpose, share)
@@ -110,6 +122,17 @@ class GuardedClient:
         refuses_everything_now = plain is not None and not plain.passed_validation
         return None if refuses_everything_now else answer
 
+    async def _guards_worth_trying(self, guards: list[Guard], body: Json, is_valid: bool) -> list[Guard]:
+        """Choose between the colon and its stand-in. Without the stand-in, a colon bug would slow every control."""
+        if BOTH_MODEL_FIELDS not in guards:
+            return guards
+        if not is_valid:  # Its answer is a 400, which must never pass for the refusal that a case expects.
+            return [guard for guard in guards if guard is not BOTH_MODEL_FIELDS]
+        colon = await self.calibrator.calibration(COLON_ID)
+        if colon and _reaches_backend(COLON_ID, colon) and await self.calibrator.calibration(BOTH_MODEL_FIELDS, body):
+            return [guard for guard in guards if guard is not COLON_ID]
+        return guards
+
     async def _send_valid(self, body: Json, share: Hashable) -> Observation | None:
         return await self.send(
             Call.chat(self._endpoint, body), self.suitable_guards(body), should_pass_validation=True, share=share
@@ -122,4 +145,4 @@ class GuardedClient:
 
 def _reaches_backend(guard: Guard, calibration: Calibration) -> bool:
     """Return whether the backend answers this guard. Most fronts answer the colon by themselves, and that is free."""
-    return guard is not COLON_ID or calibration.answer.code in codes.BACKEND
+    return guard not in ANSWERED_BY_FRONT or calibration.answer.code in codes.BACKEND

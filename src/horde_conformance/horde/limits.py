@@ -9,7 +9,7 @@ from .. import codes
 from ..calls import Call
 from ..config.settings import Settings
 from ..net.throttle import Backoff, Pacer
-from ..observation import JobCreated, Observation
+from ..observation import Observation
 
 _TIME_TO_GET_A_SLOT = 0.4  # Seconds.
 # Seconds for retiring workers and cancelling jobs. After a signal, whoever sent it may soon kill the process.
@@ -35,8 +35,9 @@ class Limits:
     def __init__(self, settings: Settings) -> None:
         self.backoff = Backoff()
         self.pace = Pacer(1 / settings.rate if settings.rate else 0)
-        self.ceiling = Pacer(1 / settings.max_rate if settings.max_rate else 0)
+        self.ceiling = ceiling_of(settings)
         self._settings = settings
+        self._unpaced_request_got_through = False
         self._slots = asyncio.Semaphore(settings.concurrency)
 
     @asynccontextmanager
@@ -79,9 +80,25 @@ class Limits:
 
     def charge_if_unpaced(self, call: Call, purpose: Purpose, observation: Observation) -> None:
         """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""
-        reached_backend = observation.job_created is JobCreated.YES or observation.code in codes.BACKEND
-        if reached_backend and call.may_create_job and not _is_paced(call, purpose):
+        if observation.reached_backend and call.may_create_job and not _is_paced(call, purpose):
             self.pace.charge()
+            self.note_unpaced_request_got_through()
+
+    def note_unpaced_request_got_through(self) -> None:
+        """That explains any throttling so far: the backend had too many requests, and the front did not."""
+        if self.pace.gap and not self._unpaced_request_got_through:
+            self._unpaced_request_got_through = True
+            self.backoff.gap = 0
+
+    def back_off(self, throttled: Observation, seconds: float) -> None:
+        """Pause every request. Slow them down too, unless a bug of the front explains why the backend throttled us."""
+        is_explained = throttled.code == codes.RATE_LIMIT and self._unpaced_request_got_through
+        self.backoff.throttled(seconds, throttled.transcript.sent_at, widen=not is_explained)
+
+
+def ceiling_of(settings: Settings) -> Pacer:
+    """Return the pacer that keeps all requests to --max-rate."""
+    return Pacer(1 / settings.max_rate if settings.max_rate else 0)
 
 
 def extra_seconds_for_clean_up(settings: Settings) -> float:
