@@ -20,7 +20,7 @@ from .judge.exceptions import NeedsFlags, NotApplicable, Skip
 from .last_failed import read_last_failed
 from .net.transport import proxy_credentials
 from .redaction import Redactor
-from .results import SuiteResult, is_unplanned
+from .results import MORE_EXAMPLES, SuiteResult, is_unplanned
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
@@ -95,7 +95,7 @@ class Plan:
         if self.settings.max_rate and case.has_simultaneous_requests:
             return Skip("its requests must go at the same moment, and --max-rate keeps them apart")
         if case.is_drawn and not self.settings.examples:
-            return NeedsFlags("--examples above 0", reason="generated and explored cases are off (--examples 0)")
+            return NeedsFlags(MORE_EXAMPLES, reason="generated and explored cases are off (--examples 0)")
         return None
 
     def is_obsolete(self, case_id: str, suite: str) -> bool:
@@ -180,8 +180,7 @@ class Plan:
 
 def plan(settings: Settings) -> Plan:
     """Load the suites that `settings` name, and select their cases."""
-    secrets = [*settings.secret_headers.values(), *settings.header_secrets, *proxy_credentials()]
-    redact = Redactor(secrets, settings.secret_keys, is_contract_word)
+    redact = redactor_for(settings)
     suites = settings.suite or [DEFAULT]
     missing_options = tuple(split_names(settings.without_option))
     catalogue = Catalogue(suites, missing_options, settings.deployment_limits, redact.own_text)
@@ -191,6 +190,12 @@ def plan(settings: Settings) -> Plan:
     if settings.last_failed:
         return _only_last_failed(planned)
     return planned
+
+
+def redactor_for(settings: Settings) -> Redactor:
+    """Return what masks the secrets of these settings, and those of a proxy."""
+    secrets = [*settings.secret_headers.values(), *settings.header_secrets, *proxy_credentials()]
+    return Redactor(secrets, settings.secret_keys, is_contract_word)
 
 
 def _chosen_clauses(settings: Settings, catalogue: Catalogue) -> list[str]:

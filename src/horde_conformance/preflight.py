@@ -15,8 +15,17 @@ def check_plan(plan: Plan) -> None:
     if not plan.settings.url:
         raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
     _check_selection(plan)
-    _refuse_secrets_in_clear(plan)
+    _refuse_secret_in_clear(_describe_first_secret(plan), plan.settings.urls, plan.settings)
     _refuse_tls_name_behind_proxy(plan.settings)
+
+
+def check_worker_settings(settings: Settings) -> None:
+    """Raise UsageError if the `workers` command cannot be run with these settings, or must not be."""
+    if not settings.native_url:
+        raise UsageError("give the backend's address with --native-url URL")
+    if settings.is_anonymous:
+        raise UsageError(f"set {KEY_VARIABLE} to a registered key: the anonymous key cannot run a worker")
+    _refuse_secret_in_clear("the API key", [settings.native_url], settings)
 
 
 def cautions(settings: Settings) -> Iterator[str]:
@@ -46,11 +55,10 @@ def _check_selection(plan: Plan) -> None:
             raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
 
 
-def _refuse_secrets_in_clear(plan: Plan) -> None:
-    secret = _describe_first_secret(plan)
-    if plan.settings.allow_http or not secret:
+def _refuse_secret_in_clear(secret: str | None, urls: list[str], settings: Settings) -> None:
+    if settings.allow_http or not secret:
         return
-    for url in plan.settings.urls:
+    for url in urls:
         if url.startswith("http:") and not is_loopback(url):
             raise UsageError(
                 f"{secret} would go to {urlsplit(url).hostname} unencrypted; "

@@ -17,6 +17,10 @@ SET_ASIDE_FILE = "set-aside.json"  # What the last results are called while a ru
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
 Coverage = Literal["full", "partial", "none"]
+# How a case fails, as a baseline records it. docs/ci.md says what each means.
+Way = Literal[
+    "not-refused", "not-served", "wrong-result", "hidden-error", "crash", "wrong-status", "wrong-code", "warning"
+]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
 JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
@@ -27,7 +31,10 @@ SHAPES = ("stream", "models", "tools")
 NATIVE_ROUTE = "route"
 EXPLORED = "explored"
 
-MORE_JOBS = "a larger --max-jobs"  # One of the things that a skipped case `needs`.
+# Two of the things that a skipped case `needs`.
+MORE_JOBS = "a larger --max-jobs"
+MORE_EXAMPLES = "--examples above 0"
+SHARE_IS_USED = "its clause has failed already, and has used its share of --max-jobs"  # A reason for a skip.
 
 EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclusive": 3}
 
@@ -107,6 +114,7 @@ class CaseResult(BaseModel):
     decisive: bool = True  # Whether it would fail on a front that ignores its clause.
     paths: tuple[str, ...] = ()  # Those of SHAPES, NATIVE_ROUTE and EXPLORED that it takes.
     reason: str = ""
+    fails_as: tuple[Way, ...] = ()  # For a failure or a warning. Files from before 0.7.0 do not say.
     needs: tuple[str, ...] = ()  # For a skip: the flags with which it would run.
     applies: bool = True  # False for a skip that leaves nothing unchecked, as when the front lacks an optional field.
     expected: str = ""
@@ -238,11 +246,13 @@ class Gate(BaseModel):
     baseline: str
     known: dict[str, str] = {}  # Tolerated failures, with their reasons.
     known_earlier: dict[str, str] = {}  # The same, for failures in `Results.earlier`.
-    new: list[str] = []  # Failures that the baseline does not list.
-    stale: dict[str, str] = {}  # Entries to remove, with why.
+    new: list[str] = []  # Failures that the baseline does not excuse.
+    changed: dict[str, str] = {}  # Those of `new` that it lists, with how they now fail otherwise.
+    stale: dict[str, str] = {}  # Entries to remove, with why. One for a clause is called "clause ID".
     updated: bool = False
     removed: dict[str, str] = {}  # Entries that the update took out, with why.
-    entries: int | None = None  # How many cases the file lists. Older results files do not say.
+    entries: int | None = None  # How many entries the file has. Older results files do not say.
+    clause_entries: int = 0  # How many of those are for a whole clause.
     not_written: str = ""  # Why --update-baseline left the file alone.
 
 

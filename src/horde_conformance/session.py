@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from .activity import Activity
 from .engine.runner import Ending, Runner
 from .errors import ReportError
-from .gate import BaselineGate
+from .gate import upstream
+from .gate.baseline_gate import BaselineGate
+from .known_failures import KnownFailures
 from .net.transport import THREAD, Connector, Transport, tls_context
 from .plan import Plan
 from .preflight import check_plan
@@ -47,9 +49,10 @@ class Session:
         self._early_ending = Future[Ending]()
         self._final_results = Future[Results]()
         self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
+        self._known_failures = self._gate.entries if self._gate else KnownFailures()
         tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
         transport = Transport(settings.urls, tls, RUNTIME.connect)
-        self._runner = Runner(plan, transport, self._on_result, self._announcements.put)
+        self._runner = Runner(plan, self._known_failures, transport, self._on_result, self._announcements.put)
         self.exchanges = self._runner.store.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None
 
@@ -94,8 +97,8 @@ class Session:
     def is_finished(self) -> bool:
         return self._final_results.done()
 
-    def is_known_failure(self, case_id: str) -> bool:
-        return self._gate is not None and self._gate.lists(case_id)
+    def is_known_failure(self, failed: CaseResult) -> bool:
+        return self._known_failures.excuse(failed)
 
     def interrupt(self, reason: str) -> None:
         """Ask the engine to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""
@@ -122,7 +125,7 @@ class Session:
     def _on_result(self, result: CaseResult) -> None:
         self._case_results.put(result)
         settings = self.plan.settings
-        if settings.exit_first and fails(result.status, settings.strict) and not self.is_known_failure(result.id):
+        if settings.exit_first and fails(result.status, settings.strict) and not self.is_known_failure(result):
             self._end_early(Ending("-x ended the run at the first failure", status="skip"))
 
     def _run(self) -> None:
@@ -147,6 +150,7 @@ class Session:
         if self._gate:
             results.gate = self._gate.apply(results)
             self.write_error = self._gate.write_error
+        upstream.point_out_known_bugs(results)
         if self._folder:
             try:
                 self._folder.finish(results)

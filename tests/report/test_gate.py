@@ -69,11 +69,13 @@ known_failures: # Ours
             "  # Beside",
             '  - case: "dry-run-value[horde.dry_run:null]"',
             '    reason: "\\U0001F600 # 1\\n# 2\\n"',
+            "    fails: [not-refused]",
             "  # After a tab",
             '  - case: "unknown-key"',
             '    reason: "é # 3"',
             '  - case: "dry-run-streamed[horde.dry_run:null]"',
             '    reason: ""',
+            "    fails: [not-refused]",
         ]
 
 

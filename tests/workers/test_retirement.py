@@ -109,7 +109,7 @@ def test_a_full_second_account_is_named_and_no_second_key_is_asked_for(start, ch
     account = front.deployment.registry.account(UNTRUSTED)
     front.workers[:] = [Worker(str(n), "theirs", name=str(n), owner=account, chat=False) for n in range(4)]
     results = check(front, own_workers=True, keyword=FEW)
-    assert "went without these: untrusted" in note_with(results, f"account {account.id},")
+    assert "these are missing: untrusted" in note_with(results, f"account {account.id},")
     assert "HORDE_SECOND_API_KEY" not in str(results.run.notes)
 
 

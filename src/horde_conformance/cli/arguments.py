@@ -14,9 +14,14 @@ from ..report.terminal import Line, show
 from ..signals import Signals, raise_keyboard_interrupt
 from ..text import log_safe
 from . import commands
+from .workers import workers
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
 _OPTIONS_OF_LIST = ("config", "profile", "suite", "guarantees", "clause", "skip_clause", "without_option")
+_OPTIONS_OF_WORKERS = (
+    *("config", "profile", "native_url", "max_rate", "timeout"),
+    *("header", "allow_http", "ca_bundle", "client_cert", "client_key"),
+)
 
 _Subparsers: TypeAlias = "argparse._SubParsersAction[_Parser]"
 
@@ -26,7 +31,7 @@ def dispatch(argv: Sequence[str] | None, signals: Signals) -> int:
     arguments = vars(_parse(argv))
     command: Callable[..., int] = arguments.pop("command")
     try:
-        if command in (commands.run, commands.demo):  # These have to clean up after a signal.
+        if command in (commands.run, commands.demo, workers):  # These have to clean up after a signal.
             return command(signals, **arguments)
         signals.forward_to(raise_keyboard_interrupt)
         return command(**arguments)
@@ -75,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_run(subparsers)
     _add_demo(subparsers)
     _add_serve(subparsers)
+    _add_workers(subparsers)
     _add_list(subparsers)
     _add_command(subparsers, "schema", commands.schema, "print the JSON Schema of case files")
     _add_report(subparsers)
@@ -108,6 +114,14 @@ def _add_serve(subparsers: _Subparsers) -> None:
     parser.add_argument("--empty", action="store_true", help="have no worker, for a run with --own-workers")
     parser.add_argument("--limits", action="store_true", help="enforce a deployment's rate and capacity limits")
     parser.add_argument("--latency", type=float, default=0, metavar="S", help="delay every answer")
+
+
+def _add_workers(subparsers: _Subparsers) -> None:
+    summary = "keep the scripted workers serving, so that any client can use a front that has no GPU"
+    epilog = f"The keys come from {KEY_VARIABLE} and, optionally, {SECOND_KEY_VARIABLE}."
+    parser = _add_command(subparsers, "workers", workers, summary, epilog)
+    parser.add_argument("--delete", action="store_true", help="delete the workers that earlier runs left, and exit")
+    _add_settings(parser, _OPTIONS_OF_WORKERS)
 
 
 def _add_list(subparsers: _Subparsers) -> None:
@@ -151,8 +165,9 @@ def _add_fault_and_condition(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_settings(parser: argparse.ArgumentParser, names: Container[str]) -> None:
-    """Add -k, and the option of each setting in `names`."""
-    parser.add_argument("-k", dest="keyword", metavar="EXPR", help="select by id, clause or file, as pytest does")
+    """Add the option of each setting in `names`, and -k if they select cases."""
+    if "clause" in names:
+        parser.add_argument("-k", dest="keyword", metavar="EXPR", help="select by id, clause or file, as pytest does")
     for name, arguments in options():
         if name not in names:
             continue

@@ -136,7 +136,7 @@ class Settings(BaseModel):
         None, "ID", "the model to test with (default: the best-served listed id without a colon)"
     )
     native_url: Annotated[str, AfterValidator(_native_url)] | None = _option(
-        None, "URL", "the native API, ending in /api: adds its cases and the worker list"
+        None, "URL", "the backend's own API, ending in /api; a run then checks that too"
     )
     own_workers: bool = _switch("bring scripted workers, and test with their model; implies --spend")
     spend: bool = _switch("also run the cases that need a real generation")
@@ -160,7 +160,7 @@ class Settings(BaseModel):
     exit_first: bool = _switch("end at the first failure")
     verbose: bool = _switch("show every case, with its requests and answers")
     strict: bool = _switch("warnings fail the run")
-    baseline: Path | None = _option(None, "FILE", "known failures that the gate tolerates")
+    baseline: Path | None = _option(None, "FILE", "known failures that the gate tolerates, or builtin:upstream")
     update_baseline: bool = _switch("write this run's failures to the baseline file")
     concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
     rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
@@ -216,11 +216,15 @@ class Settings(BaseModel):
             raise ValueError("--own-workers needs --native-url URL")
         if self.model:
             raise ValueError("--own-workers brings its own model: drop --model")
-        is_anonymous = not self.key or ANONYMOUS_KEY in (self.key, self.second_key)
-        if self.url and is_anonymous:
+        if self.url and self.is_anonymous:
             raise ValueError(
                 f"--own-workers needs a registered key in {KEY_VARIABLE}: the anonymous key cannot run a worker"
             )
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether there is no key, or one of the keys is the anonymous one."""
+        return not self.key or ANONYMOUS_KEY in (self.key, self.second_key)
 
     @property
     def headers(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -32,24 +33,58 @@ def read_settings(
     An option that is None counts as absent. Without `find_file`, a file is read only if it, or a profile, is named.
     If the options `are_keywords` of a call, an error names the keyword.
     """
+    stated = _read_all_layers(_option_layer(options, are_keywords), environ, find_file)
+    values = stated.values()
+    if values.get("url"):  # Without one nothing is sent, so the headers' variables need not be set.
+        values |= stated.expanded_headers(environ)
+    values["key"] = _read_key(environ, KEY_VARIABLE)
+    if values.get("own_workers"):
+        values["second_key"] = _read_key(environ, SECOND_KEY_VARIABLE)
+    return _validate(values, stated.merged, stated.ignored_places)
+
+
+def read_worker_settings(options: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
+    """Return the settings of the `workers` command, which always has a use for the headers and for both keys."""
+    stated = _read_all_layers(_option_layer(options, are_keywords=False), environ, find_file=True)
+    values = stated.values() | stated.expanded_headers(environ)
+    values["own_workers"] = False  # That setting is about a run.
+    values["key"] = _read_key(environ, KEY_VARIABLE)
+    values["second_key"] = _read_key(environ, SECOND_KEY_VARIABLE)
+    return _validate(values, stated.merged, stated.ignored_places)
+
+
+@dataclass(frozen=True)
+class _AllLayers:
+    """What the options, the variables and the settings file state together."""
+
+    merged: Layer
+    settings_file: Path | None
+    ignored_places: list[str]
+    headers_are_from_file: bool
+
+    def values(self) -> dict[str, Any]:
+        """Return the fields of `Settings`, before they are validated."""
+        return {name: _as_field(name, stated.value) for name, stated in self.merged.items()} | {
+            "settings_file": self.settings_file,
+            "ignored_places": self.ignored_places,
+            "headers_are_from_file": self.headers_are_from_file,
+        }
+
+    def expanded_headers(self, environ: Mapping[str, str]) -> dict[str, Any]:
+        """Return the fields that change when each ${NAME} in the file's headers is filled in."""
+        if not self.headers_are_from_file:
+            return {}
+        lines, secrets = settings_file.expand_headers(self.merged["header"], environ)
+        return {"header": lines, "header_secrets": secrets}
+
+
+def _read_all_layers(option_layer: Layer, environ: Mapping[str, str], find_file: bool) -> _AllLayers:
     variable_layer = _variable_layer(environ)
-    option_layer = _option_layer(options, are_keywords)
     path, file_layers = _read_file(variable_layer | option_layer, find_file)
     for layer in (*file_layers, variable_layer):
         _refuse_standing_update(layer)
     merged, ignored_places = _merge([*file_layers, variable_layer, option_layer])
-
-    values = {name: _as_field(name, stated.value) for name, stated in merged.items()}
-    values["headers_are_from_file"] = _comes_from(file_layers, merged, "header")
-    # Without a URL nothing is sent, so the headers' variables need not be set.
-    if values.get("url") and values["headers_are_from_file"]:
-        values["header"], values["header_secrets"] = settings_file.expand_headers(merged["header"], environ)
-    values["settings_file"] = path
-    values["ignored_places"] = ignored_places
-    values["key"] = _read_key(environ, KEY_VARIABLE)
-    if values.get("own_workers"):
-        values["second_key"] = _read_key(environ, SECOND_KEY_VARIABLE)
-    return _validate(values, merged, ignored_places)
+    return _AllLayers(merged, path, ignored_places, _comes_from(file_layers, merged, "header"))
 
 
 def _validate(values: dict[str, Any], merged: Layer, ignored_places: list[str]) -> Settings:

@@ -24,6 +24,7 @@ from ..judge.symptoms import Basis, Rulebook, Symptom
 from ..plan import Plan
 from .case_secrets import CaseSecrets
 from .execute import Executor
+from .sampling import Sampling
 from .target import Target
 
 _MANY_PARTS = 3
@@ -38,9 +39,17 @@ class Diagnoser:
     """Diagnoses one failure at a time. A failure that a known cause explains costs no request."""
 
     def __init__(
-        self, plan: Plan, rulebook: Rulebook, target: Target, executor: Executor, budget: Budget, secrets: CaseSecrets
+        self,
+        plan: Plan,
+        rulebook: Rulebook,
+        target: Target,
+        executor: Executor,
+        budget: Budget,
+        secrets: CaseSecrets,
+        sampling: Sampling,
     ) -> None:
         self._secrets = secrets
+        self._sampling = sampling
         self._fresh_attempts = count(2, 2)  # The executor numbers the two tries of a case from there.
         self._plan = plan
         self._rulebook = rulebook
@@ -72,6 +81,11 @@ class Diagnoser:
                     diagnoses.append(replace(await self.diagnose(case, symptom, shown_by), case_id=case_id))
         return diagnoses
 
+    async def wait_until_idle(self) -> None:
+        """Wait for the failures that are being shrunk now, or are waiting for that."""
+        async with self._turn:
+            return
+
     def as_seen(self, case: Case, symptom: Symptom, result: StepResult) -> Diagnosis:
         """Return a diagnosis of the request as it was sent, without shrinking it."""
         return replace(undiagnosed(symptom, result, self._target.base), sent_by=case.id)
@@ -96,6 +110,9 @@ class Diagnoser:
                 if known.explains(symptom, as_seen.parts | circumstances):
                     return replace(known, symptom=replace(known.symptom, clause=symptom.clause))
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
+                return as_seen
+            has_a_shrunk_form = any(known.symptom.identity == symptom.identity for known in self.known)
+            if has_a_shrunk_form and self._sampling.is_slow_known_failure(case, result):
                 return as_seen
             try:
                 diagnosis = await self._shrink(case, as_seen, reduction, circumstances)

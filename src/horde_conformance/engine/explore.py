@@ -23,6 +23,7 @@ from .drawing import Drawing
 from .execute import Executor
 from .outage import OutageWatch
 from .rows import LeftOut, RowSender, is_obstructed
+from .sampling import Sampling
 from .store import ResultStore
 from .target import Target
 
@@ -47,9 +48,11 @@ class Explorer:
         drawing: Drawing,
         outages: OutageWatch,
         store: ResultStore,
+        sampling: Sampling,
     ) -> None:
         self.outages = outages
         self.store = store
+        self.sampling = sampling
         self.plan = plan
         self.rulebook = rulebook
         self.diagnoser = diagnoser
@@ -64,6 +67,7 @@ class Explorer:
         async with self._turn, self._executor.declaring(cases[0]) as binding:
             exploration = await self._exploration_of(cases, binding)
             if cases[0].steps[0].aim is Aim.ACCEPTED:
+                await self.diagnoser.wait_until_idle()  # It may be about to find where the colon is missed.
                 self._avoid_broken_colon_guard(exploration)
             sender = RowSender(cases[0], exploration, self._executor, self.left_out)
             await _Search(self, cases, exploration, sender).run()
@@ -196,7 +200,8 @@ class _Search:
             return
         progress = self._progress[diagnosis.case_id]
         progress.diagnoses.append(diagnosis)
-        if len(group(progress.diagnoses)) >= MAX_CAUSES:
+        is_known = self._explorer.sampling.is_slow_known_failure(progress.case, diagnosis.result)
+        if is_known or len(group(progress.diagnoses)) >= MAX_CAUSES:
             self._array.give_up(diagnosis.case_id)
         self._store(progress)
 

@@ -17,7 +17,7 @@ from ..horde.budget import Budget
 from ..judge.exceptions import NeedsGeneration
 from ..judge.finding import Finding, Kind
 from ..judge.result import StepResult
-from ..results import MORE_JOBS
+from ..results import MORE_JOBS, SHARE_IS_USED
 from ..text import count
 
 _SHARES = 10  # A failing clause may spend one of this many parts of the budget.
@@ -67,8 +67,7 @@ class Rationing:
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
-        reason = "its clause has failed already, and has used its share of --max-jobs"
-        return StepResult(Finding("skip", reason, needs=(MORE_JOBS,)))
+        return StepResult(Finding("skip", SHARE_IS_USED, needs=(MORE_JOBS,)))
 
     def record(self, case: Case, result: StepResult) -> None:
         """Count what the case has cost."""

@@ -82,6 +82,7 @@ class Recorder:
         changes = {
             "status": "inconclusive",
             "reason": self.text(reason, MAX_REASON),
+            "fails_as": (),
             "actual": "",
             "hint": "",
             "differences": (),

@@ -18,6 +18,7 @@ from ..judge.exceptions import Interruption
 from ..judge.outage import Outage
 from ..judge.result import StepResult
 from ..judge.symptoms import Rulebook
+from ..known_failures import KnownFailures
 from ..net.throttle import now
 from ..net.transport import Transport
 from ..observation import Transcript
@@ -53,13 +54,19 @@ class Runner:
     """`on_result` gets each case's result as it comes, and `announce` each sentence that cannot wait for the end."""
 
     def __init__(
-        self, plan: Plan, transport: Transport, on_result: Callable[[CaseResult], None], announce: Callable[[str], None]
+        self,
+        plan: Plan,
+        known_failures: KnownFailures,
+        transport: Transport,
+        on_result: Callable[[CaseResult], None],
+        announce: Callable[[str], None],
     ) -> None:
         self._rulebook = Rulebook(plan.catalogue)
         self.store = ResultStore(plan, self._rulebook, on_result)
         self.ending: Ending | None = None
         self._plan = plan
         self._settings = plan.settings
+        self._known_failures = known_failures
         self._secrets = CaseSecrets(plan, os.environ)
         self._client = Client(plan.settings, transport, plan.max_jobs)
         self._pool: WorkerPool = OwnWorkers(self._client) if plan.settings.own_workers else Volunteers(self._client)
@@ -130,7 +137,9 @@ class Runner:
         self._target = await discover(client, plan.catalogue, self._pool)
         self.store.base_request = self._target.base
         self._review = Review(plan, self._rulebook, client.history, self._target, self.store)
-        self._scheduler = Scheduler(plan, self._rulebook, client, self._target, drawing, self.store, self._secrets)
+        self._scheduler = Scheduler(
+            plan, self._rulebook, client, self._target, drawing, self.store, self._secrets, self._known_failures
+        )
         await self._scheduler.run()
 
     async def _review_history(self) -> None:

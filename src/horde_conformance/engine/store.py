@@ -12,6 +12,7 @@ from ..judge.causes import Diagnosis, group
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Rulebook
+from ..judge.ways import ways_of
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
@@ -55,7 +56,10 @@ class ResultStore:
             own = own or self._undiagnosed(case, result)
             self._diagnoses[case.id] = own
         clause = self._plan.catalogue.clauses[case.clause]
-        self._set(self.recorder.case(case, clause, result, own[0] if own else None))
+        record = self.recorder.case(case, clause, result, own[0] if own else None)
+        if result.finding.status in ("fail", "warn"):
+            record.fails_as = ways_of([result.finding, *(diagnosis.result.finding for diagnosis in own)])
+        self._set(record)
 
     def add_unplanned(
         self, clause: str, label: str, title: str, result: StepResult, diagnoses: Sequence[Diagnosis] = ()

@@ -3,34 +3,44 @@
 from functools import cached_property
 from pathlib import Path
 
-from .cases.loader import Catalogue
-from .cases.suites import bundled_folders
-from .config.settings import same_front
-from .errors import ReportError, UsageError
-from .net.transport import is_loopback
-from .plan import Plan
-from .report.baseline import Baseline
-from .report.writing import check_writable
-from .results import Gate, Results, is_unplanned
+from ..cases.loader import Catalogue
+from ..cases.suites import BUILTIN, bundled_folders
+from ..config.settings import same_front
+from ..errors import ReportError, UsageError
+from ..known_failures import KnownFailures, Listed
+from ..net.transport import is_loopback
+from ..plan import Plan
+from ..report.baseline import Baseline
+from ..report.writing import check_writable
+from ..results import CaseResult, Gate, Results, is_unplanned
+from ..text import encodable
+from . import upstream
+from .entries import earlier_failures, stale_entries, updated_entries
 
 
 class BaselineGate:
-    """The baseline file at `path`, as it applies to one planned run."""
+    """The baseline that `name` stands for, as it applies to one planned run."""
 
-    def __init__(self, plan: Plan, path: Path) -> None:
+    def __init__(self, plan: Plan, name: Path) -> None:
         self.write_error: ReportError | None = None
         self._plan = plan
+        self._name = name
         self._updates = plan.settings.update_baseline
-        self._baseline = Baseline(path, may_be_new=self._updates)
+        self._is_bundled = name == upstream.NAME
+        if str(name).startswith(BUILTIN) and not self._is_bundled:
+            raise UsageError(f"--baseline {name}: the only bundled baseline is {upstream.NAME}")
+        self._baseline = upstream.baseline() if self._is_bundled else Baseline(name, may_be_new=self._updates)
 
-    def lists(self, case_id: str) -> bool:
-        """Return whether the baseline has this case as a known failure."""
-        return case_id in self._baseline.reasons
+    @property
+    def entries(self) -> KnownFailures:
+        return self._baseline.entries
 
     def check_update(self) -> None:
         """Raise UsageError if the run is to update a baseline that is another front's, or cannot be written."""
         if not self._updates:
             return
+        if self._is_bundled:
+            raise UsageError(f"--update-baseline: {upstream.NAME} cannot be changed; name a file of your own")
         baseline = self._baseline
         if baseline.target and not same_front(baseline.target, self._plan.shown_url):
             raise UsageError(
@@ -42,26 +52,74 @@ class BaselineGate:
 
     def apply(self, results: Results) -> Gate:
         """Update the baseline if the settings ask for that, and return how `results` compare with it."""
-        why_not_written = self._update(results) if self._updates else ""
-        gate = self._baseline.gate(results, self._may_stay)
-        return gate.model_copy(update={"not_written": why_not_written})
-
-    def _update(self, results: Results) -> str:
-        """Rewrite the baseline file. Return why it was not written, or an empty string if it was."""
+        if not self._updates:
+            return self._compare(results)
         if not results.complete:
-            return f"the run did not judge everything ({results.reason or '-x ended it'})"
-        target = None if is_loopback(self._plan.settings.url) else self._plan.shown_url  # Local ports come and go.
+            why = f"the run did not judge everything ({results.reason or '-x ended it'})"
+            return self._compare(results).model_copy(update={"not_written": why})
         try:
-            self._baseline.update(results, self._may_stay, target)
+            removed = self._update(results)
         except ReportError as error:
             self.write_error = error
-            return str(error)
-        return ""
+            return self._compare(results).model_copy(update={"not_written": str(error)})
+        return self._compare(results).model_copy(update={"updated": True, "removed": removed})
 
-    def _may_stay(self, case_id: str) -> bool:
-        """Return whether an entry may stay in the baseline, because some run could give a result with this id."""
-        return case_id in self._plan.catalogue.cases or is_unplanned(case_id) or case_id in self._bundled_ids
+    def _compare(self, results: Results) -> Gate:
+        failing = [case for case in results.cases if results.fails(case)]
+        new = [case for case in failing if not self.entries.excuse(case)]
+        return Gate(
+            baseline=encodable(str(self._name)),
+            known=self._reasons_of_excused(failing),
+            known_earlier=self._reasons_of_excused(earlier_failures(results)),
+            new=[case.id for case in new],
+            changed=self._changes_in(new),
+            stale={str(listed): why for listed, why in self._stale(results).items()},
+            entries=len(self.entries),
+            clause_entries=sum(listed.kind == "clause" for listed in self.entries),
+        )
+
+    def _reasons_of_excused(self, failing: list[CaseResult]) -> dict[str, str]:
+        reasons = {}
+        for case in failing:
+            entry = self.entries.entry_for(case.id, case.clause)
+            if entry and entry.excuses(case.fails_as):
+                reasons[case.id] = entry.reason
+        return reasons
+
+    def _changes_in(self, new_failures: list[CaseResult]) -> dict[str, str]:
+        """Return those of the new failures that have an entry, each with how it differs from that."""
+        changes = {}
+        for case in new_failures:
+            if entry := self.entries.entry_for(case.id, case.clause):
+                changes[case.id] = f"listed as {', '.join(entry.fails)}, but now {', '.join(case.fails_as)}"
+        return changes
+
+    def _stale(self, results: Results) -> dict[Listed, str]:
+        if self._is_bundled:
+            return {}  # The user could not remove the entry.
+        return stale_entries(self.entries, results, self._exists)
+
+    def _update(self, results: Results) -> dict[str, str]:
+        """Rewrite the baseline file. Return the entries that were removed, each with why."""
+        before = self.entries
+        stale = self._stale(results)
+        update = updated_entries(before, results, stale)
+        target = None if is_loopback(self._plan.settings.url) else self._plan.shown_url  # Local ports come and go.
+        self._baseline.write(update.entries, update.merged_into, target)
+
+        removed = {str(old): f"the entry for the {new} covers it" for old, new in update.merged_into.items()}
+        for listed, why in stale.items():
+            reason = before[listed].reason
+            removed[str(listed)] = f"{why}; its reason was: {reason}" if reason else why
+        return removed
+
+    def _exists(self, listed: Listed) -> bool:
+        """Return whether some run could give a result for this entry, even if this run does not."""
+        loaded = self._plan.catalogue
+        if listed.kind == "clause":
+            return listed.id in loaded.clauses or listed.id in self._bundled.clauses
+        return listed.id in loaded.cases or is_unplanned(listed.id) or listed.id in self._bundled.cases
 
     @cached_property
-    def _bundled_ids(self) -> set[str]:
-        return set(Catalogue(bundled_folders()).cases)
+    def _bundled(self) -> Catalogue:
+        return Catalogue(bundled_folders())

@@ -1,17 +1,18 @@
-"""The reviewable file of known failures, and the gate that a run must pass against it."""
+"""Reads and writes the reviewable file of known failures, and keeps its comments."""
 
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from ..errors import UsageError
-from ..results import JUDGED, Gate, Results
+from ..known_failures import Entry, KnownFailures, Listed
+from ..results import Way
 from ..text import encodable
 from ..yamlfile import YamlFile
 from .writing import write_files
@@ -19,12 +20,33 @@ from .writing import write_files
 _HEADER = "# Known failures that the gate tolerates. Give each a reason; --update-baseline keeps it."
 
 
-class _Entry(BaseModel):
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class _WrittenEntry(BaseModel):
     """One known failure in a baseline file."""
 
     model_config = ConfigDict(extra="forbid")
-    case: str
+    case: str | None = None
+    clause: str | None = None
     reason: str | None = None
+    fails: Annotated[list[Way], BeforeValidator(_as_list)] | None = None
+    example: str | None = None
+
+    @model_validator(mode="after")
+    def _check_what_it_lists(self) -> Self:
+        if (self.case is None) == (self.clause is None):
+            raise ValueError("an entry has either 'case' or 'clause'")
+        if self.example and self.clause is None:
+            raise ValueError("'example' belongs to an entry for a clause")
+        return self
+
+    @property
+    def listed(self) -> Listed:
+        if self.clause is not None:
+            return Listed("clause", encodable(self.clause))
+        return Listed("case", encodable(self.case or ""))
 
 
 class _BaselineFile(BaseModel):
@@ -33,7 +55,7 @@ class _BaselineFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
     format: Literal["1"] = "1"
     target: str | None = None
-    known_failures: list[_Entry] | None
+    known_failures: list[_WrittenEntry] | None
 
 
 @dataclass
@@ -41,55 +63,41 @@ class _Comments:
     """The comments of a baseline file, by the place where an update writes them."""
 
     header: list[str] = field(default_factory=list)
-    above_case: dict[str, list[str]] = field(default_factory=dict)
-    after_reason: dict[str, str] = field(default_factory=dict)
+    above_entry: dict[Listed, list[str]] = field(default_factory=dict)
+    after_reason: dict[Listed, str] = field(default_factory=dict)
+
+    def move(self, old: Listed, new: Listed) -> None:
+        moved = self.above_entry.pop(old, [])
+        if old in self.after_reason:
+            moved.append(self.after_reason.pop(old))
+        above = self.above_entry.setdefault(new, [])
+        above += [comment for comment in moved if comment not in above]
 
 
 class Baseline:
     """A baseline file. With `may_be_new`, one that is missing or empty counts as listing nothing."""
 
-    def __init__(self, path: Path, may_be_new: bool) -> None:
+    def __init__(self, path: Path, may_be_new: bool = False) -> None:
         self.path = path
         self.real_path = Path(os.path.realpath(path))  # An update goes where a link leads.
         self.target: str | None = None  # The front that it was written for, if the file says.
-        self.reasons: dict[str, str] = {}  # Why each listed case is tolerated, by its id.
+        self.entries = KnownFailures()
         self._file: YamlFile | None = None
-        self._removed: dict[str, str] = {}
-        self._updated = False
         has_content = path.exists() and path.stat().st_size > 0
         if has_content or not may_be_new:
             self._read()
 
-    def gate(self, results: Results, may_stay: Callable[[str], bool]) -> Gate:
-        """Compare the run's failures with the listed ones.
+    def write(self, entries: KnownFailures, merged_into: Mapping[Listed, Listed], target: str | None) -> None:
+        """Replace the entries, and record `target` if the file names none yet.
 
-        `may_stay(case_id)` says whether such a case still exists, even outside this run. If not, its entry is stale.
+        The comments of an entry that is `merged_into` another go to that one.
         """
-        failing = [case.id for case in results.cases if results.fails(case)]
-        return Gate(
-            baseline=encodable(str(self.path)),
-            known={case_id: self.reasons[case_id] for case_id in failing if case_id in self.reasons},
-            known_earlier={case_id: self.reasons[case_id] for case_id in results.history if case_id in self.reasons},
-            new=[case_id for case_id in failing if case_id not in self.reasons],
-            stale=self._stale_entries(results, may_stay),
-            updated=self._updated,
-            removed=self._removed,
-            entries=len(self.reasons),
-        )
-
-    def update(self, results: Results, may_stay: Callable[[str], bool], target: str | None) -> None:
-        """Remove the stale entries, add the new failures, and record `target` if the file names none yet."""
-        gate = self.gate(results, may_stay)
-        reasons = {case_id: reason for case_id, reason in self.reasons.items() if case_id not in gate.stale}
-        for case_id in sorted(gate.new):
-            reasons[case_id] = ""
-        comments = _read_comments(self._file, list(self.reasons)) if self._file else _Comments(header=[_HEADER])
-        lines = _file_lines(reasons, self.target or target, comments)
+        comments = _read_comments(self._file, list(self.entries)) if self._file else _Comments(header=[_HEADER])
+        for old, new in merged_into.items():
+            comments.move(old, new)
+        lines = _file_lines(entries, self.target or target, comments)
         write_files({self.real_path: (f"{line}\n" for line in lines)})
-
-        self._removed = {case_id: _why_removed(why, self.reasons[case_id]) for case_id, why in gate.stale.items()}
-        self.reasons = reasons
-        self._updated = True
+        self.entries = entries
 
     def _read(self) -> None:
         if not self.path.exists():
@@ -97,64 +105,53 @@ class Baseline:
         self._file = YamlFile(self.path, as_text=True)
         content = self._file.validate(_BaselineFile)
         self.target = content.target
-        for index, entry in enumerate(content.known_failures or ()):
-            if entry.case in self.reasons:
-                raise self._file.error(("known_failures", index), f"{entry.case!r} is listed twice")
-            self.reasons[encodable(entry.case)] = encodable(entry.reason or "")
-
-    def _stale_entries(self, results: Results, may_stay: Callable[[str], bool]) -> dict[str, str]:
-        """Return the entries to remove, each with why. One whose case was not judged in this run is left alone."""
-        passing = {case.id for case in results.cases if case.status in JUDGED and not results.fails(case)}
-        stale = {}
-        for case_id in self.reasons:
-            if case_id in passing:
-                stale[case_id] = "it passes now"
-            elif not may_stay(case_id):
-                stale[case_id] = "there is no such case"
-        return stale
+        for index, written in enumerate(content.known_failures or ()):
+            if written.listed in self.entries:
+                raise self._file.error(("known_failures", index), f"{written.listed.id!r} is listed twice")
+            reason, example = encodable(written.reason or ""), encodable(written.example or "")
+            self.entries[written.listed] = Entry(reason, tuple(written.fails or ()), example)
 
 
-def _why_removed(why_stale: str, reason: str) -> str:
-    return f"{why_stale}; its reason was: {reason}" if reason else why_stale
-
-
-def _read_comments(file: YamlFile, case_ids: list[str]) -> _Comments:
+def _read_comments(file: YamlFile, entries: list[Listed]) -> _Comments:
     """Give each comment to the entry that it stands above or beside. Any other moves to the file's header."""
     comments = _Comments()
     by_line = file.comments()
     last_lines = []  # The last line of each entry.
-    for index, case_id in enumerate(case_ids):
-        case_line = file.line(("known_failures", index, "case"))
-        reason_line = file.line(("known_failures", index, "reason"))
-        last_lines.append(max(case_line, reason_line))
+    for index, listed in enumerate(entries):
+        lines = {key: file.line(("known_failures", index, key)) for key in _WrittenEntry.model_fields}
+        last_lines.append(max(lines.values()))
         # YAML reads the end of `reason: see #12` as a comment, so that one stays on its line.
-        if reason_line > case_line and reason_line in by_line:
-            comments.after_reason[case_id] = by_line.pop(reason_line)
+        if lines["reason"] > lines[listed.kind] and lines["reason"] in by_line:
+            comments.after_reason[listed] = by_line.pop(lines["reason"])
 
     list_line = file.line(("known_failures",))
     for line, comment in by_line.items():
         index = bisect_left(last_lines, line)  # The first entry that ends on this line or a later one.
         is_before_entries = line <= list_line
-        is_after_entries = index == len(case_ids)
+        is_after_entries = index == len(entries)
         if is_before_entries or is_after_entries:
             comments.header.append(comment)
         else:
-            comments.above_case.setdefault(case_ids[index], []).append(comment)
+            comments.above_entry.setdefault(entries[index], []).append(comment)
     return comments
 
 
-def _file_lines(reasons: dict[str, str], target: str | None, comments: _Comments) -> Iterator[str]:
+def _file_lines(entries: KnownFailures, target: str | None, comments: _Comments) -> Iterator[str]:
     yield from comments.header
     yield "format: 1"
     if target:
         yield f"target: {_quoted(target)}"
-    yield "known_failures:" if reasons else "known_failures: []"
-    for case_id, reason in reasons.items():
-        for comment in comments.above_case.get(case_id, ()):
+    yield "known_failures:" if entries else "known_failures: []"
+    for listed, entry in entries.items():
+        for comment in comments.above_entry.get(listed, ()):
             yield f"  {comment}"
-        yield f"  - case: {_quoted(case_id)}"
-        comment_after = comments.after_reason.get(case_id, "")
-        yield f"    reason: {_quoted(reason)} {comment_after}".rstrip()
+        yield f"  - {listed.kind}: {_quoted(listed.id)}"
+        comment_after = comments.after_reason.get(listed, "")
+        yield f"    reason: {_quoted(entry.reason)} {comment_after}".rstrip()
+        if entry.fails:
+            yield f"    fails: [{', '.join(entry.fails)}]"
+        if entry.example:
+            yield f"    example: {_quoted(entry.example)}"
 
 
 def _quoted(text: str) -> str:

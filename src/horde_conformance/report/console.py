@@ -167,7 +167,10 @@ def _coverage_lines(picture: Picture) -> Iterator[Line]:
 
 def _baseline_entry_lines(gate: Gate) -> Iterator[Line]:
     for case_id in gate.new:
-        yield Line(f"Not in the baseline: {case_id}")
+        if case_id in gate.changed:
+            yield Line(f"Fails otherwise than the baseline says: {case_id} ({gate.changed[case_id]})")
+        else:
+            yield Line(f"Not in the baseline: {case_id}")
     for case_id, why in list(gate.stale.items())[:_MAX_LISTED]:
         yield Line(f"Remove from the baseline: {case_id} ({why})")
     if len(gate.stale) > _MAX_LISTED:

@@ -52,20 +52,36 @@ def gate_sentence(results: Results) -> str:
     gate = results.gate
     if gate is None:
         return ""
-    entries = gate.entries
-    if entries is None:  # Older results files do not give the number.
-        entries = len(gate.known) + len(gate.stale)
     lists = "was written, and lists" if gate.updated else "lists"
+    counts = [
+        f"{count(len(gate.new) - len(gate.changed), 'failure')} not listed",
+        f"{len(gate.known):,} failed as listed",
+    ]
+    if gate.changed:
+        counts.append(f"{len(gate.changed):,} failed in another way")
     sentences = [
         _GATE_SENTENCES[results.exit_code],
-        f"{gate.baseline} {lists} {count(entries, 'case')}: "
-        f"{count(len(gate.new), 'failure')} not listed, {len(gate.known):,} failed as listed.",
+        f"{gate.baseline} {lists} {_what_is_listed(gate)}: {', '.join(counts)}.",
     ]
     if gate.stale:
         sentences.append(f"Remove {_stale_entries(gate)} with --update-baseline.")
     if gate.not_written:
         sentences.append(f"The baseline was not written: {gate.not_written}.")
     return " ".join(sentences)
+
+
+def _what_is_listed(gate: Gate) -> str:
+    if gate.entries is None:  # Older results files do not give the number.
+        return count(len(gate.known) + len(gate.stale), "case")
+    cases = count(gate.entries - gate.clause_entries, "case")
+    if not gate.clause_entries:
+        return cases
+    clauses = count(gate.clause_entries, "clause")
+    return clauses if gate.clause_entries == gate.entries else f"{clauses} and {cases}"
+
+
+def entries_in_words(number: int, kind: str = "") -> str:
+    return f"{number:,} {kind}{'entry' if number == 1 else 'entries'}"
 
 
 def _worst_problem(picture: Picture) -> tuple[str, str] | None:
@@ -103,8 +119,7 @@ def _unlisted_earlier_failures(picture: Picture) -> int:
 
 
 def _stale_entries(gate: Gate) -> str:
-    number = len(gate.stale)
-    return f"{number:,} stale baseline {'entry' if number == 1 else 'entries'}"
+    return entries_in_words(len(gate.stale), "stale baseline ")
 
 
 def _sentences(picture: Picture) -> list[str]:

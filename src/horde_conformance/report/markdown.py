@@ -72,8 +72,14 @@ def _facts(results: Results) -> Iterator[str]:
 
 
 def _gate_lists(gate: Gate) -> Iterator[str]:
-    yield from _list("Not in the baseline", [_code(case_id) for case_id in gate.new], _MAX_BASELINE_ENTRIES)
-    for title, entries in (("Remove from the baseline", gate.stale), ("Removed from the baseline", gate.removed)):
+    unlisted = [_code(case_id) for case_id in gate.new if case_id not in gate.changed]
+    yield from _list("Not in the baseline", unlisted, _MAX_BASELINE_ENTRIES)
+    explained = {
+        "Fails otherwise than the baseline says": gate.changed,
+        "Remove from the baseline": gate.stale,
+        "Removed from the baseline": gate.removed,
+    }
+    for title, entries in explained.items():
         items = [f"{_code(case_id)} ({_text(why)})" for case_id, why in entries.items()]
         yield from _list(title, items, _MAX_BASELINE_ENTRIES)
 

@@ -14,10 +14,14 @@ def about_pool(registry: WorkerRegistry) -> Iterator[str]:
     if len(kinds) == 1:
         half = "that trusted workers serve" if True in kinds else "that untrusted workers are excluded"
         yield f"Only half of trusted_workers can be shown: {half}. {_how_to_show_the_rest(registry)}"
+    yield from about_room(registry)
+
+
+def about_room(registry: WorkerRegistry) -> Iterator[str]:
     if registry.roles_without_room:
         full = " and ".join(str(account.id) for account in registry.accounts if account.is_full)
         roles = ", ".join(role.name for role in registry.roles_without_room)
-        yield f"The backend takes no more workers from account {full}, so the run went without these: {roles}."
+        yield f"The backend takes no more workers from account {full}, so these are missing: {roles}."
 
 
 def about_polls(leftovers: int, lost_polls: int) -> Iterator[str]:

@@ -29,7 +29,7 @@ from .polled_watch import PolledWatch, Polling
 from .poller import Poller
 from .pool import Models, WorkerPool
 from .registry import DETAILS_CACHE, WorkerRegistry
-from .retirement import Retirement
+from .retirement import Retirement, shut_down
 from .snapshot import PoolSnapshot
 from .tracking import RequestTracker
 from .worker import LIMITS, Worker
@@ -39,7 +39,6 @@ HEARTBEAT = 60  # Seconds between polls when there is nothing to poll for. A wor
 MAX_UNDRAINED = 50  # Requests between two drains of the queue.
 WARM_UP_TRIES = 3
 LATE_JOB_WAIT = 3  # Seconds from the last unserved request to the last drain.
-_SHARE_FOR_JOBS = 0.6  # Of the time for closing. The rest is kept for retiring the workers.
 
 
 class OwnWorkers(WorkerPool):
@@ -155,17 +154,9 @@ class OwnWorkers(WorkerPool):
         await self._registry.check_ids()
 
     async def close(self, seconds: float) -> None:
-        """Jobs come first: a worker that is deleted while it holds one leaves its client waiting."""
-        deadline = now() + seconds
         if self._heartbeat:
             self._heartbeat.cancel()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds * _SHARE_FOR_JOBS):
-                await self._poller.close()
-                await self._jobs.close()
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(deadline):
-                await self._retirement.retire_all()
+        await shut_down(self._poller, self._jobs, self._retirement, seconds)
 
     def notes(self) -> Iterator[str]:
         if self._has_started:

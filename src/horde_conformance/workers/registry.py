@@ -16,6 +16,19 @@ from .worker import OPTIONAL_ROLES, REQUIRED_ROLES, UNTRUSTED_ROLE, Account, Rol
 DETAILS_CACHE = 35  # Seconds for which the backend may show stale details of a worker.
 
 
+async def find_account(api: WorkerApi, key: str) -> Account:
+    """Return the key's account. Raise AbortRun if it has none that can run a worker."""
+    answer = await api.user(key)
+    match answer.document.get("reply"):
+        case {"id": 0}:
+            raise AbortRun(f"--own-workers: {errors.ANONYMOUS_KEY}")
+        case {"id": int(account_id), **user} if answer.outcome is Outcome.SERVED:
+            return Account(key, account_id, trusted=user.get("trusted") is True)
+    if answer.status == 404 and answer.code:
+        raise errors.refused_by_backend(answer, errors.UNKNOWN_KEY)
+    raise errors.refused_by_backend(answer, "--native-url names no backend with accounts")
+
+
 class WorkerRegistry:
     """The accounts of the run's keys, and the workers that they run."""
 
@@ -31,7 +44,7 @@ class WorkerRegistry:
 
     async def register(self) -> None:
         """Bring a worker for each role that an account has room for. Raise AbortRun if a required one is refused."""
-        self.accounts = [await self._find_account(key) for key in self._keys]
+        self.accounts = [await find_account(self._api, key) for key in self._keys]
         self.model = f"horde-conformance/scripted-{self.accounts[0].id}"
         trusted_first = sorted(self.accounts, key=lambda account: not account.trusted)
         main = trusted_first[0]
@@ -60,17 +73,6 @@ class WorkerRegistry:
             await self.look_up(worker)
             if worker.id != known_id:
                 raise errors.AnotherRun
-
-    async def _find_account(self, key: str) -> Account:
-        answer = await self._api.user(key)
-        match answer.document.get("reply"):
-            case {"id": 0}:
-                raise AbortRun(f"--own-workers: {errors.ANONYMOUS_KEY}")
-            case {"id": int(account_id), **user} if answer.outcome is Outcome.SERVED:
-                return Account(key, account_id, trusted=user.get("trusted") is True)
-        if answer.status == 404 and answer.code:
-            raise errors.refused_by_backend(answer, errors.UNKNOWN_KEY)
-        raise errors.refused_by_backend(answer, "--native-url names no backend with accounts")
 
     async def _fill(self, role: Role, accounts: list[Account]) -> None:
         """Register a worker for `role` with the first of the accounts that the backend lets have it."""

@@ -3,14 +3,19 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
+from ..net.throttle import now
 from ..observation import Outcome
 from ..text import count
 from .api import WorkerApi
+from .jobs import JobRunner
+from .poller import Poller
 from .registry import WorkerRegistry
 from .worker import Worker
 
 _NO_ANSWER = "the backend did not answer in time"
+_SHARE_FOR_JOBS = 0.6  # Of the time for shutting down. The rest is kept for retiring the workers.
 _MOST_NAMES = 7  # More would not fit in one note.
 
 
@@ -21,7 +26,7 @@ class Retirement:
         self._api = api
         self._registry = registry
         self._out_of_service: set[Worker] = set()
-        self._deleted: set[Worker] = set()
+        self.deleted: set[Worker] = set()
         self._why_not_deleted: dict[Worker, str] = {}
 
     async def retire_all(self) -> None:
@@ -33,7 +38,7 @@ class Retirement:
         kept_by_reason: dict[str, list[Worker]] = defaultdict(list)
         created = [worker for worker in self._registry.half_registered if worker.id]
         for worker in self._registry.workers + created:
-            if worker in self._deleted:
+            if worker in self.deleted:
                 continue
             if worker in self._out_of_service or worker in created:
                 kept_by_reason[self._why_not_deleted.get(worker, _NO_ANSWER)].append(worker)
@@ -47,7 +52,7 @@ class Retirement:
         for reason, workers in kept_by_reason.items():
             yield (
                 f"{count(len(workers), 'retired worker')} could not be deleted, because {reason}: "
-                f"{_names(workers)}. The next run reuses them."
+                f"{_names(workers)}. The next run reuses them, or `workers --delete` removes them later."
             )
 
     async def _retire(self, worker: Worker) -> None:
@@ -75,11 +80,23 @@ class Retirement:
     async def _delete(self, worker: Worker) -> None:
         answer = await self._api.delete(worker.account.key, worker.id)
         if answer.outcome is Outcome.SERVED or answer.code == "WorkerNotFound":
-            self._deleted.add(worker)
+            self.deleted.add(worker)
         elif answer.status == 423:
             self._why_not_deleted[worker] = "the backend keeps a worker that a recent request names"
         else:
             self._why_not_deleted[worker] = f"the backend answered {answer.status or 'nothing'}"
+
+
+async def shut_down(poller: Poller, jobs: JobRunner, retirement: Retirement, seconds: float) -> None:
+    """Finish the held jobs, and then retire the workers: one that is deleted with a job leaves its client waiting."""
+    deadline = now() + seconds
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds * _SHARE_FOR_JOBS):
+            await poller.close()
+            await jobs.close()
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(deadline):
+            await retirement.retire_all()
 
 
 def _names(workers: list[Worker]) -> str:

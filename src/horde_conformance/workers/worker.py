@@ -35,6 +35,7 @@ OPTIONAL_ROLES = (
     Role("spare2", "-second"),
     Role("spare3", "-second"),
 )
+ALL_ROLES = (*REQUIRED_ROLES, UNTRUSTED_ROLE, *OPTIONAL_ROLES)
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Holds a run against its baseline of known failures."""

@@ -1,0 +1,192 @@
+"""Entries for a whole clause, how an entry fails, the baseline that we ship, and what a known bug costs."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from horde_conformance.known_failures import Entry
+
+from support.harness import TRUSTED, having, sweep
+
+KNOWN = Path("known.yaml")
+BASELINE = ("--baseline", KNOWN)
+UPDATE = (*BASELINE, "--update-baseline")
+LISTS = ("--clause", "only-ignore")
+FIVE_IDS = ("only-first-five", "ignore-first-five")
+
+
+def entries():
+    return yaml.safe_load(KNOWN.read_text())["known_failures"]
+
+
+def test_one_bug_gets_one_entry_which_covers_cases_that_come_later(start, run, cli):
+    front = start("lists-combined")
+    written = run(front.url, *LISTS, *UPDATE)
+    assert entries() == [
+        {"clause": "only-ignore", "reason": "", "fails": ["not-refused"], "example": "only-with-ignore"}
+    ]
+    with_more_cases = cli("run", front.url, "--rate", 0, *LISTS, *BASELINE)
+    assert len(with_more_cases.having("fail")) > len(written.having("fail")) > 10
+    assert (written.code, with_more_cases.code) == (0, 0)
+    assert "lists 1 clause: 0 failures not listed" in with_more_cases.text
+
+
+def test_a_clause_entry_excuses_no_other_clause(start, run):
+    KNOWN.write_text("known_failures:\n  - {clause: only-ignore, reason: Ticket 7}")
+    outcome = run(start("lists-combined", "dry-run-null").url, "--guarantees", *BASELINE)
+    gate = outcome.results["gate"]
+    assert (outcome.code, set(gate["known"].values())) == (1, {"Ticket 7"})
+    assert {outcome.cases[name]["clause"] for name in gate["new"]} == {"public-dry-run"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "selection", "why"),
+    [
+        ("clause: only-ignore", LISTS, "none of its cases fails now"),
+        ("clause: only-ignore", ("-k", "only-with-ignore-long"), None),
+        ("clause: only-ignore", ("--clause", "model-list"), None),
+        ("clause: max-kudos", ("--clause", "max-kudos"), None),  # The bug may show only with --spend.
+        ("clause: max-kudos, example: 'max-kudos-caps[stream:true]'", ("--clause", "max-kudos"), "none of its cases"),
+        ("clause: routes.healthz", LISTS, None),
+        ("clause: ghost", LISTS, "there is no such clause"),
+    ],
+)
+def test_a_clause_entry_is_stale_once_a_run_that_would_show_the_bug_does_not(start, run, entry, selection, why):
+    KNOWN.write_text(f"known_failures: [{{{entry}}}]")
+    front = start()
+    outcome = run(front.url, *selection, *BASELINE)
+    assert outcome.code == (1 if why else 0)
+    assert why is None or f"Remove from the baseline: clause {entries()[0]['clause']} ({why}" in outcome.text
+    assert run(front.url, *selection, *UPDATE).code == 0
+    assert len(entries()) == (0 if why else 1)
+
+
+def test_an_update_merges_case_entries_that_a_new_failure_joins(start, run):
+    front = start("lists-combined")
+    first, *others = run(front.url, *LISTS).having("fail")
+    KNOWN.write_text(
+        f"known_failures:\n  # See the ticket.\n  - {{case: '{first}', reason: Ticket 7}}\n"
+        + "".join(f"  - case: '{name}'\n" for name in others[:-1])
+    )
+    assert run(front.url, *LISTS, *BASELINE).code == 1
+    assert run(front.url, *LISTS, *UPDATE).code == 0
+    assert [(entry["clause"], entry["reason"]) for entry in entries()] == [("only-ignore", "Ticket 7")]
+    assert "  # See the ticket.\n  - clause:" in KNOWN.read_text()
+
+
+def test_an_update_keeps_case_entries_that_have_different_reasons(start, run):
+    front = start("lists-combined")
+    first, second, *_ = run(front.url, *LISTS).having("fail")
+    KNOWN.write_text(f"known_failures: [{{case: '{first}', reason: A}}, {{case: '{second}', reason: B}}]")
+    assert run(front.url, *LISTS, *UPDATE).code == 0
+    assert [(entry.get("case"), entry["reason"]) for entry in entries()] == [(first, "A"), (second, "B"), (None, "")]
+
+
+@pytest.mark.parametrize("selection", [("--clause", "colon-model"), ("-k", "colon-escaped")])
+def test_a_known_failure_that_gets_worse_is_new(start, run, selection):
+    wrong_code, served = start("colon-not-reserved"), start("colon-suffix-stripped")
+    assert run(wrong_code.url, *selection, *UPDATE).code == 0
+    worse = run(served.url, *selection, *BASELINE)
+    assert worse.code == 1
+    assert "colon-escaped (listed as wrong-code, but now not-refused)" in worse.text
+    assert all("but now not" in Path("reports", name).read_text() for name in ("report.html", "summary.md"))
+    assert run(served.url, *selection, *UPDATE).code == 0
+    assert "not-refused" in entries()[0]["fails"]
+    assert run(wrong_code.url, *selection, *BASELINE).code == 0  # Getting better breaks no gate.
+
+
+def test_an_older_entry_excuses_any_failure(start, run):
+    KNOWN.write_text("known_failures: [{case: colon-escaped}]")
+    for fault in ("colon-not-reserved", "colon-suffix-stripped"):
+        assert run(start(fault).url, "-k", "colon-escaped", *BASELINE).code == 0
+
+
+@pytest.mark.parametrize(
+    ("recorded", "seen", "is_excused"),
+    [
+        (["wrong-code"], ["wrong-code"], True),
+        (["wrong-code"], ["wrong-code", "wrong-status"], False),
+        (["wrong-status"], ["wrong-code"], True),
+        (["wrong-code"], ["crash"], False),
+        (["not-refused"], ["crash"], False),
+        (["crash"], ["warning", "wrong-status"], True),
+        (["warning"], ["wrong-code"], False),
+    ],
+)
+def test_an_entry_excuses_its_own_ways_and_milder_ones(recorded, seen, is_excused):
+    assert Entry(fails=tuple(recorded)).excuses(seen) == is_excused
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("{reason: x}", "either 'case' or 'clause'"),
+        ("{case: a, clause: b}", "either 'case' or 'clause'"),
+        ("{case: a, fails: [not-refuse]}", "not-refused"),
+        ("{case: a, example: b}", "belongs to an entry for a clause"),
+        ("{clause: a}\n  - {clause: a}", "listed twice"),
+    ],
+)
+def test_a_bad_entry_is_refused_with_its_line(network, run, entry, cause):
+    KNOWN.write_text(f"known_failures:\n  - {entry}\n")
+    outcome = run("http://127.0.0.1:9", *BASELINE)
+    assert (outcome.code, cause in outcome.text, "known.yaml:" in outcome.text) == (2, True, True)
+
+
+@pytest.mark.parametrize("keyword", sweep(["five or sixth", ""], quick=["five or sixth"]))
+def test_upstreams_bug_is_called_so_and_the_named_baseline_excuses_it(start, cli, keys, keyword):
+    front = start(*FIVE_IDS, empty=True)
+    command = ("run", front.url, *front.own, "--rate", 0, "-k", keyword)
+    red = cli(*command)
+    assert (red.code, red.having("fail")) == (1, ["only-sixth", "ignore-beyond-five"])
+    for text in (red.text, Path("reports/report.html").read_text(), Path("reports/summary.md").read_text()):
+        assert "Upstream is known to have this bug" in text
+    assert "add --baseline builtin:upstream" in red.text
+    green = cli(*command, "--baseline", "builtin:upstream")
+    assert (green.code, "Upstream is known" in green.text) == (0, False)
+
+
+def test_a_worse_bug_in_the_same_cases_is_not_called_upstreams(start, run, monkeypatch):
+    monkeypatch.setenv("HORDE_API_KEY", TRUSTED)
+    front = start("ignore-unused", empty=True)
+    outcome = run(front.url, *front.own, "--clause", "ignore-honoured")
+    assert "ignore-beyond-five" in outcome.having("fail")
+    assert "Upstream is known" not in outcome.text
+
+
+def test_the_shipped_baseline_is_never_stale_and_never_written(start, run, keys):
+    front = start(empty=True)
+    arguments = (*front.own, "-k", "only-sixth", "--baseline", "builtin:upstream")
+    assert run(front.url, *arguments).code == 0
+    assert "cannot be changed" in run(front.url, *arguments, "--update-baseline").text
+    assert "the only bundled baseline" in run(front.url, "--baseline", "builtin:other").text
+
+
+@pytest.mark.parametrize(
+    "fault",
+    sweep(
+        ["colon-suffix-stripped", "colon-not-reserved", "colon-trailing", "unknown-key-ignored"], ["colon-not-reserved"]
+    ),
+)
+def test_a_known_bug_sends_the_backend_little_more_than_a_clean_run(start, check, fault):
+    """A default run's time is set by these requests, since each waits for --rate."""
+    assert check(start(fault), baseline=KNOWN, update_baseline=True, examples=10).exit_code == 0
+    clean, broken = start(limits=True, latency=0.05), start(fault, limits=True, latency=0.05)
+    assert check(clean, rate=1.4, examples=10).exit_code == 0
+    results = check(broken, baseline=KNOWN, rate=1.4, examples=10)
+    assert (results.exit_code, len(results.causes)) == (0, 1)
+    assert broken.deployment.limits.admitted["chat"] <= 1.25 * clean.deployment.limits.admitted["chat"]
+
+
+def test_only_listed_cases_are_skipped_and_only_where_they_would_wait(start, check):
+    KNOWN.write_text("known_failures: [{clause: colon-model}]")
+    front = start("colon-not-reserved")
+    every_failure = having(check(front, clause="colon-model", baseline=KNOWN), "fail")
+    sampled = check(front, clause="colon-model", baseline=KNOWN, rate=1.4)
+    assert (len(every_failure) > 30, len(having(sampled, "fail"))) == (True, 4)
+    assert "cases that the baseline lists" in sampled.run.notes[0]
+
+    *listed, unlisted = every_failure
+    KNOWN.write_text(yaml.safe_dump({"known_failures": [{"case": name} for name in listed]}))
+    assert check(front, clause="colon-model", baseline=KNOWN, rate=1.4).gate.new == [unlisted]
