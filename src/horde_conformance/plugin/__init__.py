@@ -5,12 +5,22 @@ from collections.abc import Iterator
 import pytest
 
 from ..api import ReferenceFront, reference_front
+from ..config.settings import Settings
 from .collection import Collection
 from .configuration import add_options, configure, refuse_xdist
-from .execution import Execution
+from .execution import NO_URL, Execution
+from .front_url import FrontUrlOverride, _session_wide_horde_front_url
 from .outcomes import WireWarning
 
-__all__ = ["WireWarning", "horde_reference_front"]
+__all__ = ["WireWarning", "_session_wide_horde_front_url", "horde_front_url", "horde_reference_front"]
+
+_SETTINGS = pytest.StashKey[Settings]()
+
+
+@pytest.fixture(scope="session")
+def horde_front_url(pytestconfig: pytest.Config) -> str:
+    """The URL of the front to check. Override it in a conftest.py to start a front: the run then begins after it."""
+    return pytestconfig.stash[_SETTINGS].url or pytest.skip(NO_URL)
 
 
 @pytest.fixture
@@ -27,12 +37,13 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Register the hooks that collect and run cases, unless this session has neither a front nor case files."""
+    """Register the hooks that collect and run cases. They do nothing in a session without a front or case files."""
     settings = configure(config)
-    if not settings.url and not settings.suite:
-        return
-    if settings.url:
+    config.stash[_SETTINGS] = settings
+    override = FrontUrlOverride(default_fixture=horde_front_url)
+    config.pluginmanager.register(override)
+    execution = Execution(config, settings, override)
+    if execution.has_front:
         refuse_xdist(config)
-    execution = Execution(config, settings)
     config.pluginmanager.register(execution)
     config.pluginmanager.register(Collection(execution))

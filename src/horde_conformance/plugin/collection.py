@@ -36,6 +36,11 @@ class Collection:
 
     def pytest_collection(self) -> None:
         """Load the suites before pytest visits any file, so that a bad one ends the run here, with one message."""
+        self._load_suites()
+
+    def _load_suites(self) -> None:
+        if self._cases_by_file or not self._execution.has_cases:
+            return
         cases_by_file: dict[Path, list[Case]] = {}
         for case in self._execution.plan.catalogue.cases.values():
             cases_by_file.setdefault(case.path, []).append(case)
@@ -53,6 +58,9 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         """Make the items match the plan, before pytest applies its -k."""
+        if not self._execution.has_cases:
+            return
+        self._load_suites()  # A conftest.py that was found since may have brought a front.
         items += self._items_of_other_files(session)
         self._deselect_unplanned(session.config, items)
 

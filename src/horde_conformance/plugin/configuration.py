@@ -46,7 +46,7 @@ def configure(config: pytest.Config) -> Settings:
     4. The settings file.
     5. The paths that pytest collects by default.
     """
-    option_values = {name: config.getoption(f"horde_{name}", default=None) for name in NAMES}
+    option_values = _option_values(config)
     with exit_on_usage_error():
         settings = _read_settings(config, option_values)
     suite_paths = [suite for suite in settings.suite if not suite.startswith(BUILTIN)]
@@ -64,6 +64,19 @@ def configure(config: pytest.Config) -> Settings:
     if case_paths and (are_on_command_line or not settings.suite):
         return settings.model_copy(update={"suite": tuple(case_paths.values())})
     return settings
+
+
+def settings_for_url(config: pytest.Config, settings: Settings, url: str) -> Settings:
+    """Return the settings for the front that a fixture has started, with the case files of `settings`.
+
+    They are read again, since some belong to one URL, and since the fixture may have set variables.
+    """
+    for_url = _read_settings(config, _option_values(config) | {"url": url})
+    return for_url.model_copy(update={"suite": settings.suite})
+
+
+def _option_values(config: pytest.Config) -> dict[str, Any]:
+    return {name: config.getoption(f"horde_{name}", default=None) for name in NAMES}
 
 
 def _read_settings(config: pytest.Config, option_values: dict[str, Any]) -> Settings:
@@ -100,7 +113,8 @@ def _holds_cases(path: Path) -> bool:
 
 
 def refuse_xdist(config: pytest.Config) -> None:
-    if config.getoption("numprocesses", default=None) or config.getoption("tx", default=None):
+    is_worker = hasattr(config, "workerinput")
+    if is_worker or config.getoption("numprocesses", default=None) or config.getoption("tx", default=None):
         raise pytest.UsageError("the suites share one job budget and one pace: drop -n, and use --concurrency")
 
 

@@ -1,5 +1,6 @@
 """Runs the collected cases in one session of the engine, and hands each item its result."""
 
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,12 @@ from ..results import CaseResult
 from ..session import Session
 from ..signals import Signals
 from ..text import log_safe
-from .configuration import exit_on_usage_error
+from .configuration import exit_on_usage_error, refuse_xdist, settings_for_url
+from .front_url import FrontUrlOverride
 from .outcomes import report_outcome
 
-_NO_URL = f"no front to check: give --front-url, or set {ENV_PREFIX}URL"
+NO_URL = f"no front to check: give --front-url, set {ENV_PREFIX}URL, or override the fixture horde_front_url"
+_SECONDS_BETWEEN_LOOKS = 0.5  # For something that the engine has to say at once.
 
 
 class Execution:
@@ -29,10 +32,11 @@ class Execution:
     `self.session` is the engine's. A hook's parameter `session`, which pytest names, is pytest's own.
     """
 
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings, override: FrontUrlOverride) -> None:
         self.session: Session | None = None
         self._config = config
         self._settings = settings
+        self._override = override
         self._results: dict[str, CaseResult] = {}
         self._remaining_ids: set[str] = set()  # The cases whose items have not run yet.
         self._is_stopping = False
@@ -42,8 +46,22 @@ class Execution:
         with exit_on_usage_error():
             return plan(self._settings)
 
+    @property
+    def has_front(self) -> bool:
+        return bool(self._settings.url) or self._url_comes_from_fixture
+
+    @property
+    def has_cases(self) -> bool:
+        """A front brings the bundled cases. Without one, there are only the case files that the user names."""
+        return self.has_front or bool(self._settings.suite)
+
+    @property
+    def _url_comes_from_fixture(self) -> bool:
+        """Only --front-url outweighs the fixture."""
+        return self._override.exists and not self._config.getoption("horde_url")
+
     def pytest_report_header(self) -> list[str]:
-        if not self._settings.settings_file:
+        if not (self.has_cases and self._settings.settings_file):
             return []
         return [log_safe(f"horde-conformance: settings from {self._settings.settings_file}")]
 
@@ -51,29 +69,57 @@ class Execution:
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         """Start the engine before the first item runs, if there is anything for it to do."""
         has_collection_errors = session.testsfailed > 0
-        if self._config.getoption("collectonly") or has_collection_errors:
+        if self._config.getoption("collectonly") or has_collection_errors or not self.has_cases:
             return
         self._remaining_ids = {item.case.id for item in session.items if isinstance(item, CaseItem)}
+        if self._remaining_ids and self._url_comes_from_fixture:
+            self._take_url_from_fixture(session)
         can_send = bool(self._remaining_ids and self._settings.url)
         has_other_tests = not _has_only_cases(session)
         if has_other_tests and not can_send:
             return  # The other tests run, and any case skips.
         with exit_on_usage_error():  # Without other tests, a missing URL or an empty selection is a usage error.
             self._start_engine()
+        if self._url_comes_from_fixture:
+            session.addfinalizer(self._stop_engine)  # It runs before the fixture stops the front.
+
+    def _take_url_from_fixture(self, session: pytest.Session) -> None:
+        refuse_xdist(self._config)
+        url = self._override.set_up(session)
+        with exit_on_usage_error():
+            self._settings = settings_for_url(self._config, self._settings, url or "")
+            self.plan = plan(self._settings)
+
+    def _stop_engine(self) -> None:
+        assert self.session is not None
+        self._is_stopping = True
+        self.session.interrupt("pytest stopped before this case was judged")
+        self.session.finish()
 
     def _start_engine(self) -> None:
-        if not self._settings.url:
-            raise UsageError(_NO_URL)
+        has_empty_selection = self.has_front and not self._remaining_ids  # The session has a message for that.
+        if not (self._settings.url or has_empty_selection):
+            raise UsageError(NO_URL)
         keyword = self._config.getoption("keyword")
         selected_by = f"-k {keyword!r}" if keyword else "pytest's arguments"
         session = Session(self.plan.only(self._remaining_ids, because=selected_by))
         for caution in cautions(self._settings):
-            self._config.get_terminal_writer().line(log_safe(f"warning: {caution}"))
+            self._say(f"warning: {caution}")
         signals = Signals()  # This holds any signal until the engine has started and can be told to stop.
         self._config.add_cleanup(signals.restore)
         session.start()
         self.session = session
         signals.forward_to(self._on_signal)
+
+    def _say(self, sentence: str) -> None:
+        """Show a line at once, even while pytest captures the output of an item."""
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            writer = self._config.get_terminal_writer()
+            if writer.width_of_current_line:
+                writer.line()
+            writer.line(log_safe(sentence))
+            writer.flush()
 
     def _on_signal(self, signal_name: str) -> None:
         """Stop the engine, and stop pytest as Ctrl-C does. A signal during the clean-up is dropped."""
@@ -91,7 +137,9 @@ class Execution:
         is_last_item = not self._remaining_ids
         if case.id in self._results and not is_last_item:
             return self._results[case.id]
-        for result in self.session.results():
+        for result in self.session.results(timeout=_SECONDS_BETWEEN_LOOKS):
+            for sentence in self.session.announcements():
+                self._say(sentence)
             if result is None:
                 continue
             self._results[result.id] = result
@@ -104,8 +152,7 @@ class Execution:
         """End the run, and make its exit code pytest's. A passing run does not hide the failures of other tests."""
         if self.session is None:
             return
-        self._is_stopping = True
-        self.session.interrupt("pytest stopped before this case was judged")
+        self._stop_engine()
         exit_code = self.session.exit_code()
         if exit_code != 0 or _has_only_cases(session):
             session.exitstatus = exit_code
@@ -138,7 +185,7 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         engine_session = self._execution.session
         if engine_session is None:
-            pytest.skip(_NO_URL)
+            pytest.skip(NO_URL)
         result = self._execution.wait_for_result(self.case)
         if result.status == "inconclusive" and engine_session.ended_early and _has_only_cases(self.session):
             self.session.shouldfail = "the run ended early"  # The items that are left would repeat the reason.

@@ -1,0 +1,69 @@
+"""Finds a user's own `horde_front_url` fixture, and sets it up for the cases, which cannot ask for fixtures."""
+
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from ..text import log_safe
+
+NAME = "horde_front_url"
+
+
+@pytest.fixture(scope="session")
+def _session_wide_horde_front_url(horde_front_url: object) -> object:
+    """Through this fixture, pytest itself reports an override whose scope is narrower than the session."""
+    return horde_front_url
+
+
+class FrontUrlOverride:
+    """The hooks that watch for an override, in a conftest.py or in a plugin."""
+
+    def __init__(self, default_fixture: object) -> None:
+        self.exists = False
+        self._default_fixture = default_fixture
+        self._folder: Path | None = None  # That of its conftest.py. A plugin's fixture can be seen from anywhere.
+        self._collectors: dict[Path | None, pytest.Collector] = {}
+
+    def pytest_plugin_registered(self, plugin: object, plugin_name: str) -> None:
+        if isinstance(plugin, ModuleType) and any(map(self._is_override, vars(plugin).values())):
+            self.exists = True
+            self._folder = Path(plugin_name).parent if plugin_name.endswith("conftest.py") else None
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Directory):
+            self._collectors[collector.path] = collector
+
+    def pytest_collection_modifyitems(self, session: pytest.Session) -> None:
+        """pytest reads the fixtures of a conftest.py only as it collects that folder, so see to it that it has."""
+        if self._folder and self._folder not in self._collectors:
+            collector = pytest.Dir.from_parent(session, path=self._folder)
+            collector.ihook.pytest_make_collect_report(collector=collector)
+            self._collectors[self._folder] = collector
+
+    def set_up(self, session: pytest.Session) -> str | None:
+        """Return the fixture's URL, or None if it skips. Call this before the first item runs.
+
+        A conftest.py gives its fixtures only to the tests below it, and the bundled cases are not among those. So a
+        test that no report shows asks for the fixture there. It then stays up until the session ends.
+        """
+        urls = []
+
+        def take_url(_session_wide_horde_front_url: object) -> None:
+            urls.append(_session_wide_horde_front_url)
+
+        test = pytest.Function.from_parent(self._collectors.get(self._folder, session), name=NAME, callobj=take_url)
+        for report in runtestprotocol(test, log=False, nextitem=session.items[0]):
+            if report.failed:
+                lines = [f"the fixture {NAME} failed, so no case was sent:", *report.longreprtext.splitlines()]
+                pytest.exit("\n".join(map(log_safe, lines)), returncode=3)
+        if not urls:
+            return None
+        if not isinstance(urls[0], str) or not urls[0]:
+            pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(urls[0]).__name__}", 2)
+        return urls[0]
+
+    def _is_override(self, value: object) -> bool:
+        is_fixture = type(value) is type(self._default_fixture)
+        return is_fixture and value is not self._default_fixture and getattr(value, "name", None) == NAME
