@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from .cases.listing import flags_for
 from .cases.loader import Catalogue
 from .cases.models import Need
+from .cases.needs import flags_for
 from .cases.secrets import CaseSecret, secrets_in
 from .cases.select import clause_ids, select, split_names
 from .cases.steps import Case
@@ -74,7 +74,7 @@ class Plan:
         """The needs of cases that these settings meet."""
         settings = self.settings
         needs: set[Need] = {"spare-jobs", "unexplored"}  # These two depend on the other cases, and on no setting.
-        if settings.native_url:
+        if settings.native_url or settings.own_workers:
             needs.add("native")
         if settings.spend or settings.own_workers:
             needs.add("spend")
@@ -152,10 +152,13 @@ class Plan:
         if not self.settings.own_workers:
             return MAX_JOBS
         written = sum(case.jobs + case.markers for case in self.cases if not case.explore)
-        explorations = {
-            "shared" if case.shares_rows else case.id for case in self.runnable if case.explore and case.jobs
-        }
-        return MAX_JOBS + JOBS_FOR_SHRINKING + written + len(explorations) * JOBS_FOR_EXPLORING[self.settings.strength]
+        explored = self.explorations_with_jobs * JOBS_FOR_EXPLORING[self.settings.strength]
+        return MAX_JOBS + JOBS_FOR_SHRINKING + written + explored
+
+    @property
+    def explorations_with_jobs(self) -> int:
+        """How many explorations have a job for each row. The cases that share their rows are one."""
+        return len({"shared" if case.shares_rows else case.id for case in self.runnable if case.explore and case.jobs})
 
     @cached_property
     def left_out(self) -> list[Case]:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from .config.settings import KEY_VARIABLE, Settings
 from .config.sources import ENV_PREFIX
 from .errors import UsageError
+from .estimate import estimate
 from .net.transport import is_loopback, proxy_for
 from .plan import Plan
 
@@ -28,8 +29,14 @@ def check_worker_settings(settings: Settings) -> None:
     _refuse_secret_in_clear("the API key", [settings.native_url], settings)
 
 
-def cautions(settings: Settings) -> Iterator[str]:
+def cautions(plan: Plan) -> Iterator[str]:
     """Yield a sentence for each setting that will not have the effect that its user may expect."""
+    settings = plan.settings
+    if settings.max_rate and (seconds := estimate(plan).seconds) > settings.deadline:
+        yield (
+            f"At --max-rate {settings.max_rate:g} the run needs about {seconds:,.0f} s, "
+            f"and --deadline ends it after {settings.deadline:g} s. Raise that, or select less."
+        )
     replaces_authorization = any(name.lower() == "authorization" for name in settings.headers)
     if settings.key and replaces_authorization:
         yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."

@@ -50,6 +50,11 @@ def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def rough_duration(seconds: float) -> str:
+    """Return a time such as "40 s" or "7 minutes"."""
+    return f"{max(round(seconds), 1)} s" if seconds < 100 else f"{round(seconds / 60):,} minutes"
+
+
 def count(number: int, noun: str) -> str:
     """Return a number with its noun, such as "1 case" or "2,000 cases"."""
     ending = "" if number == 1 else "s"

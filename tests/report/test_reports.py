@@ -190,7 +190,7 @@ def test_a_bad_results_file_gets_a_clear_message(cli, content, cause):
 
 
 def test_list_shows_sources_cases_and_needs(cli):
-    text = cli("list").text
+    text = cli("list", "-v").text
     assert re.search(r"no-profiles: .*\n.*\n  source  ADR 0021", text)
     assert "trusted-workers  (needs --native-url and --spend; up to 3 jobs)" in text
     assert "not observable: " in text

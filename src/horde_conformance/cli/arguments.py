@@ -17,7 +17,10 @@ from . import commands
 from .workers import workers
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
-_OPTIONS_OF_LIST = ("config", "profile", "suite", "guarantees", "clause", "skip_clause", "without_option")
+_OPTIONS_OF_LIST = (
+    *("config", "profile", "suite", "guarantees", "clause", "skip_clause", "without_option", "verbose"),
+    *("native_url", "own_workers", "spend", "heavy", "max_jobs", "rate", "max_rate", "examples", "strength"),
+)
 _OPTIONS_OF_WORKERS = (
     *("config", "profile", "native_url", "max_rate", "timeout"),
     *("header", "allow_http", "ca_bundle", "client_cert", "client_key"),
@@ -125,7 +128,7 @@ def _add_workers(subparsers: _Subparsers) -> None:
 
 
 def _add_list(subparsers: _Subparsers) -> None:
-    summary = "show the clauses, their cases, and what each needs and costs"
+    summary = "show the clauses, and what a run of them costs; -v adds their rules and cases"
     parser = _add_command(subparsers, "list", commands.list_, summary)
     _add_settings(parser, _OPTIONS_OF_LIST)
     parser.add_argument("--faults", action="store_true", help="show the reference front's faults instead")

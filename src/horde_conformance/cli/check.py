@@ -46,7 +46,7 @@ def _prepare(settings: Settings, signals: Signals) -> Session:
 
 def _show_opening(session: Session) -> None:
     settings = session.plan.settings
-    lines = [Line(f"warning: {caution}") for caution in cautions(settings)]
+    lines = [Line(f"warning: {caution}") for caution in cautions(session.plan)]
     if settings.settings_file:
         profile = f", profile {settings.profile}" if settings.profile else ""
         lines.append(Line(f"Settings from {settings.settings_file}{profile}"))

@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..api import ReferenceFront, reference_front
-from ..cases.listing import describe
 from ..cases.loader import Catalogue
 from ..cases.models import CaseFile
 from ..cases.select import split_names
@@ -25,6 +24,7 @@ from ..report.terminal import Line, show
 from ..results import read_results
 from ..signals import Signals
 from .check import check_front
+from .listing import describe
 
 # The settings for reaching a real front. `demo` has no options for them, and ignores them in a settings file.
 FIXED_IN_DEMO = ("native_url", "header", "allow_http", "ca_bundle", "client_cert", "client_key")
@@ -139,11 +139,7 @@ def _list_conditions() -> None:
 
 def _list_clauses(options: dict[str, Any]) -> None:
     planned = plan(read_settings(options | {"url": "", "last_failed": False}, os.environ))
-    clauses = planned.clauses
-    if planned.settings.keyword:
-        clauses_with_cases = {case.clause for case in planned.cases}
-        clauses = [clause for clause in clauses if clause in clauses_with_cases]
-    show(map(Line, describe(planned.catalogue, planned.cases, clauses)))
+    show(map(Line, describe(planned)))
 
 
 def schema() -> int:

@@ -158,7 +158,7 @@ class Settings(BaseModel):
     )
     last_failed: bool = _switch("run only what failed or was inconclusive in --out")
     exit_first: bool = _switch("end at the first failure")
-    verbose: bool = _switch("show every case, with its requests and answers")
+    verbose: bool = _switch("show every case; a run also shows its requests and answers")
     strict: bool = _switch("warnings fail the run")
     baseline: Path | None = _option(None, "FILE", "known failures that the gate tolerates, or builtin:upstream")
     update_baseline: bool = _switch("write this run's failures to the baseline file")

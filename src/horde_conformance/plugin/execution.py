@@ -103,7 +103,7 @@ class Execution:
         keyword = self._config.getoption("keyword")
         selected_by = f"-k {keyword!r}" if keyword else "pytest's arguments"
         session = Session(self.plan.only(self._remaining_ids, because=selected_by))
-        for caution in cautions(self._settings):
+        for caution in cautions(session.plan):
             self._say(f"warning: {caution}")
         signals = Signals()  # This holds any signal until the engine has started and can be told to stop.
         self._config.add_cleanup(signals.restore)
