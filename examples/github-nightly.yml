@@ -1,5 +1,6 @@
-# Copy to .github/workflows/, and put this repository's owner and a commit or tag in `uses`.
-# The profile is in horde-conformance.toml; see examples/team.
+# Copy to .github/workflows/, beside the files of examples/team. Then:
+#   - in `uses`, put this repository's owner, and a commit or tag
+#   - add the two secrets: the keys of a trusted and an untrusted account
 name: Nightly conformance
 
 on:
@@ -10,7 +11,7 @@ on:
 permissions:
   contents: read
 
-concurrency: conformance # Two runs with one key would share their workers.
+concurrency: conformance-nightly # Two runs with one key would share their workers.
 
 jobs:
   staging:

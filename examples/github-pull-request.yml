@@ -1,5 +1,6 @@
-# Copy to .github/workflows/, and put this repository's owner and a commit or tag in `uses`.
-# The profile is in horde-conformance.toml; see examples/team.
+# Copy to .github/workflows/, beside the files of examples/team. Then:
+#   - in `uses`, put this repository's owner, and a commit or tag
+#   - add the secret: the key of an account that the nightly run does not use
 name: Conformance
 
 on: pull_request
@@ -7,13 +8,29 @@ on: pull_request
 permissions:
   contents: read
 
-concurrency: conformance # Two runs from one address would share a rate limit.
+# Two runs with one key would share their workers, so pull requests wait for each other. GitHub lets one run wait, and
+# cancels it for a newer one. On a busy repository, add `queue: max` here.
+concurrency:
+  group: conformance-pull-request
 
 jobs:
   staging:
     runs-on: ubuntu-latest
+    env:
+      HAS_KEY: ${{ secrets.HORDE_PULL_REQUEST_API_KEY != '' }}
     steps:
       - uses: actions/checkout@v5
-      - uses: OWNER/horde-conformance@main # Anonymous, so a fork's pull request needs no secret.
+
+      - if: env.HAS_KEY == 'true'
+        uses: OWNER/horde-conformance@main
         with:
           profile: pull-request
+          api-key: ${{ secrets.HORDE_PULL_REQUEST_API_KEY }}
+          wait: 120
+
+      # A fork's pull request gets no secret, so it checks what needs no key.
+      - if: env.HAS_KEY != 'true'
+        uses: OWNER/horde-conformance@main
+        with:
+          profile: staging
+          wait: 120

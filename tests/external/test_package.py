@@ -1,7 +1,9 @@
 """Installed outside the checkout, as users and the GitHub Action install it."""
 
 import sys
+import tempfile
 import zipfile
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +12,9 @@ import pytest
 from horde_conformance.reference.deployment import serving
 
 from support.action import run_step
-from support.harness import GUARANTEES, ROOT, spawn
+from support.harness import GUARANTEES, ROOT, TRUSTED, UNTRUSTED, spawn
 from support.plain_front import plain_front
-from support.team import gate_both_releases
+from support.team import PROFILES, gate_with_profile
 
 pytestmark = pytest.mark.package
 
@@ -36,6 +38,22 @@ def judge_the_guarantees(command):
         assert broken or ("The four guarantees hold" in outcome.text and app.state.completions <= 5)
 
 
+def gate_with_the_example_folder(command, listen):
+    """The whole nightly profile takes minutes on real sockets, so `tests/test_examples.py` runs it in memory."""
+    shorter = {
+        "staging": ["--clause", "unknown-key"],
+        "production": ["--max-rate", 1000],
+        "pull-request": [],
+        "nightly": ["-k", "trusted-routes or healthz or old-client"],
+    }
+    assert shorter.keys() == PROFILES.keys()
+    with chdir(tempfile.mkdtemp(dir=".")), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HORDE_API_KEY", TRUSTED)
+        patch.setenv("HORDE_SECOND_API_KEY", UNTRUSTED)
+        for profile, options in shorter.items():
+            gate_with_profile(profile, listen, partial(spawn, command), "--rate", 0, "--examples", 0, *options)
+
+
 def test_from_a_wheel_and_from_a_git_url(listen):
     assert (
         spawn(sys.executable, "-m", "build", "--outdir", "dist", ROOT).code == 0
@@ -48,7 +66,7 @@ def test_from_a_wheel_and_from_a_git_url(listen):
         check("env/bin/horde-conformance", listen("dry-run-public"))
         if source == wheel:
             judge_the_guarantees("env/bin/horde-conformance")
-            gate_both_releases(listen, partial(spawn, Path("env/bin/horde-conformance").resolve()), *BRIEFLY)
+        gate_with_the_example_folder(Path("env/bin/horde-conformance").resolve(), listen)
         assert spawn("env/bin/pip", "uninstall", "-qy", "horde-conformance").code == 0
 
 

@@ -1,7 +1,8 @@
-"""A team's two releases, and the example folder that gates them."""
+"""A team's two releases, and the example folder."""
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 from horde_conformance.reference.front import Front
@@ -30,14 +31,32 @@ def _advertised(document):
 NEWER = (HasPriority, after(Front, "document", _advertised))
 
 
-def gate_both_releases(start, command, *options):
+PRIORITY = "options:\n  priority: {enum: [low, high]}\n"
+PROFILES = tomllib.loads((ROOT / "examples/team/horde-conformance.toml").read_text())["profiles"]
+
+
+def gate_with_profile(profile, start, command, *options):
+    """Copy the example folder, and run one of its profiles on the reference, with only the URLs replaced."""
     shutil.copytree(ROOT / "examples/team", ".", dirs_exist_ok=True)
-    for profile, front in (("staging", start(*NEWER)), ("production", start("option-missing"))):
-        assert command("run", front.url, "--profile", profile, "--rate", 0, "--strict", *options).code == 0
-        assert not front.jobs
-    staging, production = (
-        json.loads(Path("reports", name, "results.json").read_text()) for name in ("staging", "production")
-    )
-    accepted = [{option["name"]: option["accepted"] for option in each["options"]} for each in (staging, production)]
-    assert [(each["priority"], each["include_reasoning"]) for each in accepted] == [("pass", "pass"), ("skip", "skip")]
-    assert "without include_reasoning, priority" in Path("reports/production/report.html").read_text()
+    settings = PROFILES[profile]
+    front = start(empty=settings.get("own-workers", False))
+    native = ["--native-url", front.native_url] if "native-url" in settings else []
+    outcome = command("run", front.url, *native, "--profile", profile, *options)
+    assert outcome.code == 0
+    return front, json.loads(Path(settings["out"], "results.json").read_text())
+
+
+def gate_both_releases(start, command, *options):
+    """Gate a release that has a new option, and one that lacks an old one as well."""
+    Path("priority.yaml").write_text(PRIORITY)
+    suites = ("--suite", "builtin:adr", "--suite", "priority.yaml")
+    releases = [
+        (start(*NEWER), [], "pass"),
+        (start("option-missing"), ["--without-option=priority,include_reasoning"], "skip"),
+    ]
+    for front, missing, status in releases:
+        outcome = command("run", front.url, *suites, *missing, "--rate", 0, "--strict", *options)
+        assert (outcome.code, front.jobs) == (0, [])
+        accepted = {option["name"]: option["accepted"] for option in outcome.results["options"]}
+        assert (accepted["priority"], accepted["include_reasoning"]) == (status, status)
+    assert "without include_reasoning, priority" in Path("reports/report.html").read_text()

@@ -1,2 +1,0 @@
-options:
-  priority: {enum: [low, high]}
