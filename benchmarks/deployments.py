@@ -13,10 +13,12 @@ from measuring import HARNESS, Row, measure, ratio, show
 
 from horde_conformance.reference.conditions import flaky
 from horde_conformance.reference.deployment import Deployment
+from horde_conformance.reference.faults import find_fault
 
 DEFAULT_RATE = 1.4
 LATENCY = 0.05
 SEEDS = 20
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples/team/horde-conformance.toml"
 
 
 def time_run(deployment: Deployment, *options: str) -> float:
@@ -38,6 +40,22 @@ def under_limits(name: str, *options: str) -> Row:
     deployment = Deployment(limits=True, latency=LATENCY)
     seconds = time_run(deployment, *options)
     return f"{name}, under a deployment's limits", f"{seconds:.1f} s, {describe_load(deployment)}"
+
+
+def with_known_bug(fault: str) -> Row:
+    """Compare a default run whose baseline lists one bug with a default run on a front without it."""
+    overrides = find_fault(fault).overrides
+    baseline = f"--baseline={fault}.yaml"
+    time_run(Deployment(*overrides), "--rate=0", baseline, "--update-baseline")
+    clean = time_run(Deployment(limits=True, latency=LATENCY))
+    seconds = time_run(Deployment(*overrides, limits=True, latency=LATENCY), baseline)
+    return f"A default run with `{fault}` in the baseline, against a clean one", ratio(seconds, clean)
+
+
+def pull_request_profile() -> Row:
+    deployment = Deployment(empty=True, limits=True, latency=LATENCY)
+    seconds = time_run(deployment, "--own-workers", f"--config={EXAMPLE}", "--profile=pull-request", "--out=reports")
+    return "The example's pull-request profile, under the limits", f"{seconds:.1f} s, {describe_load(deployment)}"
 
 
 def on_flaky_fronts() -> Row:
@@ -72,8 +90,11 @@ def own_workers_under_limits() -> Row:
 def rows() -> Iterator[Row]:
     yield under_limits("The four guarantees", "--guarantees")
     yield under_limits("A default run")
+    yield with_known_bug("unknown-key-ignored")
+    yield with_known_bug("colon-suffix-stripped")
     yield on_flaky_fronts()
     os.environ.update(HORDE_API_KEY="first-is-trusted", HORDE_SECOND_API_KEY="second-is-untrusted")
+    yield pull_request_profile()
     yield own_workers_unpaced()
     yield own_workers_under_limits()
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import get_args
 
 import jsonschema_rs
 import pytest
@@ -16,6 +17,7 @@ from horde_conformance.cases.values import DISCOVERED
 from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.faults import FAULTS
+from horde_conformance.results import Way
 from horde_conformance.yamlfile import YamlFile
 
 from support.harness import ROOT, suite
@@ -33,6 +35,17 @@ def test_each_example_passes(cli, network, number):
     assert outcome.having("pass") == list(outcome.cases)
 
 
+def test_the_example_of_a_baseline_opens(cli, network, tmp_path):
+    [example] = re.findall(r"```yaml\n(.*?)```", PAGES["baselines.md"], re.DOTALL)
+    (tmp_path / "known.yaml").write_text(example)
+    assert cli("demo", "--fault", "lists-combined", "--clause", "only-ignore", "--baseline", "known.yaml").code == 0
+
+
+def test_the_examples_can_be_loaded_beside_the_bundled_suites(cli):
+    arguments = [word for number, text in enumerate(EXAMPLES) for word in suite(text, f"example-{number}.yaml")]
+    assert cli("list", "--suite", "builtin:adr", "--suite", "builtin:front", *arguments).code == 0
+
+
 def test_the_python_example_runs(network):
     [example] = re.findall(
         r"```python\n(from horde_conformance import reference_front.*?)```", PAGES["python.md"], re.DOTALL
@@ -42,7 +55,7 @@ def test_the_python_example_runs(network):
 
 
 def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
-    assert [name for name, _ in options() if f"`{flag(name)}" not in PAGES["staging.md"]] == []
+    assert [name for name, _ in options() if f"`{flag(name)}" not in PAGES["options.md"]] == []
     written = PAGES["cases.md"] + PAGES["own-workers.md"]
     keys = [
         key
@@ -52,7 +65,8 @@ def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
     names = [*keys, *OPERATORS, *OBSERVED, *(f"${name}" for name in DISCOVERED)]
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[`:]", written)] == []
     catalogue = Catalogue(bundled_folders())
-    assert [name for name in catalogue.deployment_limits if f"`{name}`" not in PAGES["staging.md"]] == []
+    assert [name for name in catalogue.deployment_limits if f"`{name}`" not in PAGES["options.md"]] == []
+    assert [way for way in get_args(Way) if f"`{way}`" not in PAGES["baselines.md"]] == []
     hidden = sum(bool(clause.unobservable) for clause in catalogue.clauses.values())
     assert f"{len(catalogue.clauses) - hidden} testable clauses, and {hidden} that" in PAGES["architecture.md"]
     assert f"{len(FAULTS)} named faults and {len(CONDITIONS)} conditions" in PAGES["architecture.md"]

@@ -17,7 +17,7 @@ SET_ASIDE_FILE = "set-aside.json"  # What the last results are called while a ru
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
 Coverage = Literal["full", "partial", "none"]
-# How a case fails, as a baseline records it. docs/ci.md says what each means.
+# How a case fails, as a baseline records it. docs/baselines.md says what each means.
 Way = Literal[
     "not-refused", "not-served", "wrong-result", "hidden-error", "crash", "wrong-status", "wrong-code", "warning"
 ]

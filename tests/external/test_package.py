@@ -39,7 +39,7 @@ def judge_the_guarantees(command):
 
 
 def gate_with_the_example_folder(command, listen):
-    """The whole nightly profile takes minutes on real sockets, so `tests/test_examples.py` runs it in memory."""
+    """The whole nightly profile takes minutes on real sockets, so `tests/test_example_folder.py` runs it in memory."""
     shorter = {
         "staging": ["--clause", "unknown-key"],
         "production": ["--max-rate", 1000],
