@@ -70,10 +70,31 @@ def test_the_option_outweighs_the_fixture(listen):
     assert not Path("started").exists()
 
 
+def test_the_fixture_may_be_in_a_test_module():
+    Path("test_own.py").write_text(STARTS_A_FRONT.format(fault=None, latency=0) + OWN_TEST)
+    outcome = session(FEW)
+    assert (outcome.code, outcome.clauses) == (0, {"model-list": "pass"})
+
+
+def test_a_single_test_does_not_bring_the_suite():
+    write_conftest()
+    Path("test_own.py").write_text("def test_own(): pass")
+    assert "1 passed" in session("test_own.py::test_own").text
+    assert not Path("started").exists()
+
+
+@pytest.mark.parametrize(("selection", "code"), [(FEW, 0), ("--guarantees", 3)])
+def test_a_fixture_that_skips_fails_only_a_session_that_requires_its_cases(selection, code):
+    write_conftest(text=f"import pytest\n{BAD_FIXTURES['no Docker']}")
+    Path("test_own.py").write_text("def test_own(): pass")
+    outcome = session(selection, "-rs")
+    assert (outcome.code, "no Docker" in outcome.text) == (code, True)
+
+
 BAD_FIXTURES = {
     "it did not start": '@pytest.fixture(scope="session")\ndef horde_front_url(): raise OSError("it did not start")',
     "not NoneType": '@pytest.fixture(scope="session", name="horde_front_url")\ndef front(): pass',
-    "no front to check": '@pytest.fixture(scope="session")\ndef horde_front_url(): pytest.skip("no Docker")',
+    "no Docker": '@pytest.fixture(scope="session")\ndef horde_front_url(): pytest.skip("no Docker")',
     "ScopeMismatch": '@pytest.fixture\ndef horde_front_url(): return "http://127.0.0.1:9"',
     "needs a scheme": '@pytest.fixture(scope="session")\ndef horde_front_url(): return "127.0.0.1:9"',
 }

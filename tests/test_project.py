@@ -17,7 +17,7 @@ from horde_conformance.cases.values import DISCOVERED
 from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.faults import FAULTS
-from horde_conformance.results import Way
+from horde_conformance.results import FailureMode
 from horde_conformance.yamlfile import YamlFile
 
 from support.harness import ROOT, suite
@@ -66,7 +66,7 @@ def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[`:]", written)] == []
     catalogue = Catalogue(bundled_folders())
     assert [name for name in catalogue.deployment_limits if f"`{name}`" not in PAGES["options.md"]] == []
-    assert [way for way in get_args(Way) if f"`{way}`" not in PAGES["baselines.md"]] == []
+    assert [way for way in get_args(FailureMode) if f"`{way}`" not in PAGES["baselines.md"]] == []
     hidden = sum(bool(clause.unobservable) for clause in catalogue.clauses.values())
     assert f"{len(catalogue.clauses) - hidden} testable clauses, and {hidden} that" in PAGES["architecture.md"]
     assert f"{len(FAULTS)} named faults and {len(CONDITIONS)} conditions" in PAGES["architecture.md"]

@@ -64,7 +64,7 @@ def _backend_requests_without_job(plan: Plan) -> float:
     suite = plan.catalogue.default_suite
     shapes = [without(overlay(suite.request, shape), "stream") for shape in suite.shapes.values()]
     requests = 0.0
-    unusual_bodies: set[str] = set()  # Only the bundled shapes can be halted at the front, so these go on.
+    unusual_bodies: set[str] = set()  # Unlike the bundled shapes, these reach the backend.
     for case in plan.runnable:
         if case.jobs:
             continue

@@ -1,17 +1,18 @@
-"""What a baseline lists, and which failures that excuses. The file itself is `report.baseline`'s business."""
+"""What a baseline lists, and which failures that excuses. `gate.baseline_file` reads and writes the file."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .results import CaseResult, Way
+from .results import CaseResult, FailureMode
 
-# An entry that records a graver way of failing excuses these too, so that a partial fix does not break the gate.
-_MILDNESS: dict[Way, int] = {"warning": 3, "wrong-code": 2, "wrong-status": 1}
+# An entry also excuses any failure of a lower severity than its own, so that a partial fix does not break the gate.
+_SEVERITY: dict[FailureMode, int] = {"warning": 1, "wrong-code": 2, "wrong-status": 3}
+_SEVERITY_OF_OTHERS = 4
 
 
-class Listed(NamedTuple):
-    """What an entry is for: one case, or every case of a clause."""
+class EntryKey(NamedTuple):
+    """What an entry is for: one case, or the cases of a clause."""
 
     kind: Literal["case", "clause"]
     id: str
@@ -23,25 +24,36 @@ class Listed(NamedTuple):
 @dataclass(frozen=True)
 class Entry:
     reason: str = ""
-    fails: tuple[Way, ...] = ()  # How it fails. An entry that does not say excuses any failure.
-    example: str = ""  # For a clause: a case that failed when the entry was written.
+    fails: tuple[FailureMode, ...] = ()  # An entry that does not say how it fails excuses any failure.
+    # These two are for a clause. When the entry was written, the first was failing, and the others were passing.
+    example: str = ""
+    excepted: tuple[str, ...] = ()
 
-    def excuses(self, ways: Iterable[Way]) -> bool:
-        return not self.fails or all(self._excuses_way(way) for way in ways)
+    def excuses(self, modes: Iterable[FailureMode]) -> bool:
+        if not self.fails:
+            return True
+        own_severity = max(map(_severity, self.fails))
+        return all(mode in self.fails or _severity(mode) < own_severity for mode in modes)
 
-    def _excuses_way(self, way: Way) -> bool:
-        gravest = min(_MILDNESS.get(recorded, 0) for recorded in self.fails)
-        return way in self.fails or _MILDNESS.get(way, 0) > gravest
+
+def _severity(mode: FailureMode) -> int:
+    return _SEVERITY.get(mode, _SEVERITY_OF_OTHERS)
 
 
-class KnownFailures(dict[Listed, Entry]):
+class KnownFailures(dict[EntryKey, Entry]):
     """The entries of a baseline, in the order of its file."""
 
-    def entry_for(self, case_id: str, clause: str) -> Entry | None:
-        """Return the case's own entry, or else its clause's."""
-        return self.get(Listed("case", case_id)) or self.get(Listed("clause", clause))
+    def has_own_entry(self, case_id: str) -> bool:
+        return EntryKey("case", case_id) in self
 
-    def excuse(self, failed: CaseResult) -> bool:
+    def entry_for(self, case_id: str, clause: str) -> Entry | None:
+        """Return the case's own entry, or else its clause's if that covers it."""
+        if self.has_own_entry(case_id):
+            return self[EntryKey("case", case_id)]
+        of_clause = self.get(EntryKey("clause", clause))
+        return of_clause if of_clause and case_id not in of_clause.excepted else None
+
+    def is_excused(self, failed: CaseResult) -> bool:
         """Return whether the case is listed, and fails no worse than its entry says."""
         entry = self.entry_for(failed.id, failed.clause)
         return entry is not None and entry.excuses(failed.fails_as)

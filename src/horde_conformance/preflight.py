@@ -34,15 +34,18 @@ def cautions(plan: Plan) -> Iterator[str]:
     settings = plan.settings
     if settings.max_rate and (seconds := estimate(plan).seconds) > settings.deadline:
         yield (
-            f"At --max-rate {settings.max_rate:g} the run needs about {seconds:,.0f} s, "
+            f"At these rates the run needs about {seconds:,.0f} s, "
             f"and --deadline ends it after {settings.deadline:g} s. Raise that, or select less."
         )
     replaces_authorization = any(name.lower() == "authorization" for name in settings.headers)
     if settings.key and replaces_authorization:
         yield f"--header replaces the Authorization header, so the front does not get {KEY_VARIABLE}."
     if settings.ignored_places:
-        places = "; ".join(settings.ignored_places)
-        yield f"Settings that belong to another URL are not used ({places})."
+        yield about_ignored_settings(settings)
+
+
+def about_ignored_settings(settings: Settings) -> str:
+    return f"Settings that belong to another URL are not used ({'; '.join(settings.ignored_places)})."
 
 
 def _check_selection(plan: Plan) -> None:

@@ -18,7 +18,7 @@ Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
 Coverage = Literal["full", "partial", "none"]
 # How a case fails, as a baseline records it. docs/baselines.md says what each means.
-Way = Literal[
+FailureMode = Literal[
     "not-refused", "not-served", "wrong-result", "hidden-error", "crash", "wrong-status", "wrong-code", "warning"
 ]
 
@@ -114,7 +114,7 @@ class CaseResult(BaseModel):
     decisive: bool = True  # Whether it would fail on a front that ignores its clause.
     paths: tuple[str, ...] = ()  # Those of SHAPES, NATIVE_ROUTE and EXPLORED that it takes.
     reason: str = ""
-    fails_as: tuple[Way, ...] = ()  # For a failure or a warning. Files from before 0.7.0 do not say.
+    fails_as: tuple[FailureMode, ...] = ()  # For a failure or a warning. Files from before 0.7.0 do not say.
     needs: tuple[str, ...] = ()  # For a skip: the flags with which it would run.
     applies: bool = True  # False for a skip that leaves nothing unchecked, as when the front lacks an optional field.
     expected: str = ""

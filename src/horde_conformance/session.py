@@ -98,7 +98,7 @@ class Session:
         return self._final_results.done()
 
     def is_known_failure(self, failed: CaseResult) -> bool:
-        return self._known_failures.excuse(failed)
+        return self._known_failures.is_excused(failed)
 
     def interrupt(self, reason: str) -> None:
         """Ask the engine to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""

@@ -256,11 +256,17 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     assert note.endswith(": `seed`, `sender`, a `user` beside `n`.")
 
 
-def test_a_gateway_that_crashes_without_a_key_breaks_no_guarantee(start, check):
-    front = start(gateway=lambda request: None if "authorization" in request.headers else error(500, "x"))
+@pytest.mark.parametrize("max_bytes", [10**6, 10**4])
+def test_a_gateway_that_crashes_without_a_key_breaks_no_guarantee(start, check, max_bytes):
+    def gateway(request):
+        if len(request.raw) > max_bytes:
+            return error(413, "x")
+        return None if "authorization" in request.headers else error(500, "x")
+
+    front = start(gateway=gateway)
     results = check(front, guarantees=True, api_key="a-good-key", examples=2)
     assert results.exit_code == 0
-    assert results.run.notes[0].endswith("in any request: `sender`.")
+    assert results.run.notes[0].endswith("`sender`.")
 
 
 def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start, check):

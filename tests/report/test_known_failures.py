@@ -7,6 +7,7 @@ import yaml
 
 from horde_conformance.known_failures import Entry
 
+from support.fronts import Validates422
 from support.harness import TRUSTED, having, sweep
 
 KNOWN = Path("known.yaml")
@@ -23,9 +24,8 @@ def entries():
 def test_one_bug_gets_one_entry_which_covers_cases_that_come_later(start, run, cli):
     front = start("lists-combined")
     written = run(front.url, *LISTS, *UPDATE)
-    assert entries() == [
-        {"clause": "only-ignore", "reason": "", "fails": ["not-refused"], "example": "only-with-ignore"}
-    ]
+    [entry] = entries()
+    assert (entry["clause"], entry["fails"], entry["example"]) == ("only-ignore", ["not-refused"], "only-with-ignore")
     with_more_cases = cli("run", front.url, "--rate", 0, *LISTS, *BASELINE)
     assert len(with_more_cases.having("fail")) > len(written.having("fail")) > 10
     assert (written.code, with_more_cases.code) == (0, 0)
@@ -75,12 +75,13 @@ def test_an_update_merges_case_entries_that_a_new_failure_joins(start, run):
     assert "  # See the ticket.\n  - clause:" in KNOWN.read_text()
 
 
-def test_an_update_keeps_case_entries_that_have_different_reasons(start, run):
+@pytest.mark.parametrize("reason", ["A", "B"])
+def test_an_update_does_not_spread_the_reason_of_a_few_entries_over_a_new_bug(start, run, reason):
     front = start("lists-combined")
     first, second, *_ = run(front.url, *LISTS).having("fail")
-    KNOWN.write_text(f"known_failures: [{{case: '{first}', reason: A}}, {{case: '{second}', reason: B}}]")
+    KNOWN.write_text(f"known_failures: [{{case: '{first}', reason: A}}, {{case: '{second}', reason: {reason}}}]")
     assert run(front.url, *LISTS, *UPDATE).code == 0
-    assert [(entry.get("case"), entry["reason"]) for entry in entries()] == [(first, "A"), (second, "B"), (None, "")]
+    assert [(entry.get("case"), entry["reason"]) for entry in entries()] == [(first, "A"), (second, reason), (None, "")]
 
 
 @pytest.mark.parametrize("selection", [("--clause", "colon-model"), ("-k", "colon-escaped")])
@@ -94,6 +95,37 @@ def test_a_known_failure_that_gets_worse_is_new(start, run, selection):
     assert run(served.url, *selection, *UPDATE).code == 0
     assert "not-refused" in entries()[0]["fails"]
     assert run(wrong_code.url, *selection, *BASELINE).code == 0  # Getting better breaks no gate.
+
+
+def test_a_clause_entry_for_a_narrow_bug_does_not_excuse_the_loss_of_the_whole_rule(start, run):
+    colon = ("--clause", "colon-model")
+    assert run(start("colon-streamed").url, *colon, *UPDATE).code == 0
+    assert entries()[0]["except"] == ["colon-suffix[free+stream:false]"]
+    always = start("colon-not-reserved")
+    assert run(always.url, *colon, *BASELINE, "--rate", 1.4).results["gate"]["new"][0] == entries()[0]["except"][0]
+    assert run(always.url, *colon, *UPDATE).code == 0
+    assert "except" not in entries()[0]
+
+
+def test_a_clause_entry_is_stale_although_a_case_with_its_own_entry_still_fails(start, run):
+    front = start("lists-long")
+    [failing] = run(front.url, *LISTS).having("fail")
+    KNOWN.write_text(f"known_failures:\n  # Bug 41\n  - {{clause: only-ignore, reason: Soon.}}\n  - case: {failing}")
+    assert list(run(front.url, *LISTS, *BASELINE).results["gate"]["stale"]) == ["clause only-ignore"]
+    assert "its reason was: Soon. # Bug 41" in run(front.url, *LISTS, *UPDATE).text
+
+
+def test_a_narrowed_update_leaves_an_open_clause_entry_open(start, run):
+    KNOWN.write_text("known_failures: [{clause: colon-model}]")
+    assert run(start("colon-not-reserved").url, "-k", "colon-position", *UPDATE).code == 0
+    assert entries() == [{"clause": "colon-model", "reason": ""}]
+
+
+def test_a_warning_that_was_listed_under_strict_is_not_stale_without_it(start, run):
+    front = start(Validates422)
+    assert run(front.url, "-k", "dry-run-escaped", "--strict", *UPDATE).code == 0
+    assert entries()[0]["fails"] == ["warning"]
+    assert run(front.url, "-k", "dry-run-escaped", *BASELINE).code == 0
 
 
 def test_an_older_entry_excuses_any_failure(start, run):
@@ -124,7 +156,7 @@ def test_an_entry_excuses_its_own_ways_and_milder_ones(recorded, seen, is_excuse
         ("{reason: x}", "either 'case' or 'clause'"),
         ("{case: a, clause: b}", "either 'case' or 'clause'"),
         ("{case: a, fails: [not-refuse]}", "not-refused"),
-        ("{case: a, example: b}", "belongs to an entry for a clause"),
+        ("{case: a, example: b}", "belong to an entry for a clause"),
         ("{clause: a}\n  - {clause: a}", "listed twice"),
     ],
 )

@@ -1,8 +1,11 @@
 """The `workers` command, as a process on real sockets."""
 
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from html import unescape
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,7 +14,7 @@ from horde_conformance.reference.workers import Worker
 from horde_conformance.workers.tokens import new_token
 
 from support.fronts import html
-from support.harness import COMMAND, TRUSTED, one_case, sweep
+from support.harness import COMMAND, TRUSTED, one_case, program, spawn, sweep
 from support.interruption import assert_cleaned_up
 
 pytestmark = pytest.mark.usefixtures("keys")
@@ -48,13 +51,27 @@ def test_any_client_is_served_and_a_signal_retires_the_workers(listen, stop):
         assert all(worker.id in opening for worker in front.workers)
         assert ask(front, model).json()["choices"][0]["message"]["content"].startswith("Hello.")
         assert "Hello" in ask(front, model, stream=True).text
+        # They take turns, except that a job which comes in the middle of a round goes to whoever polls next.
+        while len({job.worker.id for job in front.jobs}) == 1 and len(front.jobs) < 8:
+            ask(front, model)
         process.send_signal(stop)
         text = opening + process.stdout.read()
         assert process.wait() == 0
     assert_cleaned_up(front)
-    assert "plain was handed a job: 1 message, max_length 16" in text
-    assert text.count("was handed") == 2 == len({job.worker.id for job in front.jobs})  # They take turns.
+    assert "was handed a job: 1 message, max_length 16" in text
+    assert text.count("was handed") == len(front.jobs) < 8
     assert not any(secret in text for secret in (PROMPT, TRUSTED))
+
+
+def test_the_curl_line_of_a_failure_can_be_replayed(listen, run):
+    front = listen("reasoning-switch-dropped", empty=True)
+    hidden = "send: {horde: {include_reasoning: false}}, expect: {observed: {text: {lacks: reasoning_content}}}"
+    assert run(front.url, *front.own, *one_case(hidden, "include-reasoning")).code == 1
+    page = Path("reports/report.html").read_text()
+    assert f"Start them first with: horde-conformance workers --native-url {front.native_url}" in page
+    curl = unescape(re.search(r'<pre class="copyable curl">(.*?)</pre>', page)[1])
+    with serving_workers(front):
+        assert "reasoning_content" in spawn("sh", "-c", curl.replace("curl", program("curl"), 1)).text
 
 
 def test_it_stops_for_a_run_that_has_the_same_key(listen):
@@ -112,3 +129,12 @@ def test_it_takes_its_backend_and_its_header_from_a_profile(start, cli, monkeypa
     (tmp_path / "horde-conformance.toml").write_text(profile)
     assert cli("workers", "--profile", "a", "--delete").code == 0
     assert {request.headers["x-access"] for request in front.native_seen} == {"open-sesame"}
+
+
+def test_another_backend_does_not_get_the_settings_files_secret(start, cli, tmp_path):
+    usual, other = start(empty=True), start(empty=True)
+    settings = f'url = "{usual.url}"\nnative-url = "{usual.native_url}"\nheader = "X-Access: open-sesame"'
+    (tmp_path / "horde-conformance.toml").write_text(settings)
+    assert cli("workers", "--native-url", usual.native_url, "--delete").code == 0
+    assert "are not used" in cli("workers", "--native-url", other.native_url, "--delete").text
+    assert ["x-access" in front.native_seen[0].headers for front in (usual, other)] == [True, False]

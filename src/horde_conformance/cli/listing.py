@@ -21,7 +21,7 @@ def describe(plan: Plan) -> list[str]:
     clauses = [
         (plan.catalogue.clauses[clause_id], cases)
         for clause_id, cases in cases_by_clause.items()
-        if cases or plan.decides(clause_id) or _lists_unobservable(plan, clause_id)
+        if cases or plan.decides(clause_id) or _is_unobservable_in_selection(plan, clause_id)
     ]
     in_full = [line for clause, cases in clauses for line in _clause_in_full(clause, cases)]
     if plan.settings.verbose or len(in_full) <= _ONE_SCREEN:
@@ -29,7 +29,7 @@ def describe(plan: Plan) -> list[str]:
     return [*_one_line_each(clauses), "", *_costs(plan), "Add -v for each rule and case."]
 
 
-def _lists_unobservable(plan: Plan, clause_id: str) -> bool:
+def _is_unobservable_in_selection(plan: Plan, clause_id: str) -> bool:
     """Such a clause has no case, so it is listed beside the rest of its suite."""
     catalogue = plan.catalogue
     suite_is_loaded = catalogue.suite_of[clause_id] in catalogue.whole_suites
@@ -48,12 +48,12 @@ def _remark(clause: Clause, cases: list[Case]) -> str:
         return " (not observable)"
     if clause.guarantee:
         return " (guarantee)"
-    least_needs = min((case.needs for case in cases), key=_weight, default=frozenset[Need]())
-    flags = flags_for(least_needs)
+    cheapest_needs = min((case.needs for case in cases), key=_cost_of_needs, default=frozenset[Need]())
+    flags = flags_for(cheapest_needs)
     return f" (needs {' and '.join(flags)})" if flags else ""
 
 
-def _weight(needs: frozenset[Need]) -> tuple[bool, int]:
+def _cost_of_needs(needs: frozenset[Need]) -> tuple[bool, int]:
     return "own-workers" in needs, len(flags_for(needs))
 
 

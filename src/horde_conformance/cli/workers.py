@@ -12,7 +12,7 @@ from ..horde.limits import CLEAN_UP, ceiling_of, extra_seconds_for_clean_up
 from ..judge.exceptions import AbortRun
 from ..net.transport import Transport, tls_context
 from ..plan import redactor_for
-from ..preflight import check_worker_settings
+from ..preflight import about_ignored_settings, check_worker_settings
 from ..report.terminal import Line, show
 from ..signals import Signals
 from ..workers.api import WorkerApi
@@ -27,6 +27,8 @@ def workers(signals: Signals, delete: bool, **options: Any) -> int:
     settings = read_worker_settings(options, os.environ)
     check_worker_settings(settings)
     redact = redactor_for(settings)
+    if settings.ignored_places:
+        show([Line(f"warning: {about_ignored_settings(settings)}")], errors=True)
 
     def say(text: str) -> None:
         show([Line(redact.server_text(text))])
@@ -58,11 +60,11 @@ async def _connect_and_work(settings: Settings, signals: Signals, delete: bool, 
 async def _serve(service: WorkerService, settings: Settings, signals: Signals) -> None:
     serving = asyncio.create_task(service.serve())
     try:
-        has_failed = await _wait_unless_signalled(serving, signals)
+        ended_by_itself = await _wait_unless_signalled(serving, signals)
     finally:
         await service.close(CLEAN_UP + extra_seconds_for_clean_up(settings))
-    if has_failed:
-        serving.result()
+    if ended_by_itself:
+        serving.result()  # It can end only with an error, which this raises.
 
 
 async def _wait_unless_signalled(task: asyncio.Task[Any], signals: Signals) -> bool:

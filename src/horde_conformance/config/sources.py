@@ -31,7 +31,7 @@ def read_settings(
     """Return the settings that the options, the environment and the settings file make together.
 
     An option that is None counts as absent. Without `find_file`, a file is read only if it, or a profile, is named.
-    If the options `are_keywords` of a call, an error names the keyword.
+    With `are_keywords`, an error names the Python keyword.
     """
     stated = _read_all_layers(_option_layer(options, are_keywords), environ, find_file)
     values = stated.values()
@@ -45,7 +45,14 @@ def read_settings(
 
 def read_worker_settings(options: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
     """Return the settings of the `workers` command, which always has a use for the headers and for both keys."""
-    stated = _read_all_layers(_option_layer(options, are_keywords=False), environ, find_file=True)
+    option_layer = _option_layer(options, are_keywords=False)
+    usual = _read_all_layers(_without(option_layer, ["native_url"]), environ, find_file=True)
+    is_another_backend = "native_url" in option_layer and not same_front(
+        option_layer["native_url"].value, _value(usual.merged, "native_url")
+    )
+    if is_another_backend:  # As the run's URL, it keeps the secrets of another front from being sent there.
+        option_layer["url"] = option_layer["native_url"]
+    stated = _read_all_layers(option_layer, environ, find_file=True)
     values = stated.values() | stated.expanded_headers(environ)
     values["own_workers"] = False  # That setting is about a run.
     values["key"] = _read_key(environ, KEY_VARIABLE)

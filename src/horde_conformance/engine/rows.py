@@ -36,6 +36,7 @@ class LeftOut:
     def __init__(self) -> None:
         self.combinations: list[Json] = []
         self.turn = asyncio.Lock()
+        self.crashing_senders = SingleFlight[bool]()
 
     def notes(self, noted_already: Container[str]) -> Iterator[str]:
         names = {name for values in self.combinations if len(values) == 1 for name in values}
@@ -107,12 +108,15 @@ class RowSender:
         if "sender" not in values or self._case.steps[0].aim is not Aim.REFUSED:
             return False
         sender = {"sender": values["sender"]}
-        async with self._left_out.turn:
-            if sender not in self._left_out.combinations:
-                alone = await self._executor.probe(self._case, self._exploration.step_for(sender, 0))
-                if any(control.outcome is Outcome.CRASHED for control in alone.controls):
-                    self._left_out.combinations.append(sender)
-            return sender in self._left_out.combinations
+
+        async def try_sender_alone() -> bool:
+            alone = await self._executor.probe(self._case, self._exploration.step_for(sender, 0))
+            crashes = any(control.outcome is Outcome.CRASHED for control in alone.controls)
+            if crashes:
+                self._left_out.combinations.append(sender)
+            return crashes
+
+        return await self._left_out.crashing_senders.run(values["sender"], try_sender_alone)
 
     async def _is_refusal_of_the_rule(self, step: Step, result: StepResult, answer: Observation, variant: int) -> bool:
         """Return whether the refusal is specific, and word for word that of the case's request without any row."""

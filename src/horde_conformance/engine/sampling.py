@@ -12,16 +12,16 @@ from pathlib import Path
 
 from ..cases.steps import Case
 from ..horde.base_control import BaseControl
+from ..judge.failure_modes import failure_modes
 from ..judge.finding import Finding
 from ..judge.result import StepResult
-from ..judge.ways import ways_of
 from ..known_failures import KnownFailures
 from ..plan import Plan
 from ..text import count
 
 SAMPLES = 4  # Slow known failures for each clause. No two are variants of one written case.
 
-_SKIP = Finding("skip", "the baseline lists it, and like cases have failed as listed")
+_SKIP = Finding("skip", "the baseline lists it, and similar cases have failed as listed")
 
 
 class Sampling:
@@ -29,7 +29,7 @@ class Sampling:
         settings = plan.settings
         must_send_all = settings.update_baseline or settings.last_failed
         self._known = KnownFailures() if must_send_all or not settings.rate else known
-        self._clauses_with_bugs = {case.clause for case in plan.runnable if self.lists(case)}
+        self._clauses_with_bugs = {case.clause for case in plan.runnable if self.is_listed(case)}
         # By clause: the file and line of each written case that has failed slowly. Its variants share these.
         self._samples = defaultdict[str, set[tuple[Path, int]]](set)
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -37,7 +37,8 @@ class Sampling:
         self._base = base
         self._skipped = 0
 
-    def lists(self, case: Case) -> bool:
+    def is_listed(self, case: Case) -> bool:
+        """Return whether the baseline has an entry for the case. In a run that must send every case, none has."""
         return self._known.entry_for(case.id, case.clause) is not None
 
     def turn(self, case: Case) -> AbstractAsyncContextManager[object]:
@@ -58,8 +59,8 @@ class Sampling:
         if self.is_slow_known_failure(case, result):
             self._samples[case.clause].add((case.path, case.line))
 
-    def expects_refusal(self, case: Case) -> bool:
-        """Return whether a case of a failed clause can do without the pace, as where a narrow bug fails only a few.
+    def may_go_unpaced(self, case: Case) -> bool:
+        """Return whether the clause's last case passed, so that this one will probably be refused by the front too.
 
         That is safe only where the cases take turns, since then at most one gets through unpaced.
         """
@@ -70,7 +71,7 @@ class Sampling:
         entry = self._known.entry_for(case.id, case.clause)
         if entry is None or not self._may_skip(case) or result.finding.status != "fail" or result.observation is None:
             return False
-        return result.observation.reached_backend and entry.excuses(ways_of([result.finding]))
+        return result.observation.reached_backend and entry.excuses(failure_modes([result.finding]))
 
     def notes(self) -> Iterator[str]:
         if self._skipped:
@@ -80,11 +81,12 @@ class Sampling:
             )
 
     def _may_skip(self, case: Case) -> bool:
-        return self.lists(case) and self._takes_turns(case)
+        return self.is_listed(case) and self._takes_turns(case)
 
     def _takes_turns(self, case: Case) -> bool:
-        """A case that is meant to reach the backend takes no longer when it fails.
+        """Return whether the case is in a clause with a known bug, and that bug could slow it.
 
-        Without the kudos cap, `Rationing` chooses the cases, which must be those that the baseline was written from.
+        A case that is meant to reach the backend takes no longer when it fails. And without the kudos cap, `Rationing`
+        chooses the cases, which must be the same as when the baseline was written.
         """
         return case.clause in self._clauses_with_bugs and not case.is_for_backend and self._base.is_capped

@@ -219,7 +219,7 @@ class Scheduler:
             )
 
     def _is_free_to_repeat(self, case: Case) -> bool:
-        if case.jobs or case.is_drawn or case.alone or self._may_cost_a_job(case) or self._sampling.lists(case):
+        if case.jobs or case.is_drawn or case.alone or self._may_cost_a_job(case) or self._sampling.is_listed(case):
             return False
         return not self._has_let_through(case) or all(may_go_with_cap(step) for step in case.steps)
 

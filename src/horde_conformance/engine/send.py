@@ -148,7 +148,7 @@ class Sender:
     async def _send_refusal_of_failed_clause(self, bound: BoundStep) -> Observation:
         """A guard spares the pool another job. If the front refuses after all, the request goes again without it."""
         step, call = bound.step, bound.call
-        paced = not self._sampling.expects_refusal(bound.case)  # Otherwise it is likely to get through again.
+        paced = not self._sampling.may_go_unpaced(bound.case)  # Otherwise it is likely to get through again.
         answer = None
         if may_go_with_cap(step):
             answer = await self._guarded[step.endpoint].send(

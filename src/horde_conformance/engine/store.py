@@ -9,10 +9,10 @@ from ..cases.steps import Case
 from ..coverage import shows_whether_rule_holds
 from ..generate.reduction import undiagnosed
 from ..judge.causes import Diagnosis, group
+from ..judge.failure_modes import failure_modes
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Rulebook
-from ..judge.ways import ways_of
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
@@ -58,7 +58,7 @@ class ResultStore:
         clause = self._plan.catalogue.clauses[case.clause]
         record = self.recorder.case(case, clause, result, own[0] if own else None)
         if result.finding.status in ("fail", "warn"):
-            record.fails_as = ways_of([result.finding, *(diagnosis.result.finding for diagnosis in own)])
+            record.fails_as = failure_modes([result.finding, *(diagnosis.result.finding for diagnosis in own)])
         self._set(record)
 
     def add_unplanned(

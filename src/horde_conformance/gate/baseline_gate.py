@@ -7,15 +7,17 @@ from ..cases.loader import Catalogue
 from ..cases.suites import BUILTIN, bundled_folders
 from ..config.settings import same_front
 from ..errors import ReportError, UsageError
-from ..known_failures import KnownFailures, Listed
+from ..known_failures import EntryKey, KnownFailures
 from ..net.transport import is_loopback
 from ..plan import Plan
-from ..report.baseline import Baseline
 from ..report.writing import check_writable
 from ..results import CaseResult, Gate, Results, is_unplanned
 from ..text import encodable
 from . import upstream
-from .entries import earlier_failures, stale_entries, updated_entries
+from .baseline_file import Baseline
+from .clause_run import earlier_failures
+from .stale import stale_entries
+from .update import Update
 
 
 class BaselineGate:
@@ -66,16 +68,16 @@ class BaselineGate:
 
     def _compare(self, results: Results) -> Gate:
         failing = [case for case in results.cases if results.fails(case)]
-        new = [case for case in failing if not self.entries.excuse(case)]
+        new = [case for case in failing if not self.entries.is_excused(case)]
         return Gate(
             baseline=encodable(str(self._name)),
             known=self._reasons_of_excused(failing),
             known_earlier=self._reasons_of_excused(earlier_failures(results)),
             new=[case.id for case in new],
             changed=self._changes_in(new),
-            stale={str(listed): why for listed, why in self._stale(results).items()},
+            stale={str(key): why for key, why in self._stale(results).items()},
             entries=len(self.entries),
-            clause_entries=sum(listed.kind == "clause" for listed in self.entries),
+            clause_entries=sum(key.kind == "clause" for key in self.entries),
         )
 
     def _reasons_of_excused(self, failing: list[CaseResult]) -> dict[str, str]:
@@ -94,7 +96,7 @@ class BaselineGate:
                 changes[case.id] = f"listed as {', '.join(entry.fails)}, but now {', '.join(case.fails_as)}"
         return changes
 
-    def _stale(self, results: Results) -> dict[Listed, str]:
+    def _stale(self, results: Results) -> dict[EntryKey, str]:
         if self._is_bundled:
             return {}  # The user could not remove the entry.
         return stale_entries(self.entries, results, self._exists)
@@ -102,23 +104,24 @@ class BaselineGate:
     def _update(self, results: Results) -> dict[str, str]:
         """Rewrite the baseline file. Return the entries that were removed, each with why."""
         before = self.entries
+        comments = self._baseline.comments_by_entry()
         stale = self._stale(results)
-        update = updated_entries(before, results, stale)
+        update = Update(before, results, stale)
         target = None if is_loopback(self._plan.settings.url) else self._plan.shown_url  # Local ports come and go.
         self._baseline.write(update.entries, update.merged_into, target)
 
         removed = {str(old): f"the entry for the {new} covers it" for old, new in update.merged_into.items()}
-        for listed, why in stale.items():
-            reason = before[listed].reason
-            removed[str(listed)] = f"{why}; its reason was: {reason}" if reason else why
+        for key, why in stale.items():
+            reason = " ".join([before[key].reason, *comments[key]]).strip()  # Nothing that a user wrote goes unseen.
+            removed[str(key)] = f"{why}; its reason was: {reason}" if reason else why
         return removed
 
-    def _exists(self, listed: Listed) -> bool:
+    def _exists(self, key: EntryKey) -> bool:
         """Return whether some run could give a result for this entry, even if this run does not."""
         loaded = self._plan.catalogue
-        if listed.kind == "clause":
-            return listed.id in loaded.clauses or listed.id in self._bundled.clauses
-        return listed.id in loaded.cases or is_unplanned(listed.id) or listed.id in self._bundled.cases
+        if key.kind == "clause":
+            return key.id in loaded.clauses or key.id in self._bundled.clauses
+        return key.id in loaded.cases or is_unplanned(key.id) or key.id in self._bundled.cases
 
     @cached_property
     def _bundled(self) -> Catalogue:

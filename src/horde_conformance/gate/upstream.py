@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from .. import bundled
-from ..report.baseline import Baseline
 from ..results import Results
+from .baseline_file import Baseline
 
 NAME = Path("builtin:upstream")  # As --baseline takes it.
 
@@ -24,9 +24,10 @@ def point_out_known_bugs(results: Results) -> None:
     for cause in new_causes:
         failed = [cases[case_id] for case_id in cause.cases]
         entry = upstreams.entry_for(failed[0].id, failed[0].clause)
-        if entry is None or not all(upstreams.excuse(case) for case in failed):
+        if entry is None or not all(upstreams.is_excused(case) for case in failed):
             continue
-        hint = f"Upstream is known to have this bug. {entry.reason} To tolerate it, add --baseline {NAME}."
+        advice = "add it with --update-baseline" if results.gate else f"add --baseline {NAME}"
+        hint = f"Upstream is known to have this bug. {entry.reason} To tolerate it, {advice}."
         for case in (*failed, cause.evidence or failed[0]):
             case.hint = hint
         if hint not in results.run.notes:

@@ -35,9 +35,9 @@ def _headers(call: Call, settings: Settings) -> Iterator[Header]:
     yield Header("User-Agent", f"horde-conformance/{__version__}")
     yield Header("Accept-Encoding", "identity")
     yield Header(*endpoint.agent_header)
-    names_the_case = case_header.current()
-    if names_the_case and endpoint is not WORKER_API:  # A poll may take any case's job.
-        yield names_the_case
+    header_for_case = case_header.current()
+    if header_for_case and endpoint is not WORKER_API:  # A poll may take any case's job.
+        yield header_for_case
     key = call.key or settings.key or endpoint.anonymous_key
     if key and key != OMIT:
         variables = {value: variable for variable, value in settings.keys.items()}

@@ -126,7 +126,7 @@ class Client:
                 return tries[-1]
         self.limits.backoff.answered()
         if met_backends_limit and tries[-1].reached_backend:
-            self.limits.note_unpaced_request_got_through()
+            self.limits.forgive_throttling()
         return self._with_failed_tries(tries)
 
     async def _wait_out_throttling(self, answer: Observation, seconds: float, out_of_tries: bool) -> None:

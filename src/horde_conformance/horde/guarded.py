@@ -52,7 +52,7 @@ class GuardedClient:
         """Send `call` with the first of `guards` that works on this front. Return None if none does.
 
         If the answer is a surprise, and the guard itself may have caused that, `confirm` has the next guard decide.
-        `paced` is for a request that should be refused, and is likely not to be.
+        Set `paced` for an invalid request that may well reach the backend.
         """
         if call.body is None:
             return None
@@ -123,7 +123,7 @@ class GuardedClient:
         return None if refuses_everything_now else answer
 
     async def _guards_worth_trying(self, guards: list[Guard], body: Json, is_valid: bool) -> list[Guard]:
-        """Choose between the colon and its stand-in. Without the stand-in, a colon bug would slow every control."""
+        """Choose between COLON_ID and BOTH_MODEL_FIELDS, which keeps a colon bug from slowing every control."""
         if BOTH_MODEL_FIELDS not in guards:
             return guards
         if not is_valid:  # Its answer is a 400, which must never pass for the refusal that a case expects.

@@ -1,4 +1,4 @@
-"""What a request waits for before it leaves: its turn in the pace, and one of the concurrency slots."""
+"""The limits on a run's traffic: what a request waits for before it leaves, and how long the clean-up may take."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -82,10 +82,10 @@ class Limits:
         """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""
         if observation.reached_backend and call.may_create_job and not _is_paced(call, purpose):
             self.pace.charge()
-            self.note_unpaced_request_got_through()
+            self.forgive_throttling()
 
-    def note_unpaced_request_got_through(self) -> None:
-        """That explains any throttling so far: the backend had too many requests, and the front did not."""
+    def forgive_throttling(self) -> None:
+        """Reset the back-off, the first time that an unpaced request reaches the backend: that caused any 429s."""
         if self.pace.gap and not self._unpaced_request_got_through:
             self._unpaced_request_got_through = True
             self.backoff.gap = 0

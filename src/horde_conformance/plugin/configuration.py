@@ -15,6 +15,7 @@ from ..errors import UsageError
 from ..text import log_safe
 
 _PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
+_DECIDE_COLLECTION = ("suite", "guarantees", "clause", "skip_clause", "without_option", "deployment", "keyword")
 _CLASHES = {"timeout": "timeout", "profile": "profiling"}  # An option, and the plugin that has one of that name.
 
 
@@ -67,12 +68,12 @@ def configure(config: pytest.Config) -> Settings:
 
 
 def settings_for_url(config: pytest.Config, settings: Settings, url: str) -> Settings:
-    """Return the settings for the front that a fixture has started, with the case files of `settings`.
+    """Return the settings for the front that a fixture has started, with the cases that `settings` select.
 
     They are read again, since some belong to one URL, and since the fixture may have set variables.
     """
     for_url = _read_settings(config, _option_values(config) | {"url": url})
-    return for_url.model_copy(update={"suite": settings.suite})
+    return for_url.model_copy(update={name: getattr(settings, name) for name in _DECIDE_COLLECTION})
 
 
 def _option_values(config: pytest.Config) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Execution:
 
     def __init__(self, config: pytest.Config, settings: Settings, override: FrontUrlOverride) -> None:
         self.session: Session | None = None
+        self.why_nothing_is_sent = NO_URL
         self._config = config
         self._settings = settings
         self._override = override
@@ -52,8 +53,11 @@ class Execution:
 
     @property
     def has_cases(self) -> bool:
-        """A front brings the bundled cases. Without one, there are only the case files that the user names."""
-        return self.has_front or bool(self._settings.suite)
+        """A front brings the bundled cases, except that a fixture does not add them to a run of single tests."""
+        if self._settings.suite or self._settings.url:
+            return True
+        names_single_tests = all("::" in argument for argument in self._config.args)
+        return self._url_comes_from_fixture and not names_single_tests
 
     @property
     def _url_comes_from_fixture(self) -> bool:
@@ -86,6 +90,10 @@ class Execution:
     def _take_url_from_fixture(self, session: pytest.Session) -> None:
         refuse_xdist(self._config)
         url = self._override.set_up(session)
+        if url is None:
+            self.why_nothing_is_sent = self._override.skip_reason
+            if self.plan.required_clauses or _has_only_cases(session):  # Skipping them all must not look like a pass.
+                pytest.exit(self.why_nothing_is_sent, returncode=3)
         with exit_on_usage_error():
             self._settings = settings_for_url(self._config, self._settings, url or "")
             self.plan = plan(self._settings)
@@ -97,8 +105,7 @@ class Execution:
         self.session.finish()
 
     def _start_engine(self) -> None:
-        has_empty_selection = self.has_front and not self._remaining_ids  # The session has a message for that.
-        if not (self._settings.url or has_empty_selection):
+        if not self.has_front:
             raise UsageError(NO_URL)
         keyword = self._config.getoption("keyword")
         selected_by = f"-k {keyword!r}" if keyword else "pytest's arguments"
@@ -185,7 +192,7 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         engine_session = self._execution.session
         if engine_session is None:
-            pytest.skip(NO_URL)
+            pytest.skip(self._execution.why_nothing_is_sent)
         result = self._execution.wait_for_result(self.case)
         if result.status == "inconclusive" and engine_session.ended_early and _has_only_cases(self.session):
             self.session.shouldfail = "the run ended early"  # The items that are left would repeat the reason.

@@ -1,5 +1,6 @@
 """Finds a user's own `horde_front_url` fixture, and sets it up for the cases, which cannot ask for fixtures."""
 
+from collections.abc import Generator
 from pathlib import Path
 from types import ModuleType
 
@@ -10,6 +11,8 @@ from ..text import log_safe
 
 NAME = "horde_front_url"
 
+_Report = pytest.CollectReport
+
 
 @pytest.fixture(scope="session")
 def _session_wide_horde_front_url(horde_front_url: object) -> object:
@@ -18,22 +21,33 @@ def _session_wide_horde_front_url(horde_front_url: object) -> object:
 
 
 class FrontUrlOverride:
-    """The hooks that watch for an override, in a conftest.py or in a plugin."""
+    """The hooks that watch for an override, in a conftest.py, a plugin or a test module."""
 
     def __init__(self, default_fixture: object) -> None:
         self.exists = False
         self._default_fixture = default_fixture
         self._folder: Path | None = None  # That of its conftest.py. A plugin's fixture can be seen from anywhere.
+        self.skip_reason = ""  # Set if the fixture skips.
         self._collectors: dict[Path | None, pytest.Collector] = {}
+        self._test_module: pytest.Module | None = None  # Set if the override is in no conftest.py and no plugin.
 
     def pytest_plugin_registered(self, plugin: object, plugin_name: str) -> None:
-        if isinstance(plugin, ModuleType) and any(map(self._is_override, vars(plugin).values())):
+        if self._has_override(plugin):
             self.exists = True
+            self._test_module = None
             self._folder = Path(plugin_name).parent if plugin_name.endswith("conftest.py") else None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Directory):
             self._collectors[collector.path] = collector
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, _Report, _Report]:
+        report = yield
+        if type(collector) is pytest.Module and report.passed and not self.exists and self._has_override(collector.obj):
+            self.exists = True
+            self._test_module = collector
+        return report
 
     def pytest_collection_modifyitems(self, session: pytest.Session) -> None:
         """pytest reads the fixtures of a conftest.py only as it collects that folder, so see to it that it has."""
@@ -46,15 +60,18 @@ class FrontUrlOverride:
         """Return the fixture's URL, or None if it skips. Call this before the first item runs.
 
         A conftest.py gives its fixtures only to the tests below it, and the bundled cases are not among those. So a
-        test that no report shows asks for the fixture there. It then stays up until the session ends.
+        hidden test asks for the fixture there. It then stays up until the session ends.
         """
         urls = []
 
         def take_url(_session_wide_horde_front_url: object) -> None:
             urls.append(_session_wide_horde_front_url)
 
-        test = pytest.Function.from_parent(self._collectors.get(self._folder, session), name=NAME, callobj=take_url)
+        parent = self._test_module or self._collectors.get(self._folder, session)
+        test = pytest.Function.from_parent(parent, name=NAME, callobj=take_url)
         for report in runtestprotocol(test, log=False, nextitem=session.items[0]):
+            if report.skipped and isinstance(report.longrepr, tuple):
+                self.skip_reason = log_safe(f"the fixture {NAME} gave no front: {report.longrepr[2]}")
             if report.failed:
                 lines = [f"the fixture {NAME} failed, so no case was sent:", *report.longreprtext.splitlines()]
                 pytest.exit("\n".join(map(log_safe, lines)), returncode=3)
@@ -63,6 +80,9 @@ class FrontUrlOverride:
         if not isinstance(urls[0], str) or not urls[0]:
             pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(urls[0]).__name__}", 2)
         return urls[0]
+
+    def _has_override(self, module: object) -> bool:
+        return isinstance(module, ModuleType) and any(map(self._is_override, vars(module).values()))
 
     def _is_override(self, value: object) -> bool:
         is_fixture = type(value) is type(self._default_fixture)

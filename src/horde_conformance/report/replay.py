@@ -2,6 +2,7 @@
 
 from ..results import Exchange, Run
 from ..text import listed
+from .curl import workers_command
 from .failures import Failure
 
 
@@ -11,7 +12,8 @@ def command_needs(run: Run) -> list[str]:
     if run.variables:
         sentences.append(f"Set {listed(run.variables)} first, as for that run.")
     if run.own_workers:
-        sentences.append("The command starts the scripted workers again. Without them, the request shows nothing.")
+        sentences.append("The command starts the scripted workers again.")
+        sentences.append(f"To send the request yourself, keep them serving with: {workers_command(run)}")
     return sentences
 
 

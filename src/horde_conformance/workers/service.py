@@ -86,7 +86,7 @@ class _OpenPoller(Poller):
     async def _take(self, worker: Worker, job: Json) -> None:
         is_of_a_live_run = self._tracker.owner_of(job) is Foreign.ANOTHER_RUN
         if is_of_a_live_run or job.get("chat") is not True:
-            await super()._take(worker, job)  # It gives the job back, and stops the workers.
+            await super()._take(worker, job)  # That faults the job, and raises AbortRun.
             return
         held = HeldJob(worker, job, request=None)
         self._jobs.start(held)

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ..errors import UsageError
-from ..known_failures import Entry, KnownFailures, Listed
-from ..results import Way
+from ..known_failures import Entry, EntryKey, KnownFailures
+from ..report.writing import write_files
+from ..results import FailureMode
 from ..text import encodable
 from ..yamlfile import YamlFile
-from .writing import write_files
 
 _HEADER = "# Known failures that the gate tolerates. Give each a reason; --update-baseline keeps it."
+_KEYS_OF_ENTRY = ("case", "clause", "reason", "fails", "example", "except")
 
 
 def _as_list(value: Any) -> Any:
@@ -31,22 +32,23 @@ class _WrittenEntry(BaseModel):
     case: str | None = None
     clause: str | None = None
     reason: str | None = None
-    fails: Annotated[list[Way], BeforeValidator(_as_list)] | None = None
+    fails: Annotated[list[FailureMode], BeforeValidator(_as_list)] | None = None
     example: str | None = None
+    excepted: Annotated[list[str], BeforeValidator(_as_list)] | None = Field(None, alias="except")
 
     @model_validator(mode="after")
     def _check_what_it_lists(self) -> Self:
         if (self.case is None) == (self.clause is None):
             raise ValueError("an entry has either 'case' or 'clause'")
-        if self.example and self.clause is None:
-            raise ValueError("'example' belongs to an entry for a clause")
+        if (self.example or self.excepted) and self.clause is None:
+            raise ValueError("'example' and 'except' belong to an entry for a clause")
         return self
 
     @property
-    def listed(self) -> Listed:
+    def key(self) -> EntryKey:
         if self.clause is not None:
-            return Listed("clause", encodable(self.clause))
-        return Listed("case", encodable(self.case or ""))
+            return EntryKey("clause", encodable(self.clause))
+        return EntryKey("case", encodable(self.case or ""))
 
 
 class _BaselineFile(BaseModel):
@@ -63,15 +65,16 @@ class _Comments:
     """The comments of a baseline file, by the place where an update writes them."""
 
     header: list[str] = field(default_factory=list)
-    above_entry: dict[Listed, list[str]] = field(default_factory=dict)
-    after_reason: dict[Listed, str] = field(default_factory=dict)
+    above_entry: dict[EntryKey, list[str]] = field(default_factory=dict)
+    after_reason: dict[EntryKey, str] = field(default_factory=dict)
 
-    def move(self, old: Listed, new: Listed) -> None:
-        moved = self.above_entry.pop(old, [])
-        if old in self.after_reason:
-            moved.append(self.after_reason.pop(old))
+    def of(self, key: EntryKey) -> list[str]:
+        beside = [self.after_reason[key]] if key in self.after_reason else []
+        return [*self.above_entry.get(key, ()), *beside]
+
+    def copy(self, old: EntryKey, new: EntryKey) -> None:
         above = self.above_entry.setdefault(new, [])
-        above += [comment for comment in moved if comment not in above]
+        above += [comment for comment in self.of(old) if comment not in above]
 
 
 class Baseline:
@@ -87,17 +90,24 @@ class Baseline:
         if has_content or not may_be_new:
             self._read()
 
-    def write(self, entries: KnownFailures, merged_into: Mapping[Listed, Listed], target: str | None) -> None:
+    def write(self, entries: KnownFailures, merged_into: Mapping[EntryKey, EntryKey], target: str | None) -> None:
         """Replace the entries, and record `target` if the file names none yet.
 
         The comments of an entry that is `merged_into` another go to that one.
         """
-        comments = _read_comments(self._file, list(self.entries)) if self._file else _Comments(header=[_HEADER])
+        comments = self._comments()
         for old, new in merged_into.items():
-            comments.move(old, new)
+            comments.copy(old, new)
         lines = _file_lines(entries, self.target or target, comments)
         write_files({self.real_path: (f"{line}\n" for line in lines)})
         self.entries = entries
+
+    def comments_by_entry(self) -> dict[EntryKey, list[str]]:
+        comments = self._comments()
+        return {key: comments.of(key) for key in self.entries}
+
+    def _comments(self) -> _Comments:
+        return _read_comments(self._file, list(self.entries)) if self._file else _Comments(header=[_HEADER])
 
     def _read(self) -> None:
         if not self.path.exists():
@@ -106,23 +116,27 @@ class Baseline:
         content = self._file.validate(_BaselineFile)
         self.target = content.target
         for index, written in enumerate(content.known_failures or ()):
-            if written.listed in self.entries:
-                raise self._file.error(("known_failures", index), f"{written.listed.id!r} is listed twice")
-            reason, example = encodable(written.reason or ""), encodable(written.example or "")
-            self.entries[written.listed] = Entry(reason, tuple(written.fails or ()), example)
+            if written.key in self.entries:
+                raise self._file.error(("known_failures", index), f"{written.key.id!r} is listed twice")
+            self.entries[written.key] = Entry(
+                reason=encodable(written.reason or ""),
+                fails=tuple(written.fails or ()),
+                example=encodable(written.example or ""),
+                excepted=tuple(map(encodable, written.excepted or ())),
+            )
 
 
-def _read_comments(file: YamlFile, entries: list[Listed]) -> _Comments:
+def _read_comments(file: YamlFile, entries: list[EntryKey]) -> _Comments:
     """Give each comment to the entry that it stands above or beside. Any other moves to the file's header."""
     comments = _Comments()
     by_line = file.comments()
     last_lines = []  # The last line of each entry.
-    for index, listed in enumerate(entries):
-        lines = {key: file.line(("known_failures", index, key)) for key in _WrittenEntry.model_fields}
+    for index, key in enumerate(entries):
+        lines = {name: file.line(("known_failures", index, name)) for name in _KEYS_OF_ENTRY}
         last_lines.append(max(lines.values()))
         # YAML reads the end of `reason: see #12` as a comment, so that one stays on its line.
-        if lines["reason"] > lines[listed.kind] and lines["reason"] in by_line:
-            comments.after_reason[listed] = by_line.pop(lines["reason"])
+        if lines["reason"] > lines[key.kind] and lines["reason"] in by_line:
+            comments.after_reason[key] = by_line.pop(lines["reason"])
 
     list_line = file.line(("known_failures",))
     for line, comment in by_line.items():
@@ -142,16 +156,18 @@ def _file_lines(entries: KnownFailures, target: str | None, comments: _Comments)
     if target:
         yield f"target: {_quoted(target)}"
     yield "known_failures:" if entries else "known_failures: []"
-    for listed, entry in entries.items():
-        for comment in comments.above_entry.get(listed, ()):
+    for key, entry in entries.items():
+        for comment in comments.above_entry.get(key, ()):
             yield f"  {comment}"
-        yield f"  - {listed.kind}: {_quoted(listed.id)}"
-        comment_after = comments.after_reason.get(listed, "")
+        yield f"  - {key.kind}: {_quoted(key.id)}"
+        comment_after = comments.after_reason.get(key, "")
         yield f"    reason: {_quoted(entry.reason)} {comment_after}".rstrip()
         if entry.fails:
             yield f"    fails: [{', '.join(entry.fails)}]"
         if entry.example:
             yield f"    example: {_quoted(entry.example)}"
+        if entry.excepted:
+            yield f"    except: [{', '.join(map(_quoted, entry.excepted))}]"
 
 
 def _quoted(text: str) -> str:

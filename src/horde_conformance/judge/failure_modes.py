@@ -2,28 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..results import Way
+from ..results import FailureMode
 from .finding import Finding, Kind
 
-_BY_KIND: dict[Kind | None, Way] = {
+_BY_KIND: dict[Kind | None, FailureMode] = {
     Kind.NOT_REFUSED: "not-refused",
     Kind.WRONGLY_REFUSED: "not-served",
     Kind.NOT_SERVED: "not-served",
     Kind.HIDDEN_ERROR: "hidden-error",
     Kind.CRASH: "crash",
 }
-_BY_CHECKED_PART: dict[str, Way] = {"status": "wrong-status", "code": "wrong-code", "param": "wrong-code"}
+_BY_CHECKED_PART: dict[str, FailureMode] = {"status": "wrong-status", "code": "wrong-code", "param": "wrong-code"}
 
 
-def ways_of(findings: Iterable[Finding]) -> tuple[Way, ...]:
-    """Return the ways in which these findings of one case fail. A baseline records them."""
-    ways: set[Way] = set()
+def failure_modes(findings: Iterable[Finding]) -> tuple[FailureMode, ...]:
+    """Return how these findings of one case fail. A baseline records that."""
+    modes: set[FailureMode] = set()
     for finding in findings:
-        ways.update(_ways_of_one(finding))
-    return tuple(sorted(ways))
+        modes.update(_modes_of_one(finding))
+    return tuple(sorted(modes))
 
 
-def _ways_of_one(finding: Finding) -> Iterator[Way]:
+def _modes_of_one(finding: Finding) -> Iterator[FailureMode]:
     if finding.status == "warn":
         yield "warning"
     elif finding.status == "fail" and finding.unmet:
