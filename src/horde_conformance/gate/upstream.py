@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from .. import bundled
-from ..results import Results
+from ..known_failures import Entry, EntryKey
+from ..results import CaseResult, CauseResult, Results
 from .baseline_file import Baseline
 
 NAME = Path("builtin:upstream")  # As --baseline takes it.
@@ -16,19 +17,27 @@ def baseline() -> Baseline:
 def point_out_known_bugs(results: Results) -> None:
     """Say of each new bug that it is upstream's, if our baseline excuses every case that it fails."""
     excused_already = results.gate.known if results.gate else {}
-    new_causes = [cause for cause in results.causes if not all(case_id in excused_already for case_id in cause.cases)]
+    new_causes = [cause for cause in results.causes if not excused_already.keys() >= set(cause.cases)]
     if not new_causes:
         return
     upstreams = baseline().entries
     cases = {case.id: case for case in results.cases}
     for cause in new_causes:
         failed = [cases[case_id] for case_id in cause.cases]
-        entry = upstreams.entry_for(failed[0].id, failed[0].clause)
-        if entry is None or not all(upstreams.is_excused(case) for case in failed):
-            continue
-        advice = "add it with --update-baseline" if results.gate else f"add --baseline {NAME}"
-        hint = f"Upstream is known to have this bug. {entry.reason} To tolerate it, {advice}."
-        for case in (*failed, cause.evidence or failed[0]):
-            case.hint = hint
-        if hint not in results.run.notes:
-            results.run.notes.append(hint)
+        if all(map(upstreams.is_excused, failed)):
+            hint = _hint(upstreams[EntryKey("case", failed[0].id)], has_own_baseline=results.gate is not None)
+            _add_hint(hint, results, cause, failed)
+
+
+def _hint(entry: Entry, has_own_baseline: bool) -> str:
+    advice = "add it with --update-baseline" if has_own_baseline else f"add --baseline {NAME}"
+    return f"Upstream is known to have this bug. {entry.reason} To tolerate it, {advice}."
+
+
+def _add_hint(hint: str, results: Results, cause: CauseResult, failed: list[CaseResult]) -> None:
+    for case in failed:
+        case.hint = hint
+    if cause.evidence:
+        cause.evidence.hint = hint
+    if hint not in results.run.notes:  # pytest has shown each failure by now, but has yet to show the notes.
+        results.run.notes.append(hint)

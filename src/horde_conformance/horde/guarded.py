@@ -71,11 +71,7 @@ class GuardedClient:
             may_get_through = should_pass_validation or is_second_opinion or paced
             purpose = Purpose.BACKEND if may_get_through and _reaches_backend(guard, calibration) else Purpose.FRONT
             answer = await self._client.send(call.with_body(guarded_body), purpose, share)
-            answer = await self.recognise_backend_error(answer)
-            if calibration.halted(answer) and guarded_body != call.body:
-                answer = replace(answer, halted_by_guard=True)
-            if guard.changes_model and answer.outcome in (Outcome.SERVED, Outcome.MALFORMED):
-                self.calibrator.retire(guard)
+            answer = await self._read_answer(answer, guard, calibration, guard_was_added=guarded_body != call.body)
 
             is_surprise = answer.passed_validation != should_pass_validation
             if not (confirm and is_surprise and calibration.may_have_caused(answer)):
@@ -121,6 +117,17 @@ class GuardedClient:
         plain = await self._send_valid(self._valid.base, share=None)
         refuses_everything_now = plain is not None and not plain.passed_validation
         return None if refuses_everything_now else answer
+
+    async def _read_answer(
+        self, answer: Observation, guard: Guard, calibration: Calibration, guard_was_added: bool
+    ) -> Observation:
+        """Mark the answer if it is the guard's own, and stop using a guard that has let a request be served."""
+        answer = await self.recognise_backend_error(answer)
+        if guard_was_added and calibration.halted(answer):
+            answer = replace(answer, halted_by_guard=True)
+        if guard.changes_model and answer.outcome in (Outcome.SERVED, Outcome.MALFORMED):
+            self.calibrator.retire(guard)
+        return answer
 
     async def _guards_worth_trying(self, guards: list[Guard], body: Json, is_valid: bool) -> list[Guard]:
         """Choose between COLON_ID and BOTH_MODEL_FIELDS, which keeps a colon bug from slowing every control."""
