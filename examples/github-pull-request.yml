@@ -1,6 +1,7 @@
 # Copy to .github/workflows/, beside the files of examples/team. Then:
 #   - in `uses`, put this repository's owner, and a commit or tag
-#   - add the secret: the key of an account that the nightly run does not use
+#   - add the secret: the key of an untrusted account that the nightly run does not use
+#   - to check the pull request's own code, add a step that deploys it to the profile's URL
 name: Conformance
 
 on: pull_request
@@ -9,7 +10,7 @@ permissions:
   contents: read
 
 # Two runs with one key would share their workers, so pull requests wait for each other. GitHub lets one run wait, and
-# cancels it for a newer one. On a busy repository, add `queue: max` here.
+# cancels it for a newer one. To let up to 100 wait, add `queue: max` here.
 concurrency:
   group: conformance-pull-request
 

@@ -1,4 +1,5 @@
-# Set three CI/CD variables: HORDE_CONFORMANCE_URL, HORDE_API_KEY (masked), and HARNESS_REPO, this repository's URL.
+# Set two CI/CD variables: HORDE_CONFORMANCE_URL, and HARNESS_REPO, this repository's URL.
+# If the front wants a key, set HORDE_API_KEY too, as a masked variable.
 conformance:
   image: python:3.12
   resource_group: conformance

@@ -10,8 +10,8 @@ import pytest
 from horde_conformance import bundled
 from horde_conformance.cases import models
 from horde_conformance.cases.loader import Catalogue
+from horde_conformance.cases.models import OBSERVED
 from horde_conformance.cases.operators import OPERATORS
-from horde_conformance.cases.steps import OBSERVED
 from horde_conformance.cases.suites import bundled_folders, case_files
 from horde_conformance.cases.values import DISCOVERED
 from horde_conformance.config.settings import flag, options

@@ -19,6 +19,7 @@ _REQUESTS_PER_WRITTEN_CASE = 1.25  # Most controls are shared.
 _POLLS_PER_JOB = 7
 _SECONDS_PER_REQUEST = 0.06
 _SECONDS_PER_JOB = 0.35
+_JOBS_TO_START_WORKERS = 7
 _SECONDS_TO_START_WORKERS = 10
 
 
@@ -49,6 +50,7 @@ def _jobs(plan: Plan) -> float:
     jobs = _SHARE_OF_DISTINCT_JOBS * sum(case.jobs for case in written)
     if plan.settings.own_workers:
         jobs += sum(case.markers for case in written)
+        jobs += _JOBS_TO_START_WORKERS if any(case.jobs for case in plan.runnable) else 0
     return jobs + plan.explorations_with_jobs * _ROWS_BY_STRENGTH[plan.settings.strength]
 
 

@@ -64,7 +64,7 @@ class Observation:
     endpoint: Endpoint
     outcome: Outcome
     job_created: JobCreated
-    document: Json  # What a case's checks read. `cases.steps.OBSERVED` lists its parts.
+    document: Json  # What a case's checks read. `cases.models.OBSERVED` lists its parts.
     transcript: Transcript
     problem: str = ""  # Why the outcome is UNCLEAR or MALFORMED.
     warning: str = ""  # What is wrong with the answer, although it can be judged.

@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 MAX_BYTES = 32 * 2**20
 
 # Text that often comes along when YAML is pasted, and breaks it.
-_CULPRITS = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence", "\u201c": "a curly quote"}
+_CULPRITS = {
+    "\t": "a tab",
+    "\xa0": "a no-break space",
+    "```": "a Markdown fence",
+    "\u201c": "a curly quote",
+    " *.": "a * without quotes",
+    "{*.": "a * without quotes",
+}
 # The start of an escape such as \ud83d. In a UTF-16 file, a zero byte stands between its characters.
 _ESCAPED_SURROGATE = re.compile(rb"\\\0?u\0?[dD]")
 

@@ -169,6 +169,8 @@ AXES = ", ".join(f"k{n}: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]" for n in range(9))
         (HEAD + "    expect: {reply: {id: {length: {at_most: x}}}}", 4, "length"),
         (HEAD + "    expect: {status: 400, observed: {status: 404}}", 4, "status is checked twice with 'is'"),
         (HEAD + "    expect: [400, 422]", 4, "write a status as {status: [400, 422]}"),
+        (HEAD + "    expect: {jobs: 1}", 4, "as in observed: {jobs: ...}"),
+        (HEAD + "    expect: {events: {*.id: 1}}", 4, "a * without quotes"),
         (HEAD + "    expect: {status: []}", 4, "or a list of them such as [400, 422]"),
         (HEAD + "    expect: {status: [400, '4xx']}", 4, "write a number from 100 to 599"),
         (HEAD + "    expect: {status: 4000}", 4, "write a number from 100 to 599"),

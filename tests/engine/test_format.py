@@ -152,3 +152,8 @@ def test_status_and_code_take_a_list(start, run, front, text, status):
 def test_a_case_that_means_the_backends_refusal_is_told_to_name_it(start, run):
     outcome = run(start().url, *one_case("send: {horde: {max_kudos: 1}}, expect: refused", "max-kudos"))
     assert "name it: expect: {code: max_kudos_exceeded}" in outcome.text
+
+
+def test_a_failure_on_another_path_is_reported_under_its_own_clause(start, run):
+    outcome = run(start().url, "--spend", *one_case("path: /v1/models, expect: {status: 200}", "model-list"))
+    assert [cause["clause"] for cause in outcome.results["causes"]] == ["model-list"]

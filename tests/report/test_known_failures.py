@@ -50,6 +50,7 @@ def test_a_clause_entry_excuses_no_other_clause(start, run):
         ("clause: max-kudos, example: 'max-kudos-caps[stream:true]'", ("--clause", "max-kudos"), "none of its cases"),
         ("clause: routes.healthz", LISTS, None),
         ("clause: ghost", LISTS, "there is no such clause"),
+        ("clause: only_ignore", LISTS, "there is no such clause; did you mean only-ignore?"),
     ],
 )
 def test_a_clause_entry_is_stale_once_a_run_that_would_show_the_bug_does_not(start, run, entry, selection, why):
@@ -126,6 +127,16 @@ def test_a_warning_that_was_listed_under_strict_is_not_stale_without_it(start, r
     assert run(front.url, "-k", "dry-run-escaped", "--strict", *UPDATE).code == 0
     assert entries()[0]["fails"] == ["warning"]
     assert run(front.url, "-k", "dry-run-escaped", *BASELINE).code == 0
+
+
+def test_a_misspelt_exception_is_noted_and_an_update_replaces_it(start, run):
+    KNOWN.write_text("known_failures: [{clause: colon-model, except: [colon-escapd]}, {case: only-ignore}]")
+    front = start("colon-streamed")
+    text = run(front.url, "--clause", "colon-model", *BASELINE).text
+    assert "has colon-escapd in `except`, but there is no such case; did you mean colon-escaped?" in text
+    assert "for the clause, write `clause:`" in text
+    assert run(front.url, "--clause", "colon-model", *UPDATE).code == 0
+    assert entries()[0]["except"] == ["colon-suffix[free+stream:false]"]
 
 
 def test_an_older_entry_excuses_any_failure(start, run):

@@ -92,7 +92,7 @@ def test_delete_frees_the_account_and_leaves_other_workers_alone(start, run, cli
 
     too_soon = cli(*delete)
     assert too_soon.code == 3
-    assert all(f"Kept {name}: a recent request names it" in too_soon.text for name in kept)
+    assert all(f"Kept {name}: a recent request" in too_soon.text for name in kept)
 
     front.deployment.queue.jobs.clear()  # As the backend does after twenty minutes.
     later = cli(*delete)

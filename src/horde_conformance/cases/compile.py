@@ -11,10 +11,10 @@ from typing import NamedTuple
 from ..endpoints import NATIVE
 from ..text import encodable
 from .compile_steps import compile_steps
-from .models import CaseSpec, Manifest, Need, WorkerQueries
+from .models import OBSERVED, CaseSpec, Manifest, Need, WorkerQueries
 from .overlay import Json, nested, overlay
 from .paths import root_of
-from .steps import OBSERVED, Case, Step
+from .steps import Case, Step
 
 _PLAIN = "plain"  # The shape that adds nothing to a request, and no label to an id.
 _NO_WORKERS: WorkerQueries = {}  # Shared by the many cases that name no worker.

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from ..text import unknown
 from ..yamlfile import descend
 from .directives import directive_problem, directives_in
-from .models import CaseSpec, located_steps
+from .models import OBSERVED, CaseSpec, located_steps
 from .overlay import OMIT, Json
 from .paths import root_of
 from .problems import Problems
-from .steps import OBSERVED
 from .values import DISCOVERED, Location, base_name, names_in
 
 _SENT_KEYS = ("send", "raw", "path", "headers", "key", "pad_to", "parallel", "together", "controls", "first", "answers")

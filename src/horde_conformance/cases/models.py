@@ -38,6 +38,28 @@ ShownByJob = Literal[
 ]
 Spelling = Literal["compact", "escaped"]
 
+# The parts of an observation that a check can name, with what it takes to see each.
+OBSERVED: dict[str, Need | None] = {
+    "request": None,
+    "status": None,
+    "headers": None,
+    "text": None,
+    "reply": None,
+    "code": None,
+    "param": None,
+    "seconds": None,
+    "events": None,
+    "comments": None,
+    "stream": None,
+    "worker": "native",
+    "job": "own-workers",
+    "jobs": "own-workers",
+    "passed_over": "own-workers",
+    "progress": "own-workers",
+    "submits": "own-workers",
+    "breaches": "own-workers",
+}
+
 _STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 # These two types are built from tables, which a type checker cannot follow.
@@ -73,7 +95,15 @@ def _as_expectation(value: Any) -> Any:
     is_list_of_numbers = isinstance(value, list) and value and all(type(item) is int for item in value)
     if type(value) is int or is_list_of_numbers:
         raise ValueError(f"write a status as {{status: {value}}}")
+    if isinstance(value, dict):
+        _refuse_parts_outside_observed(value)
     return {"outcome": value} if isinstance(value, str) else value
+
+
+def _refuse_parts_outside_observed(expectation: Json) -> None:
+    for key in expectation:
+        if key in OBSERVED and key not in Expectation.model_fields:
+            raise ValueError(f"{key!r} is checked under 'observed', as in observed: {{{key}: ...}}")
 
 
 def _as_list(value: Any) -> Any:

@@ -6,10 +6,20 @@ from collections.abc import Iterator
 from ..endpoints import FRONT
 from ..text import unknown
 from .compile_steps import stated_checks
-from .models import CaseSpec, Expectation, Explore, ListedStep, Manifest, StepSpec, located_steps, repeat_count
+from .models import (
+    OBSERVED,
+    CaseSpec,
+    Expectation,
+    Explore,
+    ListedStep,
+    Manifest,
+    StepSpec,
+    located_steps,
+    repeat_count,
+)
 from .overlay import horde_of
 from .paths import root_of
-from .steps import OBSERVED, Aim, Case, Expected, Step
+from .steps import Aim, Case, Expected, Step
 from .values import Location
 from .vocabulary import Vocabulary
 

@@ -12,28 +12,6 @@ from .models import Checks, Explore, Generator, Need, OutcomeWord, Parallel, Scr
 from .overlay import Json
 from .paths import root_of
 
-# The parts of an observation that a check can name, with what it takes to see each.
-OBSERVED: dict[str, Need | None] = {
-    "request": None,
-    "status": None,
-    "headers": None,
-    "text": None,
-    "reply": None,
-    "code": None,
-    "param": None,
-    "seconds": None,
-    "events": None,
-    "comments": None,
-    "stream": None,
-    "worker": "native",
-    "job": "own-workers",
-    "jobs": "own-workers",
-    "passed_over": "own-workers",
-    "progress": "own-workers",
-    "submits": "own-workers",
-    "breaches": "own-workers",
-}
-
 
 class Aim(Enum):
     """The kind of answer that a step is after. It decides how the step is sent and judged."""

@@ -164,7 +164,7 @@ class Settings(BaseModel):
     update_baseline: bool = _switch("write this run's failures to the baseline file")
     concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
     rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
-    max_rate: float | None = _option(None, "N", "a ceiling on all requests a second (default: none)", gt=0)
+    max_rate: float | None = _option(None, "N", "a ceiling on all requests a second; 0 is none (default: 0)", ge=0)
     wait: float = _option(0, "S", "seconds to wait for a front that is still starting (default: 0)", ge=0)
     timeout: float | None = _option(
         None, "S", "seconds for one request (default: 30; 330 for a generation, 630 if streamed)", gt=0

@@ -1,5 +1,7 @@
 """Holds a run against its baseline of known failures, and updates the baseline if the settings ask for that."""
 
+import difflib
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -54,6 +56,7 @@ class BaselineGate:
 
     def apply(self, results: Results) -> Gate:
         """Update the baseline if the settings ask for that, and return how `results` compare with it."""
+        results.run.notes += map(self._plan.redact.own_text, self._notes_on_exceptions())
         if not self._updates:
             return self._compare(results)
         if not results.complete:
@@ -99,7 +102,7 @@ class BaselineGate:
     def _stale(self, results: Results) -> dict[EntryKey, str]:
         if self._is_bundled:
             return {}  # The user could not remove the entry.
-        return stale_entries(self.entries, results, self._exists)
+        return stale_entries(self.entries, results, self._why_missing)
 
     def _update(self, results: Results) -> dict[str, str]:
         """Rewrite the baseline file. Return the entries that were removed, each with why."""
@@ -116,12 +119,28 @@ class BaselineGate:
             removed[str(key)] = f"{why}; its reason was: {reason}" if reason else why
         return removed
 
-    def _exists(self, key: EntryKey) -> bool:
-        """Return whether some run could give a result for this entry, even if this run does not."""
-        loaded = self._plan.catalogue
-        if key.kind == "clause":
-            return key.id in loaded.clauses or key.id in self._bundled.clauses
-        return key.id in loaded.cases or is_unplanned(key.id) or key.id in self._bundled.cases
+    def _why_missing(self, key: EntryKey) -> str:
+        """Return "" if some run could give a result for this entry, even if this run does not."""
+        if key.id in self._names(key.kind, self._plan.catalogue) or (key.kind == "case" and is_unplanned(key.id)):
+            return ""
+        names = [*self._names(key.kind, self._plan.catalogue), *self._names(key.kind, self._bundled)]
+        if key.id in names:
+            return ""
+        why = f"there is no such {key.kind}"
+        if key.kind == "case" and key.id in self._plan.catalogue.clauses:
+            return f"{why}; for the clause, write `clause:`"
+        nearest = difflib.get_close_matches(key.id, names, n=1, cutoff=0.85)
+        return f"{why}; did you mean {nearest[0]}?" if nearest else why
+
+    @staticmethod
+    def _names(kind: str, catalogue: Catalogue) -> Collection[str]:
+        return catalogue.clauses if kind == "clause" else catalogue.cases
+
+    def _notes_on_exceptions(self) -> Iterator[str]:
+        for key, entry in self.entries.items():
+            for case_id in entry.excepted:
+                if why := self._why_missing(EntryKey("case", case_id)):
+                    yield f"The baseline's entry for the {key} has {case_id} in `except`, but {why}"
 
     @cached_property
     def _bundled(self) -> Catalogue:

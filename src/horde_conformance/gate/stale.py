@@ -7,7 +7,9 @@ from ..results import JUDGED, CaseResult, Results
 from .clause_run import ClauseRun
 
 
-def stale_entries(entries: KnownFailures, results: Results, exists: Callable[[EntryKey], bool]) -> dict[EntryKey, str]:
+def stale_entries(
+    entries: KnownFailures, results: Results, why_missing: Callable[[EntryKey], str]
+) -> dict[EntryKey, str]:
     """Return the entries to remove, each with why. One that this run could not judge is left alone."""
     passing = {case.id: case for case in results.cases if case.status in JUDGED and not results.fails(case)}
     stale = {}
@@ -16,8 +18,8 @@ def stale_entries(entries: KnownFailures, results: Results, exists: Callable[[En
             stale[key] = "it passes now"
         elif key.kind == "clause" and _clause_is_fixed(entry, ClauseRun(results, key.id), entries):
             stale[key] = "none of its cases fails now"
-        elif not exists(key):
-            stale[key] = f"there is no such {key.kind}"
+        elif why := why_missing(key):
+            stale[key] = why
     return stale
 
 

@@ -56,11 +56,14 @@ class Update:
             return
         new = _clause_entry(run, covered)
         failing_ids = [case.id for case in covered]
+        # A narrowed run may not have sent an excepted case. In any other, one that is absent is misspelt or retired.
+        known_ids = old.excepted if run.is_narrowed else [case.id for case in run.cases]
+        excepted = [case_id for case_id in old.excepted if case_id in known_ids and case_id not in failing_ids]
         self.entries[key] = Entry(
             old.reason,
             fails=new.fails if run.is_whole else tuple(sorted({*old.fails, *new.fails})),
             example=old.example if old.example in failing_ids else new.example,
-            excepted=tuple(case_id for case_id in old.excepted if case_id not in failing_ids) or new.excepted,
+            excepted=tuple(excepted) or new.excepted,
         )
 
     def _record_cases(self, run: ClauseRun) -> None:

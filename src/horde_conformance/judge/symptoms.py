@@ -165,7 +165,8 @@ class Rulebook:
         elif observation.outcome is Outcome.MALFORMED:
             symptom = replace(symptom, problem="No client could use the answer", evidence=finding.reason)
         is_about_its_option = symptom.own_fields and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
-        if step.aim is not Aim.SERVED or symptom.clause not in self._adr_clauses or is_about_its_option:
+        is_plain_chat = step.aim is Aim.SERVED and step.path == step.endpoint.chat_path
+        if not is_plain_chat or symptom.clause not in self._adr_clauses or is_about_its_option:
             return symptom
         rule = rules.ACCEPTED if observation.is_refused_by_front else rules.SERVED
         return replace(symptom, clause=self._clause_of[rule], own_fields=())

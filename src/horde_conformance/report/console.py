@@ -168,7 +168,7 @@ def _coverage_lines(picture: Picture) -> Iterator[Line]:
 def _baseline_entry_lines(gate: Gate) -> Iterator[Line]:
     for case_id in gate.new:
         if case_id in gate.changed:
-            yield Line(f"Fails otherwise than the baseline says: {case_id} ({gate.changed[case_id]})")
+            yield Line(f"Fails in another way than listed: {case_id} ({gate.changed[case_id]})")
         else:
             yield Line(f"Not in the baseline: {case_id}")
     for case_id, why in list(gate.stale.items())[:_MAX_LISTED]:

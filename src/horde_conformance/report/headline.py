@@ -63,6 +63,8 @@ def gate_sentence(results: Results) -> str:
         _GATE_SENTENCES[results.exit_code],
         f"{gate.baseline} {lists} {_what_is_listed(gate)}: {', '.join(counts)}.",
     ]
+    if gate.updated and not all(gate.known.values()):
+        sentences.append("Give each entry a reason before you commit the file.")
     if gate.stale:
         sentences.append(f"Remove {_stale_entries(gate)} with --update-baseline.")
     if gate.not_written:

@@ -75,7 +75,7 @@ def _gate_lists(gate: Gate) -> Iterator[str]:
     unlisted = [_code(case_id) for case_id in gate.new if case_id not in gate.changed]
     yield from _list("Not in the baseline", unlisted, _MAX_BASELINE_ENTRIES)
     explained = {
-        "Fails otherwise than the baseline says": gate.changed,
+        "Fails in another way than listed": gate.changed,
         "Remove from the baseline": gate.stale,
         "Removed from the baseline": gate.removed,
     }

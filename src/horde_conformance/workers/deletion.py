@@ -43,7 +43,7 @@ async def _delete(api: WorkerApi, worker: Worker, say: Callable[[str], None]) ->
         say(f"Deleted {worker.name}")
         return True
     if answer.status == 423:
-        say(f"Kept {worker.name}: a recent request names it. Try again 21 minutes after its last use.")
+        say(f"Kept {worker.name}: a recent request named or used it. Try again 21 minutes after its last use.")
     else:
         say(f"Kept {worker.name}: the backend answered {answer.summary}")
     return False

@@ -37,7 +37,7 @@ class PoolSnapshot:
             matching = self._matching(where)
             if query.count == "none":
                 if matching:  # Such a case is for a pool that lacks the worker, and others are for one that has it.
-                    raise NotApplicable(f"the pool of {self.model} cannot show it: a worker fits {name!r}")
+                    raise NotApplicable(f"the workers of {self.model} cannot show it: one of them fits {name!r}")
                 continue
             if query.count == "all" or isinstance(where.get("role", {}).get("is"), str):  # A role is one worker.
                 ids = [worker["id"] for worker in matching]
@@ -47,8 +47,8 @@ class PoolSnapshot:
                 unavailable.update(ids)
             if need := _needed_in_words(query, len(ids)):
                 conditions = ", ".join(in_words(where)) or "any"
-                shortage = f"{name!r} needs {need} ({conditions}) and finds {len(ids)}"
-                raise Skip(f"the pool of {self.model} cannot show it: {shortage}")
+                shortage = f"it needs {need} ({conditions}), and finds {len(ids)}"
+                raise Skip(f"the workers of {self.model} cannot show it: {shortage}")
             bound[name] = ids[0] if query.count == 1 else ids
         return bound
 
