@@ -38,7 +38,7 @@ def judge_the_guarantees(command):
         assert broken or ("The four guarantees hold" in outcome.text and app.state.completions <= 5)
 
 
-def gate_with_the_example_folder(command, listen):
+def gate_with_the_example_folder(command, listen, profiles):
     """The whole nightly profile takes minutes on real sockets, so `tests/test_example_folder.py` runs it in memory."""
     shorter = {
         "staging": ["--clause", "unknown-key"],
@@ -50,8 +50,9 @@ def gate_with_the_example_folder(command, listen):
     with chdir(tempfile.mkdtemp(dir=".")), pytest.MonkeyPatch.context() as patch:
         patch.setenv("HORDE_API_KEY", TRUSTED)
         patch.setenv("HORDE_SECOND_API_KEY", UNTRUSTED)
-        for profile, options in shorter.items():
-            gate_with_profile(profile, listen, partial(spawn, command), "--rate", 0, "--examples", 0, *options)
+        for profile in profiles:
+            options = ["--rate", 0, "--examples", 0, *shorter[profile]]
+            gate_with_profile(profile, listen, partial(spawn, command), *options)
 
 
 def test_from_a_wheel_and_from_a_git_url(listen):
@@ -66,7 +67,8 @@ def test_from_a_wheel_and_from_a_git_url(listen):
         check("env/bin/horde-conformance", listen("dry-run-public"))
         if source == wheel:
             judge_the_guarantees("env/bin/horde-conformance")
-        gate_with_the_example_folder(Path("env/bin/horde-conformance").resolve(), listen)
+        profiles = PROFILES if source == wheel else ["nightly"]  # That one reads every kind of packaged file.
+        gate_with_the_example_folder(Path("env/bin/horde-conformance").resolve(), listen, profiles)
         assert spawn("env/bin/pip", "uninstall", "-qy", "horde-conformance").code == 0
 
 

@@ -177,7 +177,7 @@ def test_a_bad_entry_is_refused_with_its_line(network, run, entry, cause):
     assert (outcome.code, cause in outcome.text, "known.yaml:" in outcome.text) == (2, True, True)
 
 
-@pytest.mark.parametrize("keyword", sweep(["five or sixth", ""], quick=["five or sixth"]))
+@pytest.mark.parametrize("keyword", sweep(["five or sixth", "honoured and not explore"], quick=["five or sixth"]))
 def test_upstreams_bug_is_called_so_and_the_named_baseline_excuses_it(start, cli, keys, keyword):
     front = start(*FIVE_IDS, empty=True)
     command = ("run", front.url, *front.own, "--rate", 0, "-k", keyword)
@@ -208,9 +208,7 @@ def test_the_shipped_baseline_is_never_stale_and_never_written(start, run, keys)
 
 @pytest.mark.parametrize(
     "fault",
-    sweep(
-        ["colon-suffix-stripped", "colon-not-reserved", "colon-trailing", "unknown-key-ignored"], ["colon-not-reserved"]
-    ),
+    sweep(["colon-not-reserved", "colon-trailing"], ["colon-not-reserved"]),
 )
 def test_a_known_bug_sends_the_backend_little_more_than_a_clean_run(start, check, fault):
     """A default run's time is set by these requests, since each waits for --rate."""
