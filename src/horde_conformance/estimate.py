@@ -36,13 +36,14 @@ def estimate(plan: Plan) -> Estimate:
     if settings.own_workers:
         requests += jobs * _POLLS_PER_JOB
 
-    limits = [requests * _SECONDS_PER_REQUEST / settings.concurrency, jobs * _SECONDS_PER_JOB]
+    # The run takes as long as the slowest of its limits demands.
+    seconds = [requests * _SECONDS_PER_REQUEST / settings.concurrency, jobs * _SECONDS_PER_JOB]
     if settings.rate:
-        limits.append((_BASE_CONTROLS + _backend_requests_without_job(plan) + jobs) / settings.rate)
+        seconds.append((_BASE_CONTROLS + _backend_requests_without_job(plan) + jobs) / settings.rate)
     if settings.max_rate:
-        limits.append(requests / settings.max_rate)
+        seconds.append(requests / settings.max_rate)
     start_up = _SECONDS_TO_START_WORKERS if settings.own_workers else 0
-    return Estimate(round(jobs), start_up + max(limits))
+    return Estimate(round(jobs), start_up + max(seconds))
 
 
 def _jobs(plan: Plan) -> float:
@@ -50,7 +51,8 @@ def _jobs(plan: Plan) -> float:
     jobs = _SHARE_OF_DISTINCT_JOBS * sum(case.jobs for case in written)
     if plan.settings.own_workers:
         jobs += sum(case.markers for case in written)
-        jobs += _JOBS_TO_START_WORKERS if any(case.jobs for case in plan.runnable) else 0
+        if any(case.jobs for case in plan.runnable):
+            jobs += _JOBS_TO_START_WORKERS
     return jobs + plan.explorations_with_jobs * _ROWS_BY_STRENGTH[plan.settings.strength]
 
 

@@ -13,7 +13,7 @@ from .plan import Plan
 
 def check_plan(plan: Plan) -> None:
     """Raise UsageError if the plan cannot be run, or must not be."""
-    if plan.cases and not plan.settings.url:
+    if plan.cases and not plan.settings.url:  # With no case selected, pytest has not asked its fixture for the URL.
         raise UsageError(f"no front to check: give its URL, or set {ENV_PREFIX}URL")
     _check_selection(plan)
     _refuse_secret_in_clear(_describe_first_secret(plan), plan.settings.urls, plan.settings)

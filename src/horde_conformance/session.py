@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .activity import Activity
+from .config.settings import Settings
 from .engine.runner import Ending, Runner
 from .errors import ReportError
 from .gate import upstream
@@ -32,6 +33,11 @@ class Runtime:
 RUNTIME = Runtime()
 
 
+def transport_for(settings: Settings) -> Transport:
+    tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
+    return Transport(settings.urls, tls, RUNTIME.connect)
+
+
 class Session:
     """One run of a plan.
 
@@ -50,8 +56,7 @@ class Session:
         self._final_results = Future[Results]()
         self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
         self._known_failures = self._gate.entries if self._gate else KnownFailures()
-        tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
-        transport = Transport(settings.urls, tls, RUNTIME.connect)
+        transport = transport_for(settings)
         self._runner = Runner(plan, self._known_failures, transport, self._on_result, self._announcements.put)
         self.exchanges = self._runner.store.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None

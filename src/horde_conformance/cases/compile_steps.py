@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import codes
 from ..endpoints import ROUTES, Endpoint
+from .field_types import as_list
 from .models import CaseSpec, Expectation, ListedStep, StepSpec, located_steps, repeat_count
 from .overlay import Json, horde_of, models_of, overlay
 from .paths import root_of
@@ -138,7 +139,7 @@ def stated_checks(written: Expectation, endpoint: Endpoint) -> Iterator[tuple[st
     if written.status:
         yield "status", _any_of(written.status)
     if "code" in stated_keys:
-        names = written.code if isinstance(written.code, list) else [written.code]
+        names = as_list(written.code)
         yield "code", _any_of([codes.front_name(name) for name in names] if endpoint.is_backend else names)
     if "param" in stated_keys and not endpoint.is_backend:  # The native route names no param.
         yield "param", {"is": written.param}

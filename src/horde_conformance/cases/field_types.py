@@ -66,8 +66,13 @@ def _matching(pattern: str, in_words: str) -> BeforeValidator:
     return BeforeValidator(check, json_schema_input_type=Annotated[str, Field(pattern=f"^{pattern}$")])
 
 
+def as_list(value: Any) -> list[Any]:
+    """Return the value of a key that takes a list, or one item in place of it."""
+    return value if isinstance(value, list) else [value]
+
+
 def _as_statuses(value: Any) -> Any:
-    statuses = value if isinstance(value, list) else [value]
+    statuses = as_list(value)
     if not statuses or not all(type(status) is int and 100 <= status <= 599 for status in statuses):
         raise ValueError("status: write a number from 100 to 599, or a list of them such as [400, 422]")
     return statuses

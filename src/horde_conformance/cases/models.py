@@ -10,7 +10,17 @@ from typing_extensions import TypedDict
 
 from ..endpoints import ROUTES
 from ..text import unknown
-from .field_types import Codes, Copies, HeaderName, HeaderValueOrVariable, KeyOrVariable, Padding, Statuses, UrlPath
+from .field_types import (
+    Codes,
+    Copies,
+    HeaderName,
+    HeaderValueOrVariable,
+    KeyOrVariable,
+    Padding,
+    Statuses,
+    UrlPath,
+    as_list,
+)
 from .operators import OPERATORS, JsonPath
 from .overlay import Json
 from .values import Location, is_directive
@@ -104,10 +114,6 @@ def _refuse_parts_outside_observed(expectation: Json) -> None:
     for key in expectation:
         if key in OBSERVED and key not in Expectation.model_fields:
             raise ValueError(f"{key!r} is checked under 'observed', as in observed: {{{key}: ...}}")
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 _BareValue = str | int | float | bool | list[Any] | dict[Literal["$at"], str] | None
@@ -258,7 +264,7 @@ class StepSpec(Strict):
     wire: (
         Annotated[
             list[ExpectationOrWord],
-            BeforeValidator(_as_list, json_schema_input_type=ExpectationOrWord | list[ExpectationOrWord]),
+            BeforeValidator(as_list, json_schema_input_type=ExpectationOrWord | list[ExpectationOrWord]),
         ]
         | None
     ) = _key(None, "Upstream's exact answer, or a list of them; a difference is a warning.")

@@ -10,7 +10,6 @@ from ..config.settings import Settings
 from ..config.sources import read_worker_settings
 from ..horde.limits import CLEAN_UP, ceiling_of, extra_seconds_for_clean_up
 from ..judge.exceptions import AbortRun
-from ..net.transport import Transport, tls_context
 from ..plan import redactor_for
 from ..preflight import about_ignored_settings, check_worker_settings
 from ..report.terminal import Line, show
@@ -43,8 +42,7 @@ def workers(signals: Signals, delete: bool, **options: Any) -> int:
 
 
 async def _connect_and_work(settings: Settings, signals: Signals, delete: bool, say: _Say) -> int:
-    tls = tls_context(settings.urls, settings.ca_bundle, settings.client_cert, settings.client_key)
-    transport = Transport(settings.urls, tls, session.RUNTIME.connect)
+    transport = session.transport_for(settings)
     api = WorkerApi(settings, transport, ceiling_of(settings))
     try:
         if delete:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
+from ..cases.field_types import as_list
 from ..endpoints import ANONYMOUS_KEY
 
 KEY_VARIABLE = "HORDE_API_KEY"
@@ -189,12 +190,18 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_what_pydantic_would_take(cls, value: Any, info: ValidationInfo) -> Any:
+    def _refuse_boolean_for_a_value(cls, value: Any, info: ValidationInfo) -> Any:
+        """pydantic would take true for the number 1."""
         is_switch = cls.model_fields[str(info.field_name)].default is False
-        if isinstance(value, bool) and not is_switch:  # It would become the number 1 or 0.
+        if isinstance(value, bool) and not is_switch:
             raise ValueError("it takes a value, not true or false")
-        items = value if isinstance(value, list) else [value]
-        if any(isinstance(item, str) and "\0" in item for item in items):  # No path can have one.
+        return value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_nul(cls, value: Any) -> Any:
+        """No path can have that character, and opening one would end in a traceback."""
+        if any(isinstance(item, str) and "\0" in item for item in as_list(value)):
             raise ValueError("it holds a NUL character")
         return value
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..cases.field_types import as_list
 from ..cases.suites import BUILTIN
 from ..errors import UsageError
 from ..text import unknown
@@ -97,7 +98,7 @@ def header_lines(value: Any) -> list[Any]:
     """Return headers as a list of 'Name: value' lines. They may be given so, as a table, or as one line."""
     if isinstance(value, Mapping):
         return [f"{name}: {item}" for name, item in value.items()]
-    return value if isinstance(value, list) else [value]
+    return as_list(value)
 
 
 def _read_table(path: Path) -> Any:

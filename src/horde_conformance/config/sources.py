@@ -46,11 +46,8 @@ def read_settings(
 def read_worker_settings(options: Mapping[str, Any], environ: Mapping[str, str]) -> Settings:
     """Return the settings of the `workers` command, which always has a use for the headers and for both keys."""
     option_layer = _option_layer(options, are_keywords=False)
-    usual = _read_all_layers(_without(option_layer, ["native_url"]), environ, find_file=True)
-    is_another_backend = "native_url" in option_layer and not same_front(
-        option_layer["native_url"].value, _value(usual.merged, "native_url")
-    )
-    if is_another_backend:  # As the run's URL, it keeps the secrets of another front from being sent there.
+    if _names_another_backend(option_layer, environ):
+        # Secrets are tied to `url`. Setting it makes `_merge` leave out those that were stated for the usual front.
         option_layer["url"] = option_layer["native_url"]
     stated = _read_all_layers(option_layer, environ, find_file=True)
     values = stated.values() | stated.expanded_headers(environ)
@@ -58,6 +55,14 @@ def read_worker_settings(options: Mapping[str, Any], environ: Mapping[str, str])
     values["key"] = _read_key(environ, KEY_VARIABLE)
     values["second_key"] = _read_key(environ, SECOND_KEY_VARIABLE)
     return _validate(values, stated.merged, stated.ignored_places)
+
+
+def _names_another_backend(option_layer: Layer, environ: Mapping[str, str]) -> bool:
+    """Return whether --native-url is given, and differs from what the variables and the settings file say."""
+    if "native_url" not in option_layer:
+        return False
+    usual = _read_all_layers(_without(option_layer, ["native_url"]), environ, find_file=True)
+    return not same_front(option_layer["native_url"].value, _value(usual.merged, "native_url"))
 
 
 @dataclass(frozen=True)
@@ -112,7 +117,7 @@ def _option_layer(options: Mapping[str, Any], are_keywords: bool) -> Layer:
 
 
 def _name_of_option(name: str, is_keyword: bool) -> str:
-    """Return what an error calls an option. The docs list each by its flag, so that stands beside a keyword too."""
+    """Return what an error calls an option. A keyword comes with its flag, by which the docs list it."""
     has_flag = name in NAMES and name != "url"
     if is_keyword:
         return f"{name} ({flag(name)})" if has_flag else name
@@ -137,8 +142,9 @@ def _variable_layer(environ: Mapping[str, str]) -> Layer:
 
 def _read_file(layer: Layer, find_file: bool) -> tuple[Path | None, list[Layer]]:
     """Return the path and the layers of the settings file that `layer` names, or of the one that is found."""
-    choice: Layer = {name: layer[name] for name in ("config", "profile") if name in layer and layer[name].value != ""}
-    chosen = _validate({name: stated.value for name, stated in choice.items()}, choice, ignored_places=[])
+    # These two are needed before the file is read, so they are validated ahead of the other settings.
+    values = {name: _value(layer, name) for name in ("config", "profile") if _value(layer, name) != ""}
+    chosen = _validate(values, layer, ignored_places=[])
     path, profile = chosen.config, chosen.profile
     if path is None and (find_file or profile):
         path = settings_file.find()

@@ -111,6 +111,7 @@ class Diagnoser:
                     return replace(known, symptom=replace(known.symptom, clause=symptom.clause))
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
                 return as_seen
+            # A bug that the baseline lists is shrunk only once, if each smaller request would wait for --rate.
             has_a_shrunk_form = any(known.symptom.identity == symptom.identity for known in self.known)
             if has_a_shrunk_form and self._sampling.is_slow_known_failure(case, result):
                 return as_seen

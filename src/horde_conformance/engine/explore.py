@@ -200,8 +200,8 @@ class _Search:
             return
         progress = self._progress[diagnosis.case_id]
         progress.diagnoses.append(diagnosis)
-        is_known = self._explorer.sampling.is_slow_known_failure(progress.case, diagnosis.result)
-        if is_known or len(group(progress.diagnoses)) >= MAX_CAUSES:
+        is_slow_and_listed = self._explorer.sampling.is_slow_known_failure(progress.case, diagnosis.result)
+        if is_slow_and_listed or len(group(progress.diagnoses)) >= MAX_CAUSES:
             self._array.give_up(diagnosis.case_id)
         self._store(progress)
 

@@ -104,7 +104,10 @@ class RowSender:
         return await self._executor.probe(self._case, step)
 
     async def _sender_always_crashes(self, values: Json) -> bool:
-        """A gateway may answer 500 to any request without a key. That says nothing of a refusal, so leave it out."""
+        """Return whether even a valid request from this row's sender crashes. If so, later rows leave the sender out.
+
+        A gateway may answer 500 to any request without a key, and that is no fault in the refusal that is explored.
+        """
         if "sender" not in values or self._case.steps[0].aim is not Aim.REFUSED:
             return False
         sender = {"sender": values["sender"]}

@@ -69,9 +69,10 @@ class Sampling:
     def is_slow_known_failure(self, case: Case, result: StepResult) -> bool:
         """Return whether the case failed as the baseline says, with a request that the front let through."""
         entry = self._known.entry_for(case.id, case.clause)
-        if entry is None or not self._may_skip(case) or result.finding.status != "fail" or result.observation is None:
+        if entry is None or not self._takes_turns(case):
             return False
-        return result.observation.reached_backend and entry.excuses(failure_modes([result.finding]))
+        fails_as_listed = result.finding.status == "fail" and entry.excuses(failure_modes([result.finding]))
+        return fails_as_listed and result.observation is not None and result.observation.reached_backend
 
     def notes(self) -> Iterator[str]:
         if self._skipped:

@@ -4,12 +4,14 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from ..cases.field_types import as_list
 from ..errors import UsageError
 from ..known_failures import Entry, EntryKey, KnownFailures
 from ..report.writing import write_files
@@ -21,10 +23,6 @@ _HEADER = "# Known failures that the gate tolerates. Give each a reason; --updat
 _KEYS_OF_ENTRY = ("case", "clause", "reason", "fails", "example", "except")
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class _WrittenEntry(BaseModel):
     """One known failure in a baseline file."""
 
@@ -32,9 +30,9 @@ class _WrittenEntry(BaseModel):
     case: str | None = None
     clause: str | None = None
     reason: str | None = None
-    fails: Annotated[list[FailureMode], BeforeValidator(_as_list)] | None = None
+    fails: Annotated[list[FailureMode], BeforeValidator(as_list)] | None = None
     example: str | None = None
-    excepted: Annotated[list[str], BeforeValidator(_as_list)] | None = Field(None, alias="except")
+    excepted: Annotated[list[str], BeforeValidator(as_list)] | None = Field(None, alias="except")
 
     @model_validator(mode="after")
     def _check_what_it_lists(self) -> Self:
@@ -95,17 +93,18 @@ class Baseline:
 
         The comments of an entry that is `merged_into` another go to that one.
         """
-        comments = self._comments()
+        comments = self._comments
         for old, new in merged_into.items():
             comments.copy(old, new)
         lines = _file_lines(entries, self.target or target, comments)
         write_files({self.real_path: (f"{line}\n" for line in lines)})
         self.entries = entries
 
-    def comments_by_entry(self) -> dict[EntryKey, list[str]]:
-        comments = self._comments()
-        return {key: comments.of(key) for key in self.entries}
+    def comments_of(self, key: EntryKey) -> list[str]:
+        """Return the comments that an entry had when the file was read."""
+        return self._comments.of(key)
 
+    @cached_property
     def _comments(self) -> _Comments:
         return _read_comments(self._file, list(self.entries)) if self._file else _Comments(header=[_HEADER])
 

@@ -107,7 +107,6 @@ class BaselineGate:
     def _update(self, results: Results) -> dict[str, str]:
         """Rewrite the baseline file. Return the entries that were removed, each with why."""
         before = self.entries
-        comments = self._baseline.comments_by_entry()
         stale = self._stale(results)
         update = Update(before, results, stale)
         target = None if is_loopback(self._plan.settings.url) else self._plan.shown_url  # Local ports come and go.
@@ -115,26 +114,26 @@ class BaselineGate:
 
         removed = {str(old): f"the entry for the {new} covers it" for old, new in update.merged_into.items()}
         for key, why in stale.items():
-            reason = " ".join([before[key].reason, *comments[key]]).strip()  # Nothing that a user wrote goes unseen.
+            # The entry's comments leave the file with it, so they are printed too.
+            reason = " ".join([before[key].reason, *self._baseline.comments_of(key)]).strip()
             removed[str(key)] = f"{why}; its reason was: {reason}" if reason else why
         return removed
 
     def _why_missing(self, key: EntryKey) -> str:
-        """Return "" if some run could give a result for this entry, even if this run does not."""
-        if key.id in self._names(key.kind, self._plan.catalogue) or (key.kind == "case" and is_unplanned(key.id)):
-            return ""
-        names = [*self._names(key.kind, self._plan.catalogue), *self._names(key.kind, self._bundled)]
-        if key.id in names:
+        """Return why no run could give a result for this entry, or "" if some run could."""
+        if self._exists(key):
             return ""
         why = f"there is no such {key.kind}"
         if key.kind == "case" and key.id in self._plan.catalogue.clauses:
             return f"{why}; for the clause, write `clause:`"
-        nearest = difflib.get_close_matches(key.id, names, n=1, cutoff=0.85)
+        ids = [*_ids_like(key, self._plan.catalogue), *_ids_like(key, self._bundled)]
+        nearest = difflib.get_close_matches(key.id, ids, n=1, cutoff=0.85)
         return f"{why}; did you mean {nearest[0]}?" if nearest else why
 
-    @staticmethod
-    def _names(kind: str, catalogue: Catalogue) -> Collection[str]:
-        return catalogue.clauses if kind == "clause" else catalogue.cases
+    def _exists(self, key: EntryKey) -> bool:
+        if key.kind == "case" and is_unplanned(key.id):
+            return True
+        return key.id in _ids_like(key, self._plan.catalogue) or key.id in _ids_like(key, self._bundled)
 
     def _notes_on_exceptions(self) -> Iterator[str]:
         for key, entry in self.entries.items():
@@ -145,3 +144,8 @@ class BaselineGate:
     @cached_property
     def _bundled(self) -> Catalogue:
         return Catalogue(bundled_folders())
+
+
+def _ids_like(key: EntryKey, catalogue: Catalogue) -> Collection[str]:
+    """Return the ids of the catalogue's clauses or of its cases, whichever the entry is for."""
+    return catalogue.clauses if key.kind == "clause" else catalogue.cases

@@ -32,5 +32,5 @@ def _clause_is_fixed(entry: Entry, run: ClauseRun, entries: KnownFailures) -> bo
 
 
 def _still_warns(entry: Entry, passing: list[CaseResult]) -> bool:
-    """An entry that was written under --strict is still needed there, although a run without it passes."""
+    """Return whether the entry lists a warning that is still there. A gate with --strict then needs the entry."""
     return "warning" in entry.fails and any(case.status == "warn" for case in passing)

@@ -12,7 +12,7 @@ MANY_CASES = 5  # A clause with so many failing cases gets one entry. Fewer are 
 
 
 class Update:
-    """`entries` are the old ones without the stale ones, and with each failure of the run and how it fails."""
+    """A baseline's entries after a run: the stale ones are gone, and every failure of the run is excused."""
 
     def __init__(self, old: KnownFailures, results: Results, stale: Container[EntryKey]) -> None:
         self.entries = KnownFailures({key: entry for key, entry in old.items() if key not in stale})
@@ -45,14 +45,19 @@ class Update:
         alike = [case for case in run.failing if self.entries.has_own_entry(case.id) and entry.excuses(case.fails_as)]
         keys = [EntryKey("case", case.id) for case in alike]
         reasons = {self.entries[key].reason for key in keys} - {""}
-        reason_would_spread = bool(reasons) and len(keys) < new_failures  # Most failures would only look reviewed.
-        return [] if len(reasons) > 1 or reason_would_spread else keys
+        if len(reasons) > 1:
+            return []
+        if reasons and len(keys) < new_failures:  # A reason for a few cases would then seem to explain many new ones.
+            return []
+        return keys
 
     def _refresh_clause_entry(self, run: ClauseRun) -> None:
         key = EntryKey("clause", run.clause)
         old = self.entries[key]
         covered = [case for case in run.failing if not self.entries.has_own_entry(case.id)]
-        if not covered or (run.is_narrowed and not old.fails):
+        if not covered:
+            return
+        if run.is_narrowed and not old.fails:  # It excuses any failure, and the cases that did not run may need that.
             return
         new = _clause_entry(run, covered)
         failing_ids = [case.id for case in covered]

@@ -17,7 +17,7 @@ def baseline() -> Baseline:
 def point_out_known_bugs(results: Results) -> None:
     """Say of each new bug that it is upstream's, if our baseline excuses every case that it fails."""
     excused_already = results.gate.known if results.gate else {}
-    new_causes = [cause for cause in results.causes if not excused_already.keys() >= set(cause.cases)]
+    new_causes = [cause for cause in results.causes if set(cause.cases).difference(excused_already)]
     if not new_causes:
         return
     upstreams = baseline().entries

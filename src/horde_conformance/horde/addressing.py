@@ -18,18 +18,19 @@ from . import case_header
 def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
     """Return the request to send now, and its transcript, in whose headers each secret is the name of a variable."""
     url = getattr(settings, call.endpoint.setting) + call.path
-    last_of_each_name = {header.name.lower(): header for header in _headers(call, settings)}
+    host = _host_header_for(url, settings)
+    last_of_each_name = {header.name.lower(): header for header in _headers(call, settings, host)}
     headers = [header for header in last_of_each_name.values() if header.value != OMIT]
     sent = {header.name: header.sent for header in headers}
     shown = {header.name: header.shown for header in headers}
     variables = tuple(header.variable for header in headers if header.variable)
-    tls_name = settings.tls_name if _host_header_applies(call, settings) else None
+    tls_name = settings.tls_name if host else None
     request = Request(call.method, url, sent, call.text, call.pad_to, call.stall, tls_name)
     transcript = Transcript(call.method, url, shown, call.text, call.pad_to, variables, sent_at=now())
     return request, transcript
 
 
-def _headers(call: Call, settings: Settings) -> Iterator[Header]:
+def _headers(call: Call, settings: Settings, host: str | None) -> Iterator[Header]:
     """Yield our own headers, then the user's, then the case's. A later one replaces an earlier one of its name."""
     endpoint = call.endpoint
     yield Header("User-Agent", f"horde-conformance/{__version__}")
@@ -45,16 +46,16 @@ def _headers(call: Call, settings: Settings) -> Iterator[Header]:
         yield Header(name, key, variables.get(key, call.key_variable), form)
     if call.text is not None:
         yield Header("Content-Type", "application/json")
-    if settings.host and _host_header_applies(call, settings):
-        yield Header("Host", settings.host)
+    if host:
+        yield Header("Host", host)
     for name, value in settings.secret_headers.items():
         yield Header(name, value, header_variable(name))
     yield from call.headers
 
 
-def _host_header_applies(call: Call, settings: Settings) -> bool:
-    """Return whether --header Host is for this call. It is not for a native route that has another address."""
-    if not settings.host:
-        return False
-    base_url: str = getattr(settings, call.endpoint.setting)
-    return urlsplit(base_url).hostname == urlsplit(settings.urls[0]).hostname
+def _host_header_for(url: str, settings: Settings) -> str | None:
+    """Return the value of --header Host, unless `url` is on a native route that has another address."""
+    host = settings.host
+    if host and urlsplit(url).hostname == urlsplit(settings.urls[0]).hostname:
+        return host
+    return None

@@ -140,15 +140,18 @@ class Calibrator:
         # The base control's guard stands behind this one, in case it does not hold.
         purpose = Purpose.FRONT if guard is COLON_ID else Purpose.BACKEND
         answer = await self._ask(shape, [guard, *self._base.guards], purpose)
-        if answer.outcome is Outcome.HIDDEN_ERROR and answer.code == guard.upstream_code:
-            return _calibration(guard, answer)  # An error event in a stream halts the request just as well.
+        if not self._is_answer_to_guard(answer, guard, in_plain_request):
+            return None
+        return _calibration(guard, answer)
+
+    def _is_answer_to_guard(self, answer: Observation, guard: Guard, in_plain_request: Calibration | None) -> bool:
+        """Return whether `guard` drew this answer, and neither the base control's guard nor the request's shape did."""
+        if answer.outcome is Outcome.HIDDEN_ERROR:  # An error event in a stream halts the request just as well.
+            return answer.code == guard.upstream_code
         came_from_behind = any(same_in_every_word(answer, behind.answer) for behind in self._base.guards.values())
         if answer.outcome is not Outcome.REFUSED or came_from_behind:
-            return None
-        shape_itself_is_refused = in_plain_request is not None and not same_status_and_code(
-            answer, in_plain_request.answer
-        )
-        return None if shape_itself_is_refused else _calibration(guard, answer)
+            return False
+        return in_plain_request is None or same_status_and_code(answer, in_plain_request.answer)
 
     async def _learn_answer_to_both_model_fields(self, shape: Json) -> Calibration | None:
         """Only upstream's own answer will do. Any other may be a refusal of `models`, before the options are read."""

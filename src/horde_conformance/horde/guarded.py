@@ -130,13 +130,14 @@ class GuardedClient:
         return answer
 
     async def _guards_worth_trying(self, guards: list[Guard], body: Json, is_valid: bool) -> list[Guard]:
-        """Choose between COLON_ID and BOTH_MODEL_FIELDS, which keeps a colon bug from slowing every control."""
+        """Return `guards` without any that would mislead, or be needlessly slow, for this request."""
         if BOTH_MODEL_FIELDS not in guards:
             return guards
         if not is_valid:  # Its answer is a 400, which must never pass for the refusal that a case expects.
             return [guard for guard in guards if guard is not BOTH_MODEL_FIELDS]
         colon = await self.calibrator.calibration(COLON_ID)
-        if colon and _reaches_backend(COLON_ID, colon) and await self.calibrator.calibration(BOTH_MODEL_FIELDS, body):
+        colon_waits_for_pace = colon is not None and _reaches_backend(COLON_ID, colon)
+        if colon_waits_for_pace and await self.calibrator.calibration(BOTH_MODEL_FIELDS, body):
             return [guard for guard in guards if guard is not COLON_ID]
         return guards
 

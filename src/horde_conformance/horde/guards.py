@@ -97,9 +97,8 @@ def suitable_guards(body: Json, endpoint: Endpoint, valid: ValidRequests, keep_m
     # The front answers the colon by itself, so that guard shows nothing about fields that the backend checks.
     shape = without(body, "horde", "stream") if body.get("stream") is False else without(body, "horde")
     colon_will_do = endpoint is FRONT and shape in valid.shapes
-    colon = [COLON_ID] if colon_will_do else []
     if not valid.has_model:
-        return [*colon, NO_SUCH_MODEL]
+        return [COLON_ID, NO_SUCH_MODEL] if colon_will_do else [NO_SUCH_MODEL]
     if keep_model:
         return [KUDOS_CAP, NO_SUCH_WORKER]
     by_front = ANSWERED_BY_FRONT if colon_will_do else ()

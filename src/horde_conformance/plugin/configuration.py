@@ -15,6 +15,7 @@ from ..errors import UsageError
 from ..text import log_safe
 
 _PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
+# These settings decide which cases are collected, so a fixture comes too late to change them.
 _DECIDE_COLLECTION = ("suite", "guarantees", "clause", "skip_clause", "without_option", "deployment", "keyword")
 _CLASHES = {"timeout": "timeout", "profile": "profiling"}  # An option, and the plugin that has one of that name.
 

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from pathlib import Path
 from types import ModuleType
+from typing import cast
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -44,13 +45,13 @@ class FrontUrlOverride:
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, _Report, _Report]:
         report = yield
-        if type(collector) is pytest.Module and report.passed and not self.exists and self._has_override(collector.obj):
-            self.exists = True
-            self._test_module = collector
+        is_imported_test_module = type(collector) is pytest.Module and report.passed
+        if is_imported_test_module and not self.exists:
+            self._look_in_test_module(cast(pytest.Module, collector))
         return report
 
     def pytest_collection_modifyitems(self, session: pytest.Session) -> None:
-        """pytest reads the fixtures of a conftest.py only as it collects that folder, so see to it that it has."""
+        """Collect the override's folder if pytest has not, because only that makes pytest read its fixtures."""
         if self._folder and self._folder not in self._collectors:
             collector = pytest.Dir.from_parent(session, path=self._folder)
             collector.ihook.pytest_make_collect_report(collector=collector)
@@ -80,6 +81,11 @@ class FrontUrlOverride:
         if not isinstance(urls[0], str) or not urls[0]:
             pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(urls[0]).__name__}", 2)
         return urls[0]
+
+    def _look_in_test_module(self, module: pytest.Module) -> None:
+        if self._has_override(module.obj):
+            self.exists = True
+            self._test_module = module
 
     def _has_override(self, module: object) -> bool:
         return isinstance(module, ModuleType) and any(map(self._is_override, vars(module).values()))

@@ -13,7 +13,7 @@ from ..horde.addressing import address
 from ..judge.classify import classify
 from ..net.throttle import Pacer, Window, retry_after
 from ..net.transport import Transport
-from ..observation import Observation, Transcript
+from ..observation import Observation, Outcome, Transcript
 
 TIMEOUT = 30
 TRIES = 7  # With the waits between them, they outlast a quarter of a minute of trouble.
@@ -85,6 +85,11 @@ class WorkerApi:
 def is_transient(answer: Observation) -> bool:
     """Return whether the answer is a lost connection, a 429 or a 5xx."""
     return answer.is_trouble and (answer.status is None or answer.status == 429 or answer.status >= 500)
+
+
+def is_deleted(answer_to_delete: Observation) -> bool:
+    """Return whether the worker is gone, now or already before."""
+    return answer_to_delete.outcome is Outcome.SERVED or answer_to_delete.code == "WorkerNotFound"
 
 
 async def wait_after(trouble: Observation, tries: int) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from ..config.settings import Settings
-from ..observation import Outcome
 from . import errors
-from .api import WorkerApi
+from .api import WorkerApi, is_deleted
 from .registry import find_account
 from .worker import ALL_ROLES, Worker
 
@@ -39,7 +38,7 @@ async def _id_of(api: WorkerApi, worker: Worker) -> str:
 
 async def _delete(api: WorkerApi, worker: Worker, say: Callable[[str], None]) -> bool:
     answer = await api.delete(worker.account.key, worker.id)
-    if answer.outcome is Outcome.SERVED or answer.code == "WorkerNotFound":
+    if is_deleted(answer):
         say(f"Deleted {worker.name}")
         return True
     if answer.status == 423:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ..net.throttle import now
 from ..observation import Outcome
 from ..text import count
-from .api import WorkerApi
+from .api import WorkerApi, is_deleted
 from .jobs import JobRunner
 from .poller import Poller
 from .registry import WorkerRegistry
@@ -79,7 +79,7 @@ class Retirement:
 
     async def _delete(self, worker: Worker) -> None:
         answer = await self._api.delete(worker.account.key, worker.id)
-        if answer.outcome is Outcome.SERVED or answer.code == "WorkerNotFound":
+        if is_deleted(answer):
             self.deleted.add(worker)
         elif answer.status == 423:
             self._why_not_deleted[worker] = "the backend keeps a worker that a recent request names"
