@@ -57,7 +57,7 @@ class Session:
         self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
         self._known_failures = self._gate.entries if self._gate else KnownFailures()
         transport = transport_for(settings)
-        self._runner = Runner(plan, self._known_failures, transport, self._on_result, self._announcements.put)
+        self._runner = Runner(plan, transport, self._on_result, self._announcements.put)
         self.exchanges = self._runner.store.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None
 

@@ -206,28 +206,9 @@ def test_the_shipped_baseline_is_never_stale_and_never_written(start, run, keys)
     assert "the only bundled baseline" in run(front.url, "--baseline", "builtin:other").text
 
 
-@pytest.mark.parametrize(
-    "fault",
-    sweep(["colon-not-reserved", "colon-trailing"], ["colon-not-reserved"]),
-)
-def test_a_known_bug_sends_the_backend_little_more_than_a_clean_run(start, check, fault):
-    """A default run's time is set by these requests, since each waits for --rate."""
-    assert check(start(fault), baseline=KNOWN, update_baseline=True, examples=10).exit_code == 0
-    clean, broken = start(limits=True, latency=0.05), start(fault, limits=True, latency=0.05)
-    assert check(clean, rate=1.4, examples=10).exit_code == 0
-    results = check(broken, baseline=KNOWN, rate=1.4, examples=10)
-    assert (results.exit_code, len(results.causes)) == (0, 1)
-    assert broken.deployment.limits.admitted["chat"] <= 1.25 * clean.deployment.limits.admitted["chat"]
-
-
-def test_only_listed_cases_are_skipped_and_only_where_they_would_wait(start, check):
+def test_a_baseline_changes_the_status_of_no_case(start, check):
     KNOWN.write_text("known_failures: [{clause: colon-model}]")
     front = start("colon-not-reserved")
-    every_failure = having(check(front, clause="colon-model", baseline=KNOWN), "fail")
-    sampled = check(front, clause="colon-model", baseline=KNOWN, rate=1.4)
-    assert (len(every_failure) > 30, len(having(sampled, "fail"))) == (True, 4)
-    assert "cases that the baseline lists" in sampled.run.notes[0]
-
-    *listed, unlisted = every_failure
-    KNOWN.write_text(yaml.safe_dump({"known_failures": [{"case": name} for name in listed]}))
-    assert check(front, clause="colon-model", baseline=KNOWN, rate=1.4).gate.new == [unlisted]
+    without = having(check(front, clause="colon-model"), "fail")
+    assert having(check(front, clause="colon-model", baseline=KNOWN, rate=1.4), "fail") == without
+    assert len(without) > 30

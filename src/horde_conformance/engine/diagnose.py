@@ -24,7 +24,6 @@ from ..judge.symptoms import Basis, Rulebook, Symptom
 from ..plan import Plan
 from .case_secrets import CaseSecrets
 from .execute import Executor
-from .sampling import Sampling
 from .target import Target
 
 _MANY_PARTS = 3
@@ -46,10 +45,8 @@ class Diagnoser:
         executor: Executor,
         budget: Budget,
         secrets: CaseSecrets,
-        sampling: Sampling,
     ) -> None:
         self._secrets = secrets
-        self._sampling = sampling
         self._fresh_attempts = count(2, 2)  # The executor numbers the two tries of a case from there.
         self._plan = plan
         self._rulebook = rulebook
@@ -110,10 +107,6 @@ class Diagnoser:
                 if known.explains(symptom, as_seen.parts | circumstances):
                     return replace(known, symptom=replace(known.symptom, clause=symptom.clause))
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
-                return as_seen
-            # A bug that the baseline lists is shrunk only once, if each smaller request would wait for --rate.
-            has_a_shrunk_form = any(known.symptom.identity == symptom.identity for known in self.known)
-            if has_a_shrunk_form and self._sampling.is_slow_known_failure(case, result):
                 return as_seen
             try:
                 diagnosis = await self._shrink(case, as_seen, reduction, circumstances)

@@ -23,7 +23,6 @@ from .drawing import Drawing
 from .execute import Executor
 from .outage import OutageWatch
 from .rows import LeftOut, RowSender, is_obstructed
-from .sampling import Sampling
 from .store import ResultStore
 from .target import Target
 
@@ -48,11 +47,9 @@ class Explorer:
         drawing: Drawing,
         outages: OutageWatch,
         store: ResultStore,
-        sampling: Sampling,
     ) -> None:
         self.outages = outages
         self.store = store
-        self.sampling = sampling
         self.plan = plan
         self.rulebook = rulebook
         self.diagnoser = diagnoser
@@ -200,8 +197,7 @@ class _Search:
             return
         progress = self._progress[diagnosis.case_id]
         progress.diagnoses.append(diagnosis)
-        is_slow_and_listed = self._explorer.sampling.is_slow_known_failure(progress.case, diagnosis.result)
-        if is_slow_and_listed or len(group(progress.diagnoses)) >= MAX_CAUSES:
+        if len(group(progress.diagnoses)) >= MAX_CAUSES:
             self._array.give_up(diagnosis.case_id)
         self._store(progress)
 

@@ -18,7 +18,6 @@ from ..judge.exceptions import Interruption
 from ..judge.outage import Outage
 from ..judge.result import StepResult
 from ..judge.symptoms import Rulebook
-from ..known_failures import KnownFailures
 from ..net.throttle import now
 from ..net.transport import Transport
 from ..observation import Transcript
@@ -56,7 +55,6 @@ class Runner:
     def __init__(
         self,
         plan: Plan,
-        known_failures: KnownFailures,
         transport: Transport,
         on_result: Callable[[CaseResult], None],
         announce: Callable[[str], None],
@@ -66,7 +64,6 @@ class Runner:
         self.ending: Ending | None = None
         self._plan = plan
         self._settings = plan.settings
-        self._known_failures = known_failures
         self._secrets = CaseSecrets(plan, os.environ)
         self._client = Client(plan.settings, transport, plan.max_jobs)
         self._pool: WorkerPool = OwnWorkers(self._client) if plan.settings.own_workers else Volunteers(self._client)
@@ -137,9 +134,7 @@ class Runner:
         self._target = await discover(client, plan.catalogue, self._pool)
         self.store.base_request = self._target.base
         self._review = Review(plan, self._rulebook, client.history, self._target, self.store)
-        self._scheduler = Scheduler(
-            plan, self._rulebook, client, self._target, drawing, self.store, self._secrets, self._known_failures
-        )
+        self._scheduler = Scheduler(plan, self._rulebook, client, self._target, drawing, self.store, self._secrets)
         await self._scheduler.run()
 
     async def _review_history(self) -> None:

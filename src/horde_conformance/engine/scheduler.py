@@ -21,7 +21,6 @@ from ..judge.jobs import has_let_through
 from ..judge.options import OptionAnswers
 from ..judge.result import StepResult
 from ..judge.symptoms import Rulebook
-from ..known_failures import KnownFailures
 from ..plan import Plan
 from ..results import MORE_JOBS
 from .case_secrets import CaseSecrets
@@ -34,7 +33,6 @@ from .generated import Generated
 from .outage import OutageWatch
 from .phases import Chore, Phase, Takes, phases
 from .rationing import Rationing
-from .sampling import Sampling
 from .send import Sender, may_go_with_cap
 from .steps import StepRunner
 from .store import ResultStore
@@ -56,7 +54,6 @@ class Scheduler:
         drawing: Drawing,
         store: ResultStore,
         secrets: CaseSecrets,
-        known_failures: KnownFailures,
     ) -> None:
         self._plan = plan
         self._catalogue = plan.catalogue
@@ -71,15 +68,14 @@ class Scheduler:
         self._outages = OutageWatch(client.history, {endpoint: guarded[endpoint].base for endpoint in guarded})
         self._options = OptionAnswers(plan.catalogue.vocabulary.offered)
         self._rationing = Rationing(plan.runnable, self._base, client.budget, may_spend="spend" in plan.granted)
-        self._sampling = Sampling(plan, known_failures, self._base)
         self._unsupported = Unsupported(guarded[FRONT], self._rationing, target, plan.catalogue)
-        sender = Sender(client, target, guarded, self._rationing, self._sampling)
+        sender = Sender(client, target, guarded, self._rationing)
         controls = Controls(client, target, guarded, sender)
         steps = StepRunner(client, target.pool, sender, controls, self._unsupported, rulebook)
         self._executor = Executor(steps, target, client.history, plan.catalogue.deployment_limits, secrets)
-        self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget, secrets, self._sampling)
+        self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget, secrets)
         self._explorer = Explorer(
-            plan, rulebook, target, self._executor, self._diagnoser, drawing, self._outages, store, self._sampling
+            plan, rulebook, target, self._executor, self._diagnoser, drawing, self._outages, store
         )
 
     async def run(self) -> None:
@@ -98,7 +94,6 @@ class Scheduler:
         yield from self._unsupported.notes()
         yield from self._explorer.left_out.notes(self._unsupported.names)
         yield from self._rationing.notes()
-        yield from self._sampling.notes()
 
     async def _run_phase(self, phase: Phase) -> None:
         tasks_per_queue = 1 if phase.one_at_a_time else self._plan.settings.concurrency
@@ -149,14 +144,13 @@ class Scheduler:
     async def _run_and_store(self, case: Case) -> None:
         if case.id in self._store.results:
             return  # It shares its rows with an earlier case.
-        async with self._rationing.turn(case), self._sampling.turn(case):
-            skip = self._rationing.skip_for(case) or self._sampling.skip_for(case)
+        async with self._rationing.turn(case):
+            skip = self._rationing.skip_for(case)
             if case.explore and not skip and (self._target.has_model or not case.needs_model):
                 await self._explore(case)
                 return
             result = skip or await self._run_case(case)
             self._rationing.record(case, result)
-            self._sampling.record(case, result)
         await self._diagnose_and_store(case, result)
 
     async def _diagnose_and_store(self, case: Case, result: StepResult) -> None:
@@ -219,7 +213,7 @@ class Scheduler:
             )
 
     def _is_free_to_repeat(self, case: Case) -> bool:
-        if case.jobs or case.is_drawn or case.alone or self._may_cost_a_job(case) or self._sampling.is_listed(case):
+        if case.jobs or case.is_drawn or case.alone or self._may_cost_a_job(case):
             return False
         return not self._has_let_through(case) or all(may_go_with_cap(step) for step in case.steps)
 

@@ -20,7 +20,6 @@ from ..model.refusals import is_refused_for_its_keys
 from ..observation import Observation
 from .bind import Binding
 from .rationing import Rationing
-from .sampling import Sampling
 from .target import Target
 
 
@@ -42,18 +41,12 @@ class BoundStep:
 
 class Sender:
     def __init__(
-        self,
-        client: Client,
-        target: Target,
-        guarded: dict[Endpoint, GuardedClient],
-        rationing: Rationing,
-        sampling: Sampling,
+        self, client: Client, target: Target, guarded: dict[Endpoint, GuardedClient], rationing: Rationing
     ) -> None:
         self._client = client
         self._target = target
         self._guarded = guarded
         self._rationing = rationing
-        self._sampling = sampling
 
     async def send(self, bound: BoundStep) -> list[Observation]:
         """Return the answer to the step's request, or to each of its copies if it is parallel."""
@@ -148,14 +141,13 @@ class Sender:
     async def _send_refusal_of_failed_clause(self, bound: BoundStep) -> Observation:
         """A guard spares the pool another job. If the front refuses after all, the request goes again without it."""
         step, call = bound.step, bound.call
-        paced = not self._sampling.may_go_unpaced(bound.case)  # Otherwise it is likely to get through again.
         answer = None
         if may_go_with_cap(step):
             answer = await self._guarded[step.endpoint].send(
-                call, self._guards_after_failure(call), should_pass_validation=False, confirm=False, paced=paced
+                call, self._guards_after_failure(call), should_pass_validation=False, confirm=False, paced=True
             )
         if answer is None:  # No guard will do.
-            return await self._send_as_written(bound, Purpose.BACKEND if paced else Purpose.FRONT)
+            return await self._send_as_written(bound, Purpose.BACKEND)
         if answer.passed_validation or answer.code in codes.BACKEND:
             return answer
         return await self._send_as_written(bound, _purpose_of_refusal(step))
