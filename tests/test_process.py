@@ -1,6 +1,7 @@
 """The command as a process: signals, and a console that goes away."""
 
 import asyncio
+import resource
 import signal
 import subprocess
 import sys
@@ -97,3 +98,19 @@ def test_a_run_without_generated_cases_does_not_import_schemathesis(listen):
     script = "import sys, horde_conformance.cli as c; c.main(); print('schemathesis' in sys.modules)"
     outcome = spawn(sys.executable, "-c", script, "run", listen().url, "--rate", 0, "-k", "colon-escaped")
     assert "\nFalse\n" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "mebibytes", "cause"),
+    [
+        (["report", "big"], 3000, "512 MiB"),
+        (["diff", "big", "big"], 450, "not enough memory"),
+        (["list", "--config", "big"], 3000, "1 MiB"),
+        (["list", "--config", "/dev/zero"], 0, "1 MiB"),
+    ],
+)
+def test_a_huge_file_is_bad_input_even_under_a_memory_cap(arguments, mebibytes, cause):
+    with Path("big").open("wb") as file:
+        file.truncate(mebibytes * 2**20)
+    outcome = spawn(*COMMAND, *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (700 * 2**20,) * 2))
+    assert (outcome.code, cause in outcome.text) == (2, True)

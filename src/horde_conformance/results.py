@@ -9,10 +9,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from .errors import UsageError
+from .reading import read_at_most
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
 SET_ASIDE_FILE = "set-aside.json"  # What the last results are called while a run lasts.
+MAX_MEBIBYTES = 512
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
@@ -393,9 +395,10 @@ class Results(BaseModel):
 
 def read_results(path: Path) -> Results:
     """Read a `results.json` of this or an earlier release. Raise UsageError if it is unreadable or damaged."""
-    data = _read_json(path)
-    _check_format(path, data)
-    results = _validate(path, data)
+    try:
+        results = _validate(path, _read_json(path))
+    except MemoryError:
+        raise UsageError(f"{path}: there is not enough memory to read it") from None
     if results.verdict == "conformant" and not results.complete:  # No run writes that, but an edited file may have it.
         results.verdict = "inconclusive"
         results.reason = results.reason or "the results hold no judged case"
@@ -404,9 +407,7 @@ def read_results(path: Path) -> Results:
 
 def _read_json(path: Path) -> object:
     try:
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
+        return json.loads(read_at_most(path, MAX_MEBIBYTES))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: damaged, or not JSON ({error})") from None
 
@@ -420,6 +421,7 @@ def _check_format(path: Path, data: object) -> None:
 
 
 def _validate(path: Path, data: object) -> Results:
+    _check_format(path, data)
     try:
         results = Results.model_validate(data)
         results.model_dump_json()  # Fails on a lone surrogate, which no report could hold.

@@ -9,13 +9,14 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from .errors import UsageError
+from .reading import read_at_most
 from .text import unknown
 from .yamlcore import Document, YamlError
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
-MAX_BYTES = 32 * 2**20
+MAX_MEBIBYTES = 32
 
 # Text that often comes along when YAML is pasted, and breaks it.
 _CULPRITS = {
@@ -40,7 +41,7 @@ class YamlFile:
     def __init__(self, path: Path, *, as_text: bool = False) -> None:
         """With `as_text`, what looks like a number or a boolean stays the text that was typed."""
         self.path = path
-        self._source = _read_bytes(path)
+        self._source = read_at_most(path, MAX_MEBIBYTES)
         # libyaml is ten times faster, but refuses an escaped surrogate.
         self._loader = yaml.SafeLoader if _ESCAPED_SURROGATE.search(self._source) else yaml.CSafeLoader
         document = self._parse(as_text=as_text)
@@ -121,17 +122,6 @@ def descend(data: Any, location: Location) -> Any:
     for part in location:
         data = data[part]
     return data
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            source = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-    if len(source) > MAX_BYTES:
-        raise UsageError(f"{path}: the file is larger than {MAX_BYTES >> 20} MiB; split it")
-    return source
 
 
 def _blank_out(scalar: Any, lines: list[str]) -> None:

@@ -13,7 +13,7 @@ from horde_conformance.cases.overlay import overlay
 from horde_conformance.cases.select import select
 from horde_conformance.cases.values import fill, literal
 from horde_conformance.errors import UsageError
-from horde_conformance.yamlfile import MAX_BYTES, YamlFile
+from horde_conformance.yamlfile import MAX_MEBIBYTES, YamlFile
 
 from support.harness import PLAIN, ROOT, many, suite
 
@@ -199,7 +199,7 @@ def test_another_encoding_and_an_oversized_file_are_named():
     with pytest.raises(UsageError, match=r"file.yaml:2: .*save the file as UTF-8"):
         read("a: 1\nb: café au lait\n".encode("cp1252"))
     with pytest.raises(UsageError, match="larger than 32 MiB"):
-        read(b"#" * (MAX_BYTES + 1))
+        read(b"#" * (MAX_MEBIBYTES * 2**20 + 1))
 
 
 def test_thousands_of_cases_load():

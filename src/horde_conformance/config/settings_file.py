@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from ..cases.field_types import as_list
 from ..cases.suites import BUILTIN
 from ..errors import UsageError
+from ..reading import read_at_most
 from ..text import unknown
 from .settings import KEY_VARIABLE, NAMES
 
 FILE = "horde-conformance.toml"
+MAX_MEBIBYTES = 1
 _PROJECT_FILE = "pyproject.toml"
 _TABLE = "horde-conformance"  # Under [tool].
 
@@ -119,9 +121,7 @@ def _read_table(path: Path) -> Any:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
+        return tomllib.loads(read_at_most(path, MAX_MEBIBYTES).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
