@@ -336,3 +336,41 @@ def test_a_key_in_a_cases_path_and_a_servers_cookie_are_not_shown(start, run):
     outcome = run(front.url, *one_case(keys))
     assert outcome.code == 1
     assert "sesame" not in outcome.text + everything_written()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '{"apiKey": "%s"}',
+        '{"accessToken":"%s"}',
+        "{'api_key': '%s'}",
+        "{ clientSecret: '%s' }",
+        'Config(API_KEY="%s")',
+        '{:password => "%s"}',
+        '{\\"X-Api-Key\\": \\"%s\\"}',
+        "{&#39;token&#39;: &#39;%s&#39;}",
+        "Invalid API key: %s",
+        "connect failed, access_key=%s, giving up",
+    ],
+)
+def test_a_credential_that_we_were_never_told_is_known_by_its_name(form):
+    assert Redactor().server_text(form % TOKEN) == form % MASK
+
+
+@pytest.mark.parametrize(
+    "text", ['{"max_tokens": "sixteen"}', "Unexpected token: undefined", '{"operation_key": "a1b2c3d4e5"}']
+)
+def test_other_fields_are_left_alone(text):
+    assert Redactor().server_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "echoed", [TOKEN[:-2], TOKEN[3:], TOKEN[2:11], TOKEN.encode().hex(), TOKEN.encode().hex(" ").upper()]
+)
+def test_most_of_a_key_or_its_bytes_in_hexadecimal_are_in_no_output(start, run, monkeypatch, echoed):
+    monkeypatch.setenv("HORDE_API_KEY", TOKEN)
+    front = start(gateway=on_word(b"free", error(404, echoed, f"No {echoed}...")))
+    outcome = run(front.url, "-k", "colon-with-options", "--baseline", "reports/known.yaml", "--update-baseline")
+    assert outcome.having("fail")
+    assert echoed not in outcome.text + everything_written()
+    assert Redactor(keys=[TOKEN]).server_text(f"No {echoed}...") == f"No {MASK}..."

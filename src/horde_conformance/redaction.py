@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .spellings import Secret, Span, searchable_form
+from .spellings import Secret, Span, Traces, searchable_form
 from .text import encodable
 
 MASK = "[redacted]"
@@ -20,11 +20,15 @@ _SHORTEST_PART = 8  # A word of a secret is masked on its own from this length.
 _SHORTEST_TOKEN = 12  # A shorter value could stand in our own text by chance.
 _LONGEST_USER_INFO = 520  # How far past a clip to search for the @ that ends a URL's user:password.
 
+_SECRET_NAME = r"(?i:token|secret|password|passwd|credentials?|(?:api|access|secret|private)[ _-]?key)"
+_QUOTE = r"""(?:\\{0,3}["']|&quot;|&#39;|&#x27;)"""
+_ASSIGNED = r" ?(?::|=>?) ?"
+
 
 class _CredentialForm(NamedTuple):
     """The form of a credential that we were never told, as three patterns that match one after the other.
 
-    `marker` has only literal alternatives, so a search for it alone is far quicker than one for the whole form.
+    A search for `marker` alone is far quicker than one for the whole form.
     Either `before` or `after` has a capturing group, and what that group matches is masked.
     """
 
@@ -40,8 +44,10 @@ _CREDENTIAL_FORMS = (
         marker=r"=|\\u003d|%3D",
         after=r"""((?:[^\s&#"'<>\\;]|\\/|;(?!\s))+)""",
     ),
-    # A JSON field with a name such as access_token.
-    _CredentialForm(before="", marker="_token|secret|password|api_?key", after=r'\\?": ?\\?"([^"\\]+)'),
+    # A field with a name such as access_token or apiKey, and a value in quotes, as JSON and most languages print it.
+    _CredentialForm(before="", marker=_SECRET_NAME, after=rf"{_QUOTE}?{_ASSIGNED}{_QUOTE}((?:(?!{_QUOTE})[^\n])+)"),
+    # The same without quotes. Unlike the word in "token: missing", the value has a digit.
+    _CredentialForm(before="", marker=_SECRET_NAME, after=rf"{_ASSIGNED}(?=[\w+/=.~-]{{0,40}}\d)([\w+/=.~-]{{8,}})"),
     # The user and password in a URL.
     _CredentialForm(before=r"""://([^\s/@:"'<>]{0,256}:[^\s/@"'<>]{1,256})""", marker="@", after=""),
     # The value of an Authorization header. Unlike the word in "Basic authentication", it has a capital or a digit.
@@ -62,6 +68,7 @@ class Redactor:
         self._is_public = is_public
         self._secrets: dict[str, Secret] = {}
         self._unmistakable: dict[str, Secret] = {}  # The secrets that are masked in our own text too.
+        self._traces: dict[str, Traces] = {}  # Of the same secrets. Only a server's text can have these.
         self.add(values, keys)
 
     def add(self, values: Iterable[str] = (), keys: Iterable[str] = ()) -> None:
@@ -76,7 +83,7 @@ class Redactor:
     def server_text(self, text: str, length: int | None = None) -> str:
         """Mask text that a server had a part in, and clip it to `length`."""
         patterns = _CREDENTIALS if _MAY_HAVE_CREDENTIAL.search(text) else ()
-        return _masked(text, length, list(self._secrets.values()), patterns)
+        return _masked(text, length, [*self._secrets.values(), *self._traces.values()], patterns)
 
     def own_text(self, text: str, length: int | None = None) -> str:
         """Mask text that we or the user wrote, and clip it to `length`."""
@@ -97,6 +104,7 @@ class Redactor:
             self._secrets[value] = Secret(value)
         if unmistakable:
             self._unmistakable[value] = self._secrets[value]
+            self._traces[value] = Traces(value)
 
 
 def _parts(secret: str) -> Iterator[str]:
@@ -127,7 +135,9 @@ def _looks_random(value: str) -> bool:
     return any(re.search(r"\d[A-Za-z]+\d", run) for run in runs)
 
 
-def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Sequence[re.Pattern[str]]) -> str:
+def _masked(
+    text: str, length: int | None, secrets: Sequence[Secret | Traces], patterns: Sequence[re.Pattern[str]]
+) -> str:
     """Mask `text` and clip it to `length`.
 
     Only the part that is kept is searched, and enough beyond it that a secret across the cut is masked whole.
@@ -144,7 +154,7 @@ def _masked(text: str, length: int | None, secrets: list[Secret], patterns: Sequ
     return encodable(_replace_spans(text, length, spans))
 
 
-def _find_spans(text: str, secrets: list[Secret], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
+def _find_spans(text: str, secrets: Sequence[Secret | Traces], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
     for pattern in patterns:
         for match in pattern.finditer(text):
             yield match.span(1)

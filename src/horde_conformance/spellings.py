@@ -1,4 +1,4 @@
-"""Finds a secret in text however a server has spelt it: as it is, JSON-, URL- or HTML-escaped, or in base64."""
+"""Finds a secret in text however a server has spelt it: as it is, escaped, in base64 or hexadecimal, or in part."""
 
 import base64
 import html
@@ -11,6 +11,8 @@ from urllib.parse import unquote
 Span = tuple[int, int]
 
 _SHORTEST_BASE64 = 8  # A shorter piece would turn up by chance.
+_SHORTEST_PIECE = 8
+_LONG_PIECE = 12  # So many characters in a row are no coincidence, however long the secret is.
 _LONGEST_ESCAPE = 10  # The most characters that the escape of one character takes.
 _JSON_ESCAPE = re.compile(r"\\{1,4}u([0-9a-fA-F]{4})")
 _LONG_ENTITY = re.compile(r"&#\d{8}")  # No character has such a number, and html.unescape fails on a very long one.
@@ -40,6 +42,26 @@ class Secret:
         """The pattern for every spelling. It is compiled on first use: that is slow, and few secrets are echoed."""
         alternatives = ["".join(map(_character_pattern, form)) for form in self._forms]
         return re.compile("|".join(alternatives), re.IGNORECASE)
+
+
+class Traces:
+    """What else gives a key away: its bytes in hexadecimal, and a long piece of it.
+
+    A piece is long if it has more than half of the key, or twelve characters.
+    """
+
+    def __init__(self, value: str) -> None:
+        data = value.encode(errors="replace")
+        in_hex = [data.hex(), data.hex(" "), data.hex(":")]
+        length = min(max(len(value) // 2 + 1, _SHORTEST_PIECE), _LONG_PIECE)
+        pieces = [value[start : start + length].lower() for start in range(len(value) - length + 1)]
+        self._traces = {*in_hex, *pieces}
+        self.longest_spelling = max(map(len, in_hex))
+
+    def spans(self, text: str, searchable: str) -> Iterator[Span]:
+        for trace in self._traces:
+            if trace in searchable:
+                yield from (match.span() for match in re.finditer(re.escape(trace), text, re.IGNORECASE))
 
 
 def searchable_form(text: str) -> str:
