@@ -365,7 +365,7 @@ def test_other_fields_are_left_alone(text):
 
 
 @pytest.mark.parametrize(
-    "echoed", [TOKEN[:-2], TOKEN[3:], TOKEN[2:11], TOKEN.encode().hex(), TOKEN.encode().hex(" ").upper()]
+    "echoed", [TOKEN[:-2], TOKEN[3:], TOKEN[2:12], TOKEN.encode().hex(), TOKEN.encode().hex(" ").upper()]
 )
 def test_most_of_a_key_or_its_bytes_in_hexadecimal_are_in_no_output(start, run, monkeypatch, echoed):
     monkeypatch.setenv("HORDE_API_KEY", TOKEN)

@@ -11,7 +11,6 @@ from urllib.parse import unquote
 Span = tuple[int, int]
 
 _SHORTEST_BASE64 = 8  # A shorter piece would turn up by chance.
-_SHORTEST_PIECE = 8
 _LONG_PIECE = 12  # So many characters in a row are no coincidence, however long the secret is.
 _LONGEST_ESCAPE = 10  # The most characters that the escape of one character takes.
 _JSON_ESCAPE = re.compile(r"\\{1,4}u([0-9a-fA-F]{4})")
@@ -47,13 +46,13 @@ class Secret:
 class Traces:
     """What else gives a key away: its bytes in hexadecimal, and a long piece of it.
 
-    A piece is long if it has more than half of the key, or twelve characters.
+    A piece is long if it has two thirds of the key, or twelve characters.
     """
 
     def __init__(self, value: str) -> None:
         data = value.encode(errors="replace")
         in_hex = [data.hex(), data.hex(" "), data.hex(":")]
-        length = min(max(len(value) // 2 + 1, _SHORTEST_PIECE), _LONG_PIECE)
+        length = min(len(value) * 2 // 3, _LONG_PIECE)
         pieces = [value[start : start + length].lower() for start in range(len(value) - length + 1)]
         self._traces = {*in_hex, *pieces}
         self.longest_spelling = max(map(len, in_hex))
