@@ -43,11 +43,11 @@ def test_a_signal_writes_what_was_judged_over_the_earlier_report(listen, run, nu
     assert run(front.url, *suite()).code == 0
     outcome = interrupted([front.url, *many(3), "--concurrency", 1], is_stalled.is_set, number)
     may_answer.set()
-    assert reports_during_run == [Path("reports/set-aside.json")]  # Even SIGKILL would leave no green report.
+    assert reports_during_run == [Path("reports/runs")]  # Even SIGKILL would leave no green report.
     assert (outcome.code, outcome.results["verdict"], outcome.cases["c0"]["status"]) == (3, "inconclusive", "pass")
     assert number.name in outcome.cases["c2"]["reason"]
     assert '"k2": 1' in outcome.text  # The request that was open, as a curl line.
-    assert len(list(Path("reports").iterdir())) == 5
+    assert len(list(Path("reports").iterdir())) == 6
 
 
 def test_what_was_known_outlives_a_run_that_is_killed(listen, run):
@@ -56,10 +56,7 @@ def test_what_was_known_outlives_a_run_that_is_killed(listen, run):
     front.seen.clear()
     killed = interrupted([front.url, *many(2000)], lambda: front.seen, signal.SIGKILL)
     assert killed.results == {}
-    outcome = run(front.url, "--clause", "model-list")
-    assert outcome.results["history"] == {"c0": "fail", "c1": "fail"}
-    assert "OPEN unknown-key" in outcome.text
-    assert "ended before it could write its reports" in Path("reports/summary.md").read_text()
+    assert run(front.url, *many(2), "--last-failed").having("fail") == ["c0", "c1"]
 
 
 def test_a_signal_during_start_up_leaves_nothing_green(listen, run):
@@ -73,7 +70,7 @@ sys.exit(main())
 """
     outcome = spawn(sys.executable, "-c", script, "run", front.url, *suite())
     assert (outcome.code, outcome.text) == (3, "interrupted\n")
-    assert [path.name for path in Path("reports").iterdir()] == ["set-aside.json"]
+    assert [path.name for path in Path("reports").iterdir()] == ["runs"]
 
 
 def test_a_signal_retires_own_workers_and_leaves_no_job(listen, keys):

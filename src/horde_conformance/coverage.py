@@ -1,4 +1,4 @@
-"""How much of a clause was checked. The engine records this for a run, and the reports work it out for a folder."""
+"""How much of a clause was checked."""
 
 from collections.abc import Sequence
 

@@ -1,47 +1,67 @@
-"""What --last-failed runs again, going by the results in the output folder."""
+"""What --last-failed runs again, and with which settings, going by the last results in the output folder."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from .cases.loader import Catalogue
+from .config.settings import Settings
 from .errors import UsageError
-from .results import JUDGED, RESULTS_FILE, SET_ASIDE_FILE, fails, read_results
+from .results import JUDGED, MORE_JOBS, RESULTS_FILE, CaseResult, read_results
+from .runs import latest_results
 
 
-@dataclass(frozen=True)
-class LastFailed:
-    """The ids of the cases to run again."""
+class LastRun:
+    def __init__(self, out: Path) -> None:
+        path = latest_results(out)
+        if path is None:
+            raise UsageError(f"--last-failed: there is no {out / RESULTS_FILE}; run without it first")
+        self._path = path
+        self._results = read_results(path)
 
-    selected: set[str]
-    must_be_judged: set[str]  # A run that skips one of these is no pass.
-    missing_suites: set[str]  # Those that have such a case, and are not loaded now.
+    def settings_to_repeat(self, settings: Settings) -> Settings:
+        """Return `settings` with what decided the last run's requests, since others might not show its failures."""
+        run = self._results.run
+        recorded: dict[str, Any] = {
+            "seed": run.seed,
+            "strength": run.strength,
+            "examples": run.examples if run.seed is not None else None,
+            "suite": run.suite or None,
+            "without_option": run.without_option or None,
+            "deployment": run.deployment or None,
+            "strict": run.strict or None,
+            "model": None if run.own_workers or settings.own_workers else run.model,
+        }
+        return settings.model_copy(update={name: value for name, value in recorded.items() if value is not None})
 
+    def cases_to_repeat(self, all_ids: Collection[str]) -> set[str]:
+        """Return what failed, was inconclusive or was never reached. Raise UsageError if there is nothing."""
+        results = self._results
+        ids = {case.id for case in results.cases if self._is_open(case)}
+        if not ids:
+            raise UsageError(f"--last-failed: nothing failed or was left unjudged in {self._path}")
+        if self._has_unplanned_failure:
+            return set(all_ids).difference(results.not_selected)
+        return ids
 
-def read_last_failed(out: Path, catalogue: Catalogue, strict: bool) -> LastFailed:
-    """Return what failed when it was last judged, and what is inconclusive. Raise UsageError if there is nothing."""
-    path = _results_file(out)
-    last_run = read_results(path)
-    last_judged = {case.id: case.status for case in last_run.cases if case.status in JUDGED} | last_run.history
-    failed = {case_id for case_id, status in last_judged.items() if fails(status, strict)}
-    selected = {*failed, *last_run.unjudged, *(case.id for case in last_run.cases if case.status == "inconclusive")}
-    if not selected:
-        raise UsageError(f"--last-failed: nothing failed or was inconclusive in {path}")
+    @property
+    def required_cases(self) -> frozenset[str]:
+        """The cases that must be judged now. A run that skips one of them is no pass."""
+        required = set()
+        for case in self._results.cases:
+            lacked_a_flag = case.status == "inconclusive" and case.needs
+            may_have_shown_failure = self._has_unplanned_failure and case.status in JUDGED
+            if self._results.fails(case) or lacked_a_flag or may_have_shown_failure:
+                required.add(case.id)
+        return frozenset(required)
 
-    runs = [last_run, *last_run.earlier]
-    must_be_judged = set(failed)
-    for run in runs:
-        # An unplanned result is no case, and any request of its run may have shown it. So that whole run is repeated.
-        if any(case.is_unplanned and case.id in failed for case in run.cases):
-            selected |= catalogue.cases.keys() - set(run.not_selected)
-            must_be_judged |= {case.id for case in run.cases if case.status in JUDGED}
+    @cached_property
+    def _has_unplanned_failure(self) -> bool:
+        """Such a result is no case, and any request of its run may have shown it. So the whole run is repeated."""
+        return any(case.is_unplanned and self._results.fails(case) for case in self._results.cases)
 
-    not_loaded = must_be_judged - catalogue.cases.keys()
-    their_suites = {case.suite for run in runs for case in run.cases if case.id in not_loaded and case.suite}
-    return LastFailed(selected, must_be_judged, missing_suites=their_suites - set(catalogue.suite_names.values()))
-
-
-def _results_file(out: Path) -> Path:
-    for path in (out / RESULTS_FILE, out / SET_ASIDE_FILE):  # The second is what a killed run leaves.
-        if path.exists():
-            return path
-    raise UsageError(f"--last-failed: there is no {out / RESULTS_FILE}; run without it first")
+    def _is_open(self, case: CaseResult) -> bool:
+        if case.status != "skip":
+            return case.status == "inconclusive" or self._results.fails(case)
+        was_left_by_early_end = self._results.run.ended_early and case.applies and not case.needs
+        return was_left_by_early_end or MORE_JOBS in case.needs

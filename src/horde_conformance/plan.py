@@ -15,12 +15,11 @@ from .cases.steps import Case
 from .cases.suites import DEFAULT, bundled_folders, bundled_manifest
 from .cases.vocabulary import is_contract_word
 from .config.settings import Settings
-from .errors import UsageError
 from .judge.exceptions import NeedsFlags, NotApplicable, Skip
-from .last_failed import read_last_failed
+from .last_failed import LastRun
 from .net.transport import proxy_credentials
 from .redaction import Redactor
-from .results import MORE_EXAMPLES, SuiteResult, is_unplanned
+from .results import MORE_EXAMPLES, SuiteResult
 from .text import count, some
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
@@ -97,14 +96,6 @@ class Plan:
         if case.is_drawn and not self.settings.examples:
             return NeedsFlags(MORE_EXAMPLES, reason="generated and explored cases are off (--examples 0)")
         return None
-
-    def is_obsolete(self, case_id: str, suite: str) -> bool:
-        """Return whether an earlier run's case is gone from its suite, or does not apply under these settings."""
-        case = self.catalogue.cases.get(case_id)
-        if case is not None:
-            return isinstance(self.skip_of(case), NotApplicable)
-        its_suite = suite or DEFAULT  # Results from before 0.6.0 name none.
-        return not is_unplanned(case_id) and its_suite in self.catalogue.suite_names.values()
 
     @cached_property
     def _clauses_explored_with_workers(self) -> set[str]:
@@ -183,16 +174,20 @@ class Plan:
 
 def plan(settings: Settings) -> Plan:
     """Load the suites that `settings` name, and select their cases."""
+    if not (settings.last_failed and settings.out):
+        return _plan_as_selected(settings)
+    last_run = LastRun(settings.out)
+    return _only_last_failed(_plan_as_selected(last_run.settings_to_repeat(settings)), last_run)
+
+
+def _plan_as_selected(settings: Settings) -> Plan:
     redact = redactor_for(settings)
     suites = settings.suite or [DEFAULT]
     missing_options = tuple(split_names(settings.without_option))
     catalogue = Catalogue(suites, missing_options, settings.deployment_limits, redact.own_text)
     clauses = _chosen_clauses(settings, catalogue)
     cases = select(catalogue, set(clauses), settings.keyword)
-    planned = Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
-    if settings.last_failed:
-        return _only_last_failed(planned)
-    return planned
+    return Plan(settings, catalogue, clauses, cases, tuple(_narrowing_flags(settings)), redact)
 
 
 def redactor_for(settings: Settings) -> Redactor:
@@ -221,14 +216,8 @@ def _narrowing_flags(settings: Settings) -> Iterator[str]:
         yield f"-k {shlex.quote(settings.keyword)}"
 
 
-def _only_last_failed(plan: Plan) -> Plan:
-    """Narrow the plan to what failed or was inconclusive, and to the clauses that --require-clause demands."""
-    settings = plan.settings
-    assert settings.out is not None
-    last = read_last_failed(settings.out, plan.catalogue, settings.strict)
-    if last.missing_suites and not plan.flags:
-        flags = " ".join(f"--suite {shlex.quote(name)}" for name in sorted(last.missing_suites))
-        raise UsageError(f"--last-failed: some failed cases are not loaded; add {flags}, or select with --clause or -k")
-    required = clause_ids(plan.catalogue, settings.require_clause)
-    ids = last.selected | {case.id for case in plan.cases if case.clause in required}
-    return replace(plan.only(ids, because="--last-failed"), required_cases=frozenset(last.must_be_judged))
+def _only_last_failed(plan: Plan, last_run: LastRun) -> Plan:
+    """Narrow the plan to what the last run left open, and to the clauses that --require-clause demands."""
+    required = clause_ids(plan.catalogue, plan.settings.require_clause)
+    ids = last_run.cases_to_repeat(plan.catalogue.cases) | {case.id for case in plan.cases if case.clause in required}
+    return replace(plan.only(ids, because="--last-failed"), required_cases=last_run.required_cases)

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from .errors import UsageError
 from .reading import read_at_most
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
-SET_ASIDE_FILE = "set-aside.json"  # What the last results are called while a run lasts.
 MAX_MEBIBYTES = 512
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
@@ -230,24 +229,12 @@ class Comparison(BaseModel):
     changes: list[Change]
 
 
-class PastRun(BaseModel):
-    """How an earlier run into the same folder ended."""
-
-    started: str = ""  # It is not known of a run that was killed.
-    harness: str = ""
-    verdict: Verdict
-    reason: str = ""
-    selection: str = ""
-    is_narrowed: bool = False
-    counts: dict[Status, int] = {}
-
-
 class Gate(BaseModel):
     """The outcome of comparing a run's failures with a baseline."""
 
     baseline: str
     known: dict[str, str] = {}  # Tolerated failures, with their reasons.
-    known_earlier: dict[str, str] = {}  # The same, for failures in `Results.earlier`.
+    known_earlier: dict[str, str] = {}  # The same, for `Results.earlier`.
     new: list[str] = []  # Failures that the baseline does not excuse.
     changed: dict[str, str] = {}  # Those of `new` that it lists, with how they now fail otherwise.
     stale: dict[str, str] = {}  # Entries to remove, with why. One for a clause is called "clause ID".
@@ -279,6 +266,10 @@ class Run(BaseModel):
     seconds: float = 0
     seed: int | None = None
     examples: int = 0
+    strength: int | None = None
+    suite: tuple[str, ...] = ()  # This and the next two are as the options of the same names gave them.
+    without_option: tuple[str, ...] = ()
+    deployment: tuple[str, ...] = ()
     strict: bool = False
     ca_bundle: str | None = None
     selection: str = ""  # For a partial run, how it fell short of the bundled suite, in words. A full run has none.
@@ -305,9 +296,16 @@ class Run(BaseModel):
     tls_name: str | None = None  # The name that --header Host gave the front.
     serve_again: str = ""  # The command that starts the embedded front as it was.
 
+    def is_of_same_front(self, other: Self) -> bool:
+        if self.reference and other.reference:
+            return True  # The embedded front has a new port each time.
+        return self.target == other.target
+
 
 class Results(BaseModel):
     """Everything that a run found. This model is the format of `results.json`."""
+
+    model_config = ConfigDict(extra="allow")  # What only earlier releases wrote stays whole.
 
     format: int = FORMAT
     verdict: Verdict
@@ -317,16 +315,12 @@ class Results(BaseModel):
     unchecked: list[ClauseResult] = []  # Not selected, or not observable from outside.
     options: list[OptionResult] = []
     gate: Gate | None = None
-    # These four are about the earlier runs into the same folder. So is `earlier`, below.
-    previous: Comparison | None = None  # The cases that have changed.
-    past_runs: list[PastRun] = []  # How the last few runs ended, the latest first.
-    history: dict[str, Status] = {}  # An index of `earlier`: the status of each judged case there.
-    unjudged: list[str] = []  # Cases that an earlier run found inconclusive, and this one did not try.
+    previous: Comparison | None = None  # It is the only part that depends on the output folder.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
     causes: list[CauseResult] = []  # Files from before 0.5.0 have none.
     cases: list[CaseResult]
     exchanges: list[Exchange] = []
-    # Earlier runs into the same folder, the latest first, each with only those cases that no later run has judged.
+    # Only 0.6.0 and 0.7.0 wrote this: earlier runs into the same folder, with the cases that no later run had judged.
     earlier: list["Results"] = []
 
     @model_validator(mode="after")
@@ -402,7 +396,15 @@ def read_results(path: Path) -> Results:
     if results.verdict == "conformant" and not results.complete:  # No run writes that, but an edited file may have it.
         results.verdict = "inconclusive"
         results.reason = results.reason or "the results hold no judged case"
+    if results.run.strength is None:
+        _add_settings_to_old_run(results)
     return results
+
+
+def _add_settings_to_old_run(results: Results) -> None:
+    """Files from before 0.8.0 do not state the settings that --last-failed repeats, but they show two of them."""
+    results.run.strength = next((case.explored.strength for case in results.cases if case.explored), None)
+    results.run.suite = tuple(suite.name for suite in results.run.suites if suite.loaded)
 
 
 def _read_json(path: Path) -> object:

@@ -18,6 +18,7 @@ from .known_failures import KnownFailures
 from .net.transport import THREAD, Connector, Transport, tls_context
 from .plan import Plan
 from .preflight import check_plan
+from .report.diff import since_previous
 from .report.files import Folder
 from .results import CaseResult, Results, fails
 
@@ -94,11 +95,6 @@ class Session:
         return self._runner.activity
 
     @property
-    def keeps_other_results(self) -> bool:
-        """Whether the output folder held results that this run could not build on."""
-        return self._folder is not None and self._folder.keeps_other_results
-
-    @property
     def is_finished(self) -> bool:
         return self._final_results.done()
 
@@ -149,14 +145,13 @@ class Session:
         return await self._runner.run(asyncio.wrap_future(self._early_ending))
 
     def _conclude(self, results: Results) -> None:
-        """Add the earlier runs and the baseline's gate to `results`, and write the reports."""
-        if self._folder:
-            self._folder.add_earlier_runs(results, self.plan.is_obsolete)
+        """Add the baseline's gate to `results`, and write the reports."""
         if self._gate:
             results.gate = self._gate.apply(results)
             self.write_error = self._gate.write_error
         upstream.point_out_known_bugs(results)
         if self._folder:
+            results.previous = since_previous(self._folder.previous_results(), results)
             try:
                 self._folder.finish(results)
             except ReportError as error:

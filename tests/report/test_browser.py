@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
 from support.fronts import error, html, on_word
-from support.harness import ONLY_GUARANTEES, one_case, program, spawn, suite
+from support.harness import ONLY_GUARANTEES, ROOT, one_case, program, spawn, suite
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -148,7 +148,6 @@ def test_a_front_that_is_down_shows_the_request_and_nothing_green(start, run, vi
     page = visit()
     expect(page.locator(".verdict")).to_contain_text("This is not a pass")
     expect(page.locator(".verdict.pass, .pill.pass, .pill.partial")).to_have_count(0)
-    expect(page.locator(".guarantees")).to_contain_text("passed when last judged")
     expect(page.locator(".matrix .overall")).to_have_text([re.compile("not checked")] * 12)
     for words in ("GET http", "<title>Sign in", "curl -sS", "What to do", "Set HORDE_API_KEY"):
         expect(page.locator("#ending")).to_contain_text(words)
@@ -163,20 +162,12 @@ def test_a_guarantee_is_not_green_on_a_few_of_its_cases(start, run, visit):
     expect(page.locator(".verdict.partial")).to_contain_text("selected 5 of")
 
 
-def test_one_page_has_the_whole_state_and_when_each_part_was_judged(cli, network, visit):
-    started = cli("demo", "--clause", "model-list,no-profiles", "--fault", "model-list-shape").results["run"]["started"]
-    first_time = started.replace("T", " ").removesuffix("+00:00")
-    cli("demo", "-k", "colon-escaped", "--fault", "model-list-shape")
+def test_the_page_of_stored_results_has_their_earlier_failures(cli, visit):
+    cli("report", ROOT / "tests/stored/0.7.0/results.json")
     page = visit()
-    expect(page.locator(".verdict.fail h1")).to_contain_text("still open")
-    expect(page.locator(".cause")).to_contain_text(f"{first_time} UTC, and not judged since")
+    expect(page.locator(".earlier .cause")).to_have_count(2)
+    expect(page.locator(".earlier")).to_contain_text("The ticket is open.")
     assert dead_links(page) == []
-    cli("demo", "--last-failed")
-    page = visit()
-    expect(page.locator(".cause")).to_have_count(0)
-    expect(page.locator("#clause-model-list h3, #clause-no-profiles h3")).to_contain_text(["holds", "holds"])
-    expect(page.locator("#clause-no-profiles .judged")).to_contain_text(first_time)
-    expect(page.locator("#history .runs li")).to_have_count(2)
 
 
 def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):

@@ -1,4 +1,4 @@
-"""The output folder: one whole set of reports, and no other file touched. test_memory.py has what it remembers."""
+"""The output folder: one whole set of reports, no results lost, and no other file touched."""
 
 import errno
 import json
@@ -9,7 +9,6 @@ import pytest
 
 from horde_conformance.report import files
 
-from support.fronts import html
 from support.harness import ROOT, suite
 
 SOME = ("--suite", "cases.yaml")
@@ -66,19 +65,47 @@ def test_report_leaves_one_whole_set_and_a_comparison_leaves_a_runs_own(front, r
     assert names("b") == SET
 
 
-def test_a_damaged_history_is_ignored(front, run):
-    results = run(front.url, *SOME).results
-    results["cases"][0]["id"] = "\ud800"
-    Path("reports/results.json").write_text(json.dumps(results))
+def kept():
+    return [path.read_bytes() for path in sorted(Path("reports/runs").iterdir())]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"format": 2}, {"exchanges": []}, {"reason": "\ud800"}, {"run": {"target": "https://other.example"}}],
+    ids=["newer", "damaged", "not Unicode", "another front"],
+)
+def test_results_of_any_front_or_release_are_kept_and_not_compared(front, run, change):
+    stored = json.dumps(run(front.url, *SOME).results | change)
+    Path("reports/results.json").write_text(stored)
     assert run(front.url, *SOME).results["previous"] is None
+    assert run(front.url, *SOME).results["previous"]["changes"] == []
+    assert (len(kept()), kept()[0]) == (2, stored.encode())
 
 
-def test_results_with_damaged_evidence_are_kept_aside(front, run):
-    results = run(front.url, *SOME).results
-    Path("reports/results.json").write_text(json.dumps(results | {"exchanges": []}))
-    outcome = run(front.url, *SOME, "-k", "xxx")
-    assert (outcome.code, outcome.results["earlier"]) == (0, [])
-    assert "set-aside.json" in names()
+def test_the_last_twenty_runs_are_kept_and_no_other_file_among_them_is_touched(front, run):
+    theirs = [Path("reports/runs", name) for name in ("notes.json", "2000-01-01T00-00-00.000000Z.json")]
+    theirs[0].parent.mkdir(parents=True)
+    for path in theirs:
+        path.write_text('{"run": {"seed": "theirs"}}')
+    for seed in range(23):
+        run(front.url, *SOME, "-k", "xxx", "--seed", seed)
+    assert [json.loads(stored)["run"]["seed"] for stored in kept()] == ["theirs", *range(2, 22), "theirs"]
+
+
+def test_diff_and_report_take_a_kept_run(front, run, cli):
+    for front.broken in (True, False):
+        run(front.url, *SOME)
+    [failed] = Path("reports/runs").iterdir()
+    assert cli("diff", "reports/results.json", failed).code == 1
+    assert cli("report", failed).results["verdict"] == "nonconformant"
+    assert [json.loads(stored)["verdict"] for stored in kept()] == ["nonconformant", "conformant"]
+
+
+def test_a_file_named_runs_stops_the_run_and_nothing_is_lost(front, run):
+    run(front.url, *SOME)
+    Path("reports/runs").write_text("theirs")
+    before = contents()
+    assert (run(front.url, *SOME).code, contents()) == (2, before)
 
 
 def contents(folder="reports"):
@@ -88,7 +115,7 @@ def contents(folder="reports"):
 PYTESTS_JUNIT = '<?xml version="1.0"?><testsuites name="pytest tests"><testsuite name="horde-conformance">'
 
 
-@pytest.mark.parametrize("name", [*SET, "set-aside.json"])
+@pytest.mark.parametrize("name", SET)
 @pytest.mark.parametrize("text", ["", PYTESTS_JUNIT, '{"format": 1, "tool": "other"}'])
 def test_another_tools_file_stops_the_run_before_anything_is_sent(front, run, name, text):
     foreign = Path("reports", name)
@@ -162,16 +189,6 @@ def test_an_interrupt_while_loading_loses_nothing(front, run):
     run(front.url, *SOME)
     files.Folder(Path("reports")).abandon()
     files.Folder(Path("reports")).abandon()
-    assert names() == ["set-aside.json"]
+    assert names() == ["runs"]
     assert list(run(front.url, *SOME, "--last-failed").cases) == ["bbb"]
-    assert names() == SET
-
-
-def test_another_fronts_results_are_neither_shown_nor_lost(front, start, run):
-    run(front.url, *SOME)
-    for _ in range(2):
-        mistyped = run(start(gateway=lambda request: html(404)).url, *SOME)
-        assert (mistyped.results["earlier"], mistyped.results["previous"]) == ([], None)
-        assert "set-aside.json" in mistyped.text
-    assert run(front.url, *SOME, "-k", "xxx").results["history"] == {"bbb": "fail", "zzz": "pass"}
-    assert names() == SET
+    assert names() == sorted([*SET, "runs"])

@@ -191,13 +191,6 @@ def test_new_failures_are_named_before_stale_entries(broken, start, run):
     assert "with --update-baseline" in outcome.text
 
 
-def test_an_earlier_failure_that_the_baseline_lists_is_not_red(broken, run):
-    outcome = run(broken.url, "--baseline", KNOWN, "--clause", "model-list")
-    assert outcome.code == 0
-    assert "OPEN (known) public-dry-run" in outcome.text
-    assert Path("reports/summary.md").read_text(encoding="utf-8").startswith("## ⚠️")
-
-
 def test_diff_can_fail_on_lost_coverage(start, run, cli):
     front = start()
     run(front.url, "--clause", "no-profiles", "--clause", "model-list", "--out", "old")

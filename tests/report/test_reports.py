@@ -158,8 +158,9 @@ def test_saved_results_render_to_the_same_reports(start, run, cli):
 
 def test_the_next_run_says_what_changed(cli, network):
     cli("demo", *suite())
-    assert "Since the last run: 1 regressed" in cli("demo", *suite(), "--fault", "unknown-key-ignored").text
-    assert "pass → fail" in everything_written()
+    outcome = cli("demo", *suite(), "--fault", "unknown-key-ignored")
+    assert [change["kind"] for change in outcome.results["previous"]["changes"]] == ["regressed"]
+    assert all("Since the run of" in text for text in (outcome.text, everything_written()))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

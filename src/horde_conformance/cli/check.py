@@ -6,7 +6,6 @@ from ..preflight import cautions
 from ..report import console, console_failures, files, html
 from ..report.progress import Progress
 from ..report.terminal import Line, show
-from ..results import SET_ASIDE_FILE
 from ..session import Session
 from ..signals import Signals, raise_keyboard_interrupt
 
@@ -29,8 +28,8 @@ def check_front(settings: Settings, signals: Signals) -> int:
 def _prepare(settings: Settings, signals: Signals) -> Session:
     """Plan the run and return its session. From then on signals are held, until the caller forwards them.
 
-    A signal during the planning ends the command at once. The earlier results are then set aside, so that nobody takes
-    their verdict for this run's.
+    A signal during the planning ends the command at once. The folder is cleared all the same, so that nobody takes
+    its old verdict for this run's.
     """
     assert settings.out is not None
     try:
@@ -50,6 +49,8 @@ def _show_opening(session: Session) -> None:
     if settings.settings_file:
         profile = f", profile {settings.profile}" if settings.profile else ""
         lines.append(Line(f"Settings from {settings.settings_file}{profile}"))
+    if settings.last_failed:
+        lines.append(Line("--last-failed uses the last run's model, suites, seed, examples, strength and strictness"))
     lines.append(Line(f"Checking {settings.reference or session.plan.shown_url}"))
     show(lines, errors=True)
 
@@ -77,11 +78,5 @@ def _show_summary(session: Session) -> None:
     results = session.finish()
     report_folder = None if session.write_error else session.plan.settings.out
     show(console.summary(results, report_folder))
-    if report_folder and session.keeps_other_results:
-        kept = report_folder / SET_ASIDE_FILE
-        show(
-            [Line(f"warning: the folder's earlier results are another front's, or damaged; they are in {kept}")],
-            errors=True,
-        )
     if session.write_error:
         show([Line(f"error: {session.write_error}")], errors=True)

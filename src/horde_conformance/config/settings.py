@@ -157,7 +157,7 @@ class Settings(BaseModel):
     deployment: tuple[Annotated[str, AfterValidator(_deployment_limit)], ...] = _option(
         (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512"
     )
-    last_failed: bool = _switch("run only what failed or was inconclusive in --out")
+    last_failed: bool = _switch("repeat what the last run in --out failed or left unjudged, with its settings")
     exit_first: bool = _switch("end at the first failure")
     verbose: bool = _switch("show every case; a run also shows its requests and answers")
     strict: bool = _switch("warnings fail the run")

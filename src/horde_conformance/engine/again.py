@@ -10,14 +10,15 @@ from ..judge.causes import Diagnosis, Shrinking
 from ..model import rules
 from ..plan import Plan
 
+_DRAWING = ("seed", "examples", "strength")
 _OPTIONS_TO_REPEAT = (
     *("config", "profile", "suite", "own_workers", "spend", "heavy", "model", "without_option", "deployment"),
-    *("seed", "examples", "strength", "allow_http", "max_jobs", "ca_bundle", "client_cert", "client_key"),
-    *("rate", "max_rate", "timeout", "concurrency"),
+    *(*_DRAWING, "allow_http", "max_jobs", "ca_bundle", "client_cert", "client_key"),
+    *("rate", "max_rate", "timeout", "concurrency", "strict"),
 )
 
 
-def command_for(case: Case, diagnosis: Diagnosis | None, plan: Plan) -> str:
+def command_for(case: Case, diagnosis: Diagnosis | None, plan: Plan, model: str | None) -> str:
     """Return the command that runs the failing case again. Keys come from the environment, as they did before."""
     settings = plan.settings
     if settings.demo_command:
@@ -26,6 +27,8 @@ def command_for(case: Case, diagnosis: Diagnosis | None, plan: Plan) -> str:
         words = ["horde-conformance", "run", plan.shown_url]
         if settings.native_url:
             words += ["--native-url", plan.redact.in_path(settings.native_url)]
+        if model and not (settings.model or settings.own_workers):  # Another run may pick another model by itself.
+            words += ["--model", model]
     words += _changed_options(plan)
     if settings.require_clause:  # It replaces those of the settings file, which -k would leave without a case.
         words += ["--require-clause", case.clause]
@@ -83,12 +86,14 @@ def _keyword_for(name: str) -> str:
 
 
 def _changed_options(plan: Plan) -> list[str]:
-    """Return the options that decide what is sent, where they are not at their defaults."""
+    """Return the options that decide what is sent, unless they are sure to have these values anyway."""
     settings = plan.settings
     words = []
     for name in _OPTIONS_TO_REPEAT:
         value = getattr(settings, name)
-        if _is_implied(name, settings) or value == Settings.model_fields[name].default:
+        is_default = value == Settings.model_fields[name].default
+        may_override_file = settings.settings_file and name in _DRAWING and name in settings.model_fields_set
+        if _is_implied(name, settings) or (is_default and not may_override_file):
             continue
         for item in value if isinstance(value, tuple) else [value]:
             words.append(flag(name))

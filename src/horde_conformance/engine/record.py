@@ -31,6 +31,7 @@ class Recorder:
 
     def __init__(self, plan: Plan) -> None:
         self.exchanges: list[Exchange] = []
+        self.model: str | None = None  # The tested one, once the front has been discovered.
         self._indexes = WeakKeyDictionary[Transcript, int]()
         self._plan = plan
         self._redact = plan.redact
@@ -72,7 +73,7 @@ class Recorder:
         return record
 
     def command(self, case: Case, diagnosis: Diagnosis | None) -> str:
-        return self.own_text(command_for(case, diagnosis, self._plan), MAX_DOCUMENT)
+        return self.own_text(command_for(case, diagnosis, self._plan, self.model), MAX_DOCUMENT)
 
     def withdrawn(self, result: CaseResult, reason: str, control: Observation | None) -> CaseResult:
         """Return `result` as inconclusive, with the failed `control` in place of those that it rested on."""

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from .. import __version__
 from ..activity import Activity
 from ..cases.limits import CaseError
+from ..cases.suites import DEFAULT
 from ..horde.client import Client
 from ..horde.limits import CLEAN_UP, CLEAN_UP_WHEN_INTERRUPTED, extra_seconds_for_clean_up
 from ..judge.exceptions import Interruption
@@ -133,6 +134,7 @@ class Runner:
             await self._startup.check_health()
         self._target = await discover(client, plan.catalogue, self._pool)
         self.store.base_request = self._target.base
+        self.store.recorder.model = self._target.model if self._target.has_model else None
         self._review = Review(plan, self._rulebook, client.history, self._target, self.store)
         self._scheduler = Scheduler(plan, self._rulebook, client, self._target, drawing, self.store, self._secrets)
         await self._scheduler.run()
@@ -188,7 +190,6 @@ class Runner:
         plan, settings, recorder = self._plan, self._settings, self.store.recorder
         failure = self._unwanted_ending()
         ended_at_first_failure = self.ending is not None and failure is None
-        model = self._target.model if self._target and self._target.has_model else None
         jobs = self._client.budget.spent
         activity = self.activity
         paths = {name: getattr(settings, name) for name in ("ca_bundle", "client_cert", "client_key", "settings_file")}
@@ -196,13 +197,17 @@ class Runner:
             target=plan.shown_url,
             native_url=settings.native_url and plan.redact.in_path(settings.native_url),
             reference=settings.reference,
-            model=recorder.own_text(model) if model else None,
+            model=recorder.model and recorder.own_text(recorder.model),
             harness=__version__,
             python=platform.python_version(),
             started=started_at.isoformat(timespec="seconds"),
             seconds=round(seconds, 2),
             seed=settings.seed,
             examples=settings.examples,
+            strength=settings.strength,
+            suite=tuple(map(recorder.own_text, settings.suite or [DEFAULT])),
+            without_option=settings.without_option,
+            deployment=settings.deployment,
             strict=settings.strict,
             selection=plan.selection or ("-x ended it at the first failure" if ended_at_first_failure else ""),
             narrowed=bool(plan.left_out) or ended_at_first_failure,

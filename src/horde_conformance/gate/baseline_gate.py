@@ -17,7 +17,6 @@ from ..results import CaseResult, Gate, Results, is_unplanned
 from ..text import encodable
 from . import upstream
 from .baseline_file import Baseline
-from .clause_run import earlier_failures
 from .stale import stale_entries
 from .update import Update
 
@@ -75,7 +74,6 @@ class BaselineGate:
         return Gate(
             baseline=encodable(str(self._name)),
             known=self._reasons_of_excused(failing),
-            known_earlier=self._reasons_of_excused(earlier_failures(results)),
             new=[case.id for case in new],
             changed=self._changes_in(new),
             stale={str(key): why for key, why in self._stale(results).items()},

@@ -1,12 +1,7 @@
 """What one run showed of one clause, in the terms that a baseline's entries need."""
 
 from ..coverage import is_gap, shows_whether_rule_holds
-from ..results import JUDGED, MORE_EXAMPLES, CaseResult, Results
-
-
-def earlier_failures(results: Results) -> list[CaseResult]:
-    """Return the failures that the output folder remembers, and that this run did not judge again."""
-    return [case for earlier in results.earlier for case in earlier.cases if results.fails(case)]
+from ..results import JUDGED, MORE_EXAMPLES, Results
 
 
 class ClauseRun:
@@ -15,7 +10,6 @@ class ClauseRun:
         self.cases = [case for case in results.cases if case.clause == clause]
         self.failing = [case for case in self.cases if results.fails(case)]
         self.passing = [case for case in self.cases if case.status in JUDGED and not results.fails(case)]
-        self.failing_earlier = [case for case in earlier_failures(results) if case.clause == clause]
         # Whether the selection, such as -k or another --suite, left out some of the clause's cases.
         self.is_narrowed = any(each.id == clause and (each.left_out or each.partial) for each in results.all_clauses)
 

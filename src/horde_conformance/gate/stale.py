@@ -25,7 +25,7 @@ def stale_entries(
 
 def _clause_is_fixed(entry: Entry, run: ClauseRun, entries: KnownFailures) -> bool:
     """Return whether no case needs the entry, and either its example has passed or every case was judged."""
-    needs_entry = any(not entries.has_own_entry(case.id) for case in run.failing + run.failing_earlier)
+    needs_entry = any(not entries.has_own_entry(case.id) for case in run.failing)
     if needs_entry or run.is_narrowed or _still_warns(entry, run.passing):
         return False
     return run.is_whole or any(case.id == entry.example for case in run.passing)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, fails, is_unplanned
 from .failures import Failure
-from .memory import is_same_front
 from .picture import Picture
 from .rules import Rule
 
@@ -125,7 +124,7 @@ def _columns(runs: list[tuple[str, Results]]) -> list[Column]:
     for front in _by_front(named_runs):
         first = len(columns)
         for name, results in sorted(front, key=lambda named: named.results.run.started):
-            picture = Picture(results, with_earlier_runs=False)
+            picture = Picture(results)
             columns.append(Column(len(columns) + 1, name, picture, earlier_of_same_front=columns[first:]))
     return columns
 
@@ -134,7 +133,7 @@ def _by_front(runs: list[_NamedRun]) -> list[list[_NamedRun]]:
     fronts: list[list[_NamedRun]] = []
     for named in runs:
         for front in fronts:
-            if is_same_front(front[0].results.run, named.results.run):
+            if front[0].results.run.is_of_same_front(named.results.run):
                 front.append(named)
                 break
         else:

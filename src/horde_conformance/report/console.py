@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..results import JUDGED, Gate, Results
-from ..text import and_more, clip, count, listed, some
-from . import digest, files, headline, since, warnings
+from ..text import and_more, clip, count, listed
+from . import digest, files, headline, warnings
 from .console_failures import failure_lines, heading, replay_lines
 from .picture import Picture
 from .rules import Rule, State, by_obstacle, by_suite, tally_in_words
@@ -35,9 +35,7 @@ def summary(results: Results, out: Path | None) -> Iterator[Line]:
 def short_summary(results: Results, out: Path | None) -> Iterator[Line]:
     """Yield the same with one line for each failure, for pytest, which has explained the failed cases already."""
     picture = Picture(results)
-    for failure in picture.failures[:_MAX_HEADINGS]:
-        if not failure.is_earlier:
-            yield heading(failure)
+    yield from map(heading, picture.failures[:_MAX_HEADINGS])
     yield from _outcome_lines(picture, out)
 
 
@@ -46,9 +44,8 @@ def _outcome_lines(picture: Picture, out: Path | None) -> Iterator[Line]:
     judged_nothing = not any(case.status in JUDGED for case in results.cases)
     if not (judged_nothing and results.run.ended_early):  # Every line would repeat the one reason.
         yield Line()
-        yield from _rule_table(picture.this_run)
+        yield from _rule_table(picture)
     yield from _warning_lines(results)
-    yield from _still_open_lines(picture)
     yield Line()
     yield from _unjudged_lines(results, out)
     yield from _note_lines(results)
@@ -102,22 +99,6 @@ def _warning_lines(results: Results) -> Iterator[Line]:
         yield Line(f"The report has {count(len(groups) - _MAX_LISTED, 'more warning')}.", "warn")
 
 
-def _still_open_lines(picture: Picture) -> Iterator[Line]:
-    """Yield the failures that an earlier run found, and that no run has judged since."""
-    earlier = [failure for failure in picture.failures if failure.is_earlier]
-    if not earlier:
-        return
-    yield Line()
-    yield Line("Still open from earlier runs. --last-failed judges these again:")
-    for failure in earlier[:_MAX_HEADINGS]:
-        mark = " (known)" if failure.baseline_mark else ""
-        cases = some([case.id for case in failure.cases], 1)
-        found = digest.readable_time(failure.source.run.started)
-        yield Line(f"OPEN{mark} {failure.rule.clause.id}: {failure.heading} ({cases}; {found})", failure.tone)
-    if len(earlier) > _MAX_HEADINGS:
-        yield Line(f"The report has {len(earlier) - _MAX_HEADINGS:,} more.", "fail")
-
-
 def _unjudged_lines(results: Results, out: Path | None) -> Iterator[Line]:
     """Yield why the run could not judge, and then each other reason for inconclusive cases."""
     if results.reason:
@@ -135,7 +116,8 @@ def _note_lines(results: Results) -> Iterator[Line]:
         yield Line(exploration)
     for note in results.run.notes:
         yield Line(f"Note: {note}")
-    yield from map(Line, since.sentences(results))
+    if results.previous:
+        yield Line(digest.since(results.previous))
 
 
 def _verdict_lines(picture: Picture) -> Iterator[Line]:
@@ -155,14 +137,12 @@ def _verdict_lines(picture: Picture) -> Iterator[Line]:
 
 
 def _coverage_lines(picture: Picture) -> Iterator[Line]:
-    rules = picture.this_run.rules.values()
-    yield Line(f"In this run, {tally_in_words(rules)}.")
+    rules = picture.rules.values()
+    yield Line(f"{tally_in_words(rules)}.")
     with_flags = by_obstacle(rule for rule in rules if rule.needs_flags)
     remedies = [f"{listed(alike[0].flags)} for {count(len(alike), 'rule')}" for alike in with_flags.values()]
     if remedies and picture.results.verdict != "inconclusive":
         yield Line(f"To check more, add {'; '.join(remedies)}.")
-    if picture.rests_on_earlier_runs:
-        yield Line(f"With what earlier runs judged, {tally_in_words(picture.rules.values())}.")
 
 
 def _baseline_entry_lines(gate: Gate) -> Iterator[Line]:

@@ -1,10 +1,11 @@
 """What the command `diff` prints."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from ..results import JUDGED, Change, Results, fails
 from ..text import count, some
-from . import headline, since
+from . import headline
 from .picture import Picture
 from .terminal import Line
 
@@ -15,7 +16,8 @@ _LISTED_ONE_BY_ONE = ("regressed", "fixed")
 
 def differences(old: Results, new: Results, changes: list[Change], verbose: bool) -> Iterator[Line]:
     yield Line(f"Verdict: {_label(old)} -> {_label(new)}")
-    for kind, its_changes in since.by_kind(changes).items():
+    for kind, group in groupby(changes, key=lambda change: change.kind):
+        its_changes = list(group)
         if verbose or kind in _LISTED_ONE_BY_ONE or len(its_changes) == 1:
             for change in its_changes:
                 text = f"{kind:17} {change.id}: {change.old or 'absent'} -> {change.new or 'absent'}"
@@ -29,15 +31,16 @@ def _remarks(old: Results, new: Results, changes: list[Change]) -> Iterator[Line
     if not changes:
         judged_any = any(case.status in JUDGED for case in new.cases)
         yield Line("No case changed." if judged_any else "Neither run judged a case, so nothing could be compared.")
-    if upgrade := since.harness_change(old.run.harness, new.run.harness):
-        yield Line(upgrade)
+    before, now = old.run.harness, new.run.harness
+    if before and now and before != now:
+        yield Line(f"The harness went from {before} to {now}, so a change may be in the cases, not in the front.")
     for name, results in (("old", old), ("new", new)):
         if results.reason:
             yield Line(f"The {name} run could not judge: {results.reason}", "inconclusive")
 
 
 def _label(results: Results) -> str:
-    return headline.headline(Picture(results, with_earlier_runs=False)).label
+    return headline.headline(Picture(results)).label
 
 
 def _line_for_all(changes: list[Change], strict: bool) -> Line:

@@ -22,7 +22,7 @@ _MAX_CASE_IDS = 8
 
 def failure_lines(picture: Picture, out: Path | None) -> Iterator[Line]:
     """Explain each bug that the run found, and then define the terms that were used."""
-    failures = [failure for failure in picture.failures if not failure.is_earlier]
+    failures = picture.failures
     lines = []
     for failure in failures[:_MAX_EXPLAINED_FAILURES]:
         lines += [Line(), heading(failure), *_details(failure, out)]

@@ -1,25 +1,25 @@
 """Two runs, case by case."""
 
-from collections.abc import Container
 from typing import get_args
 
-from ..results import JUDGED, CaseResult, Change, ChangeKind, Results, Status, fails, is_unplanned
-from .outline import Outline
+from ..results import JUDGED, CaseResult, Change, ChangeKind, Comparison, Results, Status, fails, is_unplanned
 
 # The kinds of change in which the newer run judges less.
 _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
 
+def since_previous(previous: Results | None, results: Results) -> Comparison | None:
+    """Return what has changed since the folder's previous run, if that checked the same front."""
+    if previous is None or not previous.run.is_of_same_front(results.run):
+        return None
+    found = [change for change in changes(previous, results) if change.kind != "not selected"]
+    return Comparison(started=previous.run.started, harness=previous.run.harness, changes=found)
+
+
 def changes(old: Results, new: Results) -> list[Change]:
     """Return the cases whose status differs between two runs, the gravest change first."""
-    left_out = {case.id for case in old.cases if _may_have_left_out(case, old, new)}
-    return changes_since({case.id: case.status for case in old.cases}, old, new, left_out | set(new.not_selected))
-
-
-def changes_since(
-    old_statuses: dict[str, Status], old: Results | Outline, new: Results, left_out: Container[str]
-) -> list[Change]:
-    """Return how `new` differs from `old_statuses`. A case that it lacks has vanished, unless it is in `left_out`."""
+    left_out = {case.id for case in old.cases if _may_have_left_out(case, old, new)} | set(new.not_selected)
+    old_statuses = {case.id: case.status for case in old.cases}
     new_statuses = {case.id: case.status for case in new.cases}
     not_selected_before = set(old.not_selected)
     found = []
@@ -43,7 +43,7 @@ def changes_since(
     return sorted(found, key=lambda change: gravest_first.index(change.kind))
 
 
-def repeats_selection(old: Results | Outline, new: Results) -> bool:
+def _repeats_selection(old: Results, new: Results) -> bool:
     """Return whether `new` is a complete run that left out nothing that `old` had selected."""
     return new.complete and set(new.not_selected) <= set(old.not_selected)
 
@@ -60,7 +60,7 @@ def loses_coverage(change: Change) -> bool:
 def _may_have_left_out(case: CaseResult, old: Results, new: Results) -> bool:
     """Return whether `new` may lack this case of `old` only because it ran less."""
     if case.is_unplanned:
-        return not repeats_selection(old, new)
+        return not _repeats_selection(old, new)
     if case.suite and new.run.suites:
         return case.suite not in [suite.name for suite in new.run.suites if suite.loaded]
     # Results from before 0.6.0 name no suites.

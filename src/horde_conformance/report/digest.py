@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..results import WORST_FIRST, CaseResult, Explored, Results, Run, Status
+from ..results import WORST_FIRST, CaseResult, Comparison, Explored, Results, Run, Status
 from ..text import count, listed
 
 SPECIFICATION = (
@@ -70,6 +70,13 @@ def suites_in_words(run: Run, loaded: bool) -> str:
 
 def readable_time(iso_time: str) -> str:
     return iso_time.replace("T", " ").replace("+00:00", " UTC") or "an unknown time"
+
+
+def since(previous: Comparison) -> str:
+    """Return the one line on what has changed since the folder's previous run."""
+    kinds = Counter(change.kind for change in previous.changes)
+    changes = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
+    return f"Since the run of {readable_time(previous.started)}: {changes or 'no case changed'}."
 
 
 def exploration(results: Results) -> str:

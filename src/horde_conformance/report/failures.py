@@ -1,4 +1,4 @@
-"""What is broken: one entry for each bug, however many cases it fails and however many runs have seen it."""
+"""What is broken: one entry for each bug, however many cases it fails."""
 
 import textwrap
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..results import CaseResult, CauseResult, Exchange, Gate, Results
 from ..text import sentence_case
-from .rules import Entry, Rule
+from .rules import Rule
 
 _LONGEST_HEADING = 160
 
@@ -19,24 +19,11 @@ class Failure:
     """One bug, with the cases that it fails."""
 
     rule: Rule
-    entries: list[Entry]  # The latest come first.
+    cases: list[CaseResult]
+    source: Results  # The run that saw it. `evidence` refers to that run's exchanges.
     cause: CauseResult | None  # A warning under --strict has none, nor has a case in a file from before 0.5.0.
     baseline_mark: BaselineMark = ""
     number: int = 0  # Its place in the report, from 1.
-
-    @property
-    def source(self) -> Results:
-        """The latest run that saw it. `evidence` refers to that run's exchanges."""
-        return self.entries[0].source
-
-    @property
-    def is_earlier(self) -> bool:
-        """Whether only earlier runs saw it, and its cases have not been judged since."""
-        return self.entries[0].is_earlier
-
-    @property
-    def cases(self) -> list[CaseResult]:
-        return [entry.case for entry in self.entries]
 
     @property
     def evidence(self) -> CaseResult:
@@ -50,8 +37,8 @@ class Failure:
 
     @property
     def seen(self) -> str:
-        """What the smallest request drew, in words, or nothing if that request no longer stands."""
-        return self.cause.seen if self.cause and self.cause.evidence else ""
+        """What the smallest request drew, in words."""
+        return self.cause.seen if self.cause else ""
 
     @property
     def summary(self) -> str:
@@ -83,26 +70,15 @@ class Failure:
     def label(self) -> str:
         if self.baseline_mark:
             return f"{self.baseline_mark} failure"
-        return "still open" if self.is_earlier else "broken"
+        return "broken"
 
 
-def failures_of(runs: list[Results], entries: dict[str, Entry], rules: dict[str, Rule]) -> list[Failure]:
-    """Return the failures of the standing `entries`, the most urgent first. `runs` begins with the latest."""
-    latest = runs[0]
-    failing = {case_id: entry for case_id, entry in entries.items() if latest.fails(entry.case)}
-    failures: list[Failure] = []
-    for run in runs:
-        seen_later = {_identity(failure): failure for failure in failures}
-        of_this_run = {case_id: entry for case_id, entry in failing.items() if entry.source is run}
-        for failure in _failures_in_run(run, of_this_run, rules):
-            if same_bug := seen_later.get(_identity(failure)):
-                same_bug.entries += failure.entries
-            else:
-                failures.append(failure)
-
+def failures_of(results: Results, rules: dict[str, Rule]) -> list[Failure]:
+    """Return the run's failures. Those that the baseline excuses come last."""
+    failures = list(_failures_in_run(results, rules))
     for failure in failures:
-        failure.baseline_mark = _mark_of_all(latest.gate, failure.cases)
-    failures.sort(key=lambda failure: (failure.baseline_mark == "known", failure.is_earlier))
+        failure.baseline_mark = _mark_of_all(results.gate, failure.cases)
+    failures.sort(key=lambda failure: failure.baseline_mark == "known")
     for number, failure in enumerate(failures, start=1):
         failure.number = number
     return failures
@@ -112,7 +88,7 @@ def baseline_mark(gate: Gate | None, case: CaseResult) -> BaselineMark:
     """Return whether a failing case is listed in the baseline, or breaks the gate."""
     if gate is None:
         return ""
-    if case.id in gate.known or case.id in gate.known_earlier:
+    if case.id in gate.known:
         return "known"
     return "new" if case.id in gate.new else ""
 
@@ -126,28 +102,21 @@ def baseline_reasons(gate: Gate | None, cases: list[CaseResult]) -> str:
     return " ".join(reasons).strip() or "No reason is given."
 
 
-def _failures_in_run(run: Results, failing: dict[str, Entry], rules: dict[str, Rule]) -> Iterator[Failure]:
+def _failures_in_run(results: Results, rules: dict[str, Rule]) -> Iterator[Failure]:
     """Yield a failure for each cause, and then one for each reason for which cases without a cause failed."""
+    failing = {case.id: case for case in results.cases if results.fails(case)}
     explained = set()
-    for cause in run.causes:
-        if entries := [failing[case_id] for case_id in cause.cases if case_id in failing]:
+    for cause in results.causes:
+        if cases := [failing[case_id] for case_id in cause.cases if case_id in failing]:
             explained.update(cause.cases)
-            yield Failure(rules.get(cause.clause) or rules[entries[0].case.clause], entries, cause)
+            yield Failure(rules.get(cause.clause) or rules[cases[0].clause], cases, results, cause)
 
     by_reason: dict[tuple[str, ...], Failure] = {}
-    for case_id, entry in failing.items():
-        if case_id not in explained:
-            case = entry.case
-            alike = (case.clause, case.reason, case.as_yaml, baseline_mark(run.gate, case))
-            by_reason.setdefault(alike, Failure(rules[case.clause], [], cause=None)).entries.append(entry)
+    for case in failing.values():
+        if case.id not in explained:
+            alike = (case.clause, case.reason, case.as_yaml, baseline_mark(results.gate, case))
+            by_reason.setdefault(alike, Failure(rules[case.clause], [], results, cause=None)).cases.append(case)
     yield from by_reason.values()
-
-
-def _identity(failure: Failure) -> tuple[str, ...]:
-    """Two runs have seen the same bug if it is the same problem with the same rule, on the same condition."""
-    if failure.cause and failure.cause.problem:
-        return failure.rule.clause.id, failure.cause.problem, *failure.cause.when
-    return failure.rule.clause.id, failure.heading
 
 
 def _mark_of_all(gate: Gate | None, cases: list[CaseResult]) -> BaselineMark:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..results import Gate, Results
 from ..text import count
-from .failures import Failure, baseline_mark
+from .failures import Failure
 from .picture import Picture
 from .rules import titles_in_words
 
@@ -95,29 +95,19 @@ def _worst_problem(picture: Picture) -> tuple[str, str] | None:
         return "nonconformant", "fail"
     if results.exit_code == 3:
         return results.verdict, "inconclusive"
-    if open_cases := _unlisted_earlier_failures(picture):
-        return f"{count(open_cases, 'earlier failure')} still open", "fail"
     if gate and gate.stale:
         return _stale_entries(gate), "fail"
     if results.verdict == "nonconformant":
         return "nonconformant", "warn"
-    if picture.failures:
-        return "known failures still open", "warn"
     return None
 
 
 def _label_without_failure(picture: Picture) -> tuple[str, str]:
     if picture.results.run.selection:
         return "conformant", "partial"
-    if any(rule.state in ("partial", "unchecked") for rule in picture.this_run.rules.values()):
+    if any(rule.state in ("partial", "unchecked") for rule in picture.rules.values()):
         return "conformant as far as checked", "partial"
     return "conformant", "pass"
-
-
-def _unlisted_earlier_failures(picture: Picture) -> int:
-    results = picture.results
-    earlier = [entry.case for entry in picture.entries.values() if entry.is_earlier]
-    return sum(1 for case in earlier if results.fails(case) and baseline_mark(results.gate, case) != "known")
 
 
 def _stale_entries(gate: Gate) -> str:
@@ -131,12 +121,6 @@ def _sentences(picture: Picture) -> list[str]:
         sentences.append(f"The run {_what_the_run_could_not_do(results)}. This is not a pass.")
     if results.verdict == "nonconformant":
         sentences.append(_what_is_broken(picture))
-    if earlier := [failure for failure in picture.failures if failure.is_earlier]:
-        cases = count(len({case.id for failure in earlier for case in failure.cases}), "case")
-        bugs = count(len(earlier), "bug")
-        sentences.append(f"This run did not judge {cases} that failed before ({bugs}, in {_rule_titles(earlier)}).")
-        if results.verdict == "conformant":
-            sentences.append("The cases that it did judge pass, and only those decide the exit code.")
     if claim := _guarantees_claim(picture):
         sentences.append(f"{claim}.")
     return sentences
@@ -146,7 +130,7 @@ def _what_is_broken(picture: Picture) -> str:
     results = picture.results
     if not results.counts["fail"]:
         return f"No case failed, but --strict fails {count(results.counts['warn'], 'warning')}."
-    failures = [failure for failure in picture.failures if not failure.is_earlier]
+    failures = picture.failures
     new = [failure for failure in failures if failure.baseline_mark == "new"]
     if new:
         return f"The front is nonconformant, and what is new breaks {_rule_titles(new)}."
@@ -163,11 +147,9 @@ def _rule_titles(failures: list[Failure]) -> str:
 def _guarantees_claim(picture: Picture) -> str:
     """Return the words that the four guarantees hold, or nothing if the run did not show that."""
     run = picture.results.run
-    if not run.guarantees or run.ended_early or not picture.this_run.rules.keys() >= set(run.guarantees):
+    if not run.guarantees or run.ended_early or not picture.rules.keys() >= set(run.guarantees):
         return ""
-    if any(picture.rules[clause_id].state == "broken" for clause_id in run.guarantees):
-        return ""
-    states = {picture.this_run.rules[clause_id].state for clause_id in run.guarantees}
+    states = {picture.rules[clause_id].state for clause_id in run.guarantees}
     if states == {"holds"}:
         return _GUARANTEES_HOLD
     return f"{_GUARANTEES_HOLD} in the cases that ran" if states <= {"holds", "partial"} else ""

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from ..results import Results
 from ..text import clip, count, listed, printable, sentence_case, split_code
-from . import curl, digest, failures, headline, matrix, replay, request_view, rules, since, warnings
+from . import curl, digest, failures, headline, matrix, replay, request_view, rules, warnings
 from .comparison import SideBySide
 from .picture import Picture
 
@@ -70,7 +70,6 @@ def _environment() -> "jinja2.Environment":
         "replay": replay,
         "request_view": request_view,
         "rules": rules,
-        "since": since,
         "warnings": warnings,
     }
     environment.filters |= {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..results import Exchange, Gate, Results, Run
 from ..text import clip, count, printable, some, split_code
-from . import digest, headline, replay, request_view, since, warnings
+from . import digest, headline, replay, request_view, warnings
 from .curl import curl, has_long_body, prerequisites
 from .failures import Failure
 from .picture import Picture
@@ -42,9 +42,8 @@ def _overview(picture: Picture) -> Iterator[str]:
     yield f"## {_ICONS[head.tone]} horde-conformance: {head.label}\n"
     if head.sentence:
         yield f"{_text(head.sentence)}\n"
-    with_earlier = "With what earlier runs judged, " if picture.rests_on_earlier_runs else ""
     counts = digest.status_counts(results.cases, run.strict)
-    yield f"{with_earlier}{tally_in_words(picture.rules.values())}. This run's cases: {counts}.\n"
+    yield f"{tally_in_words(picture.rules.values())}. Cases: {counts}.\n"
     if results.reason:
         yield f"**Could not judge:** {_code(results.reason)}. {_text(run.advice)}\n"
     if run.ended_at is not None:
@@ -52,8 +51,10 @@ def _overview(picture: Picture) -> Iterator[str]:
     if results.gate:
         yield f"{_text(headline.gate_sentence(results))}\n"
         yield from _gate_lists(results.gate)
-    for sentence in (*since.sentences(results), *run.notes):
-        yield f"{_prose(sentence)}\n"
+    if results.previous:
+        yield f"{_text(digest.since(results.previous))}\n"
+    for note in run.notes:
+        yield f"{_prose(note)}\n"
     yield from _facts(results)
 
 
@@ -105,8 +106,6 @@ def _failure(failure: Failure) -> Iterator[str]:
 def _facts_of_failure(failure: Failure) -> dict[str, str]:
     case = failure.evidence
     facts = {"Rule": _text(f"{failure.rule.title}. {failure.rule.clause.rule}")}
-    if failure.is_earlier:
-        facts["Found"] = _text(f"{digest.readable_time(failure.source.run.started)}, and not judged since")
     facts["Seen"] = _prose(clip(failure.seen, _MAX_REQUEST))
     facts["Cases"] = some([_code(each.id) for each in failure.cases], 3)
     if failure.requests:
@@ -131,7 +130,7 @@ def _unchecked(picture: Picture) -> Iterator[str]:
 
 
 def _warnings(picture: Picture) -> Iterator[str]:
-    groups = warnings.groups(picture.cases, picture.results.run.strict)
+    groups = warnings.groups(picture.results.cases, picture.results.run.strict)
     items = [f"{count(len(group.cases), 'case')}: {_code(group.text)}" for group in groups]
     yield from _list("Warnings, which break no rule", items, _MAX_GROUPS)
 
@@ -154,8 +153,6 @@ def _rule_row(rule: Rule) -> str:
     cases = rule.counts
     if rule.state == "partial" and rule.unchecked_paths:
         cases += f"; not checked {_prose(rule.unchecked_paths)}"
-    if rule.when_judged:
-        cases += f"; {_text(rule.when_judged)}"
     return f"| {title} ({clause_id}) | {_ICONS[rule.wording.tone]} {rule.wording.label} | {cases} |"
 
 

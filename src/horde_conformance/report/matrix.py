@@ -1,6 +1,5 @@
 """The table of options by what each was tried with."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -18,7 +17,7 @@ class Look(NamedTuple):
     words: str
 
 
-# Where runs differ, the first of these outcomes counts.
+# The first of these that a row has stands for the whole row.
 OUTCOMES: dict[Outcome, Look] = {
     "fails": Look("fail", "✕", "fails"),
     "holds": Look("pass", "✓", "takes effect"),
@@ -78,40 +77,10 @@ def column_label(factor: str) -> str:
 
 
 def _row(picture: Picture, option: OptionResult) -> Row:
-    cells: dict[str, Cell] = {}
-    for factor, shown in _standing_results(picture, option.name):
-        cell = _cell(picture, factor, shown)
-        if factor not in cells or _rank(cell.outcome) < _rank(cells[factor].outcome):
-            cells[factor] = cell
-    cells |= dict(_open_failures(picture, option))
+    tried = {factor: shown for factor, shown in (option.shapes | option.beside).items() if shown.case}
+    cells = {factor: _cell(picture, factor, shown) for factor, shown in tried.items()}
     outcomes = [_outcome(option.accepted, option.honoured), *(cell.outcome for cell in cells.values())]
     return Row(option.name, picture.rules.get(option.clause), cells, overall=min(outcomes, key=_rank))
-
-
-def _standing_results(picture: Picture, name: str) -> Iterator[tuple[str, ShapeResult]]:
-    """Yield what each run showed of the option beside each factor, if the case that showed it still stands."""
-    for run in picture.runs:
-        for option in run.options:
-            if option.name != name:
-                continue
-            for factor, shown in (option.shapes | option.beside).items():
-                entry = picture.entries.get(shown.case)
-                if entry and entry.source is run:
-                    yield factor, shown
-
-
-def _open_failures(picture: Picture, option: OptionResult) -> Iterator[tuple[str, Cell]]:
-    """Yield a cell for each earlier failure of the option's effect. A later pass of another case must not hide it."""
-    rule = picture.rules.get(option.clause)
-    if rule is None or rule.clause.shows == "accepted":  # That rule is about all the options together.
-        return
-    for entry in rule.entries:
-        if entry.is_earlier and entry.case.status == "fail":
-            for failure in picture.failures_by_case[entry.case.id]:
-                conditions = failure.cause.when if failure.cause else []
-                shapes = [path for path in entry.case.paths if path in SHAPES] or [PLAIN]
-                for factor in conditions or shapes:
-                    yield factor, Cell("fails", entry.case.id, failure)
 
 
 def _cell(picture: Picture, factor: str, shown: ShapeResult) -> Cell:

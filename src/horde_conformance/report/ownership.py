@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import UsageError
-from .outline import Outline
 
 _BEGINNING_BYTES = 2048
 _BEGINNINGS = {
@@ -24,7 +23,7 @@ _BEGINNINGS = {
 def first_foreign(paths: Iterable[Path]) -> Path | None:
     """Return the first of `paths` at which there is something that we did not write."""
     for path in paths:
-        if os.path.lexists(path) and not _is_ours(path):
+        if os.path.lexists(path) and not is_ours(path):
             return path
     return None
 
@@ -39,15 +38,7 @@ def foreign_message(path: Path) -> str:
     return f"{path} was not written by horde-conformance, so it is left alone; choose another folder with --out"
 
 
-def is_real_run(path: Path) -> bool:
-    """Return whether `path` has results other than the demo's. Results that cannot be read count as real."""
-    if not _is_ours(path):
-        return False
-    results = Outline.read(path)
-    return results is None or results.run.reference is None
-
-
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     try:
         if path.is_symlink() or not path.is_file():
             return False

@@ -15,12 +15,11 @@ from ..results import (
     CaseResult,
     ClauseResult,
     Coverage,
-    Results,
     commonest_reason,
     fails,
 )
 from ..text import count, listed, some
-from .digest import readable_time, status_counts
+from .digest import status_counts
 
 State = Literal["broken", "inconclusive", "holds", "partial", "unchecked", "inapplicable", "unobservable"]
 
@@ -56,24 +55,13 @@ _PATH_WORDS = {
 }
 
 
-class Entry(NamedTuple):
-    """The result of a case, with the run that it comes from."""
-
-    case: CaseResult
-    source: Results
-    is_earlier: bool  # Whether that is an earlier run than the one that is reported.
-
-
 @dataclass
 class Rule:
-    """A clause, with the result that stands for each of its cases."""
+    """A clause, with the results of its cases."""
 
     clause: ClauseResult
     strict: bool
-    entries: list[Entry] = field(default_factory=list)
-    judged_before: list[Entry] = field(default_factory=list)  # Earlier passes of cases that could not be judged now.
-    left_out: int = 0  # Its cases that no run selected.
-    lacks_files: bool = False  # Whether no run loaded the whole of its suite.
+    cases: list[CaseResult] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -84,12 +72,8 @@ class Rule:
         return self.clause.suite or "Untitled suite"
 
     @cached_property
-    def cases(self) -> list[CaseResult]:
-        return [entry.case for entry in self.entries]
-
-    @cached_property
     def coverage(self) -> Coverage:
-        return coverage_of(self.cases, has_other_cases=self.left_out > 0 or self.lacks_files)
+        return coverage_of(self.cases, has_other_cases=self.clause.left_out > 0 or self.clause.partial)
 
     @cached_property
     def state(self) -> State:
@@ -104,7 +88,7 @@ class Rule:
         if not self.clause.observable:
             return "unobservable"
         none_applies = bool(self.cases) and not any(case.applies for case in self.cases)
-        return "inapplicable" if none_applies and not self.left_out else "unchecked"
+        return "inapplicable" if none_applies and not self.clause.left_out else "unchecked"
 
     @property
     def wording(self) -> Wording:
@@ -117,20 +101,9 @@ class Rule:
         counts = [status_counts(applicable, self.strict)] if applicable else []
         if others := len(self.cases) - len(applicable):
             counts.append(f"{others:,} not applicable")
-        if self.left_out:
-            counts.append(f"{self.left_out:,} not selected")
+        if self.clause.left_out:
+            counts.append(f"{self.clause.left_out:,} not selected")
         return ", ".join(counts)
-
-    @property
-    def when_judged(self) -> str:
-        """When its cases were judged, if that was not, or not only, in the latest run."""
-        judged = [entry for entry in self.entries if entry.case.status in JUDGED]
-        if earlier := [entry for entry in judged if entry.is_earlier]:
-            share = "judged" if len(earlier) == len(judged) else f"{len(earlier):,} of them judged"
-            return f"{share} {_times_in_words(earlier)}"
-        if self.judged_before:
-            return f"{len(self.judged_before):,} passed when last judged, {_times_in_words(self.judged_before)}"
-        return ""
 
     @cached_property
     def gaps(self) -> list[CaseResult]:
@@ -162,9 +135,9 @@ class Rule:
             return commonest_reason([case for case in self.gaps if case.decisive] or self.gaps)
         if not self.cases or self.state == "inapplicable":
             return self.clause.reason
-        if self.left_out:
+        if self.clause.left_out:
             return "some of its cases were not selected"
-        if self.lacks_files:
+        if self.clause.partial:
             return "the rest of its suite was not loaded"
         if self.coverage == "none":
             return "the cases that were judged would not fail if it were broken"
@@ -224,8 +197,3 @@ def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
     for rule in sorted(open_rules, key=lambda rule: (rule.state != "inconclusive", rule.state != "unchecked")):
         groups.setdefault(rule.obstacle, []).append(rule)
     return groups
-
-
-def _times_in_words(entries: list[Entry]) -> str:
-    times = sorted({readable_time(entry.source.run.started) for entry in entries})
-    return times[0] if len(times) == 1 else f"between {times[0]} and {times[-1]}"
