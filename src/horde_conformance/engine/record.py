@@ -177,7 +177,7 @@ def _usual_hint(case: Case, clause: Clause, result: StepResult, diagnosis: Diagn
     if result.observation is None:
         return ""
     is_unconditional = diagnosis is not None and diagnosis.is_unconditional
-    about_front = hint(result.finding, result.observation, clause, is_unconditional=is_unconditional)
+    about_front = hint(result, clause, is_unconditional=is_unconditional)
     about_case = hint_for_own_case(result.finding, result.observation) if case.is_literal else ""
     return f"{about_front} {about_case}".strip()
 

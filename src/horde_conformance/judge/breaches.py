@@ -36,13 +36,14 @@ class Breach:
     """One way in which a request's outcome differs from the model's."""
 
     rule: str
-    problem: str  # What is wrong, in words that are the same for every request that shows it.
+    check: str  # A name for what is wrong. It is the rule's own name if the rule simply has no effect.
+    problem: str  # The same in words.
     evidence: str  # What was seen of this request.
 
 
 def breach_of(rule: str, evidence: str) -> Breach:
     """Return the breach in which `rule` simply has no effect."""
-    return Breach(rule, _PROBLEMS.get(rule, f"`{rule}` is ignored"), evidence)
+    return Breach(rule, rule, _PROBLEMS.get(rule, f"`{rule}` is ignored"), evidence)
 
 
 def refusals_due(observation: Observation, body: Json, vocabulary: Vocabulary) -> list[Refusal]:
@@ -62,8 +63,8 @@ def breaches(observation: Observation, vocabulary: Vocabulary) -> list[Breach]:
         found = [*_of_jobs(body, observation), *_of_answer(body, observation)]
     if any(breach.rule == "context_fit" for breach in found):  # The record of a wrong truncation shows nothing more.
         found = [breach for breach in found if breach.rule != rules.TRUNCATION_RECORD]
-    by_problem = {breach.problem: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
-    return list(reversed(by_problem.values()))
+    by_check = {breach.check: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
+    return list(reversed(by_check.values()))
 
 
 def _may_show_something(observation: Observation) -> bool:
@@ -89,7 +90,7 @@ def _of_jobs(body: Json, observation: Observation) -> Iterator[Breach]:
         for name, value in exchange.parameters(body).items():
             if not same(payload.get(name, MISSING), value):
                 evidence = f"the job has {show(payload.get(name, MISSING))} in place of {show(value)}"
-                yield Breach(rules.PARAMETERS, f"`{name}` does not reach the worker", evidence)
+                yield Breach(rules.PARAMETERS, f"job.{name}", f"`{name}` does not reach the worker", evidence)
 
 
 def _of_context(body: Json, payload: Json) -> Iterator[Breach]:
@@ -113,13 +114,14 @@ def _of_messages(body: Json, payload: Json) -> Iterator[Breach]:
     if len(handed) >= len(sent):
         unsent = next((message for message in handed if message not in sent), handed[0])
         evidence = f"the job has {count(len(handed), 'message')}, among them {show(unsent)}"
-        yield Breach(rules.SERVED, "The worker gets other messages than the client sent", evidence)
+        yield Breach(rules.SERVED, "other-messages", "The worker gets other messages than the client sent", evidence)
     elif option(body, "context_fit") != "truncate_oldest":
         yield breach_of("context_fit", evidence)
     elif not exchange.may_be_truncated(body):
-        yield Breach("context_fit", "Messages that fit are dropped", evidence)
+        yield Breach("context_fit", "needless-truncation", "Messages that fit are dropped", evidence)
     elif not is_truncation(sent, handed):
-        yield Breach("context_fit", "Truncation drops other messages than the oldest turns", evidence)
+        problem = "Truncation drops other messages than the oldest turns"
+        yield Breach("context_fit", "wrong-truncation", problem, evidence)
 
 
 def _of_answer(body: Json, observation: Observation) -> Iterator[Breach]:
@@ -132,7 +134,8 @@ def _of_answer(body: Json, observation: Observation) -> Iterator[Breach]:
         yield from _of_truncation_record(body, observation)
     elif observation.outcome is Outcome.SERVED and not observation.hand_outs and signatures_in(observation.received):
         evidence = "no worker was handed this request, and the client got a reply that one had written for another"
-        yield Breach(rules.OWN_REPLY, "A request is answered with the reply to an earlier one", evidence)
+        problem = "A request is answered with the reply to an earlier one"
+        yield Breach(rules.OWN_REPLY, "earlier-reply", problem, evidence)
 
 
 def _of_waiting(body: Json, observation: Observation) -> Iterator[Breach]:
@@ -142,7 +145,8 @@ def _of_waiting(body: Json, observation: Observation) -> Iterator[Breach]:
     if fails_fast and observation.code == codes.NO_WORKER:
         yield breach_of("availability_mode", "the request waited, although no worker could take it")
     if not fails_fast and observation.code == codes.QUEUE:
-        yield Breach("availability_mode", "A request that should wait is refused at once", observation.summary)
+        problem = "A request that should wait is refused at once"
+        yield Breach("availability_mode", "no-wait", problem, observation.summary)
 
 
 def _of_reply(body: Json, observation: Observation, submitted: Json) -> Iterator[Breach]:
@@ -150,7 +154,7 @@ def _of_reply(body: Json, observation: Observation, submitted: Json) -> Iterator
     got = exchange.read_reply(observation.received)
     has_foreign_text = not set(signatures_in(observation.received)) <= set(signatures_in(submitted))
     if has_foreign_text:
-        yield Breach(rules.SERVED, "A client gets another client's reply", _difference(wanted, got))
+        yield Breach(rules.SERVED, "foreign-reply", "A client gets another client's reply", _difference(wanted, got))
         return
     hides_reasoning = not option(body, "include_reasoning")
     if hides_reasoning and (got.reasoning or _has_reasoning_anywhere(observation, submitted)):
@@ -158,10 +162,11 @@ def _of_reply(body: Json, observation: Observation, submitted: Json) -> Iterator
         return
     if not got.reasoning and wanted.reasoning:
         if body.get("reasoning_effort") != "none":  # The ADR does not say what such a request gets.
-            yield Breach("include_reasoning", "The reasoning is not returned", "the worker had submitted some")
+            evidence = "the worker had submitted some"
+            yield Breach("include_reasoning", "no-reasoning", "The reasoning is not returned", evidence)
         wanted = wanted._replace(reasoning="")
     if got != wanted:
-        yield Breach(rules.SERVED, "A reply reaches the client altered", _difference(wanted, got))
+        yield Breach(rules.SERVED, "altered-reply", "A reply reaches the client altered", _difference(wanted, got))
 
 
 def _has_reasoning_anywhere(observation: Observation, submitted: Json) -> bool:
@@ -185,4 +190,4 @@ def _of_truncation_record(body: Json, observation: Observation) -> Iterator[Brea
     is_missing = dropped > 0 and not records
     if dropped >= 0 and (is_missing or recorded != dropped):
         evidence = f"the job lacks {count(dropped, 'message')}, and the reply records {show(recorded)}"
-        yield Breach(rules.TRUNCATION_RECORD, "A truncation is recorded wrongly", evidence)
+        yield Breach(rules.TRUNCATION_RECORD, "wrong-record", "A truncation is recorded wrongly", evidence)

@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from ..cases.overlay import Json
 from ..model import rules
-from .breaches import breach_of
 from .result import StepResult
 from .symptoms import Basis, Symptom
 
@@ -149,7 +148,7 @@ def _follows_from_lost_option(cause: Cause, other: Diagnosis) -> bool:
     """A case may need an option to set its scene. If that option is lost, the case fails too, and shows nothing new."""
     lead = cause.lead
     option = f"horde.{lead.symptom.rule}"
-    is_loss_of_option = lead.symptom.problem == breach_of(lead.symptom.rule, "").problem
+    is_loss_of_option = lead.symptom.check == lead.symptom.rule
     stands_by_itself = other.symptom.basis is Basis.JOB or option in other.when or _is_refused_by_front(other)
     if not is_loss_of_option or stands_by_itself or other.symptom.rule == lead.symptom.rule:
         return False

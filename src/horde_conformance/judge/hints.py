@@ -2,17 +2,20 @@
 
 from .. import codes
 from ..cases.models import Clause
+from ..cases.steps import Step
 from ..observation import Observation, Outcome
 from .finding import Finding, Kind
+from .result import StepResult
 from .signatures import signatures_in
 
 
-def hint(finding: Finding, observation: Observation, clause: Clause, *, is_unconditional: bool = False) -> str:
+def hint(result: StepResult, clause: Clause, *, is_unconditional: bool = False) -> str:
     """Return a sentence for the front's developer, or "" if the evidence suggests nothing.
 
     The clause's own hint explains a rule that is always broken, so it is given only for an `is_unconditional` failure.
     """
-    if finding.status not in ("fail", "warn"):
+    finding, observation = result.finding, result.observation
+    if observation is None or finding.status not in ("fail", "warn"):
         return ""
     document = observation.document
     if _is_earlier_reply(observation):
@@ -30,7 +33,7 @@ def hint(finding: Finding, observation: Observation, clause: Clause, *, is_uncon
         return "The front opens the stream before it has checked the request."
     if finding.kind is Kind.CRASH:
         return "An unhandled error: see the front's log."
-    return _hint_for_wrong_error(finding, observation)
+    return _hint_for_wrong_error(result.step, finding, observation) if result.step else ""
 
 
 def hint_for_own_case(finding: Finding, observation: Observation) -> str:
@@ -46,13 +49,13 @@ def _is_earlier_reply(observation: Observation) -> bool:
     return bool(observation.pool and not observation.hand_outs and signatures_in(observation.received))
 
 
-def _hint_for_wrong_error(finding: Finding, observation: Observation) -> str:
+def _hint_for_wrong_error(step: Step, finding: Finding, observation: Observation) -> str:
     complains_of_empty_body = observation.request == {} and observation.status in (400, 422)
-    if complains_of_empty_body and "404" in finding.expected:
+    if complains_of_empty_body and step.expects_value("status", 404):
         return "The route exists: it complains about the empty body, where a missing route answers 404."
     if finding.kind is Kind.MISMATCH and str(observation.document["code"]) == str(observation.status):
         return "A gateway, or the front's framework, replaces the error code with the status."
-    if "model_not_found" in finding.expected and observation.code == codes.UNKNOWN_MODEL:
+    if step.expects_value("code", "model_not_found") and observation.code == codes.UNKNOWN_MODEL:
         return "The id reached the backend, so the front's own colon check missed it."
     return ""
 

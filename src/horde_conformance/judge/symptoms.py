@@ -38,15 +38,16 @@ class Symptom:
 
     basis: Basis
     clause: str
-    problem: str
+    check: str  # A name for what is wrong: a rule of the model, a path in the answer, or a kind of finding.
+    problem: str  # The same in words, which are never compared.
     evidence: str
     rule: str = ""  # The model's name for it.
     own_fields: tuple[str, ...] = ()  # The parts of the request that the rule is about.
-    clause_is_in_identity: bool = False  # The same words under another clause are another problem.
+    clause_is_in_identity: bool = False  # The same check under another clause is another problem.
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.problem, self.clause if self.clause_is_in_identity else ""
+        return self.check, self.clause if self.clause_is_in_identity else ""
 
 
 class Rulebook:
@@ -89,9 +90,8 @@ class Rulebook:
         for refusal in refusals_due(observation, observation.request or {}, self.vocabulary):
             if refusal.rule == breach.rule:
                 own_fields = refusal.fields
-        return Symptom(
-            Basis.JOB, self._clause_of[breach.rule], breach.problem, breach.evidence, breach.rule, own_fields
-        )
+        clause = self._clause_of[breach.rule]
+        return Symptom(Basis.JOB, clause, breach.check, breach.problem, breach.evidence, breach.rule, own_fields)
 
     def _of_failed_refusal(self, clause: str, step: Step, finding: Finding, observation: Observation) -> list[Symptom]:
         body = body_of(step)
@@ -100,8 +100,8 @@ class Rulebook:
         if not due:
             return [self._of_finding(clause, StepResult(finding, observation, step=step))]
         symptoms = [self._of_refusal(refusal, clause, finding, observation) for refusal in reversed(due)]
-        # Of two with one problem, the later replaces the earlier here. So the request's first is kept.
-        return list({symptom.problem: symptom for symptom in symptoms}.values())
+        # Of two with one check, the later replaces the earlier here. So the request's first is kept.
+        return list({symptom.check: symptom for symptom in symptoms}.values())
 
     def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, observation: Observation) -> Symptom:
         symptom = replace(
@@ -115,12 +115,12 @@ class Rulebook:
         if finding.kind is not Kind.NOT_REFUSED and not is_wrong_colon_error:
             return symptom
         if refusal.rule == rules.VALID_VALUES:
-            return replace(
-                symptom, problem=f"An invalid `{refusal.fields[0]}` is not refused", clause_is_in_identity=False
-            )
+            [field] = refusal.fields
+            problem = f"An invalid `{field}` is not refused"
+            return replace(symptom, check=f"invalid:{field}", problem=problem, clause_is_in_identity=False)
         if not observation.endpoint.is_backend:
             clause = self._clause_of.get(refusal.rule, clause)
-        return replace(symptom, clause=clause, problem=breach_of(refusal.rule, "").problem, clause_is_in_identity=False)
+        return _as_lost_rule(replace(symptom, clause=clause), refusal.rule)
 
     def _of_passed_over_worker(self, clause: str, step: Step, observation: Observation) -> Symptom | None:
         """Return a symptom if the step failed because a worker that the model allows was not given the job."""
@@ -137,7 +137,7 @@ class Rulebook:
         if needs_best_effort and not was_filtered_out:
             return replace(self._of_breach(breach_of("conformance", evidence), observation), basis=Basis.WORKER)
         problem = "A worker that the request allows is not given its job"
-        return Symptom(Basis.WORKER, clause, problem, evidence, rules.ELIGIBLE, ("horde.only",))
+        return Symptom(Basis.WORKER, clause, rules.ELIGIBLE, problem, evidence, rules.ELIGIBLE, ("horde.only",))
 
     def _of_finding(self, clause: str, result: StepResult) -> Symptom:
         step, observation = result.step, result.observation
@@ -150,20 +150,19 @@ class Rulebook:
             return self._of_valid_request(symptom, step, result.finding, observation)
         stated = [option for option in honoured if option in horde_of(step.body)]
         if stated and not observation.pool:  # Without own workers there is only the case's word for it.
-            return replace(
-                symptom, problem=breach_of(stated[0], "").problem, rule=stated[0], clause_is_in_identity=False
-            )
+            return _as_lost_rule(symptom, stated[0])
         return symptom
 
     def _of_valid_request(self, symptom: Symptom, step: Step, finding: Finding, observation: Observation) -> Symptom:
         """A case of the ADRs that gets no reply at all has not reached its own rule."""
         symptom = replace(symptom, basis=Basis.VALID, clause_is_in_identity=False)
         if finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR):  # A stream has sent its status before it crashes.
-            symptom = replace(symptom, problem="A valid request ends in an error")
+            symptom = replace(symptom, check="error", problem="A valid request ends in an error")
         elif observation.outcome is Outcome.REFUSED:
-            symptom = replace(symptom, problem="A valid request is refused")
+            symptom = replace(symptom, check="refused", problem="A valid request is refused")
         elif observation.outcome is Outcome.MALFORMED:
-            symptom = replace(symptom, problem="No client could use the answer", evidence=finding.reason)
+            problem = "No client could use the answer"
+            symptom = replace(symptom, check="unusable", problem=problem, evidence=finding.reason)
         is_about_its_option = symptom.own_fields and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
         is_plain_chat = step.aim is Aim.SERVED and step.path == step.endpoint.chat_path
         if not is_plain_chat or symptom.clause not in self._adr_clauses or is_about_its_option:
@@ -180,6 +179,16 @@ def body_of(step: Step) -> Json | None:
     return body if isinstance(body, dict) else None
 
 
+def check_of(path: str, got: str) -> str:
+    """Return the name of a check that an answer does not meet. Two errors with different codes are different bugs."""
+    value = got.strip('"')
+    return f"{path}={value}" if path in _PARTS_OF_AN_ERROR else path
+
+
+def _as_lost_rule(symptom: Symptom, rule: str) -> Symptom:
+    return replace(symptom, check=rule, problem=breach_of(rule, "").problem, rule=rule, clause_is_in_identity=False)
+
+
 def _got_no_usable_answer(step: Step, finding: Finding) -> bool:
     unusable = (Kind.WRONGLY_REFUSED, Kind.NOT_SERVED, Kind.CRASH, Kind.HIDDEN_ERROR)
     return step.aim in (Aim.ACCEPTED, Aim.SERVED) and finding.kind in unusable
@@ -191,11 +200,13 @@ def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation:
         first = finding.unmet[0]
         is_part_of_error = first.path in _PARTS_OF_AN_ERROR
         problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
-        return Symptom(basis, clause, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
+        check = check_of(first.path, first.got)
+        return Symptom(basis, clause, check, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
     problem = sentence_case(finding.reason)
     evidence = _answer_in_words(observation) if observation else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
-    return Symptom(basis, clause, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
+    check = finding.kind.name.lower().replace("_", "-") if finding.kind else "job"
+    return Symptom(basis, clause, check, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
 
 
 def _answer_in_words(observation: Observation) -> str:
