@@ -35,7 +35,6 @@ EXPLORED = "explored"
 # Two of the things that a skipped case `needs`.
 MORE_JOBS = "a larger --max-jobs"
 MORE_EXAMPLES = "--examples above 0"
-SHARE_IS_USED = "its clause has failed already, and has used its share of --max-jobs"  # A reason for a skip.
 
 EXIT_CODES: dict[Verdict, int] = {"conformant": 0, "nonconformant": 1, "inconclusive": 3}
 
@@ -131,6 +130,7 @@ class CaseResult(BaseModel):
     examples: int | None = None  # For a generated case, how many examples were judged.
     seed: int | None = None  # For a generated case, the seed of its examples.
     explored: Explored | None = None
+    unfinished: str = ""  # For a generated or explored case that failed: why its search for other bugs ended early.
     as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
     command: str = ""  # For a failure: the command that runs it again.
 
@@ -370,7 +370,7 @@ class Results(BaseModel):
         counts = self.counts
         if self.verdict == "inconclusive" or counts["inconclusive"] or self.run.ended_early:
             return False
-        return any(counts[status] for status in JUDGED)
+        return any(counts[status] for status in JUDGED) and not any(case.unfinished for case in self.cases)
 
     @property
     def exit_code(self) -> int:

@@ -425,3 +425,25 @@ def test_a_horde_object_that_is_lost_beside_one_field_is_one_cause_within_the_de
 def test_one_untrusted_account_is_enough_to_find_where_trust_is_lost(start, check):
     results = with_workers(start, check, "trusted-workers:stop", keyword="explore-trusted", api_key=UNTRUSTED)
     assert causes(results) == [("trusted-workers", ["stop"])]
+
+
+def test_a_generated_case_goes_on_after_a_narrow_bug(start, check):
+    results = explore(check, start("unknown-key-null", "unknown-key-abbreviated"), keyword="generated-unknown-keys")
+    assert (len(results.causes), results.complete) == (2, True)
+
+
+def test_five_bugs_of_one_rule_are_all_found(start, check):
+    fields = ["seed", "stop", "stream", "top_p", "user"]
+    results = explore(check, start(*(f"public-dry-run:{name}" for name in fields)), keyword="explore-dry-run")
+    assert sorted(causes(results)) == [("public-dry-run", [name]) for name in fields]
+
+
+@pytest.mark.parametrize("case", ["explore-dry-run", "generated-dry-run"])
+def test_a_search_that_trouble_ends_after_a_failure_is_not_complete(start, check, case):
+    def gateway(request):
+        is_late = sum(b"dry_run" in each.raw for each in front.posts) > 20
+        return error(408, "Slow") if is_late and "dry_run" in request.body.get("horde", ()) else None
+
+    front = start("dry-run-false", gateway=gateway)
+    results = explore(check, front, keyword=case, examples=40)
+    assert (having(results, "fail"), results.complete) == ([case], False)

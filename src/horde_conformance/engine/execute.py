@@ -47,6 +47,10 @@ class Executor:
             return await self._run_on_steady_pool(case, first_attempt)
         except CannotJudge as error:
             return StepResult.not_judged(error)
+        except CaseError as error:
+            return StepResult(Finding("inconclusive", str(error)))
+        except RecursionError:
+            return StepResult(Finding("inconclusive", TOO_DEEP))
 
     @asynccontextmanager
     async def declaring(self, case: Case) -> AsyncIterator[Binding]:
@@ -58,12 +62,7 @@ class Executor:
     async def probe(self, case: Case, step: Step) -> StepResult:
         """Run a step that the harness has made from the case. The workers go on declaring what they do now."""
         workers = {name: query.model_copy(update={"declares": None}) for name, query in case.workers.items()}
-        try:
-            return await self.run(replace(case, steps=(step,), workers=workers, alone=False, generator=None))
-        except CaseError as error:
-            return StepResult(Finding("inconclusive", str(error)))
-        except RecursionError:
-            return StepResult(Finding("inconclusive", TOO_DEEP))
+        return await self.run(replace(case, steps=(step,), workers=workers, alone=False, generator=None))
 
     async def _run_on_steady_pool(self, case: Case, first_attempt: int) -> StepResult:
         """If our workers may have missed something, as after a lost poll, run the case once more."""

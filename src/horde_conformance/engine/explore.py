@@ -9,7 +9,7 @@ from ..cases.values import fill
 from ..generate.covering import Row
 from ..generate.exploration import Common, Exploration
 from ..generate.factors import all_factors
-from ..judge.causes import Diagnosis, Shrinking, group
+from ..judge.causes import Diagnosis, Shrinking
 from ..judge.exceptions import Skip
 from ..judge.finding import Finding
 from ..judge.result import StepResult
@@ -26,9 +26,7 @@ from .rows import LeftOut, RowSender, is_obstructed
 from .store import ResultStore
 from .target import Target
 
-# A rule that is broken in more ways than this needs mending before more can be learnt.
-MAX_CAUSES = 4
-MAX_FAILED_ROWS = 24
+MAX_FAILED_ROWS = 60  # A rule that is broken in so many rows needs mending before more can be learnt.
 MAX_UNJUDGED_ROWS = 3
 
 _KEPT_FROM_EXPLORING = "another failure kept it from being explored"
@@ -130,6 +128,7 @@ class _Search:
         self._failed_rows = 0
         self._unjudged_rows = 0
         self._why_stopped: StepResult | None = None
+        self._unfinished = ""  # Set if it stopped although the rows that were left might have shown another bug.
 
     async def run(self) -> None:
         await self._send_next_row()  # It goes alone, since on a broken front every row may become a job.
@@ -197,8 +196,6 @@ class _Search:
             return
         progress = self._progress[diagnosis.case_id]
         progress.diagnoses.append(diagnosis)
-        if len(group(progress.diagnoses)) >= MAX_CAUSES:
-            self._array.give_up(diagnosis.case_id)
         self._store(progress)
 
     def _after_row_that_held(self, row: Row, result: StepResult, diagnoses: list[Diagnosis]) -> None:
@@ -207,7 +204,8 @@ class _Search:
         for diagnosis in diagnoses:
             if diagnosis.case_id:
                 failed_case_ids.add(diagnosis.case_id)
-                self._array.goals[diagnosis.case_id].avoided += self._exploration.levels_that_trigger(diagnosis, row)
+                goal = self._array.goals[diagnosis.case_id]
+                goal.avoided.append(self._exploration.levels_that_trigger(diagnosis, row))
         self._array.release(row, failed_case_ids)
         for case_id in row.claims.keys() - failed_case_ids:
             self._progress[case_id].add_held(result, self._exploration.values_of(row), len(row.claims[case_id]))
@@ -217,17 +215,18 @@ class _Search:
     def _after_failed_row(self, row: Row, diagnoses: list[Diagnosis]) -> None:
         """Keep later rows away from each cause."""
         for diagnosis in diagnoses:
-            for levels in self._exploration.levels_that_trigger(diagnosis, row):
-                any_row_triggers_it = not levels
-                if any_row_triggers_it:
-                    self._stop_for(diagnosis)
-                self._array.forbid(levels)
+            levels = self._exploration.levels_that_trigger(diagnosis, row)
+            any_row_triggers_it = not levels
+            if any_row_triggers_it:
+                self._stop_for(diagnosis)
+            self._array.forbid(levels)
         self._count_failed_row(diagnoses[0])
 
     def _count_failed_row(self, diagnosis: Diagnosis) -> None:
         self._failed_rows += 1
         if self._failed_rows >= MAX_FAILED_ROWS:
             self._stop_for(diagnosis)
+            self._unfinished = f"{MAX_FAILED_ROWS} rows failed"
 
     def _stop_for(self, diagnosis: Diagnosis) -> None:
         self._why_stopped = StepResult(Finding("inconclusive", f"{_KEPT_FROM_EXPLORING}: {diagnosis.symptom.problem}"))
@@ -236,6 +235,7 @@ class _Search:
         self._unjudged_rows += 1
         if self._unjudged_rows >= MAX_UNJUDGED_ROWS or result.finding.status == "skip":
             self._why_stopped = result
+            self._unfinished = result.finding.reason if result.finding.status == "inconclusive" else ""
 
     def _store(self, progress: _Progress) -> None:
         goal = self._array.goals[progress.case.id]
@@ -252,7 +252,7 @@ class _Search:
     def _result_of(self, progress: _Progress) -> StepResult:
         goal = self._array.goals[progress.case.id]
         if progress.diagnoses:
-            return progress.diagnoses[0].result
+            return replace(progress.diagnoses[0].result, unfinished=self._unfinished if goal.missing else "")
         if self._why_stopped and goal.missing:
             return self._why_stopped
         if progress.held:

@@ -1,4 +1,4 @@
-"""Runs a generated case: sends its examples up to the first failure."""
+"""Runs a generated case: sends its examples, and diagnoses each one that fails."""
 
 import asyncio
 from dataclasses import replace
@@ -6,14 +6,19 @@ from typing import NamedTuple
 
 from ..cases.overlay import Json, overlay
 from ..cases.steps import Case
-from ..cases.vocabulary import Vocabulary
 from ..generate.as_case import as_item
 from ..generate.kinds import control_for
+from ..judge.causes import Diagnosis
 from ..judge.finding import Finding
 from ..judge.result import StepResult
-from ..results import JUDGED, worst
+from ..plan import Plan
+from ..results import JUDGED, Status, worst
+from .diagnose import Diagnoser
 from .drawing import Drawing
 from .execute import Executor
+from .outage import OutageWatch
+from .rationing import Rationing
+from .store import ResultStore
 
 
 class _Attempt(NamedTuple):
@@ -21,49 +26,90 @@ class _Attempt(NamedTuple):
     result: StepResult
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         return self.result.finding.status
 
 
 class Generated:
-    def __init__(self, drawing: Drawing, vocabulary: Vocabulary, concurrency: int) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        drawing: Drawing,
+        executor: Executor,
+        diagnoser: Diagnoser,
+        rationing: Rationing,
+        outages: OutageWatch,
+        store: ResultStore,
+    ) -> None:
+        self._vocabulary = plan.catalogue.vocabulary
+        self._concurrency = plan.settings.concurrency
         self._drawing = drawing
-        self._vocabulary = vocabulary
-        self._concurrency = concurrency
+        self._executor = executor
+        self._diagnoser = diagnoser
+        self._rationing = rationing
+        self._outages = outages
+        self._store = store
 
-    async def run(self, case: Case, executor: Executor) -> StepResult:
+    async def run(self, case: Case) -> None:
+        """Send the case's examples, and store its result."""
         assert case.generator
-        drawn = await self._drawing.result()
-        examples = drawn.examples[case.generator]
+        examples = (await self._drawing.result()).examples[case.generator]
         if not examples:
-            return StepResult(Finding("skip", "this front's options give no such example", applies=False))
+            self._store.add(
+                case, StepResult(Finding("skip", "this front's options give no such example", applies=False))
+            )
+            return
 
-        attempts = await self._until_one_fails(case, examples, executor)
-        reported = _attempt_to_report(attempts)
-        as_yaml = self._as_yaml(case, reported.example) if reported.status in ("fail", "warn") else ""
-        judged = [attempt for attempt in attempts if attempt.status in JUDGED]
-        return replace(reported.result, examples=len(judged), as_yaml=as_yaml)
-
-    async def _until_one_fails(self, case: Case, examples: list[Json], executor: Executor) -> list[_Attempt]:
-        """Send the examples up to the first batch in which one fails or is inconclusive.
-
-        The batches begin at one and grow, since on a broken front each example of a batch may become a job.
-        """
         attempts: list[_Attempt] = []
-        while len(attempts) < len(examples):
-            sent = len(attempts)
-            batch = examples[sent : sent + min(sent + 1, self._concurrency)]
-            attempts += await asyncio.gather(*(self._attempt(case, example, executor) for example in batch))
-            if any(attempt.status in ("fail", "inconclusive") for attempt in attempts[sent:]):
-                break
-        return attempts
+        diagnoses: list[Diagnosis] = []
+        try:
+            while len(attempts) < len(examples) and self._is_worth_going_on(case, attempts, diagnoses):
+                batch = await self._send_next_batch(case, examples, attempts)
+                for attempt in batch:
+                    await self._outages.check(case, attempt.result)
+                    attempts.append(attempt)
+                    self._rationing.record(case, attempt.result)
+                    diagnoses += await self._diagnoser.of_case(case, attempt.result)
+        finally:  # A failure stands even if the run ends before the other examples are sent.
+            if any(attempt.status == "fail" for attempt in attempts):
+                self._store.add(case, self._result_of(attempts, diagnoses), diagnoses)
+        if case.id not in self._store.results:
+            self._store.add(case, self._result_of(attempts, diagnoses), diagnoses)
 
-    async def _attempt(self, case: Case, example: Json, executor: Executor) -> _Attempt:
+    def _is_worth_going_on(self, case: Case, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> bool:
+        if not attempts:
+            return True
+        every_example_would_fail = any(each.case_id and each.is_unconditional for each in diagnoses)
+        met_trouble = any(attempt.status == "inconclusive" for attempt in attempts[-self._concurrency :])
+        return not (every_example_would_fail or met_trouble or self._rationing.skip_for(case))
+
+    async def _send_next_batch(self, case: Case, examples: list[Json], attempts: list[_Attempt]) -> list[_Attempt]:
+        """The batches begin at one and grow, since on a broken front each example of a batch may become a job."""
+        sent = len(attempts)
+        batch = examples[sent : sent + min(sent + 1, self._concurrency)]
+        return await asyncio.gather(*(self._attempt(case, example) for example in batch))
+
+    async def _attempt(self, case: Case, example: Json) -> _Attempt:
         [step] = case.steps
         valid = overlay(step.valid, {"stream": True} if example.get("stream") is True else {})
         control = overlay(valid, self._control(case, example) or {})
         step = replace(step, body=overlay(valid, example), controls=(control,), about_model="model" in example)
-        return _Attempt(example, await executor.run(replace(case, steps=(step,))))
+        result = await self._executor.run(replace(case, steps=(step,)))
+        if result.finding.status in ("fail", "warn"):
+            result = replace(result, as_yaml=self._as_yaml(case, example))
+        return _Attempt(example, result)
+
+    def _result_of(self, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> StepResult:
+        """Return that of the first attempt with the worst status, or of the last if all pass."""
+        status = worst(attempt.status for attempt in attempts)
+        alike = [attempt.result for attempt in attempts if attempt.status == status]
+        result = alike[-1] if status == "pass" else alike[0]
+        if status == "fail":
+            # Nobody wrote the example, so its smaller form can stand for it.
+            smallest = next((each.result for each in diagnoses if each.case_id), result)
+            troubles = [attempt.result.finding.reason for attempt in attempts if attempt.status == "inconclusive"]
+            result = replace(smallest, as_yaml=result.as_yaml, unfinished=next(iter(troubles), ""))
+        return replace(result, examples=sum(attempt.status in JUDGED for attempt in attempts))
 
     def _control(self, case: Case, example: Json) -> Json | None:
         assert case.generator
@@ -79,10 +125,3 @@ class Generated:
             **(case.written or {}),
         }
         return as_item(fields)
-
-
-def _attempt_to_report(attempts: list[_Attempt]) -> _Attempt:
-    """Return the first attempt with the worst status, or the last if all pass. A skip is the least of all."""
-    status = worst(attempt.result.finding.status for attempt in attempts)
-    alike = [attempt for attempt in attempts if attempt.status == status]
-    return alike[-1] if status == "pass" else alike[0]

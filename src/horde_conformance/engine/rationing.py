@@ -17,10 +17,11 @@ from ..horde.budget import Budget
 from ..judge.exceptions import NeedsGeneration
 from ..judge.finding import Finding, Kind
 from ..judge.result import StepResult
-from ..results import MORE_JOBS, SHARE_IS_USED
+from ..results import MORE_JOBS
 from ..text import count
 
 _SHARES = 10  # A failing clause may spend one of this many parts of the budget.
+_SHARE_IS_USED = "its clause has failed already, and has used its share of --max-jobs"
 
 
 class Rationing:
@@ -35,6 +36,7 @@ class Rationing:
         self._first_controls = [control for case in self._first_cases.values() for control in _controls(case)]
         self._allowed: set[Call] = set()  # The controls that --spend has paid for. Each costs a job only once.
         self._jobs_of_failures = Counter[str]()  # By clause.
+        self._plainly_holding: set[str] = set()  # Clauses whose first case has held.
         self._cut_short: set[str] = set()  # Clauses that have used their share.
         self._unguarded_skips = 0
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -62,18 +64,25 @@ class Rationing:
         return self._turns[case.clause] if self._is_rationed(case) else nullcontext()
 
     def skip_for(self, case: Case) -> StepResult | None:
-        """Return a skip if the failures of the case's clause have used its share of the budget."""
+        """Return a skip if the failures of the case's clause have used its share of the budget.
+
+        If the clause's first case holds, the bug is a narrow one. The other cases are then sent, as they may show more.
+        """
+        if case.clause in self._plainly_holding:
+            return None
         share = max(1, self._budget.limit // _SHARES)
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
-        return StepResult(Finding("skip", SHARE_IS_USED, needs=(MORE_JOBS,)))
+        return StepResult(Finding("skip", _SHARE_IS_USED, needs=(MORE_JOBS,)))
 
     def record(self, case: Case, result: StepResult) -> None:
         """Count what the case has cost."""
         if result.finding.status == "fail" and result.made_job:
             earlier_tries = result.observation.failed_tries if result.observation else ()
             self._jobs_of_failures[case.clause] += 1 + len(earlier_tries)
+        if result.holds and self.is_first(case):
+            self._plainly_holding.add(case.clause)
         if result.finding.kind is Kind.NO_GUARD and self._base.makes_job:
             self._unguarded_skips += 1
 

@@ -106,6 +106,7 @@ class Recorder:
         """Add to `record` why its case did not pass, and how to see that again."""
         finding = result.finding
         record.needs = finding.needs
+        record.unfinished = self.text(result.unfinished, MAX_REASON)
         record.applies = finding.applies
         record.actual = self.text(finding.actual)
         record.hint = self.text(result.hint or _usual_hint(case, clause, result, diagnosis), MAX_REASON)

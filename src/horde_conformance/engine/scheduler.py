@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from ..calls import Call
 from ..cases.limits import CaseError
@@ -27,7 +26,7 @@ from .case_secrets import CaseSecrets
 from .controls import Controls
 from .diagnose import Diagnoser
 from .drawing import Drawing
-from .execute import TOO_DEEP, Executor
+from .execute import Executor
 from .explore import Explorer
 from .generated import Generated
 from .outage import OutageWatch
@@ -59,7 +58,6 @@ class Scheduler:
         self._catalogue = plan.catalogue
         self._client = client
         self._target = target
-        self._generated = Generated(drawing, plan.catalogue.vocabulary, plan.settings.concurrency)
         self._store = store
 
         valid = target.valid_requests()
@@ -74,6 +72,9 @@ class Scheduler:
         steps = StepRunner(client, target.pool, sender, controls, self._unsupported, rulebook)
         self._executor = Executor(steps, target, client.history, plan.catalogue.deployment_limits, secrets)
         self._diagnoser = Diagnoser(plan, rulebook, target, self._executor, client.budget, secrets)
+        self._generated = Generated(
+            plan, drawing, self._executor, self._diagnoser, self._rationing, self._outages, store
+        )
         self._explorer = Explorer(
             plan, rulebook, target, self._executor, self._diagnoser, drawing, self._outages, store
         )
@@ -146,8 +147,8 @@ class Scheduler:
             return  # It shares its rows with an earlier case.
         async with self._rationing.turn(case):
             skip = self._rationing.skip_for(case)
-            if case.explore and not skip and (self._target.has_model or not case.needs_model):
-                await self._explore(case)
+            if case.is_drawn and not skip and (self._target.has_model or not case.needs_model):
+                await self._search(case)
                 return
             result = skip or await self._run_case(case)
             self._rationing.record(case, result)
@@ -158,9 +159,6 @@ class Scheduler:
         diagnoses: list[Diagnosis] = []
         try:
             diagnoses = await self._diagnoser.of_case(case, result)
-            # Nobody wrote a generated example, so the smaller one can stand for it.
-            if case.generator and diagnoses and result.finding.status == "fail":
-                result = replace(diagnoses[0].result, examples=result.examples, as_yaml=result.as_yaml)
         finally:  # A failure stands even if the run ends while it is being shrunk.
             self._options.add(result)
             self._store.add(case, result, diagnoses)
@@ -169,10 +167,11 @@ class Scheduler:
         if result.observation is None:
             await asyncio.sleep(0)  # A case that sent nothing has not let the other tasks run.
 
-    async def _explore(self, case: Case) -> None:
+    async def _search(self, case: Case) -> None:
+        """Run a generated or an explored case. These store their own results."""
         cases = [other for other in self._plan.runnable if other.shares_rows] if case.shares_rows else [case]
         try:
-            await self._explorer.run(cases)
+            await (self._generated.run(case) if case.generator else self._explorer.run(cases))
         except (CannotJudge, CaseError) as error:
             finding = error.finding if isinstance(error, CannotJudge) else Finding("inconclusive", str(error))
             for unjudged in cases:
@@ -181,14 +180,7 @@ class Scheduler:
     async def _run_case(self, case: Case) -> StepResult:
         if case.needs_model and not self._target.has_model:
             return StepResult(Finding("inconclusive", NO_MODEL))
-        try:
-            if case.generator:
-                return await self._generated.run(case, self._executor)
-            return await self._executor.run(case)
-        except CaseError as error:
-            return StepResult(Finding("inconclusive", str(error)))
-        except RecursionError:
-            return StepResult(Finding("inconclusive", TOO_DEEP))
+        return await self._executor.run(case)
 
     async def _repeat_failures(self) -> None:
         """Send failed cases again, since behind a load balancer only one replica may be wrong.

@@ -174,7 +174,11 @@ def _missed_cases(results: list[CaseResult]) -> tuple[list[CaseResult], str]:
 
 
 def _why_inconclusive(results: list[CaseResult]) -> str:
-    """Return why a run that was not cut short is inconclusive, or "" if it is not."""
+    """Return what kept a run that was not cut short from judging everything, or "" if nothing did."""
     if all(result.status == "skip" for result in results):
         return f"every selected case was skipped: {results[0].reason}"
-    return commonest_reason([result for result in results if result.status == "inconclusive"])
+    inconclusive = [result for result in results if result.status == "inconclusive"]
+    unfinished = [
+        f"{result.id} could not look for more bugs: {result.unfinished}" for result in results if result.unfinished
+    ]
+    return commonest_reason(inconclusive) or next(iter(unfinished), "")

@@ -5,7 +5,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from ..known_failures import Entry, EntryKey, KnownFailures
-from ..results import SHARE_IS_USED, CaseResult, FailureMode, Results
+from ..results import MORE_JOBS, CaseResult, FailureMode, Results
 from .clause_run import ClauseRun
 
 MANY_CASES = 5  # A clause with so many failing cases gets one entry. Fewer are listed one by one, which excuses less.
@@ -32,7 +32,7 @@ class Update:
         entry = _clause_entry(run, unlisted)
         to_merge = self._entries_of_same_bug(run, entry, len(unlisted))
         # Where each failure costs a job, the run skips the rest of the clause, which would most likely fail too.
-        cut_short = [case for case in run.cases if case.reason == SHARE_IS_USED]
+        cut_short = [case for case in run.cases if MORE_JOBS in case.needs]
         if len(unlisted) + len(to_merge) + len(cut_short) < MANY_CASES:
             return
         of_clause = EntryKey("clause", run.clause)

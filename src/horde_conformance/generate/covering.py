@@ -106,9 +106,6 @@ class CoveringArray:
         for level in levels:
             self._conflicts[level].append(levels)
 
-    def give_up(self, goal_name: str) -> None:
-        self.goals[goal_name].avoided.append(frozenset())  # Every row has all the levels of the empty set.
-
     def _combinations_for(self, goal: Goal) -> Iterator[Combination]:
         factors = [levels for levels in self._space.factors if goal.anchor not in levels]
         for chosen in combinations(factors, self._strength):

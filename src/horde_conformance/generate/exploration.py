@@ -103,10 +103,10 @@ class Exploration:
         choices = [self._changing_levels(name) for name in sorted(names) if name in self.factor_names]
         return [frozenset(levels) for levels in product(*choices)]
 
-    def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> list[Levels]:
-        """Return each set of levels with which a row would run into the cause that `row` ran into.
+    def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> Levels:
+        """Return the levels of `row` that made it run into the cause. An empty set means that any row may.
 
-        An empty set means that any row may.
+        Other values of the same factors are still tried, since the bug may spare them, and another bug may not.
         """
         names = {name for name in diagnosis.symptom.own_fields if name in diagnosis.parts}
         if diagnosis.shrinking is Shrinking.DONE:
@@ -114,10 +114,9 @@ class Exploration:
         only_some_variants_have = [
             name for name in names & self.fixed_parts if not all(name in self._parts_in(body) for body in self._bodies)
         ]
-        variant: set[int] = set()
         if diagnosis.details or only_some_variants_have:
-            variant = {level for level in row.levels if self._levels[level].factor == _VARIANT}
-        return [levels | variant for levels in self.levels_with_parts(names)]
+            names.add(_VARIANT)
+        return frozenset(level for level in row.levels if self._levels[level].factor in names)
 
     def _values_of(self, levels: Levels) -> Json:
         chosen = [self._levels[level] for level in sorted(levels)]

@@ -24,6 +24,7 @@ class StepResult:
     examples: int | None = None  # Of a generated case: how many were judged.
     explored: Explored | None = None
     rows_that_held: tuple[frozenset[str], ...] = ()  # Of an explored case: the factors that each such row set.
+    unfinished: str = ""  # Of a generated or explored case that failed: why its search ended early.
     as_yaml: str = ""  # What the user can paste into a case file.
 
     @classmethod
