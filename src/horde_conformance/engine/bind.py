@@ -90,7 +90,7 @@ class Binding:
     def bind_step(self, step: Step) -> tuple[Step, Call]:
         """Return the step with its values filled in, and its request."""
         bound = step if step.probe else self._fill_step(step)
-        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), self._body_text(bound), bound.body)
+        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), _body_text(bound), bound.body)
         if step.delivery is not USUAL_DELIVERY:
             call = self._with_delivery(call, step.delivery)
         self._bytes_bound += max(len(call.text or ""), call.pad_to) * self.copies(step)
@@ -102,6 +102,7 @@ class Binding:
         return replace(
             step,
             body=fill(body, self.lookup),
+            raw=step.raw and self._fill_raw(step.raw),
             controls=tuple(fill(list(step.controls), self.lookup)),
             expect=self._fill_checks(step.expect),
             wire=tuple(self._fill_checks(expected) for expected in step.wire),
@@ -132,11 +133,9 @@ class Binding:
     def _fill_checks(self, expected: Expected) -> Expected:
         return Expected(expected.outcome, {path: fill(check, self.lookup) for path, check in expected.checks.items()})
 
-    def _body_text(self, bound: Step) -> str | None:
-        if bound.raw is not None:
-            check_size(bound.raw, self.lookup)
-            return PLACEHOLDER.sub(lambda placeholder: self._text_for_raw_body(placeholder[1]), bound.raw)
-        return None if bound.body is None else json.dumps(bound.body)
+    def _fill_raw(self, raw: str) -> str:
+        check_size(raw, self.lookup)
+        return PLACEHOLDER.sub(lambda placeholder: self._text_for_raw_body(placeholder[1]), raw)
 
     def _text_for_raw_body(self, name: str) -> str:
         """Return the value of `$name` as JSON. Text goes without its quotes, which the raw body has."""
@@ -172,3 +171,7 @@ class Binding:
         if not (value.isascii() and value.isprintable()):
             raise Skip(f"the value for {name} cannot stand in a header")
         return Header(name, value, self._secrets.variable_for(self._case, written))
+
+
+def _body_text(bound: Step) -> str | None:
+    return bound.raw if bound.body is None else json.dumps(bound.body)
