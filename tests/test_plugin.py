@@ -147,6 +147,15 @@ def test_a_second_signal_does_not_cut_the_clean_up_short(listen, keys):
     assert (outcome.code, outcome.results["verdict"]) == (3, "inconclusive")
 
 
+def test_an_explored_case_with_a_known_and_a_new_bug_fails(pytest_run, start):
+    arguments = ("--baseline=known.yml", "--examples=1", "--strength=1", "-k", "explore-only-ignore")
+    old = f"--front-url={start('lists-with-tools').url}"
+    assert pytest_run(old, *arguments, "--update-baseline").code == 0
+    assert "1 xfailed" in pytest_run(old, *arguments).text
+    outcome = pytest_run(f"--front-url={start('lists-with-tools', 'only-ignore:seed').url}", *arguments)
+    assert (outcome.code, "1 failed" in outcome.text.splitlines()[-1]) == (1, True)
+
+
 def test_addopts_cannot_update_the_baseline(pytest_run, start, monkeypatch):
     arguments = (f"--front-url={start().url}", "--baseline=known.yml", "-k", "dry-run-escaped")
     monkeypatch.setenv("PYTEST_ADDOPTS", "--update-baseline")

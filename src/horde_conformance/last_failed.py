@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from .bugs import Bug
 from .config.settings import Settings
 from .errors import UsageError
 from .results import JUDGED, MORE_JOBS, RESULTS_FILE, CaseResult, read_results
@@ -34,8 +35,12 @@ class LastRun:
         }
         return settings.model_copy(update={name: value for name, value in recorded.items() if value is not None})
 
+    @property
+    def bugs(self) -> list[Bug]:
+        return [cause.bug for cause in self._results.causes if cause.bug]
+
     def cases_to_repeat(self, all_ids: Collection[str]) -> set[str]:
-        """Return what failed, was inconclusive or was never reached. Raise UsageError if there is nothing."""
+        """Return what failed, made a baseline stale, or was not judged. Raise UsageError if there is none."""
         results = self._results
         ids = {case.id for case in results.cases if self._is_open(case)}
         if not ids:
@@ -61,6 +66,9 @@ class LastRun:
         return any(case.is_unplanned and self._results.fails(case) for case in self._results.cases)
 
     def _is_open(self, case: CaseResult) -> bool:
+        gate = self._results.gate
+        if gate and case.clause in gate.stale_clauses:
+            return True
         if case.status != "skip":
             return case.status == "inconclusive" or self._results.fails(case)
         was_left_by_early_end = self._results.run.ended_early and case.applies and not case.needs

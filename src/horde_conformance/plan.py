@@ -1,11 +1,12 @@
 """What a run will do, settled before anything is sent. The command, pytest and the API all begin here."""
 
 import shlex
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+from .bugs import Bug
 from .cases.loader import Catalogue
 from .cases.models import Need
 from .cases.needs import flags_for
@@ -38,6 +39,7 @@ class Plan:
     flags: tuple[str, ...]  # The flags that narrowed the selection, in words for the reports, such as "-k only".
     redact: Redactor
     required_cases: frozenset[str] = frozenset()  # The ids of those that --last-failed must judge again.
+    reproductions: tuple[Case, ...] = ()  # Of known bugs. They are sent after the cases.
 
     def only(self, ids: Container[str], because: str) -> Self:
         """Return this plan with only the cases in `ids`. If that drops any, `because` is recorded among the flags."""
@@ -45,6 +47,25 @@ class Plan:
         if len(cases) == len(self.cases):
             return self
         return replace(self, cases=cases, flags=(*self.flags, because))
+
+    def with_examples(self, ids: Iterable[str]) -> Self:
+        """Return this plan with these cases too, as far as their clauses are selected and they can be sent."""
+        clauses = {case.clause for case in self.cases}
+        examples = [self.catalogue.cases[case_id] for case_id in ids if case_id in self.catalogue.cases]
+        added = [case for case in examples if case.clause in clauses and not self.skip_of(case)]
+        chosen = {case.id for case in (*self.cases, *added)}
+        return replace(self, cases=[case for case in self.catalogue.cases.values() if case.id in chosen])
+
+    def with_reproduction_of(self, bug: Bug) -> Self:
+        """Return this plan with the bug's own case, if it has one, its clause is selected, and it can be sent."""
+        has_it_already = any(case.id == bug.reproduction_id for case in self.reproductions)
+        if not bug.reproduction or has_it_already or not any(case.clause == bug.clause for case in self.cases):
+            return self
+        case = replace(self.catalogue.case_from(bug.reproduction), id=bug.reproduction_id, is_reproduction=True)
+        has_its_keys = all(secret.variable in self.settings.keys for secret in secrets_in(case))
+        if case.is_drawn or self.skip_of(case) or not has_its_keys:
+            return self
+        return replace(self, reproductions=(*self.reproductions, case))
 
     @cached_property
     def required_clauses(self) -> dict[str, str]:
@@ -110,7 +131,7 @@ class Plan:
     def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
         """The secrets in the runnable cases' `key` and `headers`, each with its case."""
         secrets = []
-        for case in self.runnable:
+        for case in (*self.runnable, *self.reproductions):
             secrets += [(case, secret) for secret in secrets_in(case)]
         return secrets
 
@@ -220,4 +241,7 @@ def _only_last_failed(plan: Plan, last_run: LastRun) -> Plan:
     """Narrow the plan to what the last run left open, and to the clauses that --require-clause demands."""
     required = clause_ids(plan.catalogue, plan.settings.require_clause)
     ids = last_run.cases_to_repeat(plan.catalogue.cases) | {case.id for case in plan.cases if case.clause in required}
-    return replace(plan.only(ids, because="--last-failed"), required_cases=last_run.required_cases)
+    plan = replace(plan.only(ids, because="--last-failed"), required_cases=last_run.required_cases)
+    for bug in last_run.bugs:  # A search need not take the same path twice.
+        plan = plan.with_reproduction_of(bug)
+    return plan

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from .bugs import Bug, FailedRequest, FailureMode
 from .errors import UsageError
 from .reading import read_at_most
 
@@ -18,10 +19,6 @@ MAX_MEBIBYTES = 512
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
 Coverage = Literal["full", "partial", "none"]
-# How a case fails, as a baseline records it. docs/baselines.md says what each means.
-FailureMode = Literal[
-    "not-refused", "not-served", "wrong-result", "hidden-error", "crash", "wrong-status", "wrong-code", "warning"
-]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
 JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
@@ -165,6 +162,8 @@ class CauseResult(BaseModel):
     shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
     evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
     command: str = ""  # It runs one of the cases again.
+    bug: Bug | None = None  # Its identity. Files from before 0.8.0 have none.
+    failures: list[FailedRequest] = []
 
 
 class ClauseResult(BaseModel):
@@ -213,7 +212,7 @@ ChangeKind = Literal[
 
 
 class Change(BaseModel):
-    """A case whose status differs between two runs. A status is None where that run lacks the case."""
+    """A case that ends otherwise in two runs. A status is None where that run lacks the case."""
 
     id: str
     kind: ChangeKind
@@ -226,22 +225,29 @@ class Comparison(BaseModel):
 
     started: str
     harness: str = ""  # The version that made that run.
+    new_bugs: int | None = None  # Files from before 0.8.0 count no bugs.
+    fixed_bugs: int | None = None
     changes: list[Change]
 
 
 class Gate(BaseModel):
     """The outcome of comparing a run's failures with a baseline."""
 
+    model_config = ConfigDict(extra="allow")
+
     baseline: str
-    known: dict[str, str] = {}  # Tolerated failures, with their reasons.
-    known_earlier: dict[str, str] = {}  # The same, for `Results.earlier`.
-    new: list[str] = []  # Failures that the baseline does not excuse.
-    changed: dict[str, str] = {}  # Those of `new` that it lists, with how they now fail otherwise.
-    stale: dict[str, str] = {}  # Entries to remove, with why. One for a clause is called "clause ID".
+    entries: int | None = None  # How many entries the file has. Files from before 0.7.0 do not say.
+    known: dict[str, str] = {}  # The cases whose failures are all excused, with their reasons.
+    known_causes: dict[int, str] = {}  # The same for causes, by their index in `Results.causes`.
+    known_earlier: dict[str, str] = {}  # The same for the cases of `Results.earlier`.
+    new: list[str] = []  # The cases with a failure that the baseline does not excuse.
+    changed: dict[str, str] = {}  # Those of `new` that it lists, with what is different now.
+    unfinished: dict[str, str] = {}  # Known failures whose cases could not look for other bugs, with why.
+    stale: dict[str, str] = {}  # Entries to remove, with why.
+    stale_clauses: list[str] = []  # The clauses of those entries.
     updated: bool = False
+    added: dict[str, str] = {}  # Entries that the update wrote, each with its bug in words.
     removed: dict[str, str] = {}  # Entries that the update took out, with why.
-    entries: int | None = None  # How many entries the file has. Older results files do not say.
-    clause_entries: int = 0  # How many of those are for a whole clause.
     not_written: str = ""  # Why --update-baseline left the file alone.
 
 
@@ -317,6 +323,8 @@ class Results(BaseModel):
     gate: Gate | None = None
     previous: Comparison | None = None  # It is the only part that depends on the output folder.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
+    # For each reproduction of a known bug that was judged, by its id: how it failed. That is empty if it passed.
+    reproductions: dict[str, list[FailedRequest]] = {}
     causes: list[CauseResult] = []  # Files from before 0.5.0 have none.
     cases: list[CaseResult]
     exchanges: list[Exchange] = []
@@ -333,6 +341,7 @@ class Results(BaseModel):
         for cause in self.causes:
             has_its_cases = bool(cause.cases) and case_ids.issuperset(cause.cases)
             has_its_exchanges = cause.evidence is None or self._has_exchanges_of(cause.evidence)
+            has_its_cases &= {failure.case for failure in cause.failures} <= set(cause.cases)
             if not (has_its_cases and has_its_exchanges):
                 raise ValueError(f"a cause of {cause.clause!r} refers to a case or an exchange that is not there")
         if self.run.ended_at is not None and not self._has_exchange(self.run.ended_at):
@@ -370,7 +379,7 @@ class Results(BaseModel):
         counts = self.counts
         if self.verdict == "inconclusive" or counts["inconclusive"] or self.run.ended_early:
             return False
-        return any(counts[status] for status in JUDGED) and not any(case.unfinished for case in self.cases)
+        return any(counts[status] for status in JUDGED)
 
     @property
     def exit_code(self) -> int:
@@ -382,7 +391,7 @@ class Results(BaseModel):
             return EXIT_CODES[self.verdict]
         if self.gate.new:
             return 1
-        if not self.complete:
+        if not self.complete or self.gate.unfinished:
             return 3
         return 1 if self.gate.stale else 0
 

@@ -12,9 +12,9 @@ from .activity import Activity
 from .config.settings import Settings
 from .engine.runner import Ending, Runner
 from .errors import ReportError
+from .found import failure_of
 from .gate import upstream
 from .gate.baseline_gate import BaselineGate
-from .known_failures import KnownFailures
 from .net.transport import THREAD, Connector, Transport, tls_context
 from .plan import Plan
 from .preflight import check_plan
@@ -48,7 +48,6 @@ class Session:
     def __init__(self, plan: Plan) -> None:
         check_plan(plan)
         settings = plan.settings
-        self.plan = plan
         self.write_error: ReportError | None = None
         # These four pass between the caller's thread and the engine's.
         self._case_results = queue.SimpleQueue[CaseResult | None]()
@@ -56,9 +55,10 @@ class Session:
         self._early_ending = Future[Ending]()
         self._final_results = Future[Results]()
         self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
-        self._known_failures = self._gate.entries if self._gate else KnownFailures()
+        self.plan = self._gate.plan_with_reproductions() if self._gate else plan
+        self._surely_new: set[str] = set()  # The failed cases that the baseline cannot excuse.
         transport = transport_for(settings)
-        self._runner = Runner(plan, transport, self._on_result, self._announcements.put)
+        self._runner = Runner(self.plan, transport, self._on_result, self._announcements.put)
         self.exchanges = self._runner.store.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None
 
@@ -99,7 +99,11 @@ class Session:
         return self._final_results.done()
 
     def is_known_failure(self, failed: CaseResult) -> bool:
-        return self._known_failures.is_excused(failed)
+        """Return whether the baseline excuses the case. Unless the failure is surely new, wait for the run's end."""
+        if failed.id in self._surely_new:
+            return False
+        gate = self.finish().gate
+        return gate is not None and failed.id not in gate.new
 
     def interrupt(self, reason: str) -> None:
         """Ask the engine to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""
@@ -124,10 +128,17 @@ class Session:
             self._early_ending.set_result(ending)
 
     def _on_result(self, result: CaseResult) -> None:
-        self._case_results.put(result)
         settings = self.plan.settings
-        if settings.exit_first and fails(result.status, settings.strict) and not self.is_known_failure(result):
-            self._end_early(Ending("-x ended the run at the first failure", status="skip"))
+        if fails(result.status, settings.strict) and not self._may_be_excused(result):
+            self._surely_new.add(result.id)
+            if settings.exit_first:
+                self._end_early(Ending("-x ended the run at the first failure", status="skip"))
+        self._case_results.put(result)
+
+    def _may_be_excused(self, failed: CaseResult) -> bool:
+        if self._gate is None:
+            return False
+        return self._gate.may_excuse(self._runner.store.failures_of(failed.id) or [failure_of(failed)])
 
     def _run(self) -> None:
         """Do the whole run, in the engine's thread. An error is handed to whoever calls `finish`."""

@@ -38,10 +38,13 @@ _Schema = dict[str, Any]
 class YamlFile:
     """A parsed file. `data` is its content, and the methods tie a location in that to a line."""
 
-    def __init__(self, path: Path, *, as_text: bool = False) -> None:
-        """With `as_text`, what looks like a number or a boolean stays the text that was typed."""
+    def __init__(self, path: Path, *, as_text: bool = False, source: bytes | None = None) -> None:
+        """With `as_text`, what looks like a number or a boolean stays the text that was typed.
+
+        With `source`, nothing is read, and `path` only names it in errors.
+        """
         self.path = path
-        self._source = read_at_most(path, MAX_MEBIBYTES)
+        self._source = source or read_at_most(path, MAX_MEBIBYTES)
         # libyaml is ten times faster, but refuses an escaped surrogate.
         self._loader = yaml.SafeLoader if _ESCAPED_SURROGATE.search(self._source) else yaml.CSafeLoader
         document = self._parse(as_text=as_text)
@@ -94,10 +97,10 @@ class YamlFile:
         """Return an error, for the caller to raise, that names this file and the line of `location`."""
         return self._error_on_line(self.line(location), message)
 
-    def validate(self, model: type[Model], at: Location = ()) -> Model:
-        """Return the part of the file at `at` as a `model`. Raise UsageError for the first thing wrong with it."""
+    def validate(self, model: type[Model], at: Location = (), data: Any = None) -> Model:
+        """Return the part at `at`, or `data` taken from it, as a `model`. Raise UsageError if something is wrong."""
         try:
-            return model.model_validate(descend(self.data, at))
+            return model.model_validate(descend(self.data, at) if data is None else data)
         except ValidationError as failure:
             error = _most_helpful(failure.errors())
         location = self._written_part((*at, *error["loc"]))

@@ -439,11 +439,11 @@ def test_five_bugs_of_one_rule_are_all_found(start, check):
 
 
 @pytest.mark.parametrize("case", ["explore-dry-run", "generated-dry-run"])
-def test_a_search_that_trouble_ends_after_a_failure_is_not_complete(start, check, case):
+def test_a_search_that_trouble_ends_after_a_failure_is_unfinished(start, check, case):
     def gateway(request):
         is_late = sum(b"dry_run" in each.raw for each in front.posts) > 20
         return error(408, "Slow") if is_late and "dry_run" in request.body.get("horde", ()) else None
 
     front = start("dry-run-false", gateway=gateway)
     results = explore(check, front, keyword=case, examples=40)
-    assert (having(results, "fail"), results.complete) == ([case], False)
+    assert (having(results, "fail"), bool(results.cases[0].unfinished)) == ([case], True)

@@ -189,9 +189,9 @@ def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
 
     assert run(start().url, *BASELINE).code == 1
     page = visit()
-    for words in ("2 stale baseline entries", "gate broken", "--update-baseline"):
+    for words in ("1 stale baseline entry", "gate broken", "--update-baseline"):
         expect(page.locator(".verdict.fail")).to_contain_text(words)
-    expect(page.locator("#gate")).to_contain_text("dry-run-streamed[horde.dry_run:null]")
+    expect(page.locator("#gate")).to_contain_text("public-dry-run: not-refused")
 
 
 def test_expected_and_actual_differ_and_the_options_stay_in_view(cli, network, visit):

@@ -5,8 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
+from starlette.responses import JSONResponse
 
-from support.fronts import html, on_word
+from horde_conformance import read_results
+from horde_conformance.report.comparison import SideBySide
+
+from support.fronts import COMPLETION, html, on_word
+from support.harness import everything_written
 
 # The two cases that the fault dry-run-null fails, one that lists-long fails, and one that passes throughout.
 FEW_CASES = "horde.dry_run:null or only-with-ignore-long or dry-run-escaped"
@@ -16,7 +21,7 @@ KNOWN = Path("known.yaml")
 
 @pytest.fixture
 def broken(start, run):
-    """A front that fails two cases, and a baseline that lists both with a reason."""
+    """A front that fails two cases, and a baseline that lists their bug with a reason."""
     front = start("dry-run-null")
     assert run(front.url, *BASELINE, "--update-baseline").code == 0
     KNOWN.write_text(KNOWN.read_text().replace('reason: ""', "reason: Fixed in the next release."))
@@ -67,15 +72,18 @@ known_failures: # Ours
             "known_failures:",
             "  # Above",
             "  # Beside",
-            '  - case: "dry-run-value[horde.dry_run:null]"',
+            '  - clause: "public-dry-run"',
+            '    title: "A public `dry_run` is not refused, though only with that value"',
             '    reason: "\\U0001F600 # 1\\n# 2\\n"',
-            "    fails: [not-refused]",
+            "    fails: not-refused",
+            "    checks: [dry_run]",
+            "    when: {}",
+            "    cases:",
+            "      not-refused: ['dry-run-streamed[horde.dry_run:null]', 'dry-run-value[horde.dry_run:null]']",
+            "    example: dry-run-value[horde.dry_run:null]",
             "  # After a tab",
             '  - case: "unknown-key"',
             '    reason: "é # 3"',
-            '  - case: "dry-run-streamed[horde.dry_run:null]"',
-            '    reason: ""',
-            "    fails: [not-refused]",
         ]
 
 
@@ -168,11 +176,12 @@ def test_diff_after_an_upgrade_says_so_and_gives_the_new_cases_one_line(start, r
     old["run"]["harness"] = "0.2.0"
     Path("old.json").write_text(json.dumps(old))
     outcome = cli("diff", "old.json", "reports/results.json")
-    _, new, upgrade = outcome.text.splitlines()
+    _, new, bug, upgrade = outcome.text.splitlines()
     assert outcome.code == 1
     assert re.match(r"new +21 cases, 2 failing: dry-run-value", new)
+    assert re.match(r"new bug +public-dry-run", bug)
     assert "from 0.2.0 to" in upgrade
-    assert len(cli("diff", "old.json", "reports/results.json", "-v").text.splitlines()) == 23
+    assert len(cli("diff", "old.json", "reports/results.json", "-v").text.splitlines()) == 24
 
 
 def test_diff_says_that_nothing_could_be_compared(start, run, cli):
@@ -182,13 +191,51 @@ def test_diff_says_that_nothing_could_be_compared(start, run, cli):
     assert "No case changed" not in text
 
 
-def test_new_failures_are_named_before_stale_entries(broken, start, run):
+def test_beside_a_new_failure_a_stale_entry_is_no_reason_to_update(broken, start, run):
     outcome = run(start("lists-long").url, *BASELINE)
-    assert len(outcome.results["gate"]["stale"]) == 2
+    assert len(outcome.results["gate"]["stale"]) == 1
     assert "ADR 0020: 1 new failure" in Path("reports/badge.svg").read_text()
     assert "horde-conformance: 1 new failure" in Path("reports/summary.md").read_text()
     assert "1 NEW FAILURE" in outcome.text
-    assert "with --update-baseline" in outcome.text
+    assert "--update-baseline" not in outcome.text + everything_written()
+
+
+def test_an_update_prints_each_entry_that_it_adds_or_removes(broken, start, run):
+    outcome = run(start("lists-long").url, *BASELINE, "--update-baseline")
+    [added], [removed] = outcome.results["gate"]["added"], outcome.results["gate"]["removed"]
+    assert (added.partition(":")[0], removed.partition(":")[0]) == ("only-ignore", "public-dry-run")
+    for text in (outcome.text, *(Path("reports", name).read_text() for name in ("summary.md", "report.html"))):
+        assert added in text and removed in text
+    assert "Fixed in the next release." in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        (["colon-code-rewritten"], ["colon-suffix-stripped"], 1),
+        (["colon-code-rewritten"], ["colon-not-reserved"], 1),
+        (["colon-with-tools"], ["colon-with-tools", "colon-model:seed"], 1),
+        (["colon-with-tools"], ["colon-with-tools"], 0),
+    ],
+)
+def test_diff_and_the_comparison_go_by_bugs(start, run, cli, old, new, code):
+    for seed, faults in enumerate((old, new)):
+        run(start(*faults).url, "--clause", "colon-model", "--examples", 2, "--seed", seed, "--out", seed)
+    assert cli("diff", "0/results.json", "1/results.json").code == code
+    [row] = SideBySide([(name, read_results(Path(name, "results.json"))) for name in "01"]).rows
+    assert bool(row.differing_cases) == bool(code)
+
+
+def test_a_pass_with_another_seed_is_not_called_a_fix(start, run, cli):
+    def lets_through(request):
+        return JSONResponse(COMPLETION) if front.broken and "dry_run" in request.body.get("horde", ()) else None
+
+    front = start(gateway=lets_through)
+    fixed = []
+    for front.broken, seed in ((True, 7), (False, 8), (True, 7), (False, 7)):
+        previous = run(front.url, "-k", "generated-dry-run", "--examples", 1, "--seed", seed).results["previous"]
+        fixed.append(previous and previous["fixed_bugs"])
+    assert fixed == [None, 0, 0, 1]
 
 
 def test_diff_can_fail_on_lost_coverage(start, run, cli):
@@ -205,7 +252,7 @@ def test_the_summary_lists_every_entry_to_remove_or_says_how_many_more(start, ru
     KNOWN.write_text("known_failures:\n" + "".join(f"  - case: ghost{number}\n" for number in range(130)))
     run(start().url, *BASELINE)
     summary = Path("reports/summary.md").read_text()
-    assert all(words in summary for words in ("lists 130 cases", "ghost99", "and 30 more"))
+    assert all(words in summary for words in ("has 130 entries", "ghost99", "and 30 more"))
 
 
 @pytest.mark.parametrize("typed", ["2.10", "007", "1e3", "0x1F", "true", ".inf", "2026-01-01"])
@@ -213,10 +260,10 @@ def test_an_update_keeps_a_reason_as_it_was_typed(broken, run, typed):
     KNOWN.write_text(KNOWN.read_text().replace("Fixed in the next release.", typed))
     outcome = run(broken.url, *BASELINE, "--update-baseline")
     assert set(outcome.results["gate"]["known"].values()) == {typed}
-    assert KNOWN.read_text().count(f'reason: "{typed}"') == 2
+    assert KNOWN.read_text().count(f'reason: "{typed}"') == 1
 
 
-def test_an_update_follows_a_link_keeps_permissions_and_names_what_it_removes(broken, start, run):
+def test_an_update_follows_a_link_and_keeps_permissions(broken, start, run):
     Path("shared").mkdir()
     real = KNOWN.rename("shared/real.yaml")
     real.chmod(0o664)
@@ -225,9 +272,7 @@ def test_an_update_follows_a_link_keeps_permissions_and_names_what_it_removes(br
     assert KNOWN.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o664
     assert "known_failures: []" in real.read_text()
-    for case in ("dry-run-value[horde.dry_run:null]", "dry-run-streamed[horde.dry_run:null]"):
-        assert f"Removed from the baseline: {case} (it passes now; its reason was: Fixed in the" in outcome.text
-        assert all(case in Path("reports", name).read_text() for name in ("summary.md", "report.html"))
+    assert len(outcome.results["gate"]["removed"]) == 1
 
 
 def test_the_demo_updates_no_baseline(broken, cli):
@@ -276,4 +321,4 @@ def test_an_update_keeps_a_ticket_number_beside_its_reason(broken, run):
     KNOWN.write_text(KNOWN.read_text().replace("Fixed in the next release.", "see #12"))
     for _ in range(2):
         assert run(broken.url, *BASELINE, "--update-baseline").code == 0
-        assert KNOWN.read_text().count('    reason: "see" #12\n') == 2
+        assert KNOWN.read_text().count('    reason: "see" #12\n') == 1

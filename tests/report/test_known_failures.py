@@ -1,14 +1,15 @@
-"""Entries for a whole clause, how an entry fails, the baseline that we ship, and what a known bug costs."""
+"""Entries for a case or a clause, as users and earlier releases wrote them, and the baseline that we ship."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 
-from horde_conformance.known_failures import Entry
+from horde_conformance.gate.entries import Exemption
 
 from support.fronts import Validates422
-from support.harness import TRUSTED, having, sweep
+from support.harness import ROOT, TRUSTED, having, sweep
 
 KNOWN = Path("known.yaml")
 BASELINE = ("--baseline", KNOWN)
@@ -19,17 +20,6 @@ FIVE_IDS = ("only-first-five", "ignore-first-five")
 
 def entries():
     return yaml.safe_load(KNOWN.read_text())["known_failures"]
-
-
-def test_one_bug_gets_one_entry_which_covers_cases_that_come_later(start, run, cli):
-    front = start("lists-combined")
-    written = run(front.url, *LISTS, *UPDATE)
-    [entry] = entries()
-    assert (entry["clause"], entry["fails"], entry["example"]) == ("only-ignore", ["not-refused"], "only-with-ignore")
-    with_more_cases = cli("run", front.url, "--rate", 0, *LISTS, *BASELINE)
-    assert len(with_more_cases.having("fail")) > len(written.having("fail")) > 10
-    assert (written.code, with_more_cases.code) == (0, 0)
-    assert "lists 1 clause: 0 failures not listed" in with_more_cases.text
 
 
 def test_a_clause_entry_excuses_no_other_clause(start, run):
@@ -47,7 +37,7 @@ def test_a_clause_entry_excuses_no_other_clause(start, run):
         ("clause: only-ignore", ("-k", "only-with-ignore-long"), None),
         ("clause: only-ignore", ("--clause", "model-list"), None),
         ("clause: max-kudos", ("--clause", "max-kudos"), None),  # The bug may show only with --spend.
-        ("clause: max-kudos, example: 'max-kudos-caps[stream:true]'", ("--clause", "max-kudos"), "none of its cases"),
+        ("clause: max-kudos, example: 'max-kudos-caps[stream:true]'", ("--clause", "max-kudos"), "it passes now"),
         ("clause: routes.healthz", LISTS, None),
         ("clause: ghost", LISTS, "there is no such clause"),
         ("clause: only_ignore", LISTS, "there is no such clause; did you mean only-ignore?"),
@@ -76,44 +66,9 @@ def test_an_update_merges_case_entries_that_a_new_failure_joins(start, run):
     assert "  # See the ticket.\n  - clause:" in KNOWN.read_text()
 
 
-@pytest.mark.parametrize("reason", ["A", "B"])
-def test_an_update_does_not_spread_the_reason_of_a_few_entries_over_a_new_bug(start, run, reason):
-    front = start("lists-combined")
-    first, second, *_ = run(front.url, *LISTS).having("fail")
-    KNOWN.write_text(f"known_failures: [{{case: '{first}', reason: A}}, {{case: '{second}', reason: {reason}}}]")
-    assert run(front.url, *LISTS, *UPDATE).code == 0
-    assert [(entry.get("case"), entry["reason"]) for entry in entries()] == [(first, "A"), (second, reason), (None, "")]
-
-
-@pytest.mark.parametrize("selection", [("--clause", "colon-model"), ("-k", "colon-escaped")])
-def test_a_known_failure_that_gets_worse_is_new(start, run, selection):
-    wrong_code, served = start("colon-not-reserved"), start("colon-suffix-stripped")
-    assert run(wrong_code.url, *selection, *UPDATE).code == 0
-    worse = run(served.url, *selection, *BASELINE)
-    assert worse.code == 1
-    assert "colon-escaped (listed as wrong-code, but now not-refused)" in worse.text
-    assert all("but now not" in Path("reports", name).read_text() for name in ("report.html", "summary.md"))
-    assert run(served.url, *selection, *UPDATE).code == 0
-    assert "not-refused" in entries()[0]["fails"]
-    assert run(wrong_code.url, *selection, *BASELINE).code == 0  # Getting better breaks no gate.
-
-
-def test_a_clause_entry_for_a_narrow_bug_does_not_excuse_the_loss_of_the_whole_rule(start, run):
-    colon = ("--clause", "colon-model")
-    assert run(start("colon-streamed").url, *colon, *UPDATE).code == 0
-    assert entries()[0]["except"] == ["colon-suffix[free+stream:false]"]
-    always = start("colon-not-reserved")
-    assert run(always.url, *colon, *BASELINE, "--rate", 1.4).results["gate"]["new"][0] == entries()[0]["except"][0]
-    assert run(always.url, *colon, *UPDATE).code == 0
-    assert "except" not in entries()[0]
-
-
-def test_a_clause_entry_is_stale_although_a_case_with_its_own_entry_still_fails(start, run):
-    front = start("lists-long")
-    [failing] = run(front.url, *LISTS).having("fail")
-    KNOWN.write_text(f"known_failures:\n  # Bug 41\n  - {{clause: only-ignore, reason: Soon.}}\n  - case: {failing}")
-    assert list(run(front.url, *LISTS, *BASELINE).results["gate"]["stale"]) == ["clause only-ignore"]
-    assert "its reason was: Soon. # Bug 41" in run(front.url, *LISTS, *UPDATE).text
+def test_an_entry_that_goes_is_printed_with_its_reason_and_its_comments(start, run):
+    KNOWN.write_text("known_failures:\n  # Bug 41\n  - {clause: only-ignore, reason: Soon.}")
+    assert "its reason was: Soon. # Bug 41" in run(start().url, *LISTS, *UPDATE).text
 
 
 def test_a_narrowed_update_leaves_an_open_clause_entry_open(start, run):
@@ -125,18 +80,16 @@ def test_a_narrowed_update_leaves_an_open_clause_entry_open(start, run):
 def test_a_warning_that_was_listed_under_strict_is_not_stale_without_it(start, run):
     front = start(Validates422)
     assert run(front.url, "-k", "dry-run-escaped", "--strict", *UPDATE).code == 0
-    assert entries()[0]["fails"] == ["warning"]
+    assert entries()[0]["fails"] == "warning"
     assert run(front.url, "-k", "dry-run-escaped", *BASELINE).code == 0
 
 
-def test_a_misspelt_exception_is_noted_and_an_update_replaces_it(start, run):
+def test_a_misspelt_exception_is_noted(start, run):
     KNOWN.write_text("known_failures: [{clause: colon-model, except: [colon-escapd]}, {case: only-ignore}]")
     front = start("colon-streamed")
     text = run(front.url, "--clause", "colon-model", *BASELINE).text
     assert "has colon-escapd in `except`, but there is no such case; did you mean colon-escaped?" in text
     assert "for the clause, write `clause:`" in text
-    assert run(front.url, "--clause", "colon-model", *UPDATE).code == 0
-    assert entries()[0]["except"] == ["colon-suffix[free+stream:false]"]
 
 
 def test_an_older_entry_excuses_any_failure(start, run):
@@ -158,7 +111,7 @@ def test_an_older_entry_excuses_any_failure(start, run):
     ],
 )
 def test_an_entry_excuses_its_own_ways_and_milder_ones(recorded, seen, is_excused):
-    assert Entry(fails=tuple(recorded)).excuses(seen) == is_excused
+    assert all(map(Exemption(case="a", fails=recorded).allows, seen)) == is_excused
 
 
 @pytest.mark.parametrize(
@@ -169,12 +122,43 @@ def test_an_entry_excuses_its_own_ways_and_milder_ones(recorded, seen, is_excuse
         ("{case: a, fails: [not-refuse]}", "not-refused"),
         ("{case: a, example: b}", "belong to an entry for a clause"),
         ("{clause: a}\n  - {clause: a}", "listed twice"),
+        ("{clause: a, fails: crash, when: {}}", "either 'example' or 'reproduction'"),
+        ("{clause: a, fails: crash, when: {seed: 7}, example: b}", "true|false|null|any"),
+        ("{clause: a, fails: crash, when: {}, exmple: b}", "did you mean 'example'"),
+        ("{clause: only-ignore, fails: crash, when: {}, reproduction: nonsense}", "expected one item"),
     ],
 )
 def test_a_bad_entry_is_refused_with_its_line(network, run, entry, cause):
     KNOWN.write_text(f"known_failures:\n  - {entry}\n")
     outcome = run("http://127.0.0.1:9", *BASELINE)
     assert (outcome.code, cause in outcome.text, "known.yaml:" in outcome.text) == (2, True, True)
+
+
+OLD_BASELINE = ROOT / "tests/stored/0.7.0/baseline.yaml"
+OLD_BUGS = ("colon-streamed", "lists-with-tools")
+
+
+@pytest.mark.parametrize("added", ["colon-first-entry", "colon-trailing", "colon-not-reserved", "only-ignore:seed"])
+def test_an_entry_of_0_7_0_stands_for_one_bug(start, check, added):
+    options = {"clause": "colon-model,only-ignore", "baseline": OLD_BASELINE, "examples": 1}
+    assert check(start(*OLD_BUGS, added), **options).exit_code == 1
+
+
+def test_an_update_turns_the_entries_of_0_7_0_into_bugs_with_their_reasons(start, run):
+    shutil.copy(OLD_BASELINE, KNOWN)
+    arguments = (start(*OLD_BUGS).url, "--clause", "colon-model,only-ignore", "--examples", 1)
+    assert len(run(*arguments, *UPDATE).results["gate"]["removed"]) == 3
+    assert [(entry["when"], entry["reason"]) for entry in entries()] == [
+        ({"stream": "true"}, "The ticket is open."),
+        ({"tools": "any"}, "Tools skip the check."),
+    ]
+    assert run(*arguments, *BASELINE).code == 0
+
+
+def test_a_clause_entry_without_an_example_excuses_every_bug_of_the_clause_and_stays(start, run):
+    KNOWN.write_text("known_failures: [{clause: colon-model, reason: All of it.}]")
+    assert run(start("colon-streamed", "colon-trailing").url, "--clause", "colon-model", *UPDATE).code == 0
+    assert entries() == [{"clause": "colon-model", "reason": "All of it."}]
 
 
 @pytest.mark.parametrize("keyword", sweep(["five or sixth", "honoured and not explore"], quick=["five or sixth"]))

@@ -1,6 +1,6 @@
 """Loads case files strictly: every error names a file and a line."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +106,14 @@ class Catalogue:
         """The ids of the ADR's four guarantees."""
         return [clause.id for clause in self.default_suite.clauses if clause.guarantee]
 
+    def case_from(self, item: str) -> Case:
+        """Return the case that one item of `cases` stands for, without adding it. Raise UsageError if it is wrong."""
+        file = YamlFile(Path("reproduction"), source=item.encode(errors="backslashreplace"))
+        if not (isinstance(file.data, list) and file.data):
+            raise file.error((), "expected one item of `cases`, beginning with a dash")
+        spec = file.validate(CaseSpec, (0,))
+        return next(self._compile(_Entry(file, (0,), spec, file.data[0], self.default_suite, bundled=False)))
+
     def _include_suites(self) -> None:
         """Include the suites that the files belong to, opt-in ones last, and the default suite in any case."""
         for manifest in sorted(self._manifests.values(), key=lambda manifest: manifest.opt_in):
@@ -161,7 +169,14 @@ class Catalogue:
             self._add_entry(_Entry(file, at, spec, written, suite, bundled=manifest is not None))
 
     def _add_entry(self, entry: _Entry) -> None:
-        """Check an entry, and add the cases that it expands to."""
+        for case in self._compile(entry):
+            earlier = self.cases.get(case.id)
+            if earlier is not None:
+                raise entry.file.error(entry.at, f"the id {case.id!r} is already used at {earlier.path}:{earlier.line}")
+            self.cases[case.id] = case
+
+    def _compile(self, entry: _Entry) -> Iterator[Case]:
+        """Check an entry, and yield the cases that it expands to."""
         file, at, spec = entry.file, entry.at, entry.spec
         self._check_case_count(entry)
         self._require_clause(entry, "clause", spec.clause)
@@ -174,11 +189,7 @@ class Catalogue:
 
         for compiled in compile_case(spec, entry.suite, file.path, file.line(at), bundled=entry.bundled):
             _raise_first(file, at, problems.in_compiled_case(compiled, spec))
-            case = self._fit_to_run(compiled, entry, skip_reason)
-            earlier = self.cases.get(case.id)
-            if earlier is not None:
-                raise file.error(at, f"the id {case.id!r} is already used at {earlier.path}:{earlier.line}")
-            self.cases[case.id] = case
+            yield self._fit_to_run(compiled, entry, skip_reason)
 
     def _check_case_count(self, entry: _Entry) -> None:
         count = max_case_count(entry.spec)

@@ -190,6 +190,7 @@ class Case:
     written: Json | None = None  # A generated case keeps its `expect` and `wire` as the file has them.
     # Whether a team wrote every field of the request. If so, the case is not skipped when the front refuses one.
     is_literal: bool = False
+    is_reproduction: bool = False  # Whether it is in no suite, and is sent to see if a known bug is still there.
     skip: str = ""  # Why it cannot run, whatever the target.
     applies: bool = True  # False if it is skipped because it needs an option of --without-option.
 

@@ -143,7 +143,7 @@ def _add_report(subparsers: _Subparsers) -> None:
 
 
 def _add_diff(subparsers: _Subparsers) -> None:
-    parser = _add_command(subparsers, "diff", commands.diff, "compare two runs case by case; exit 1 on a regression")
+    parser = _add_command(subparsers, "diff", commands.diff, "compare two runs; exit 1 if the second has a new bug")
     parser.add_argument("old", type=Path, metavar="OLD.json")
     parser.add_argument("new", type=Path, metavar="NEW.json")
     parser.add_argument(

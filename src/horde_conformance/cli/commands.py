@@ -16,10 +16,11 @@ from ..cases.suites import DEFAULT
 from ..config.settings import Settings
 from ..config.sources import read_settings
 from ..errors import UsageError
+from ..found import new_bugs
 from ..plan import plan
 from ..report import files
 from ..report.console_diff import differences
-from ..report.diff import begins_to_fail, changes, loses_coverage
+from ..report.diff import changes, loses_coverage
 from ..report.terminal import Line, show
 from ..results import read_results
 from ..signals import Signals
@@ -164,7 +165,7 @@ def diff(old: Path, new: Path, require_coverage: bool, verbose: bool) -> int:
     after = read_results(new)
     case_changes = changes(before, after)
     show(differences(before, after, case_changes, verbose))
-    if any(begins_to_fail(change, after.run.strict) for change in case_changes):
+    if new_bugs(before, after):
         return 1
     if require_coverage and any(loses_coverage(change) for change in case_changes):
         return 1

@@ -10,15 +10,19 @@ from ..judge.symptoms import body_of
 from ..plan import Plan
 from ..results import CauseResult
 from ..text import listed, some
+from .identity import Identities
 from .record import MAX_DOCUMENT, MAX_REASON, Recorder
 
 _MANY_PARTS = 5
 
 
-def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Recorder) -> CauseResult:
+def record_cause(
+    cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Recorder, identities: Identities
+) -> CauseResult:
     lead = cause.lead
     clause = plan.catalogue.clauses[lead.symptom.clause]
     case = cases[lead.case_id]
+    failures = [identities.failure(cases[diagnosis.case_id], diagnosis) for diagnosis in cause.diagnoses]
     return CauseResult(
         clause=recorder.own_text(clause.id),
         when=[recorder.own_text(name) for name in sorted(cause.when)],
@@ -32,6 +36,8 @@ def record_cause(cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Rec
         shrunk=lead.shrinking is Shrinking.DONE,
         evidence=recorder.case(case, clause, lead.result, lead),
         command=recorder.command(case, lead),
+        bug=identities.bug(cause, failures, cases),
+        failures=failures,
     )
 
 

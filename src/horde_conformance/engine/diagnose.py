@@ -105,14 +105,15 @@ class Diagnoser:
         async with self._turn:
             for known in self.known:
                 if known.explains(symptom, as_seen.parts | circumstances):
-                    return replace(known, symptom=replace(known.symptom, clause=symptom.clause))
+                    under_this_clause = replace(known.symptom, clause=symptom.clause)
+                    return replace(known, symptom=under_this_clause, first_seen=as_seen.first_seen)
             if not self._is_worth_shrinking(symptom, step) or _harms_the_account(result):
                 return as_seen
             try:
                 diagnosis = await self._shrink(case, as_seen, reduction, circumstances)
             except _CannotShrink:
                 return as_seen
-            diagnosis = replace(diagnosis, sent_by=case.id)
+            diagnosis = replace(diagnosis, sent_by=case.id, first_seen=as_seen.first_seen)
             self.known.append(diagnosis)
             return diagnosis
 

@@ -1,6 +1,7 @@
 """Runs explored cases: sends the rows of a covering array, and goes around each cause that it finds."""
 
 import asyncio
+import json
 from dataclasses import dataclass, field, replace
 
 from ..cases.overlay import Json, overlay
@@ -32,39 +33,29 @@ MAX_UNJUDGED_ROWS = 3
 _KEPT_FROM_EXPLORING = "another failure kept it from being explored"
 
 
+@dataclass
 class Explorer:
     """What the explorations of a run share."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        rulebook: Rulebook,
-        target: Target,
-        executor: Executor,
-        diagnoser: Diagnoser,
-        drawing: Drawing,
-        outages: OutageWatch,
-        store: ResultStore,
-    ) -> None:
-        self.outages = outages
-        self.store = store
-        self.plan = plan
-        self.rulebook = rulebook
-        self.diagnoser = diagnoser
-        self.left_out = LeftOut()
-        self._target = target
-        self._executor = executor
-        self._drawing = drawing
-        self._turn = asyncio.Lock()  # One exploration at a time, so that each knows what the earlier ones found.
+    plan: Plan
+    rulebook: Rulebook
+    target: Target
+    executor: Executor
+    diagnoser: Diagnoser
+    drawing: Drawing
+    outages: OutageWatch
+    store: ResultStore
+    left_out: LeftOut = field(default_factory=LeftOut)
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # One at a time, so each knows what the others found.
 
     async def run(self, cases: list[Case]) -> None:
         """Explore cases that share their rows, and store their results. A failure is stored as soon as it comes."""
-        async with self._turn, self._executor.declaring(cases[0]) as binding:
+        async with self._turn, self.executor.declaring(cases[0]) as binding:
             exploration = await self._exploration_of(cases, binding)
             if cases[0].steps[0].aim is Aim.ACCEPTED:
                 await self.diagnoser.wait_until_idle()  # It may be about to find where the colon is missed.
                 self._avoid_broken_colon_guard(exploration)
-            sender = RowSender(cases[0], exploration, self._executor, self.left_out)
+            sender = RowSender(cases[0], exploration, self.executor, self.left_out)
             await _Search(self, cases, exploration, sender).run()
 
     def _avoid_broken_colon_guard(self, exploration: Exploration) -> None:
@@ -78,13 +69,13 @@ class Explorer:
 
     async def _exploration_of(self, cases: list[Case], binding: Binding) -> Exploration:
         catalogue, settings = self.plan.catalogue, self.plan.settings
-        drawn = await self._drawing.result()
+        drawn = await self.drawing.result()
         common = Common(
             factors=all_factors(drawn.values, catalogue.vocabulary, settings),
             conflicts=catalogue.default_suite.never_together,
             vocabulary=catalogue.vocabulary,
-            base=self._target.base,
-            some_worker=self._target.value("worker"),
+            base=self.target.base,
+            some_worker=self.target.value("worker"),
             strength=settings.strength,
             seed=settings.seed,
         )
@@ -93,7 +84,7 @@ class Explorer:
         step = replace(step, valid=fill(step.valid, binding.lookup), probe=Probe.ROW_WITH_CONTROLS)
         variants = cases[0].variants or ({},)
         bodies: list[Json] = [fill(overlay(written.body or {}, variant), binding.lookup) for variant in variants]
-        return Exploration(cases, step, bodies, self._target.pool.own_facts, common)
+        return Exploration(cases, step, bodies, self.target.pool.own_facts, common)
 
 
 @dataclass
@@ -128,7 +119,6 @@ class _Search:
         self._failed_rows = 0
         self._unjudged_rows = 0
         self._why_stopped: StepResult | None = None
-        self._unfinished = ""  # Set if it stopped although the rows that were left might have shown another bug.
 
     async def run(self) -> None:
         await self._send_next_row()  # It goes alone, since on a broken front every row may become a job.
@@ -153,7 +143,7 @@ class _Search:
         row = self._array.next_row()
         if row is None:
             return
-        result = await self._sender.send(row)
+        result = self._as_sample(await self._sender.send(row), self._exploration.variant_of(row))
         if result.finding.status == "fail":
             await self._explorer.outages.check(self._first_case, result)
         symptoms = self._explorer.rulebook.of_result(self._first_case.clause, result)
@@ -167,6 +157,9 @@ class _Search:
         elif not (is_obstructed(result) and await self._sender.leave_out_obstacle(row, result)):
             self._after_unjudged_row(result)
 
+    def _as_sample(self, result: StepResult, variant: int) -> StepResult:
+        return replace(result, sample=json.dumps((self._first_case.variants or ({},))[variant]))
+
     async def _diagnose(self, symptom: Symptom, result: StepResult) -> Diagnosis:
         """Return the diagnosis, with the id of the case that it fails if there is one."""
         case = self._first_case
@@ -174,6 +167,9 @@ class _Search:
         diagnosis = self._explorer.diagnoser.as_seen(case, symptom, result)
         try:
             diagnosis = await self._explorer.diagnoser.diagnose(case, symptom, result, own_parts)
+            variant = self._exploration.variant_with(diagnosis.parts)
+            if variant is not None:  # The failure may not need the row's own variant.
+                diagnosis = replace(diagnosis, first_seen=self._as_sample(diagnosis.first_seen, variant))
         finally:  # A failure stands even if the run ends while it is being shrunk.
             diagnosis = replace(diagnosis, case_id=self._case_failed_by(diagnosis))
             self._record(diagnosis)
@@ -208,7 +204,9 @@ class _Search:
                 goal.avoided.append(self._exploration.levels_that_trigger(diagnosis, row))
         self._array.release(row, failed_case_ids)
         for case_id in row.claims.keys() - failed_case_ids:
-            self._progress[case_id].add_held(result, self._exploration.values_of(row), len(row.claims[case_id]))
+            progress = self._progress[case_id]
+            progress.add_held(result, self._exploration.values_of(row), len(row.claims[case_id]))
+            self._explorer.store.identities.note_if_held(progress.case, result)
         if failed_case_ids:
             self._count_failed_row(diagnoses[0])
 
@@ -226,7 +224,6 @@ class _Search:
         self._failed_rows += 1
         if self._failed_rows >= MAX_FAILED_ROWS:
             self._stop_for(diagnosis)
-            self._unfinished = f"{MAX_FAILED_ROWS} rows failed"
 
     def _stop_for(self, diagnosis: Diagnosis) -> None:
         self._why_stopped = StepResult(Finding("inconclusive", f"{_KEPT_FROM_EXPLORING}: {diagnosis.symptom.problem}"))
@@ -235,7 +232,6 @@ class _Search:
         self._unjudged_rows += 1
         if self._unjudged_rows >= MAX_UNJUDGED_ROWS or result.finding.status == "skip":
             self._why_stopped = result
-            self._unfinished = result.finding.reason if result.finding.status == "inconclusive" else ""
 
     def _store(self, progress: _Progress) -> None:
         goal = self._array.goals[progress.case.id]
@@ -249,10 +245,22 @@ class _Search:
         result = replace(self._result_of(progress), explored=explored, rows_that_held=tuple(progress.rows))
         self._explorer.store.add(progress.case, result, progress.diagnoses)
 
+    def _why_unfinished(self, progress: _Progress) -> str:
+        """Return why rows were left that might have shown another bug, or "" if none was."""
+        shrinking = {diagnosis.shrinking for diagnosis in progress.diagnoses}
+        if Shrinking.UNSTEADY in shrinking:
+            return "its failure comes and goes"
+        if not progress.rows:
+            return ""  # No row held, so the rest would show the same bug.
+        if Shrinking.NOT_DONE in shrinking:
+            return "its failing request could not be shrunk; a larger --max-jobs may help"
+        has_rows_left = self._array.goals[progress.case.id].missing
+        return self._why_stopped.finding.reason if self._why_stopped and has_rows_left else ""
+
     def _result_of(self, progress: _Progress) -> StepResult:
         goal = self._array.goals[progress.case.id]
         if progress.diagnoses:
-            return replace(progress.diagnoses[0].result, unfinished=self._unfinished if goal.missing else "")
+            return replace(progress.diagnoses[0].result, unfinished=self._why_unfinished(progress))
         if self._why_stopped and goal.missing:
             return self._why_stopped
         if progress.held:

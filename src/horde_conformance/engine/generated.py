@@ -1,7 +1,8 @@
 """Runs a generated case: sends its examples, and diagnoses each one that fails."""
 
 import asyncio
-from dataclasses import replace
+import json
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..cases.overlay import Json, overlay
@@ -30,32 +31,22 @@ class _Attempt(NamedTuple):
         return self.result.finding.status
 
 
+@dataclass
 class Generated:
-    def __init__(
-        self,
-        plan: Plan,
-        drawing: Drawing,
-        executor: Executor,
-        diagnoser: Diagnoser,
-        rationing: Rationing,
-        outages: OutageWatch,
-        store: ResultStore,
-    ) -> None:
-        self._vocabulary = plan.catalogue.vocabulary
-        self._concurrency = plan.settings.concurrency
-        self._drawing = drawing
-        self._executor = executor
-        self._diagnoser = diagnoser
-        self._rationing = rationing
-        self._outages = outages
-        self._store = store
+    plan: Plan
+    drawing: Drawing
+    executor: Executor
+    diagnoser: Diagnoser
+    rationing: Rationing
+    outages: OutageWatch
+    store: ResultStore
 
     async def run(self, case: Case) -> None:
         """Send the case's examples, and store its result."""
         assert case.generator
-        examples = (await self._drawing.result()).examples[case.generator]
+        examples = (await self.drawing.result()).examples[case.generator]
         if not examples:
-            self._store.add(
+            self.store.add(
                 case, StepResult(Finding("skip", "this front's options give no such example", applies=False))
             )
             return
@@ -66,27 +57,27 @@ class Generated:
             while len(attempts) < len(examples) and self._is_worth_going_on(case, attempts, diagnoses):
                 batch = await self._send_next_batch(case, examples, attempts)
                 for attempt in batch:
-                    await self._outages.check(case, attempt.result)
+                    await self.outages.check(case, attempt.result)
                     attempts.append(attempt)
-                    self._rationing.record(case, attempt.result)
-                    diagnoses += await self._diagnoser.of_case(case, attempt.result)
+                    self.rationing.record(case, attempt.result)
+                    diagnoses += await self.diagnoser.of_case(case, attempt.result)
         finally:  # A failure stands even if the run ends before the other examples are sent.
             if any(attempt.status == "fail" for attempt in attempts):
-                self._store.add(case, self._result_of(attempts, diagnoses), diagnoses)
-        if case.id not in self._store.results:
-            self._store.add(case, self._result_of(attempts, diagnoses), diagnoses)
+                self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
+        if case.id not in self.store.results:
+            self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
 
     def _is_worth_going_on(self, case: Case, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> bool:
         if not attempts:
             return True
         every_example_would_fail = any(each.case_id and each.is_unconditional for each in diagnoses)
-        met_trouble = any(attempt.status == "inconclusive" for attempt in attempts[-self._concurrency :])
-        return not (every_example_would_fail or met_trouble or self._rationing.skip_for(case))
+        met_trouble = any(attempt.status == "inconclusive" for attempt in attempts[-self.plan.settings.concurrency :])
+        return not (every_example_would_fail or met_trouble or self.rationing.skip_for(case))
 
     async def _send_next_batch(self, case: Case, examples: list[Json], attempts: list[_Attempt]) -> list[_Attempt]:
         """The batches begin at one and grow, since on a broken front each example of a batch may become a job."""
         sent = len(attempts)
-        batch = examples[sent : sent + min(sent + 1, self._concurrency)]
+        batch = examples[sent : sent + min(sent + 1, self.plan.settings.concurrency)]
         return await asyncio.gather(*(self._attempt(case, example) for example in batch))
 
     async def _attempt(self, case: Case, example: Json) -> _Attempt:
@@ -94,7 +85,9 @@ class Generated:
         valid = overlay(step.valid, {"stream": True} if example.get("stream") is True else {})
         control = overlay(valid, self._control(case, example) or {})
         step = replace(step, body=overlay(valid, example), controls=(control,), about_model="model" in example)
-        result = await self._executor.run(replace(case, steps=(step,)))
+        result = await self.executor.run(replace(case, steps=(step,)))
+        result = replace(result, sample=json.dumps(example))
+        self.store.identities.note_if_held(case, result)
         if result.finding.status in ("fail", "warn"):
             result = replace(result, as_yaml=self._as_yaml(case, example))
         return _Attempt(example, result)
@@ -113,7 +106,7 @@ class Generated:
 
     def _control(self, case: Case, example: Json) -> Json | None:
         assert case.generator
-        return control_for(case.generator, example, self._vocabulary)
+        return control_for(case.generator, example, self.plan.catalogue.vocabulary)
 
     def _as_yaml(self, case: Case, example: Json) -> str:
         """Return the example as a written case."""

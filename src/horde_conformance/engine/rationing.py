@@ -49,9 +49,9 @@ class Rationing:
     def claim_generation(self, case: Case, call: Call) -> None:
         """Raise NeedsGeneration unless a real generation may show that `call`, of `case`, is accepted.
 
-        Each clause's first case may have one. Other cases need --spend, and half of the budget must be left.
+        A clause's first case and a reproduction may have one. Others need --spend, and half of the budget left.
         """
-        if self.is_first(case) or case.jobs or self._shares_first_controls(case):
+        if self.is_first(case) or case.is_reproduction or case.jobs or self._shares_first_controls(case):
             return
         if not self.may_spend:
             raise NeedsGeneration("--spend")

@@ -133,7 +133,7 @@ class Runner:
         if plan.settings.own_workers:
             await self._startup.check_health()
         self._target = await discover(client, plan.catalogue, self._pool)
-        self.store.base_request = self._target.base
+        self.store.identities.base_request = self._target.base
         self.store.recorder.model = self._target.model if self._target.has_model else None
         self._review = Review(plan, self._rulebook, client.history, self._target, self.store)
         self._scheduler = Scheduler(plan, self._rulebook, client, self._target, drawing, self.store, self._secrets)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ..calls import Call
 from ..cases.limits import CaseError
@@ -84,6 +85,7 @@ class Scheduler:
         for phase in phases(self._plan.runnable, self._catalogue, self._plan.settings.own_workers):
             await self._run_phase(phase)
         await self._repeat_failures()
+        await self._send_reproductions()
         await self._outages.close()
 
     def notes(self) -> Iterator[str]:
@@ -203,6 +205,16 @@ class Scheduler:
                 f"{failures} of {1 + REPEATS} tries failed. "
                 "Equal requests get different answers, so the front's replicas may differ.",
             )
+
+    async def _send_reproductions(self) -> None:
+        """Find out whether each known bug is still there, whichever cases were selected and whatever the seed."""
+        for case in self._plan.reproductions:
+            if not self._fits_the_budget(case):
+                continue
+            with sending_for(case.id):
+                result = replace(await self._run_case(case), sample=case.id)
+                await self._outages.check(case, result)
+                self._store.add_reproduction(case, result, await self._diagnoser.of_case(case, result))
 
     def _is_free_to_repeat(self, case: Case) -> bool:
         if case.jobs or case.is_drawn or case.alone or self._may_cost_a_job(case):

@@ -4,21 +4,22 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..cases.overlay import Json
+from ..bugs import FailedRequest
 from ..cases.steps import Case
 from ..coverage import shows_whether_rule_holds
 from ..generate.reduction import undiagnosed
 from ..judge.causes import Diagnosis, group
-from ..judge.failure_modes import failure_modes
+from ..judge.failure_modes import failure_mode
 from ..judge.finding import Finding
 from ..judge.result import StepResult
 from ..judge.symptoms import Basis, Rulebook
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..observation import Observation
 from ..plan import Plan
-from ..results import CaseResult, CauseResult, Results, Run, Status, commonest_reason
+from ..results import JUDGED, CaseResult, CauseResult, Results, Run, Status, commonest_reason
 from . import summary
 from .causes import record_cause
+from .identity import Identities
 from .option_table import option_results
 from .record import MAX_REASON, Recorder
 
@@ -33,16 +34,19 @@ class ResultStore:
         self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
         self.failed_tokens: set[str] = set()  # The requests of the failed cases.
         self.found_in_passing: list[Diagnosis] = []
-        self.base_request: Json = {}  # It is known once the front has been discovered.
+        self.identities = Identities(plan)
+        self._reproductions: dict[str, list[FailedRequest]] = {}
         self._diagnoses: dict[str, list[Diagnosis]] = {}  # By case id.
         self._rows_that_held: dict[str, tuple[frozenset[str], ...]] = {}  # By the id of an explored case.
         self._rulebook = rulebook
         self._plan = plan
-        self._cases = list(plan.cases)
+        self._cases = {case.id: case for case in plan.cases}
         self._on_result = on_result
 
     def add(self, case: Case, result: StepResult, diagnoses: Sequence[Diagnosis] = ()) -> None:
         """Store a case's result. Diagnoses without a case id are of rules that its requests broke in passing."""
+        if not case.is_drawn:
+            self.identities.note_if_held(case, result)
         if can_fail_later(case, result):
             self.provisional[case.id] = case, result
         if result.observation and shows_wrong_jobs(result):
@@ -58,28 +62,41 @@ class ResultStore:
         clause = self._plan.catalogue.clauses[case.clause]
         record = self.recorder.case(case, clause, result, own[0] if own else None)
         if result.finding.status in ("fail", "warn"):
-            record.fails_as = failure_modes([result.finding, *(diagnosis.result.finding for diagnosis in own)])
+            findings = [diagnosis.first_seen.finding for diagnosis in own] or [result.finding]
+            record.fails_as = tuple(sorted(set(map(failure_mode, findings))))
         self._set(record)
+
+    def add_reproduction(self, case: Case, result: StepResult, diagnoses: Sequence[Diagnosis]) -> None:
+        """Store how a known bug's reproduction ended. If it fails and no case has its bug, the review reports it."""
+        if result.finding.status in JUDGED:
+            self._reproductions[case.id] = [self.identities.failure(case, each) for each in diagnoses if each.case_id]
+        self.found_in_passing += [replace(diagnosis, case_id="") for diagnosis in diagnoses]
+
+    def failures_of(self, case_id: str) -> list[FailedRequest]:
+        """Return the requests with which the case has failed so far."""
+        diagnoses = self._diagnoses.get(case_id, ())
+        return [self.identities.failure(self._cases[case_id], diagnosis) for diagnosis in diagnoses]
 
     def add_unplanned(
         self, clause: str, label: str, title: str, result: StepResult, diagnoses: Sequence[Diagnosis] = ()
     ) -> None:
         """Add a result that no written case stands for."""
         case = Case(f"{clause}[{label}]", clause, title, path=Path(), line=0, steps=(), needs=frozenset(), workers={})
-        self._cases.append(case)
+        self._cases[case.id] = case
         self.add(case, result, [replace(diagnosis, case_id=case.id) for diagnosis in diagnoses])
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
         """The diagnoses of the cases that stand as failed, in the order of their clauses."""
-        failed = [case for case in self._cases if case.id in self._diagnoses and self.results[case.id].status == "fail"]
+        failed = [case for case in self._cases.values() if case.id in self._diagnoses]
+        failed = [case for case in failed if self.results[case.id].status == "fail"]
         clause_order = list(self._plan.catalogue.clauses)
         failed.sort(key=lambda case: clause_order.index(case.clause))
         return [diagnosis for case in failed for diagnosis in self._diagnoses[case.id]]
 
     def fill_gaps(self, status: Status, reason: str) -> None:
         """Give this result to every case that has none."""
-        for case in self._cases:
+        for case in self._cases.values():
             if case.id not in self.results:
                 self.add(case, StepResult(Finding(status, reason)))
 
@@ -108,7 +125,7 @@ class ResultStore:
             self._require_cases(plan.required_cases)
             for clause, flag in plan.required_clauses.items():
                 self._require_clause(clause, flag)
-        pairs = [(case, self.results[case.id]) for case in self._cases]
+        pairs = [(case, self.results[case.id]) for case in self._cases.values()]
         results = [result for _, result in pairs]
         checked, unchecked = summary.clause_results(plan, pairs)
         causes = self._causes()
@@ -120,6 +137,7 @@ class ResultStore:
             unchecked=unchecked,
             options=option_results(plan.catalogue, pairs, causes, self._rows_that_held, run.own_workers),
             not_selected=[case.id for case in plan.left_out],
+            reproductions=self._reproductions,
             causes=causes,
             cases=results,
             exchanges=self.recorder.exchanges,
@@ -127,13 +145,14 @@ class ResultStore:
 
     def _undiagnosed(self, case: Case, result: StepResult) -> list[Diagnosis]:
         symptoms = self._rulebook.of_result(case.clause, result)
-        return [replace(undiagnosed(symptom, result, self.base_request), case_id=case.id) for symptom in symptoms]
+        return [
+            replace(undiagnosed(symptom, result, self.identities.base_request), case_id=case.id) for symptom in symptoms
+        ]
 
     def _causes(self) -> list[CauseResult]:
-        cases = {case.id: case for case in self._cases}
         clause_order = list(self._plan.catalogue.clauses)
         causes = sorted(group(self.diagnoses), key=lambda cause: clause_order.index(cause.lead.symptom.clause))
-        return [record_cause(cause, cases, self._plan, self.recorder) for cause in causes]
+        return [record_cause(cause, self._cases, self._plan, self.recorder, self.identities) for cause in causes]
 
     def _statuses_of(self, clause: str) -> set[Status]:
         return {result.status for result in self.results.values() if result.clause == clause}
@@ -174,11 +193,7 @@ def _missed_cases(results: list[CaseResult]) -> tuple[list[CaseResult], str]:
 
 
 def _why_inconclusive(results: list[CaseResult]) -> str:
-    """Return what kept a run that was not cut short from judging everything, or "" if nothing did."""
+    """Return why a run that was not cut short is inconclusive, or "" if it is not."""
     if all(result.status == "skip" for result in results):
         return f"every selected case was skipped: {results[0].reason}"
-    inconclusive = [result for result in results if result.status == "inconclusive"]
-    unfinished = [
-        f"{result.id} could not look for more bugs: {result.unfinished}" for result in results if result.unfinished
-    ]
-    return commonest_reason(inconclusive) or next(iter(unfinished), "")
+    return commonest_reason([result for result in results if result.status == "inconclusive"])

@@ -1,52 +1,41 @@
 """Reads and writes the reviewable file of known failures, and keeps its comments."""
 
 import os
+import textwrap
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from ..cases.field_types import as_list
+from ..bugs import Bug
+from ..cases.overlay import without
 from ..errors import UsageError
-from ..known_failures import Entry, EntryKey, KnownFailures
 from ..report.writing import write_files
-from ..results import FailureMode
 from ..text import encodable
-from ..yamlfile import YamlFile
+from ..yamlfile import Location, YamlFile, descend
+from .entries import Entry, Exemption
 
-_HEADER = "# Known failures that the gate tolerates. Give each a reason; --update-baseline keeps it."
-_KEYS_OF_ENTRY = ("case", "clause", "reason", "fails", "example", "except")
+_HEADER = "# Known bugs that the gate tolerates. Give each a reason; --update-baseline keeps it."
+_LIST = "known_failures"
 
 
-class _WrittenEntry(BaseModel):
-    """One known failure in a baseline file."""
+class _Remarks(BaseModel):
+    """What an entry has for its readers."""
 
     model_config = ConfigDict(extra="forbid")
-    case: str | None = None
-    clause: str | None = None
-    reason: str | None = None
-    fails: Annotated[list[FailureMode], BeforeValidator(as_list)] | None = None
-    example: str | None = None
-    excepted: Annotated[list[str], BeforeValidator(as_list)] | None = Field(None, alias="except")
+    title: Annotated[str, AfterValidator(encodable)] = ""
+    reason: Annotated[str, AfterValidator(encodable)] = ""
 
-    @model_validator(mode="after")
-    def _check_what_it_lists(self) -> Self:
-        if (self.case is None) == (self.clause is None):
-            raise ValueError("an entry has either 'case' or 'clause'")
-        if (self.example or self.excepted) and self.clause is None:
-            raise ValueError("'example' and 'except' belong to an entry for a clause")
-        return self
 
-    @property
-    def key(self) -> EntryKey:
-        if self.clause is not None:
-            return EntryKey("clause", encodable(self.clause))
-        return EntryKey("case", encodable(self.case or ""))
+class _WrittenBug(Bug, _Remarks):
+    """An entry with `when`."""
+
+
+class _WrittenExemption(Exemption, _Remarks):
+    """An entry without `when`."""
 
 
 class _BaselineFile(BaseModel):
@@ -55,24 +44,7 @@ class _BaselineFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
     format: Literal["1"] = "1"
     target: str | None = None
-    known_failures: list[_WrittenEntry] | None
-
-
-@dataclass
-class _Comments:
-    """The comments of a baseline file, by the place where an update writes them."""
-
-    header: list[str] = field(default_factory=list)
-    above_entry: dict[EntryKey, list[str]] = field(default_factory=dict)
-    after_reason: dict[EntryKey, str] = field(default_factory=dict)
-
-    def of(self, key: EntryKey) -> list[str]:
-        beside = [self.after_reason[key]] if key in self.after_reason else []
-        return [*self.above_entry.get(key, ()), *beside]
-
-    def copy(self, old: EntryKey, new: EntryKey) -> None:
-        above = self.above_entry.setdefault(new, [])
-        above += [comment for comment in self.of(old) if comment not in above]
+    known_failures: list[dict[str, Any]] | None
 
 
 class Baseline:
@@ -82,91 +54,92 @@ class Baseline:
         self.path = path
         self.real_path = Path(os.path.realpath(path))  # An update goes where a link leads.
         self.target: str | None = None  # The front that it was written for, if the file says.
-        self.entries = KnownFailures()
-        self._file: YamlFile | None = None
+        self.entries: list[Entry] = []
+        self._header = [_HEADER]
         has_content = path.exists() and path.stat().st_size > 0
         if has_content or not may_be_new:
             self._read()
 
-    def write(self, entries: KnownFailures, merged_into: Mapping[EntryKey, EntryKey], target: str | None) -> None:
-        """Replace the entries, and record `target` if the file names none yet.
-
-        The comments of an entry that is `merged_into` another go to that one.
-        """
-        comments = self._comments
-        for old, new in merged_into.items():
-            comments.copy(old, new)
-        lines = _file_lines(entries, self.target or target, comments)
+    def write(self, entries: list[Entry], target: str | None) -> None:
+        """Replace the entries, and record `target` if the file names none yet."""
+        lines = [*self._header, "format: 1"]
+        if target := self.target or target:
+            lines.append(f"target: {_quoted(target)}")
+        lines.append(f"{_LIST}:" if entries else f"{_LIST}: []")
+        for entry in entries:
+            lines += _entry_lines(entry)
         write_files({self.real_path: (f"{line}\n" for line in lines)})
-        self.entries = entries
-
-    def comments_of(self, key: EntryKey) -> list[str]:
-        """Return the comments that an entry had when the file was read."""
-        return self._comments.of(key)
-
-    @cached_property
-    def _comments(self) -> _Comments:
-        return _read_comments(self._file, list(self.entries)) if self._file else _Comments(header=[_HEADER])
 
     def _read(self) -> None:
         if not self.path.exists():
             raise UsageError(f"{self.path}: no such baseline; create it with --update-baseline")
-        self._file = YamlFile(self.path, as_text=True)
-        content = self._file.validate(_BaselineFile)
+        file = YamlFile(self.path, as_text=True)
+        content = file.validate(_BaselineFile)
         self.target = content.target
-        for index, written in enumerate(content.known_failures or ()):
-            if written.key in self.entries:
-                raise self._file.error(("known_failures", index), f"{written.key.id!r} is listed twice")
-            self.entries[written.key] = Entry(
-                reason=encodable(written.reason or ""),
-                fails=tuple(written.fails or ()),
-                example=encodable(written.example or ""),
-                excepted=tuple(map(encodable, written.excepted or ())),
-            )
+        exempted = set()
+        for index in range(len(content.known_failures or ())):
+            entry = _read_entry(file, (_LIST, index))
+            if entry.name in exempted:
+                raise file.error((_LIST, index), f"{entry.name!r} is listed twice")
+            if isinstance(entry.subject, Exemption):
+                exempted.add(entry.name)
+            self.entries.append(entry)
+        self._header = _hand_out_comments(file, self.entries)
 
 
-def _read_comments(file: YamlFile, entries: list[EntryKey]) -> _Comments:
-    """Give each comment to the entry that it stands above or beside. Any other moves to the file's header."""
-    comments = _Comments()
+def _read_entry(file: YamlFile, at: Location) -> Entry:
+    stated = {key: value for key, value in descend(file.data, at).items() if value is not None}
+    subject = without(stated, "title", "reason")
+    if "when" not in stated:
+        reason = file.validate(_WrittenExemption, at, stated).reason
+        return Entry(Exemption.model_validate(subject), reason)
+    bug = file.validate(_WrittenBug, at, stated)
+    if bool(bug.example) == bool(bug.reproduction):
+        raise file.error(at, "an entry with 'when' has either 'example' or 'reproduction'")
+    return Entry(Bug.model_validate(subject), bug.reason, bug.title)
+
+
+def _hand_out_comments(file: YamlFile, entries: list[Entry]) -> list[str]:
+    """Give each comment to the entry that it stands above or beside. Return the others, for the file's header."""
     by_line = file.comments()
-    last_lines = []  # The last line of each entry.
-    for index, key in enumerate(entries):
-        lines = {name: file.line(("known_failures", index, name)) for name in _KEYS_OF_ENTRY}
+    last_lines = []  # The line of each entry's last key.
+    for index, entry in enumerate(entries):
+        lines = {key: file.line((_LIST, index, key)) for key in file.data[_LIST][index]}
         last_lines.append(max(lines.values()))
         # YAML reads the end of `reason: see #12` as a comment, so that one stays on its line.
-        if lines["reason"] > lines[key.kind] and lines["reason"] in by_line:
-            comments.after_reason[key] = by_line.pop(lines["reason"])
+        if lines.get("reason", 0) > min(lines.values()):
+            entry.comment_after_reason = by_line.pop(lines["reason"], "")
 
-    list_line = file.line(("known_failures",))
+    header = []
+    list_line = file.line((_LIST,))
     for line, comment in by_line.items():
         index = bisect_left(last_lines, line)  # The first entry that ends on this line or a later one.
         is_before_entries = line <= list_line
         is_after_entries = index == len(entries)
         if is_before_entries or is_after_entries:
-            comments.header.append(comment)
+            header.append(comment)
         else:
-            comments.above_entry.setdefault(entries[index], []).append(comment)
-    return comments
+            entries[index].comments.append(comment)
+    return header
 
 
-def _file_lines(entries: KnownFailures, target: str | None, comments: _Comments) -> Iterator[str]:
-    yield from comments.header
-    yield "format: 1"
-    if target:
-        yield f"target: {_quoted(target)}"
-    yield "known_failures:" if entries else "known_failures: []"
-    for key, entry in entries.items():
-        for comment in comments.above_entry.get(key, ()):
-            yield f"  {comment}"
-        yield f"  - {key.kind}: {_quoted(key.id)}"
-        comment_after = comments.after_reason.get(key, "")
-        yield f"    reason: {_quoted(entry.reason)} {comment_after}".rstrip()
-        if entry.fails:
-            yield f"    fails: [{', '.join(entry.fails)}]"
-        if entry.example:
-            yield f"    example: {_quoted(entry.example)}"
-        if entry.excepted:
-            yield f"    except: [{', '.join(map(_quoted, entry.excepted))}]"
+def _entry_lines(entry: Entry) -> Iterator[str]:
+    every_field = entry.subject.model_dump(by_alias=True)
+    fields = {key: value for key, value in every_field.items() if value or key == "when"}
+    first_key = "case" if "case" in fields else "clause"
+    yield from (f"  {comment}" for comment in entry.comments)
+    yield f"  - {first_key}: {_quoted(fields.pop(first_key))}"
+    if entry.title:
+        yield f"    title: {_quoted(entry.title)}"
+    yield f"    reason: {_quoted(entry.reason)} {entry.comment_after_reason}".rstrip()
+    reproduction = fields.pop("reproduction", "")
+    for key, value in fields.items():
+        is_collection = isinstance(value, list | tuple | dict)  # Only such a value goes in brackets.
+        text = yaml.safe_dump({key: value}, default_flow_style=None if is_collection else False, width=116)
+        yield from textwrap.indent(text, "    ").splitlines()
+    if reproduction:
+        yield "    reproduction: |-"
+        yield from textwrap.indent(reproduction, "      ").splitlines()
 
 
 def _quoted(text: str) -> str:

@@ -5,19 +5,22 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from ..bugs import Bug, FailedRequest
 from ..cases.loader import Catalogue
 from ..cases.suites import BUILTIN, bundled_folders
 from ..config.settings import same_front
 from ..errors import ReportError, UsageError
-from ..known_failures import EntryKey, KnownFailures
+from ..found import bugs_in
 from ..net.transport import is_loopback
 from ..plan import Plan
 from ..report.writing import check_writable
-from ..results import CaseResult, Gate, Results, is_unplanned
+from ..results import Gate, Results, is_unplanned
 from ..text import encodable
 from . import upstream
 from .baseline_file import Baseline
-from .stale import stale_entries
+from .compare import compare
+from .entries import Entry, Excuses, Exemption
+from .stale import Evidence
 from .update import Update
 
 
@@ -33,10 +36,23 @@ class BaselineGate:
         if str(name).startswith(BUILTIN) and not self._is_bundled:
             raise UsageError(f"--baseline {name}: the only bundled baseline is {upstream.NAME}")
         self._baseline = upstream.baseline() if self._is_bundled else Baseline(name, may_be_new=self._updates)
+        self._excuses = Excuses(self._baseline.entries)
 
-    @property
-    def entries(self) -> KnownFailures:
-        return self._baseline.entries
+    def plan_with_reproductions(self) -> Plan:
+        """Return the plan with what shows whether each entry of a selected clause is still needed."""
+        subjects = [entry.subject for entry in self._baseline.entries]
+        plan = self._plan.with_examples(subject.example for subject in subjects)
+        for entry in self._baseline.entries:
+            if isinstance(entry.subject, Bug):
+                try:
+                    plan = plan.with_reproduction_of(entry.subject)
+                except UsageError as error:
+                    raise UsageError(f"{self._name}: in the entry for {entry.name}: {error}") from None
+        return plan
+
+    def may_excuse(self, failures: list[FailedRequest]) -> bool:
+        """Return False if one of the failures is surely new. The rest is known only when the run is over."""
+        return self._updates or all(map(self._excuses.entry_for, failures))
 
     def check_update(self) -> None:
         """Raise UsageError if the run is to update a baseline that is another front's, or cannot be written."""
@@ -56,94 +72,81 @@ class BaselineGate:
     def apply(self, results: Results) -> Gate:
         """Update the baseline if the settings ask for that, and return how `results` compare with it."""
         results.run.notes += map(self._plan.redact.own_text, self._notes_on_exceptions())
+        found = bugs_in(results, results.run.strict)
+        evidence = Evidence(results, self._plan.granted)
+        stale = self._stale(evidence)
+        gate = compare(encodable(str(self._name)), self._baseline.entries, stale, results, found)
+        gate.stale_clauses = sorted({self._clause_of(entry) for entry in stale} - {""})
         if not self._updates:
-            return self._compare(results)
-        if not results.complete:
-            why = f"the run did not judge everything ({results.reason or '-x ended it'})"
-            return self._compare(results).model_copy(update={"not_written": why})
+            return gate
+        if gate.unfinished or not results.complete:
+            why = results.reason or next(iter(gate.unfinished.values()), "-x ended it")
+            gate.not_written = f"the run did not judge everything ({why})"
+            return gate
+        update = Update([entry for entry in self._baseline.entries if entry not in stale], found, evidence)
+        target = None if is_loopback(self._plan.settings.url) else self._plan.shown_url  # Local ports come and go.
         try:
-            removed = self._update(results)
+            self._baseline.write(update.entries, target)
         except ReportError as error:
             self.write_error = error
-            return self._compare(results).model_copy(update={"not_written": str(error)})
-        return self._compare(results).model_copy(update={"updated": True, "removed": removed})
+            gate.not_written = str(error)
+            return gate
+        gate = compare(gate.baseline, update.entries, {}, results, found)
+        gate.updated = True
+        gate.added = {entry.name: entry.title for entry in update.added}
+        gate.removed = _removals(stale, update)
+        return gate
 
-    def _compare(self, results: Results) -> Gate:
-        failing = [case for case in results.cases if results.fails(case)]
-        new = [case for case in failing if not self.entries.is_excused(case)]
-        return Gate(
-            baseline=encodable(str(self._name)),
-            known=self._reasons_of_excused(failing),
-            new=[case.id for case in new],
-            changed=self._changes_in(new),
-            stale={str(key): why for key, why in self._stale(results).items()},
-            entries=len(self.entries),
-            clause_entries=sum(key.kind == "clause" for key in self.entries),
-        )
-
-    def _reasons_of_excused(self, failing: list[CaseResult]) -> dict[str, str]:
-        reasons = {}
-        for case in failing:
-            entry = self.entries.entry_for(case.id, case.clause)
-            if entry and entry.excuses(case.fails_as):
-                reasons[case.id] = entry.reason
-        return reasons
-
-    def _changes_in(self, new_failures: list[CaseResult]) -> dict[str, str]:
-        """Return those of the new failures that have an entry, each with how it differs from that."""
-        changes = {}
-        for case in new_failures:
-            if entry := self.entries.entry_for(case.id, case.clause):
-                changes[case.id] = f"listed as {', '.join(entry.fails)}, but now {', '.join(case.fails_as)}"
-        return changes
-
-    def _stale(self, results: Results) -> dict[EntryKey, str]:
+    def _stale(self, evidence: Evidence) -> dict[Entry, str]:
+        """Return the entries to remove, each with why."""
         if self._is_bundled:
             return {}  # The user could not remove the entry.
-        return stale_entries(self.entries, results, self._why_missing)
+        reasons = {entry: evidence.why_stale(entry) or self._why_missing(entry) for entry in self._baseline.entries}
+        return {entry: why for entry, why in reasons.items() if why}
 
-    def _update(self, results: Results) -> dict[str, str]:
-        """Rewrite the baseline file. Return the entries that were removed, each with why."""
-        before = self.entries
-        stale = self._stale(results)
-        update = Update(before, results, stale)
-        target = None if is_loopback(self._plan.settings.url) else self._plan.shown_url  # Local ports come and go.
-        self._baseline.write(update.entries, update.merged_into, target)
+    def _clause_of(self, entry: Entry) -> str:
+        case = self._plan.catalogue.cases.get(entry.shown_by)
+        return case.clause if case else encodable(entry.subject.clause)
 
-        removed = {str(old): f"the entry for the {new} covers it" for old, new in update.merged_into.items()}
-        for key, why in stale.items():
-            # The entry's comments leave the file with it, so they are printed too.
-            reason = " ".join([before[key].reason, *self._baseline.comments_of(key)]).strip()
-            removed[str(key)] = f"{why}; its reason was: {reason}" if reason else why
-        return removed
+    def _why_missing(self, entry: Entry) -> str:
+        """Return why no run could judge this entry, or "" if some run could."""
+        subject = entry.subject
+        case_id = subject.example or (subject.case if isinstance(subject, Exemption) else "")
+        clause_problem = self._why_unknown("clause", subject.clause) if subject.clause else ""
+        return clause_problem or (self._why_unknown("case", case_id) if case_id else "")
 
-    def _why_missing(self, key: EntryKey) -> str:
-        """Return why no run could give a result for this entry, or "" if some run could."""
-        if self._exists(key):
+    def _why_unknown(self, kind: str, name: str) -> str:
+        def ids_in(catalogue: Catalogue) -> Collection[str]:
+            return catalogue.clauses if kind == "clause" else catalogue.cases
+
+        if is_unplanned(name) or name in ids_in(self._plan.catalogue) or name in ids_in(self._bundled):
             return ""
-        why = f"there is no such {key.kind}"
-        if key.kind == "case" and key.id in self._plan.catalogue.clauses:
+        why = f"there is no such {kind}"
+        if kind == "case" and name in self._plan.catalogue.clauses:
             return f"{why}; for the clause, write `clause:`"
-        ids = [*_ids_like(key, self._plan.catalogue), *_ids_like(key, self._bundled)]
-        nearest = difflib.get_close_matches(key.id, ids, n=1, cutoff=0.85)
+        nearest = difflib.get_close_matches(
+            name, [*ids_in(self._plan.catalogue), *ids_in(self._bundled)], n=1, cutoff=0.85
+        )
         return f"{why}; did you mean {nearest[0]}?" if nearest else why
 
-    def _exists(self, key: EntryKey) -> bool:
-        if key.kind == "case" and is_unplanned(key.id):
-            return True
-        return key.id in _ids_like(key, self._plan.catalogue) or key.id in _ids_like(key, self._bundled)
-
     def _notes_on_exceptions(self) -> Iterator[str]:
-        for key, entry in self.entries.items():
-            for case_id in entry.excepted:
-                if why := self._why_missing(EntryKey("case", case_id)):
-                    yield f"The baseline's entry for the {key} has {case_id} in `except`, but {why}"
+        for entry in self._baseline.entries:
+            for case_id in entry.subject.excepted if isinstance(entry.subject, Exemption) else ():
+                if why := self._why_unknown("case", case_id):
+                    yield f"The baseline's entry for the {entry.name} has {case_id} in `except`, but {why}"
 
     @cached_property
     def _bundled(self) -> Catalogue:
         return Catalogue(bundled_folders())
 
 
-def _ids_like(key: EntryKey, catalogue: Catalogue) -> Collection[str]:
-    """Return the ids of the catalogue's clauses or of its cases, whichever the entry is for."""
-    return catalogue.clauses if key.kind == "clause" else catalogue.cases
+def _removals(stale: dict[Entry, str], update: Update) -> dict[str, str]:
+    """Return the entries that an update took out, each with why."""
+    removed = {
+        old.name: f"its bug is now listed as {new.name}" for old, new in update.replaced.items() if old.name != new.name
+    }
+    for entry, why in stale.items():
+        # The entry's comments leave the file with it, so they are printed too.
+        reason = " ".join([entry.reason, *entry.comments, entry.comment_after_reason]).strip()
+        removed[entry.name] = f"{why}; its reason was: {reason}" if reason else why
+    return removed

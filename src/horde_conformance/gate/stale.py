@@ -1,36 +1,75 @@
-"""Which entries of a baseline a run shows to be needless."""
+"""Whether a run shows that an entry's bug is gone."""
 
-from collections.abc import Callable
+from functools import cached_property
 
-from ..known_failures import Entry, EntryKey, KnownFailures
-from ..results import JUDGED, CaseResult, Results
-from .clause_run import ClauseRun
-
-
-def stale_entries(
-    entries: KnownFailures, results: Results, why_missing: Callable[[EntryKey], str]
-) -> dict[EntryKey, str]:
-    """Return the entries to remove, each with why. One that this run could not judge is left alone."""
-    passing = {case.id: case for case in results.cases if case.status in JUDGED and not results.fails(case)}
-    stale = {}
-    for key, entry in entries.items():
-        if key.kind == "case" and key.id in passing and not _still_warns(entry, [passing[key.id]]):
-            stale[key] = "it passes now"
-        elif key.kind == "clause" and _clause_is_fixed(entry, ClauseRun(results, key.id), entries):
-            stale[key] = "none of its cases fails now"
-        elif why := why_missing(key):
-            stale[key] = why
-    return stale
+from ..bugs import Bug, FailedRequest
+from ..coverage import is_gap, shows_whether_rule_holds
+from ..found import failure_of
+from ..results import JUDGED, MORE_EXAMPLES, Results, is_unplanned
+from .entries import Entry, Exemption
 
 
-def _clause_is_fixed(entry: Entry, run: ClauseRun, entries: KnownFailures) -> bool:
-    """Return whether no case needs the entry, and either its example has passed or every case was judged."""
-    needs_entry = any(not entries.has_own_entry(case.id) for case in run.failing)
-    if needs_entry or run.is_narrowed or _still_warns(entry, run.passing):
-        return False
-    return run.is_whole or any(case.id == entry.example for case in run.passing)
+class Evidence:
+    """What one run has shown of the entries' bugs."""
 
+    def __init__(self, results: Results, granted: frozenset[str]) -> None:
+        self._results = results
+        self._granted = granted  # The needs of cases that the run met.
 
-def _still_warns(entry: Entry, passing: list[CaseResult]) -> bool:
-    """Return whether the entry lists a warning that is still there. A gate with --strict then needs the entry."""
-    return "warning" in entry.fails and any(case.status == "warn" for case in passing)
+    def why_stale(self, entry: Entry) -> str:
+        """Return why the entry is needless, or "" if its bug is still there or the run cannot tell."""
+        subject = entry.subject
+        if not entry.shown_by and isinstance(subject, Exemption):
+            return "none of its cases fails now" if self._clause_is_fixed(subject) else ""
+        failures = self._failures.get(entry.shown_by)
+        if failures is None and is_unplanned(entry.shown_by) and self._repeats_run_of(subject):
+            failures = []  # Such a result exists only when it fails.
+        if failures is None or any(self._needs(subject, failure) for failure in failures):
+            return ""
+        return "it fails in another way now" if any(map(self._counts, failures)) else "it passes now"
+
+    def covers(self, entry: Entry) -> bool:
+        """Return whether the run judged all that the entry rests on, so that it can write the entry afresh."""
+        subject = entry.subject
+        if isinstance(subject, Exemption):
+            return self._is_selected_whole(subject.clause) if subject.clause else subject.case in self._failures
+        has_judged_its_cases = all(case in self._failures for cases in subject.listed.values() for case in cases)
+        has_searched_too = self._results.run.examples > 0 or not subject.held
+        return has_judged_its_cases and has_searched_too and self._is_selected_whole(subject.clause)
+
+    @cached_property
+    def _failures(self) -> dict[str, list[FailedRequest]]:
+        """The failures and warnings of each case and reproduction that was judged."""
+        judged = [case for case in self._results.cases if case.status in JUDGED]
+        failures = {case.id: [failure_of(case)] if case.status == "warn" else [] for case in judged}
+        for cause in self._results.causes:
+            for failure in cause.failures:
+                failures[failure.case].append(failure)
+        return failures | self._results.reproductions
+
+    def _needs(self, subject: Bug | Exemption, failure: FailedRequest) -> bool:
+        if isinstance(subject, Bug):
+            return subject.fails_like(failure)
+        return self._counts(failure) or failure.fails in subject.fails  # A gate with --strict needs a listed warning.
+
+    def _counts(self, failure: FailedRequest) -> bool:
+        return failure.fails != "warning" or self._results.run.strict
+
+    def _clause_is_fixed(self, exemption: Exemption) -> bool:
+        failures = [failure for of_case in self._failures.values() for failure in of_case]
+        is_needed = any(exemption.covers(failure) and self._needs(exemption, failure) for failure in failures)
+        return not is_needed and self._is_judged_whole(exemption.clause)
+
+    def _repeats_run_of(self, subject: Bug | Exemption) -> bool:
+        """Return whether the run sent all that the run which found the bug can have sent."""
+        sent_everything = self._results.complete and not self._results.run.selection
+        return isinstance(subject, Bug) and sent_everything and self._granted.issuperset(subject.needs)
+
+    def _is_judged_whole(self, clause: str) -> bool:
+        """Return whether the run judged each written case of the clause that applies to the front."""
+        cases = [case for case in self._results.cases if case.clause == clause]
+        has_gap = any(is_gap(case) and case.needs != (MORE_EXAMPLES,) for case in cases)
+        return any(map(shows_whether_rule_holds, cases)) and not has_gap and self._is_selected_whole(clause)
+
+    def _is_selected_whole(self, clause: str) -> bool:
+        return not any(each.id == clause and (each.left_out or each.partial) for each in self._results.all_clauses)

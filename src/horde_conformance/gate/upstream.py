@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from .. import bundled
-from ..known_failures import Entry, EntryKey
 from ..results import CaseResult, CauseResult, Results
 from .baseline_file import Baseline
+from .entries import Entry, Excuses
 
 NAME = Path("builtin:upstream")  # As --baseline takes it.
 
@@ -16,17 +16,16 @@ def baseline() -> Baseline:
 
 def point_out_known_bugs(results: Results) -> None:
     """Say of each new bug that it is upstream's, if our baseline excuses every case that it fails."""
-    excused_already = results.gate.known if results.gate else {}
-    new_causes = [cause for cause in results.causes if set(cause.cases).difference(excused_already)]
+    excused_already = results.gate.known_causes if results.gate else {}
+    new_causes = [cause for index, cause in enumerate(results.causes) if index not in excused_already]
     if not new_causes:
         return
-    upstreams = baseline().entries
-    cases = {case.id: case for case in results.cases}
+    upstreams = Excuses(baseline().entries)
     for cause in new_causes:
-        failed = [cases[case_id] for case_id in cause.cases]
-        if all(map(upstreams.is_excused, failed)):
-            hint = _hint(upstreams[EntryKey("case", failed[0].id)], has_own_baseline=results.gate is not None)
-            _add_hint(hint, results, cause, failed)
+        entries = [upstreams.entry_for(failure) for failure in cause.failures]
+        if entries[0] and all(entries):
+            failed = [case for case in results.cases if case.id in cause.cases]
+            _add_hint(_hint(entries[0], has_own_baseline=results.gate is not None), results, cause, failed)
 
 
 def _hint(entry: Entry, has_own_baseline: bool) -> str:

@@ -34,7 +34,7 @@ def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
     parts = parts_of(step, base) if step else {}
     shape = body_parts(result.step.valid, base) if result.step else {}
     when = {name: in_words(name, value) for name, value in parts.items() if name in shape}
-    return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, when)
+    return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, first_seen=result, when=when)
 
 
 def to_send_again(symptom: Symptom, result: StepResult, base: Json) -> Step | None:
@@ -115,7 +115,7 @@ class Reduction:
         symptom = self._symptom
         gone = set(self.removable) - with_needed(names, self.removable)
         step = without_parts(self._step, gone, self._base)
-        if self._outcome(step.body or {}) != self._outcome(self._body):
+        if self._outcome(step) != self._outcome(self._step):
             return None
         if gone & set(self.details):
             plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._base)
@@ -134,15 +134,19 @@ class Reduction:
         if self._symptom.rule == rules.COLON:
             model = self._base["model"]
             return replace(step, controls=(body | ({"models": [model]} if "models" in body else {"model": model}),))
-        options = [name for name in self._symptom.own_fields if name.startswith("horde.")]
+        # Shrinking may have renamed an unknown key, so the model is asked again.
+        due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
+        fields = next((each.fields for each in due if each.rule == self._symptom.rule), self._symptom.own_fields)
+        options = [name for name in fields if name.startswith("horde.")]
         return replace(step, controls=tuple(body_without(body, [name], self._base) for name in options))
 
     def _changes_outcome(self, name: str) -> bool:
-        return self._outcome(body_without(self._body, [name], self._base)) != self._outcome(self._body)
+        return self._outcome(without_parts(self._step, [name], self._base)) != self._outcome(self._step)
 
-    def _outcome(self, body: Json) -> object:
+    def _outcome(self, step: Step) -> object:
         """Return what the model says of a request, as far as the symptom depends on it."""
-        due = refusals(body, self._vocabulary, self._pool, is_native=self._step.endpoint.is_backend)
+        body = step.body or {}
+        due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
         broken_rules = {refusal.rule for refusal in due}
         if self._symptom.rule in broken_rules:
             return self._symptom.rule  # It must be refused for that, and nothing else matters.

@@ -39,6 +39,7 @@ class Diagnosis:
     shrinking: Shrinking
     result: StepResult  # That of the smallest request that showed it.
     parts: Json  # The parts of that request, with their values.
+    first_seen: StepResult  # That of the request that failed, before any shrinking.
     when: dict[str, str] = field(default_factory=dict)  # What it needs beside the rule's own fields, each in words.
     details: frozenset[str] = frozenset()  # Whether it needs the very name or value that the rule's own field had.
     as_yaml: str = ""
@@ -61,8 +62,10 @@ class Diagnosis:
         if self.shrinking is Shrinking.UNSTEADY:
             return True
         has_conditions = all(name in parts and bool(parts[name]) == bool(self.parts[name]) for name in self.when)
+        # A model id is no part, so it is never known to be the same.
         has_same_details = all(
-            repr(parts.get(name, ...)) == repr(self.parts.get(name, ...)) for name in self.symptom.own_fields
+            name in self.parts and repr(parts.get(name, ...)) == repr(self.parts[name])
+            for name in self.symptom.own_fields
         )
         return has_conditions and (not self.details or has_same_details)
 

@@ -21,6 +21,7 @@ class StepResult:
     later_steps: tuple[Observation, ...] = ()  # Only a step that warned has any, and reports do not show them.
     step: Step | None = None  # With its values filled in.
     hint: str = ""  # In place of the usual one.
+    sample: str = ""  # For a request that the harness made up: which example or variant of its case it is.
     examples: int | None = None  # Of a generated case: how many were judged.
     explored: Explored | None = None
     rows_that_held: tuple[frozenset[str], ...] = ()  # Of an explored case: the factors that each such row set.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from .. import codes
+from ..bugs import check_name
 from ..cases.loader import Catalogue
 from ..cases.overlay import Json, horde_of, without
 from ..cases.steps import Aim, Step
@@ -179,12 +180,6 @@ def body_of(step: Step) -> Json | None:
     return body if isinstance(body, dict) else None
 
 
-def check_of(path: str, got: str) -> str:
-    """Return the name of a check that an answer does not meet. Two errors with different codes are different bugs."""
-    value = got.strip('"')
-    return f"{path}={value}" if path in _PARTS_OF_AN_ERROR else path
-
-
 def _as_lost_rule(symptom: Symptom, rule: str) -> Symptom:
     return replace(symptom, check=rule, problem=breach_of(rule, "").problem, rule=rule, clause_is_in_identity=False)
 
@@ -200,7 +195,7 @@ def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation:
         first = finding.unmet[0]
         is_part_of_error = first.path in _PARTS_OF_AN_ERROR
         problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
-        check = check_of(first.path, first.got)
+        check = check_name(first.path, first.got)
         return Symptom(basis, clause, check, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
     problem = sentence_case(finding.reason)
     evidence = _answer_in_words(observation) if observation else finding.actual

@@ -31,7 +31,7 @@ def report_outcome(case: Case, result: CaseResult, session: Session) -> None:
     if result.status == "warn" and not settings.strict:
         warnings.warn(WireWarning(reason), stacklevel=1)
         return
-    if settings.update_baseline or session.is_known_failure(result):
+    if session.is_known_failure(result):
         pytest.xfail(f"in the baseline: {reason}")
     pytest.fail("\n".join([reason, *_explanation(case, result, session)]), pytrace=False)
 

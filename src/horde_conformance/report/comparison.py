@@ -1,13 +1,18 @@
 """Several runs side by side: where they differ, and what could not be compared."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, fails, is_unplanned
+from .diff import changes
 from .failures import Failure
 from .picture import Picture
 from .rules import Rule
+
+# By the numbers of two columns: the cases that regress from the first to the second, as `diff` has it.
+_Regressed = dict[tuple[int, int], set[str]]
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class Row:
 
     rule: Rule  # As one of the runs has it. Only its clause matters here.
     cells: list[Cell]
-    differing_cases: list[str]  # The ids of those that fail in one run, and hold in another.
+    differing_cases: list[str]  # The ids of those that fail in one run, and hold or show another bug in another.
     differs_in_warnings: bool  # Whether a case passes in one run, and warns in another.
     is_compared: bool  # Whether two runs judged one of its cases.
 
@@ -89,7 +94,8 @@ class SideBySide:
         for column in self.columns:
             rules |= {key: rule for key, rule in column.picture.rules.items() if rule.cases}
         in_order = sorted(rules.values(), key=lambda rule: not rule.clause.guarantee)
-        self.rows = [_row(rule, self.columns) for rule in in_order]
+        regressed = {(one.number, other.number): _regressed(one, other) for one, other in permutations(self.columns, 2)}
+        self.rows = [_row(rule, self.columns, regressed) for rule in in_order]
 
     @property
     def suites(self) -> dict[str, list[Row]]:
@@ -152,7 +158,11 @@ def _short_names(paths: list[str]) -> list[str]:
     return [str(PurePath(*parts)) for parts in all_parts]
 
 
-def _row(rule: Rule, columns: list[Column]) -> Row:
+def _regressed(one: Column, other: Column) -> set[str]:
+    return {change.id for change in changes(one.results, other.results) if change.kind == "regressed"}
+
+
+def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> Row:
     rules = {column.number: column.picture.rules.get(rule.clause.id) for column in columns}
     judged = {number: _judged_cases(its_rule) for number, its_rule in rules.items()}
     statuses: dict[str, list[Status]] = {}  # By case id: its status in each run that judged it.
@@ -163,16 +173,13 @@ def _row(rule: Rule, columns: list[Column]) -> Row:
     cells = []
     for column in columns:
         its_rule = rules[column.number]
-        last_judged: dict[str, Status] = {}
-        for earlier in column.earlier_of_same_front:
-            last_judged |= judged[earlier.number]
-        change = _change(last_judged, judged[column.number])
+        change = _change(column, judged, regressed)
         cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, statuses)))
-    differing = [case_id for case_id, each in statuses.items() if "fail" in each and set(each) != {"fail"}]
+    differing = set().union(*(cases for (one, _), cases in regressed.items() if judged[one]))
     return Row(
         rule,
         cells,
-        differing_cases=differing + _differing_unplanned_failures(cells),
+        differing_cases=[case_id for case_id in statuses if case_id in differing],
         differs_in_warnings=any("pass" in each and "warn" in each for each in statuses.values()),
         is_compared=any(len(each) > 1 for each in statuses.values()),
     )
@@ -197,18 +204,14 @@ def _misses_cases(rule: Rule | None, statuses_in_all_runs: dict[str, list[Status
     return False
 
 
-def _differing_unplanned_failures(cells: list[Cell]) -> list[str]:
-    """An unplanned result exists only where it fails, so it differs from any run that judged the rule without it."""
-    judging = [cell for cell in cells if cell.judged]
-    failed = {case_id for cell in judging for case_id, status in cell.judged.items() if status == "fail"}
-    unplanned = sorted(case_id for case_id in failed if is_unplanned(case_id))
-    return [case_id for case_id in unplanned if not all(case_id in cell.judged for cell in judging)]
-
-
-def _change(before: dict[str, Status], now: dict[str, Status]) -> str:
-    in_both = before.keys() & now.keys()
-    if any(now[case_id] == "fail" and before[case_id] != "fail" for case_id in in_both):
+def _change(column: Column, judged: dict[int, dict[str, Status]], regressed: _Regressed) -> str:
+    """Hold each case of one rule against the last run of the same front that judged it."""
+    now = judged[column.number]
+    last_run = {case: earlier.number for earlier in column.earlier_of_same_front for case in judged[earlier.number]}
+    if any(case in regressed[number, column.number] for case, number in last_run.items()):
         return "regressed"
-    failed_before = {case_id for case_id, status in before.items() if status == "fail" and not is_unplanned(case_id)}
+    failed_before = {
+        case for case, number in last_run.items() if judged[number][case] == "fail" and not is_unplanned(case)
+    }
     all_were_judged_again = bool(failed_before) and failed_before <= now.keys()
     return "fixed" if all_were_judged_again and "fail" not in now.values() else ""

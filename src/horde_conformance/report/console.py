@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..results import JUDGED, Gate, Results
+from ..results import JUDGED, Results
 from ..text import and_more, clip, count, listed
 from . import digest, files, headline, warnings
 from .console_failures import failure_lines, heading, replay_lines
@@ -133,7 +133,9 @@ def _verdict_lines(picture: Picture) -> Iterator[Line]:
         yield from _coverage_lines(picture)
     if results.gate:
         yield Line(headline.gate_sentence(results))
-        yield from _baseline_entry_lines(results.gate)
+    for title, items in digest.gate_lists(results.gate).items():
+        for name, remark in items.items():
+            yield Line(f"{title}: {name} ({remark})" if remark else f"{title}: {name}")
 
 
 def _coverage_lines(picture: Picture) -> Iterator[Line]:
@@ -143,17 +145,3 @@ def _coverage_lines(picture: Picture) -> Iterator[Line]:
     remedies = [f"{listed(alike[0].flags)} for {count(len(alike), 'rule')}" for alike in with_flags.values()]
     if remedies and picture.results.verdict != "inconclusive":
         yield Line(f"To check more, add {'; '.join(remedies)}.")
-
-
-def _baseline_entry_lines(gate: Gate) -> Iterator[Line]:
-    for case_id in gate.new:
-        if case_id in gate.changed:
-            yield Line(f"Fails in another way than listed: {case_id} ({gate.changed[case_id]})")
-        else:
-            yield Line(f"Not in the baseline: {case_id}")
-    for case_id, why in list(gate.stale.items())[:_MAX_LISTED]:
-        yield Line(f"Remove from the baseline: {case_id} ({why})")
-    if len(gate.stale) > _MAX_LISTED:
-        yield Line(f"The report lists {len(gate.stale) - _MAX_LISTED:,} more to remove.")
-    for case_id, why in gate.removed.items():
-        yield Line(f"Removed from the baseline: {case_id} ({why})")

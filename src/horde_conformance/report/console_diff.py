@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from ..found import new_bugs
 from ..results import JUDGED, Change, Results, fails
 from ..text import count, some
 from . import headline
+from .diff import fixed_bugs
 from .picture import Picture
 from .terminal import Line
 
@@ -24,6 +26,10 @@ def differences(old: Results, new: Results, changes: list[Change], verbose: bool
                 yield Line(text, _TONES.get(kind, ""))
         else:
             yield _line_for_all(its_changes, new.run.strict)
+    for found in new_bugs(old, new):
+        yield Line(f"{'new bug':17} {found.bug.clause}: {found.title}", "fail")
+    for found in fixed_bugs(old, changes):
+        yield Line(f"{'fixed bug':17} {found.bug.clause}: {found.title}", "pass")
     yield from _remarks(old, new, changes)
 
 

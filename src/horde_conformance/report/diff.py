@@ -1,8 +1,10 @@
-"""Two runs, case by case."""
+"""Two runs, bug by bug and case by case."""
 
 from typing import get_args
 
-from ..results import JUDGED, CaseResult, Change, ChangeKind, Comparison, Results, Status, fails, is_unplanned
+from ..bugs import FoundBug
+from ..found import bugs_in, new_bugs
+from ..results import JUDGED, CaseResult, Change, ChangeKind, Comparison, Results, Run, Status, fails, is_unplanned
 
 # The kinds of change in which the newer run judges less.
 _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
@@ -13,7 +15,18 @@ def since_previous(previous: Results | None, results: Results) -> Comparison | N
     if previous is None or not previous.run.is_of_same_front(results.run):
         return None
     found = [change for change in changes(previous, results) if change.kind != "not selected"]
-    return Comparison(started=previous.run.started, harness=previous.run.harness, changes=found)
+    return Comparison(
+        started=previous.run.started,
+        harness=previous.run.harness,
+        new_bugs=len(new_bugs(previous, results)),
+        fixed_bugs=len(fixed_bugs(previous, found)),
+        changes=found,
+    )
+
+
+def fixed_bugs(old: Results, case_changes: list[Change]) -> list[FoundBug]:
+    fixed = {change.id for change in case_changes if change.kind == "fixed"}
+    return [found for found in bugs_in(old, old.run.strict) if fixed.issuperset(found.case_ids)]
 
 
 def changes(old: Results, new: Results) -> list[Change]:
@@ -22,59 +35,55 @@ def changes(old: Results, new: Results) -> list[Change]:
     old_statuses = {case.id: case.status for case in old.cases}
     new_statuses = {case.id: case.status for case in new.cases}
     not_selected_before = set(old.not_selected)
+    with_new_bug = {case_id for found in new_bugs(old, new) for case_id in found.case_ids}
+    sent_otherwise = {case.id for case in old.cases if not _sends_the_same(case, old.run, new.run)}
     found = []
     for case_id in old_statuses | new_statuses:
         before, now = old_statuses.get(case_id), new_statuses.get(case_id)
-        if before == now:
+        if before == now and case_id not in with_new_bug:
             continue
         kind: ChangeKind
-        if now is None and case_id in left_out:
+        if before == now:
+            kind = "regressed"
+        elif now is None and case_id in left_out:
             kind = "not selected"
-        elif is_unplanned(case_id) and None in (before, now):
-            kind = _kind_of_unplanned_change(before, old.run.strict, now, new.run.strict)
+        elif is_unplanned(case_id) and None in (before, now):  # It exists only when there is something to say.
+            kind = _kind_of_change(before or "pass", old.run.strict, now or "pass", new.run.strict)
         elif now is None:
             kind = "vanished"
         elif before is None and case_id not in not_selected_before:
             kind = "new"
         else:
             kind = _kind_of_change(before, old.run.strict, now, new.run.strict)
+        if kind == "fixed" and case_id in sent_otherwise:
+            kind = "changed"
         found.append(Change(id=case_id, kind=kind, old=before, new=now))
     gravest_first = get_args(ChangeKind)
     return sorted(found, key=lambda change: gravest_first.index(change.kind))
-
-
-def _repeats_selection(old: Results, new: Results) -> bool:
-    """Return whether `new` is a complete run that left out nothing that `old` had selected."""
-    return new.complete and set(new.not_selected) <= set(old.not_selected)
-
-
-def begins_to_fail(change: Change, strict: bool) -> bool:
-    """Return whether the case fails now and did not before. A new or newly judged case counts too."""
-    return fails(change.new, strict) and change.old != "fail"
 
 
 def loses_coverage(change: Change) -> bool:
     return change.old in JUDGED and change.kind in _LOST
 
 
+def _sends_the_same(case: CaseResult, old: Run, new: Run) -> bool:
+    """Return whether `new` sends the requests that the case sent in `old`. If not, its pass shows no fix."""
+    if old.model != new.model:
+        return False
+    is_drawn = case.seed is not None
+    draws_as_much = new.examples >= old.examples and (new.strength or 0) >= (old.strength or 0)
+    return not is_drawn or (new.seed == old.seed and draws_as_much)
+
+
 def _may_have_left_out(case: CaseResult, old: Results, new: Results) -> bool:
     """Return whether `new` may lack this case of `old` only because it ran less."""
     if case.is_unplanned:
-        return not _repeats_selection(old, new)
+        return not (new.complete and set(new.not_selected) <= set(old.not_selected))
     if case.suite and new.run.suites:
         return case.suite not in [suite.name for suite in new.run.suites if suite.loaded]
     # Results from before 0.6.0 name no suites.
     lists_what_it_left_out = new.run.narrowed and bool(new.not_selected)
     return bool(new.run.selection) and not lists_what_it_left_out
-
-
-def _kind_of_unplanned_change(
-    before: Status | None, was_strict: bool, now: Status | None, is_strict: bool
-) -> ChangeKind:
-    """An unplanned result exists only when there is something to say, so its absence is as good as a pass."""
-    if fails(now, is_strict):
-        return "regressed"
-    return "fixed" if fails(before, was_strict) else "changed"
 
 
 def _kind_of_change(before: Status | None, was_strict: bool, now: Status, is_strict: bool) -> ChangeKind:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..results import WORST_FIRST, CaseResult, Comparison, Explored, Results, Run, Status
+from ..results import WORST_FIRST, CaseResult, Comparison, Explored, Gate, Results, Run, Status
 from ..text import count, listed
 
 SPECIFICATION = (
@@ -28,11 +28,7 @@ def status_counts(cases: Iterable[CaseResult], strict: bool) -> str:
     counts = Counter(case.status for case in cases)
     if not strict:
         counts["pass"] += counts.pop("warn", 0)
-    return counts_in_words(counts)
-
-
-def counts_in_words(counts: dict[Status, int]) -> str:
-    return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in WORST_FIRST if counts.get(status))
+    return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in WORST_FIRST if counts[status])
 
 
 def got(case: CaseResult) -> str:
@@ -74,9 +70,23 @@ def readable_time(iso_time: str) -> str:
 
 def since(previous: Comparison) -> str:
     """Return the one line on what has changed since the folder's previous run."""
-    kinds = Counter(change.kind for change in previous.changes)
-    changes = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
-    return f"Since the run of {readable_time(previous.started)}: {changes or 'no case changed'}."
+    changes = count(len(previous.changes), "case") + " changed"
+    if previous.new_bugs or previous.fixed_bugs:
+        changes = f"{count(previous.new_bugs or 0, 'new bug')}, {previous.fixed_bugs:,} fixed; {changes}"
+    return f"Since the run of {readable_time(previous.started)}: {changes}."
+
+
+def gate_lists(gate: Gate | None) -> dict[str, dict[str, str]]:
+    """Return the gate's lists that are not empty, by their titles. Each has a remark for every case or entry."""
+    if gate is None:
+        return {}
+    lists = {
+        "Not in the baseline": {case_id: gate.changed.get(case_id, "") for case_id in gate.new},
+        "Remove from the baseline": gate.stale,
+        "Removed from the baseline": gate.removed,
+        "Added to the baseline": gate.added,
+    }
+    return {title: items for title, items in lists.items() if items}
 
 
 def exploration(results: Results) -> str:

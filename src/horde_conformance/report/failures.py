@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from ..found import bugs_in
 from ..results import CaseResult, CauseResult, Exchange, Gate, Results
 from ..text import sentence_case
 from .rules import Rule
 
 _LONGEST_HEADING = 160
+_NO_REASON = "No reason is given."
 
 BaselineMark = Literal["new", "known", ""]
 
@@ -23,6 +25,7 @@ class Failure:
     source: Results  # The run that saw it. `evidence` refers to that run's exchanges.
     cause: CauseResult | None  # A warning under --strict has none, nor has a case in a file from before 0.5.0.
     baseline_mark: BaselineMark = ""
+    baseline_reason: str = ""  # Only if the baseline excuses all of it.
     number: int = 0  # Its place in the report, from 1.
 
     @property
@@ -68,16 +71,15 @@ class Failure:
 
     @property
     def label(self) -> str:
-        if self.baseline_mark:
-            return f"{self.baseline_mark} failure"
-        return "broken"
+        return f"{self.baseline_mark} failure" if self.baseline_mark else "broken"
 
 
 def failures_of(results: Results, rules: dict[str, Rule]) -> list[Failure]:
     """Return the run's failures. Those that the baseline excuses come last."""
     failures = list(_failures_in_run(results, rules))
-    for failure in failures:
-        failure.baseline_mark = _mark_of_all(results.gate, failure.cases)
+    if results.gate:
+        for index, failure in enumerate(failures):
+            _mark(failure, results.gate, results.gate.known_causes.get(index))
     failures.sort(key=lambda failure: failure.baseline_mark == "known")
     for number, failure in enumerate(failures, start=1):
         failure.number = number
@@ -99,28 +101,27 @@ def baseline_reasons(gate: Gate | None, cases: list[CaseResult]) -> str:
     reasons = dict.fromkeys(known[case.id] for case in cases if case.id in known)
     if not reasons:
         return ""
-    return " ".join(reasons).strip() or "No reason is given."
+    return " ".join(reasons).strip() or _NO_REASON
 
 
 def _failures_in_run(results: Results, rules: dict[str, Rule]) -> Iterator[Failure]:
-    """Yield a failure for each cause, and then one for each reason for which cases without a cause failed."""
-    failing = {case.id: case for case in results.cases if results.fails(case)}
-    explained = set()
+    """Yield a failure for each cause, in their order, and then for the cases that failed without one."""
+    cases = {case.id: case for case in results.cases}
     for cause in results.causes:
-        if cases := [failing[case_id] for case_id in cause.cases if case_id in failing]:
-            explained.update(cause.cases)
-            yield Failure(rules.get(cause.clause) or rules[cases[0].clause], cases, results, cause)
+        its_cases = [cases[case_id] for case_id in cause.cases]
+        yield Failure(rules.get(cause.clause) or rules[its_cases[0].clause], its_cases, results, cause)
 
-    by_reason: dict[tuple[str, ...], Failure] = {}
-    for case in failing.values():
-        if case.id not in explained:
-            alike = (case.clause, case.reason, case.as_yaml, baseline_mark(results.gate, case))
-            by_reason.setdefault(alike, Failure(rules[case.clause], [], results, cause=None)).cases.append(case)
-    yield from by_reason.values()
+    with_cause = {case_id for cause in results.causes for case_id in cause.cases}
+    for found in bugs_in(results, results.run.strict):
+        if its_cases := [cases[case_id] for case_id in found.case_ids if case_id not in with_cause]:
+            yield Failure(rules[its_cases[0].clause], its_cases, results, cause=None)
 
 
-def _mark_of_all(gate: Gate | None, cases: list[CaseResult]) -> BaselineMark:
-    marks = {baseline_mark(gate, case) for case in cases}
-    if "new" in marks:
-        return "new"
-    return "known" if marks == {"known"} else ""
+def _mark(failure: Failure, gate: Gate, reason_for_cause: str | None) -> None:
+    """A case can show a known bug and a new one. So a cause may be known although one of its cases is new."""
+    if reason_for_cause is not None:
+        failure.baseline_mark, failure.baseline_reason = "known", reason_for_cause or _NO_REASON
+    elif all(case.id in gate.known for case in failure.cases):
+        failure.baseline_mark, failure.baseline_reason = "known", baseline_reasons(gate, failure.cases)
+    else:
+        failure.baseline_mark = "new"

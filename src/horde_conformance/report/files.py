@@ -16,7 +16,7 @@ from ..runs import MAX_KEPT, RUNS, kept_runs, latest_results, place_in_runs
 from . import html
 from .junit import junit
 from .markdown import markdown
-from .ownership import first_foreign, foreign_message, is_ours, refuse_foreign
+from .ownership import is_ours, refuse_foreign
 from .writing import check_writable, write_files, writing
 
 REPORT = "report.html"
@@ -46,7 +46,7 @@ class Folder:
     def begin(self) -> None:
         """Lock the folder, and clear it for a new run."""
         reports = [self.path / name for name in _REPORT_SET]
-        refuse_foreign(reports)
+        refuse_foreign(reports, UsageError)
         self._acquire()
         try:
             with writing(self.path, UsageError):
@@ -105,8 +105,7 @@ class Folder:
             self._release()
 
     def _write(self, contents: dict[Path, Iterable[str]]) -> None:
-        if foreign := first_foreign(contents):  # Another tool may have written it while the run lasted.
-            raise ReportError(foreign_message(foreign))
+        refuse_foreign(contents, ReportError)  # Another tool may have written one while the run lasted.
         write_files(contents)
 
     def _move_results_into_runs(self) -> Path | None:

@@ -52,37 +52,24 @@ def gate_sentence(results: Results) -> str:
     gate = results.gate
     if gate is None:
         return ""
-    lists = "was written, and lists" if gate.updated else "lists"
-    counts = [
-        f"{count(len(gate.new) - len(gate.changed), 'failure')} not listed",
-        f"{len(gate.known):,} failed as listed",
-    ]
-    if gate.changed:
-        counts.append(f"{len(gate.changed):,} failed in another way")
-    sentences = [
-        _GATE_SENTENCES[results.exit_code],
-        f"{gate.baseline} {lists} {_what_is_listed(gate)}: {', '.join(counts)}.",
-    ]
+    has = "was written, and has" if gate.updated else "has"
+    entries = len(gate.known) + len(gate.stale) if gate.entries is None else gate.entries
+    counts = f"{count(len(gate.new), 'failure')} not excused, {len(gate.known):,} excused"
+    sentences = [_GATE_SENTENCES[results.exit_code], f"{gate.baseline} {has} {_entries_in_words(entries)}: {counts}."]
+    for case_id, why in gate.unfinished.items():
+        sentences.append(f"{case_id} could not look for other bugs: {why}.")
     if gate.updated and not all(gate.known.values()):
         sentences.append("Give each entry a reason before you commit the file.")
-    if gate.stale:
+    if gate.stale and gate.new:  # An update would excuse the new failures too.
+        sentences.append(f"Fix what is new, and delete {_stale_entries(gate)} from the file.")
+    elif gate.stale:
         sentences.append(f"Remove {_stale_entries(gate)} with --update-baseline.")
     if gate.not_written:
         sentences.append(f"The baseline was not written: {gate.not_written}.")
     return " ".join(sentences)
 
 
-def _what_is_listed(gate: Gate) -> str:
-    if gate.entries is None:  # Older results files do not give the number.
-        return count(len(gate.known) + len(gate.stale), "case")
-    cases = count(gate.entries - gate.clause_entries, "case")
-    if not gate.clause_entries:
-        return cases
-    clauses = count(gate.clause_entries, "clause")
-    return clauses if gate.clause_entries == gate.entries else f"{clauses} and {cases}"
-
-
-def entries_in_words(number: int, kind: str = "") -> str:
+def _entries_in_words(number: int, kind: str = "") -> str:
     return f"{number:,} {kind}{'entry' if number == 1 else 'entries'}"
 
 
@@ -111,7 +98,7 @@ def _label_without_failure(picture: Picture) -> tuple[str, str]:
 
 
 def _stale_entries(gate: Gate) -> str:
-    return entries_in_words(len(gate.stale), "stale baseline ")
+    return _entries_in_words(len(gate.stale), "stale baseline ")
 
 
 def _sentences(picture: Picture) -> list[str]:

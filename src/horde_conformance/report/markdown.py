@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from ..results import Exchange, Gate, Results, Run
+from ..results import Exchange, Results, Run
 from ..text import clip, count, printable, some, split_code
 from . import digest, headline, replay, request_view, warnings
 from .curl import curl, has_long_body, prerequisites
@@ -50,7 +50,9 @@ def _overview(picture: Picture) -> Iterator[str]:
         yield from _replay(results.exchanges[run.ended_at], run)
     if results.gate:
         yield f"{_text(headline.gate_sentence(results))}\n"
-        yield from _gate_lists(results.gate)
+    for title, items in digest.gate_lists(results.gate).items():
+        lines = [f"{_code(name)} ({_prose(remark)})" if remark else _code(name) for name, remark in items.items()]
+        yield from _list(title, lines, _MAX_BASELINE_ENTRIES)
     if results.previous:
         yield f"{_text(digest.since(results.previous))}\n"
     for note in run.notes:
@@ -70,19 +72,6 @@ def _facts(results: Results) -> Iterator[str]:
         "Harness": _text(f"{run.harness}, seed {run.seed}; {digest.cost(run)}. {digest.exploration(results)}"),
     }
     yield from _fields(facts)
-
-
-def _gate_lists(gate: Gate) -> Iterator[str]:
-    unlisted = [_code(case_id) for case_id in gate.new if case_id not in gate.changed]
-    yield from _list("Not in the baseline", unlisted, _MAX_BASELINE_ENTRIES)
-    explained = {
-        "Fails in another way than listed": gate.changed,
-        "Remove from the baseline": gate.stale,
-        "Removed from the baseline": gate.removed,
-    }
-    for title, entries in explained.items():
-        items = [f"{_code(case_id)} ({_text(why)})" for case_id, why in entries.items()]
-        yield from _list(title, items, _MAX_BASELINE_ENTRIES)
 
 
 def _failures(picture: Picture) -> Iterator[str]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import UsageError
+from ..errors import ReportError, UsageError
 
 _BEGINNING_BYTES = 2048
 _BEGINNINGS = {
@@ -20,22 +20,12 @@ _BEGINNINGS = {
 }
 
 
-def first_foreign(paths: Iterable[Path]) -> Path | None:
-    """Return the first of `paths` at which there is something that we did not write."""
+def refuse_foreign(paths: Iterable[Path], error: type[UsageError | ReportError]) -> None:
+    """Raise `error` if something that we did not write is at any of `paths`."""
     for path in paths:
         if os.path.lexists(path) and not is_ours(path):
-            return path
-    return None
-
-
-def refuse_foreign(paths: Iterable[Path]) -> None:
-    """Raise UsageError if something that we did not write is at any of `paths`."""
-    if foreign := first_foreign(paths):
-        raise UsageError(foreign_message(foreign))
-
-
-def foreign_message(path: Path) -> str:
-    return f"{path} was not written by horde-conformance, so it is left alone; choose another folder with --out"
+            advice = "choose another folder with --out"
+            raise error(f"{path} was not written by horde-conformance, so it is left alone; {advice}")
 
 
 def is_ours(path: Path) -> bool:

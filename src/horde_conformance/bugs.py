@@ -1,0 +1,148 @@
+"""What identifies a bug, and whether a known bug explains a failure. All of it is data: no sentence is compared."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+# How a request fails, the gravest first. docs/baselines.md says what each means.
+FailureMode = Literal[
+    "not-refused", "not-served", "wrong-result", "hidden-error", "crash", "wrong-status", "wrong-code", "warning"
+]
+
+# What a request has beyond the base request, such as `stream` or `horde.only`. Each part has one of LITERALS as its
+# value, or else a digest of its value.
+Parts = dict[str, str]
+LITERALS = ("true", "false", "null")
+ANY = "any"  # In a condition: every value but null.
+Condition = dict[str, Annotated[str, Field(pattern="^(true|false|null|any)$")]]
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:6]
+
+
+def check_name(path: str, got: str) -> str:
+    """Return the name of a check that an answer does not meet. Two errors with different codes are different bugs."""
+    value = got.strip('"')
+    return f"{path}={value}" if path in ("status", "code") else path
+
+
+def meets(parts: Parts, condition: Condition) -> bool:
+    for name, wanted in condition.items():
+        has_some_value = parts.get(name, "null") != "null"
+        if not (has_some_value if wanted == ANY else parts.get(name) == wanted):
+            return False
+    return True
+
+
+class SentRequest(BaseModel):
+    """A request that was judged, as far as a bug's condition can depend on it."""
+
+    case: str
+    clause: str  # That of its case.
+    parts: Parts = {}
+    sample: str = ""  # Only for a request that the harness made up: which example or variant of its case it is.
+
+    def fingerprint(self, condition: Condition) -> str:
+        """Return what tells this made-up request from the others of its case that meet the condition."""
+        return digest([self.case, self.sample, [self.parts.get(name) for name in sorted(condition)]])
+
+
+class FailedRequest(SentRequest):
+    fails: FailureMode
+    checks: tuple[str, ...] = ()  # The names of what is wrong, the main one first.
+    smallest: Parts = {}  # The parts that were left after shrinking.
+
+
+class Bug(BaseModel):
+    """A rule, the way in which it fails, the condition on which it does, and a reproduction."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    clause: str
+    fails: FailureMode
+    checks: tuple[str, ...] = ()
+    when: Condition = {}
+    # If `when` is not the whole condition, the bug is confined to `cases`. Made-up requests change with the seed and
+    # cannot be listed, so `held` has the fingerprints of those that meet `when` and did not fail.
+    cases: dict[FailureMode, list[str]] = {}
+    held: str = ""
+    # If `when` is the whole condition: the bug's cases that have another clause, or that fail in another way.
+    also: dict[FailureMode, list[str]] = {}
+    # The reproduction is one of these two.
+    example: str = ""  # The id of a case.
+    reproduction: str = ""  # A case of its own, in YAML.
+    needs: tuple[str, ...] = ()  # If `example` is a check of the whole run: the needs of cases that its run met.
+
+    @property
+    def reproduction_id(self) -> str:
+        return self.example or f"reproduction-{digest(self.reproduction)}"
+
+    @property
+    def listed(self) -> dict[FailureMode, list[str]]:
+        return self.cases or self.also
+
+    @property
+    def ways(self) -> set[FailureMode]:
+        return {self.fails, *self.listed}
+
+    def explains(self, failure: FailedRequest) -> bool:
+        if failure.sample == self.reproduction_id:
+            return self.fails_like(failure)
+        return failure.fails in self.ways_for(failure) and set(failure.checks) <= set(self.checks)
+
+    def fails_like(self, failure: FailedRequest) -> bool:
+        """Return whether the same thing is wrong as with this bug, whatever the request."""
+        return failure.fails in self.ways and set(failure.checks[:1]) <= set(self.checks)
+
+    def ways_for(self, request: SentRequest) -> set[FailureMode]:
+        """Return the ways in which this bug can make the request fail. There are none if it spares the request."""
+        if not meets(request.parts, self.when):
+            return set()
+        listed_ways = {way for way, cases in self.listed.items() if request.case in cases}
+        is_of_its_clause = request.clause == self.clause
+        if not request.sample:
+            follows_from_condition = is_of_its_clause and not self.cases
+            return listed_ways or ({self.fails} if follows_from_condition else set())
+        if request.fingerprint(self.when) in self.held:
+            return set()
+        was_searched_for = bool(self.held) or not self.cases
+        return self.ways if listed_ways or (is_of_its_clause and was_searched_for) else set()
+
+
+class FoundBug(NamedTuple):
+    """A bug that one run found, with the requests that showed it."""
+
+    bug: Bug
+    failures: list[FailedRequest]
+    title: str
+
+    @property
+    def case_ids(self) -> list[str]:
+        return list(dict.fromkeys(failure.case for failure in self.failures))
+
+
+def explanation(failure: FailedRequest, known: Sequence[Bug]) -> Bug | None:
+    """Return the known bug that explains the failure, or None if it shows a new one.
+
+    A request can meet two bugs at once. So its smallest form must meet the condition of a known bug too.
+    """
+    explaining = [bug for bug in known if bug.explains(failure)]
+    for bug in explaining:
+        if meets(failure.smallest, bug.when):
+            return bug
+    shrinks_to_another_known_bug = any(_could_cause(bug, failure) for bug in known)
+    return explaining[0] if explaining and shrinks_to_another_known_bug else None
+
+
+def _could_cause(bug: Bug, failure: FailedRequest) -> bool:
+    return bug.clause == failure.clause and bug.fails_like(failure) and meets(failure.smallest, bug.when)
+
+
+def cases_by_way(failures: Iterable[FailedRequest]) -> dict[FailureMode, list[str]]:
+    cases: dict[FailureMode, set[str]] = {}
+    for failure in failures:
+        cases.setdefault(failure.fails, set()).add(failure.case)
+    return {way: sorted(cases[way]) for way in sorted(cases)}
