@@ -29,24 +29,20 @@ FAULT_SEED = 19
 SEEDS = 20
 
 
-def run_with_own_workers(overrides: tuple[type, ...], **options: Any) -> Results:
+def run_in_memory(overrides: tuple[type, ...], own_workers: bool = True, **options: Any) -> Results:
     network = Network()
     session.RUNTIME = network.runtime
-    deployment = Deployment(*overrides, empty=True)
-    return horde_conformance.run(
-        network.serve(deployment.front),
-        native_url=f"{network.serve(deployment.native)}/api",
-        own_workers=True,
-        api_key="first-is-trusted",
-        second_api_key="second-is-untrusted",
-        rate=0,
-        **options,
-    )
+    deployment = Deployment(*overrides, empty=own_workers)
+    if own_workers:
+        options["native_url"] = f"{network.serve(deployment.native)}/api"
+        options |= {"api_key": "first-is-trusted", "second_api_key": "second-is-untrusted"}
+    options.setdefault("rate", 0)
+    return horde_conformance.run(network.serve(deployment.front), own_workers=own_workers, **options)
 
 
 def try_fault(fault: Composed) -> tuple[bool, bool, int]:
     """Return whether the whole proof caught the fault, whether it named exactly its fields, and the jobs it took."""
-    results = run_with_own_workers(find_fault(fault.name).overrides)
+    results = run_in_memory(find_fault(fault.name).overrides)
     causes = [(cause.clause, cause.when) for cause in results.causes]
     is_exact = causes == [(fault.clause, fault.fields)]
     if not is_exact:
@@ -57,7 +53,7 @@ def try_fault(fault: Composed) -> tuple[bool, bool, int]:
 def false_failures(seed: int, condition: str) -> int:
     """Only the generated and the explored cases depend on the seed."""
     override = flaky(seed) if condition == "flaky" else CONDITIONS[condition].override
-    results = run_with_own_workers((override,), seed=seed, keyword="explore- or generated-")
+    results = run_in_memory((override,), seed=seed, keyword="explore- or generated-")
     for cause in results.causes:
         print(f"{condition} with seed {seed} gave: {cause.summary}", file=sys.stderr)
     return results.counts["fail"]
