@@ -9,9 +9,8 @@ NO_WORKER = "no_eligible_worker"
 QUEUE = "queue_unavailable"
 FEATURE_GAP = "no_worker_supports_features"
 RATE_LIMIT = "rate_limit_exceeded"
-CONFLICT = "ChatRequestConflict"
 
-VALIDATION = {"BadRequest", "UnsupportedChatParameter", CONFLICT, "model_not_found"}
+VALIDATION = {"BadRequest", "UnsupportedChatParameter", "ChatRequestConflict", "model_not_found"}
 # No worker takes the job.
 UNSERVED = {QUEUE, NO_WORKER, FEATURE_GAP, "no_worker_supports_limit"}
 # A job exists, and its worker or the queue failed it.

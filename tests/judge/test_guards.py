@@ -5,7 +5,6 @@ import pytest
 from horde_conformance.cases.fixed_values import UNKNOWN_WORKER_ID
 from horde_conformance.endpoints import FRONT, NATIVE
 from horde_conformance.horde.guards import (
-    BOTH_MODEL_FIELDS,
     COLON_ID,
     KUDOS_CAP,
     NO_SUCH_MODEL,
@@ -29,8 +28,6 @@ M = {"model": "m"}
         (COLON_ID, M, {"model": "m:guard"}),
         (COLON_ID, {"models": ["m"]}, {"models": ["m:guard"]}),
         (COLON_ID, {"models": ["m", "n"]}, None),
-        (BOTH_MODEL_FIELDS, M, {"model": "m", "models": ["m"]}),
-        (BOTH_MODEL_FIELDS, {"models": ["m"]}, {"model": "m", "models": ["m"]}),
         (COLON_ID, {"model": 7}, None),
         (NO_SUCH_MODEL, M, {"model": "m.absent"}),
         (KUDOS_CAP, M, M | {"horde": {"max_kudos": 1}}),
@@ -57,7 +54,7 @@ def test_a_guard_never_overwrites_what_a_request_is_about(guard, body, guarded):
             FRONT,
             True,
             False,
-            [COLON_ID, BOTH_MODEL_FIELDS, KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL],
+            [COLON_ID, KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL],
         ),
         (M | {"seed": 1}, FRONT, True, False, [KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]),
         (M, NATIVE, True, False, [KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]),

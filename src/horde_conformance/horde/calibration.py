@@ -18,17 +18,7 @@ from ..observation import Observation, Outcome
 from ..tasks import SingleFlight
 from .base_control import BaseControl
 from .client import SHARED, Client
-from .guards import (
-    ANSWERED_BY_FRONT,
-    BOTH_MODEL_FIELDS,
-    COLON_ID,
-    KUDOS_CAP,
-    NO_SUCH_MODEL,
-    NO_SUCH_WORKER,
-    Guard,
-    ValidRequests,
-    with_guards,
-)
+from .guards import COLON_ID, KUDOS_CAP, NO_SUCH_MODEL, NO_SUCH_WORKER, Guard, ValidRequests, with_guards
 from .limits import Purpose
 
 # One bad `horde` object for each step of validation.
@@ -60,9 +50,9 @@ class Calibrator:
         """Return how the front answers `guard` in a request like `body`. Return None if the guard cannot be used."""
         if guard in self._retired:
             return None
-        # The front answers some guards by itself, perhaps on a path of its own for each shape.
+        # The front answers the colon by itself, perhaps on a path of its own for each shape.
         shape = without(body or {}, "horde")
-        if guard not in ANSWERED_BY_FRONT or shape not in self._valid.shapes:
+        if guard is not COLON_ID or shape not in self._valid.shapes:
             shape = self._plain
         index = self._valid.shapes.index(shape)
         return await self._calibrations.run((guard, index), lambda: self._calibrate(guard, self._valid.shapes[index]))
@@ -127,8 +117,6 @@ class Calibrator:
         """Send the guard in a valid request, and return the front's answer to it. Return None if it has none."""
         if guard is KUDOS_CAP or not self._valid.missing_options.isdisjoint(guard.options):
             return None  # The base control has tried the cap already.
-        if guard is BOTH_MODEL_FIELDS:
-            return await self._learn_answer_to_both_model_fields(shape)
         in_plain_request = None
         if shape is not self._plain:
             in_plain_request = await self.calibration(guard)
@@ -152,14 +140,6 @@ class Calibrator:
         if answer.outcome is not Outcome.REFUSED or came_from_behind:
             return False
         return in_plain_request is None or same_status_and_code(answer, in_plain_request.answer)
-
-    async def _learn_answer_to_both_model_fields(self, shape: Json) -> Calibration | None:
-        """Only upstream's own answer will do. Any other may be a refusal of `models`, before the options are read."""
-        if not self._base.is_capped:
-            return None
-        answer = await self._ask(shape, [BOTH_MODEL_FIELDS, KUDOS_CAP])
-        is_upstreams = answer.code == codes.CONFLICT and answer.document["param"] == "models"
-        return _calibration(BOTH_MODEL_FIELDS, answer) if is_upstreams and answer.outcome is Outcome.REFUSED else None
 
     async def _learn_answer_without_cap(self, guard: Guard) -> Calibration | None:
         """Learn the answer to the unknown worker or the unknown model, where no guard is known to stand behind it.

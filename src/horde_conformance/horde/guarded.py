@@ -12,17 +12,7 @@ from ..observation import Observation, Outcome
 from .base_control import BaseControl
 from .calibration import Calibrator
 from .client import SHARED, Client
-from .guards import (
-    ANSWERED_BY_FRONT,
-    BOTH_MODEL_FIELDS,
-    COLON_ID,
-    KUDOS_CAP,
-    NO_SUCH_WORKER,
-    Guard,
-    ValidRequests,
-    suitable_guards,
-    with_guards,
-)
+from .guards import COLON_ID, KUDOS_CAP, NO_SUCH_WORKER, Guard, ValidRequests, suitable_guards, with_guards
 from .limits import Purpose
 
 
@@ -57,13 +47,11 @@ class GuardedClient:
         if call.body is None:
             return None
         answer = None
-        for guard in await self._guards_worth_trying(guards, call.body, should_pass_validation):
+        for guard in guards:
             guarded_body = guard.add_to(call.body)
             if guarded_body is None:
                 continue
             is_second_opinion = answer is not None
-            if guard is BOTH_MODEL_FIELDS and is_second_opinion:
-                continue
             calibration = await self.calibrator.calibration(guard, call.body)
             if calibration is None:
                 continue
@@ -129,18 +117,6 @@ class GuardedClient:
             self.calibrator.retire(guard)
         return answer
 
-    async def _guards_worth_trying(self, guards: list[Guard], body: Json, is_valid: bool) -> list[Guard]:
-        """Return `guards` without any that would mislead, or be needlessly slow, for this request."""
-        if BOTH_MODEL_FIELDS not in guards:
-            return guards
-        if not is_valid:  # Its answer is a 400, which must never pass for the refusal that a case expects.
-            return [guard for guard in guards if guard is not BOTH_MODEL_FIELDS]
-        colon = await self.calibrator.calibration(COLON_ID)
-        colon_waits_for_pace = colon is not None and _reaches_backend(COLON_ID, colon)
-        if colon_waits_for_pace and await self.calibrator.calibration(BOTH_MODEL_FIELDS, body):
-            return [guard for guard in guards if guard is not COLON_ID]
-        return guards
-
     async def _send_valid(self, body: Json, share: Hashable) -> Observation | None:
         return await self.send(
             Call.chat(self._endpoint, body), self.suitable_guards(body), should_pass_validation=True, share=share
@@ -153,4 +129,4 @@ class GuardedClient:
 
 def _reaches_backend(guard: Guard, calibration: Calibration) -> bool:
     """Return whether the backend answers this guard. Most fronts answer the colon by themselves, and that is free."""
-    return guard not in ANSWERED_BY_FRONT or calibration.answer.code in codes.BACKEND
+    return guard is not COLON_ID or calibration.answer.code in codes.BACKEND

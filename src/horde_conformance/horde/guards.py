@@ -21,7 +21,7 @@ class Guard:
 
     @property
     def changes_model(self) -> bool:
-        """A guard either adds an option or changes how the model is named."""
+        """A guard either adds an option or changes the model's id."""
         return not self.options
 
 
@@ -42,15 +42,6 @@ def _with_model_suffix(body: Json, suffix: str) -> Json | None:
             return body | {"model": model + suffix}
         case {"models": [str(model)]}:
             return body | {"models": [model + suffix]}
-    return None
-
-
-def _with_both_model_fields(body: Json) -> Json | None:
-    match body:
-        case {"model": str(model)}:
-            return body | {"models": [model]}
-        case {"models": [str(model)]}:
-            return body | {"model": model}
     return None
 
 
@@ -76,13 +67,9 @@ def _with_unknown_worker(body: Json) -> Json | None:
 
 
 COLON_ID = Guard("model_not_found", lambda body: _with_model_suffix(body, ":guard"))
-# It stands in for the colon. Other errors share its code, so it has none here, and is known by its whole answer.
-BOTH_MODEL_FIELDS = Guard("(model with models)", _with_both_model_fields)
 KUDOS_CAP = Guard(codes.CAP, _with_kudos_cap, ("max_kudos",))
 NO_SUCH_WORKER = Guard(codes.UNKNOWN_WORKER, _with_unknown_worker, ("only", "ignore"))
 NO_SUCH_MODEL = Guard(codes.UNKNOWN_MODEL, lambda body: _with_model_suffix(body, ".absent"))
-
-ANSWERED_BY_FRONT = (COLON_ID, BOTH_MODEL_FIELDS)  # These cost no turn in the pace.
 
 
 def with_guards(body: Json, guards: list[Guard]) -> Json:
@@ -97,9 +84,9 @@ def suitable_guards(body: Json, endpoint: Endpoint, valid: ValidRequests, keep_m
     # The front answers the colon by itself, so that guard shows nothing about fields that the backend checks.
     shape = without(body, "horde", "stream") if body.get("stream") is False else without(body, "horde")
     colon_will_do = endpoint is FRONT and shape in valid.shapes
+    colon = [COLON_ID] if colon_will_do else []
     if not valid.has_model:
-        return [COLON_ID, NO_SUCH_MODEL] if colon_will_do else [NO_SUCH_MODEL]
+        return [*colon, NO_SUCH_MODEL]
     if keep_model:
         return [KUDOS_CAP, NO_SUCH_WORKER]
-    by_front = ANSWERED_BY_FRONT if colon_will_do else ()
-    return [*by_front, KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]
+    return [*colon, KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]
