@@ -35,10 +35,13 @@ def test_each_example_passes(cli, network, number):
     assert outcome.having("pass") == list(outcome.cases)
 
 
-def test_the_example_of_a_baseline_opens(cli, network, tmp_path):
-    [example] = re.findall(r"```yaml\n(.*?)```", PAGES["baselines.md"], re.DOTALL)
-    (tmp_path / "known.yaml").write_text(example)
-    assert cli("demo", "--fault", "lists-combined", "--clause", "only-ignore", "--baseline", "known.yaml").code == 0
+@pytest.mark.parametrize(
+    ("number", "faults"), [(0, ["lists-with-tools"]), (1, ["colon-streamed", "dry-run-with-tools"])]
+)
+def test_each_example_of_a_baseline_excuses_its_bugs(start, run, tmp_path, number, faults):
+    (tmp_path / "known.yaml").write_text(re.findall(r"```yaml\n(.*?)```", PAGES["baselines.md"], re.DOTALL)[number])
+    outcome = run(start(*faults).url, "--guarantees", "--baseline", "known.yaml")
+    assert (outcome.code, outcome.results["verdict"]) == (0, "nonconformant")
 
 
 def test_the_examples_can_be_loaded_beside_the_bundled_suites(cli):
