@@ -43,7 +43,8 @@ class SentRequest(BaseModel):
     case: str
     clause: str  # That of its case.
     parts: Parts = {}
-    sample: str = ""  # Only for a request that the harness made up: which example or variant of its case it is.
+    # Only for a request that the harness made up: a generated example, an explored variant, or a reproduction's id.
+    sample: str = ""
 
     def fingerprint(self, condition: Condition) -> str:
         """Return what tells this made-up request from the others of its case that meet the condition."""
@@ -54,6 +55,7 @@ class FailedRequest(SentRequest):
     fails: FailureMode
     checks: tuple[str, ...] = ()  # The names of what is wrong, the main one first.
     smallest: Parts = {}  # The parts that were left after shrinking.
+    needed: tuple[str, ...] = ()  # The names of those that shrinking showed it to need.
 
 
 class Bug(BaseModel):
@@ -66,31 +68,35 @@ class Bug(BaseModel):
     checks: tuple[str, ...] = ()
     when: Condition = {}
     # If `when` is not the whole condition, the bug is confined to `cases`. Made-up requests change with the seed and
-    # cannot be listed, so `held` has the fingerprints of those that meet `when` and did not fail.
+    # cannot be listed, so `passed` has the fingerprints of those that meet `when` and did not fail.
     cases: dict[FailureMode, list[str]] = {}
-    held: str = ""
+    passed: str = ""
+    beside: tuple[str, ...] = ()  # The parts beyond `when` that some of its requests needed.
     # If `when` is the whole condition: the bug's cases that have another clause, or that fail in another way.
     also: dict[FailureMode, list[str]] = {}
     # The reproduction is one of these two.
     example: str = ""  # The id of a case.
     reproduction: str = ""  # A case of its own, in YAML.
-    needs: tuple[str, ...] = ()  # If `example` is a check of the whole run: the needs of cases that its run met.
+    model: str = ""  # That of --model, if its run had one. A pass with another model shows no fix.
+    needs: tuple[str, ...] = ()  # If `example` is CLAUSE[any-answer]: what its run was allowed, such as `spend`.
 
     @property
     def reproduction_id(self) -> str:
         return self.example or f"reproduction-{digest(self.reproduction)}"
 
     @property
-    def listed(self) -> dict[FailureMode, list[str]]:
+    def named_cases(self) -> dict[FailureMode, list[str]]:
         return self.cases or self.also
 
     @property
     def ways(self) -> set[FailureMode]:
-        return {self.fails, *self.listed}
+        return {self.fails, *self.named_cases}
 
     def explains(self, failure: FailedRequest) -> bool:
         if failure.sample == self.reproduction_id:
             return self.fails_like(failure)
+        if self.cases and failure.sample and not set(failure.needed) <= {*self.when, *self.beside}:
+            return False  # It fails on a condition that this bug was never seen to have.
         return failure.fails in self.ways_for(failure) and set(failure.checks) <= set(self.checks)
 
     def fails_like(self, failure: FailedRequest) -> bool:
@@ -101,15 +107,15 @@ class Bug(BaseModel):
         """Return the ways in which this bug can make the request fail. There are none if it spares the request."""
         if not meets(request.parts, self.when):
             return set()
-        listed_ways = {way for way, cases in self.listed.items() if request.case in cases}
+        listed_ways = {way for way, cases in self.named_cases.items() if request.case in cases}
         is_of_its_clause = request.clause == self.clause
+        follows_from_condition = is_of_its_clause and not self.cases
         if not request.sample:
-            follows_from_condition = is_of_its_clause and not self.cases
             return listed_ways or ({self.fails} if follows_from_condition else set())
-        if request.fingerprint(self.when) in self.held:
+        if request.fingerprint(self.when) in self.passed:
             return set()
-        was_searched_for = bool(self.held) or not self.cases
-        return self.ways if listed_ways or (is_of_its_clause and was_searched_for) else set()
+        may_be_new_with_this_seed = is_of_its_clause and bool(self.passed)
+        return self.ways if listed_ways or follows_from_condition or may_be_new_with_this_seed else set()
 
 
 class FoundBug(NamedTuple):
@@ -124,10 +130,10 @@ class FoundBug(NamedTuple):
         return list(dict.fromkeys(failure.case for failure in self.failures))
 
 
-def explanation(failure: FailedRequest, known: Sequence[Bug]) -> Bug | None:
+def explaining_bug(failure: FailedRequest, known: Sequence[Bug]) -> Bug | None:
     """Return the known bug that explains the failure, or None if it shows a new one.
 
-    A request can meet two bugs at once. So its smallest form must meet the condition of a known bug too.
+    A request can meet two bugs at once. If it shrinks to a request that no known bug covers, it shows a new one.
     """
     explaining = [bug for bug in known if bug.explains(failure)]
     for bug in explaining:

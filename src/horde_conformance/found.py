@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from .bugs import Bug, FailedRequest, FoundBug, cases_by_way, check_name, explanation
+from .bugs import Bug, FailedRequest, FoundBug, cases_by_way, check_name, explaining_bug
 from .results import CaseResult, Results, fails
 
 
@@ -29,10 +29,12 @@ def failure_of(case: CaseResult) -> FailedRequest:
 def new_bugs(old: Results, new: Results) -> list[FoundBug]:
     """Return the bugs of `new` that `old` lacks, each with only those failures that no bug of `old` explains."""
     known = [found.bug for found in bugs_in(old, new.run.strict)]
-    settled = _failing_alike_without_bugs(old, new)
+    settled = _failed_alike_in_old_format(old, new)
     bugs = []
     for found in bugs_in(new, new.run.strict):
-        if failures := [each for each in found.failures if each.case not in settled and not explanation(each, known)]:
+        if failures := [
+            each for each in found.failures if each.case not in settled and not explaining_bug(each, known)
+        ]:
             bugs.append(found._replace(failures=failures))
     return bugs
 
@@ -46,7 +48,7 @@ def _bug_of(cases: list[CaseResult]) -> FoundBug:
     return FoundBug(bug, failures, cases[0].reason)
 
 
-def _failing_alike_without_bugs(old: Results, new: Results) -> set[str]:
+def _failed_alike_in_old_format(old: Results, new: Results) -> set[str]:
     """Results from before 0.8.0 have no bugs. They tell only that a case failed and, from 0.7.0 on, in which ways."""
     if any(cause.bug for cause in old.causes) and any(cause.bug for cause in new.causes):
         return set()

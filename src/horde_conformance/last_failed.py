@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from .bugs import Bug
-from .config.settings import Settings
+from .config.settings import Settings, same_front
 from .errors import UsageError
+from .net.transport import is_loopback
 from .results import JUDGED, MORE_JOBS, RESULTS_FILE, CaseResult, read_results
 from .runs import latest_results
 
@@ -20,9 +21,13 @@ class LastRun:
         self._path = path
         self._results = read_results(path)
 
-    def settings_to_repeat(self, settings: Settings) -> Settings:
-        """Return `settings` with what decided the last run's requests, since others might not show its failures."""
+    def settings_to_repeat(self, settings: Settings, shown_url: str) -> Settings:
+        """Return `settings` with what decided the last run's requests, since other values might not fail."""
         run = self._results.run
+        both_are_local = is_loopback(run.target) and is_loopback(settings.url)  # Their ports come and go.
+        is_another_url = run.target and settings.url and not (both_are_local or same_front(run.target, shown_url))
+        if is_another_url or (run.reference and not settings.reference):
+            raise UsageError(f"--last-failed: {self._path} is of {run.reference or run.target}; run without it first")
         recorded: dict[str, Any] = {
             "seed": run.seed,
             "strength": run.strength,
@@ -42,7 +47,7 @@ class LastRun:
     def cases_to_repeat(self, all_ids: Collection[str]) -> set[str]:
         """Return what failed, made a baseline stale, or was not judged. Raise UsageError if there is none."""
         results = self._results
-        ids = {case.id for case in results.cases if self._is_open(case)}
+        ids = {case.id for case in results.cases if self._needs_repeating(case)}
         if not ids:
             raise UsageError(f"--last-failed: nothing failed or was left unjudged in {self._path}")
         if self._has_unplanned_failure:
@@ -65,7 +70,7 @@ class LastRun:
         """Such a result is no case, and any request of its run may have shown it. So the whole run is repeated."""
         return any(case.is_unplanned and self._results.fails(case) for case in self._results.cases)
 
-    def _is_open(self, case: CaseResult) -> bool:
+    def _needs_repeating(self, case: CaseResult) -> bool:
         gate = self._results.gate
         if gate and case.clause in gate.stale_clauses:
             return True

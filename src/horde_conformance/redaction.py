@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .spellings import Secret, Span, Traces, searchable_form
+from .spellings import KeyFragments, Secret, Span, searchable_form
 from .text import encodable
 
 MASK = "[redacted]"
@@ -68,7 +68,7 @@ class Redactor:
         self._is_public = is_public
         self._secrets: dict[str, Secret] = {}
         self._unmistakable: dict[str, Secret] = {}  # The secrets that are masked in our own text too.
-        self._traces: dict[str, Traces] = {}  # Of the same secrets. Only a server's text can have these.
+        self._fragments: dict[str, KeyFragments] = {}  # Of the same secrets. Only a server's text can have these.
         self.add(values, keys)
 
     def add(self, values: Iterable[str] = (), keys: Iterable[str] = ()) -> None:
@@ -83,7 +83,7 @@ class Redactor:
     def server_text(self, text: str, length: int | None = None) -> str:
         """Mask text that a server had a part in, and clip it to `length`."""
         patterns = _CREDENTIALS if _MAY_HAVE_CREDENTIAL.search(text) else ()
-        return _masked(text, length, [*self._secrets.values(), *self._traces.values()], patterns)
+        return _masked(text, length, [*self._secrets.values(), *self._fragments.values()], patterns)
 
     def own_text(self, text: str, length: int | None = None) -> str:
         """Mask text that we or the user wrote, and clip it to `length`."""
@@ -104,7 +104,7 @@ class Redactor:
             self._secrets[value] = Secret(value)
         if unmistakable:
             self._unmistakable[value] = self._secrets[value]
-            self._traces[value] = Traces(value)
+            self._fragments[value] = KeyFragments(value)
 
 
 def _parts(secret: str) -> Iterator[str]:
@@ -136,7 +136,7 @@ def _looks_random(value: str) -> bool:
 
 
 def _masked(
-    text: str, length: int | None, secrets: Sequence[Secret | Traces], patterns: Sequence[re.Pattern[str]]
+    text: str, length: int | None, secrets: Sequence[Secret | KeyFragments], patterns: Sequence[re.Pattern[str]]
 ) -> str:
     """Mask `text` and clip it to `length`.
 
@@ -154,7 +154,9 @@ def _masked(
     return encodable(_replace_spans(text, length, spans))
 
 
-def _find_spans(text: str, secrets: Sequence[Secret | Traces], patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
+def _find_spans(
+    text: str, secrets: Sequence[Secret | KeyFragments], patterns: Iterable[re.Pattern[str]]
+) -> Iterator[Span]:
     for pattern in patterns:
         for match in pattern.finditer(text):
             yield match.span(1)

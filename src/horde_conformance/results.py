@@ -48,7 +48,7 @@ def fails(status: Status | None, strict: bool) -> bool:
 
 def is_unplanned(case_id: str) -> bool:
     """Return whether this is the id of one of the harness's own checks, which are no case of any suite."""
-    return case_id.endswith(("[any-answer]", "[drift]"))
+    return case_id.endswith(("[any-answer]", "[drift]", "[reproduction]"))
 
 
 class Exchange(BaseModel):

@@ -43,7 +43,7 @@ class Secret:
         return re.compile("|".join(alternatives), re.IGNORECASE)
 
 
-class Traces:
+class KeyFragments:
     """What else gives a key away: its bytes in hexadecimal, and a long piece of it.
 
     A piece is long if it has two thirds of the key, or twelve characters.
@@ -54,13 +54,13 @@ class Traces:
         in_hex = [data.hex(), data.hex(" "), data.hex(":")]
         length = min(len(value) * 2 // 3, _LONG_PIECE)
         pieces = [value[start : start + length].lower() for start in range(len(value) - length + 1)]
-        self._traces = {*in_hex, *pieces}
+        self._fragments = {*in_hex, *pieces}
         self.longest_spelling = max(map(len, in_hex))
 
     def spans(self, text: str, searchable: str) -> Iterator[Span]:
-        for trace in self._traces:
-            if trace in searchable:
-                yield from (match.span() for match in re.finditer(re.escape(trace), text, re.IGNORECASE))
+        for fragment in self._fragments:
+            if fragment in searchable:
+                yield from (match.span() for match in re.finditer(re.escape(fragment), text, re.IGNORECASE))
 
 
 def searchable_form(text: str) -> str:

@@ -130,7 +130,8 @@ def descend(data: Any, location: Location) -> Any:
 def _blank_out(scalar: Any, lines: list[str]) -> None:
     """Erase the lines of a scalar token up to where it ends. What follows it keeps its column."""
     end = scalar.end_mark
-    for index in range(scalar.start_mark.line, end.line):
+    first_line = scalar.start_mark.line + (scalar.style in ("|", ">"))  # A block's own line may have a comment.
+    for index in range(first_line, end.line):
         lines[index] = ""
     if end.line < len(lines):  # A block scalar can end after the last line.
         lines[end.line] = " " * end.column + lines[end.line][end.column :]

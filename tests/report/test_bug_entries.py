@@ -1,5 +1,6 @@
 """A baseline that an update wrote excuses its bugs and no others, and the output folder decides nothing."""
 
+import os
 import random
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import yaml
 
 from horde_conformance import read_results
 from horde_conformance.reference.faults import FAULTS
+from horde_conformance.reference.faults.refusals import overlooks
 from horde_conformance.report.picture import Picture
 
-from support.fronts import error
+from support.fronts import error, on_word
 from support.harness import GUARANTEES, one_case, suite, sweep
 from support.pairs import Recorded, others_of_its_clause
 
@@ -149,6 +151,79 @@ def test_a_failure_that_no_case_owns_goes_stale_only_in_a_run_that_could_show_it
     assert run(front.url, *selection, *BASELINE).code == 0
     Path("cases.yaml").write_text(Path("cases.yaml").read_text().replace("{seed: 1}", "{seed: 2}"))
     assert run(front.url, *selection, "--spend", *BASELINE).code == 1
+
+
+def test_an_update_that_checks_more_narrows_an_entry_and_keeps_its_reason(record, start, run):
+    record(["lists-disjoint"], "-k", "only-with-ignore-streamed")
+    assert run(start("lists-disjoint").url, "--clause", "only-ignore", *UPDATE).code == 0
+    assert [entry["reason"] for entry in entries()] == ["Old."]
+    assert run(start("lists-combined").url, "--clause", "only-ignore", *BASELINE).code == 1
+
+
+def test_an_update_with_another_seed_forgets_nothing_that_passed(record):
+    gate = record(["unknown-key-any-case"], "--clause", "unknown-key", *EXPLORING)
+    before = set(entries()[0]["passed"].split())
+    assert gate(["unknown-key-any-case"], "--update-baseline", "--seed", 1).code == 0
+    assert before < set(entries()[0]["passed"].split())
+
+
+def test_a_reproduction_that_cannot_be_judged_leaves_the_gate_undecided(record, start, run):
+    record(["only-ignore:seed"], "--clause", "only-ignore", *EXPLORING)
+    front = start("only-ignore:seed", gateway=on_word(b'"seed"', error(408, "Slow")))
+    outcome = run(front.url, "--clause", "only-ignore", *BASELINE)
+    assert (outcome.code, outcome.having("inconclusive")) == (3, ["only-ignore[reproduction]"])
+
+
+def test_a_known_failure_hides_no_other_answer_that_breaks_a_teams_clause(record, start, run):
+    ours = """
+        clauses: [{id: ours, title: Ours, rule: Ours., never_served: [{request.seed: {exists: true}}]}]
+        cases:
+          - {id: known, clause: ours, send: {seed: 1, max_tokens: 17}, expect: refused}
+    """
+    gate = record([], *suite(ours), "--spend")
+    assert (len(entries()), gate([]).code) == (1, 0)
+    suite(ours + "      - {id: other, clause: chat-served, send: {seed: 2}, expect: served}")
+    assert gate([]).results["gate"]["new"] == ["ours[any-answer]"]
+
+
+def test_an_update_does_not_overwrite_an_edit_that_was_made_during_the_run(start, run):
+    def edits(request):
+        KNOWN.write_text("known_failures: []  # Edited.")
+
+    assert run(start("dry-run-null", gateway=edits).url, "-k", "dry-run-value", *UPDATE).code == 1
+    assert KNOWN.read_text().endswith("# Edited.")
+
+
+@pytest.mark.parametrize("arguments", [("--baseline", "x" * 300), ("--out", "x" * 300, "--last-failed")])
+def test_a_path_that_cannot_exist_is_bad_usage(start, run, arguments):
+    assert run(start().url, *arguments).code == 2
+
+
+def test_an_update_replaces_no_special_file(start, run):
+    os.mkfifo(KNOWN)
+    assert (run(start().url, *UPDATE).code, KNOWN.is_fifo()) == (2, True)
+
+
+def test_an_update_keeps_a_title_and_a_comment_beside_a_block(start, run):
+    KNOWN.write_text("known_failures:\n  - clause: colon-model\n    title: Ours\n    reason: >- # 7\n      Soon.\n")
+    assert run(start().url, "--clause", "model-list", *UPDATE).code == 0
+    assert (entries(), "# 7" in KNOWN.read_text()) == (
+        [{"clause": "colon-model", "title": "Ours", "reason": "Soon."}],
+        True,
+    )
+
+
+def test_a_bug_without_a_whole_condition_excuses_no_other_condition(record):
+    even_if_null = overlooks("horde.dry_run", when=lambda body: "tools" in body)
+    gate = record([even_if_null], "--clause", "public-dry-run", *EXPLORING)
+    assert gate([even_if_null], "--seed", 1).code == 0
+    assert gate([even_if_null, "public-dry-run:seed"]).code == 1
+
+
+def test_a_bug_that_was_recorded_with_a_model_is_stale_only_with_that_model(record, start, run):
+    selection = ("-k", "dry-run-value")
+    gate = record(["dry-run-null"], *selection, "--model", "beta-12b")
+    assert (run(start().url, *selection, *BASELINE).code, gate([]).code) == (0, 1)
 
 
 # `tox -e gate` takes every pair of faults. These are seeded samples.

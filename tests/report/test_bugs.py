@@ -2,7 +2,7 @@
 
 import pytest
 
-from horde_conformance.bugs import Bug, FailedRequest, explanation
+from horde_conformance.bugs import Bug, FailedRequest, explaining_bug
 
 STREAM = {"stream": "true"}
 
@@ -37,14 +37,14 @@ HELD = failure(case="g", sample="held").fingerprint({})
         (bug(cases=ONLY_A), failure(), True),
         (bug(cases=ONLY_A), failure(case="b"), False),
         (bug(cases=ONLY_A), failure(case="g", sample="new"), False),
-        (bug(cases=ONLY_A, held=HELD), failure(case="g", sample="new"), True),
-        (bug(cases=ONLY_A, held=HELD), failure(case="g", sample="held"), False),
+        (bug(cases=ONLY_A, passed=HELD), failure(case="g", sample="new"), True),
+        (bug(cases=ONLY_A, passed=HELD), failure(case="g", sample="held"), False),
     ],
 )
 def test_what_a_bug_explains(known, seen, is_explained):
-    assert (explanation(seen, [known]) is known) == is_explained
+    assert (explaining_bug(seen, [known]) is known) == is_explained
 
 
 def test_a_request_that_meets_two_known_bugs_is_explained_whichever_it_shrinks_to():
     known = [bug(when=STREAM), bug(cases={"not-refused": ["b"]})]
-    assert explanation(failure(parts=STREAM, smallest={}), known)
+    assert explaining_bug(failure(parts=STREAM, smallest={}), known)

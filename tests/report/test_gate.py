@@ -226,6 +226,15 @@ def test_diff_and_the_comparison_go_by_bugs(start, run, cli, old, new, code):
     assert bool(row.differing_cases) == bool(code)
 
 
+def test_one_of_two_bugs_in_an_explored_case_can_be_fixed(start, run):
+    faults = ["lists-with-tools", "only-ignore:seed"]
+    front = start(gateway=lambda request: fronts[0].deployment.front)
+    for remaining in (faults, faults[:1]):
+        fronts = [start(*remaining)]
+        previous = run(front.url, "--clause", "only-ignore", "--examples", 1).results["previous"]
+    assert (previous["new_bugs"], previous["fixed_bugs"]) == (0, 1)
+
+
 def test_a_pass_with_another_seed_is_not_called_a_fix(start, run, cli):
     def lets_through(request):
         return JSONResponse(COMPLETION) if front.broken and "dry_run" in request.body.get("horde", ()) else None

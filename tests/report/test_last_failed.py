@@ -108,3 +108,12 @@ def test_it_reads_the_results_of_0_7_0(start, run):
     shutil.copytree(ROOT / "tests/stored/0.7.0", "reports")
     outcome = run(start("lists-with-tools").url, "--last-failed")
     assert (outcome.code, list(outcome.cases)) == (1, ["only-with-ignore[tools]"])
+
+
+def test_it_takes_no_other_fronts_results(start, run, cli):
+    url = start("unknown-key-ignored").url
+    assert cli("demo", *suite(), "--fault", "unknown-key-ignored").code == 1
+    assert run(url, "--last-failed").code == 2
+    assert run(url.replace("127.0.0.1", "staging.example"), *suite()).code == 1  # In memory, only the port counts.
+    assert run(url.replace("127.0.0.1", "production.example"), "--last-failed").code == 2
+    assert run(url.replace("127.0.0.1", "staging.example"), "--last-failed").code == 1

@@ -205,6 +205,16 @@ class Settings(BaseModel):
             raise ValueError("it holds a NUL character")
         return value
 
+    @field_validator("out", "baseline")
+    @classmethod
+    def _refuse_unusable_path(cls, path: Path | None) -> Path | None:
+        try:
+            if path:
+                path.exists()
+        except OSError as error:  # Such as a name that is too long.
+            raise ValueError(error.strerror) from None
+        return path
+
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         if self.update_baseline and not self.baseline:

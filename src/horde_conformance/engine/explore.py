@@ -143,7 +143,8 @@ class _Search:
         row = self._array.next_row()
         if row is None:
             return
-        result = self._as_sample(await self._sender.send(row), self._exploration.variant_of(row))
+        variant = (self._first_case.variants or ({},))[self._exploration.variant_of(row)]
+        result = replace(await self._sender.send(row), sample=json.dumps(variant))
         if result.finding.status == "fail":
             await self._explorer.outages.check(self._first_case, result)
         symptoms = self._explorer.rulebook.of_result(self._first_case.clause, result)
@@ -157,9 +158,6 @@ class _Search:
         elif not (is_obstructed(result) and await self._sender.leave_out_obstacle(row, result)):
             self._after_unjudged_row(result)
 
-    def _as_sample(self, result: StepResult, variant: int) -> StepResult:
-        return replace(result, sample=json.dumps((self._first_case.variants or ({},))[variant]))
-
     async def _diagnose(self, symptom: Symptom, result: StepResult) -> Diagnosis:
         """Return the diagnosis, with the id of the case that it fails if there is one."""
         case = self._first_case
@@ -167,9 +165,6 @@ class _Search:
         diagnosis = self._explorer.diagnoser.as_seen(case, symptom, result)
         try:
             diagnosis = await self._explorer.diagnoser.diagnose(case, symptom, result, own_parts)
-            variant = self._exploration.variant_with(diagnosis.parts)
-            if variant is not None:  # The failure may not need the row's own variant.
-                diagnosis = replace(diagnosis, first_seen=self._as_sample(diagnosis.first_seen, variant))
         finally:  # A failure stands even if the run ends while it is being shrunk.
             diagnosis = replace(diagnosis, case_id=self._case_failed_by(diagnosis))
             self._record(diagnosis)
@@ -253,7 +248,7 @@ class _Search:
         if not progress.rows:
             return ""  # No row held, so the rest would show the same bug.
         if Shrinking.NOT_DONE in shrinking:
-            return "its failing request could not be shrunk; a larger --max-jobs may help"
+            return "its failing request could not be shrunk"
         has_rows_left = self._array.goals[progress.case.id].missing
         return self._why_stopped.finding.reason if self._why_stopped and has_rows_left else ""
 

@@ -70,7 +70,8 @@ class Generated:
     def _is_worth_going_on(self, case: Case, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> bool:
         if not attempts:
             return True
-        every_example_would_fail = any(each.case_id and each.is_unconditional for each in diagnoses)
+        of_this_case = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
+        every_example_would_fail = any(diagnosis.is_unconditional for diagnosis in of_this_case)
         met_trouble = any(attempt.status == "inconclusive" for attempt in attempts[-self.plan.settings.concurrency :])
         return not (every_example_would_fail or met_trouble or self.rationing.skip_for(case))
 

@@ -50,6 +50,7 @@ class Identities:
             fails=failure_mode(finding),
             checks=tuple(dict.fromkeys(self._redact.server_text(check, 200) for check in checks)),
             smallest=self._as_data(diagnosis.parts, symptom.own_fields),
+            needed=tuple(map(self._redact.own_text, diagnosis.when)) if diagnosis.shrinking is Shrinking.DONE else (),
         )
 
     def bug(self, cause: Cause, failures: list[FailedRequest], cases: dict[str, Case]) -> Bug:
@@ -61,6 +62,7 @@ class Identities:
         held = self._held_despite(when, {lead.symptom.clause, *(cases[case_id].clause for case_id in cause.case_ids)})
         checks = sorted({check for failure in failures for check in failure.checks})
         bug = Bug(clause=clause, fails=way, checks=tuple(checks), when=when)
+        bug.model = self._redact.own_text(self._plan.settings.model or "")
         bug.example, bug.reproduction = self._reproduction(cause, failures, cases)
         if is_unplanned(bug.example):
             bug.needs = tuple(sorted(self._plan.granted))
@@ -70,14 +72,15 @@ class Identities:
             bug.also = cases_by_way(each for each in failures if (each.clause, each.fails) != (clause, way))
             return bug
         made_up_that_held = {request.fingerprint(when) for request in held if request.sample}
-        bug.held = " ".join(sorted(made_up_that_held - {failure.fingerprint(when) for failure in failures}))
+        bug.passed = " ".join(sorted(made_up_that_held - {failure.fingerprint(when) for failure in failures}))
         bug.cases = cases_by_way(failures)
+        bug.beside = tuple(sorted({name for failure in failures for name in failure.needed} - when.keys()))
         return bug
 
     def _was_traced(self, lead: Diagnosis) -> bool:
         """Return whether shrinking has shown what the failure needs.
 
-        Only a refusal is shrunk to its plainest form. Any other rule needs all of its cases to show the bug's extent.
+        Shrinking alone shows how far a missed refusal reaches. For any other rule, all its cases must have run too.
         """
         if lead.shrinking is not Shrinking.DONE or lead.details or lead.symptom.basis is Basis.CHECK:
             return False

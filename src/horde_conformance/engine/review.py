@@ -15,6 +15,7 @@ from ..judge.symptoms import Rulebook
 from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations, watched_tries
 from ..observation import Observation, Outcome
 from ..plan import Plan
+from ..results import is_unplanned
 from .store import ResultStore
 from .target import Target
 
@@ -93,15 +94,23 @@ class Review:
         return any({*known.when, *known.symptom.own_fields} <= parts for known in conditional)
 
     def _add(self, violation: Violation, hint: str = "") -> None:
-        """Store the first violation of a clause that has not failed yet. Outside the selection it is only a note."""
+        """Store a clause's first violation that no failed case accounts for. Outside the selection it is a note."""
         clause = violation.clause
-        if self._store.has_failed_case(clause) or clause in self._broken_outside_selection:
+        if self._is_accounted_for(violation) or clause in self._broken_outside_selection:
             return
         if self._counts(clause):
             result = StepResult(violation.finding, violation.observation, hint=hint)
             self._store.add_unplanned(clause, "any-answer", _TITLE, result)
         else:
             self._broken_outside_selection.append(clause)
+
+    def _is_accounted_for(self, violation: Violation) -> bool:
+        """The model also judges a bundled clause, in every job. Nothing but `never_served` does so for a team's own."""
+        known = [each for each in self._store.diagnoses if each.symptom.clause == violation.clause]
+        if self._plan.catalogue.suite_of[violation.clause] or any(is_unplanned(each.case_id) for each in known):
+            return self._store.has_failed_case(violation.clause)
+        parts = body_parts(violation.observation.request or {}, self._base_request).keys()
+        return any(each.parts.keys() <= parts for each in known)
 
     def _counts(self, clause: str) -> bool:
         if clause == self._built_in.one_job_per_request:

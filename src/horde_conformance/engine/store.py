@@ -70,6 +70,8 @@ class ResultStore:
         """Store how a known bug's reproduction ended. If it fails and no case has its bug, the review reports it."""
         if result.finding.status in JUDGED:
             self._reproductions[case.id] = [self.identities.failure(case, each) for each in diagnoses if each.case_id]
+        elif result.finding.status == "inconclusive":
+            self.add_unplanned(case.clause, "reproduction", "A known bug's reproduction can be judged.", result)
         self.found_in_passing += [replace(diagnosis, case_id="") for diagnosis in diagnoses]
 
     def failures_of(self, case_id: str) -> list[FailedRequest]:

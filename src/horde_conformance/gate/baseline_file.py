@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from ..bugs import Bug
 from ..cases.overlay import without
-from ..errors import UsageError
+from ..errors import ReportError, UsageError
 from ..report.writing import write_files
 from ..text import encodable
 from ..yamlfile import Location, YamlFile, descend
@@ -56,12 +56,17 @@ class Baseline:
         self.target: str | None = None  # The front that it was written for, if the file says.
         self.entries: list[Entry] = []
         self._header = [_HEADER]
+        if may_be_new and path.exists() and not path.is_file():
+            raise UsageError(f"--update-baseline: {path} is not a regular file")
+        self._changed_at = self._last_change()
         has_content = path.exists() and path.stat().st_size > 0
         if has_content or not may_be_new:
             self._read()
 
     def write(self, entries: list[Entry], target: str | None) -> None:
         """Replace the entries, and record `target` if the file names none yet."""
+        if self._last_change() != self._changed_at:
+            raise ReportError(f"{self.path} was changed during the run")
         lines = [*self._header, "format: 1"]
         if target := self.target or target:
             lines.append(f"target: {_quoted(target)}")
@@ -69,6 +74,9 @@ class Baseline:
         for entry in entries:
             lines += _entry_lines(entry)
         write_files({self.real_path: (f"{line}\n" for line in lines)})
+
+    def _last_change(self) -> float | None:
+        return self.path.stat().st_mtime if self.path.exists() else None
 
     def _read(self) -> None:
         if not self.path.exists():
@@ -91,8 +99,8 @@ def _read_entry(file: YamlFile, at: Location) -> Entry:
     stated = {key: value for key, value in descend(file.data, at).items() if value is not None}
     subject = without(stated, "title", "reason")
     if "when" not in stated:
-        reason = file.validate(_WrittenExemption, at, stated).reason
-        return Entry(Exemption.model_validate(subject), reason)
+        remarks = file.validate(_WrittenExemption, at, stated)
+        return Entry(Exemption.model_validate(subject), remarks.reason, remarks.title)
     bug = file.validate(_WrittenBug, at, stated)
     if bool(bug.example) == bool(bug.reproduction):
         raise file.error(at, "an entry with 'when' has either 'example' or 'reproduction'")

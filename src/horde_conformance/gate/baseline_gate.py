@@ -71,7 +71,7 @@ class BaselineGate:
 
     def apply(self, results: Results) -> Gate:
         """Update the baseline if the settings ask for that, and return how `results` compare with it."""
-        results.run.notes += map(self._plan.redact.own_text, self._notes_on_exceptions())
+        results.run.notes += map(self._plan.redact.own_text, self._notes_on_unknown_ids_in_except())
         found = bugs_in(results, results.run.strict)
         evidence = Evidence(results, self._plan.granted)
         stale = self._stale(evidence)
@@ -129,7 +129,7 @@ class BaselineGate:
         )
         return f"{why}; did you mean {nearest[0]}?" if nearest else why
 
-    def _notes_on_exceptions(self) -> Iterator[str]:
+    def _notes_on_unknown_ids_in_except(self) -> Iterator[str]:
         for entry in self._baseline.entries:
             for case_id in entry.subject.excepted if isinstance(entry.subject, Exemption) else ():
                 if why := self._why_unknown("case", case_id):

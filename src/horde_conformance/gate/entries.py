@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from ..bugs import ANY, Bug, FailedRequest, FailureMode, FoundBug, explanation
+from ..bugs import ANY, Bug, FailedRequest, FailureMode, FoundBug, explaining_bug
 from ..cases.field_types import as_list
 from ..found import failure_of
 from ..results import CaseResult
@@ -90,9 +90,10 @@ class Excuses:
         self._by_name = {entry.name: entry for entry in entries}
 
     def entry_for(self, failure: FailedRequest) -> Entry | None:
-        if bug := explanation(failure, self._bugs):
+        if bug := explaining_bug(failure, self._bugs):
             return self._entry_of_bug[id(bug)]
         for entry, exemption in self._exemptions_for(failure):
+            # A generated or explored case can show several bugs, and its entry excuses only one.
             is_for_one_bug = exemption.example or (exemption.case and failure.sample)
             if is_for_one_bug and self._found and not self._is_of_bug_shown_by(entry, failure):
                 continue
@@ -112,7 +113,7 @@ class Excuses:
         return sorted(ways.union(*(exemption.fails for _, exemption in self._exemptions_for(failure))))
 
     def bug_shown_by(self, entry: Entry) -> FoundBug | None:
-        """Return the one bug that an exemption stands for. Of several, it is the one that most entries name."""
+        """Return the one bug that an exemption stands for. Of several, that with the most cases named by entries."""
         shown = [found for found in self._found if entry.shown_by in found.case_ids]
         return max(shown, key=lambda found: len(self._named_cases.intersection(found.case_ids)), default=None)
 

@@ -21,21 +21,22 @@ class Evidence:
         subject = entry.subject
         if not entry.shown_by and isinstance(subject, Exemption):
             return "none of its cases fails now" if self._clause_is_fixed(subject) else ""
+        if isinstance(subject, Bug) and subject.model not in ("", self._results.run.model):
+            return ""
         failures = self._failures.get(entry.shown_by)
         if failures is None and is_unplanned(entry.shown_by) and self._repeats_run_of(subject):
             failures = []  # Such a result exists only when it fails.
-        if failures is None or any(self._needs(subject, failure) for failure in failures):
+        if failures is None or any(self._keeps_entry_needed(subject, failure) for failure in failures):
             return ""
-        return "it fails in another way now" if any(map(self._counts, failures)) else "it passes now"
+        return "it fails in another way now" if any(map(self._fails_the_run, failures)) else "it passes now"
 
-    def covers(self, entry: Entry) -> bool:
+    def can_rewrite(self, entry: Entry) -> bool:
         """Return whether the run judged all that the entry rests on, so that it can write the entry afresh."""
         subject = entry.subject
         if isinstance(subject, Exemption):
             return self._is_selected_whole(subject.clause) if subject.clause else subject.case in self._failures
-        has_judged_its_cases = all(case in self._failures for cases in subject.listed.values() for case in cases)
-        has_searched_too = self._results.run.examples > 0 or not subject.held
-        return has_judged_its_cases and has_searched_too and self._is_selected_whole(subject.clause)
+        has_judged_its_cases = all(case in self._failures for cases in subject.named_cases.values() for case in cases)
+        return has_judged_its_cases and self._is_selected_whole(subject.clause)
 
     @cached_property
     def _failures(self) -> dict[str, list[FailedRequest]]:
@@ -47,17 +48,21 @@ class Evidence:
                 failures[failure.case].append(failure)
         return failures | self._results.reproductions
 
-    def _needs(self, subject: Bug | Exemption, failure: FailedRequest) -> bool:
+    def _keeps_entry_needed(self, subject: Bug | Exemption, failure: FailedRequest) -> bool:
         if isinstance(subject, Bug):
-            return subject.fails_like(failure)
-        return self._counts(failure) or failure.fails in subject.fails  # A gate with --strict needs a listed warning.
+            return failure.fails in subject.ways or subject.fails == "warning"  # A failure can cover a warning up.
+        return (
+            self._fails_the_run(failure) or failure.fails in subject.fails
+        )  # A gate with --strict needs a listed warning.
 
-    def _counts(self, failure: FailedRequest) -> bool:
+    def _fails_the_run(self, failure: FailedRequest) -> bool:
         return failure.fails != "warning" or self._results.run.strict
 
     def _clause_is_fixed(self, exemption: Exemption) -> bool:
         failures = [failure for of_case in self._failures.values() for failure in of_case]
-        is_needed = any(exemption.covers(failure) and self._needs(exemption, failure) for failure in failures)
+        is_needed = any(
+            exemption.covers(failure) and self._keeps_entry_needed(exemption, failure) for failure in failures
+        )
         return not is_needed and self._is_judged_whole(exemption.clause)
 
     def _repeats_run_of(self, subject: Bug | Exemption) -> bool:

@@ -14,17 +14,18 @@ class Update:
         self.replaced: dict[Entry, Entry] = {}  # Each old entry, with the one that took its place.
         self._found = found
         self._as_read = Excuses(entries, found)
-        self._replaceable = [entry for entry in entries if evidence.covers(entry)]
+        self._replaceable = [entry for entry in entries if evidence.can_rewrite(entry)]
         for each in found:
             self._record(each)
 
     def _record(self, found: FoundBug) -> None:
         old = [entry for entry in self._replaceable if entry not in self.replaced and self._stands_for(entry, found)]
         is_excused = all(map(Excuses(self.entries, self._found).entry_for, found.failures))
-        if is_excused and all(_excuses_no_more_than(entry, found) for entry in old):
+        if is_excused and all(_is_up_to_date(entry, found) for entry in old):
             return
         reasons = dict.fromkeys(entry.reason for entry in old if entry.reason)
-        new = Entry(found.bug, "; ".join(reasons), found.title)
+        title = next((entry.title for entry in old if entry.title), found.title)
+        new = Entry(_with_earlier_passes(found, old), " / ".join(reasons), title)
         for entry in old:
             new.take_comments_of(entry)
             self.replaced[entry] = new
@@ -38,14 +39,25 @@ class Update:
         if not isinstance(bug, Bug):
             return self._as_read.bug_shown_by(entry) is found
         has_same_condition = (bug.clause, bug.when) == (found.bug.clause, found.bug.when)
+        # Two bugs that each need certain values have the same `when`. Their reproductions tell them apart.
         has_same_reproduction = bug.example in found.case_ids if bug.example else not found.bug.example
-        return has_same_condition and has_same_reproduction and any(map(bug.explains, found.failures))
+        return (
+            has_same_condition and (has_same_reproduction or not bug.cases) and any(map(bug.explains, found.failures))
+        )
 
 
-def _excuses_no_more_than(entry: Entry, found: FoundBug) -> bool:
+def _is_up_to_date(entry: Entry, found: FoundBug) -> bool:
+    """Return whether the entry excuses nothing that has now passed. An exemption is always rewritten as a bug."""
     bug = entry.subject
-    if not isinstance(bug, Bug):
+    if not isinstance(bug, Bug) or bool(bug.cases) != bool(found.bug.cases):
         return False
-    listed_cases = {case for cases in bug.listed.values() for case in cases}
-    has_same_extent = bool(bug.cases) == bool(found.bug.cases) and set(found.bug.held.split()) <= set(bug.held.split())
-    return has_same_extent and listed_cases <= set(found.case_ids)
+    named_cases = {case for cases in bug.named_cases.values() for case in cases}
+    return named_cases <= set(found.case_ids) and set(found.bug.passed.split()) <= set(bug.passed.split())
+
+
+def _with_earlier_passes(found: FoundBug, old: list[Entry]) -> Bug:
+    """What passed under another seed stays known, unless it has failed now."""
+    bugs = [found.bug, *(entry.subject for entry in old if isinstance(entry.subject, Bug))]
+    passed = {fingerprint for bug in bugs for fingerprint in bug.passed.split()}
+    failed = {failure.fingerprint(found.bug.when) for failure in found.failures}
+    return found.bug.model_copy(update={"passed": " ".join(sorted(passed - failed))})

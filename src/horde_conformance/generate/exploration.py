@@ -72,13 +72,6 @@ class Exploration:
     def variant_of(self, row: Row) -> int:
         return int(self._values_of(row.levels).get(_VARIANT, 0))
 
-    def variant_with(self, parts: Json) -> int | None:
-        """Return the first variant that a request with these parts has, if it has any."""
-        for variant, body in enumerate(self._bodies):
-            if all(repr(parts.get(name, ...)) == repr(value) for name, value in self._parts_in(body).items()):
-                return variant
-        return None
-
     def step_for(self, values: Json, variant: int) -> Step:
         """Return the case's step with these values of factors, in its request and in each control."""
         step = replace(

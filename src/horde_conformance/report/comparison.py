@@ -175,6 +175,7 @@ def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> Row:
         its_rule = rules[column.number]
         change = _change(column, judged, regressed)
         cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, statuses)))
+    # A run that judged nothing of this rule differs from no other.
     differing = set().union(*(cases for (one, _), cases in regressed.items() if judged[one]))
     return Row(
         rule,

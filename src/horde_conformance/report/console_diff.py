@@ -28,7 +28,7 @@ def differences(old: Results, new: Results, changes: list[Change], verbose: bool
             yield _line_for_all(its_changes, new.run.strict)
     for found in new_bugs(old, new):
         yield Line(f"{'new bug':17} {found.bug.clause}: {found.title}", "fail")
-    for found in fixed_bugs(old, changes):
+    for found in fixed_bugs(old, new, changes):
         yield Line(f"{'fixed bug':17} {found.bug.clause}: {found.title}", "pass")
     yield from _remarks(old, new, changes)
 

@@ -14,19 +14,31 @@ def since_previous(previous: Results | None, results: Results) -> Comparison | N
     """Return what has changed since the folder's previous run, if that checked the same front."""
     if previous is None or not previous.run.is_of_same_front(results.run):
         return None
-    found = [change for change in changes(previous, results) if change.kind != "not selected"]
+    case_changes = [change for change in changes(previous, results) if change.kind != "not selected"]
+    regressed = {change.id for change in case_changes if change.kind == "regressed"}
     return Comparison(
         started=previous.run.started,
         harness=previous.run.harness,
-        new_bugs=len(new_bugs(previous, results)),
-        fixed_bugs=len(fixed_bugs(previous, found)),
-        changes=found,
+        new_bugs=sum(not regressed.isdisjoint(found.case_ids) for found in new_bugs(previous, results)),
+        fixed_bugs=len(fixed_bugs(previous, results, case_changes)),
+        changes=case_changes,
     )
 
 
-def fixed_bugs(old: Results, case_changes: list[Change]) -> list[FoundBug]:
-    fixed = {change.id for change in case_changes if change.kind == "fixed"}
-    return [found for found in bugs_in(old, old.run.strict) if fixed.issuperset(found.case_ids)]
+def fixed_bugs(old: Results, new: Results, case_changes: list[Change]) -> list[FoundBug]:
+    """Return the bugs whose cases pass now. A case that searches may still fail, on another bug that it had before."""
+    cleared = {change.id for change in case_changes if change.kind == "fixed"}
+    changed = {change.id for change in case_changes}
+    searched_again = {
+        case.id for case in old.cases if case.seed is not None and _sends_the_same(case, old.run, new.run)
+    }
+    cleared |= searched_again - changed
+    no_longer_seen = [found.bug for found in new_bugs(new, old)]
+    return [
+        found
+        for found in bugs_in(old, old.run.strict)
+        if found.bug in no_longer_seen and cleared.issuperset(found.case_ids)
+    ]
 
 
 def changes(old: Results, new: Results) -> list[Change]:
@@ -36,8 +48,8 @@ def changes(old: Results, new: Results) -> list[Change]:
     new_statuses = {case.id: case.status for case in new.cases}
     not_selected_before = set(old.not_selected)
     with_new_bug = {case_id for found in new_bugs(old, new) for case_id in found.case_ids}
-    sent_otherwise = {case.id for case in old.cases if not _sends_the_same(case, old.run, new.run)}
-    found = []
+    sent_other_requests = {case.id for case in old.cases if not _sends_the_same(case, old.run, new.run)}
+    case_changes = []
     for case_id in old_statuses | new_statuses:
         before, now = old_statuses.get(case_id), new_statuses.get(case_id)
         if before == now and case_id not in with_new_bug:
@@ -55,11 +67,11 @@ def changes(old: Results, new: Results) -> list[Change]:
             kind = "new"
         else:
             kind = _kind_of_change(before, old.run.strict, now, new.run.strict)
-        if kind == "fixed" and case_id in sent_otherwise:
+        if kind == "fixed" and case_id in sent_other_requests:
             kind = "changed"
-        found.append(Change(id=case_id, kind=kind, old=before, new=now))
+        case_changes.append(Change(id=case_id, kind=kind, old=before, new=now))
     gravest_first = get_args(ChangeKind)
-    return sorted(found, key=lambda change: gravest_first.index(change.kind))
+    return sorted(case_changes, key=lambda change: gravest_first.index(change.kind))
 
 
 def loses_coverage(change: Change) -> bool:

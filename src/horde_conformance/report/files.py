@@ -80,7 +80,7 @@ class Folder:
         if _read_if_possible(results_file) == results:
             self._write_under_lock(self._reports(results))
             return self.path / REPORT
-        is_run_of_this_folder = any(source.samefile(path) for path in kept_runs(self.path))
+        is_run_of_this_folder = source.parent.resolve() == (self.path / RUNS).resolve()
         if _is_real_run(results_file) and not is_run_of_this_folder:
             raise UsageError(f"{results_file} holds another run, so it is left alone; choose another folder with --out")
         self.begin()
@@ -112,10 +112,10 @@ class Folder:
         """Return where `results.json` now is, if there was one. The oldest runs make room for it."""
         if not self._results_file.exists():
             return None
-        (self.path / RUNS).mkdir(exist_ok=True)
+        check_writable(self.path / RUNS)
         older = [path for path in kept_runs(self.path) if is_ours(path)]
         moved = self._results_file.replace(place_in_runs(self._results_file))
-        for path in older[: 1 - MAX_KEPT]:
+        for path in older[: -(MAX_KEPT - 1)]:  # All but the newest 19.
             path.unlink()
         return moved
 
