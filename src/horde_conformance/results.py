@@ -205,31 +205,6 @@ class OptionResult(BaseModel):
     beside: dict[str, ShapeResult] = {}  # By each other factor of exploring that it was judged with, such as `seed`.
 
 
-# The gravest kind comes first, and reports list changes in this order. Files from before 0.6.0 say "appeared".
-ChangeKind = Literal[
-    "regressed", "no longer judged", "vanished", "fixed", "newly judged", "new", "appeared", "changed", "not selected"
-]
-
-
-class Change(BaseModel):
-    """A case that ends otherwise in two runs. A status is None where that run lacks the case."""
-
-    id: str
-    kind: ChangeKind
-    old: Status | None
-    new: Status | None
-
-
-class Comparison(BaseModel):
-    """What changed since the earlier run that began at `started`."""
-
-    started: str
-    harness: str = ""  # The version that made that run.
-    new_bugs: int | None = None  # Files from before 0.8.0 count no bugs.
-    fixed_bugs: int | None = None
-    changes: list[Change]
-
-
 class Gate(BaseModel):
     """The outcome of comparing a run's failures with a baseline."""
 
@@ -302,11 +277,6 @@ class Run(BaseModel):
     tls_name: str | None = None  # The name that --header Host gave the front.
     serve_again: str = ""  # The command that starts the embedded front as it was.
 
-    def is_of_same_front(self, other: Self) -> bool:
-        if self.reference and other.reference:
-            return True  # The embedded front has a new port each time.
-        return self.target == other.target
-
 
 class Results(BaseModel):
     """Everything that a run found. This model is the format of `results.json`."""
@@ -321,7 +291,6 @@ class Results(BaseModel):
     unchecked: list[ClauseResult] = []  # Not selected, or not observable from outside.
     options: list[OptionResult] = []
     gate: Gate | None = None
-    previous: Comparison | None = None  # It is the only part that depends on the output folder.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
     # For each reproduction of a known bug that was judged, by its id: how it failed. That is empty if it passed.
     reproductions: dict[str, list[FailedRequest]] = {}

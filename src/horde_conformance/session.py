@@ -18,7 +18,6 @@ from .gate.baseline_gate import BaselineGate
 from .net.transport import THREAD, Connector, Transport, tls_context
 from .plan import Plan
 from .preflight import check_plan
-from .report.diff import since_previous
 from .report.files import Folder
 from .results import CaseResult, Results, fails
 
@@ -162,7 +161,6 @@ class Session:
             self.write_error = self._gate.write_error
         upstream.point_out_known_bugs(results)
         if self._folder:
-            results.previous = since_previous(self._folder.previous_results(), results)
             try:
                 self._folder.finish(results)
             except ReportError as error:

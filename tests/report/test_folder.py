@@ -74,11 +74,10 @@ def kept():
     [{"format": 2}, {"exchanges": []}, {"reason": "\ud800"}, {"run": {"target": "https://other.example"}}],
     ids=["newer", "damaged", "not Unicode", "another front"],
 )
-def test_results_of_any_front_or_release_are_kept_and_not_compared(front, run, change):
+def test_results_of_any_front_or_release_are_kept(front, run, change):
     stored = json.dumps(run(front.url, *SOME).results | change)
     Path("reports/results.json").write_text(stored)
-    assert run(front.url, *SOME).results["previous"] is None
-    assert run(front.url, *SOME).results["previous"]["changes"] == []
+    assert [run(front.url, *SOME).code for _ in range(2)] == [1, 1]
     assert (len(kept()), kept()[0]) == (2, stored.encode())
 
 

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
-from starlette.responses import JSONResponse
 
 from horde_conformance import read_results
 from horde_conformance.report.comparison import SideBySide
+from horde_conformance.report.diff import changes, fixed_bugs
 
-from support.fronts import COMPLETION, html, on_word
+from support.fronts import html, on_word
 from support.harness import everything_written
 
 # The two cases that the fault dry-run-null fails, one that lists-long fails, and one that passes throughout.
@@ -226,25 +226,21 @@ def test_diff_and_the_comparison_go_by_bugs(start, run, cli, old, new, code):
     assert bool(row.differing_cases) == bool(code)
 
 
+def fixed_between(old, new):
+    before, after = (read_results(Path(folder, "results.json")) for folder in (old, new))
+    return [found.bug.when for found in fixed_bugs(before, after, changes(before, after))]
+
+
 def test_one_of_two_bugs_in_an_explored_case_can_be_fixed(start, run):
-    faults = ["lists-with-tools", "only-ignore:seed"]
-    front = start(gateway=lambda request: fronts[0].deployment.front)
-    for remaining in (faults, faults[:1]):
-        fronts = [start(*remaining)]
-        previous = run(front.url, "--clause", "only-ignore", "--examples", 1).results["previous"]
-    assert (previous["new_bugs"], previous["fixed_bugs"]) == (0, 1)
+    for folder, faults in {"old": ["lists-with-tools", "only-ignore:seed"], "new": ["lists-with-tools"]}.items():
+        run(start(*faults).url, "--clause", "only-ignore", "--examples", 1, "--out", folder)
+    assert fixed_between("old", "new") == [{"seed": "any"}]
 
 
-def test_a_pass_with_another_seed_is_not_called_a_fix(start, run, cli):
-    def lets_through(request):
-        return JSONResponse(COMPLETION) if front.broken and "dry_run" in request.body.get("horde", ()) else None
-
-    front = start(gateway=lets_through)
-    fixed = []
-    for front.broken, seed in ((True, 7), (False, 8), (True, 7), (False, 7)):
-        previous = run(front.url, "-k", "generated-dry-run", "--examples", 1, "--seed", seed).results["previous"]
-        fixed.append(previous and previous["fixed_bugs"])
-    assert fixed == [None, 0, 0, 1]
+def test_a_pass_with_another_seed_is_not_called_a_fix(start, run):
+    for folder, faults, seed in (("old", ["dry-run-null"], 7), ("same", [], 7), ("other", [], 8)):
+        run(start(*faults).url, "-k", "generated-dry-run", "--examples", 1, "--seed", seed, "--out", folder)
+    assert (fixed_between("old", "same"), fixed_between("old", "other")) == ([{}], [])
 
 
 def test_diff_can_fail_on_lost_coverage(start, run, cli):

@@ -156,13 +156,6 @@ def test_saved_results_render_to_the_same_reports(start, run, cli):
         assert Path("again", name).read_bytes() == Path("reports", name).read_bytes()
 
 
-def test_the_next_run_says_what_changed(cli, network):
-    cli("demo", *suite())
-    outcome = cli("demo", *suite(), "--fault", "unknown-key-ignored")
-    assert [change["kind"] for change in outcome.results["previous"]["changes"]] == ["regressed"]
-    assert all("Since the run of" in text for text in (outcome.text, everything_written()))
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_smallest_results_file_renders(cli, encoding):
     Path("saved.json").write_text(json.dumps(MINIMAL), encoding=encoding)

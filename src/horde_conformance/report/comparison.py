@@ -5,7 +5,7 @@ from itertools import permutations
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Status, fails, is_unplanned
+from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Run, Status, fails, is_unplanned
 from .diff import changes
 from .failures import Failure
 from .picture import Picture
@@ -139,12 +139,17 @@ def _by_front(runs: list[_NamedRun]) -> list[list[_NamedRun]]:
     fronts: list[list[_NamedRun]] = []
     for named in runs:
         for front in fronts:
-            if front[0].results.run.is_of_same_front(named.results.run):
+            if _is_same_front(front[0].results.run, named.results.run):
                 front.append(named)
                 break
         else:
             fronts.append([named])
     return fronts
+
+
+def _is_same_front(run: Run, other: Run) -> bool:
+    both_are_demos = bool(run.reference and other.reference)  # The embedded front has a new port each time.
+    return both_are_demos or run.target == other.target
 
 
 def _short_names(paths: list[str]) -> list[str]:

@@ -116,8 +116,6 @@ def _note_lines(results: Results) -> Iterator[Line]:
         yield Line(exploration)
     for note in results.run.notes:
         yield Line(f"Note: {note}")
-    if results.previous:
-        yield Line(digest.since(results.previous))
 
 
 def _verdict_lines(picture: Picture) -> Iterator[Line]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ..found import new_bugs
-from ..results import JUDGED, Change, Results, fails
+from ..results import JUDGED, Results, fails
 from ..text import count, some
 from . import headline
-from .diff import fixed_bugs
+from .diff import Change, fixed_bugs
 from .picture import Picture
 from .terminal import Line
 

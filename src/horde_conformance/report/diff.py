@@ -1,28 +1,26 @@
 """Two runs, bug by bug and case by case."""
 
-from typing import get_args
+from typing import Literal, NamedTuple, get_args
 
 from ..bugs import FoundBug
 from ..found import bugs_in, new_bugs
-from ..results import JUDGED, CaseResult, Change, ChangeKind, Comparison, Results, Run, Status, fails, is_unplanned
+from ..results import JUDGED, CaseResult, Results, Run, Status, fails, is_unplanned
 
+# The gravest kind comes first, and `diff` lists changes in this order.
+ChangeKind = Literal[
+    "regressed", "no longer judged", "vanished", "fixed", "newly judged", "new", "changed", "not selected"
+]
 # The kinds of change in which the newer run judges less.
 _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
 
-def since_previous(previous: Results | None, results: Results) -> Comparison | None:
-    """Return what has changed since the folder's previous run, if that checked the same front."""
-    if previous is None or not previous.run.is_of_same_front(results.run):
-        return None
-    case_changes = [change for change in changes(previous, results) if change.kind != "not selected"]
-    regressed = {change.id for change in case_changes if change.kind == "regressed"}
-    return Comparison(
-        started=previous.run.started,
-        harness=previous.run.harness,
-        new_bugs=sum(not regressed.isdisjoint(found.case_ids) for found in new_bugs(previous, results)),
-        fixed_bugs=len(fixed_bugs(previous, results, case_changes)),
-        changes=case_changes,
-    )
+class Change(NamedTuple):
+    """A case that ends otherwise in two runs. A status is None where that run lacks the case."""
+
+    id: str
+    kind: ChangeKind
+    old: Status | None
+    new: Status | None
 
 
 def fixed_bugs(old: Results, new: Results, case_changes: list[Change]) -> list[FoundBug]:

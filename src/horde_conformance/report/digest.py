@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..results import WORST_FIRST, CaseResult, Comparison, Explored, Gate, Results, Run, Status
+from ..results import WORST_FIRST, CaseResult, Explored, Gate, Results, Run, Status
 from ..text import count, listed
 
 SPECIFICATION = (
@@ -66,14 +66,6 @@ def suites_in_words(run: Run, loaded: bool) -> str:
 
 def readable_time(iso_time: str) -> str:
     return iso_time.replace("T", " ").replace("+00:00", " UTC") or "an unknown time"
-
-
-def since(previous: Comparison) -> str:
-    """Return the one line on what has changed since the folder's previous run."""
-    changes = count(len(previous.changes), "case") + " changed"
-    if previous.new_bugs or previous.fixed_bugs:
-        changes = f"{count(previous.new_bugs or 0, 'new bug')}, {previous.fixed_bugs:,} fixed; {changes}"
-    return f"Since the run of {readable_time(previous.started)}: {changes}."
 
 
 def gate_lists(gate: Gate | None) -> dict[str, dict[str, str]]:

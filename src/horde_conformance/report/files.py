@@ -41,7 +41,6 @@ class Folder:
         self.path = path
         self._results_file = path / RESULTS_FILE
         self._lock_descriptor: int | None = None
-        self._previous_file: Path | None = None
 
     def begin(self) -> None:
         """Lock the folder, and clear it for a new run."""
@@ -50,16 +49,12 @@ class Folder:
         self._acquire()
         try:
             with writing(self.path, UsageError):
-                self._previous_file = self._move_results_into_runs() or latest_results(self.path)
+                self._move_results_into_runs()
                 for path in reports:
                     path.unlink(missing_ok=True)
         except UsageError:
             self._release()
             raise
-
-    def previous_results(self) -> Results | None:
-        """Return the results that the folder had when the run began, if this release can read them."""
-        return _read_if_possible(self._previous_file) if self._previous_file else None
 
     def finish(self, results: Results) -> None:
         """Write the results and their reports, and unlock the folder."""
@@ -108,16 +103,15 @@ class Folder:
         refuse_foreign(contents, ReportError)  # Another tool may have written one while the run lasted.
         write_files(contents)
 
-    def _move_results_into_runs(self) -> Path | None:
-        """Return where `results.json` now is, if there was one. The oldest runs make room for it."""
+    def _move_results_into_runs(self) -> None:
+        """Keep `results.json`, if there is one. The oldest runs make room for it."""
         if not self._results_file.exists():
-            return None
+            return
         check_writable(self.path / RUNS)
         older = [path for path in kept_runs(self.path) if is_ours(path)]
-        moved = self._results_file.replace(place_in_runs(self._results_file))
+        self._results_file.replace(place_in_runs(self._results_file))
         for path in older[: -(MAX_KEPT - 1)]:  # All but the newest 19.
             path.unlink()
-        return moved
 
     def _acquire(self) -> None:
         """Create the folder and lock it, where the system has locks. Raise UsageError if another run holds it."""

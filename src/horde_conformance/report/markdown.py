@@ -53,8 +53,6 @@ def _overview(picture: Picture) -> Iterator[str]:
     for title, items in digest.gate_lists(results.gate).items():
         lines = [f"{_code(name)} ({_prose(remark)})" if remark else _code(name) for name, remark in items.items()]
         yield from _list(title, lines, _MAX_BASELINE_ENTRIES)
-    if results.previous:
-        yield f"{_text(digest.since(results.previous))}\n"
     for note in run.notes:
         yield f"{_prose(note)}\n"
     yield from _facts(results)
