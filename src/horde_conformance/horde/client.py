@@ -125,13 +125,11 @@ class Client:
             except BudgetSpent:
                 return tries[-1]
         self.limits.backoff.answered()
-        if met_backends_limit and tries[-1].reached_backend:
-            self.limits.forgive_throttling()
         return self._with_failed_tries(tries)
 
     async def _wait_out_throttling(self, answer: Observation, seconds: float, out_of_tries: bool) -> None:
         self.throttled[answer.status or 0] += 1
-        self.limits.back_off(answer, seconds)
+        self.limits.backoff.throttled(seconds, answer.transcript.sent_at)
         if out_of_tries or self.limits.backoff.is_exhausted:
             raise _still_throttled(answer)
         await self.limits.backoff.hold_back_until(now() + seconds)

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from enum import Enum, auto
 
-from .. import codes
 from ..calls import Call
 from ..config.settings import Settings
 from ..net.throttle import Backoff, Pacer
@@ -37,7 +36,6 @@ class Limits:
         self.pace = Pacer(1 / settings.rate if settings.rate else 0)
         self.ceiling = ceiling_of(settings)
         self._settings = settings
-        self._unpaced_request_got_through = False
         self._slots = asyncio.Semaphore(settings.concurrency)
 
     @asynccontextmanager
@@ -82,18 +80,6 @@ class Limits:
         """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""
         if observation.reached_backend and call.may_create_job and not _is_paced(call, purpose):
             self.pace.charge()
-            self.forgive_throttling()
-
-    def forgive_throttling(self) -> None:
-        """Reset the back-off, the first time that an unpaced request reaches the backend: that caused any 429s."""
-        if self.pace.gap and not self._unpaced_request_got_through:
-            self._unpaced_request_got_through = True
-            self.backoff.gap = 0
-
-    def back_off(self, throttled: Observation, seconds: float) -> None:
-        """Pause every request. Slow them down too, unless a bug of the front explains why the backend throttled us."""
-        is_explained = throttled.code == codes.RATE_LIMIT and self._unpaced_request_got_through
-        self.backoff.throttled(seconds, throttled.transcript.sent_at, widen=not is_explained)
 
 
 def ceiling_of(settings: Settings) -> Pacer:

@@ -96,13 +96,12 @@ class Backoff(Pacer):
     def is_exhausted(self) -> bool:
         return self._rounds >= self.MAX_ROUNDS
 
-    def throttled(self, wait: float, sent_at: float, widen: bool) -> None:
-        """Hold every request back, and `widen` the gap. Requests that were under way together count as one round."""
+    def throttled(self, wait: float, sent_at: float) -> None:
+        """Hold every request back, and widen the gap. Requests that were under way together count as one round."""
         if sent_at > self._round_began:
             self._rounds += 1
             self._round_began = now()
-            if widen:
-                self.gap = min(max(self.gap * 2, 0.05), 1.0)
+            self.gap = min(max(self.gap * 2, 0.05), 1.0)
         self.pause(max(wait, 0.25 * 2.0**self._rounds))
 
     def answered(self) -> None:
