@@ -39,6 +39,7 @@ class Plan:
     flags: tuple[str, ...]  # The flags that narrowed the selection, in words for the reports, such as "-k only".
     redact: Redactor
     required_cases: frozenset[str] = frozenset()  # The ids of those that --last-failed must judge again.
+    examples: frozenset[str] = frozenset()  # The ids of those that show a baseline's bugs.
     reproductions: tuple[Case, ...] = ()  # Of known bugs. They are sent after the cases.
 
     def only(self, ids: Container[str], because: str) -> Self:
@@ -54,7 +55,8 @@ class Plan:
         examples = [self.catalogue.cases[case_id] for case_id in ids if case_id in self.catalogue.cases]
         added = [case for case in examples if case.clause in clauses and not self.skip_of(case)]
         chosen = {case.id for case in (*self.cases, *added)}
-        return replace(self, cases=[case for case in self.catalogue.cases.values() if case.id in chosen])
+        cases = [case for case in self.catalogue.cases.values() if case.id in chosen]
+        return replace(self, cases=cases, examples=frozenset(case.id for case in added))
 
     def with_reproduction_of(self, bug: Bug) -> Self:
         """Return this plan with the bug's own case, if it has one, its clause is selected, and it can be sent."""
@@ -108,8 +110,6 @@ class Plan:
         """Return why these settings keep `case` from being sent, or None if they do not."""
         if case.skip:
             return Skip(case.skip) if case.applies else NotApplicable(case.skip)
-        if "unexplored" in case.needs and case.clause in self._clauses_explored_with_workers:
-            return NotApplicable("own workers explore this rule instead")
         if missing := case.needs - self.granted:
             return NeedsFlags(*flags_for(missing))
         if self.settings.max_rate and case.has_simultaneous_requests:
@@ -118,6 +118,11 @@ class Plan:
             return NeedsFlags(MORE_EXAMPLES, reason="generated and explored cases are off (--examples 0)")
         return None
 
+    def gives_way_to_exploring(self, case: Case) -> bool:
+        """Return whether the case is sent only if exploring finds its clause broken, and so cannot cover it."""
+        is_asked_for = case.id in self.examples or case.id in self.required_cases
+        return "unexplored" in case.needs and not is_asked_for and case.clause in self._clauses_explored_with_workers
+
     @cached_property
     def _clauses_explored_with_workers(self) -> set[str]:
         explored = [case for case in self.cases if case.explore and "own-workers" in case.needs]
@@ -125,13 +130,17 @@ class Plan:
 
     @cached_property
     def runnable(self) -> list[Case]:
-        return [case for case in self.cases if not self.skip_of(case)]
+        return [case for case in self.cases if not (self.skip_of(case) or self.gives_way_to_exploring(case))]
+
+    @property
+    def may_be_sent(self) -> list[Case]:
+        return [case for case in (*self.cases, *self.reproductions) if not self.skip_of(case)]
 
     @cached_property
     def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
-        """The secrets in the runnable cases' `key` and `headers`, each with its case."""
+        """The secrets in the cases' `key` and `headers`, each with its case."""
         secrets = []
-        for case in (*self.runnable, *self.reproductions):
+        for case in self.may_be_sent:
             secrets += [(case, secret) for secret in secrets_in(case)]
         return secrets
 

@@ -226,6 +226,13 @@ def test_a_bug_that_was_recorded_with_a_model_is_stale_only_with_that_model(reco
     assert (run(start().url, *selection, *BASELINE).code, gate([]).code) == (0, 1)
 
 
+def test_a_known_bug_that_ends_exploring_hides_none_that_a_written_case_shows(start, check, keys):
+    options = {"own_workers": True, "clause": "slow-workers", "examples": 1, "baseline": KNOWN, "out": "reports"}
+    assert check(start("slow-at-admission", empty=True), update_baseline=True, **options).exit_code == 0
+    assert check(start("slow-at-admission", "slow-dropped-stream", empty=True), **options).exit_code == 1
+    assert check(start(empty=True), **options, last_failed=True).exit_code == 1  # The entry is stale.
+
+
 # `tox -e gate` takes every pair of faults. These are seeded samples.
 FREE_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in GUARANTEES]
 ROUTING_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in ("ignore-honoured", "validated-backends")]

@@ -23,7 +23,7 @@ class CaseSecrets:
                 self._redact.add([self._values[secret.written]])
             else:
                 self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
-        for case in plan.runnable:
+        for case in plan.may_be_sent:
             if credentials := list(credentials_in_paths(case)):
                 self._redact.add(keys=credentials)
 

@@ -41,6 +41,7 @@ from .unsupported import Unsupported
 
 REPEATS = 3  # Of a failed case, to see whether the front always answers so.
 NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"
+_EXPLORED_INSTEAD = Finding("skip", "own workers explore this rule instead", applies=False)
 _OVER_BUDGET = Finding("skip", f"needs {MORE_JOBS}, or --own-workers", needs=(MORE_JOBS,))
 
 
@@ -84,6 +85,7 @@ class Scheduler:
         """Give every runnable case a result. Raise AbortRun if the run cannot go on."""
         for phase in phases(self._plan.runnable, self._catalogue, self._plan.settings.own_workers):
             await self._run_phase(phase)
+        await self._cover_for_failed_explorations()
         await self._repeat_failures()
         await self._send_reproductions()
         await self._outages.close()
@@ -183,6 +185,15 @@ class Scheduler:
         if case.needs_model and not self._target.has_model:
             return StepResult(Finding("inconclusive", NO_MODEL))
         return await self._executor.run(case)
+
+    async def _cover_for_failed_explorations(self) -> None:
+        """Exploring avoids the bugs that it finds, so in a broken clause it cannot stand in for written cases."""
+        for case in filter(self._plan.gives_way_to_exploring, self._plan.cases):
+            if self._store.has_failed_case(case.clause):
+                with sending_for(case.id):
+                    await self._run_and_store(case)
+            elif case.id not in self._store.results:
+                self._store.add(case, StepResult(_EXPLORED_INSTEAD))
 
     async def _repeat_failures(self) -> None:
         """Send failed cases again, since behind a load balancer only one replica may be wrong.
