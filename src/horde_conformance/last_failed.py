@@ -14,20 +14,21 @@ from .runs import latest_results
 
 
 class LastRun:
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, settings: Settings, shown_url: str) -> None:
         path = latest_results(out)
         if path is None:
             raise UsageError(f"--last-failed: there is no {out / RESULTS_FILE}; run without it first")
         self._path = path
         self._results = read_results(path)
-
-    def settings_to_repeat(self, settings: Settings, shown_url: str) -> Settings:
-        """Return `settings` with what decided the last run's requests, since other values might not fail."""
         run = self._results.run
         both_are_local = is_loopback(run.target) and is_loopback(settings.url)  # Their ports come and go.
         is_another_url = run.target and settings.url and not (both_are_local or same_front(run.target, shown_url))
         if is_another_url or (run.reference and not settings.reference):
-            raise UsageError(f"--last-failed: {self._path} is of {run.reference or run.target}; run without it first")
+            raise UsageError(f"--last-failed: {path} is of {run.reference or run.target}; run without it first")
+
+    def settings_to_repeat(self, settings: Settings) -> Settings:
+        """Return `settings` with what decided the last run's requests, since other values might not fail."""
+        run = self._results.run
         recorded: dict[str, Any] = {
             "seed": run.seed,
             "strength": run.strength,

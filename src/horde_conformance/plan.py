@@ -206,9 +206,8 @@ def plan(settings: Settings) -> Plan:
     """Load the suites that `settings` name, and select their cases."""
     if not (settings.last_failed and settings.out):
         return _plan_as_selected(settings)
-    last_run = LastRun(settings.out)
-    repeated = last_run.settings_to_repeat(settings, shown_url=redactor_for(settings).in_path(settings.url))
-    return _only_last_failed(_plan_as_selected(repeated), last_run)
+    last_run = LastRun(settings.out, settings, shown_url=redactor_for(settings).in_path(settings.url))
+    return _only_last_failed(_plan_as_selected(last_run.settings_to_repeat(settings)), last_run)
 
 
 def _plan_as_selected(settings: Settings) -> Plan:

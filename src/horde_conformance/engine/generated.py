@@ -21,6 +21,8 @@ from .outage import OutageWatch
 from .rationing import Rationing
 from .store import ResultStore
 
+_NO_EXAMPLES = Finding("skip", "this front's options give no such example", applies=False)
+
 
 class _Attempt(NamedTuple):
     example: Json  # What is laid over the base request, like a written case's `send`.
@@ -46,9 +48,7 @@ class Generated:
         assert case.generator
         examples = (await self.drawing.result()).examples[case.generator]
         if not examples:
-            self.store.add(
-                case, StepResult(Finding("skip", "this front's options give no such example", applies=False))
-            )
+            self.store.add(case, StepResult(_NO_EXAMPLES))
             return
 
         attempts: list[_Attempt] = []

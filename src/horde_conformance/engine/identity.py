@@ -125,6 +125,8 @@ class Identities:
         has_other_option = _count_options(parts) > _count_options(own_fields)  # Shrinking may rename its own.
         data = {ANY_OPTION: ANY} if has_other_option else {}
         for name, value in parts.items():
+            if name in ("sender", "headers"):  # Even a digest of a secret could give it away.
+                value = self._redact.server_text(repr(value))
             is_literal = value is None or isinstance(value, bool)
             data[self._redact.own_text(name, 200)] = json.dumps(value) if is_literal else digest(value)
         return data

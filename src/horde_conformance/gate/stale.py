@@ -1,6 +1,7 @@
 """Whether a run shows that an entry's bug is gone."""
 
 from functools import cached_property
+from itertools import chain
 
 from ..bugs import Bug, FailedRequest
 from ..coverage import is_gap, shows_whether_rule_holds
@@ -51,18 +52,15 @@ class Evidence:
     def _keeps_entry_needed(self, subject: Bug | Exemption, failure: FailedRequest) -> bool:
         if isinstance(subject, Bug):
             return failure.fails in subject.ways or subject.fails == "warning"  # A failure can cover a warning up.
-        return (
-            self._fails_the_run(failure) or failure.fails in subject.fails
-        )  # A gate with --strict needs a listed warning.
+        is_needed_under_strict = failure.fails in subject.fails
+        return self._fails_the_run(failure) or is_needed_under_strict
 
     def _fails_the_run(self, failure: FailedRequest) -> bool:
         return failure.fails != "warning" or self._results.run.strict
 
     def _clause_is_fixed(self, exemption: Exemption) -> bool:
-        failures = [failure for of_case in self._failures.values() for failure in of_case]
-        is_needed = any(
-            exemption.covers(failure) and self._keeps_entry_needed(exemption, failure) for failure in failures
-        )
+        covered = filter(exemption.covers, chain.from_iterable(self._failures.values()))
+        is_needed = any(self._keeps_entry_needed(exemption, failure) for failure in covered)
         return not is_needed and self._is_judged_whole(exemption.clause)
 
     def _repeats_run_of(self, subject: Bug | Exemption) -> bool:

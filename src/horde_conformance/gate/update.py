@@ -15,7 +15,7 @@ class Update:
         self._found = found
         self._as_read = Excuses(entries, found)
         self._replaceable = [entry for entry in entries if evidence.can_rewrite(entry)]
-        for each in found:
+        for each in found * 2:  # Twice, since rewriting one bug's old entry can leave another bug unexcused.
             self._record(each)
 
     def _record(self, found: FoundBug) -> None:
@@ -41,9 +41,8 @@ class Update:
         has_same_condition = (bug.clause, bug.when) == (found.bug.clause, found.bug.when)
         # Two bugs that each need certain values have the same `when`. Their reproductions tell them apart.
         has_same_reproduction = bug.example in found.case_ids if bug.example else not found.bug.example
-        return (
-            has_same_condition and (has_same_reproduction or not bug.cases) and any(map(bug.explains, found.failures))
-        )
+        is_same_bug = has_same_condition and (has_same_reproduction or not bug.cases)
+        return is_same_bug and any(map(bug.explains, found.failures))
 
 
 def _is_up_to_date(entry: Entry, found: FoundBug) -> bool:
