@@ -77,6 +77,11 @@ def test_a_condition_explains_cases_that_the_update_never_sent(record, start, ru
     assert (outcome.code, outcome.results["gate"]["known"]) == (0, {"a": "Old."})
 
 
+def test_a_bug_fails_in_the_way_that_most_of_its_written_cases_do(record):
+    record(["colon-streamed"], "--clause", "colon-model", *EXPLORING)
+    assert (entries()[0]["fails"], list(entries()[0]["also"])) == ("wrong-code", ["not-refused"])
+
+
 @pytest.mark.parametrize("fault", ["lists-combined", "only-ignore:seed", "lists-long"])
 def test_the_reproduction_decides_whatever_else_of_the_clause_is_selected(record, start, run, fault):
     record([fault], "--clause", "only-ignore", *EXPLORING)

@@ -57,7 +57,8 @@ class Identities:
         """Return the identity of a cause. `failures` has one item for each of its diagnoses."""
         lead = cause.lead
         clause = self._redact.own_text(lead.symptom.clause)
-        way = statistics.mode(sorted(failure.fails for failure in failures))
+        written = [failure for failure in failures if not failure.sample]
+        way = statistics.mode(sorted(failure.fails for failure in written or failures))
         when = _condition([self._redact.own_text(name) for name in sorted(cause.when)], failures)
         held = self._held_despite(when, {lead.symptom.clause, *(cases[case_id].clause for case_id in cause.case_ids)})
         checks = sorted({check for failure in failures for check in failure.checks})
