@@ -238,6 +238,11 @@ def test_a_known_bug_that_ends_exploring_hides_none_that_a_written_case_shows(st
     assert check(start(empty=True), **options, last_failed=True).exit_code == 1  # The entry is stale.
 
 
+def test_a_front_that_loses_the_whole_object_can_be_gated_within_the_default_budget(record):
+    gate = record(["horde-stripped"], *EXPLORING)
+    assert gate(["horde-stripped"], "--seed", 5, "--rate", 1.4).code == 0
+
+
 # `tox -e gate` takes every pair of faults. These are seeded samples.
 FREE_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in GUARANTEES]
 ROUTING_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in ("ignore-honoured", "validated-backends")]

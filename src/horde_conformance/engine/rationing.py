@@ -66,9 +66,10 @@ class Rationing:
     def skip_for(self, case: Case) -> StepResult | None:
         """Return a skip if the failures of the case's clause have used its share of the budget.
 
-        If the clause's first case holds, the bug is a narrow one. The other cases are then sent, as they may show more.
+        If the clause's first case holds, the bug is a narrow one. Its other cases may then show more, and are sent
+        while half of the budget is left.
         """
-        if case.clause in self._plainly_holding:
+        if case.clause in self._plainly_holding and self._budget.left > self._budget.limit // 2:
             return None
         share = max(1, self._budget.limit // _SHARES)
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
