@@ -29,13 +29,13 @@ def failure_of(case: CaseResult) -> FailedRequest:
 def new_bugs(old: Results, new: Results) -> list[FoundBug]:
     """Return the bugs of `new` that `old` lacks, each with only those failures that no bug of `old` explains."""
     known = [found.bug for found in bugs_in(old, new.run.strict)]
-    settled = _failed_alike_in_old_format(old, new)
+    failing_as_before = _failed_alike_in_old_format(old, new)
     bugs = []
     for found in bugs_in(new, new.run.strict):
-        if failures := [
-            each for each in found.failures if each.case not in settled and not explaining_bug(each, known)
-        ]:
-            bugs.append(found._replace(failures=failures))
+        comparable = [failure for failure in found.failures if failure.case not in failing_as_before]
+        unexplained = [failure for failure in comparable if not explaining_bug(failure, known)]
+        if unexplained:
+            bugs.append(found._replace(failures=unexplained))
     return bugs
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from horde_conformance import read_results
 from horde_conformance.report.comparison import SideBySide
-from horde_conformance.report.diff import changes, fixed_bugs
+from horde_conformance.report.diff import Diff
 
 from support.fronts import html, on_word
 from support.harness import everything_written
@@ -228,7 +228,7 @@ def test_diff_and_the_comparison_go_by_bugs(start, run, cli, old, new, code):
 
 def fixed_between(old, new):
     before, after = (read_results(Path(folder, "results.json")) for folder in (old, new))
-    return [found.bug.when for found in fixed_bugs(before, after, changes(before, after))]
+    return [found.bug.when for found in Diff(before, after).fixed_bugs]
 
 
 def test_one_of_two_bugs_in_an_explored_case_can_be_fixed(start, run):

@@ -16,11 +16,10 @@ from ..cases.suites import DEFAULT
 from ..config.settings import Settings
 from ..config.sources import read_settings
 from ..errors import UsageError
-from ..found import new_bugs
 from ..plan import plan
 from ..report import files
 from ..report.console_diff import differences
-from ..report.diff import changes, loses_coverage
+from ..report.diff import Diff, loses_coverage
 from ..report.terminal import Line, show
 from ..results import read_results
 from ..signals import Signals
@@ -161,12 +160,10 @@ def report(paths: list[Path], out: Path) -> int:
 
 
 def diff(old: Path, new: Path, require_coverage: bool, verbose: bool) -> int:
-    before = read_results(old)
-    after = read_results(new)
-    case_changes = changes(before, after)
-    show(differences(before, after, case_changes, verbose))
-    if new_bugs(before, after):
+    compared = Diff(read_results(old), read_results(new))
+    show(differences(compared, verbose))
+    if compared.new_bugs:
         return 1
-    if require_coverage and any(loses_coverage(change) for change in case_changes):
+    if require_coverage and any(loses_coverage(change) for change in compared.changes):
         return 1
     return 0

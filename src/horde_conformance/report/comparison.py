@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from ..results import JUDGED, RESULTS_FILE, CaseResult, Results, Run, Status, fails, is_unplanned
-from .diff import changes
+from .diff import Diff
 from .failures import Failure
 from .picture import Picture
 from .rules import Rule
@@ -164,7 +164,7 @@ def _short_names(paths: list[str]) -> list[str]:
 
 
 def _regressed(one: Column, other: Column) -> set[str]:
-    return {change.id for change in changes(one.results, other.results) if change.kind == "regressed"}
+    return {change.id for change in Diff(one.results, other.results).changes if change.kind == "regressed"}
 
 
 def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> Row:
@@ -180,8 +180,10 @@ def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> Row:
         its_rule = rules[column.number]
         change = _change(column, judged, regressed)
         cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, statuses)))
-    # A run that judged nothing of this rule differs from no other.
-    differing = set().union(*(cases for (one, _), cases in regressed.items() if judged[one]))
+    differing: set[str] = set()
+    for (first, _), case_ids in regressed.items():
+        if judged[first]:  # A run that judged nothing of this rule differs from no other.
+            differing |= case_ids
     return Row(
         rule,
         cells,
@@ -211,7 +213,7 @@ def _misses_cases(rule: Rule | None, statuses_in_all_runs: dict[str, list[Status
 
 
 def _change(column: Column, judged: dict[int, dict[str, Status]], regressed: _Regressed) -> str:
-    """Hold each case of one rule against the last run of the same front that judged it."""
+    """Compare each case of one rule with the last run of the same front that judged it."""
     now = judged[column.number]
     last_run = {case: earlier.number for earlier in column.earlier_of_same_front for case in judged[earlier.number]}
     if any(case in regressed[number, column.number] for case, number in last_run.items()):

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ..found import new_bugs
 from ..results import JUDGED, Results, fails
 from ..text import count, some
 from . import headline
-from .diff import Change, fixed_bugs
+from .diff import Change, Diff
 from .picture import Picture
 from .terminal import Line
 
@@ -16,7 +15,8 @@ _TONES = {"regressed": "fail", "no longer judged": "inconclusive", "vanished": "
 _LISTED_ONE_BY_ONE = ("regressed", "fixed")
 
 
-def differences(old: Results, new: Results, changes: list[Change], verbose: bool) -> Iterator[Line]:
+def differences(diff: Diff, verbose: bool) -> Iterator[Line]:
+    old, new, changes = diff.old, diff.new, diff.changes
     yield Line(f"Verdict: {_label(old)} -> {_label(new)}")
     for kind, group in groupby(changes, key=lambda change: change.kind):
         its_changes = list(group)
@@ -26,9 +26,9 @@ def differences(old: Results, new: Results, changes: list[Change], verbose: bool
                 yield Line(text, _TONES.get(kind, ""))
         else:
             yield _line_for_all(its_changes, new.run.strict)
-    for found in new_bugs(old, new):
+    for found in diff.new_bugs:
         yield Line(f"{'new bug':17} {found.bug.clause}: {found.title}", "fail")
-    for found in fixed_bugs(old, new, changes):
+    for found in diff.fixed_bugs:
         yield Line(f"{'fixed bug':17} {found.bug.clause}: {found.title}", "pass")
     yield from _remarks(old, new, changes)
 

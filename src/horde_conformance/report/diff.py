@@ -1,10 +1,11 @@
 """Two runs, bug by bug and case by case."""
 
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from ..bugs import FoundBug
 from ..found import bugs_in, new_bugs
-from ..results import JUDGED, CaseResult, Results, Run, Status, fails, is_unplanned
+from ..results import JUDGED, CaseResult, Results, Status, fails, is_unplanned
 
 # The gravest kind comes first, and `diff` lists changes in this order.
 ChangeKind = Literal[
@@ -23,66 +24,78 @@ class Change(NamedTuple):
     new: Status | None
 
 
-def fixed_bugs(old: Results, new: Results, case_changes: list[Change]) -> list[FoundBug]:
-    """Return the bugs whose cases pass now. A case that searches may still fail, on another bug that it had before."""
-    cleared = {change.id for change in case_changes if change.kind == "fixed"}
-    changed = {change.id for change in case_changes}
-    searched_again = {
-        case.id for case in old.cases if case.seed is not None and _sends_the_same(case, old.run, new.run)
-    }
-    cleared |= searched_again - changed
-    no_longer_seen = [found.bug for found in new_bugs(new, old)]
-    return [
-        found
-        for found in bugs_in(old, old.run.strict)
-        if found.bug in no_longer_seen and cleared.issuperset(found.case_ids)
-    ]
+class Diff:
+    """How the run `new` differs from the run `old`."""
 
+    def __init__(self, old: Results, new: Results) -> None:
+        self.old = old
+        self.new = new
+        self.new_bugs = new_bugs(old, new)
+        self._with_new_bug = {case_id for found in self.new_bugs for case_id in found.case_ids}
+        self._old_cases = {case.id: case for case in old.cases}
+        self._not_selected_before = set(old.not_selected)
+        self._not_selected_now = set(new.not_selected)
 
-def changes(old: Results, new: Results) -> list[Change]:
-    """Return the cases whose status differs between two runs, the gravest change first."""
-    left_out = {case.id for case in old.cases if _may_have_left_out(case, old, new)} | set(new.not_selected)
-    old_statuses = {case.id: case.status for case in old.cases}
-    new_statuses = {case.id: case.status for case in new.cases}
-    not_selected_before = set(old.not_selected)
-    with_new_bug = {case_id for found in new_bugs(old, new) for case_id in found.case_ids}
-    sent_other_requests = {case.id for case in old.cases if not _sends_the_same(case, old.run, new.run)}
-    case_changes = []
-    for case_id in old_statuses | new_statuses:
-        before, now = old_statuses.get(case_id), new_statuses.get(case_id)
-        if before == now and case_id not in with_new_bug:
-            continue
-        kind: ChangeKind
-        if before == now:
-            kind = "regressed"
-        elif now is None and case_id in left_out:
-            kind = "not selected"
-        elif is_unplanned(case_id) and None in (before, now):  # It exists only when there is something to say.
-            kind = _kind_of_change(before or "pass", old.run.strict, now or "pass", new.run.strict)
-        elif now is None:
-            kind = "vanished"
-        elif before is None and case_id not in not_selected_before:
-            kind = "new"
-        else:
-            kind = _kind_of_change(before, old.run.strict, now, new.run.strict)
-        if kind == "fixed" and case_id in sent_other_requests:
-            kind = "changed"
-        case_changes.append(Change(id=case_id, kind=kind, old=before, new=now))
-    gravest_first = get_args(ChangeKind)
-    return sorted(case_changes, key=lambda change: gravest_first.index(change.kind))
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The cases that have another status or a new bug, the gravest change first."""
+        old_statuses = {case.id: case.status for case in self.old.cases}
+        new_statuses = {case.id: case.status for case in self.new.cases}
+        changes = []
+        for case_id in old_statuses | new_statuses:
+            before, now = old_statuses.get(case_id), new_statuses.get(case_id)
+            if before != now:
+                changes.append(Change(case_id, self._kind(case_id, before, now), before, now))
+            elif case_id in self._with_new_bug:
+                changes.append(Change(case_id, "regressed", before, now))
+        gravest_first = get_args(ChangeKind)
+        return sorted(changes, key=lambda change: gravest_first.index(change.kind))
+
+    @cached_property
+    def fixed_bugs(self) -> list[FoundBug]:
+        """The old run's bugs that the new one has tried again, and has not found.
+
+        A generated or explored case counts as tried even if it still fails, since that may be for another old bug.
+        """
+        fixed_cases = {change.id for change in self.changes if change.kind == "fixed"}
+        changed_cases = {change.id for change in self.changes}
+        drawn_again = {case.id for case in self.old.cases if _is_drawn(case) and self._sends_the_same(case)}
+        tried_again = fixed_cases | (drawn_again - changed_cases)
+        no_longer_seen = [found.bug for found in new_bugs(self.new, self.old)]
+        old_bugs = bugs_in(self.old, self.old.run.strict)
+        return [found for found in old_bugs if found.bug in no_longer_seen and tried_again.issuperset(found.case_ids)]
+
+    def _kind(self, case_id: str, before: Status | None, now: Status | None) -> ChangeKind:
+        if now is None and self._was_left_out(case_id):
+            return "not selected"
+        if is_unplanned(case_id):  # Such a result exists only when there is something to say.
+            before, now = before or "pass", now or "pass"
+        if now is None:
+            return "vanished"
+        if before is None and case_id not in self._not_selected_before:
+            return "new"
+        kind = _kind_of_change(before, self.old.run.strict, now, self.new.run.strict)
+        passes_on_other_requests = kind == "fixed" and not self._sends_the_same(self._old_cases[case_id])
+        return "changed" if passes_on_other_requests else kind
+
+    def _was_left_out(self, case_id: str) -> bool:
+        return case_id in self._not_selected_now or _may_have_left_out(self._old_cases[case_id], self.old, self.new)
+
+    def _sends_the_same(self, case: CaseResult) -> bool:
+        """Return whether the new run sends the requests that the case sent in the old one."""
+        old, new = self.old.run, self.new.run
+        if old.model != new.model:
+            return False
+        draws_as_much = new.examples >= old.examples and (new.strength or 0) >= (old.strength or 0)
+        return not _is_drawn(case) or (new.seed == old.seed and draws_as_much)
 
 
 def loses_coverage(change: Change) -> bool:
     return change.old in JUDGED and change.kind in _LOST
 
 
-def _sends_the_same(case: CaseResult, old: Run, new: Run) -> bool:
-    """Return whether `new` sends the requests that the case sent in `old`. If not, its pass shows no fix."""
-    if old.model != new.model:
-        return False
-    is_drawn = case.seed is not None
-    draws_as_much = new.examples >= old.examples and (new.strength or 0) >= (old.strength or 0)
-    return not is_drawn or (new.seed == old.seed and draws_as_much)
+def _is_drawn(case: CaseResult) -> bool:
+    return case.seed is not None
 
 
 def _may_have_left_out(case: CaseResult, old: Results, new: Results) -> bool:
