@@ -147,6 +147,11 @@ def _could_cause(bug: Bug, failure: FailedRequest) -> bool:
     return bug.clause == failure.clause and bug.fails_like(failure) and meets(failure.smallest, bug.when)
 
 
+def as_passed(fingerprints: set[str], failures: Iterable[FailedRequest], when: Condition) -> str:
+    """Return a bug's `passed`: these fingerprints, without those of its failures."""
+    return " ".join(sorted(fingerprints - {failure.fingerprint(when) for failure in failures}))
+
+
 def cases_by_way(failures: Iterable[FailedRequest]) -> dict[FailureMode, list[str]]:
     cases: dict[FailureMode, set[str]] = {}
     for failure in failures:

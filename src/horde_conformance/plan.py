@@ -39,7 +39,7 @@ class Plan:
     flags: tuple[str, ...]  # The flags that narrowed the selection, in words for the reports, such as "-k only".
     redact: Redactor
     required_cases: frozenset[str] = frozenset()  # The ids of those that --last-failed must judge again.
-    examples: frozenset[str] = frozenset()  # The ids of those that show a baseline's bugs.
+    example_cases: frozenset[str] = frozenset()  # The ids of those that a baseline's entries have as `example`.
     reproductions: tuple[Case, ...] = ()  # Of known bugs. They are sent after the cases.
 
     def only(self, ids: Container[str], because: str) -> Self:
@@ -49,14 +49,14 @@ class Plan:
             return self
         return replace(self, cases=cases, flags=(*self.flags, because))
 
-    def with_examples(self, ids: Iterable[str]) -> Self:
+    def with_example_cases(self, ids: Iterable[str]) -> Self:
         """Return this plan with these cases too, as far as their clauses are selected and they can be sent."""
         clauses = {case.clause for case in self.cases}
         examples = [self.catalogue.cases[case_id] for case_id in ids if case_id in self.catalogue.cases]
         added = [case for case in examples if case.clause in clauses and not self.skip_of(case)]
         chosen = {case.id for case in (*self.cases, *added)}
         cases = [case for case in self.catalogue.cases.values() if case.id in chosen]
-        return replace(self, cases=cases, examples=frozenset(case.id for case in added))
+        return replace(self, cases=cases, example_cases=frozenset(case.id for case in added))
 
     def with_reproduction_of(self, bug: Bug) -> Self:
         """Return this plan with the bug's own case, if it has one, its clause is selected, and it can be sent."""
@@ -120,7 +120,7 @@ class Plan:
 
     def gives_way_to_exploring(self, case: Case) -> bool:
         """Return whether the case is sent only if exploring finds its clause broken, and so cannot cover it."""
-        is_asked_for = case.id in self.examples or case.id in self.required_cases
+        is_asked_for = case.id in self.example_cases or case.id in self.required_cases
         return "unexplored" in case.needs and not is_asked_for and case.clause in self._clauses_explored_with_workers
 
     @cached_property

@@ -16,7 +16,8 @@ def read_at_most(path: Path, mebibytes: int) -> bytes:
         if path.stat().st_size > limit:
             raise too_large
         with path.open("rb") as file:
-            while chunk := file.read(_CHUNK):  # A pipe or a device states no size.
+            # A pipe or a device states no size, and one read up to the limit would allocate all of it at once.
+            while chunk := file.read(_CHUNK):
                 data += chunk
                 if len(data) > limit:
                     raise too_large

@@ -208,7 +208,7 @@ class OptionResult(BaseModel):
 class Gate(BaseModel):
     """The outcome of comparing a run's failures with a baseline."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow")  # As in `Results`.
 
     baseline: str
     entries: int | None = None  # How many entries the file has. Files from before 0.7.0 do not say.
@@ -216,7 +216,7 @@ class Gate(BaseModel):
     known_causes: dict[int, str] = {}  # The same for causes, by their index in `Results.causes`.
     known_earlier: dict[str, str] = {}  # The same for the cases of `Results.earlier`.
     new: list[str] = []  # The cases with a failure that the baseline does not excuse.
-    changed: dict[str, str] = {}  # Those of `new` that it lists, with what is different now.
+    changed: dict[str, str] = {}  # For some of `new`: what sets the failure apart from the listed ones.
     unfinished: dict[str, str] = {}  # Known failures whose cases could not look for other bugs, with why.
     stale: dict[str, str] = {}  # Entries to remove, with why.
     stale_clauses: list[str] = []  # The clauses of those entries.
@@ -308,14 +308,17 @@ class Results(BaseModel):
                 raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
         case_ids = {case.id for case in self.cases}
         for cause in self.causes:
-            has_its_cases = bool(cause.cases) and case_ids.issuperset(cause.cases)
-            has_its_exchanges = cause.evidence is None or self._has_exchanges_of(cause.evidence)
-            has_its_cases &= {failure.case for failure in cause.failures} <= set(cause.cases)
-            if not (has_its_cases and has_its_exchanges):
+            if not self._has_all_of(cause, case_ids):
                 raise ValueError(f"a cause of {cause.clause!r} refers to a case or an exchange that is not there")
         if self.run.ended_at is not None and not self._has_exchange(self.run.ended_at):
             raise ValueError("the run refers to an exchange that is not there")
         return self
+
+    def _has_all_of(self, cause: CauseResult, case_ids: set[str]) -> bool:
+        has_its_cases = bool(cause.cases) and case_ids.issuperset(cause.cases)
+        lists_each_failure = {failure.case for failure in cause.failures} <= set(cause.cases)
+        has_its_exchanges = cause.evidence is None or self._has_exchanges_of(cause.evidence)
+        return has_its_cases and lists_each_failure and has_its_exchanges
 
     def _has_exchanges_of(self, case: CaseResult) -> bool:
         return all(self._has_exchange(sent.exchange) for sent in case.sent)

@@ -92,6 +92,7 @@ def _changed_options(plan: Plan) -> list[str]:
     for name in _OPTIONS_TO_REPEAT:
         value = getattr(settings, name)
         is_default = value == Settings.model_fields[name].default
+        # A default that was asked for, such as `--seed 20`, may have replaced another value in the settings file.
         may_override_file = settings.settings_file and name in _DRAWING and name in settings.model_fields_set
         if _is_implied(name, settings) or (is_default and not may_override_file):
             continue

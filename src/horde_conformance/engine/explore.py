@@ -82,8 +82,7 @@ class Explorer:
         [written] = cases[0].steps
         step, _ = binding.bind_step(written)
         step = replace(step, valid=fill(step.valid, binding.lookup), probe=Probe.ROW_WITH_CONTROLS)
-        variants = cases[0].variants or ({},)
-        bodies: list[Json] = [fill(overlay(written.body or {}, variant), binding.lookup) for variant in variants]
+        bodies: list[Json] = [fill(overlay(written.body or {}, each), binding.lookup) for each in _variants(cases[0])]
         return Exploration(cases, step, bodies, self.target.pool.own_facts, common)
 
 
@@ -143,7 +142,7 @@ class _Search:
         row = self._array.next_row()
         if row is None:
             return
-        variant = (self._first_case.variants or ({},))[self._exploration.variant_of(row)]
+        variant = _variants(self._first_case)[self._exploration.variant_of(row)]
         result = replace(await self._sender.send(row), sample=json.dumps(variant))
         if result.finding.status == "fail":
             await self._explorer.outages.check(self._first_case, result)
@@ -265,3 +264,8 @@ class _Search:
         if self._failed_rows:
             return StepResult(Finding("inconclusive", _KEPT_FROM_EXPLORING))
         return StepResult(Finding("skip", "this front does not take what the case needs; see the notes"))
+
+
+def _variants(case: Case) -> tuple[Json, ...]:
+    """A case without variants is explored as if it had one that changes nothing."""
+    return case.variants or ({},)

@@ -61,11 +61,11 @@ class Generated:
                     attempts.append(attempt)
                     self.rationing.record(case, attempt.result)
                     diagnoses += await self.diagnoser.of_case(case, attempt.result)
-        finally:  # A failure stands even if the run ends before the other examples are sent.
+        except BaseException:  # A failure stands even if the run ends before the other examples are sent.
             if any(attempt.status == "fail" for attempt in attempts):
                 self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
-        if case.id not in self.store.results:
-            self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
+            raise
+        self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
 
     def _is_worth_going_on(self, case: Case, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> bool:
         if not attempts:
@@ -102,7 +102,7 @@ class Generated:
             # Nobody wrote the example, so its smaller form can stand for it.
             smallest = next((each.result for each in diagnoses if each.case_id), result)
             troubles = [attempt.result.finding.reason for attempt in attempts if attempt.status == "inconclusive"]
-            result = replace(smallest, as_yaml=result.as_yaml, unfinished=next(iter(troubles), ""))
+            result = replace(smallest, as_yaml=result.as_yaml, unfinished=troubles[0] if troubles else "")
         return replace(result, examples=sum(attempt.status in JUDGED for attempt in attempts))
 
     def _control(self, case: Case, example: Json) -> Json | None:

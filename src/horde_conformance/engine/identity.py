@@ -6,8 +6,22 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
-from ..bugs import ANY, LITERALS, Bug, FailedRequest, Parts, SentRequest, cases_by_way, check_name, digest, meets
+from ..bugs import (
+    ANY,
+    LITERALS,
+    Bug,
+    FailedRequest,
+    FailureMode,
+    Parts,
+    SentRequest,
+    as_passed,
+    cases_by_way,
+    check_name,
+    digest,
+    meets,
+)
 from ..cases.overlay import Json
 from ..cases.secrets import secrets_in
 from ..cases.steps import Aim, Case
@@ -22,12 +36,20 @@ from ..plan import Plan
 from ..results import is_unplanned
 
 
+class _Held(NamedTuple):
+    """A request for which its case's rule held."""
+
+    case: Case
+    parts: Json
+    sample: str
+
+
 class Identities:
     def __init__(self, plan: Plan) -> None:
         self.base_request: Json = {}  # It is known once the front has been discovered.
         self._plan = plan
         self._redact = plan.redact
-        self._held: dict[str, list[tuple[Case, Json, str]]] = defaultdict(list)  # By clause: with parts and sample.
+        self._held: dict[str, list[_Held]] = defaultdict(list)  # By clause.
 
     def note_if_held(self, case: Case, result: StepResult) -> None:
         """Remember a request that held. It shows where a bug of its clause ends."""
@@ -37,7 +59,7 @@ class Identities:
         if step.raw is not None:
             step = replace(step, body=body_of(step))
         parts = parts_of(step, self.base_request) | circumstances_of(result)
-        self._held[case.clause].append((case, parts, result.sample))
+        self._held[case.clause].append(_Held(case, parts, result.sample))
 
     def failure(self, case: Case, diagnosis: Diagnosis) -> FailedRequest:
         symptom, result = diagnosis.symptom, diagnosis.first_seen
@@ -56,32 +78,33 @@ class Identities:
     def bug(self, cause: Cause, failures: list[FailedRequest], cases: dict[str, Case]) -> Bug:
         """Return the identity of a cause. `failures` has one item for each of its diagnoses."""
         lead = cause.lead
-        clause = self._redact.own_text(lead.symptom.clause)
-        written = [failure for failure in failures if not failure.sample]
-        way = statistics.mode(sorted(failure.fails for failure in written or failures))
-        when = _condition([self._redact.own_text(name) for name in sorted(cause.when)], failures)
-        held = self._held_despite(when, {lead.symptom.clause, *(cases[case_id].clause for case_id in cause.case_ids)})
-        checks = sorted({check for failure in failures for check in failure.checks})
-        bug = Bug(clause=clause, fails=way, checks=tuple(checks), when=when)
-        bug.model = self._redact.own_text(self._plan.settings.model or "")
+        mask = self._redact.own_text
+        bug = Bug(
+            clause=mask(lead.symptom.clause),
+            fails=_commonest_way(failures),
+            checks=tuple(sorted({check for failure in failures for check in failure.checks})),
+            when=_condition([mask(name) for name in sorted(cause.when)], failures),
+            model=mask(self._plan.settings.model or ""),
+        )
         bug.example, bug.reproduction = self._reproduction(cause, failures, cases)
         if is_unplanned(bug.example):
             bug.needs = tuple(sorted(self._plan.granted))
 
-        is_whole_condition = len(when) == len(cause.when) and self._was_traced(lead)
-        if is_whole_condition and not any(request.clause == clause for request in held):
-            bug.also = cases_by_way(each for each in failures if (each.clause, each.fails) != (clause, way))
-            return bug
-        made_up_that_held = {request.fingerprint(when) for request in held if request.sample}
-        bug.passed = " ".join(sorted(made_up_that_held - {failure.fingerprint(when) for failure in failures}))
-        bug.cases = cases_by_way(failures)
-        bug.beside = tuple(sorted({name for failure in failures for name in failure.needed} - when.keys()))
+        its_clauses = {lead.symptom.clause, *(cases[case_id].clause for case_id in cause.case_ids)}
+        held = self._held_despite(bug.when, its_clauses)
+        spares_some_requests = any(request.clause == bug.clause for request in held)
+        is_whole_condition = len(bug.when) == len(cause.when) and self._was_traced(lead) and not spares_some_requests
+        if is_whole_condition:
+            bug.also = cases_by_way(each for each in failures if (each.clause, each.fails) != (bug.clause, bug.fails))
+        else:
+            _confine(bug, failures, held)
         return bug
 
     def _was_traced(self, lead: Diagnosis) -> bool:
         """Return whether shrinking has shown what the failure needs.
 
-        Shrinking alone shows how far a missed refusal reaches. For any other rule, all its cases must have run too.
+        For a request that should have been refused, shrinking is enough. For any other, the run must also have selected
+        every case of the clause, since one that it left out might pass.
         """
         if lead.shrinking is not Shrinking.DONE or lead.details or lead.symptom.basis is Basis.CHECK:
             return False
@@ -89,8 +112,9 @@ class Identities:
         return lead.symptom.basis is Basis.REFUSAL or clause_is_whole
 
     def _held_despite(self, when: Parts, clauses: set[str]) -> list[SentRequest]:
-        held = [self._request(*each, own_fields=()) for clause in clauses for each in self._held[clause]]
-        return [request for request in held if meets(request.parts, when)]
+        held = [each for clause in clauses for each in self._held[clause]]
+        requests = [self._request(each.case, each.parts, each.sample, own_fields=()) for each in held]
+        return [request for request in requests if meets(request.parts, when)]
 
     def _reproduction(self, cause: Cause, failures: list[FailedRequest], cases: dict[str, Case]) -> tuple[str, str]:
         """Return the id of a case that shows the bug, or else the smallest request as a case of its own."""
@@ -131,6 +155,20 @@ class Identities:
             is_literal = value is None or isinstance(value, bool)
             data[self._redact.own_text(name, 200)] = json.dumps(value) if is_literal else digest(value)
         return data
+
+
+def _commonest_way(failures: list[FailedRequest]) -> FailureMode:
+    """Go by the written cases if there are any, since made-up requests change with the seed."""
+    written = [failure for failure in failures if not failure.sample]
+    return statistics.mode(sorted(failure.fails for failure in written or failures))
+
+
+def _confine(bug: Bug, failures: list[FailedRequest], held: list[SentRequest]) -> None:
+    """Limit a bug whose condition is not wholly known to what it was seen to fail."""
+    bug.cases = cases_by_way(failures)
+    bug.passed = as_passed({request.fingerprint(bug.when) for request in held if request.sample}, failures, bug.when)
+    needed = {name for failure in failures for name in failure.needed}
+    bug.beside = tuple(sorted(needed - bug.when.keys()))
 
 
 def _count_options(names: Iterable[str]) -> int:

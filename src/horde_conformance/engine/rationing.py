@@ -55,7 +55,7 @@ class Rationing:
             return
         if not self.may_spend:
             raise NeedsGeneration("--spend")
-        if call not in self._allowed and self._budget.left <= self._budget.limit // 2:
+        if call not in self._allowed and self._is_half_spent:
             raise NeedsGeneration(MORE_JOBS)
         self._allowed.add(call)
 
@@ -69,7 +69,7 @@ class Rationing:
         If the clause's first case holds, the bug is a narrow one. Its other cases may then show more, and are sent
         while half of the budget is left.
         """
-        if case.clause in self._plainly_holding and self._budget.left > self._budget.limit // 2:
+        if case.clause in self._plainly_holding and not self._is_half_spent:
             return None
         share = max(1, self._budget.limit // _SHARES)
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
@@ -94,6 +94,10 @@ class Rationing:
             flag = "A larger --max-jobs" if self.may_spend else "--spend"
             cases = count(self._unguarded_skips, "skipped case")
             yield f"No job guard works for {cases}, so each would cost a job. {flag} sends more."
+
+    @property
+    def _is_half_spent(self) -> bool:
+        return self._budget.left <= self._budget.limit // 2
 
     def _is_rationed(self, case: Case) -> bool:
         """A case that is meant to make a job has its place in the budget already."""

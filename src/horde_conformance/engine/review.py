@@ -105,9 +105,15 @@ class Review:
             self._broken_outside_selection.append(clause)
 
     def _is_accounted_for(self, violation: Violation) -> bool:
-        """The model also judges a bundled clause, in every job. Nothing but `never_served` does so for a team's own."""
+        """Return whether the violation would add nothing to the failures that its clause has already.
+
+        For a bundled clause any failure will do, since the model finds its other bugs. A team's own clause has no
+        model, so there the violating request must have all the parts of a known failure.
+        """
         known = [each for each in self._store.diagnoses if each.symptom.clause == violation.clause]
-        if self._plan.catalogue.suite_of[violation.clause] or any(is_unplanned(each.case_id) for each in known):
+        is_bundled = self._plan.catalogue.suite_of[violation.clause]
+        has_stored_a_violation = any(is_unplanned(each.case_id) for each in known)
+        if is_bundled or has_stored_a_violation:
             return self._store.has_failed_case(violation.clause)
         parts = body_parts(violation.observation.request or {}, self._base_request).keys()
         return any(each.parts.keys() <= parts for each in known)

@@ -59,12 +59,7 @@ class ResultStore:
             self.failed_tokens.update(each.token for each in (result.observation, *result.earlier_steps) if each)
             own = own or self._undiagnosed(case, result)
             self._diagnoses[case.id] = own
-        clause = self._plan.catalogue.clauses[case.clause]
-        record = self.recorder.case(case, clause, result, own[0] if own else None)
-        if result.finding.status in ("fail", "warn"):
-            findings = [diagnosis.first_seen.finding for diagnosis in own] or [result.finding]
-            record.fails_as = tuple(sorted(set(map(failure_mode, findings))))
-        self._set(record)
+        self._set(self._record_of(case, result, own))
 
     def add_reproduction(self, case: Case, result: StepResult, diagnoses: Sequence[Diagnosis]) -> None:
         """Store how a known bug's reproduction ended. If it fails and no case has its bug, the review reports it."""
@@ -90,8 +85,8 @@ class ResultStore:
     @property
     def diagnoses(self) -> list[Diagnosis]:
         """The diagnoses of the cases that stand as failed, in the order of their clauses."""
-        failed = [case for case in self._cases.values() if case.id in self._diagnoses]
-        failed = [case for case in failed if self.results[case.id].status == "fail"]
+        diagnosed = [case for case in self._cases.values() if case.id in self._diagnoses]
+        failed = [case for case in diagnosed if self.results[case.id].status == "fail"]
         clause_order = list(self._plan.catalogue.clauses)
         failed.sort(key=lambda case: clause_order.index(case.clause))
         return [diagnosis for case in failed for diagnosis in self._diagnoses[case.id]]
@@ -144,6 +139,14 @@ class ResultStore:
             cases=results,
             exchanges=self.recorder.exchanges,
         )
+
+    def _record_of(self, case: Case, result: StepResult, diagnoses: list[Diagnosis]) -> CaseResult:
+        clause = self._plan.catalogue.clauses[case.clause]
+        record = self.recorder.case(case, clause, result, diagnoses[0] if diagnoses else None)
+        if result.finding.status in ("fail", "warn"):
+            findings = [diagnosis.first_seen.finding for diagnosis in diagnoses] or [result.finding]
+            record.fails_as = tuple(sorted(set(map(failure_mode, findings))))
+        return record
 
     def _undiagnosed(self, case: Case, result: StepResult) -> list[Diagnosis]:
         symptoms = self._rulebook.of_result(case.clause, result)

@@ -40,8 +40,7 @@ class BaselineGate:
 
     def plan_with_reproductions(self) -> Plan:
         """Return the plan with what shows whether each entry of a selected clause is still needed."""
-        subjects = [entry.subject for entry in self._baseline.entries]
-        plan = self._plan.with_examples(subject.example for subject in subjects)
+        plan = self._plan.with_example_cases(entry.subject.example for entry in self._baseline.entries)
         for entry in self._baseline.entries:
             if isinstance(entry.subject, Bug):
                 try:

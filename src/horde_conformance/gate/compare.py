@@ -9,28 +9,35 @@ def compare(name: str, entries: list[Entry], stale: dict[Entry, str], results: R
     gate = Gate(baseline=name, entries=len(entries), stale={entry.name: why for entry, why in stale.items()})
     as_listed = Excuses(entries)
     excuses = Excuses([entry for entry in entries if entry not in stale], found)  # A bug that is gone explains nothing.
-    reasons: dict[str, str] = {}  # By case id.
-    new: dict[str, FailedRequest] = {}  # The same.
+    reason_by_case: dict[str, str] = {}
+    new_failure_by_case: dict[str, FailedRequest] = {}
     for index, each in enumerate(found):
         excusing = [excuses.entry_for(failure) for failure in each.failures]
         for failure, entry in zip(each.failures, excusing, strict=True):
             if entry:
-                reasons.setdefault(failure.case, entry.reason)
+                reason_by_case.setdefault(failure.case, entry.reason)
             else:
-                new.setdefault(failure.case, failure)
-        if all(excusing) and index < len(results.causes):
-            gate.known_causes[index] = " ".join(dict.fromkeys(entry.reason for entry in excusing if entry)).strip()
+                new_failure_by_case.setdefault(failure.case, failure)
+        has_a_cause = index < len(results.causes)  # `found` begins with the bugs of the causes, in their order.
+        if has_a_cause and all(excusing):
+            gate.known_causes[index] = _reasons_of(excusing)
 
     for case in results.cases:
-        if case.id in new:
+        if case.id in new_failure_by_case:
             gate.new.append(case.id)
-            if difference := _difference(new[case.id], as_listed):
+            if difference := _difference(new_failure_by_case[case.id], as_listed):
                 gate.changed[case.id] = difference
-        elif case.id in reasons:
-            gate.known[case.id] = reasons[case.id]
-        if case.unfinished and not excuses.is_exempt(case):
-            gate.unfinished[case.id] = case.unfinished
+        elif case.id in reason_by_case:
+            gate.known[case.id] = reason_by_case[case.id]
+    gate.unfinished = {
+        case.id: case.unfinished for case in results.cases if case.unfinished and not excuses.is_exempt(case)
+    }
     return gate
+
+
+def _reasons_of(entries: list[Entry | None]) -> str:
+    distinct = dict.fromkeys(entry.reason for entry in entries if entry)
+    return " ".join(distinct).strip()
 
 
 def _difference(failure: FailedRequest, entries: Excuses) -> str:
@@ -38,4 +45,5 @@ def _difference(failure: FailedRequest, entries: Excuses) -> str:
     ways = entries.listed_ways(failure)
     if ways and failure.fails not in ways:
         return f"listed as {', '.join(ways)}, but now {failure.fails}"
-    return f"with {failure.sample}" if failure.sample not in ("", "{}") else ""
+    sample_adds_nothing = failure.sample in ("", "{}")  # The second is that of an explored case without variants.
+    return "" if sample_adds_nothing else f"with {failure.sample}"

@@ -87,7 +87,11 @@ class Excuses:
         self._named_cases = {entry.shown_by for entry in entries}
         self._bugs = [entry.subject for entry in entries if isinstance(entry.subject, Bug)]
         self._entry_of_bug = {id(entry.subject): entry for entry in entries}
-        self._by_name = {entry.name: entry for entry in entries}
+        self._exemptions = {
+            (entry.subject.case, entry.subject.clause): (entry, entry.subject)
+            for entry in entries
+            if isinstance(entry.subject, Exemption)
+        }
 
     def entry_for(self, failure: FailedRequest) -> Entry | None:
         if bug := explaining_bug(failure, self._bugs):
@@ -113,7 +117,10 @@ class Excuses:
         return sorted(ways.union(*(exemption.fails for _, exemption in self._exemptions_for(failure))))
 
     def bug_shown_by(self, entry: Entry) -> FoundBug | None:
-        """Return the one bug that an exemption stands for. Of several, that with the most cases named by entries."""
+        """Return the one bug that an exemption stands for.
+
+        If its case shows several, that is the bug of which the baseline names the most cases.
+        """
         shown = [found for found in self._found if entry.shown_by in found.case_ids]
         return max(shown, key=lambda found: len(self._named_cases.intersection(found.case_ids)), default=None)
 
@@ -122,7 +129,9 @@ class Excuses:
         return found is not None and any(each is failure for each in found.failures)
 
     def _exemptions_for(self, failure: FailedRequest) -> Iterator[tuple[Entry, Exemption]]:
-        for name in (failure.case, f"clause {failure.clause}"):
-            entry = self._by_name.get(name)
-            if entry and isinstance(entry.subject, Exemption) and entry.subject.covers(failure):
-                yield entry, entry.subject
+        for_its_case, for_its_clause = (failure.case, ""), ("", failure.clause)
+        for key in (for_its_case, for_its_clause):
+            if key in self._exemptions:
+                entry, exemption = self._exemptions[key]
+                if exemption.covers(failure):
+                    yield entry, exemption

@@ -24,10 +24,12 @@ class Evidence:
             return "none of its cases fails now" if self._clause_is_fixed(subject) else ""
         if isinstance(subject, Bug) and subject.model not in ("", self._results.run.model):
             return ""
-        failures = self._failures.get(entry.shown_by)
-        if failures is None and is_unplanned(entry.shown_by) and self._repeats_run_of(subject):
-            failures = []  # Such a result exists only when it fails.
-        if failures is None or any(self._keeps_entry_needed(subject, failure) for failure in failures):
+        if entry.shown_by not in self._failures:
+            # An unplanned result exists only when it fails.
+            absence_is_a_pass = is_unplanned(entry.shown_by) and self._repeats_run_of(subject)
+            return "it passes now" if absence_is_a_pass else ""
+        failures = self._failures[entry.shown_by]
+        if any(self._keeps_entry_needed(subject, failure) for failure in failures):
             return ""
         return "it fails in another way now" if any(map(self._fails_the_run, failures)) else "it passes now"
 

@@ -1,6 +1,6 @@
 """The entries that --update-baseline writes: one for each bug."""
 
-from ..bugs import Bug, FoundBug
+from ..bugs import Bug, FoundBug, as_passed
 from .entries import Entry, Excuses
 from .stale import Evidence
 
@@ -15,7 +15,9 @@ class Update:
         self._found = found
         self._as_read = Excuses(entries, found)
         self._replaceable = [entry for entry in entries if evidence.can_rewrite(entry)]
-        for each in found * 2:  # Twice, since rewriting one bug's old entry can leave another bug unexcused.
+        for each in found:
+            self._record(each)
+        for each in found:  # Rewriting an old entry for one bug can have left another bug unexcused.
             self._record(each)
 
     def _record(self, found: FoundBug) -> None:
@@ -58,5 +60,4 @@ def _with_earlier_passes(found: FoundBug, old: list[Entry]) -> Bug:
     """What passed under another seed stays known, unless it has failed now."""
     bugs = [found.bug, *(entry.subject for entry in old if isinstance(entry.subject, Bug))]
     passed = {fingerprint for bug in bugs for fingerprint in bug.passed.split()}
-    failed = {failure.fingerprint(found.bug.when) for failure in found.failures}
-    return found.bug.model_copy(update={"passed": " ".join(sorted(passed - failed))})
+    return found.bug.model_copy(update={"passed": as_passed(passed, found.failures, found.bug.when)})

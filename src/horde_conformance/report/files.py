@@ -110,7 +110,8 @@ class Folder:
         check_writable(self.path / RUNS)
         older = [path for path in kept_runs(self.path) if is_ours(path)]
         self._results_file.replace(place_in_runs(self._results_file))
-        for path in older[: -(MAX_KEPT - 1)]:  # All but the newest 19.
+        room_for_older = MAX_KEPT - 1
+        for path in older[:-room_for_older]:
             path.unlink()
 
     def _acquire(self) -> None:

@@ -53,7 +53,9 @@ def gate_sentence(results: Results) -> str:
     if gate is None:
         return ""
     has = "was written, and has" if gate.updated else "has"
-    entries = len(gate.known) + len(gate.stale) if gate.entries is None else gate.entries
+    entries = gate.entries
+    if entries is None:  # Files from before 0.7.0 do not give the number.
+        entries = len(gate.known) + len(gate.stale)
     counts = f"{count(len(gate.new), 'failure')} not excused, {len(gate.known):,} excused"
     sentences = [_GATE_SENTENCES[results.exit_code], f"{gate.baseline} {has} {_entries_in_words(entries)}: {counts}."]
     for case_id, why in gate.unfinished.items():
