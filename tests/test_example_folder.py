@@ -7,10 +7,6 @@ from functools import partial
 import pytest
 import yaml
 
-from horde_conformance.config.sources import read_settings
-from horde_conformance.estimate import estimate
-from horde_conformance.plan import plan
-
 from support.harness import ROOT, TRUSTED, UNTRUSTED, sweep
 from support.team import PROFILES, gate_with_profile
 
@@ -18,12 +14,14 @@ WORKFLOWS = {path.name: yaml.safe_load(path.read_bytes()) for path in (ROOT / "e
 
 
 @pytest.mark.parametrize("profile", sweep(PROFILES, quick=["production", "pull-request"]))
-def test_each_profile_is_green_within_a_deployments_limits_and_costs_about_what_list_says(start, cli, keys, profile):
+def test_each_profile_is_green_within_a_deployments_limits_and_what_list_says(start, cli, keys, profile):
     front, results = gate_with_profile(profile, partial(start, limits=True, latency=0.05), cli)
     assert not front.deployment.limits.refusals
-    expected = estimate(plan(read_settings({"profile": profile, "url": ""}, environ={})))
-    assert expected.seconds == pytest.approx(results["run"]["seconds"], rel=0.4)
-    assert expected.jobs == pytest.approx(len(front.jobs), rel=0.2, abs=10)
+    cost = re.search(r"This run sends .*", cli("list", "--profile", profile).text)[0]
+    most_jobs = re.search(r"--max-jobs (\d+)", cost)
+    assert len(front.jobs) <= (int(most_jobs[1]) if most_jobs else 0)
+    if least_time := re.search(r"requires (\d+) (s|minutes)", cost):
+        assert results["run"]["seconds"] >= int(least_time[1]) * (1 if least_time[2] == "s" else 60)
 
 
 @pytest.mark.parametrize("key", sweep([TRUSTED, UNTRUSTED], quick=[UNTRUSTED]))
@@ -62,10 +60,10 @@ def test_list_fits_one_screen_and_gives_the_total(cli):
     lines = cli("list").text.splitlines()
     assert len(lines) < 50
     assert max(map(len, lines)) <= 120
-    assert re.search(r"no jobs in total, and about \d\d s", lines[-3])
-    assert re.search(r"With --own-workers .* about \d{3} jobs in total, and about \d minutes", lines[-2])
+    assert re.search(r"none with a job. --rate alone requires \d\d s", lines[-3])
+    assert re.search(r"With --own-workers .* \d{3} with jobs .* requires ", lines[-2])
 
 
 def test_a_run_that_cannot_finish_at_its_max_rate_says_so_first(network, cli):
-    assert "--deadline ends it after 1800 s" in cli("run", "http://127.0.0.1:9", "--max-rate", 0.3).text
+    assert "--deadline ends it after 1800 s" in cli("run", "http://127.0.0.1:9", "--max-rate", 0.1).text
     assert "--deadline" not in cli("run", "http://127.0.0.1:9", "--max-rate", 3).text

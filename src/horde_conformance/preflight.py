@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 from .config.settings import KEY_VARIABLE, Settings
 from .config.sources import ENV_PREFIX
 from .errors import UsageError
-from .estimate import estimate
 from .net.transport import is_loopback, proxy_for
 from .plan import Plan
 
@@ -32,9 +31,9 @@ def check_worker_settings(settings: Settings) -> None:
 def cautions(plan: Plan) -> Iterator[str]:
     """Yield a sentence for each setting that will not have the effect that its user may expect."""
     settings = plan.settings
-    if settings.max_rate and (seconds := estimate(plan).seconds) > settings.deadline:
+    if settings.max_rate and (seconds := len(plan.runnable) / settings.max_rate) > settings.deadline:
         yield (
-            f"At these rates the run needs about {seconds:,.0f} s, "
+            f"At --max-rate {settings.max_rate:g} the run needs at least {seconds:,.0f} s, "
             f"and --deadline ends it after {settings.deadline:g} s. Raise that, or select less."
         )
     replaces_authorization = any(name.lower() == "authorization" for name in settings.headers)

@@ -99,19 +99,33 @@ def test_a_pattern_that_backtracks_ends(start, run, monkeypatch, pattern, messag
     [
         ("send: {messages: {$repeat: $long_history, times: 100000}}", "more than 64 MiB"),
         ("send: {user: {$repeat: $model, times: 60000000}}", "more than 64 MiB"),
+        ("send: {user: {$repeat: {$repeat: a, times: 9000}, times: 9000}}", "more than 64 MiB"),
+        ("send: {a: &a {$repeat: a, times: 40000000}, b: *a}", "more than 64 MiB"),
+        ("send: {user: {$repeat: $n, times: 9000000}}", "more than 64 MiB"),
+        ("raw: " + "$deep_array" * 2000, "more than 64 MiB"),
+        ("pad_to: 67108864, parallel: {count: 64}", "more than 256 MiB"),
         ("parallel: {count: $size}", "count: this comes to 1,000,000,000 copies"),
         ("pad_to: $size", "pad_to: this comes to 1,000,000,000 bytes"),
     ],
 )
-def test_a_value_from_the_target_cannot_take_a_case_past_its_limits(start, run, step, cause):
+def test_a_case_above_a_limit_is_not_sent(start, run, step, cause):
     front = start(gateway=lambda request: JSONResponse({"size": 10**9}) if request.path == "/size" else None)
     first = "{method: GET, path: /size, expect: {status: 200}, save: {size: size}}"
     case = run(front.url, *one_case(f"steps: [{first}, {{{step}, expect: refused}}]")).cases["a"]
+    assert all(len(request.raw) < 1000 for request in front.posts)
     assert (case["status"], cause in case["reason"]) == ("inconclusive", True)
 
 
 def test_a_bundled_case_that_a_deployment_setting_makes_too_large_is_skipped(start, run):
-    arguments = "--suite", "builtin:front", "--deployment", "max_text_bytes=99999999", "-k", "limits.yaml and text"
+    arguments = (
+        "--suite",
+        "builtin:front",
+        "--deployment",
+        "max_text_bytes=99999999",
+        "--heavy",
+        "-k",
+        "limits.yaml and text",
+    )
     cases = run(start().url, *arguments).cases.values()
     assert {(case["status"], "more than 64 MiB" in case["reason"]) for case in cases} == {("skip", True)}
 

@@ -10,7 +10,7 @@ import jsonschema_rs
 from ..errors import UsageError
 from ..text import unknown
 from ..yamlfile import YamlFile
-from . import adapt, dollars, problems, sizes, suites
+from . import adapt, dollars, problems, suites
 from .compile import compile_case, max_case_count
 from .models import CaseSpec, Clause, Manifest, Outline
 from .overlay import Json
@@ -185,11 +185,10 @@ class Catalogue:
         _raise_first(file, at, problems.in_spec(spec, entry.suite))
         _raise_first(file, at, dollars.in_case(spec, entry.written, self.deployment_limits))
         _raise_first(file, at, problems.in_factors(spec, self.vocabulary))
-        skip_reason = self._skip_reason_for_size(entry)
 
         for compiled in compile_case(spec, entry.suite, file.path, file.line(at), bundled=entry.bundled):
             _raise_first(file, at, problems.in_compiled_case(compiled, spec))
-            yield self._fit_to_run(compiled, entry, skip_reason)
+            yield self._fit_to_run(compiled, entry)
 
     def _check_case_count(self, entry: _Entry) -> None:
         count = max_case_count(entry.spec)
@@ -208,25 +207,11 @@ class Catalogue:
         if clause not in self.clauses:
             raise entry.file.error((*entry.at, key), unknown("clause", clause, self.clauses))
 
-    def _skip_reason_for_size(self, entry: _Entry) -> str | None:
-        """Return the reason to skip a bundled case that is above a size limit, or None if the case is within them.
-
-        A team can mend its own case, so for that one raise UsageError instead.
-        """
-        too_large = sizes.size_problem(entry.spec, entry.written, self.deployment_limits)
-        if too_large is None:
-            return None
-        if entry.bundled:
-            return too_large.message
-        raise entry.file.error((*entry.at, *too_large.location), too_large.message)
-
-    def _fit_to_run(self, case: Case, entry: _Entry, skip_reason: str | None) -> Case:
+    def _fit_to_run(self, case: Case, entry: _Entry) -> Case:
         """Return a compiled case as this run takes it: with its id masked, and fitted to the front's options."""
         masked_id = self._redact(case.id)
         if masked_id != case.id:
             case = replace(case, id=masked_id)
-        if skip_reason:
-            case = replace(case, skip=skip_reason)
         if case.generator:
             expectations: Json = {key: entry.written[key] for key in ("expect", "wire") if key in entry.written}
             case = replace(case, written=expectations)

@@ -78,12 +78,10 @@ def fill(value: Any, lookup: Lookup) -> Any:
     return _fill(value, lookup)
 
 
-def check_size(value: Any, lookup: Lookup) -> int:
-    """Return about how many bytes `value` has once it is filled in. Raise CaseError if that is above the limit."""
-    size = _size(value, lookup)
-    if size > MAX_VALUE_BYTES:
+def check_size(value: Any, lookup: Lookup) -> None:
+    """Raise CaseError if `value` would be above the limit once it is filled in."""
+    if _size(value, lookup) > MAX_VALUE_BYTES:
         raise CaseError(f"with its values filled in, this comes to more than {MAX_VALUE_BYTES >> 20} MiB")
-    return size
 
 
 def _fill(value: Any, lookup: Lookup) -> Any:

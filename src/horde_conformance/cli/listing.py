@@ -6,7 +6,6 @@ from dataclasses import replace
 from ..cases.models import Clause, Need
 from ..cases.needs import flags_for
 from ..cases.steps import Case
-from ..estimate import estimate
 from ..plan import Plan
 from ..text import count, rough_duration
 
@@ -101,8 +100,16 @@ def _costs(plan: Plan) -> Iterator[str]:
 
 def _cost(plan: Plan) -> str:
     cases = f"{len(plan.runnable):,} of {count(len(plan.cases), 'case')}"
-    if not plan.runnable:
-        return cases
-    cost = estimate(plan)
-    jobs = f"about {count(cost.jobs, 'job')}" if cost.jobs else "no jobs"
-    return f"{cases}: {jobs} in total, and about {rough_duration(cost.seconds)} on a conforming front"
+    with_jobs = sum(1 for case in plan.runnable if case.jobs)
+    jobs = f"{with_jobs:,} with jobs (--max-jobs {plan.max_jobs})" if with_jobs else "none with a job"
+    paced_requests = _distinct_requests_to_backend(plan)
+    if not (paced_requests and plan.settings.rate):
+        return f"{cases}, {jobs}"
+    least_time = rough_duration(paced_requests / plan.settings.rate)
+    return f"{cases}, {jobs}. --rate alone requires {least_time}"
+
+
+def _distinct_requests_to_backend(plan: Plan) -> int:
+    """Count those that the cases write out. Equal requests may be sent only once."""
+    steps = [step for case in plan.runnable for step in case.steps]
+    return len({repr(step.body) for step in steps if step.is_for_backend})

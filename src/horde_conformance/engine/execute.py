@@ -48,7 +48,8 @@ class Executor:
         except CannotJudge as error:
             return StepResult.not_judged(error)
         except CaseError as error:
-            return StepResult(Finding("inconclusive", str(error)))
+            # A team can mend its own case. A bundled one is too large only because of --deployment.
+            return StepResult(Finding("inconclusive" if case.is_literal else "skip", str(error)))
         except RecursionError:
             return StepResult(Finding("inconclusive", TOO_DEEP))
 
