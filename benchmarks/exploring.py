@@ -14,11 +14,11 @@ from typing import Any
 from measuring import Row, show
 
 import horde_conformance
-from horde_conformance import session
 from horde_conformance.reference.conditions import CONDITIONS, flaky
 from horde_conformance.reference.deployment import Deployment
 from horde_conformance.reference.faults import find_fault
 from horde_conformance.results import Results
+from horde_conformance.runner import session
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.composed import Composed, draw

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import horde_conformance
-from horde_conformance import session
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.deployment import Deployment
 from horde_conformance.reference.faults import FAULTS
 from horde_conformance.results import Results
+from horde_conformance.runner import session
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.harness import GUARANTEES, TRUSTED, UNTRUSTED

@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
+from horde_conformance.runner import plan, session
+from horde_conformance.runner.runner import INTERNAL_ERROR
+from horde_conformance.search.drawing import Drawing
 
 import horde_conformance
-from horde_conformance import plan, session
 from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cli import main
-from horde_conformance.engine.drawing import Drawing
-from horde_conformance.engine.runner import INTERNAL_ERROR
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.deployment import Deployment, serving
 from horde_conformance.reference.faults import find_fault

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from horde_conformance.support import bundled
 
-from horde_conformance import bundled
 from horde_conformance.cases.loader import Catalogue
 
 from support.harness import ROOT, Outcome, suite

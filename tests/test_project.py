@@ -6,8 +6,9 @@ from typing import get_args
 
 import jsonschema_rs
 import pytest
+from horde_conformance.support import bundled
+from horde_conformance.support.yamlfile import YamlFile
 
-from horde_conformance import bundled
 from horde_conformance.cases import models
 from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cases.models import OBSERVED
@@ -18,7 +19,6 @@ from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.faults import FAULTS
 from horde_conformance.results import FailureMode
-from horde_conformance.yamlfile import YamlFile
 
 from support.harness import ROOT, suite
 

@@ -9,11 +9,11 @@ from typing import TypedDict, Unpack
 from .config.settings import KEY_VARIABLE, SECOND_KEY_VARIABLE, Settings
 from .config.sources import ENV_PREFIX, read_settings
 from .errors import UsageError
-from .plan import plan
 from .results import Results
-from .session import Session
-from .signals import deferred_signals
-from .text import unknown
+from .runner.plan import plan
+from .runner.session import Session
+from .support.signals import deferred_signals
+from .support.text import unknown
 
 _Path = str | os.PathLike[str]
 _Names = str | Sequence[str]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from .bugs import Bug, FailedRequest, FailureMode
 from .errors import UsageError
-from .reading import read_at_most
+from .support.reading import read_at_most
 
 FORMAT = 1
 RESULTS_FILE = "results.json"

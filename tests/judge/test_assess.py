@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from horde_conformance import bundled
 from horde_conformance.cases.compile import compile_case
 from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
 from horde_conformance.judge.assess import assess, conclude, got_through
 from horde_conformance.judge.compare import outcome_in_words
 from horde_conformance.judge.finding import Control, Finding, Kind
+from horde_conformance.support import bundled
 
 from support.fronts import COMPLETION
 from support.observe import envelope, observe

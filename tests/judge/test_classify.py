@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from horde_conformance.calls import Call
-from horde_conformance.cases.overlay import without
-from horde_conformance.endpoints import FRONT, NATIVE
+from horde_conformance.contract.bodies import without
+from horde_conformance.contract.calls import Call
+from horde_conformance.contract.endpoints import FRONT, NATIVE
+from horde_conformance.contract.messages import Loss, Response
+from horde_conformance.judge.answer import JobCreated, Outcome, Transcript
 from horde_conformance.judge.classify import classify, is_throttled
-from horde_conformance.net.messages import Loss, Response
-from horde_conformance.observation import JobCreated, Outcome, Transcript
 from horde_conformance.workers.volunteers import facts
 
 from support.fronts import COMPLETION

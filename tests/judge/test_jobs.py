@@ -8,15 +8,15 @@ import pytest
 
 from horde_conformance.cases.models import BuiltInRules, Declaration, WorkerQuery
 from horde_conformance.cases.steps import Case
-from horde_conformance.endpoints import NATIVE
-from horde_conformance.history import Faulted, GotThrough, History, Sent, Submitted
-from horde_conformance.horde.budget import Budget
+from horde_conformance.contract.endpoints import NATIVE
+from horde_conformance.front.budget import Budget
 from horde_conformance.judge import whole_run
+from horde_conformance.judge.answer import JobCreated, Outcome
 from horde_conformance.judge.exceptions import BudgetSpent
 from horde_conformance.judge.finding import Finding
+from horde_conformance.judge.history import Faulted, GotThrough, History, Sent, Submitted
 from horde_conformance.judge.jobs import count_jobs, has_let_through, jobs_allowed, jobs_seen
 from horde_conformance.judge.result import StepResult
-from horde_conformance.observation import JobCreated, Outcome
 
 from support.events import answered, answered_with, handed
 from support.fronts import COMPLETION

@@ -3,8 +3,8 @@
 import pytest
 
 from horde_conformance.cases.operators import OPERATORS, HeaderValue
-from horde_conformance.cases.paths import MISSING, values_at
 from horde_conformance.cases.values import ObservedField
+from horde_conformance.contract.paths import MISSING, values_at
 from horde_conformance.judge.drift import unknown_options
 from horde_conformance.judge.match import meets, mismatches
 

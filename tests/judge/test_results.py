@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from horde_conformance.endpoints import FRONT, NATIVE
-from horde_conformance.history import History
-from horde_conformance.horde.retries import deserves_repeat
+from horde_conformance.contract.endpoints import FRONT, NATIVE
+from horde_conformance.contract.messages import Loss
+from horde_conformance.front.retries import deserves_repeat
 from horde_conformance.judge import outage, volunteers
+from horde_conformance.judge.answer import JobCreated, Outcome
 from horde_conformance.judge.finding import Finding, Kind
+from horde_conformance.judge.history import History
 from horde_conformance.judge.options import OptionAnswers
 from horde_conformance.judge.result import StepResult, result_of_case, result_of_copies
-from horde_conformance.net.messages import Loss
-from horde_conformance.observation import JobCreated, Outcome
 
 from support.events import answered, answered_with
 from support.fronts import COMPLETION

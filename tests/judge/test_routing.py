@@ -2,8 +2,10 @@
 
 import pytest
 
-from horde_conformance.calls import PollPlan
-from horde_conformance.history import (
+from horde_conformance.contract.calls import PollPlan
+from horde_conformance.judge import routing
+from horde_conformance.judge.answer import JobCreated, Outcome
+from horde_conformance.judge.history import (
     Faulted,
     HeldBack,
     MarkerFailed,
@@ -14,8 +16,6 @@ from horde_conformance.history import (
     Queued,
     Submitted,
 )
-from horde_conformance.judge import routing
-from horde_conformance.observation import JobCreated, Outcome
 
 from support.events import answered, empty, handed
 from support.fronts import COMPLETION

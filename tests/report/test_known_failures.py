@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-
-from horde_conformance.gate.entries import Exemption
+from horde_conformance.baseline.entries import Exemption
 
 from support.fronts import Validates422
 from support.harness import ROOT, TRUSTED, having, sweep

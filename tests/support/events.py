@@ -1,8 +1,8 @@
 """Events of a history, with only what a test cares about spelt out."""
 
-from horde_conformance.endpoints import FRONT
-from horde_conformance.history import Answered, HandedOut, PolledEmpty
-from horde_conformance.observation import JobCreated, Outcome
+from horde_conformance.contract.endpoints import FRONT
+from horde_conformance.judge.answer import JobCreated, Outcome
+from horde_conformance.judge.history import Answered, HandedOut, PolledEmpty
 
 
 def answered(token, outcome=Outcome.SERVED, job=JobCreated.YES, status=200, **more):

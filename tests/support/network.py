@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import httpx
 
-from horde_conformance.session import Runtime
+from horde_conformance.runner.session import Runtime
 
 HOP = 0.001  # Seconds that a request takes to arrive.
 

@@ -2,11 +2,12 @@
 
 import json
 
-from horde_conformance.calls import Call
-from horde_conformance.endpoints import FRONT
+from horde_conformance.contract.calls import Call
+from horde_conformance.contract.endpoints import FRONT
+from horde_conformance.contract.messages import Response
+from horde_conformance.judge.answer import Transcript
+
 from horde_conformance.judge.classify import classify
-from horde_conformance.net.messages import Response
-from horde_conformance.observation import Transcript
 
 
 def envelope(code, param=None, **metadata):

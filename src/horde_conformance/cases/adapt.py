@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ..contract.bodies import Json, horde_of, without
+from ..contract.vocabulary import Vocabulary, fits, valid_values
 from .compile import label
 from .models import CaseSpec, Manifest
-from .overlay import Json, horde_of, without
 from .steps import Aim, Case, Step
 from .values import literal
-from .vocabulary import Vocabulary, fits, valid_values
 
 
 def cases_for_option(name: str, schema: Json, suite: Manifest) -> Iterator[CaseSpec]:

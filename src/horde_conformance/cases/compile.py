@@ -8,12 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..endpoints import NATIVE
-from ..text import encodable
+from ..contract.bodies import Json
+from ..contract.endpoints import NATIVE
+from ..contract.paths import root_of
+from ..support.text import encodable
 from .compile_steps import compile_steps
 from .models import OBSERVED, CaseSpec, Manifest, Need, WorkerQueries
-from .overlay import Json, nested, overlay
-from .paths import root_of
+from .overlay import nested, overlay
 from .steps import Case, Step
 
 _PLAIN = "plain"  # The shape that adds nothing to a request, and no label to an id.

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from .. import codes
-from ..endpoints import ROUTES, Endpoint
+from ..contract import codes
+from ..contract.bodies import Json, horde_of, models_of
+from ..contract.endpoints import ROUTES, Endpoint
+from ..contract.paths import root_of
 from .field_types import as_list
 from .models import CaseSpec, Expectation, ListedStep, StepSpec, located_steps, repeat_count
-from .overlay import Json, horde_of, models_of, overlay
-from .paths import root_of
+from .overlay import overlay
 from .steps import USUAL_DELIVERY, Aim, Delivery, Expected, FromEnvironment, HeaderText, Step
 
 _DELIVERY_KEYS = {field.name for field in fields(Delivery)}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterator
 from typing import Any
 
-from ..text import unknown
-from .paths import checked_path
+from ..contract.paths import checked_path
+from ..support.text import unknown
 from .values import DIRECTIVES, Location, base_name, children
 
 # A request may hold a JSON Schema, whose own keys begin with a dollar sign.

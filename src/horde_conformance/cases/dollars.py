@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from ..text import unknown
-from ..yamlfile import descend
+from ..contract.bodies import Json
+from ..contract.paths import root_of
+from ..support.text import unknown
+from ..support.yamlfile import descend
 from .directives import directive_problem, directives_in
 from .models import OBSERVED, CaseSpec, located_steps
-from .overlay import OMIT, Json
-from .paths import root_of
+from .overlay import OMIT
 from .problems import Problems
 from .values import DISCOVERED, Location, base_name, names_in
 

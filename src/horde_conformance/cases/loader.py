@@ -7,18 +7,18 @@ from pathlib import Path
 
 import jsonschema_rs
 
+from ..contract.bodies import Json
+from ..contract.vocabulary import NATIVE_ONLY, Vocabulary, valid_values
 from ..errors import UsageError
-from ..text import unknown
-from ..yamlfile import YamlFile
+from ..support.text import unknown
+from ..support.yamlfile import YamlFile
 from . import adapt, dollars, problems, suites
 from .compile import compile_case, max_case_count
 from .models import CaseSpec, Clause, Manifest, Outline
-from .overlay import Json
 from .pools import resolve_pools
 from .problems import Problems
 from .steps import Case
 from .values import Location
-from .vocabulary import NATIVE_ONLY, Vocabulary, valid_values
 
 MAX_CASES = 100_000
 

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from ..endpoints import ROUTES
-from ..text import unknown
+from ..contract.bodies import Json
+from ..contract.calls import Spelling
+from ..contract.endpoints import ROUTES
+from ..support.text import unknown
 from .field_types import (
     Codes,
     Copies,
@@ -22,7 +24,6 @@ from .field_types import (
     as_list,
 )
 from .operators import OPERATORS, JsonPath
-from .overlay import Json
 from .values import Location, is_directive
 
 OutcomeWord = Literal["refused", "accepted", "served", "unserved", "any"]
@@ -46,7 +47,6 @@ Generator = Literal[
 ShownByJob = Literal[
     "only", "ignore", "trusted_workers", "validated_backends", "slow_workers", "max_context_length", "include_reasoning"
 ]
-Spelling = Literal["compact", "escaped"]
 
 # The parts of an observation that a check can name, with what it takes to see each.
 OBSERVED: dict[str, Need | None] = {

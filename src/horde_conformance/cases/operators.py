@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from .paths import MISSING, checked_path, value_at
+from ..contract.paths import MISSING, checked_path, value_at
 from .patterns import checked_pattern, has_match
 
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}

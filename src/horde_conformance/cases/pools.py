@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..text import unknown
-from ..yamlfile import YamlFile
+from ..support.text import unknown
+from ..support.yamlfile import YamlFile
 from .models import WorkerQueries
 from .values import Location
 

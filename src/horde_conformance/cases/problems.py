@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ..endpoints import FRONT
-from ..text import unknown
+from ..contract.bodies import horde_of
+from ..contract.endpoints import FRONT
+from ..contract.paths import root_of
+from ..contract.vocabulary import Vocabulary
+from ..support.text import unknown
 from .compile_steps import stated_checks
 from .models import (
     OBSERVED,
@@ -17,11 +20,8 @@ from .models import (
     located_steps,
     repeat_count,
 )
-from .overlay import horde_of
-from .paths import root_of
 from .steps import Aim, Case, Expected, Step
 from .values import Location
-from .vocabulary import Vocabulary
 
 Problems = Iterator[tuple[Location, str]]  # Each has a location within the case, and a message.
 

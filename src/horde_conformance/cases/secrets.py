@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from .. import bundled
-from ..endpoints import ANONYMOUS_KEY
+from ..contract.endpoints import ANONYMOUS_KEY
 from ..errors import UsageError
-from ..redaction import SHORTEST
+from ..support import bundled
+from ..support.redaction import SHORTEST
 from .steps import USUAL_DELIVERY, Case, Delivery, FromEnvironment, HeaderText
 from .values import PLACEHOLDER
 

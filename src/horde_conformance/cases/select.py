@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Container, Sequence
 
 from ..errors import UsageError
-from ..text import unknown
+from ..support.text import unknown
 from .loader import Catalogue
 from .steps import Case
 

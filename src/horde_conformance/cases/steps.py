@@ -5,12 +5,13 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from .. import codes
-from ..endpoints import Endpoint
+from ..contract import codes
+from ..contract.bodies import Json
+from ..contract.calls import Spelling
+from ..contract.endpoints import Endpoint
+from ..contract.paths import root_of
 from .limits import MAX_COPIES
-from .models import Checks, Explore, Generator, Need, OutcomeWord, Parallel, Script, Shows, Spelling, Way, WorkerQueries
-from .overlay import Json
-from .paths import root_of
+from .models import Checks, Explore, Generator, Need, OutcomeWord, Parallel, Script, Shows, Way, WorkerQueries
 
 
 class Aim(Enum):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from .. import bundled
 from ..errors import UsageError
-from ..text import unknown
-from ..yamlfile import YamlFile
+from ..support import bundled
+from ..support.text import unknown
+from ..support.yamlfile import YamlFile
 from .models import Manifest
 
 BUILTIN = "builtin:"

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..signals import Signals
+from ..support.signals import Signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:

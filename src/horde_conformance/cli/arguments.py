@@ -9,10 +9,10 @@ from typing import NoReturn, TypeAlias
 from .. import __version__
 from ..config.settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, SHORT_FLAGS, flag, options
 from ..errors import Error
-from ..redaction import Redactor
 from ..report.terminal import Line, show
-from ..signals import Signals, raise_keyboard_interrupt
-from ..text import log_safe
+from ..support.redaction import Redactor
+from ..support.signals import Signals, raise_keyboard_interrupt
+from ..support.text import log_safe
 from . import commands
 from .workers import workers
 

@@ -1,13 +1,13 @@
 """A run on the console, for `run` and `demo`: its opening lines, its progress and its summary."""
 
 from ..config.settings import Settings
-from ..plan import plan
-from ..preflight import cautions
 from ..report import console, console_failures, files, html
 from ..report.progress import Progress
 from ..report.terminal import Line, show
-from ..session import Session
-from ..signals import Signals, raise_keyboard_interrupt
+from ..runner.plan import plan
+from ..runner.preflight import cautions
+from ..runner.session import Session
+from ..support.signals import Signals, raise_keyboard_interrupt
 
 _PROGRESS_SECONDS = 0.2
 # After this many progress updates the engine mostly waits for answers, so there is time to prepare the HTML report.

@@ -16,13 +16,13 @@ from ..cases.suites import DEFAULT
 from ..config.settings import Settings
 from ..config.sources import read_settings
 from ..errors import UsageError
-from ..plan import plan
 from ..report import files
 from ..report.console_diff import differences
 from ..report.diff import Diff, loses_coverage
 from ..report.terminal import Line, show
 from ..results import read_results
-from ..signals import Signals
+from ..runner.plan import plan
+from ..support.signals import Signals
 from .check import check_front
 from .listing import describe
 

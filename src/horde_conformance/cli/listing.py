@@ -6,8 +6,8 @@ from dataclasses import replace
 from ..cases.models import Clause, Need
 from ..cases.needs import flags_for
 from ..cases.steps import Case
-from ..plan import Plan
-from ..text import count, rough_duration
+from ..runner.plan import Plan
+from ..support.text import count, rough_duration
 
 _ONE_SCREEN = 40  # Lines.
 

@@ -5,15 +5,15 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from .. import session
 from ..config.settings import Settings
 from ..config.sources import read_worker_settings
-from ..horde.limits import CLEAN_UP, ceiling_of, extra_seconds_for_clean_up
+from ..front.limits import CLEAN_UP, ceiling_of, extra_seconds_for_clean_up
 from ..judge.exceptions import AbortRun
-from ..plan import redactor_for
-from ..preflight import about_ignored_settings, check_worker_settings
 from ..report.terminal import Line, show
-from ..signals import Signals
+from ..runner import session
+from ..runner.plan import redactor_for
+from ..runner.preflight import about_ignored_settings, check_worker_settings
+from ..support.signals import Signals
 from ..workers.api import WorkerApi
 from ..workers.deletion import delete_workers
 from ..workers.service import WorkerService

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from ..cases.field_types import as_list
-from ..endpoints import ANONYMOUS_KEY
+from ..contract.endpoints import ANONYMOUS_KEY
 
 KEY_VARIABLE = "HORDE_API_KEY"
 SECOND_KEY_VARIABLE = "HORDE_SECOND_API_KEY"

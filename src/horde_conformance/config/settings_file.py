@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from ..cases.field_types import as_list
 from ..cases.suites import BUILTIN
 from ..errors import UsageError
-from ..reading import read_at_most
-from ..text import unknown
+from ..support.reading import read_at_most
+from ..support.text import unknown
 from .settings import KEY_VARIABLE, NAMES
 
 FILE = "horde-conformance.toml"

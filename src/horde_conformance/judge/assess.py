@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from .. import codes
 from ..cases.steps import Aim, Step
-from ..observation import JobCreated, Observation, Outcome
+from ..contract import codes
+from .answer import JobCreated, Observation, Outcome
 from .compare import differences, hold_against_checks, hold_against_upstream, outcome_in_words
 from .finding import Control, Finding, Kind
 from .match import describe, mismatches, worker_in_words

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from ..cases.overlay import Json, without
-from ..cases.paths import MISSING, value_at
-from ..net import messages
+from ..contract import messages
+from ..contract.bodies import Json, without
+from ..contract.paths import MISSING, value_at
 
 DONE = "[DONE]"
 # A delta's text is appended to what came before, except in these fields, which every chunk may repeat whole.

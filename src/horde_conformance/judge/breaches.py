@@ -4,18 +4,17 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .. import codes
 from ..cases.operators import same
-from ..cases.overlay import Json
-from ..cases.paths import MISSING, value_at, values_at
-from ..cases.vocabulary import Vocabulary
-from ..model import exchange, rules
-from ..model.context import is_truncation
-from ..model.refusals import Refusal, refusals
-from ..model.request import conversation, default_options, option
-from ..model.routing import eligible, exclusions
-from ..observation import JobCreated, Observation, Outcome
-from ..text import count
+from ..contract import codes, exchange, rules
+from ..contract.bodies import Json
+from ..contract.context import is_truncation
+from ..contract.paths import MISSING, value_at, values_at
+from ..contract.refusals import Refusal, refusals
+from ..contract.request import conversation, default_options, option
+from ..contract.routing import eligible, exclusions
+from ..contract.vocabulary import Vocabulary
+from ..support.text import count
+from .answer import JobCreated, Observation, Outcome
 from .match import show, worker_in_words
 from .signatures import signatures_in
 

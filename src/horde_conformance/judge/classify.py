@@ -6,14 +6,14 @@ import re
 from dataclasses import replace
 from typing import NoReturn
 
-from .. import codes
-from ..calls import Call
 from ..cases.operators import HeaderValue
-from ..cases.overlay import Json, horde_of
-from ..net.messages import Loss, Response
-from ..observation import JobCreated, Observation, Outcome, Transcript
-from ..text import count
+from ..contract import codes
+from ..contract.bodies import Json, horde_of
+from ..contract.calls import Call
+from ..contract.messages import Loss, Response
+from ..support.text import count
 from . import body
+from .answer import JobCreated, Observation, Outcome, Transcript
 from .envelopes import error_in
 
 # Statuses that say nothing about the request, each with what it means for the user.

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from ..cases.steps import Expected, Step
-from ..observation import Observation, Outcome
 from ..results import Difference, Status
 from . import contract
+from .answer import Observation, Outcome
 from .finding import Control, Finding, Kind
 from .match import Mismatch, mismatches, worker_in_words
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import jsonschema_rs
 
-from ..cases.overlay import Json
-from ..cases.vocabulary import openapi
-from ..endpoints import FRONT
-from ..observation import Observation, Outcome
+from ..contract.bodies import Json
+from ..contract.endpoints import FRONT
+from ..contract.vocabulary import openapi
+from .answer import Observation, Outcome
 from .body import DONE
 
 

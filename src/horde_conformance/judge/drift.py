@@ -4,11 +4,11 @@ import json
 from collections.abc import Container
 from typing import Any
 
-from ..cases.overlay import Json, without
-from ..cases.paths import value_at
-from ..endpoints import FRONT
-from ..observation import Observation
-from ..text import count
+from ..contract.bodies import Json, without
+from ..contract.endpoints import FRONT
+from ..contract.paths import value_at
+from ..support.text import count
+from .answer import Observation
 from .finding import Finding
 from .result import StepResult
 

@@ -1,6 +1,6 @@
 """Finds the error in a reply, whichever envelope it comes in: OpenAI's, the native route's or FastAPI's."""
 
-from ..cases.overlay import Json
+from ..contract.bodies import Json
 
 
 def error_in(reply: object, status: int | None) -> Json:

@@ -1,7 +1,7 @@
 """What can keep a case, or the whole run, from being judged."""
 
-from ..observation import Observation
 from ..results import Status
+from .answer import Observation
 from .finding import Finding, Kind
 
 

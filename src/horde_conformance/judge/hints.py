@@ -1,9 +1,9 @@
 """The likely cause of a finding, where the evidence points to one."""
 
-from .. import codes
 from ..cases.models import Clause
 from ..cases.steps import Step
-from ..observation import Observation, Outcome
+from ..contract import codes
+from .answer import Observation, Outcome
 from .finding import Finding, Kind
 from .result import StepResult
 from .signatures import signatures_in

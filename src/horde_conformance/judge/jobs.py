@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..history import Answered, Event, Faulted, GotThrough, HandedOut, History, Sent, Submitted, of_kind
-from ..observation import JobCreated, Outcome
+from .answer import JobCreated, Outcome
+from .history import Answered, Event, Faulted, GotThrough, HandedOut, History, Sent, Submitted, of_kind
 
 _TURNED_AWAY = (Outcome.REFUSED, Outcome.UNSERVED, Outcome.HIDDEN_ERROR)
 

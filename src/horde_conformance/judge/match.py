@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from ..cases.limits import CaseError
 from ..cases.models import Checks
 from ..cases.operators import OPERATORS
-from ..cases.overlay import Json
-from ..cases.paths import MISSING, key_asked_of_list, value_at, values_at
 from ..cases.patterns import check_search_time
 from ..cases.steps import Expected
 from ..cases.values import ObservedField
+from ..contract.bodies import Json
+from ..contract.paths import MISSING, key_asked_of_list, value_at, values_at
 
 _OUTCOMES = {
     "refused": "refused (a 4xx)",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..cases.overlay import horde_of
-from ..observation import Observation, Outcome
+from ..contract.bodies import horde_of
+from .answer import Observation, Outcome
 from .finding import Kind
 from .result import StepResult
 

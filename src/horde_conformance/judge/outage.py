@@ -2,11 +2,11 @@
 
 from typing import NamedTuple, Self
 
-from .. import codes
-from ..endpoints import Endpoint
-from ..history import Answered, History
-from ..observation import Observation, Outcome
+from ..contract import codes
+from ..contract.endpoints import Endpoint
+from .answer import Observation, Outcome
 from .exceptions import AbortRun
+from .history import Answered, History
 from .result import StepResult
 
 NEVER = float("-inf")

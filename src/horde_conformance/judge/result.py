@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..cases.steps import Step
-from ..observation import JobCreated, Observation
 from ..results import WORST_FIRST, Explored
+from .answer import JobCreated, Observation
 from .exceptions import CannotJudge
 from .finding import Finding
 

@@ -5,11 +5,12 @@ Each function takes the events from the moment that the request was sent, those 
 
 from dataclasses import replace
 
-from .. import codes
-from ..calls import PollPlan
-from ..cases.overlay import Json
-from ..cases.paths import value_at
-from ..history import (
+from ..contract import codes
+from ..contract.bodies import Json
+from ..contract.calls import PollPlan
+from ..contract.paths import value_at
+from .answer import HandOut, JobCreated, Observation, Outcome
+from .history import (
     Answered,
     Event,
     Faulted,
@@ -26,7 +27,6 @@ from ..history import (
     Submitted,
     of_kind,
 )
-from ..observation import HandOut, JobCreated, Observation, Outcome
 from .signatures import signatures_in, without_signatures
 
 POLL_LOST = "a poll by one of our workers met a 5xx or a lost connection, and may have taken this request's job"

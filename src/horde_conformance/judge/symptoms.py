@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from .. import codes
 from ..bugs import check_name
 from ..cases.loader import Catalogue
-from ..cases.overlay import Json, horde_of, without
 from ..cases.steps import Aim, Step
-from ..model import rules
-from ..model.refusals import Refusal
-from ..model.routing import eligible
-from ..observation import Observation, Outcome
-from ..text import sentence_case
+from ..contract import codes, rules
+from ..contract.bodies import Json, horde_of, without
+from ..contract.refusals import Refusal
+from ..contract.routing import eligible
+from ..support.text import sentence_case
+from .answer import Observation, Outcome
 from .body import parse_json
 from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words

@@ -1,10 +1,10 @@
 """Tells a front's fault from a change among volunteers, who come, go, and are paused without notice."""
 
-from .. import codes
-from ..cases.overlay import horde_of
-from ..history import Answered, History
-from ..observation import Outcome
+from ..contract import codes
+from ..contract.bodies import horde_of
+from .answer import Outcome
 from .finding import Kind
+from .history import Answered, History
 from .result import StepResult
 
 RoutingFacts = dict[str, list[object]]  # What routing goes by, for each worker of the model.

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from ..calls import NO_PLAN
 from ..cases.models import BuiltInRules, Checks
 from ..cases.steps import Case
-from ..endpoints import FRONT
-from ..history import Answered, Event, HandedOut, History, Sent, of_kind
-from ..observation import JobCreated, Observation
-from ..text import count
+from ..contract.calls import NO_PLAN
+from ..contract.endpoints import FRONT
+from ..support.text import count
+from .answer import JobCreated, Observation
 from .finding import Finding
+from .history import Answered, Event, HandedOut, History, Sent, of_kind
 from .jobs import jobs_allowed, jobs_seen
 from .match import in_words, meets, worker_in_words
 from .result import StepResult

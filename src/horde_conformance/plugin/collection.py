@@ -6,10 +6,10 @@ from typing import Any
 
 import pytest
 
-from .. import bundled
 from ..cases.steps import Case
 from ..cases.suites import DEFAULT
-from ..text import log_safe
+from ..support import bundled
+from ..support.text import log_safe
 from .execution import CaseItem, Execution
 
 

@@ -12,7 +12,7 @@ from ..cases.suites import BUILTIN, is_case_file
 from ..config.settings import NAMES, Settings, flag, options
 from ..config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from ..errors import UsageError
-from ..text import log_safe
+from ..support.text import log_safe
 
 _PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
 # These settings decide which cases are collected, so a fixture comes too late to change them.

@@ -11,13 +11,13 @@ from ..cases.steps import Case
 from ..config.settings import Settings
 from ..config.sources import ENV_PREFIX
 from ..errors import UsageError
-from ..plan import Plan, plan
-from ..preflight import cautions
 from ..report import console
 from ..results import CaseResult
-from ..session import Session
-from ..signals import Signals
-from ..text import log_safe
+from ..runner.plan import Plan, plan
+from ..runner.preflight import cautions
+from ..runner.session import Session
+from ..support.signals import Signals
+from ..support.text import log_safe
 from .configuration import exit_on_usage_error, refuse_xdist, settings_for_url
 from .front_url import FrontUrlOverride
 from .outcomes import report_outcome

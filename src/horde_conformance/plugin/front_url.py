@@ -8,7 +8,7 @@ from typing import cast
 import pytest
 from _pytest.runner import runtestprotocol
 
-from ..text import log_safe
+from ..support.text import log_safe
 
 NAME = "horde_front_url"
 

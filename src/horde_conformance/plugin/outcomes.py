@@ -8,8 +8,8 @@ from ..cases.steps import Case
 from ..config.settings import Settings
 from ..report.console_failures import explain
 from ..results import CaseResult, Run
-from ..session import Session
-from ..text import log_safe
+from ..runner.session import Session
+from ..support.text import log_safe
 
 
 class WireWarning(UserWarning):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..results import JUDGED, Results
-from ..text import and_more, clip, count, listed
+from ..support.text import and_more, clip, count, listed
 from . import digest, files, headline, warnings
 from .console_failures import failure_lines, heading, replay_lines
 from .picture import Picture

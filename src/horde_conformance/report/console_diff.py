@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ..results import JUDGED, Results, fails
-from ..text import count, some
+from ..support.text import count, some
 from . import headline
 from .diff import Change, Diff
 from .picture import Picture

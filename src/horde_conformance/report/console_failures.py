@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..results import RESULTS_FILE, CaseResult, Exchange, Run
-from ..text import clip, count, some
+from ..support.text import clip, count, some
 from . import digest, replay, request_view
 from .curl import curl, prerequisites
 from .failures import Failure

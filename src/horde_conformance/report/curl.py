@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from ..results import Exchange, Run
-from ..text import printable
+from ..support.text import printable
 
 _LONGEST_INLINE_BODY = 2000  # Characters of body that a reader can still take in.
 

@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 from ..bugs import FoundBug
-from ..found import bugs_in, new_bugs
 from ..results import JUDGED, CaseResult, Results, Status, fails, is_unplanned
+from .found import bugs_in, new_bugs
 
 # The gravest kind comes first, and `diff` lists changes in this order.
 ChangeKind = Literal[

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..results import WORST_FIRST, CaseResult, Explored, Gate, Results, Run, Status
-from ..text import count, listed
+from ..support.text import count, listed
 
 SPECIFICATION = (
     "AI Horde's ADR 0020 and ADR 0021: a client chooses service behaviour through the `horde` object in the request "

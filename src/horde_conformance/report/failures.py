@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..found import bugs_in
 from ..results import CaseResult, CauseResult, Exchange, Gate, Results
-from ..text import sentence_case
+from ..support.text import sentence_case
+from .found import bugs_in
 from .rules import Rule
 
 _LONGEST_HEADING = 160

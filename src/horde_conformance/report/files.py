@@ -12,12 +12,12 @@ from pathlib import Path
 
 from ..errors import ReportError, UsageError
 from ..results import RESULTS_FILE, Results, read_results
-from ..runs import MAX_KEPT, RUNS, kept_runs, latest_results, place_in_runs
+from ..support.writing import check_writable, write_files, writing
 from . import html
 from .junit import junit
 from .markdown import markdown
 from .ownership import is_ours, refuse_foreign
-from .writing import check_writable, write_files, writing
+from .runs import MAX_KEPT, RUNS, kept_runs, latest_results, place_in_runs
 
 REPORT = "report.html"
 COMPARISON = "comparison.html"

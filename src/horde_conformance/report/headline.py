@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..results import Gate, Results
-from ..text import count
+from ..support.text import count
 from .failures import Failure
 from .picture import Picture
 from .rules import titles_in_words

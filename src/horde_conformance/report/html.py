@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from ..results import Results
-from ..text import clip, count, listed, printable, sentence_case, split_code
+from ..support.text import clip, count, listed, printable, sentence_case, split_code
 from . import curl, digest, failures, headline, matrix, replay, request_view, rules, warnings
 from .comparison import SideBySide
 from .picture import Picture

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree as xml
 
 from ..results import CaseResult, ClauseResult, Exchange, Results
-from ..text import printable
+from ..support.text import printable
 from . import digest
 from .curl import curl, has_long_body
 from .replay import works_alone

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ..results import Exchange, Results, Run
-from ..text import clip, count, printable, some, split_code
+from ..support.text import clip, count, printable, some, split_code
 from . import digest, headline, replay, request_view, warnings
 from .curl import curl, has_long_body, prerequisites
 from .failures import Failure

@@ -3,9 +3,9 @@
 import shutil
 import time
 
-from ..activity import Activity
 from ..results import CaseResult, Status
-from ..text import count, log_safe
+from ..support.text import count, log_safe
+from .activity import Activity
 from .terminal import is_terminal, write
 
 _SECONDS_BETWEEN_REDRAWS = 0.2

@@ -1,7 +1,7 @@
 """How a reader can see a failure again: with the harness's own command, or with curl."""
 
 from ..results import Exchange, Run
-from ..text import listed
+from ..support.text import listed
 from .curl import workers_command
 from .failures import Failure
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..results import Exchange
-from ..text import clip
+from ..support.text import clip
 
 _LONGEST_VALUE = 240
 _LONGEST_BRIEF_BODY = 2 * _LONGEST_VALUE

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ..coverage import coverage_of, is_gap
 from ..results import (
     EXPLORED,
     JUDGED,
@@ -18,7 +17,8 @@ from ..results import (
     commonest_reason,
     fails,
 )
-from ..text import count, listed, some
+from ..support.text import count, listed, some
+from .coverage import coverage_of, is_gap
 from .digest import status_counts
 
 State = Literal["broken", "inconclusive", "holds", "partial", "unchecked", "inapplicable", "unobservable"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TextIO
 
-from ..text import log_safe
+from ..support.text import log_safe
 
 _COLOURS = {"pass": "32", "fail": "1;31", "warn": "33", "inconclusive": "1;35", "skip": "2", "partial": "1;36"}
 

@@ -5,15 +5,15 @@ import json
 from dataclasses import replace
 from urllib.parse import quote
 
-from ..calls import Call
-from ..cases.overlay import Json
 from ..config.settings import Settings
-from ..endpoints import WORKER_API
-from ..horde.addressing import address
+from ..contract.bodies import Json
+from ..contract.calls import Call
+from ..contract.endpoints import WORKER_API
+from ..front.addressing import address
+from ..front.throttle import Pacer, Window, retry_after
+from ..front.transport import Transport
+from ..judge.answer import Observation, Outcome, Transcript
 from ..judge.classify import classify
-from ..net.throttle import Pacer, Window, retry_after
-from ..net.transport import Transport
-from ..observation import Observation, Outcome, Transcript
 
 TIMEOUT = 30
 TRIES = 7  # With the waits between them, they outlast a quarter of a minute of trouble.

@@ -1,7 +1,7 @@
 """Why a run with own workers has to end, in words for the user."""
 
+from ..judge.answer import Observation
 from ..judge.exceptions import AbortRun
-from ..observation import Observation
 
 ACCOUNT_IS_FULL = ("TooManyWorkers", "TooManyWorkersTrusted", "TooManySameIPs")
 ANONYMOUS_KEY = "the anonymous key cannot run a worker; set HORDE_API_KEY to a registered key"

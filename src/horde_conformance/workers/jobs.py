@@ -5,11 +5,11 @@ import json
 from dataclasses import dataclass
 
 from ..cases.models import Script
-from ..cases.overlay import Json
-from ..history import Faulted, History, ProgressPosted, RequestEvent, Submitted
-from ..net.throttle import now
-from ..observation import Outcome
-from ..tasks import detached
+from ..contract.bodies import Json
+from ..front.throttle import now
+from ..judge.answer import Outcome
+from ..judge.history import Faulted, History, ProgressPosted, RequestEvent, Submitted
+from ..support.tasks import detached
 from . import script
 from .api import WorkerApi, is_transient
 from .tracking import TrackedRequest

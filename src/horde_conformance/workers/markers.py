@@ -9,15 +9,15 @@ If it gets the request before the marker, the request is the older, and was in t
 import asyncio
 from dataclasses import replace
 
-from ..calls import Call
 from ..cases.overlay import OMIT
-from ..endpoints import ANONYMOUS_KEY, NATIVE
-from ..history import PollLost
-from ..horde.client import Client
-from ..horde.limits import Purpose
-from ..horde.native_jobs import job_id_in
+from ..contract.calls import Call
+from ..contract.endpoints import ANONYMOUS_KEY, NATIVE
+from ..front.client import Client
+from ..front.limits import Purpose
+from ..front.native_jobs import job_id_in
+from ..judge.answer import Observation
 from ..judge.exceptions import Inconclusive
-from ..observation import Observation
+from ..judge.history import PollLost
 from .jobs import JobRunner
 from .poller import Poller
 from .worker import Worker

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..config.settings import SECOND_KEY_VARIABLE
-from ..text import count
+from ..support.text import count
 from .registry import WorkerRegistry
 from .worker import UNTRUSTED_ROLE
 

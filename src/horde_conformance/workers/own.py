@@ -5,22 +5,22 @@ import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from ..calls import Call, PollPlan
 from ..cases.models import Declaration
-from ..cases.overlay import Json
 from ..cases.steps import Aim, Case, Step
 from ..cases.values import Lookup, fill
-from ..endpoints import NATIVE
-from ..history import Answered, ForeignJob, PollLost
-from ..horde.client import Client
-from ..horde.limits import Purpose
-from ..horde.models import Cards, list_models
-from ..horde.watch import Watch
+from ..contract.bodies import Json
+from ..contract.calls import Call, PollPlan
+from ..contract.endpoints import NATIVE
+from ..front.client import Client
+from ..front.limits import Purpose
+from ..front.models import Cards, list_models
+from ..front.throttle import now
+from ..front.watch import Watch
+from ..judge.answer import Outcome
 from ..judge.exceptions import AbortRun, CannotJudge, Inconclusive, Skip
+from ..judge.history import Answered, ForeignJob, PollLost
 from ..judge.match import meets
-from ..net.throttle import now
-from ..observation import Outcome
-from ..tasks import detached
+from ..support.tasks import detached
 from . import notes
 from .api import WorkerApi
 from .jobs import JobRunner

@@ -8,17 +8,17 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
-from .. import codes
-from ..cases.overlay import horde_of, models_of
-from ..cases.paths import value_at
-from ..history import Answered, HeldBack, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
-from ..horde.watch import Watch
+from ..contract import codes
+from ..contract.bodies import horde_of, models_of
+from ..contract.messages import Loss, Response
+from ..contract.paths import value_at
+from ..front.throttle import now
+from ..front.watch import Watch
 from ..judge import routing
+from ..judge.answer import Observation, Outcome
 from ..judge.body import native_job_id
 from ..judge.exceptions import Inconclusive
-from ..net.messages import Loss, Response
-from ..net.throttle import now
-from ..observation import Observation, Outcome
+from ..judge.history import Answered, HeldBack, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
 from .jobs import JobRunner
 from .markers import Markers
 from .poller import Poller

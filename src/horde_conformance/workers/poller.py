@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Container, Iterable
 from typing import NoReturn
 
-from ..cases.overlay import Json
-from ..history import ForeignJob, HandedOut, History, PolledEmpty, PollLost, PollRefused
+from ..contract.bodies import Json
+from ..front.throttle import now
+from ..judge.answer import Observation, Outcome
 from ..judge.exceptions import AbortRun
-from ..net.throttle import now
-from ..observation import Observation, Outcome
-from ..tasks import detached
+from ..judge.history import ForeignJob, HandedOut, History, PolledEmpty, PollLost, PollRefused
+from ..support.tasks import detached
 from . import errors
 from .api import TRIES, WorkerApi, is_transient, wait_after
 from .jobs import HeldJob, JobRunner

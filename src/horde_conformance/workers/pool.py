@@ -5,15 +5,15 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from ..calls import NO_PLAN, PollPlan
 from ..cases.models import Declaration
-from ..cases.overlay import Json
 from ..cases.steps import Case, Step
 from ..cases.values import Lookup
-from ..horde.models import Cards
-from ..horde.watch import Watcher
+from ..contract.bodies import Json
+from ..contract.calls import NO_PLAN, PollPlan
+from ..front.models import Cards
+from ..front.watch import Watcher
+from ..judge.answer import Observation
 from ..judge.exceptions import Skip
-from ..observation import Observation
 from .snapshot import PoolSnapshot
 
 

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from ..cases.overlay import Json
 from ..config.settings import Settings
+from ..contract.bodies import Json
+from ..front.throttle import now
+from ..judge.answer import Observation, Outcome
 from ..judge.exceptions import AbortRun
-from ..net.throttle import now
-from ..observation import Observation, Outcome
 from . import errors
 from .api import WorkerApi
 from .poller import Poller

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..net.throttle import now
-from ..observation import Outcome
-from ..text import count
+from ..front.throttle import now
+from ..judge.answer import Outcome
+from ..support.text import count
 from .api import WorkerApi, is_deleted
 from .jobs import JobRunner
 from .poller import Poller

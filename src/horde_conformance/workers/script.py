@@ -4,8 +4,9 @@ import math
 import secrets
 
 from ..cases.models import Script
-from ..cases.overlay import Json, overlay
-from ..cases.paths import value_at
+from ..cases.overlay import overlay
+from ..contract.bodies import Json
+from ..contract.paths import value_at
 from ..judge import signatures
 
 GREETING = "Hello."

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from ..cases.overlay import Json
 from ..config.settings import Settings
-from ..history import Event, History
-from ..text import count
+from ..contract.bodies import Json
+from ..judge.history import Event, History
+from ..support.text import count
 from . import notes
 from .api import WorkerApi
 from .jobs import HeldJob, JobRunner

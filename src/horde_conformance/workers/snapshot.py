@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from ..cases.models import WorkerQueries, WorkerQuery
-from ..cases.overlay import Json
 from ..cases.values import Lookup, fill
+from ..contract.bodies import Json
 from ..judge.exceptions import NotApplicable, Skip
 from ..judge.match import in_words, meets
-from ..text import count
+from ..support.text import count
 
 _ROUTING_FACTS = ("eligible", "trusted", "validated", "slow")
 

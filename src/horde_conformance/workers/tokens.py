@@ -11,8 +11,8 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from ..calls import Call
-from ..cases.overlay import Json
+from ..contract.bodies import Json
+from ..contract.calls import Call
 
 _TOKEN = re.compile(r" #\d{19}")
 _TEXT_IN_RAW_BODY = re.compile(r'("(?:content|text)"\s*:\s*"(?:[^"\\]|\\.)*)"')

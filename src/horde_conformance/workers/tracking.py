@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ..calls import Call, PollPlan
-from ..cases.overlay import Json, horde_of
+from ..contract.bodies import Json, horde_of
+from ..contract.calls import Call, PollPlan
 from ..judge.body import parse_json
 from .tokens import add_token, messages_in, new_token, time_of, tokens_in
 

@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ..calls import Call
-from ..cases.overlay import Json
-from ..cases.paths import MISSING, value_at, values_at
-from ..endpoints import NATIVE
-from ..horde.client import Client
-from ..horde.limits import Purpose
-from ..horde.models import Cards
+from ..contract.bodies import Json
+from ..contract.calls import Call
+from ..contract.endpoints import NATIVE
+from ..contract.paths import MISSING, value_at, values_at
+from ..front.client import Client
+from ..front.limits import Purpose
+from ..front.models import Cards
+from ..judge.answer import Observation, Outcome
 from ..judge.exceptions import Inconclusive, NotApplicable, Skip
-from ..observation import Observation, Outcome
 from .pool import Models, WorkerPool
 from .snapshot import PoolSnapshot, listed_speed
 

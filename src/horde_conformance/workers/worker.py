@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .. import __version__
 from ..cases.models import Declaration
-from ..cases.overlay import Json
+from ..contract.bodies import Json
 
 FAST = 5  # Tokens a second from which a worker is not slow, for a model that the backend does not know.
 LIMITS = {"max_context_length": 4096, "max_length": 512}

@@ -1,0 +1,1 @@
+"""The file of known bugs, and how results compare with it."""

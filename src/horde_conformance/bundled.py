@@ -1,8 +1,0 @@
-"""Where the bundled suites and fixtures are: inside an installed package, or at the top of a checkout."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).resolve().parent
-ROOT = _PACKAGE if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.parents[1]
-SUITES = ROOT / "suites"
-FIXTURES = ROOT / "fixtures"

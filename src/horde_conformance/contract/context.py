@@ -1,0 +1,43 @@
+"""Whether a conversation fits a context, and what truncation may do to it.
+
+Upstream counts three characters as a token, and another front may count otherwise. So a conversation fits only if it
+does at two characters a token, and overflows only if it does at five. In between, the model says nothing.
+"""
+
+import json
+
+from .bodies import Json
+from .request import Message, count_images, mappings_in, text_of
+
+DEFAULT_REPLY_LENGTH = 512
+_TOKENS_FOR_AN_IMAGE = 1024
+
+
+def surely_fits(body: Json, context: int) -> bool:
+    prompt = [body.get("messages"), body.get("tools")]
+    characters = len(json.dumps(prompt, ensure_ascii=False))
+    return characters / 2 + count_images(body) * _TOKENS_FOR_AN_IMAGE + _reply_length(body) <= context
+
+
+def surely_overflows(body: Json, context: int) -> bool:
+    characters = sum(len(text_of(message)) for message in mappings_in(body.get("messages")))
+    return characters / 5 > context
+
+
+def is_truncation(sent: list[Message], handed: list[Message]) -> bool:
+    """Return whether `handed` is `sent` without its oldest turns.
+
+    A turn begins with a user's message. System messages stay, and so does the last turn.
+    """
+    dropped = len(sent) - len(handed)
+    droppable = [index for index, message in enumerate(sent) if message.role != "system"]
+    if not 0 < dropped < len(droppable):
+        return False
+    first_kept = droppable[dropped]
+    kept = [message for index, message in enumerate(sent) if index >= first_kept or message.role == "system"]
+    return kept == handed and sent[first_kept].role == "user"
+
+
+def _reply_length(body: Json) -> int:
+    length = body.get("max_tokens") or body.get("max_completion_tokens")
+    return length if isinstance(length, int) else DEFAULT_REPLY_LENGTH

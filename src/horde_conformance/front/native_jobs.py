@@ -1,0 +1,61 @@
+"""Keeps track of the jobs that we queue on the native route. Unlike the front's, they outlive their connection."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from ..contract.calls import Call
+from ..contract.endpoints import NATIVE
+from ..contract.messages import Response
+from ..contract.paths import value_at
+from ..judge.answer import JobCreated, Observation, Outcome
+from ..judge.body import native_job_id
+from ..support.tasks import detached
+
+
+class NativeJobs:
+    def __init__(self) -> None:
+        self.uncancelled: set[str] = set()
+        self._answered: set[str] = set()
+        self._submissions: set[asyncio.Task[Response]] = set()
+
+    async def submit(self, sending: Coroutine[Any, Any, Response]) -> Response:
+        """Await `sending`. It goes on even if the caller is cancelled, since a job needs its id to be cancelled."""
+        submission = detached(self._remember_job(sending))
+        self._submissions.add(submission)
+        submission.add_done_callback(self._submissions.discard)
+        return await asyncio.shield(submission)
+
+    async def wait_for_submissions(self) -> None:
+        await asyncio.gather(*self._submissions, return_exceptions=True)
+
+    def recognise_replay(self, observation: Observation) -> Observation:
+        """Return `observation`, as one that made no job if an earlier answer had the same job id."""
+        job_id = job_id_in(observation)
+        if job_id is None:
+            return observation
+        if job_id in self._answered:
+            return replace(observation, job_created=JobCreated.NO)
+        self._answered.add(job_id)
+        return observation
+
+    async def _remember_job(self, sending: Coroutine[Any, Any, Response]) -> Response:
+        response = await sending
+        if job_id := native_job_id(response):
+            self.uncancelled.add(job_id)
+        return response
+
+
+def job_id_in(observation: Observation) -> str | None:
+    """Return the job's id if this is the native route's answer to a submission."""
+    is_submission = observation.endpoint.is_backend and observation.transcript.method == "POST"
+    if not is_submission or observation.outcome is not Outcome.SERVED:
+        return None
+    job_id = value_at(observation.document, "reply.id")
+    return job_id if isinstance(job_id, str) else None
+
+
+def cancellation(job_id: str) -> Call:
+    return Call(NATIVE, "DELETE", f"/v2/generate/chat/status/{quote(job_id, safe='', errors='replace')}")

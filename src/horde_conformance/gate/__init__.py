@@ -1,1 +1,0 @@
-"""Holds a run against its baseline of known failures."""

@@ -1,1 +1,0 @@
-"""Talking to a Horde: the client, its job budget, and the job guards."""

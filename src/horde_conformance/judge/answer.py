@@ -1,0 +1,148 @@
+"""One request, and all that was seen of it by the client and by our own workers."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ..contract import codes
+from ..contract.bodies import Json
+from ..contract.endpoints import Endpoint
+
+
+class Outcome(Enum):
+    """What kind of answer a request got."""
+
+    SERVED = auto()  # A 2xx with what was asked for.
+    MALFORMED = auto()  # A 2xx whose body no client could use.
+    HIDDEN_ERROR = auto()  # An error under a 2xx status.
+    REFUSED = auto()
+    UNSERVED = auto()  # The front says that no worker takes it.
+    CRASHED = auto()  # A 500, or a lost connection.
+    ABANDONED = auto()  # We hung up, as the case asked.
+    UNCLEAR = auto()  # The answer says nothing about the request: a timeout, a 429, a gateway's error.
+
+
+class JobCreated(Enum):
+    """Whether a request became a job."""
+
+    NO = auto()
+    YES = auto()
+    PERHAPS = auto()
+
+
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
+class Transcript:
+    """A request and its response as a report shows them. Secrets in `headers` are already names of variables."""
+
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: str | None
+    pad_to: int = 0
+    variables: tuple[str, ...] = ()  # The variables that `headers` name.
+    sent_at: float = 0
+    status: int | None = None
+    response_headers: dict[str, str] = field(default_factory=dict)
+    response: str = ""
+    summary: str = ""
+    seconds: float = 0
+    workers: tuple[str, ...] = ()  # What our workers saw, one sentence for each thing.
+    job: Json | None = None  # The payload that one of them was handed.
+
+
+class HandOut(NamedTuple):
+    """A job as one of our workers got it."""
+
+    worker: Json  # The worker's facts at that moment.
+    payload: Json  # Without the request's token.
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Observation:
+    """An answer, classified. Whoever learns more about it makes a copy."""
+
+    endpoint: Endpoint
+    outcome: Outcome
+    job_created: JobCreated
+    document: Json  # What a case's checks read. `cases.models.OBSERVED` lists its parts.
+    transcript: Transcript
+    problem: str = ""  # Why the outcome is UNCLEAR or MALFORMED.
+    warning: str = ""  # What is wrong with the answer, although it can be judged.
+    is_page: bool = False  # The body is HTML.
+    was_cut_off: bool = False  # We gave up on its time or its size.
+    choked_on_bad_json: bool = False  # The answer is a crash, and the body that we sent may fairly choke a parser.
+    post_validation_code: str | None = None  # Upstream's code, if this is an error that comes only after validation.
+    halted_by_guard: bool = False  # This is the answer to a job guard that we added.
+    is_base_control: bool = False
+    failed_tries: tuple[Transcript, ...] = ()  # Earlier tries of the same request, which met trouble.
+
+    # The rest is set only when our own workers watched the request.
+    token: str = ""  # The request's name in the history.
+    pool: tuple[Json, ...] = ()  # The facts of all our workers, as they were when it was answered.
+    hand_outs: tuple[HandOut, ...] = ()
+    # These two messages have the worker's signatures, which `document` leaves out.
+    submitted: Json | None = None  # What the backend accepted from the worker.
+    received: Json = field(default_factory=dict)  # What the client got.
+    doubt: str = ""  # Why what our workers saw of it cannot be relied on.
+    # If `jobs_were_counted`: how many events its token had in the history by then.
+    events_seen: int | None = None
+
+    @property
+    def status(self) -> int | None:
+        return self.transcript.status
+
+    @property
+    def code(self) -> str | None:
+        code = self.document["code"]
+        return code if isinstance(code, str) else None
+
+    @property
+    def summary(self) -> str:
+        return self.transcript.summary
+
+    @property
+    def request(self) -> Json | None:
+        """The body that was sent, without its token. None for a raw body."""
+        body: Json | None = self.document["request"]
+        return body
+
+    @property
+    def was_watched(self) -> bool:
+        """Whether our own workers were polling for its job."""
+        return bool(self.token)
+
+    @property
+    def jobs_were_counted(self) -> bool:
+        """Whether our workers looked for further jobs after the answer, because a case relies on there being none."""
+        return self.events_seen is not None
+
+    @property
+    def is_trouble(self) -> bool:
+        """Whether something went wrong on the way, so that this is no answer to the request."""
+        return self.outcome in (Outcome.UNCLEAR, Outcome.CRASHED)
+
+    @property
+    def reached_backend(self) -> bool:
+        """Whether the answer shows that the request counted against the backend's rate limit."""
+        return self.job_created is JobCreated.YES or self.code in codes.BACKEND
+
+    @property
+    def passed_validation(self) -> bool:
+        if self.halted_by_guard or self.post_validation_code:
+            return True
+        if self.outcome in (Outcome.SERVED, Outcome.MALFORMED) or self.code in codes.WORKER_TROUBLE:
+            return True
+        if self.outcome is Outcome.UNSERVED:
+            # A front may say that the model has no worker before it validates.
+            return self.job_created is JobCreated.YES or self.code != codes.NO_WORKER
+        return False
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether it passed validation, and its messages fit the context."""
+        return self.passed_validation and self.post_validation_code != codes.TOO_LONG
+
+    @property
+    def is_refused_by_front(self) -> bool:
+        """Whether the front's validation turned it down, and not a job guard or the backend."""
+        return self.outcome is Outcome.REFUSED and not self.passed_validation and self.code not in codes.BACKEND

@@ -1,1 +1,0 @@
-"""HTTP, bounded and paced. Nothing here knows of a Horde."""

@@ -1,0 +1,1 @@
+"""One run: its plan, the order of its cases, and its results."""

@@ -1,0 +1,82 @@
+"""Turns the causes of a run's failures into the records of `results.json`."""
+
+import json
+
+from ..cases.steps import Case
+from ..contract.bodies import Json
+from ..judge.body import parse_json
+from ..judge.symptoms import body_of
+from ..results import CauseResult
+from ..search.causes import Cause, Diagnosis, Shrinking
+from ..support.text import listed, some
+from .identity import Identities
+from .plan import Plan
+from .record import MAX_DOCUMENT, MAX_REASON, Recorder
+
+_MANY_PARTS = 5
+
+
+def record_cause(
+    cause: Cause, cases: dict[str, Case], plan: Plan, recorder: Recorder, identities: Identities
+) -> CauseResult:
+    lead = cause.lead
+    clause = plan.catalogue.clauses[lead.symptom.clause]
+    case = cases[lead.case_id]
+    failures = [identities.failure(cases[diagnosis.case_id], diagnosis) for diagnosis in cause.diagnoses]
+    return CauseResult(
+        clause=recorder.own_text(clause.id),
+        when=[recorder.own_text(name) for name in sorted(cause.when)],
+        cases=cause.case_ids,
+        request=_masked_request(lead, recorder),
+        summary=recorder.text(_summary(cause), MAX_REASON),
+        heading=recorder.text(_heading(cause), MAX_REASON),
+        problem=recorder.text(lead.symptom.problem),
+        seen=recorder.text(lead.symptom.evidence),
+        conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
+        shrunk=lead.shrinking is Shrinking.DONE,
+        evidence=recorder.case(case, clause, lead.result, lead),
+        command=recorder.command(case, lead),
+        bug=identities.bug(cause, failures, cases),
+        failures=failures,
+    )
+
+
+def _heading(cause: Cause) -> str:
+    """Return one sentence: what is wrong, and on which condition."""
+    lead = cause.lead
+    sentence = lead.symptom.problem
+    if cause.when:
+        link = ", as seen when" if lead.shrinking is Shrinking.NOT_DONE else " when"
+        sentence += f"{link} the request has {listed(list(cause.when.values()))}"
+    if lead.details:
+        sentence += f", though only with {' and '.join(sorted(lead.details))}"
+    if lead.shrinking is Shrinking.UNSTEADY:
+        sentence += " on some tries"
+    return sentence
+
+
+def _summary(cause: Cause) -> str:
+    """Return the heading, what was seen, and which other clauses it breaks."""
+    lead = cause.lead
+    sentence = _heading(cause)
+    if lead.shrinking is Shrinking.NOT_DONE and len(lead.parts) >= _MANY_PARTS:
+        sentence += ", in a request that could not be shrunk"
+    if lead.symptom.evidence.lower() not in sentence.lower():
+        sentence += f": {lead.symptom.evidence}"
+    if other_clauses := cause.clauses[1:]:
+        sentence = f"{sentence.rstrip('.')}. It breaks {some(other_clauses, 4)} too"
+    return sentence
+
+
+def _masked_request(diagnosis: Diagnosis, recorder: Recorder) -> Json | None:
+    """Return the body without any job guard. Return None if it is no JSON object, or is huge."""
+    step, observation = diagnosis.result.step, diagnosis.result.observation
+    body = body_of(step) if step else observation and observation.request
+    masked = parse_json(recorder.own_text(json.dumps(body), MAX_DOCUMENT))
+    if not isinstance(masked, dict):
+        return None
+    try:
+        json.dumps(masked, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError:  # A lone surrogate or NaN, which no results file can hold.
+        return None
+    return masked

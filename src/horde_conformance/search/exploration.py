@@ -1,0 +1,240 @@
+"""Turns explored cases into rows, and each row into a step. This sends nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
+
+from ..cases.overlay import OMIT
+from ..cases.steps import Aim, Case, Probe, Step
+from ..contract.bodies import Json, horde_of, without
+from ..contract.effects import shown_options
+from ..contract.refusals import refusals
+from ..contract.routing import eligible
+from ..contract.vocabulary import Vocabulary
+from ..judge.match import meets
+from .causes import Diagnosis, Shrinking
+from .covering import CoveringArray, Goal, Levels, Row, Space
+from .factors import PLAIN, WORKER_LISTS, Factor, body_with, delivery_with, factors_that_do_not_fit
+from .modelled import as_modelled, with_worker_list
+from .parts import parts_of
+
+ANY_VALUE = "any"  # In a conflict.
+_VARIANT = "variant"
+# More candidates give fewer rows, and take longer to build.
+_CANDIDATES_FOR_FREE_ROWS = 2
+_CANDIDATES_FOR_COSTLY_ROWS = 12
+
+
+class Level(NamedTuple):
+    factor: str
+    value: Any
+    needs: str = ""
+
+
+@dataclass(frozen=True)
+class Common:
+    """What all the explorations of a run have in common."""
+
+    factors: list[Factor]
+    conflicts: list[Json]  # Values of factors that no valid request has together.
+    vocabulary: Vocabulary
+    base: Json
+    some_worker: str  # An id for the worker lists, where the workers are not our own.
+    strength: int
+    seed: int
+
+
+class Exploration:
+    """The rows of one explored case, or of several that name an option and so can share their jobs."""
+
+    def __init__(self, cases: list[Case], step: Step, bodies: list[Json], pool: list[Json], common: Common) -> None:
+        """`step` is the first case's, and `bodies` has its body in each variant. `pool` is our own workers."""
+        self._cases = cases
+        self._step = step
+        self._bodies = bodies
+        self._pool = pool
+        self._common = common
+        self._shares_jobs = cases[0].shares_rows
+        self.fixed_parts = {name for body in bodies for name in self._parts_in(body)}
+
+        self._levels: list[Level] = []
+        factors = [self._add_levels(levels) for levels in self._levels_by_factor()]
+        goals = [Goal(case.id, self._anchor_of(case)) for case in cases]
+        space = Space(factors, self._needs(), self._conflicts(), self._decisive_levels(), self._goals_shown)
+        candidates = _CANDIDATES_FOR_COSTLY_ROWS if step.is_for_backend else _CANDIDATES_FOR_FREE_ROWS
+        self.array = CoveringArray(space, goals, common.strength, common.seed, candidates)
+        self.factor_names = [self._levels[levels[0]].factor for levels in factors]
+
+    def values_of(self, row: Row) -> Json:
+        """Return the value of each factor that the row changes."""
+        return without(self._values_of(row.levels), _VARIANT)
+
+    def variant_of(self, row: Row) -> int:
+        return int(self._values_of(row.levels).get(_VARIANT, 0))
+
+    def step_for(self, values: Json, variant: int) -> Step:
+        """Return the case's step with these values of factors, in its request and in each control."""
+        step = replace(
+            self._step,
+            body=self._with_values(self._bodies[variant], values),
+            controls=self._controls_for(values),
+            delivery=delivery_with(self._step.delivery, values),
+        )
+        if self._shares_jobs:
+            return replace(as_modelled(step, self._common.vocabulary, self._pool), controls=step.controls)
+        return step
+
+    def own_parts(self, case: Case) -> set[str]:
+        """Return the parts that every row of this case has."""
+        return {f"horde.{_explored_option(case)}"} if self._shares_jobs else self.fixed_parts
+
+    def with_plain_controls(self, step: Step) -> Step:
+        """Return a row's step with the case's own controls, which are the same for every row."""
+        return replace(step, controls=self._step.controls, probe=Probe.ROW)
+
+    def levels_with(self, values: Json) -> Levels | None:
+        """Return the levels that have these values, or None if this exploration lacks one of them."""
+        wanted = {(name, repr(value)) for name, value in values.items()}
+        found = [index for index, level in enumerate(self._levels) if (level.factor, repr(level.value)) in wanted]
+        return frozenset(found) if len(found) == len(wanted) else None
+
+    def levels_with_parts(self, names: Iterable[str]) -> list[Levels]:
+        """Return each set of levels that gives a row all of these parts. A part that is no factor needs no level."""
+        choices = [self._changing_levels(name) for name in sorted(names) if name in self.factor_names]
+        return [frozenset(levels) for levels in product(*choices)]
+
+    def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> Levels:
+        """Return the levels of `row` that made it run into the cause. An empty set means that any row may.
+
+        Other values of the same factors are still tried, since the bug may spare them, and another bug may not.
+        """
+        names = {name for name in diagnosis.symptom.own_fields if name in diagnosis.parts}
+        if diagnosis.shrinking is Shrinking.DONE:
+            names |= diagnosis.when.keys()
+        only_some_variants_have = [
+            name for name in names & self.fixed_parts if not all(name in self._parts_in(body) for body in self._bodies)
+        ]
+        if diagnosis.details or only_some_variants_have:
+            names.add(_VARIANT)
+        return frozenset(level for level in row.levels if self._levels[level].factor in names)
+
+    def _values_of(self, levels: Levels) -> Json:
+        chosen = [self._levels[level] for level in sorted(levels)]
+        return {level.factor: level.value for level in chosen if level.value is not PLAIN}
+
+    def _changing_levels(self, name: str) -> list[int]:
+        return [index for index, level in enumerate(self._levels) if level.factor == name and level.value is not PLAIN]
+
+    def _parts_in(self, body: Json) -> Json:
+        return parts_of(replace(self._step, body=body), self._common.base)
+
+    def _body_for(self, values: Json) -> Json:
+        return self._with_values(self._bodies[values.get(_VARIANT, 0)], without(values, _VARIANT))
+
+    def _controls_for(self, values: Json) -> tuple[Json, ...]:
+        """The controls of a refusal have all the row's values. Other controls leave out its options."""
+        if self._step.aim is not Aim.REFUSED:
+            values = {name: value for name, value in values.items() if not name.startswith("horde.")}
+        return tuple(self._with_values(control, values) for control in self._step.controls)
+
+    def _with_values(self, body: Json, values: Json) -> Json:
+        body = body_with(body, values)
+        for name in values.keys() & WORKER_LISTS:
+            option = name.removeprefix("horde.")
+            if self._pool:
+                body = with_worker_list(body, option, self._pool, excluding=self._shares_jobs)
+            else:
+                body = body | {"horde": horde_of(body) | {option: [self._common.some_worker]}}
+        return body
+
+    def _levels_by_factor(self) -> list[list[Level]]:
+        explored = self._cases[0].explore
+        assert explored is not None
+        kept_as_written = {*self.fixed_parts, *explored.without}
+        if self._step.capped:
+            kept_as_written.add("horde.max_kudos")
+        for body in self._bodies:
+            kept_as_written |= factors_that_do_not_fit(body)
+        by_factor = [[Level(_VARIANT, index) for index in range(1, len(self._bodies))]]
+        by_factor += [self._levels_of(factor) for factor in self._common.factors if factor.name not in kept_as_written]
+        return [levels for levels in by_factor if levels]
+
+    def _levels_of(self, factor: Factor) -> list[Level]:
+        """Return the factor's levels, apart from the plain one, that leave the case about its own rule."""
+        levels = []
+        if not self._step.is_for_backend:
+            levels += [Level(factor.name, value) for value in factor.idle_values]
+        if factor.replaced_by:
+            levels.append(Level(factor.name, OMIT, factor.replaced_by))
+        levels += [Level(factor.name, value, factor.needs) for value in factor.values]
+        return [level for level in levels if all(self._keeps_refusals(level, body) for body in self._bodies)]
+
+    def _keeps_refusals(self, level: Level, body: Json) -> bool:
+        with_level = self._with_values(body, {level.factor: level.value})
+        vocabulary = self._common.vocabulary
+        return refusals(with_level, vocabulary, self._pool) == refusals(body, vocabulary, self._pool)
+
+    def _add_levels(self, levels: list[Level]) -> list[int]:
+        first = len(self._levels)
+        self._levels += [Level(levels[0].factor, PLAIN), *levels]
+        return list(range(first, len(self._levels)))
+
+    def _anchor_of(self, case: Case) -> int | None:
+        levels = self._changing_levels(f"horde.{_explored_option(case)}")
+        return levels[-1] if levels else None
+
+    def _needs(self) -> dict[int, int]:
+        needs = {}
+        for index, level in enumerate(self._levels):
+            if needed_levels := self._changing_levels(level.needs):
+                needs[index] = needed_levels[-1]
+        return needs
+
+    def _conflicts(self) -> list[Levels]:
+        written = self._parts_in(self._bodies[0])
+        conflicts = []
+        for conflict in self._common.conflicts:
+            # What the case itself has is in every row, so the rest of the conflict is enough.
+            varied = {name: value for name, value in conflict.items() if not _has_value(written, name, value)}
+            choices = [self._levels_matching(name, value) for name, value in varied.items()]
+            conflicts += [frozenset(levels) for levels in product(*choices)]
+        # A level cannot be used if the factor that it needs is not explored, unless the case itself has that part.
+        for index, level in enumerate(self._levels):
+            if level.needs and not self._changing_levels(level.needs) and not written.get(level.needs):
+                conflicts.append(frozenset([index]))
+        return conflicts
+
+    def _levels_matching(self, name: str, value: object) -> list[int]:
+        return [index for index in self._changing_levels(name) if value in (ANY_VALUE, self._levels[index].value)]
+
+    def _decisive_levels(self) -> Levels:
+        if self._step.aim is not Aim.SERVED:
+            return frozenset()
+        names = [
+            name for name, _, _ in self._levels if name.startswith("horde.") or name in ("messages.long", _VARIANT)
+        ]
+        return frozenset(index for name in names for index in self._changing_levels(name))
+
+    def _goals_shown(self, levels: Levels) -> set[str]:
+        """Return the ids of the cases whose rule a row with these levels would show."""
+        if self._step.aim is not Aim.SERVED:
+            return {case.id for case in self._cases}
+        body = self._body_for(self._values_of(levels))
+        if self._shares_jobs:
+            options = shown_options(body, self._pool)
+            return {case.id for case in self._cases if _explored_option(case) in options}
+        return {self._cases[0].id} if self._leaves_expected_worker(body) else set()
+
+    def _leaves_expected_worker(self, body: Json) -> bool:
+        """Return whether a worker that the case expects may still take the request."""
+        checks = self._step.expect.below("worker")
+        return any(meets(checks, {"worker": worker}) for worker in eligible(body, self._pool))
+
+
+def _has_value(parts: Json, name: str, value: object) -> bool:
+    return name in parts and value in (ANY_VALUE, parts[name])
+
+
+def _explored_option(case: Case) -> str | None:
+    return case.explore.option if case.explore else None

@@ -1,0 +1,168 @@
+"""Which parts of a failing request may be taken out, and the step that is left without them.
+
+A part may go only if the request must still have the same outcome without it. Otherwise a smaller request would fail
+on a conforming front too, and show nothing.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Probe, Step
+from ..contract import rules
+from ..contract.bodies import Json
+from ..contract.effects import SEEN_ONLY_IN_ROUTING, SEEN_ONLY_UNDER_THEIR_NAME
+from ..contract.refusals import refusals
+from ..contract.routing import eligible
+from ..contract.vocabulary import Vocabulary
+from ..judge.finding import Finding
+from ..judge.result import StepResult
+from ..judge.symptoms import Basis, Symptom, body_of
+from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
+from .minimise import with_needed
+from .modelled import as_modelled, probe_of
+from .parts import body_parts, body_without, in_words, parts_of, without_parts
+from .plainest import details_of, without_details
+
+
+def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
+    """Return what can be said of a failure without another request. Its shape is then the best guess at a condition."""
+    case_saw_it_too = result.finding.status == "fail" and result.finding.reason
+    if not case_saw_it_too:
+        finding = Finding("fail", symptom.problem, expected="no difference from the model", actual=symptom.evidence)
+        result = replace(result, finding=finding)
+    step = to_send_again(symptom, result, base) or result.step
+    parts = parts_of(step, base) if step else {}
+    shape = body_parts(result.step.valid, base) if result.step else {}
+    when = {name: in_words(name, value) for name, value in parts.items() if name in shape}
+    return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, first_seen=result, when=when)
+
+
+def to_send_again(symptom: Symptom, result: StepResult, base: Json) -> Step | None:
+    """Return the failing request by itself, without its case's circumstances. Return None if it is no chat request."""
+    step, observation = result.step, result.observation
+    if observation is None:
+        return None
+    written = step.delivery if step else USUAL_DELIVERY
+    delivery = Delivery(headers=written.headers, key=written.key, spelling=written.spelling)
+    if symptom.basis is Basis.JOB:
+        return probe_of(observation.request or {}, observation.endpoint, delivery, base)
+    if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
+        return None
+    body = observation.request if written.together else body_of(step)
+    is_bound_to_its_case = written.parallel or written.abandon or written.pad_to or written.stall
+    is_scripted = any(not script.relay for script in written.answers)
+    if body is None or is_bound_to_its_case or is_scripted:
+        return None
+    delivery = replace(delivery, first=written.first, answers=written.answers)
+    return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=(), probe=Probe.SMALLER)
+
+
+def circumstances_of(result: StepResult) -> dict[str, str]:
+    """Return what the case did around its request, by name, in words that complete "when the request has ..."."""
+    step = result.step
+    if step is None:
+        return {}
+    delivery = step.delivery
+    if delivery.together or delivery.parallel:
+        return {CONCURRENCY: "others open beside it"}
+    if any(script.fault for script in delivery.answers):
+        return {WORKER: "a worker that gives its job back"}
+    if any(not script.relay for script in delivery.answers):
+        return {WORKER: "a worker that answers as this case's does"}
+    if result.earlier_steps:
+        return {HISTORY: "certain others before it"}
+    if step.raw is not None:
+        return {"spelling": in_words("spelling", step.raw)}
+    return {}
+
+
+class Reduction:
+    """The smaller forms of one failing step."""
+
+    def __init__(
+        self,
+        step: Step,
+        symptom: Symptom,
+        fixed: Collection[str] | None,
+        base: Json,
+        vocabulary: Vocabulary,
+        pool: list[Json],
+    ) -> None:
+        self._step = step
+        self._body = step.body or {}
+        self._symptom = symptom
+        self._base = base
+        self._vocabulary = vocabulary
+        self._pool = pool
+        self._parts = list(parts_of(step, base))
+
+        # Where the model does not know the rule, an explored case still says which parts are its own.
+        case_names_its_own_parts = fixed is not None and symptom.basis in (Basis.VALID, Basis.CHECK)
+        own = list(symptom.own_fields)
+        if case_names_its_own_parts:
+            own += fixed or ()
+        others = [name for name in self._parts if name not in with_needed(own, self._parts)]
+        self.needed_for_outcome = [name for name in others if self._changes_outcome(name)]
+        free = [name for name in others if name not in self.needed_for_outcome]
+        if not case_names_its_own_parts:
+            free = [name for name in free if self._may_go(name)]
+        self.details = details_of(self._body, symptom.rule, symptom.own_fields, base)
+        self.free_parts = free
+        self.removable = free + self.details
+
+    def keeping(self, names: Collection[str]) -> Step | None:
+        """Return the step with only these of the removable parts. Return None if it could not show the symptom."""
+        symptom = self._symptom
+        gone = set(self.removable) - with_needed(names, self.removable)
+        step = without_parts(self._step, gone, self._base)
+        if self._outcome(step) != self._outcome(self._step):
+            return None
+        if gone & set(self.details):
+            plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._base)
+            step = replace(step, body=plainer)
+        if symptom.basis is Basis.JOB:
+            return as_modelled(step, self._vocabulary, self._pool)
+        if symptom.basis is Basis.REFUSAL:
+            return replace(step, wire=tuple(answer for answer in step.wire if step.is_for_backend))
+        return step
+
+    def with_own_controls(self, step: Step) -> Step:
+        """Return a step that must be refused, with the controls that show its request to be valid but for the rule."""
+        if self._symptom.basis is not Basis.REFUSAL or self._symptom.rule == rules.VALID_VALUES:
+            return replace(step, controls=tuple({repr(control): control for control in step.controls}.values()))
+        body = step.body or {}
+        if self._symptom.rule == rules.COLON:
+            model = self._base["model"]
+            return replace(step, controls=(body | ({"models": [model]} if "models" in body else {"model": model}),))
+        # Shrinking may have renamed an unknown key, so the model is asked again.
+        due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
+        fields = next((each.fields for each in due if each.rule == self._symptom.rule), self._symptom.own_fields)
+        options = [name for name in fields if name.startswith("horde.")]
+        return replace(step, controls=tuple(body_without(body, [name], self._base) for name in options))
+
+    def _changes_outcome(self, name: str) -> bool:
+        return self._outcome(without_parts(self._step, [name], self._base)) != self._outcome(self._step)
+
+    def _outcome(self, step: Step) -> object:
+        """Return what the model says of a request, as far as the symptom depends on it."""
+        body = step.body or {}
+        due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
+        broken_rules = {refusal.rule for refusal in due}
+        if self._symptom.rule in broken_rules:
+            return self._symptom.rule  # It must be refused for that, and nothing else matters.
+        return broken_rules, bool(eligible(body, self._pool))
+
+    def _may_go(self, name: str) -> bool:
+        """Return whether the case's own checks, which the model does not know, are sure to hold without this part."""
+        step = self._step
+        if self._symptom.basis is not Basis.CHECK:
+            return True
+        if name not in body_parts(self._body, self._base):  # Its sender or its headers may be what the case is about.
+            return False
+        if step.aim is Aim.REFUSED:  # What the controls have too is not what draws the refusal.
+            value = repr(body_parts(self._body, self._base)[name])
+            return all(repr(body_parts(control, self._base).get(name, ...)) == value for control in step.controls)
+        checked_paths = " ".join(step.expect.checks)
+        if name in SEEN_ONLY_IN_ROUTING:
+            return not ("worker" in checked_paths or "passed_over" in checked_paths)
+        return name in SEEN_ONLY_UNDER_THEIR_NAME and not (name in checked_paths or "worker" in checked_paths)

@@ -1,0 +1,168 @@
+"""Draws from our OpenAPI document with Schemathesis, and from other strategies with Hypothesis, repeatably."""
+
+import json
+import threading
+from functools import cached_property
+from typing import Any, TypeVar
+
+import hypothesis
+import schemathesis
+from hypothesis.strategies import SearchStrategy
+from schemathesis import GenerationMode
+
+from ..cases.values import literal
+from ..contract.bodies import Json, without
+from ..contract.vocabulary import Vocabulary, openapi, properties, request_fields
+
+T = TypeVar("T")
+
+WORKER_IDS = ["$worker", "$other_worker", *(f"00000000-0000-4000-8000-0000000000b{digit}" for digit in range(6))]
+_WORKER_LISTS = ("only", "ignore")
+MAX_CHOICES = 4  # Of one explored field. Each further value adds about as many rows as another field has values.
+
+
+class Cancelled(BaseException):
+    """The run has ended. This is no Exception, or Hypothesis would take it for a failing example."""
+
+
+class Source:
+    """Draws values for the generators. Every draw starts from the same seed, so none depends on another."""
+
+    def __init__(self, vocabulary: Vocabulary, seed: int, count: int, cancelled: threading.Event) -> None:
+        self.vocabulary = vocabulary
+        self._seed = seed
+        self._count = count
+        self._cancelled = cancelled
+        self._schema = schemathesis.openapi.from_dict(_document(vocabulary), config=schemathesis.Config())
+
+    def sample(self, strategy: SearchStrategy[T]) -> list[T]:
+        """Return up to `count` values of a strategy. Hypothesis draws only for a test, so this runs one."""
+        drawn: list[T] = []
+
+        @hypothesis.seed(self._seed)
+        @hypothesis.settings(
+            max_examples=self._count,
+            phases=[hypothesis.Phase.generate],
+            database=None,
+            deadline=None,
+            derandomize=False,
+            suppress_health_check=list(hypothesis.HealthCheck),
+        )
+        @hypothesis.given(strategy)
+        def collect(value: T) -> None:
+            if self._cancelled.is_set():
+                raise Cancelled
+            drawn.append(value)
+
+        collect()
+        return drawn
+
+    def boundary(self, path: str, mode: GenerationMode) -> list[Json]:
+        """Return objects at the edges of their keys' schemas: just inside them, or just outside, as `mode` says."""
+        operation = self._schema[path]["POST"]
+        config = self._schema.config.generation
+        cases = self._schema.iter_coverage_cases(operation, generation_modes=[mode], generation_config=config)
+        return [case.body for case in cases if isinstance(case.body, dict)]
+
+    def random(self, path: str) -> list[Json]:
+        """Return random objects that are valid under their keys' schemas."""
+        operation = self._schema[path]["POST"]
+        cases = self.sample(operation.as_strategy())
+        return [case.body for case in cases if isinstance(case.body, dict)]
+
+    def values(self) -> dict[str, list[Any]]:
+        """Return a few valid values of each field, and of each option as `horde.NAME`. None is null."""
+        schemas = _explored_schemas(self.vocabulary)
+        drawn: dict[str, dict[str, Any]] = {name: {} for name in schemas}  # Each distinct value by its JSON.
+        for body in self.boundary("/explored", GenerationMode.POSITIVE):
+            for name, value in body.items():
+                if value is not None:
+                    drawn[name][json.dumps(value)] = _valid_value(name.removeprefix("horde."), value)
+        return {name: _few_of(list(drawn[name].values()), schema) for name, schema in schemas.items()}
+
+    @cached_property
+    def boundary_options(self) -> list[Json]:
+        """Valid `horde` objects at the edges of the options' schemas."""
+        return _made_valid(self.boundary("/horde", GenerationMode.POSITIVE))
+
+    @cached_property
+    def random_options(self) -> list[Json]:
+        """Valid `horde` objects, drawn at random."""
+        return _made_valid(self.random("/horde"))
+
+
+def _made_valid(hordes: list[Json]) -> list[Json]:
+    """Return `horde` objects that fit the options' schemas, changed so that a front takes them too."""
+    valid = []
+    for index, horde in enumerate(hordes):
+        has_both_lists = all(key in horde for key in _WORKER_LISTS)
+        if has_both_lists:  # They conflict, so drop one: `only` from one object, `ignore` from the next.
+            horde = without(horde, _WORKER_LISTS[index % 2])
+        valid.append({key: _as_written(key, _valid_value(key, value)) for key, value in horde.items()})
+    return valid
+
+
+def _as_written(key: str, value: object) -> object:
+    """Return the value as a case would have it. The worker lists hold placeholders, and any other $ is just text."""
+    return value if key in _WORKER_LISTS else literal(value)
+
+
+def _few_of(values: list[Any], schema: Json) -> list[Any]:
+    """Return the values that stand for all: every choice, or else the lowest or zero, and the highest."""
+
+    def size(value: Any) -> tuple[bool, float]:
+        return bool(value), abs(value) + (value > 0) / 2 if isinstance(value, int | float) else len(json.dumps(value))
+
+    by_size = sorted(values, key=size)
+    has_few_choices = "enum" in schema and len(by_size) <= MAX_CHOICES
+    if has_few_choices or len(by_size) <= 2:
+        return by_size
+    return [by_size[0], by_size[-1]]
+
+
+def _valid_value(key: str, value: Any) -> object:
+    """Return a drawn value in a form that a front takes: worker ids for random texts, and 5 for 5.0."""
+    if key in _WORKER_LISTS:
+        return WORKER_IDS[: len(value)]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
+def _document(vocabulary: Vocabulary) -> Json:
+    """Return an OpenAPI document to draw from. Each path takes one kind of object."""
+    return {
+        "openapi": openapi()["openapi"],
+        "info": openapi()["info"],
+        "paths": {
+            "/horde": _path_item(_narrowed_each(vocabulary.offered)),
+            "/parameters": _path_item(_narrowed_each(properties("Parameters"))),
+            "/explored": _path_item(_explored_schemas(vocabulary)),
+        },
+    }
+
+
+def _path_item(schemas: Json) -> Json:
+    """Return an OpenAPI path item whose POST takes an object with these keys."""
+    body_schema = {"type": "object", "additionalProperties": False, "properties": schemas}
+    body = {"required": True, "content": {"application/json": {"schema": body_schema}}}
+    return {"post": {"requestBody": body, "responses": {"200": {"description": "The engine sends it."}}}}
+
+
+def _explored_schemas(vocabulary: Vocabulary) -> Json:
+    """Return the schema of each field and option, narrowed further by its `x-explore`."""
+    schemas = request_fields() | {f"horde.{name}": schema for name, schema in vocabulary.offered.items()}
+    return {name: schema | schema.get("x-explore", {}) for name, schema in _narrowed_each(schemas).items()}
+
+
+def _narrowed_each(schemas: Json) -> Json:
+    return {key: _narrowed(schema) for key, schema in schemas.items()}
+
+
+def _narrowed(schema: Json) -> Json:
+    """Return a key's schema narrowed, by its `x-generate`, to values that the backend takes too."""
+    narrowed = without(schema, "default")  # Examples would lean on a default.
+    if isinstance(schema.get("type"), list):  # Keep the first type and drop null, on which the ADR is silent.
+        narrowed["type"] = schema["type"][0]
+    narrowed.update(schema.get("x-generate", {}))
+    return narrowed

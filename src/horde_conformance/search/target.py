@@ -1,0 +1,135 @@
+"""What is known about the front under test, and the values such as `$model` that cases take from that."""
+
+import uuid
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from ..cases.loader import Catalogue
+from ..cases.overlay import overlay
+from ..cases.values import fill
+from ..contract.bodies import Json
+from ..contract.fixed_values import FILLER, FIXED_VALUES, MADE_UP_WORKER_IDS
+from ..front.client import Client
+from ..front.guards import ValidRequests
+from ..front.models import list_models
+from ..judge.answer import Observation, Outcome
+from ..judge.exceptions import AbortRun, NotApplicable, Skip
+from ..workers.pool import Models, WorkerPool
+
+MADE_UP_MODEL = "horde-conformance/no-model"  # It stands in where the front lists none.
+
+_PRESETS = ("free", "nitro", "floor", "online", "extended", "trusted", "validated", "fast", "strict", "best_effort")
+_MAX_TEXT = 900_000  # Characters. A deployment takes 1 MiB, and so does nginx by default.
+
+
+class Target:
+    """The front's models and workers. Without a model, only the cases that need none can be judged."""
+
+    def __init__(self, catalogue: Catalogue, pool: WorkerPool, models: Models) -> None:
+        self.pool = pool
+        self.has_model = models.tested is not None
+        self.model = models.tested or MADE_UP_MODEL
+        self.vocabulary = catalogue.vocabulary
+        self._catalogue = catalogue
+        self._cards = models.cards
+        self._other_models = models.others
+        self.base: Json = self.request_with({})
+
+    def value(self, name: str) -> Any:
+        """Return the value of `$name`. Raise Skip if this front has none."""
+        return self._values[name]()
+
+    def request_with(self, addition: Json) -> Json:
+        """Return the bundled base request with `addition` laid over it, and its values filled in."""
+        request: Json = fill(overlay(self._catalogue.default_suite.request, addition), self.value)
+        return request
+
+    def valid_requests(self) -> ValidRequests:
+        shapes = [self.request_with(shape) for shape in self._catalogue.default_suite.shapes.values()]
+        return ValidRequests(self.base, shapes, self.model, self.has_model, self._catalogue.vocabulary.missing)
+
+    def is_in_use(self, model: object) -> bool:
+        """Return whether a worker may serve this model id."""
+        if not isinstance(model, str):
+            return False
+        return model == self.model or model in self._cards or model in self.pool.registered_models
+
+    @cached_property
+    def _values(self) -> dict[str, Callable[[], Any]]:
+        return {
+            "model": lambda: self.model,
+            "other_model": lambda: self._models_without_colon()[0],
+            "other_models": lambda: self._models_without_colon()[:3],
+            "colon_model": self._colon_model,
+            "model_recased": lambda: self._unused_spelling(self.model.swapcase()),
+            "model_short": lambda: self._unused_spelling(self.model.rpartition("/")[2]),
+            "preset_ids": lambda: [name for name in self._cards if self._is_preset(name)],
+            "worker": lambda: self._worker_ids()[0],
+            "other_worker": lambda: self._worker_ids()[1],
+            "unknown_key": lambda: self._catalogue.vocabulary.stand_in("priority"),
+            "uuid": lambda: str(uuid.uuid4()),
+            "long_history": self._long_history,
+            **FIXED_VALUES,
+        }
+
+    def _models_without_colon(self) -> list[str]:
+        models = [name for name in self._other_models if ":" not in name]
+        if not models:
+            raise self.pool.skip_for_missing_model("second model")
+        return models
+
+    def _colon_model(self) -> str:
+        for name in self._other_models:
+            if ":" in name and not self._is_preset(name):
+                return name
+        raise self.pool.skip_for_missing_model("model with a colon")
+
+    def _unused_spelling(self, spelling: str) -> str:
+        if not spelling or self.is_in_use(spelling):
+            raise NotApplicable("this spelling of the model's id is the id itself, or another listed one")
+        return spelling
+
+    def _is_preset(self, name: str) -> bool:
+        """Return whether `name` is another listed id with a suffix such as ":free" that no worker is known to use."""
+        base, _, suffix = name.rpartition(":")
+        return suffix in _PRESETS and base in self._cards and name not in self.pool.registered_models
+
+    def _worker_ids(self) -> list[str]:
+        """Return real ids if we know any, those of the tested model first, and then made-up ones."""
+        real = list(self.pool.snapshot.workers) if self.pool.is_known else []
+        return real[::-1] + MADE_UP_WORKER_IDS  # A snapshot has the tested model's workers last.
+
+    def _long_history(self) -> list[Json]:
+        """Return short turns that overflow the model's largest context, even on a front that counts generously."""
+        context = self._cards.get(self.model, {}).get("context_length")
+        if not isinstance(context, int) or context < 512:
+            raise Skip("the model's card states no usable context_length")
+        # Upstream counts three characters as a token, and others four. Five overflow for both.
+        characters = min(max(context, 2048) * 5, _MAX_TEXT)
+        if characters <= context * 4:
+            raise Skip("no request within the size limit overflows this model's context")
+        message_length = max(200, characters // 800)  # At most 800 messages; a front allows 1,024.
+        text = FILLER * (message_length // len(FILLER) + 1)
+        turn = [{"role": "user", "content": text}, {"role": "assistant", "content": text}]
+        turns = characters // len(text) // 2
+        return [*turn * turns, *self.base["messages"]]
+
+
+async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Target:
+    """Read the front's list of models, and start the pool."""
+    try:
+        answer, cards = await list_models(client)
+    except AbortRun as error:
+        if client.settings.wait or not _may_be_starting(error.observation):
+            raise
+        raise AbortRun(f"{error.reason}; if it is still starting, add --wait SECONDS", error.observation) from None
+    if answer.outcome is not Outcome.SERVED and not client.settings.model:
+        wants_certificate = "certificate" in answer.summary.lower()
+        advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
+        raise AbortRun(f"no model list at {answer.transcript.url} ({answer.summary}); {advice}", answer)
+    return Target(catalogue, pool, await pool.start(cards))
+
+
+def _may_be_starting(answer: Observation | None) -> bool:
+    return answer is not None and (answer.status in (502, 503) or "connection refused" in answer.summary)

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of a Horde: text, masking, YAML, files, signals and tasks."""

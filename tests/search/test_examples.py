@@ -1,0 +1,103 @@
+"""Generated cases catch faults, raise no false alarm, and are repeatable."""
+
+import json
+from pathlib import Path
+
+import pytest
+import schemathesis
+from horde_conformance.contract.bodies import without
+from horde_conformance.contract.vocabulary import openapi
+
+from horde_conformance.judge import contract
+from horde_conformance.reference.faults import FAULTS
+
+from support.fronts import serves_everything
+from support.harness import COMMAND, GUARANTEES, ONLY_GUARANTEES, spawn, suite
+
+GENERATED = ("-k", "generated", "--examples", 10)
+PLAIN_BREAKS = ["unknown-key-ignored", "lists-combined", "colon-suffix-stripped", "dry-run-public"]
+
+
+@pytest.mark.parametrize("seed", [20, 1])
+@pytest.mark.parametrize("fault", PLAIN_BREAKS)
+def test_generated_cases_alone_catch_a_plain_break(start, run, fault, seed):
+    outcome = run(start(fault).url, *GENERATED, "--seed", seed, "--clause", FAULTS[fault].clause)
+    assert outcome.code == 1
+    assert f"--seed {seed}" in outcome.text
+
+
+@pytest.mark.parametrize("fault", ["unknown-key-abbreviated", "colon-long-id"])
+def test_they_catch_what_no_written_case_does_and_give_a_case_that_does(start, run, fault):
+    front = start(fault)
+    assert run(front.url, "--clause", FAULTS[fault].clause).code == 0
+    outcome = run(front.url, *GENERATED, "--clause", FAULTS[fault].clause)
+    assert outcome.code == 1
+    assert not front.jobs
+    [found] = [case["as_yaml"] for case in outcome.cases.values()]
+    assert found in outcome.text
+    assert run(front.url, *suite(f"cases:\n{found}")).code == 1
+    assert run(start().url, *suite(f"cases:\n{found}"), "--strict").code == 0
+
+
+@pytest.mark.parametrize("seed", [20, *(pytest.param(seed, marks=pytest.mark.seeds) for seed in range(100, 105))])
+def test_no_false_alarm_and_no_job(start, run, seed):
+    front = start()
+    examples = 10 if seed == 20 else 40
+    outcome = run(front.url, "-k", "generated", "--examples", examples, "--seed", seed, "--strict")
+    assert outcome.code == 0
+    assert not front.jobs
+    assert {(request.method, request.path) for request in front.seen} == {
+        ("GET", "/v1/models"),
+        ("GET", "/openapi.json"),
+        ("POST", "/v1/chat/completions"),
+    }
+    unvaried_parts = {json.dumps(without(request.body, "horde", "model", "stream")) for request in front.posts}
+    assert len(unvaried_parts) == 1
+
+
+@pytest.mark.seeds
+def test_a_seed_gives_the_same_requests_in_another_process_and_leaves_no_folder(listen):
+    def requests(seed):
+        front = listen()
+        assert spawn(*COMMAND, "run", front.url, "--rate", 0, "-k", "generated", "--seed", seed).code == 0
+        return sorted(request.raw for request in front.posts)
+
+    assert requests(7) == requests(7) != requests(8)
+    assert [path.name for path in Path().iterdir()] == ["reports"]
+
+
+def test_more_examples_widen_the_search(start, run):
+    def objects(examples):
+        front = start()
+        assert run(front.url, "--examples", examples, "-k", "generated-dry-run").code == 0
+        return {json.dumps(request.body.get("horde"), sort_keys=True) for request in front.posts}
+
+    assert len(objects(60)) > len(objects(20)) + 15
+
+
+def test_without_a_guard_it_says_so_and_keeps_to_the_budget(start, run):
+    front = start(gateway=serves_everything)
+    outcome = run(front.url, *GENERATED, *ONLY_GUARANTEES, "--clause", "options-accepted", "--max-jobs", 20)
+    assert [outcome.clauses[clause] for clause in GUARANTEES] == ["fail"] * 4
+    assert len(front.posts) <= 20
+    assert "No job guard works" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("body", "valid"),
+    [
+        ({"horde": {"only": ["a"], "ignore": None, "max_kudos": 5}}, True),
+        ({"horde": {"priority": 1}}, False),
+        ({"horde": {"only": ["a"], "ignore": ["b"]}}, False),
+        ({"horde": {"dry_run": False}}, False),
+        ({"model": "a:b"}, False),
+    ],
+)
+def test_the_contract_states_the_four_guarantees(body, valid):
+    assert contract.is_valid("ChatRequest", {"model": "a", "messages": [{"role": "user"}]} | body) == valid
+
+
+def test_the_contract_is_valid_openapi():
+    schema = schemathesis.openapi.from_dict(openapi(), config=schemathesis.Config())
+    schema.validate()
+    assert len(list(schema.get_all_operations())) == 2
