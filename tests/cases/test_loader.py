@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 import pytest
-from horde_conformance.support.yamlfile import MAX_MEBIBYTES, YamlFile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +13,7 @@ from horde_conformance.cases.overlay import overlay
 from horde_conformance.cases.select import select
 from horde_conformance.cases.values import fill, literal
 from horde_conformance.errors import UsageError
+from horde_conformance.support.yamlfile import MAX_MEBIBYTES, YamlFile
 
 from support.harness import PLAIN, ROOT, many, suite
 

@@ -1,6 +1,7 @@
 """The model, as tables."""
 
 import pytest
+
 from horde_conformance.contract import exchange
 from horde_conformance.contract.context import is_truncation
 from horde_conformance.contract.effects import shown_options

@@ -5,9 +5,10 @@ import time
 from email.utils import formatdate
 
 import pytest
+from starlette.responses import StreamingResponse
+
 from horde_conformance.contract.messages import events
 from horde_conformance.front.throttle import Pacer, Window, now, retry_after
-from starlette.responses import StreamingResponse
 
 from support.fronts import on_post
 

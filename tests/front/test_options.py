@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from horde_conformance.contract.vocabulary import Vocabulary, valid_values
 
+from horde_conformance.contract.vocabulary import Vocabulary, valid_values
 from horde_conformance.reference.faults.refusals import overlooks, rejects
 from horde_conformance.reference.overrides import after
 from horde_conformance.reference.validation import FrontValidator

@@ -9,7 +9,7 @@ import yaml
 from horde_conformance.cases.compile import compile_case
 from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
-from horde_conformance.judge.assess import assess, conclude, got_through
+from horde_conformance.judge.assess import assess, got_through, with_controls
 from horde_conformance.judge.compare import outcome_in_words
 from horde_conformance.judge.finding import Control, Finding, Kind
 from horde_conformance.support import bundled
@@ -31,9 +31,9 @@ def step(keys):
     return next(compile_case(spec, manifest_in(bundled.SUITES), Path(), 1)).steps[0]
 
 
-def watched(observation, **parts):
-    """Return `observation` as own workers would complete it."""
-    return replace(observation, token="t", document=observation.document | {"jobs": 0} | parts)
+def watched(answer, **parts):
+    """Return `answer` as own workers would complete it."""
+    return replace(answer, token="t", document=answer.document | {"jobs": 0} | parts)
 
 
 FAULTED = observe(502, envelope("ChatRequestFaulted"))
@@ -45,12 +45,12 @@ PAGE = observe(200, text="<html>")
 EXCLUDED = watched(SERVED, worker={"id": "w"}, passed_over=["x"])
 
 
-def again(observation):
-    return replace(observation, failed_tries=(CRASH.transcript,))
+def again(answer):
+    return replace(answer, failed_tries=(CRASH.transcript,))
 
 
 @pytest.mark.parametrize(
-    ("keys", "observation", "status", "control"),
+    ("keys", "answer", "status", "control"),
     [
         ("expect: refused", BAD, "pass", Control.ACCEPTED),
         ("expect: refused, wire: {status: 422}", BAD, "warn", Control.ACCEPTED),
@@ -140,8 +140,8 @@ def again(observation):
     ],
     ids=lambda value: value if isinstance(value, str) else getattr(value, "name", None) or value.summary[:24],
 )
-def test_the_finding(keys, observation, status, control):
-    finding = assess(step(keys), observation)
+def test_the_finding(keys, answer, status, control):
+    finding = assess(step(keys), answer)
     assert (finding.status, finding.control) == (status, control)
     assert status != "fail" or "" != finding.expected != finding.actual != ""
 
@@ -159,11 +159,11 @@ def test_the_finding(keys, observation, status, control):
     ],
 )
 def test_a_finding_counts_only_beside_its_control(wanted, control, status):
-    assert conclude(Finding("pass", control=wanted), [control]).status == status
+    assert with_controls(Finding("pass", control=wanted), [control]).status == status
 
 
 @pytest.mark.parametrize(
-    ("keys", "observation", "through"),
+    ("keys", "answer", "through"),
     [
         ("expect: refused", SERVED, True),
         ("expect: refused", BAD, False),
@@ -172,12 +172,12 @@ def test_a_finding_counts_only_beside_its_control(wanted, control, status):
         ("expect: accepted", NO_SUCH_WORKER, False),
     ],
 )
-def test_whether_a_request_got_past_the_front(keys, observation, through):
-    assert got_through(step(keys), assess(step(keys), observation), observation) is through
+def test_whether_a_request_got_past_the_front(keys, answer, through):
+    assert got_through(step(keys), assess(step(keys), answer), answer) is through
 
 
 @pytest.mark.parametrize(
-    ("observation", "words"),
+    ("answer", "words"),
     [
         (BAD, "refused"),
         (CAPPED, "accepted, and then halted by the job guard that the harness added"),
@@ -188,8 +188,8 @@ def test_whether_a_request_got_past_the_front(keys, observation, through):
         (watched(BAD, worker={"id": "w"}), "refused"),
     ],
 )
-def test_an_outcome_in_words(observation, words):
-    assert outcome_in_words(observation) == words
+def test_an_outcome_in_words(answer, words):
+    assert outcome_in_words(answer) == words
 
 
 def test_a_reply_that_no_own_worker_gave_is_named_as_such():
@@ -198,8 +198,8 @@ def test_a_reply_that_no_own_worker_gave_is_named_as_such():
 
 def test_a_control_that_does_not_hold_is_named_with_its_answer_and_its_cause():
     wanted = Finding("pass", control=Control.SERVED)
-    assert conclude(wanted, [BAD]).reason.endswith(BAD.summary)
-    assert [conclude(wanted, [control]).kind for control in (BAD, NOBODY)] == [None, Kind.NO_WORKER]
+    assert with_controls(wanted, [BAD]).reason.endswith(BAD.summary)
+    assert [with_controls(wanted, [control]).kind for control in (BAD, NOBODY)] == [None, Kind.NO_WORKER]
 
 
 def test_an_error_under_a_200_has_a_cause_of_its_own():

@@ -7,7 +7,7 @@ import pytest
 from horde_conformance.contract.bodies import without
 from horde_conformance.contract.calls import Call
 from horde_conformance.contract.endpoints import FRONT, NATIVE
-from horde_conformance.contract.messages import Loss, Response
+from horde_conformance.contract.messages import HttpResponse, Loss
 from horde_conformance.judge.answer import JobCreated, Outcome, Transcript
 from horde_conformance.judge.classify import classify, is_throttled
 from horde_conformance.workers.volunteers import facts
@@ -25,7 +25,7 @@ FINAL = {"x-should-retry": "false"}
 
 
 @pytest.mark.parametrize(
-    ("observation", "outcome", "job"),
+    ("answer", "outcome", "job"),
     [
         (observe(200, COMPLETION), Outcome.SERVED, JobCreated.YES),
         (observe(200, None), Outcome.MALFORMED, JobCreated.PERHAPS),
@@ -70,14 +70,14 @@ FINAL = {"x-should-retry": "false"}
     ],
     ids=lambda value: getattr(value, "name", None) or value.summary[:30],
 )
-def test_the_outcome_and_whether_a_job_exists(observation, outcome, job):
-    assert (observation.outcome, observation.job_created) == (outcome, job)
+def test_the_outcome_and_whether_a_job_exists(answer, outcome, job):
+    assert (answer.outcome, answer.job_created) == (outcome, job)
 
 
 @pytest.mark.parametrize(("status", "choked"), [(400, False), (500, True), (501, False), (502, True), (503, False)])
 def test_only_a_crash_is_put_down_to_a_malformed_body(status, choked):
     call = Call(FRONT, "POST", FRONT.chat_path, '{"model":')
-    assert classify(call, Response(status), Transcript("POST", "", {}, None)).choked_on_bad_json is choked
+    assert classify(call, HttpResponse(status), Transcript("POST", "", {}, None)).choked_on_bad_json is choked
 
 
 @pytest.mark.parametrize(("depth", "choked"), [(3, False), (1200, True)])
@@ -87,7 +87,7 @@ def test_a_raw_body_may_be_too_deep_for_a_parser(depth, choked):
 
 
 @pytest.mark.parametrize(
-    ("observation", "throttled"),
+    ("answer", "throttled"),
     [
         (observe(429, envelope("rate_limit_exceeded")), True),
         (observe(503, envelope("FrontAtCapacity")), True),
@@ -96,12 +96,12 @@ def test_a_raw_body_may_be_too_deep_for_a_parser(depth, choked):
         (observe(502, text="<html>"), False),
     ],
 )
-def test_what_a_rate_limiter_sounds_like(observation, throttled):
-    assert is_throttled(observation) is throttled
+def test_what_a_rate_limiter_sounds_like(answer, throttled):
+    assert is_throttled(answer) is throttled
 
 
 @pytest.mark.parametrize(
-    ("observation", "problem"),
+    ("answer", "problem"),
     [
         (observe(401, text="No"), "the key was rejected; check HORDE_API_KEY (401 No)"),
         (observe(401, text="No", headers={"www-authenticate": "Basic x"}), "a proxy before the front wants Basic"),
@@ -109,8 +109,8 @@ def test_what_a_rate_limiter_sounds_like(observation, throttled):
         (observe(502, envelope("ChatRequestFaulted")), "the job's workers failed"),
     ],
 )
-def test_why_an_answer_is_unclear(observation, problem):
-    assert observation.problem.startswith(problem)
+def test_why_an_answer_is_unclear(answer, problem):
+    assert answer.problem.startswith(problem)
 
 
 def test_a_usable_reply_under_a_wrong_content_type_draws_a_warning():
@@ -120,7 +120,7 @@ def test_a_usable_reply_under_a_wrong_content_type_draws_a_warning():
 
 
 @pytest.mark.parametrize(
-    ("observation", "summary"),
+    ("answer", "summary"),
     [
         (observe(400, envelope("BadRequest", "seed")), "400 BadRequest on seed: No."),
         (observe(300, {"error": "No."}), "300: No."),
@@ -130,8 +130,8 @@ def test_a_usable_reply_under_a_wrong_content_type_draws_a_warning():
         (observe(502, text="<title>Down</title>"), '502, an HTML page titled "Down"'),
     ],
 )
-def test_an_answer_in_one_line(observation, summary):
-    assert observation.summary == summary
+def test_an_answer_in_one_line(answer, summary):
+    assert answer.summary == summary
 
 
 TAKES = {"chat": {"model_id": "m-8b", "features": ["prompt_overflow_refused"]}}

@@ -16,7 +16,7 @@ from horde_conformance.judge.exceptions import BudgetSpent
 from horde_conformance.judge.finding import Finding
 from horde_conformance.judge.history import Faulted, GotThrough, History, Sent, Submitted
 from horde_conformance.judge.jobs import count_jobs, has_let_through, jobs_allowed, jobs_seen
-from horde_conformance.judge.result import StepResult
+from horde_conformance.judge.result import TrialResult
 
 from support.events import answered, answered_with, handed
 from support.fronts import COMPLETION
@@ -120,7 +120,7 @@ def test_never_served_is_held_against_each_job_and_each_hand_out(events, checks,
 
 
 COUNTED = replace(observe(503, envelope("no_eligible_worker")), token="r", events_seen=2)
-PASSED = StepResult(Finding("pass"), COUNTED)
+PASSED = TrialResult(Finding("pass"), COUNTED)
 
 
 @pytest.mark.parametrize(
@@ -129,15 +129,15 @@ PASSED = StepResult(Finding("pass"), COUNTED)
         (PASSED, [SENT, UNSERVED], False),
         (PASSED, [SENT, UNSERVED, TAKEN], True),
         (PASSED, [SENT, UNSERVED, handed("other", "A")], False),
-        (StepResult(Finding("pass"), replace(COUNTED, events_seen=None)), [TAKEN], False),
+        (TrialResult(Finding("pass"), replace(COUNTED, events_seen=None)), [TAKEN], False),
         (PASSED, [SENT, TAKEN], False),  # The case saw that one.
         (PASSED, [SENT, UNSERVED, SENT, TAKEN], False),  # That is the job of a repeat.
         (
-            StepResult(Finding("pass"), observe(200, COMPLETION), earlier_steps=(COUNTED,)),
+            TrialResult(Finding("pass"), observe(200, COMPLETION), earlier_steps=(COUNTED,)),
             [SENT, UNSERVED, TAKEN],
             True,
         ),
-        (StepResult(Finding("pass"), replace(COUNTED, events_seen=None)), [SENT, UNSERVED, TAKEN], False),
+        (TrialResult(Finding("pass"), replace(COUNTED, events_seen=None)), [SENT, UNSERVED, TAKEN], False),
     ],
 )
 def test_a_late_job_undoes_a_pass(result, events, fails):
@@ -150,8 +150,8 @@ def test_a_late_job_undoes_a_pass(result, events, fails):
     [
         ({"w": WorkerQuery()}, PASSED, True),
         ({"w": WorkerQuery(declares=Declaration(lacks=["seed"]))}, PASSED, False),
-        ({}, StepResult(Finding("skip"), COUNTED), False),
-        ({}, StepResult(Finding("pass"), observe(200, COMPLETION)), False),
+        ({}, TrialResult(Finding("skip"), COUNTED), False),
+        ({}, TrialResult(Finding("pass"), observe(200, COMPLETION)), False),
     ],
 )
 def test_which_results_wait_for_the_end_of_the_run(workers, result, can_fail):
@@ -160,7 +160,7 @@ def test_which_results_wait_for_the_end_of_the_run(workers, result, can_fail):
 
 
 @pytest.mark.parametrize(
-    ("status", "observation", "shown"),
+    ("status", "answer", "shown"),
     [
         ("fail", COUNTED, True),
         ("pass", COUNTED, False),
@@ -168,8 +168,8 @@ def test_which_results_wait_for_the_end_of_the_run(workers, result, can_fail):
         ("fail", None, False),
     ],
 )
-def test_which_failure_has_reported_a_requests_jobs(status, observation, shown):
-    assert whole_run.shows_wrong_jobs(StepResult(Finding(status), observation)) is shown
+def test_which_failure_has_reported_a_requests_jobs(status, answer, shown):
+    assert whole_run.shows_wrong_jobs(TrialResult(Finding(status), answer)) is shown
 
 
 def test_a_spent_budget_says_how_much_of_it_is_uncertain():

@@ -12,7 +12,7 @@ from horde_conformance.judge.answer import JobCreated, Outcome
 from horde_conformance.judge.finding import Finding, Kind
 from horde_conformance.judge.history import History
 from horde_conformance.judge.options import OptionAnswers
-from horde_conformance.judge.result import StepResult, result_of_case, result_of_copies
+from horde_conformance.judge.result import TrialResult, result_of_case, result_of_copies
 
 from support.events import answered, answered_with
 from support.fronts import COMPLETION
@@ -25,7 +25,7 @@ NOBODY = observe(503, envelope("queue_unavailable"))
 
 
 def results(statuses):
-    return [StepResult(Finding(status, str(n)), replace(SERVED)) for n, status in enumerate(statuses.split())]
+    return [TrialResult(Finding(status, str(n)), replace(SERVED)) for n, status in enumerate(statuses.split())]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_the_step_that_stands_for_a_case(statuses, decisive):
     steps = results(statuses)
     result = result_of_case(steps)
     assert (result.finding.reason, len(result.earlier_steps)) == (str(decisive), decisive)
-    assert result.observations == [step.observation for step in steps]
+    assert result.answers == [step.answer for step in steps]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_the_copy_that_decides_a_parallel_step(statuses, at_least, status):
     ("status", "answer", "count"), [("pass", BAD, 1), ("skip", BAD, 0), ("fail", SERVED, 0), ("fail", CAPPED, 0)]
 )
 def test_the_errors_that_an_outage_could_have_given(status, answer, count):
-    assert len(outage.errors_in(StepResult(Finding(status), answer))) == count
+    assert len(outage.errors_in(TrialResult(Finding(status), answer))) == count
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_the_errors_that_an_outage_could_have_given(status, answer, count):
     ],
 )
 def test_which_error_sets_off_a_repeat_of_the_base_control(status, error, is_control, base_makes_job, unexpected):
-    result = StepResult(Finding(status), SERVED if is_control else error)
+    result = TrialResult(Finding(status), SERVED if is_control else error)
     assert outage.is_unexpected(error, result, base_makes_job) is unexpected
 
 
@@ -105,7 +105,7 @@ def test_when_an_endpoint_last_accepted_a_request():
 )
 def test_which_change_among_volunteers_matters(status, after, changed):
     before = {"picked": [1], "other": [1]}
-    assert volunteers.pool_changed(StepResult(Finding(status)), ["picked"], before, after) is changed
+    assert volunteers.pool_changed(TrialResult(Finding(status)), ["picked"], before, after) is changed
 
 
 @pytest.mark.parametrize(
@@ -114,15 +114,15 @@ def test_which_change_among_volunteers_matters(status, after, changed):
 )
 def test_the_pinned_volunteer_that_did_not_serve(cause, options, idle):
     answer = replace(NOBODY, document=NOBODY.document | {"request": {"horde": options}})
-    assert volunteers.idle_worker(StepResult(Finding("inconclusive", kind=cause), answer)) == idle
+    assert volunteers.idle_worker(TrialResult(Finding("inconclusive", kind=cause), answer)) == idle
 
 
 CRASH = observe(500, text="Oops")
 FINAL_CRASH = observe(500, envelope("InternalError", request_id="1"), {"x-should-retry": "false"})
 
 
-def after_submit(observation, status):
-    return replace(observation, document=observation.document | {"submits": [{"status": status}]})
+def after_submit(answer, status):
+    return replace(answer, document=answer.document | {"submits": [{"status": status}]})
 
 
 @pytest.mark.parametrize(
@@ -148,8 +148,8 @@ def test_which_answers_are_repeated(answer, repeated):
 
 
 def test_a_doubt_about_any_request_is_a_doubt_about_the_result():
-    assert StepResult(Finding("pass"), SERVED, controls=(replace(SERVED, doubt="Why."),)).doubt == "Why."
-    assert not StepResult(Finding("pass"), SERVED).doubt
+    assert TrialResult(Finding("pass"), SERVED, controls=(replace(SERVED, doubt="Why."),)).doubt == "Why."
+    assert not TrialResult(Finding("pass"), SERVED).doubt
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_a_doubt_about_any_request_is_a_doubt_about_the_result():
     [(CAPPED, False), (SERVED, True), (CRASH, True), (replace(SERVED, is_base_control=True), False)],
 )
 def test_whether_a_case_has_cost_a_job(control, made_job):
-    assert StepResult(Finding("fail"), BAD, controls=(control,)).made_job is made_job
+    assert TrialResult(Finding("fail"), BAD, controls=(control,)).made_job is made_job
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_whether_a_case_has_cost_a_job(control, made_job):
     ],
 )
 def test_which_result_a_change_among_volunteers_could_explain(status, answer, due):
-    assert volunteers.may_be_due_to_pool(StepResult(Finding(status), answer)) is due
+    assert volunteers.may_be_due_to_pool(TrialResult(Finding(status), answer)) is due
 
 
 def sent(options, answer, param=None):
@@ -197,7 +197,7 @@ def test_whether_pinning_works(answer, works):
 )
 def test_which_options_the_front_always_refuses(controls, refused):
     answers = OptionAnswers("abc")
-    answers.add(StepResult(Finding("pass"), sent("c", BAD), controls=tuple(controls)))
+    answers.add(TrialResult(Finding("pass"), sent("c", BAD), controls=tuple(controls)))
     assert answers.always_refused() == refused
 
 
@@ -208,5 +208,5 @@ def test_an_outage_is_named_by_its_trouble():
 
 def test_the_steps_own_request_counts_as_refused_only_if_it_was_valid():
     answers = OptionAnswers("ab")
-    answers.add(StepResult(Finding("fail", kind=Kind.WRONGLY_REFUSED), sent("b", BAD), (sent("a", CAPPED),)))
+    answers.add(TrialResult(Finding("fail", kind=Kind.WRONGLY_REFUSED), sent("b", BAD), (sent("a", CAPPED),)))
     assert answers.always_refused() == ["b"]

@@ -104,12 +104,12 @@ def test_the_document_has_the_requests_own_events_and_its_last_worker():
         ProgressPosted("r", {"cancelled": False}),
         Submitted("r", 200),
     ]
-    observation = routing.add_workers_side(observe(400, envelope("BadRequest")), events, "r", JOB)
-    document = observation.document
+    answer = routing.add_workers_side(observe(400, envelope("BadRequest")), events, "r", JOB)
+    document = answer.document
     assert (document["jobs"], document["worker"]["id"], document["job"]) == (2, "B", {"text": "Hi"})
     assert document["submits"] == [{"status": 400, "code": "ChatSubmitInvalid"}, {"status": 200, "code": None}]
     assert document["progress"] == [{"cancelled": False}]
-    assert (observation.job_created, observation.transcript.job) == (JobCreated.YES, {"text": "Hi r"})
+    assert (answer.job_created, answer.transcript.job) == (JobCreated.YES, {"text": "Hi r"})
 
 
 @pytest.mark.parametrize(("taker", "outcome"), [("X", Outcome.SERVED), ("E", Outcome.UNCLEAR)])
@@ -124,5 +124,5 @@ def test_a_control_for_an_excluded_worker_must_go_to_that_worker(taker, outcome)
     [([], "No job reached a worker.", []), ([TAKEN, ProgressPosted("r", None)], "E (E) was handed the job.", [{}])],
 )
 def test_what_the_report_says_of_a_request_whose_jobs_were_counted(events, story, progress):
-    observation = routing.add_workers_side(observe(400, envelope("BadRequest")), events, "r", COUNTED)
-    assert (observation.transcript.workers, observation.document["progress"]) == ((story,), progress)
+    answer = routing.add_workers_side(observe(400, envelope("BadRequest")), events, "r", COUNTED)
+    assert (answer.transcript.workers, answer.document["progress"]) == ((story,), progress)

@@ -6,14 +6,14 @@ import shlex
 from pathlib import Path
 
 import pytest
-from horde_conformance.report.activity import Activity
-from horde_conformance.report.coverage import coverage_of
 
 from horde_conformance import read_results
 from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cases.reach import is_decisive
 from horde_conformance.cases.suites import bundled_folders
 from horde_conformance.report import progress
+from horde_conformance.report.activity import Activity
+from horde_conformance.report.coverage import coverage_of
 from horde_conformance.report.matrix import matrix_of
 from horde_conformance.report.picture import Picture
 from horde_conformance.results import CaseResult

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from horde_conformance.baseline.entries import Exemption
 
 from support.fronts import Validates422

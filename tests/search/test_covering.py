@@ -4,14 +4,15 @@ import asyncio
 from itertools import combinations, islice, product
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from horde_conformance.contract.vocabulary import OTHER_FACTORS
 from horde_conformance.search.conversation import FORMS
 from horde_conformance.search.covering import CoveringArray, Goal, Space
 from horde_conformance.search.factors import body_with
 from horde_conformance.search.minimise import minimise
 from horde_conformance.search.parts import body_parts, body_without
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from support.pool import request
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import schemathesis
+
 from horde_conformance.contract.bodies import without
 from horde_conformance.contract.vocabulary import openapi
-
 from horde_conformance.judge import contract
 from horde_conformance.reference.faults import FAULTS
 

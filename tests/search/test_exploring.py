@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 import yaml
-from horde_conformance.contract import vocabulary
-from horde_conformance.search.as_case import as_item
 
+from horde_conformance.contract import vocabulary
 from horde_conformance.reference.faults.beside import FIELDS, RULES
 from horde_conformance.reference.faults.refusals import rejects
 from horde_conformance.reference.overrides import after, edited
 from horde_conformance.reference.replies import Replies
 from horde_conformance.reference.routing import Router
 from horde_conformance.reference.validation import FrontValidator
+from horde_conformance.search.as_case import as_item
 
 from support.composed import draw
 from support.fronts import error

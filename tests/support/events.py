@@ -9,9 +9,9 @@ def answered(token, outcome=Outcome.SERVED, job=JobCreated.YES, status=200, **mo
     return Answered(token, more.pop("endpoint", FRONT), outcome, job, status, **more)
 
 
-def answered_with(token, observation):
-    fields = observation.endpoint, observation.outcome, observation.job_created, observation.status
-    return Answered(token, *fields, observation=observation)
+def answered_with(token, answer):
+    fields = answer.endpoint, answer.outcome, answer.job_created, answer.status
+    return Answered(token, *fields, answer=answer)
 
 
 def handed(token, worker, **facts):

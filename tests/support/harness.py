@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import trustme
+
 from horde_conformance.runner.runner import INTERNAL_ERROR
 
 ROOT = Path(__file__).resolve().parents[2]

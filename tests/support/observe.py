@@ -1,12 +1,11 @@
-"""Observations from thin air."""
+"""Answers from thin air."""
 
 import json
 
 from horde_conformance.contract.calls import Call
 from horde_conformance.contract.endpoints import FRONT
-from horde_conformance.contract.messages import Response
+from horde_conformance.contract.messages import HttpResponse
 from horde_conformance.judge.answer import Transcript
-
 from horde_conformance.judge.classify import classify
 
 
@@ -16,5 +15,5 @@ def envelope(code, param=None, **metadata):
 
 def observe(status=None, reply=None, headers=None, text=None, loss=None, endpoint=FRONT, call=None):
     kind = {"content-type": "application/json"} if text is None else {}
-    response = Response(status, kind | (headers or {}), json.dumps(reply) if text is None else text, loss=loss)
+    response = HttpResponse(status, kind | (headers or {}), json.dumps(reply) if text is None else text, loss=loss)
     return classify(call or Call.chat(endpoint, {"model": "m"}), response, Transcript("POST", "", {}, None))

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class HttpRequest:
     """An HTTP request, ready to be sent."""
 
     method: str
@@ -28,7 +28,7 @@ class Loss(Enum):
 
 
 @dataclass(slots=True)
-class Response:
+class HttpResponse:
     """An HTTP response that was read to its end, or else the `loss` that took its place."""
 
     status: int | None = None

@@ -9,13 +9,13 @@ from ..cases.secrets import header_variable
 from ..config.settings import Settings
 from ..contract.calls import Call, Header
 from ..contract.endpoints import WORKER_API
-from ..contract.messages import Request
+from ..contract.messages import HttpRequest
 from ..judge.answer import Transcript
 from . import case_header
 from .throttle import now
 
 
-def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
+def address(call: Call, settings: Settings) -> tuple[HttpRequest, Transcript]:
     """Return the request to send now, and its transcript, in whose headers each secret is the name of a variable."""
     url = getattr(settings, call.endpoint.setting) + call.path
     host = _host_header_for(url, settings)
@@ -25,7 +25,7 @@ def address(call: Call, settings: Settings) -> tuple[Request, Transcript]:
     shown = {header.name: header.shown for header in headers}
     variables = tuple(header.variable for header in headers if header.variable)
     tls_name = settings.tls_name if host else None
-    request = Request(call.method, url, sent, call.text, call.pad_to, call.stall, tls_name)
+    request = HttpRequest(call.method, url, sent, call.text, call.pad_to, call.stall, tls_name)
     transcript = Transcript(call.method, url, shown, call.text, call.pad_to, variables, sent_at=now())
     return request, transcript
 

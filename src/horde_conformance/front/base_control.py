@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, Endpoint
-from ..judge.answer import JobCreated, Observation, Outcome
+from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.exceptions import AbortRun, Inconclusive
 from ..support.tasks import SingleFlight
 from .client import SHARED, Client
@@ -24,8 +24,8 @@ class BaseControl:
         self._client = client
         self._endpoint = endpoint
         self._valid = valid
-        self._once = SingleFlight[Observation]()
-        self._answer: Observation | None = None
+        self._once = SingleFlight[Answer]()
+        self._answer: Answer | None = None
         self._failure: Inconclusive | None = None
         self.guards: dict[Guard, Calibration] = {}  # The guard that halted it, if any did.
 
@@ -43,20 +43,20 @@ class BaseControl:
         """Whether the kudos cap is known to work, so that any request can be halted."""
         return KUDOS_CAP in self.guards
 
-    async def answer(self) -> Observation:
+    async def answer(self) -> Answer:
         """Return the answer that accepted it. If none did, raise AbortRun, or Inconclusive for the native route."""
         if self._answer is None:
             self._answer = await self._once.run(None, self._send)
         return self._answer
 
-    async def error_on_repeat(self) -> Observation | None:
+    async def error_on_repeat(self) -> Answer | None:
         """Send it again. Return the answer if it is no longer accepted."""
         before = await self.answer()
         purpose = Purpose.JOB if before.outcome is Outcome.SERVED else Purpose.BACKEND
         again = await self._client.send(Call.chat(self._endpoint, before.document["request"]), purpose)
         return None if again.passed_validation or same_in_every_word(again, before) else again
 
-    async def _send(self) -> Observation:
+    async def _send(self) -> Answer:
         if self._failure:
             raise self._failure
         answer = await self._send_with_first_guard_that_works()
@@ -68,7 +68,7 @@ class BaseControl:
         self._failure = Inconclusive(f"on {self._endpoint.title}, {reason}", answer)
         raise self._failure
 
-    async def _send_with_first_guard_that_works(self) -> Observation:
+    async def _send_with_first_guard_that_works(self) -> Answer:
         """Send it with the best guard. If the front refuses the guard itself, try the next, and at last none."""
         for guard in self._guards_to_try():
             answer = await self._send_guarded([guard])
@@ -89,7 +89,7 @@ class BaseControl:
         missing = self._valid.missing_options
         return [guard for guard in (KUDOS_CAP, NO_SUCH_WORKER) if missing.isdisjoint(guard.options)]
 
-    async def _is_renamed_answer(self, guard: Guard, answer: Observation) -> bool:
+    async def _is_renamed_answer(self, guard: Guard, answer: Answer) -> bool:
         """Return whether `answer` is the guard's own answer, under a code that is not upstream's."""
         if not is_refusal_in_own_words(answer):
             return False
@@ -102,6 +102,6 @@ class BaseControl:
         for_unknown_model = await self._send_guarded([NO_SUCH_MODEL, KUDOS_CAP])
         return for_unknown_model.outcome is Outcome.REFUSED and not same_in_every_word(for_unknown_model, answer)
 
-    async def _send_guarded(self, guards: list[Guard]) -> Observation:
+    async def _send_guarded(self, guards: list[Guard]) -> Answer:
         body = with_guards(self._valid.base, guards)
         return await self._client.send(Call.chat(self._endpoint, body), Purpose.BACKEND, SHARED)

@@ -13,7 +13,7 @@ from ..contract.bodies import Json, without
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, Endpoint
 from ..contract.fixed_values import MADE_UP_WORKER_IDS
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import Inconclusive
 from ..support.tasks import SingleFlight
 from .base_control import BaseControl
@@ -133,7 +133,7 @@ class Calibrator:
             return None
         return _calibration(guard, answer)
 
-    def _is_answer_to_guard(self, answer: Observation, guard: Guard, in_plain_request: Calibration | None) -> bool:
+    def _is_answer_to_guard(self, answer: Answer, guard: Guard, in_plain_request: Calibration | None) -> bool:
         """Return whether `guard` drew this answer, and neither the base control's guard nor the request's shape did."""
         if answer.outcome is Outcome.HIDDEN_ERROR:  # An error event in a stream halts the request just as well.
             return answer.code == guard.upstream_code
@@ -157,18 +157,18 @@ class Calibrator:
             return _calibration(guard, model_alone) if model_alone.outcome is Outcome.REFUSED else None
         return None if same_in_every_word(together, model_alone) else _calibration(guard, together)
 
-    async def _ask_with_bad(self, shape: Json, options: Json, guard: Guard) -> Observation:
+    async def _ask_with_bad(self, shape: Json, options: Json, guard: Guard) -> Answer:
         try:
             return await self._ask(shape | {"horde": options}, [guard])
         except Inconclusive as error:
             # A 403 for one bad option leaves that option's cases unjudged, but it is not the guard's answer.
-            if error.observation and error.observation.status == 403:
-                return error.observation
+            if error.answer and error.answer.status == 403:
+                return error.answer
             raise
 
     async def _ask(
         self, body: Json, guards: list[Guard], purpose: Purpose = Purpose.FRONT, share: Hashable = SHARED
-    ) -> Observation:
+    ) -> Answer:
         """Send `body` with these guards. Raise Inconclusive on trouble, which shows nothing for or against a guard."""
         answer = await self._client.send(Call.chat(self._endpoint, with_guards(body, guards)), purpose, share)
         if answer.outcome is Outcome.UNCLEAR and not answer.passed_validation:
@@ -176,5 +176,5 @@ class Calibrator:
         return answer
 
 
-def _calibration(guard: Guard, answer: Observation) -> Calibration:
+def _calibration(guard: Guard, answer: Answer) -> Calibration:
     return Calibration(guard.upstream_code, guard.changes_model, answer)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..config.settings import Settings
 from ..contract import codes
 from ..contract.calls import NO_PLAN, Call, PollPlan
-from ..judge.answer import JobCreated, Observation, Outcome, Transcript
+from ..judge.answer import Answer, JobCreated, Outcome, Transcript
 from ..judge.classify import classify, is_throttled
 from ..judge.exceptions import AbortRun, BudgetSpent
 from ..judge.history import Answered, History, Sent
@@ -43,7 +43,7 @@ class Client:
         self.recovered_requests = 0  # They met trouble, and a repeat was answered.
         self.throttled = Counter[int]()  # The answers that looked like a rate limiter's, by their status.
         self.limits = Limits(settings)
-        self._shared = SingleFlight[Observation](_is_reusable)
+        self._shared = SingleFlight[Answer](_is_reusable)
         self._unanswered: list[Transcript] = []
         self._is_closing = False
 
@@ -54,14 +54,14 @@ class Client:
         share: Hashable = None,
         plan: PollPlan = NO_PLAN,
         expected_statuses: Container[int] = (),
-    ) -> Observation:
-        """Send `call`, and return the last try's observation.
+    ) -> Answer:
+        """Send `call`, and return the last try's answer.
 
-        Equal calls with an equal `share` are sent once in a run, and get the same observation. An answer with one of
+        Equal calls with an equal `share` are sent once in a run, and get the same answer. An answer with one of
         the `expected_statuses` is never repeated. Raises BudgetSpent, and AbortRun if the target keeps throttling.
         """
 
-        async def send_with_repeats() -> Observation:
+        async def send_with_repeats() -> Answer:
             full_plan = replace(plan, expects_job=True) if purpose is Purpose.JOB else plan
             return await self._send_with_repeats(call, purpose, full_plan, expected_statuses)
 
@@ -69,7 +69,7 @@ class Client:
             return await send_with_repeats()
         return await self._shared.run((call, share, plan), send_with_repeats)
 
-    async def send_without_repeat(self, call: Call) -> Observation:
+    async def send_without_repeat(self, call: Call) -> Answer:
         """Send a call that the front answers by itself, and return whatever comes, trouble included."""
         return await self._send_once(call, Purpose.FRONT, NO_PLAN)
 
@@ -77,9 +77,9 @@ class Client:
         """Wait until so many requests can go at once, and still be within the pace."""
         await self.limits.take_turns(requests)
 
-    async def cancel_job_of(self, observation: Observation) -> None:
+    async def cancel_job_of(self, answer: Answer) -> None:
         """Cancel the native job that this answer names, if it names one."""
-        job_id = job_id_in(observation)
+        job_id = job_id_in(answer)
         if job_id in self.native_jobs.uncancelled:
             await self._cancel(job_id)
 
@@ -104,7 +104,7 @@ class Client:
 
     async def _send_with_repeats(
         self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int]
-    ) -> Observation:
+    ) -> Answer:
         tries = [await self._send_once(call, purpose, plan)]
         # The backend's own 429 shows that a request has reached it, so its repeats keep the pace.
         met_backends_limit = purpose is Purpose.FRONT and tries[0].code == codes.RATE_LIMIT
@@ -127,24 +127,24 @@ class Client:
         self.limits.backoff.answered()
         return self._with_failed_tries(tries)
 
-    async def _wait_out_throttling(self, answer: Observation, seconds: float, out_of_tries: bool) -> None:
+    async def _wait_out_throttling(self, answer: Answer, seconds: float, out_of_tries: bool) -> None:
         self.throttled[answer.status or 0] += 1
         self.limits.backoff.throttled(seconds, answer.transcript.sent_at)
         if out_of_tries or self.limits.backoff.is_exhausted:
             raise _still_throttled(answer)
         await self.limits.backoff.hold_back_until(now() + seconds)
 
-    def _with_failed_tries(self, tries: list[Observation]) -> Observation:
+    def _with_failed_tries(self, tries: list[Answer]) -> Answer:
         """Return the last try, with those before it. Being throttled is no failure."""
         *earlier, last = tries
-        failed = tuple(observation.transcript for observation in earlier if not is_throttled(observation))
+        failed = tuple(answer.transcript for answer in earlier if not is_throttled(answer))
         if not failed:
             return last
         if not last.is_trouble:
             self.recovered_requests += 1
         return replace(last, failed_tries=failed)
 
-    async def _send_once(self, call: Call, purpose: Purpose, plan: PollPlan) -> Observation:
+    async def _send_once(self, call: Call, purpose: Purpose, plan: PollPlan) -> Answer:
         async with AsyncExitStack() as until_answered:
             watch = Watch(call, token="")
             async with self.limits.turn(call, purpose, until_answered):
@@ -156,9 +156,9 @@ class Client:
             if not call.may_create_job:
                 return await self._exchange(watch, purpose)
             self.budget.check_room()  # A hidden job may have come to light while it waited.
-            observation = await watch.complete(await self._exchange_and_record(watch, purpose))
-        self.limits.charge_if_unpaced(call, purpose, observation)
-        return observation
+            answer = await watch.complete(await self._exchange_and_record(watch, purpose))
+        self.limits.charge_if_unpaced(call, purpose, answer)
+        return answer
 
     async def _wait_for_budget(self, purpose: Purpose) -> None:
         if purpose is Purpose.URGENT:
@@ -166,20 +166,20 @@ class Client:
         await self.watcher.look_for_hidden_jobs(self.budget.left)
         await self.budget.wait_for_room()
 
-    async def _exchange_and_record(self, watch: Watch, purpose: Purpose) -> Observation:
+    async def _exchange_and_record(self, watch: Watch, purpose: Purpose) -> Answer:
         self.history.append(Sent(watch.token))
         try:
-            observation = await self._exchange(watch, purpose)
+            answer = await self._exchange(watch, purpose)
         except BaseException:  # The run is ending, and nobody knows what became of the request.
             self.history.append(Answered(watch.token, watch.call.endpoint, Outcome.UNCLEAR, JobCreated.PERHAPS))
             raise
         finally:
             self.budget.wake_waiters()
-        observation = watch.read_answer(self.native_jobs.recognise_replay(observation))
-        self.history.append(_answered(watch, observation))
-        return observation
+        answer = watch.read_answer(self.native_jobs.recognise_replay(answer))
+        self.history.append(_answered(watch, answer))
+        return answer
 
-    async def _exchange(self, watch: Watch, purpose: Purpose) -> Observation:
+    async def _exchange(self, watch: Watch, purpose: Purpose) -> Answer:
         """Put the request on the wire, and classify what comes back."""
         call = watch.call
         request, transcript = address(call, self.settings)
@@ -203,32 +203,32 @@ class Client:
         return STREAM_TIMEOUT if is_streamed else JOB_TIMEOUT
 
 
-def _needs_repeat(observation: Observation, expected_statuses: Container[int]) -> bool:
-    is_expected = observation.status is not None and observation.status in expected_statuses
-    return not is_expected and retries.deserves_repeat(observation)
+def _needs_repeat(answer: Answer, expected_statuses: Container[int]) -> bool:
+    is_expected = answer.status is not None and answer.status in expected_statuses
+    return not is_expected and retries.deserves_repeat(answer)
 
 
-def _still_throttled(answer: Observation) -> AbortRun:
+def _still_throttled(answer: Answer) -> AbortRun:
     reason = f"gave up retrying: {answer.problem}"
     if wait := answer.transcript.response_headers.get("retry-after"):
         reason += f"; Retry-After: {wait}"
     return AbortRun(reason, answer)
 
 
-def _is_reusable(observation: Observation) -> bool:
-    return not (observation.is_trouble or observation.doubt)
+def _is_reusable(answer: Answer) -> bool:
+    return not (answer.is_trouble or answer.doubt)
 
 
-def _answered(watch: Watch, observation: Observation) -> Answered:
-    may_be_evidence = watch.keeps_observation or observation.job_created is JobCreated.YES
+def _answered(watch: Watch, answer: Answer) -> Answered:
+    may_be_evidence = watch.keeps_answer or answer.job_created is JobCreated.YES
     return Answered(
         token=watch.token,
-        endpoint=observation.endpoint,
-        outcome=observation.outcome,
-        job_created=observation.job_created,
-        status=observation.status,
-        code=observation.code,
-        sent_at=observation.transcript.sent_at,
-        answered_at=observation.transcript.sent_at + observation.transcript.seconds,
-        observation=observation if may_be_evidence else None,
+        endpoint=answer.endpoint,
+        outcome=answer.outcome,
+        job_created=answer.job_created,
+        status=answer.status,
+        code=answer.code,
+        sent_at=answer.transcript.sent_at,
+        answered_at=answer.transcript.sent_at + answer.transcript.seconds,
+        answer=answer if may_be_evidence else None,
     )

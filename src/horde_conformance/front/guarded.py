@@ -7,7 +7,7 @@ from ..contract import codes
 from ..contract.bodies import Json, horde_of
 from ..contract.calls import Call
 from ..contract.endpoints import Endpoint
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from .base_control import BaseControl
 from .calibration import Calibrator
 from .client import SHARED, Client
@@ -38,7 +38,7 @@ class GuardedClient:
         share: Hashable = None,
         confirm: bool = True,
         paced: bool = False,
-    ) -> Observation | None:
+    ) -> Answer | None:
         """Send `call` with the first of `guards` that works on this front. Return None if none does.
 
         If the answer is a surprise, and the guard itself may have caused that, `confirm` has the next guard decide.
@@ -66,18 +66,18 @@ class GuardedClient:
                 break
         return answer
 
-    async def recognise_backend_error(self, observation: Observation) -> Observation:
-        """Return `observation`, with upstream's code if it is the cap's or the unknown worker's error renamed."""
-        if not may_be_renamed_backend_error(observation):
-            return observation
-        sent_options = horde_of(observation.request)
+    async def recognise_backend_error(self, answer: Answer) -> Answer:
+        """Return `answer`, with upstream's code if it is the cap's or the unknown worker's error renamed."""
+        if not may_be_renamed_backend_error(answer):
+            return answer
+        sent_options = horde_of(answer.request)
         for guard in (KUDOS_CAP, NO_SUCH_WORKER):
             if sent_options.keys().isdisjoint(guard.options):
                 continue
             calibration = await self.calibrator.calibration(guard)
-            if calibration and calibration.halted(observation):
-                return replace(observation, post_validation_code=guard.upstream_code)
-        return observation
+            if calibration and calibration.halted(answer):
+                return replace(answer, post_validation_code=guard.upstream_code)
+        return answer
 
     async def gets_past_validation(self, body: Json) -> bool:
         """Return whether the front takes `body`, which it should refuse."""
@@ -85,7 +85,7 @@ class GuardedClient:
         answer = await self._send_with_base_guard(body, Purpose.FRONT, SHARED)
         return answer.passed_validation
 
-    async def refusal_of(self, body: Json, similar_was_refused: bool) -> Observation | None:
+    async def refusal_of(self, body: Json, similar_was_refused: bool) -> Answer | None:
         """Return the front's refusal of `body`, a valid request. Return None if it takes it, or only a job could tell.
 
         If a similar request was refused, this one is worth sending even where no guard halts it.
@@ -107,8 +107,8 @@ class GuardedClient:
         return None if refuses_everything_now else answer
 
     async def _read_answer(
-        self, answer: Observation, guard: Guard, calibration: Calibration, guard_was_added: bool
-    ) -> Observation:
+        self, answer: Answer, guard: Guard, calibration: Calibration, guard_was_added: bool
+    ) -> Answer:
         """Mark the answer if it is the guard's own, and stop using a guard that has let a request be served."""
         answer = await self.recognise_backend_error(answer)
         if guard_was_added and calibration.halted(answer):
@@ -117,12 +117,12 @@ class GuardedClient:
             self.calibrator.retire(guard)
         return answer
 
-    async def _send_valid(self, body: Json, share: Hashable) -> Observation | None:
+    async def _send_valid(self, body: Json, share: Hashable) -> Answer | None:
         return await self.send(
             Call.chat(self._endpoint, body), self.suitable_guards(body), should_pass_validation=True, share=share
         )
 
-    async def _send_with_base_guard(self, body: Json, purpose: Purpose, share: Hashable) -> Observation:
+    async def _send_with_base_guard(self, body: Json, purpose: Purpose, share: Hashable) -> Answer:
         call = Call.chat(self._endpoint, with_guards(body, list(self.base.guards)))
         return await self.recognise_backend_error(await self._client.send(call, purpose, share))
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from ..config.settings import Settings
 from ..contract.calls import Call
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from .throttle import Backoff, Pacer
 
 _TIME_TO_GET_A_SLOT = 0.4  # Seconds.
@@ -76,9 +76,9 @@ class Limits:
         for _ in range(turns):
             await self.pace.jump_queue()
 
-    def charge_if_unpaced(self, call: Call, purpose: Purpose, observation: Observation) -> None:
+    def charge_if_unpaced(self, call: Call, purpose: Purpose, answer: Answer) -> None:
         """Count a request against the pace afterwards, if it went unpaced and reached the backend all the same."""
-        if observation.reached_backend and call.may_create_job and not _is_paced(call, purpose):
+        if answer.reached_backend and call.may_create_job and not _is_paced(call, purpose):
             self.pace.charge()
 
 

@@ -4,7 +4,7 @@ from ..contract.bodies import Json
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT
 from ..contract.paths import value_at, values_at
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun
 from .client import Client
 from .limits import Purpose
@@ -14,7 +14,7 @@ Cards = dict[str, Json]  # The entries of /v1/models by id, those with the most 
 MODEL_LIST = Call(FRONT, "GET", "/v1/models")
 
 
-async def list_models(client: Client) -> tuple[Observation, Cards]:
+async def list_models(client: Client) -> tuple[Answer, Cards]:
     """Return the answer to GET /v1/models, and its cards. There are none if the front refuses."""
     answer = await client.send(MODEL_LIST, Purpose.FRONT)
     if answer.is_trouble:
@@ -22,7 +22,7 @@ async def list_models(client: Client) -> tuple[Observation, Cards]:
     return answer, cards_in(answer)
 
 
-def cards_in(answer: Observation) -> Cards:
+def cards_in(answer: Answer) -> Cards:
     if answer.outcome is not Outcome.SERVED:
         return {}
     cards = [card for card in values_at(answer.document, "reply.data.*") if _has_id(card)]

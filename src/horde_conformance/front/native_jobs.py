@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from ..contract.calls import Call
 from ..contract.endpoints import NATIVE
-from ..contract.messages import Response
+from ..contract.messages import HttpResponse
 from ..contract.paths import value_at
-from ..judge.answer import JobCreated, Observation, Outcome
+from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.body import native_job_id
 from ..support.tasks import detached
 
@@ -19,9 +19,9 @@ class NativeJobs:
     def __init__(self) -> None:
         self.uncancelled: set[str] = set()
         self._answered: set[str] = set()
-        self._submissions: set[asyncio.Task[Response]] = set()
+        self._submissions: set[asyncio.Task[HttpResponse]] = set()
 
-    async def submit(self, sending: Coroutine[Any, Any, Response]) -> Response:
+    async def submit(self, sending: Coroutine[Any, Any, HttpResponse]) -> HttpResponse:
         """Await `sending`. It goes on even if the caller is cancelled, since a job needs its id to be cancelled."""
         submission = detached(self._remember_job(sending))
         self._submissions.add(submission)
@@ -31,29 +31,29 @@ class NativeJobs:
     async def wait_for_submissions(self) -> None:
         await asyncio.gather(*self._submissions, return_exceptions=True)
 
-    def recognise_replay(self, observation: Observation) -> Observation:
-        """Return `observation`, as one that made no job if an earlier answer had the same job id."""
-        job_id = job_id_in(observation)
+    def recognise_replay(self, answer: Answer) -> Answer:
+        """Return `answer`, as one that made no job if an earlier answer had the same job id."""
+        job_id = job_id_in(answer)
         if job_id is None:
-            return observation
+            return answer
         if job_id in self._answered:
-            return replace(observation, job_created=JobCreated.NO)
+            return replace(answer, job_created=JobCreated.NO)
         self._answered.add(job_id)
-        return observation
+        return answer
 
-    async def _remember_job(self, sending: Coroutine[Any, Any, Response]) -> Response:
+    async def _remember_job(self, sending: Coroutine[Any, Any, HttpResponse]) -> HttpResponse:
         response = await sending
         if job_id := native_job_id(response):
             self.uncancelled.add(job_id)
         return response
 
 
-def job_id_in(observation: Observation) -> str | None:
+def job_id_in(answer: Answer) -> str | None:
     """Return the job's id if this is the native route's answer to a submission."""
-    is_submission = observation.endpoint.is_backend and observation.transcript.method == "POST"
-    if not is_submission or observation.outcome is not Outcome.SERVED:
+    is_submission = answer.endpoint.is_backend and answer.transcript.method == "POST"
+    if not is_submission or answer.outcome is not Outcome.SERVED:
         return None
-    job_id = value_at(observation.document, "reply.id")
+    job_id = value_at(answer.document, "reply.id")
     return job_id if isinstance(job_id, str) else None
 
 

@@ -10,11 +10,11 @@ from functools import partial
 
 from ..cases.steps import Case
 from ..contract.endpoints import Endpoint
-from ..judge.answer import JobCreated, Observation
+from ..judge.answer import Answer, JobCreated
 from ..judge.exceptions import BudgetSpent, Inconclusive
 from ..judge.history import History
 from ..judge.outage import NEVER, ErrorKind, Outage, errors_in, is_unexpected, last_accepted
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..support.tasks import SingleFlight
 from .base_control import BaseControl
 from .throttle import now
@@ -34,7 +34,7 @@ class OutageWatch:
         self._last_error_after_job: dict[Endpoint, float] = {}
         self._last_confirmed: dict[Endpoint, float] = {}
 
-    async def check(self, case: Case, result: StepResult) -> None:
+    async def check(self, case: Case, result: TrialResult) -> None:
         """Take note of the errors that `result` rests on. Raise Outage if the base control now draws an error too."""
         for error in errors_in(result):
             if result.finding.status != "inconclusive":
@@ -54,7 +54,7 @@ class OutageWatch:
         with suppress(BudgetSpent):  # A front that made a job had accepted the request, so these can do without.
             await self._confirm(self._last_error_after_job)
 
-    def _remember(self, case: Case, error: Observation) -> None:
+    def _remember(self, case: Case, error: Answer) -> None:
         self._cases_by_error[ErrorKind.of(error)].append(case.id)
         times = self._last_error_after_job if error.job_created is JobCreated.YES else self._last_refusal
         answered_at = error.transcript.sent_at + error.transcript.seconds

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 import httpx
 
-from ..contract.messages import Loss, Request, Response
+from ..contract.messages import HttpRequest, HttpResponse, Loss
 from ..errors import UsageError
 from ..support.text import encodable
 from .throttle import now
@@ -62,8 +62,8 @@ class Transport:
         self._idle: dict[str, list[httpx.AsyncBaseTransport]] = {host: [] for host in self._proxies}
 
     async def send(
-        self, request: Request, timeout: float, on_headers: Callable[[Response], None] | None = None
-    ) -> Response:
+        self, request: HttpRequest, timeout: float, on_headers: Callable[[HttpResponse], None] | None = None
+    ) -> HttpResponse:
         """Send `request` once. If no whole response comes, the returned one has a `loss` that says why.
 
         `on_headers` is called as soon as the status and the headers are there, before the body is read.
@@ -92,10 +92,10 @@ class Transport:
     async def _send_on(
         self,
         connection: httpx.AsyncBaseTransport,
-        request: Request,
+        request: HttpRequest,
         timeout: float,
-        on_headers: Callable[[Response], None] | None,
-    ) -> Response:
+        on_headers: Callable[[HttpResponse], None] | None,
+    ) -> HttpResponse:
         """Send `request` on this connection, and turn each way in which that can fail into a loss."""
         host = urlsplit(request.url).netloc
         try:
@@ -103,13 +103,13 @@ class Transport:
                 return await _exchange(connection, request, on_headers)
         except TimeoutError:
             problem = f"{host} gave no whole answer within {timeout:g} s (--timeout)"
-            return Response(loss=Loss.CUT_OFF, problem=problem)
+            return HttpResponse(loss=Loss.CUT_OFF, problem=problem)
         except _TooLarge as error:
-            return Response(loss=Loss.CUT_OFF, problem=str(error))
+            return HttpResponse(loss=Loss.CUT_OFF, problem=str(error))
         except (httpx.ConnectError, httpx.ProxyError, httpx.InvalidURL) as error:
-            return Response(loss=Loss.UNSENT, problem=self._describe_unreachable(host, error))
+            return HttpResponse(loss=Loss.UNSENT, problem=self._describe_unreachable(host, error))
         except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
-            return Response(loss=Loss.DROPPED, problem=_describe_dropped(host, error))
+            return HttpResponse(loss=Loss.DROPPED, problem=_describe_dropped(host, error))
 
     def _describe_unreachable(self, host: str, error: BaseException) -> str:
         cause = _root_cause(error)
@@ -154,12 +154,12 @@ def _message(error: BaseException) -> str:
 
 
 async def _exchange(
-    connection: httpx.AsyncBaseTransport, request: Request, on_headers: Callable[[Response], None] | None
-) -> Response:
+    connection: httpx.AsyncBaseTransport, request: HttpRequest, on_headers: Callable[[HttpResponse], None] | None
+) -> HttpResponse:
     """Send `request`, and read its response to the end."""
     incoming = await connection.handle_async_request(_to_httpx(request))
     try:
-        response = Response(status=incoming.status_code, headers=dict(incoming.headers.items()))
+        response = HttpResponse(status=incoming.status_code, headers=dict(incoming.headers.items()))
         if on_headers:
             on_headers(response)
         limit = MAX_LISTING if request.method == "GET" else MAX_REPLY
@@ -169,7 +169,7 @@ async def _exchange(
         await incoming.aclose()
 
 
-def _to_httpx(request: Request) -> httpx.Request:
+def _to_httpx(request: HttpRequest) -> httpx.Request:
     extensions = {"sni_hostname": request.tls_name} if request.tls_name else None
     new_request = partial(httpx.Request, request.method, _parse_url(request.url), extensions=extensions)
     if request.body is None:

@@ -5,32 +5,32 @@ from contextlib import asynccontextmanager
 from itertools import count
 
 from ..contract.calls import Call, PollPlan
-from ..contract.messages import Response
-from ..judge.answer import Observation
+from ..contract.messages import HttpResponse
+from ..judge.answer import Answer
 
 
 class Watch:
     """One try of one request. The client calls the methods in the order that they stand here."""
 
-    keeps_observation = False  # Whether the history must keep the answer, even if it claims no job.
+    keeps_answer = False  # Whether the history must keep the answer, even if it claims no job.
 
     def __init__(self, call: Call, token: str) -> None:
         self.call = call  # What the client is to send.
         self.token = token
 
-    def on_headers(self, response: Response) -> None:
+    def on_headers(self, response: HttpResponse) -> None:
         """Take note that the response has begun."""
 
-    async def wait_for(self, sending: Awaitable[Response]) -> Response:
+    async def wait_for(self, sending: Awaitable[HttpResponse]) -> HttpResponse:
         return await sending
 
-    def read_answer(self, observation: Observation) -> Observation:
-        """Return the observation as it is to go into the history."""
-        return observation
+    def read_answer(self, answer: Answer) -> Answer:
+        """Return the answer as it is to go into the history."""
+        return answer
 
-    async def complete(self, observation: Observation) -> Observation:
-        """Return the observation with whatever was seen at the other end."""
-        return observation
+    async def complete(self, answer: Answer) -> Answer:
+        """Return the answer with whatever was seen at the other end."""
+        return answer
 
 
 class Watcher:

@@ -58,7 +58,7 @@ class HandOut(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Observation:
+class Answer:
     """An answer, classified. Whoever learns more about it makes a copy."""
 
     endpoint: Endpoint

@@ -1,10 +1,10 @@
-"""Decides what one observation shows about one step, and which control must hold for that to count."""
+"""Decides what one answer shows about one step, and which control must hold for that to count."""
 
 from dataclasses import replace
 
 from ..cases.steps import Aim, Step
 from ..contract import codes
-from .answer import JobCreated, Observation, Outcome
+from .answer import Answer, JobCreated, Outcome
 from .compare import differences, hold_against_checks, hold_against_upstream, outcome_in_words
 from .finding import Control, Finding, Kind
 from .match import describe, mismatches, worker_in_words
@@ -13,23 +13,23 @@ _TOO_POOR = "needs a funded key: the account has too few kudos for this request"
 _WAIT_WHEN_NOBODY_IS_ELIGIBLE = "30"  # The Retry-After of that fail_fast refusal. Any other value means a long queue.
 
 
-def assess(step: Step, observation: Observation) -> Finding:
+def assess(step: Step, answer: Answer) -> Finding:
     """Return the finding. Trouble on the way and obstacles at the backend come first; then the step's own rule."""
-    observation = _accept_expected_trouble(step, observation)
-    finding = _trouble(step, observation)
+    answer = _accept_expected_trouble(step, answer)
+    finding = _trouble(step, answer)
     if finding is None:
-        finding = _obstacle(step, observation)
+        finding = _obstacle(step, answer)
     if finding is None:
-        finding = _RULES[step.aim](step, observation)
+        finding = _RULES[step.aim](step, answer)
 
-    if finding.status == "pass" and observation.failed_tries:
-        return _passed_only_on_a_repeat(finding, observation)
+    if finding.status == "pass" and answer.failed_tries:
+        return _passed_only_on_a_repeat(finding, answer)
     if not finding.expected:
         return replace(finding, expected=describe(step.expect))
     return finding
 
 
-def conclude(finding: Finding, controls: list[Observation]) -> Finding:
+def with_controls(finding: Finding, controls: list[Answer]) -> Finding:
     """Return `finding` if the controls that it asked for hold. Otherwise the step shows nothing."""
     must_be_served = finding.control not in (Control.BASE, Control.ACCEPTED)
     for control in controls:
@@ -45,204 +45,204 @@ def conclude(finding: Finding, controls: list[Observation]) -> Finding:
     return finding
 
 
-def got_through(step: Step, finding: Finding, observation: Observation) -> bool:
+def got_through(step: Step, finding: Finding, answer: Answer) -> bool:
     """Return whether a request that should have been refused got past the front, so that its like may cost jobs."""
     if step.aim is not Aim.REFUSED:
         return False
-    reached_backend = observation.code in codes.BACKEND and not step.is_for_backend
+    reached_backend = answer.code in codes.BACKEND and not step.is_for_backend
     return reached_backend or finding.kind is Kind.NOT_REFUSED
 
 
-def _passed_only_on_a_repeat(finding: Finding, observation: Observation) -> Finding:
-    failed = len(observation.failed_tries)
+def _passed_only_on_a_repeat(finding: Finding, answer: Answer) -> Finding:
+    failed = len(answer.failed_tries)
     return replace(
         finding,
         status="warn",
         reason=f"{failed} of {failed + 1} tries met trouble, and a repeat was answered rightly",
         expected="an answer on the first try",
-        actual=observation.failed_tries[0].summary,
+        actual=answer.failed_tries[0].summary,
     )
 
 
-def _accept_expected_trouble(step: Step, observation: Observation) -> Observation:
+def _accept_expected_trouble(step: Step, answer: Answer) -> Answer:
     """Treat an answer such as a 429 as an ordinary one if the step names its status or its code."""
-    names_the_code = step.expects_value("code", observation.code)
-    is_expected = names_the_code or step.expects_value("status", observation.status)
-    if not (observation.is_trouble and is_expected):
-        return observation
-    if observation.code in codes.WORKER_TROUBLE:
-        return replace(observation, outcome=Outcome.UNSERVED) if names_the_code else observation
-    if observation.status is not None and observation.status >= 400:
+    names_the_code = step.expects_value("code", answer.code)
+    is_expected = names_the_code or step.expects_value("status", answer.status)
+    if not (answer.is_trouble and is_expected):
+        return answer
+    if answer.code in codes.WORKER_TROUBLE:
+        return replace(answer, outcome=Outcome.UNSERVED) if names_the_code else answer
+    if answer.status is not None and answer.status >= 400:
         if step.aim is Aim.UNSERVED:
-            return observation  # Just any 503 does not show that no worker takes the job.
-        return replace(observation, outcome=Outcome.REFUSED)
+            return answer  # Just any 503 does not show that no worker takes the job.
+        return replace(answer, outcome=Outcome.REFUSED)
     any_body_will_do = step.aim is Aim.ANSWERED and not step.expect.below("reply")
-    return replace(observation, outcome=Outcome.SERVED) if any_body_will_do else observation
+    return replace(answer, outcome=Outcome.SERVED) if any_body_will_do else answer
 
 
-def _trouble(step: Step, observation: Observation) -> Finding | None:
+def _trouble(step: Step, answer: Answer) -> Finding | None:
     """Return the finding for a timeout, a gateway's error or a crash. Return None for a real answer."""
-    if observation.choked_on_bad_json:
-        return Finding("warn", f"a malformed body drew a {observation.status}", control=Control.BASE)
-    if observation.outcome is Outcome.UNCLEAR:
+    if answer.choked_on_bad_json:
+        return Finding("warn", f"a malformed body drew a {answer.status}", control=Control.BASE)
+    if answer.outcome is Outcome.UNCLEAR:
         is_about_validation = step.aim in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY)
-        if is_about_validation and observation.passed_validation:
+        if is_about_validation and answer.passed_validation:
             return None  # What went wrong afterwards does not matter to this step.
-        return Finding("inconclusive", observation.problem)
-    if observation.outcome is Outcome.CRASHED:
-        return _crash(step, observation)
+        return Finding("inconclusive", answer.problem)
+    if answer.outcome is Outcome.CRASHED:
+        return _crash(step, answer)
     return None
 
 
-def _crash(step: Step, observation: Observation) -> Finding:
+def _crash(step: Step, answer: Answer) -> Finding:
     """A 500 or a lost connection is the front's fault only if it repeats."""
-    if not observation.failed_tries:
-        return Finding("inconclusive", f"the request could not be repeated after trouble ({observation.summary})")
-    reason = "the front answered 500" if observation.status else "the front dropped the connection"
-    actual = f"{observation.summary}, on {len(observation.failed_tries) + 1} tries"
+    if not answer.failed_tries:
+        return Finding("inconclusive", f"the request could not be repeated after trouble ({answer.summary})")
+    reason = "the front answered 500" if answer.status else "the front dropped the connection"
+    actual = f"{answer.summary}, on {len(answer.failed_tries) + 1} tries"
     rule_is_silent = step.aim is Aim.ANY
     return Finding("warn" if rule_is_silent else "fail", reason, Kind.CRASH, Control.ACCEPTED, actual=actual)
 
 
-def _obstacle(step: Step, observation: Observation) -> Finding | None:
+def _obstacle(step: Step, answer: Answer) -> Finding | None:
     """Return the finding if the account, the pool or the queue kept the answer from showing the rule."""
-    if _needs_other_answer_from_backend(step, observation):
-        if observation.code == codes.TOO_POOR:
+    if _needs_other_answer_from_backend(step, answer):
+        if answer.code == codes.TOO_POOR:
             return Finding("skip", _TOO_POOR)
         # Our own workers take every shape, so with them a gap in features is the front's doing.
-        if observation.code == codes.FEATURE_GAP and step.shaped and not observation.was_watched:
+        if answer.code == codes.FEATURE_GAP and step.shaped and not answer.was_watched:
             return Finding("skip", "no worker of the model takes a request of this shape")
-    if _model_has_left(step, observation):
-        return Finding("inconclusive", f"the model has left the backend ({observation.summary})")
-    if step.aim.takes_job and _queue_is_long(observation):
-        return Finding("inconclusive", f"the queue is too long for fail_fast ({observation.summary})")
-    if step.given and all(differences(premise, observation) for premise in step.given):
-        return _premise_not_met(step, observation)
-    worker_is_unknown = observation.outcome is Outcome.SERVED and "worker" not in observation.document
+    if _model_has_left(step, answer):
+        return Finding("inconclusive", f"the model has left the backend ({answer.summary})")
+    if step.aim.takes_job and _queue_is_long(answer):
+        return Finding("inconclusive", f"the queue is too long for fail_fast ({answer.summary})")
+    if step.given and all(differences(premise, answer) for premise in step.given):
+        return _premise_not_met(step, answer)
+    worker_is_unknown = answer.outcome is Outcome.SERVED and "worker" not in answer.document
     if worker_is_unknown and step.expect.below("worker"):
-        return _unknown_worker(observation)
+        return _unknown_worker(answer)
     return None
 
 
-def _premise_not_met(step: Step, observation: Observation) -> Finding:
+def _premise_not_met(step: Step, answer: Answer) -> Finding:
     """Return a skip, unless the step's `given` is unmet only because no worker came for the job."""
-    nobody_came = observation.outcome is Outcome.UNSERVED and observation.status == 503
+    nobody_came = answer.outcome is Outcome.UNSERVED and answer.status == 503
     if nobody_came and step.aim is Aim.SERVED:
-        return _no_worker(observation)
+        return _no_worker(answer)
     return Finding("skip", step.otherwise)
 
 
-def _unknown_worker(observation: Observation) -> Finding:
-    if observation.was_watched:
+def _unknown_worker(answer: Answer) -> Finding:
+    if answer.was_watched:
         return Finding("inconclusive", "the request was served, although none of our workers was handed it")
     return Finding("inconclusive", "the reply names no listed worker in x_horde.worker_id")
 
 
-def _needs_other_answer_from_backend(step: Step, observation: Observation) -> bool:
+def _needs_other_answer_from_backend(step: Step, answer: Answer) -> bool:
     """Return whether the step needs a certain answer from the backend, and this answer's code is not that one."""
     needs_more_than_acceptance = step.is_for_backend and step.aim is not Aim.ACCEPTED
-    return needs_more_than_acceptance and not step.expects_value("code", observation.code)
+    return needs_more_than_acceptance and not step.expects_value("code", answer.code)
 
 
-def _model_has_left(step: Step, observation: Observation) -> bool:
-    if step.about_model or observation.halted_by_guard or observation.job_created is not JobCreated.NO:
+def _model_has_left(step: Step, answer: Answer) -> bool:
+    if step.about_model or answer.halted_by_guard or answer.job_created is not JobCreated.NO:
         return False
-    if observation.code == codes.NO_WORKER:
+    if answer.code == codes.NO_WORKER:
         return step.aim in (Aim.ACCEPTED, Aim.ANY)
-    return observation.code == codes.UNKNOWN_MODEL
+    return answer.code == codes.UNKNOWN_MODEL
 
 
-def _queue_is_long(observation: Observation) -> bool:
-    wait = observation.transcript.response_headers.get("retry-after")
-    return observation.code == codes.QUEUE and wait not in (None, _WAIT_WHEN_NOBODY_IS_ELIGIBLE)
+def _queue_is_long(answer: Answer) -> bool:
+    wait = answer.transcript.response_headers.get("retry-after")
+    return answer.code == codes.QUEUE and wait not in (None, _WAIT_WHEN_NOBODY_IS_ELIGIBLE)
 
 
-def _must_be_refused(step: Step, observation: Observation) -> Finding:
+def _must_be_refused(step: Step, answer: Answer) -> Finding:
     """A request that was not refused is a failure by itself. A refusal counts only if the controls are accepted."""
-    if observation.outcome is Outcome.HIDDEN_ERROR:
-        return _failure(Kind.HIDDEN_ERROR, observation)
-    if observation.outcome is Outcome.REFUSED and not _refusal_came_too_late(step, observation):
-        return hold_against_checks(step, observation, Control.ACCEPTED)
+    if answer.outcome is Outcome.HIDDEN_ERROR:
+        return _failure(Kind.HIDDEN_ERROR, answer)
+    if answer.outcome is Outcome.REFUSED and not _refusal_came_too_late(step, answer):
+        return hold_against_checks(step, answer, Control.ACCEPTED)
 
-    no_worker_and_no_job = observation.outcome is Outcome.UNSERVED and observation.job_created is not JobCreated.YES
+    no_worker_and_no_job = answer.outcome is Outcome.UNSERVED and answer.job_created is not JobCreated.YES
     if not no_worker_and_no_job:
-        return _failure(Kind.NOT_REFUSED, observation)
-    if step.about_model or _names_its_code(step, observation):
-        return hold_against_checks(step, observation, Control.ACCEPTED)  # A known model without a worker is refused.
-    return _failure(Kind.NOT_REFUSED, observation, Control.BASE)  # The front may be saying that of every request.
+        return _failure(Kind.NOT_REFUSED, answer)
+    if step.about_model or _names_its_code(step, answer):
+        return hold_against_checks(step, answer, Control.ACCEPTED)  # A known model without a worker is refused.
+    return _failure(Kind.NOT_REFUSED, answer, Control.BASE)  # The front may be saying that of every request.
 
 
-def _refusal_came_too_late(step: Step, observation: Observation) -> bool:
+def _refusal_came_too_late(step: Step, answer: Answer) -> bool:
     """Return whether the request passed the validation that should have refused it, and was only stopped later."""
-    if _names_its_code(step, observation):
+    if _names_its_code(step, answer):
         return False
-    if observation.halted_by_guard:
+    if answer.halted_by_guard:
         return True
-    if not observation.post_validation_code:
+    if not answer.post_validation_code:
         return False
     if step.expect.outcome == "refused":
         return True
     # The step states only something like a status, and a later error may do as well as an early one.
-    return bool(mismatches(step.expect.checks, observation.document))
+    return bool(mismatches(step.expect.checks, answer.document))
 
 
-def _names_its_code(step: Step, observation: Observation) -> bool:
-    return step.expects_value("code", observation.post_validation_code) or step.expects_value("code", observation.code)
+def _names_its_code(step: Step, answer: Answer) -> bool:
+    return step.expects_value("code", answer.post_validation_code) or step.expects_value("code", answer.code)
 
 
-def _must_be_accepted(step: Step, observation: Observation) -> Finding:
+def _must_be_accepted(step: Step, answer: Answer) -> Finding:
     # A step that is guarded by the cap asks whether the backend's checks pass too, and that of the length is one.
-    is_too_long = step.capped and observation.post_validation_code == codes.TOO_LONG
-    if observation.passed_validation and not is_too_long:
-        return hold_against_upstream(step, observation, Control.BASE)
-    return _failure(Kind.WRONGLY_REFUSED, observation, Control.ACCEPTED)
+    is_too_long = step.capped and answer.post_validation_code == codes.TOO_LONG
+    if answer.passed_validation and not is_too_long:
+        return hold_against_upstream(step, answer, Control.BASE)
+    return _failure(Kind.WRONGLY_REFUSED, answer, Control.ACCEPTED)
 
 
-def _may_be_anything(step: Step, observation: Observation) -> Finding:
-    return hold_against_upstream(step, observation, Control.BASE)
+def _may_be_anything(step: Step, answer: Answer) -> Finding:
+    return hold_against_upstream(step, answer, Control.BASE)
 
 
-def _must_be_served(step: Step, observation: Observation) -> Finding:
-    outcome = observation.outcome
-    if step.may_be_refused and outcome in (Outcome.REFUSED, Outcome.UNSERVED) and not _was_passed_on(observation):
-        return hold_against_upstream(step, observation, Control.BASE)
+def _must_be_served(step: Step, answer: Answer) -> Finding:
+    outcome = answer.outcome
+    if step.may_be_refused and outcome in (Outcome.REFUSED, Outcome.UNSERVED) and not _was_passed_on(answer):
+        return hold_against_upstream(step, answer, Control.BASE)
     if outcome is Outcome.MALFORMED:
-        actual = f"not usable: {observation.summary}"
-        return Finding("fail", observation.problem, Kind.NOT_SERVED, Control.BASE, actual=actual)
+        actual = f"not usable: {answer.summary}"
+        return Finding("fail", answer.problem, Kind.NOT_SERVED, Control.BASE, actual=actual)
 
-    has_the_stated_status = observation.status in step.expect.stated("status") and outcome is not Outcome.HIDDEN_ERROR
+    has_the_stated_status = answer.status in step.expect.stated("status") and outcome is not Outcome.HIDDEN_ERROR
     if outcome in (Outcome.SERVED, Outcome.ABANDONED) or has_the_stated_status:
-        finding = hold_against_checks(step, observation, Control.BASE)
-        if finding.status != "fail" and _shows_an_exclusion(step, observation):
+        finding = hold_against_checks(step, answer, Control.BASE)
+        if finding.status != "fail" and _shows_an_exclusion(step, answer):
             return replace(finding, control=Control.PASSED_OVER_CAN_SERVE)
         return finding
 
-    if outcome is Outcome.UNSERVED and not step.has_controls and not observation.was_watched:
-        return _no_worker(observation)  # Volunteers come and go, and no control could tell if that is the reason.
+    if outcome is Outcome.UNSERVED and not step.has_controls and not answer.was_watched:
+        return _no_worker(answer)  # Volunteers come and go, and no control could tell if that is the reason.
     kind = Kind.HIDDEN_ERROR if outcome is Outcome.HIDDEN_ERROR else Kind.NOT_SERVED
     controls_take_jobs = step.has_controls and step.aim is Aim.SERVED
-    return _failure(kind, observation, Control.SERVED_NOW if controls_take_jobs else Control.ACCEPTED)
+    return _failure(kind, answer, Control.SERVED_NOW if controls_take_jobs else Control.ACCEPTED)
 
 
-def _was_passed_on(observation: Observation) -> bool:
+def _was_passed_on(answer: Answer) -> bool:
     """Return whether the model found that a worker had the job which should not have had it."""
-    return bool(observation.document.get("breaches"))
+    return bool(answer.document.get("breaches"))
 
 
-def _shows_an_exclusion(step: Step, observation: Observation) -> bool:
+def _shows_an_exclusion(step: Step, answer: Answer) -> bool:
     """Return whether the step rests on workers that were passed over because its check on `worker` rules them out."""
     rules_workers_out = step.expect.below("worker") and not step.delivery.first
-    return bool(rules_workers_out and observation.document.get("passed_over"))
+    return bool(rules_workers_out and answer.document.get("passed_over"))
 
 
-def _must_reach_no_worker(step: Step, observation: Observation) -> Finding:
-    if observation.outcome in (Outcome.SERVED, Outcome.MALFORMED):
-        return _failure(Kind.WRONGLY_SERVED, observation)
-    workers_gave_up = observation.code in codes.WORKER_TROUBLE
-    if observation.document.get("jobs") and not workers_gave_up:
-        actual = f"handed to {worker_in_words(observation.document['worker'])}"
+def _must_reach_no_worker(step: Step, answer: Answer) -> Finding:
+    if answer.outcome in (Outcome.SERVED, Outcome.MALFORMED):
+        return _failure(Kind.WRONGLY_SERVED, answer)
+    workers_gave_up = answer.code in codes.WORKER_TROUBLE
+    if answer.document.get("jobs") and not workers_gave_up:
+        actual = f"handed to {worker_in_words(answer.document['worker'])}"
         return Finding("fail", Kind.HANDED_OUT.value, Kind.HANDED_OUT, actual=actual)
-    return hold_against_checks(step, observation, Control.SERVED)
+    return hold_against_checks(step, answer, Control.SERVED)
 
 
 _RULES = {
@@ -255,9 +255,9 @@ _RULES = {
 }
 
 
-def _no_worker(observation: Observation) -> Finding:
-    return Finding("inconclusive", f"{Kind.NO_WORKER.value} ({observation.summary})", Kind.NO_WORKER)
+def _no_worker(answer: Answer) -> Finding:
+    return Finding("inconclusive", f"{Kind.NO_WORKER.value} ({answer.summary})", Kind.NO_WORKER)
 
 
-def _failure(kind: Kind, observation: Observation, control: Control = Control.NONE) -> Finding:
-    return Finding("fail", kind.value, kind, control, actual=outcome_in_words(observation))
+def _failure(kind: Kind, answer: Answer, control: Control = Control.NONE) -> Finding:
+    return Finding("fail", kind.value, kind, control, actual=outcome_in_words(answer))

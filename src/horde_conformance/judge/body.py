@@ -20,7 +20,7 @@ def parse_json(text: str) -> Any:
         return MISSING
 
 
-def native_job_id(response: messages.Response) -> str | None:
+def native_job_id(response: messages.HttpResponse) -> str | None:
     """Return the id of the job that the native route says it has queued."""
     if response.status is None or response.status >= 300:
         return None

@@ -14,7 +14,7 @@ from ..contract.request import conversation, default_options, option
 from ..contract.routing import eligible, exclusions
 from ..contract.vocabulary import Vocabulary
 from ..support.text import count
-from .answer import JobCreated, Observation, Outcome
+from .answer import Answer, JobCreated, Outcome
 from .match import show, worker_in_words
 from .signatures import signatures_in
 
@@ -45,43 +45,42 @@ def breach_of(rule: str, evidence: str) -> Breach:
     return Breach(rule, rule, _PROBLEMS.get(rule, f"`{rule}` is ignored"), evidence)
 
 
-def refusals_due(observation: Observation, body: Json, vocabulary: Vocabulary) -> list[Refusal]:
-    return refusals(body, vocabulary, list(observation.pool), is_native=observation.endpoint.is_backend)
+def refusals_due(answer: Answer, body: Json, vocabulary: Vocabulary) -> list[Refusal]:
+    return refusals(body, vocabulary, list(answer.pool), is_native=answer.endpoint.is_backend)
 
 
-def breaches(observation: Observation, vocabulary: Vocabulary) -> list[Breach]:
+def breaches(answer: Answer, vocabulary: Vocabulary) -> list[Breach]:
     """Return what the model finds wrong. It judges nothing unless our own workers watched the request."""
-    body = observation.request
-    if not observation.pool or body is None or not _may_show_something(observation):
+    body = answer.request
+    if not answer.pool or body is None or not _may_show_something(answer):
         return []
     body = json.loads(json.dumps(body))  # As the front reads it: two escapes in a case may be one character.
-    due = refusals_due(observation, body, vocabulary)
-    if due:
-        found = list(_of_refusals(due, observation))
+    if due := refusals_due(answer, body, vocabulary):
+        found = list(_of_refusals(due, answer))
     else:
-        found = [*_of_jobs(body, observation), *_of_answer(body, observation)]
+        found = [*_of_jobs(body, answer), *_of_answer(body, answer)]
     if any(breach.rule == "context_fit" for breach in found):  # The record of a wrong truncation shows nothing more.
         found = [breach for breach in found if breach.rule != rules.TRUNCATION_RECORD]
     by_check = {breach.check: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
     return list(reversed(by_check.values()))
 
 
-def _may_show_something(observation: Observation) -> bool:
-    return bool(observation.hand_outs) or observation.job_created is JobCreated.YES
+def _may_show_something(answer: Answer) -> bool:
+    return bool(answer.hand_outs) or answer.job_created is JobCreated.YES
 
 
-def _of_refusals(due: list[Refusal], observation: Observation) -> Iterator[Breach]:
+def _of_refusals(due: list[Refusal], answer: Answer) -> Iterator[Breach]:
     """A job behind an answer that did refuse the request is another rule's business. See `whole_run`."""
-    if not observation.hand_outs or observation.outcome in (Outcome.REFUSED, Outcome.HIDDEN_ERROR):
+    if not answer.hand_outs or answer.outcome in (Outcome.REFUSED, Outcome.HIDDEN_ERROR):
         return
-    worker = worker_in_words(observation.hand_outs[0].worker)
+    worker = worker_in_words(answer.hand_outs[0].worker)
     for refusal in due:
         if refusal.rule != rules.VALID_VALUES:
             yield breach_of(refusal.rule, f"the request was not refused, and its job went to {worker}")
 
 
-def _of_jobs(body: Json, observation: Observation) -> Iterator[Breach]:
-    for worker, payload in observation.hand_outs:
+def _of_jobs(body: Json, answer: Answer) -> Iterator[Breach]:
+    for worker, payload in answer.hand_outs:
         for rule in exclusions(body, [worker])[0]:
             yield breach_of(rule, f"the job went to {worker_in_words(worker)}")
         yield from _of_context(body, payload)
@@ -123,40 +122,40 @@ def _of_messages(body: Json, payload: Json) -> Iterator[Breach]:
         yield Breach("context_fit", "wrong-truncation", problem, evidence)
 
 
-def _of_answer(body: Json, observation: Observation) -> Iterator[Breach]:
-    if observation.endpoint.is_backend:
+def _of_answer(body: Json, answer: Answer) -> Iterator[Breach]:
+    if answer.endpoint.is_backend:
         return  # The native route answers with the job's id alone.
-    if observation.outcome is Outcome.UNSERVED:
-        yield from _of_waiting(body, observation)
-    elif observation.outcome is Outcome.SERVED and observation.submitted:
-        yield from _of_reply(body, observation, observation.submitted)
-        yield from _of_truncation_record(body, observation)
-    elif observation.outcome is Outcome.SERVED and not observation.hand_outs and signatures_in(observation.received):
+    if answer.outcome is Outcome.UNSERVED:
+        yield from _of_waiting(body, answer)
+    elif answer.outcome is Outcome.SERVED and answer.submitted:
+        yield from _of_reply(body, answer, answer.submitted)
+        yield from _of_truncation_record(body, answer)
+    elif answer.outcome is Outcome.SERVED and not answer.hand_outs and signatures_in(answer.received):
         evidence = "no worker was handed this request, and the client got a reply that one had written for another"
         problem = "A request is answered with the reply to an earlier one"
         yield Breach(rules.OWN_REPLY, "earlier-reply", problem, evidence)
 
 
-def _of_waiting(body: Json, observation: Observation) -> Iterator[Breach]:
-    if eligible(body, list(observation.pool)):
+def _of_waiting(body: Json, answer: Answer) -> Iterator[Breach]:
+    if eligible(body, list(answer.pool)):
         return
     fails_fast = option(body, "availability_mode") == "fail_fast"
-    if fails_fast and observation.code == codes.NO_WORKER:
+    if fails_fast and answer.code == codes.NO_WORKER:
         yield breach_of("availability_mode", "the request waited, although no worker could take it")
-    if not fails_fast and observation.code == codes.QUEUE:
+    if not fails_fast and answer.code == codes.QUEUE:
         problem = "A request that should wait is refused at once"
-        yield Breach("availability_mode", "no-wait", problem, observation.summary)
+        yield Breach("availability_mode", "no-wait", problem, answer.summary)
 
 
-def _of_reply(body: Json, observation: Observation, submitted: Json) -> Iterator[Breach]:
+def _of_reply(body: Json, answer: Answer, submitted: Json) -> Iterator[Breach]:
     wanted = exchange.reply_for_client(body, submitted)
-    got = exchange.read_reply(observation.received)
-    has_foreign_text = not set(signatures_in(observation.received)) <= set(signatures_in(submitted))
+    got = exchange.read_reply(answer.received)
+    has_foreign_text = not set(signatures_in(answer.received)) <= set(signatures_in(submitted))
     if has_foreign_text:
         yield Breach(rules.SERVED, "foreign-reply", "A client gets another client's reply", _difference(wanted, got))
         return
     hides_reasoning = not option(body, "include_reasoning")
-    if hides_reasoning and (got.reasoning or _has_reasoning_anywhere(observation, submitted)):
+    if hides_reasoning and (got.reasoning or _has_reasoning_anywhere(answer, submitted)):
         yield breach_of("include_reasoning", "the worker's reasoning is in the answer")
         return
     if not got.reasoning and wanted.reasoning:
@@ -168,10 +167,10 @@ def _of_reply(body: Json, observation: Observation, submitted: Json) -> Iterator
         yield Breach(rules.SERVED, "altered-reply", "A reply reaches the client altered", _difference(wanted, got))
 
 
-def _has_reasoning_anywhere(observation: Observation, submitted: Json) -> bool:
+def _has_reasoning_anywhere(answer: Answer, submitted: Json) -> bool:
     """Look for the reasoning's signature, which nothing else in a reply has."""
     signatures = signatures_in(submitted.get("reasoning_content"))
-    return any(signature in observation.transcript.response for signature in signatures)
+    return any(signature in answer.transcript.response for signature in signatures)
 
 
 def _difference(wanted: exchange.Reply, got: exchange.Reply) -> str:
@@ -181,9 +180,9 @@ def _difference(wanted: exchange.Reply, got: exchange.Reply) -> str:
     return "it has text from another request's reply"
 
 
-def _of_truncation_record(body: Json, observation: Observation) -> Iterator[Breach]:
-    dropped = len(conversation(body)) - len(conversation(observation.hand_outs[-1].payload))
-    adjustments = values_at(observation.document, "reply.x_horde.context_adjustments.*")
+def _of_truncation_record(body: Json, answer: Answer) -> Iterator[Breach]:
+    dropped = len(conversation(body)) - len(conversation(answer.hand_outs[-1].payload))
+    adjustments = values_at(answer.document, "reply.x_horde.context_adjustments.*")
     records = [entry for entry in adjustments if value_at(entry, "reason") == "truncate_oldest"]
     recorded = records[0].get("dropped_messages", dropped) if records else 0
     is_missing = dropped > 0 and not records

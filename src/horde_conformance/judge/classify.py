@@ -10,10 +10,10 @@ from ..cases.operators import HeaderValue
 from ..contract import codes
 from ..contract.bodies import Json, horde_of
 from ..contract.calls import Call
-from ..contract.messages import Loss, Response
+from ..contract.messages import HttpResponse, Loss
 from ..support.text import count
 from . import body
-from .answer import JobCreated, Observation, Outcome, Transcript
+from .answer import Answer, JobCreated, Outcome, Transcript
 from .envelopes import error_in
 
 # Statuses that say nothing about the request, each with what it means for the user.
@@ -32,10 +32,10 @@ _STREAM = "text/event-stream"
 _JSON = "application/json"
 
 
-class _Answer:
+class _Parsed:
     """A response to a call, with its body read."""
 
-    def __init__(self, call: Call, response: Response) -> None:
+    def __init__(self, call: Call, response: HttpResponse) -> None:
         self.call = call
         self.response = response
         self.content_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -55,18 +55,18 @@ class _Answer:
         self.choked_on_bad_json = crashed and _is_bad_json(call)
 
 
-def classify(call: Call, response: Response, transcript: Transcript) -> Observation:
-    """Return the observation of `response`. `transcript` has the request's half, and gets the response's."""
-    answer = _Answer(call, response)
-    summary = _summary(answer)
-    outcome, problem = _outcome(answer)
+def classify(call: Call, response: HttpResponse, transcript: Transcript) -> Answer:
+    """Return the answer of `response`. `transcript` has the request's half, and gets the response's."""
+    parsed = _Parsed(call, response)
+    summary = _summary(parsed)
+    outcome, problem = _outcome(parsed)
     if outcome is Outcome.UNCLEAR and response.status:
         problem = f"{problem} ({summary})"
-    return Observation(
+    return Answer(
         endpoint=call.endpoint,
         outcome=outcome,
-        job_created=_job_created(answer, outcome),
-        document=_document(answer),
+        job_created=_job_created(parsed, outcome),
+        document=_document(parsed),
         transcript=replace(
             transcript,
             status=response.status,
@@ -76,150 +76,150 @@ def classify(call: Call, response: Response, transcript: Transcript) -> Observat
             summary=summary,
         ),
         problem=problem,
-        warning=_wrong_content_type(answer) if outcome is Outcome.SERVED else "",
-        is_page=answer.is_page,
+        warning=_wrong_content_type(parsed) if outcome is Outcome.SERVED else "",
+        is_page=parsed.is_page,
         was_cut_off=response.loss is Loss.CUT_OFF,
-        choked_on_bad_json=answer.choked_on_bad_json,
-        post_validation_code=_post_validation_code(answer),
+        choked_on_bad_json=parsed.choked_on_bad_json,
+        post_validation_code=_post_validation_code(parsed),
     )
 
 
-def is_throttled(observation: Observation) -> bool:
+def is_throttled(answer: Answer) -> bool:
     """Return whether the answer looks like a rate limiter's. nginx throttles with a 503 page."""
-    if observation.status == 503:
-        return observation.code == "FrontAtCapacity" or "reply" not in observation.document
-    return observation.status == 429
+    if answer.status == 503:
+        return answer.code == "FrontAtCapacity" or "reply" not in answer.document
+    return answer.status == 429
 
 
-def _document(answer: _Answer) -> Json:
-    response = answer.response
-    return answer.parts | {
-        "request": answer.call.body,
+def _document(parsed: _Parsed) -> Json:
+    response = parsed.response
+    return parsed.parts | {
+        "request": parsed.call.body,
         "status": response.status,
         "headers": {name: HeaderValue(value) for name, value in response.headers.items()},
         "text": response.text,
-        "code": answer.raw_code,
-        "param": answer.error.get("param"),
+        "code": parsed.raw_code,
+        "param": parsed.error.get("param"),
         "seconds": round(response.seconds, 3),
     }
 
 
-def _post_validation_code(answer: _Answer) -> str | None:
-    code = str(codes.front_name(answer.code))
+def _post_validation_code(parsed: _Parsed) -> str | None:
+    code = str(codes.front_name(parsed.code))
     return code if code in codes.AFTER_VALIDATION else None
 
 
-def _wrong_content_type(answer: _Answer) -> str:
-    right_type = _STREAM if answer.is_stream else _JSON
-    if not answer.call.is_chat or answer.content_type == right_type:
+def _wrong_content_type(parsed: _Parsed) -> str:
+    right_type = _STREAM if parsed.is_stream else _JSON
+    if not parsed.call.is_chat or parsed.content_type == right_type:
         return ""
-    return f"the body is {right_type}, but its Content-Type is {answer.content_type or 'missing'}"
+    return f"the body is {right_type}, but its Content-Type is {parsed.content_type or 'missing'}"
 
 
-def _outcome(answer: _Answer) -> tuple[Outcome, str]:
+def _outcome(parsed: _Parsed) -> tuple[Outcome, str]:
     """Return the outcome, and the reason for it if it is UNCLEAR or MALFORMED."""
-    response, status = answer.response, answer.response.status
+    response, status = parsed.response, parsed.response.status
     if status is None:
         outcome = Outcome.CRASHED if response.loss is Loss.DROPPED else Outcome.UNCLEAR
         return outcome, response.problem
 
     # These codes mean the same under any status: in a stream they come under a 200.
-    failed_fast = status == 503 and answer.error.get("param") == "horde.availability_mode"
-    if answer.code in codes.UNSERVED or failed_fast:
+    failed_fast = status == 503 and parsed.error.get("param") == "horde.availability_mode"
+    if parsed.code in codes.UNSERVED or failed_fast:
         return Outcome.UNSERVED, ""
-    if answer.code in codes.WORKER_TROUBLE:
+    if parsed.code in codes.WORKER_TROUBLE:
         return Outcome.UNCLEAR, "the job timed out in the queue" if status == 408 else "the job's workers failed"
 
     if status < 300:
-        return _outcome_of_2xx(answer)
+        return _outcome_of_2xx(parsed)
     if status < 400:
         location = response.headers.get("location", "nowhere")
         return Outcome.UNCLEAR, f"the target redirects to {location}; that is not followed"
-    return _outcome_of_error(answer, status)
+    return _outcome_of_error(parsed, status)
 
 
-def _outcome_of_2xx(answer: _Answer) -> tuple[Outcome, str]:
-    if answer.error:
+def _outcome_of_2xx(parsed: _Parsed) -> tuple[Outcome, str]:
+    if parsed.error:
         return Outcome.HIDDEN_ERROR, ""
-    if answer.is_page:
+    if parsed.is_page:
         return Outcome.UNCLEAR, "the answer is a page, such as a sign-in page"
-    if not answer.call.is_chat:
+    if not parsed.call.is_chat:
         return Outcome.SERVED, ""
-    if "reply" not in answer.parts:
-        claims_to_be_a_reply = answer.content_type in (_JSON, _STREAM)
+    if "reply" not in parsed.parts:
+        claims_to_be_a_reply = parsed.content_type in (_JSON, _STREAM)
         outcome = Outcome.MALFORMED if claims_to_be_a_reply else Outcome.UNCLEAR
         return outcome, "the answer is not JSON"
-    if answer.call.endpoint.is_backend:
+    if parsed.call.endpoint.is_backend:
         return Outcome.SERVED, ""
-    if problem := body.why_unusable(answer.parts) or _why_not_as_asked(answer):
+    if problem := body.why_unusable(parsed.parts) or _why_not_as_asked(parsed):
         return Outcome.MALFORMED, problem
     return Outcome.SERVED, ""
 
 
-def _why_not_as_asked(answer: _Answer) -> str:
+def _why_not_as_asked(parsed: _Parsed) -> str:
     """Return the problem if a stream was asked for and none came, or the reverse."""
-    if answer.call.body is None:
+    if parsed.call.body is None:
         return ""
-    asked_for_stream = answer.call.body.get("stream") is True
-    if answer.is_stream == asked_for_stream:
+    asked_for_stream = parsed.call.body.get("stream") is True
+    if parsed.is_stream == asked_for_stream:
         return ""
-    what_came = "a stream, unasked" if answer.is_stream else "no stream"
-    return f"the answer is {what_came} (Content-Type: {answer.content_type})"
+    what_came = "a stream, unasked" if parsed.is_stream else "no stream"
+    return f"the answer is {what_came} (Content-Type: {parsed.content_type})"
 
 
-def _outcome_of_error(answer: _Answer, status: int) -> tuple[Outcome, str]:
+def _outcome_of_error(parsed: _Parsed, status: int) -> tuple[Outcome, str]:
     if status == 500:
         return Outcome.CRASHED, ""
-    forbids_a_key = status == 403 and _names_a_sent_key(answer)
-    if forbids_a_key or status == 501 or answer.code == codes.TOO_POOR:
+    forbids_a_key = status == 403 and _names_a_sent_key(parsed)
+    if forbids_a_key or status == 501 or parsed.code == codes.TOO_POOR:
         return Outcome.REFUSED, ""
-    scheme = answer.response.headers.get("www-authenticate", "Bearer").partition(" ")[0]
+    scheme = parsed.response.headers.get("www-authenticate", "Bearer").partition(" ")[0]
     if status == 401 and scheme.lower() != "bearer":
         return Outcome.UNCLEAR, f"a proxy before the front wants {scheme} credentials; send them with --header"
     if status in _UNCLEAR_STATUSES:
         return Outcome.UNCLEAR, _UNCLEAR_STATUSES[status]
     if status < 500:
         return Outcome.REFUSED, ""
-    if answer.code == "HordeUnavailable":
+    if parsed.code == "HordeUnavailable":
         return Outcome.UNCLEAR, "the front could not reach its backend"
     return Outcome.UNCLEAR, "a gateway could not reach the front"
 
 
-def _names_a_sent_key(answer: _Answer) -> bool:
+def _names_a_sent_key(parsed: _Parsed) -> bool:
     """Return whether the error is about a key of the request, such as dry_run, and so is the front's own refusal."""
-    request = body.parse_json(answer.call.text or "")
+    request = body.parse_json(parsed.call.text or "")
     if not isinstance(request, dict):
         return False
     options = horde_of(request)
-    if answer.error.get("param") in [f"horde.{key}" for key in options]:
+    if parsed.error.get("param") in [f"horde.{key}" for key in options]:
         return True
     # A key such as `only` may stand in any sentence, so only keys with an underscore count.
     distinctive_keys = [key for key in (*request, *options) if "_" in key.strip("_")]
-    message = str(answer.error.get("message"))
+    message = str(parsed.error.get("message"))
     return any(key in message for key in distinctive_keys)
 
 
-def _job_created(answer: _Answer, outcome: Outcome) -> JobCreated:
+def _job_created(parsed: _Parsed, outcome: Outcome) -> JobCreated:
     """Return whether the request became a job, as far as its answer tells."""
-    status = answer.response.status
-    if not answer.call.may_create_job or answer.response.loss is Loss.UNSENT:
+    status = parsed.response.status
+    if not parsed.call.may_create_job or parsed.response.loss is Loss.UNSENT:
         return JobCreated.NO
     if status is None:
         return JobCreated.PERHAPS
-    metadata = answer.error.get("metadata")
+    metadata = parsed.error.get("metadata")
     error_names_a_job = isinstance(metadata, dict) and metadata.get("request_id")
-    if error_names_a_job or answer.code == codes.QUEUE or answer.code in codes.WORKER_TROUBLE:
+    if error_names_a_job or parsed.code == codes.QUEUE or parsed.code in codes.WORKER_TROUBLE:
         return JobCreated.YES
     if status >= 300:
-        return _job_behind_error(answer, status)
-    if answer.error:
-        return _job_behind_hidden_error(answer, outcome)
-    return _job_behind_success(answer)
+        return _job_behind_error(parsed, status)
+    if parsed.error:
+        return _job_behind_hidden_error(parsed, outcome)
+    return _job_behind_success(parsed)
 
 
-def _job_behind_success(answer: _Answer) -> JobCreated:
-    reply = answer.reply if isinstance(answer.reply, dict) else {}
-    if not answer.call.endpoint.is_backend:
+def _job_behind_success(parsed: _Parsed) -> JobCreated:
+    reply = parsed.reply if isinstance(parsed.reply, dict) else {}
+    if not parsed.call.endpoint.is_backend:
         return JobCreated.YES if reply.get("choices") else JobCreated.PERHAPS
     if reply.get("id"):
         return JobCreated.YES
@@ -227,24 +227,24 @@ def _job_behind_success(answer: _Answer) -> JobCreated:
     return JobCreated.NO if is_dry_run_quote else JobCreated.PERHAPS
 
 
-def _job_behind_hidden_error(answer: _Answer, outcome: Outcome) -> JobCreated:
+def _job_behind_hidden_error(parsed: _Parsed, outcome: Outcome) -> JobCreated:
     if outcome is Outcome.UNSERVED:
         return JobCreated.YES
-    if answer.code in codes.VALIDATION | codes.BACKEND:
+    if parsed.code in codes.VALIDATION | codes.BACKEND:
         return JobCreated.NO
     return JobCreated.PERHAPS
 
 
-def _job_behind_error(answer: _Answer, status: int) -> JobCreated:
+def _job_behind_error(parsed: _Parsed, status: int) -> JobCreated:
     # Upstream forbids a retry once a job may exist, and with no_eligible_worker even when none does.
-    forbids_retry = answer.response.headers.get("x-should-retry") == "false"
-    if forbids_retry and answer.code not in (codes.NO_WORKER, *codes.VALIDATION):
+    forbids_retry = parsed.response.headers.get("x-should-retry") == "false"
+    if forbids_retry and parsed.code not in (codes.NO_WORKER, *codes.VALIDATION):
         return JobCreated.PERHAPS
     was_turned_down = (status < 500 and status != 408) or status == 501
-    if was_turned_down or answer.choked_on_bad_json:
+    if was_turned_down or parsed.choked_on_bad_json:
         return JobCreated.NO
     # Upstream's own envelope would have named a job. A gateway's page says nothing either way.
-    is_upstreams_error = isinstance(answer.error.get("metadata"), dict) or answer.code in _ERRORS_BEFORE_A_JOB
+    is_upstreams_error = isinstance(parsed.error.get("metadata"), dict) or parsed.code in _ERRORS_BEFORE_A_JOB
     return JobCreated.NO if is_upstreams_error else JobCreated.PERHAPS
 
 
@@ -265,40 +265,40 @@ def _is_bad_json(call: Call) -> bool:
     return is_raw and call.text.count("[") + call.text.count("{") > 1000
 
 
-def _summary(answer: _Answer) -> str:
+def _summary(parsed: _Parsed) -> str:
     """Return the answer in one line."""
-    status = answer.response.status
+    status = parsed.response.status
     if status is None:
-        return answer.response.problem
-    if answer.error:
-        return _error_summary(answer, status)
-    if answer.is_stream:
-        return f"{status}, a stream of {count(len(answer.parts['events']), 'event')}"
-    if isinstance(answer.reply, dict) and answer.reply.get("choices"):
+        return parsed.response.problem
+    if parsed.error:
+        return _error_summary(parsed, status)
+    if parsed.is_stream:
+        return f"{status}, a stream of {count(len(parsed.parts['events']), 'event')}"
+    if isinstance(parsed.reply, dict) and parsed.reply.get("choices"):
         return f"{status}, a completion"
-    if answer.is_page:
-        return _page_summary(answer.response)
-    if text := answer.response.text.strip():
+    if parsed.is_page:
+        return _page_summary(parsed.response)
+    if text := parsed.response.text.strip():
         return f"{status} {text}"
     return f"{status}, an empty body"
 
 
-def _error_summary(answer: _Answer, status: int) -> str:
+def _error_summary(parsed: _Parsed, status: int) -> str:
     summary = str(status)
-    if answer.is_stream:
+    if parsed.is_stream:
         summary += " an error event"
     elif status < 300:
         summary += " an error"
-    if code := answer.error.get("code"):
+    if code := parsed.error.get("code"):
         summary += f" {code}"
-    if param := answer.error.get("param"):
+    if param := parsed.error.get("param"):
         summary += f" on {param}"
-    if message := answer.error.get("message"):
+    if message := parsed.error.get("message"):
         summary += f": {message}"
     return summary
 
 
-def _page_summary(response: Response) -> str:
+def _page_summary(response: HttpResponse) -> str:
     summary = f"{response.status}, an HTML page"
     if "server" in response.headers:
         summary += f" from {response.headers['server']}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..cases.steps import Expected, Step
 from ..results import Difference, Status
 from . import contract
-from .answer import Observation, Outcome
+from .answer import Answer, Outcome
 from .finding import Control, Finding, Kind
 from .match import Mismatch, mismatches, worker_in_words
 
@@ -16,75 +16,75 @@ _OUTCOMES_IN_WORDS = {
 }
 
 
-def hold_against_checks(step: Step, observation: Observation, control: Control) -> Finding:
+def hold_against_checks(step: Step, answer: Answer, control: Control) -> Finding:
     """Return a failure if a check of the step's `expect` is not met. Otherwise the rule holds."""
-    if unmet := mismatches(step.expect.checks, observation.document):
+    if unmet := mismatches(step.expect.checks, answer.document):
         return _mismatch_finding("fail", unmet, control)
-    return hold_against_upstream(step, observation, control)
+    return hold_against_upstream(step, answer, control)
 
 
-def hold_against_upstream(step: Step, observation: Observation, control: Control) -> Finding:
+def hold_against_upstream(step: Step, answer: Answer, control: Control) -> Finding:
     """Return a pass, or a warning if the answer differs from the step's `wire` or from our OpenAPI document."""
-    from_wire = _wire_differences(step, observation)
-    from_schema = contract.difference(observation, step.method, step.path)
+    from_wire = _wire_differences(step, answer)
+    from_schema = contract.difference(answer, step.method, step.path)
     listed = [Difference(part=mismatch.path, expected=mismatch.wanted, got=mismatch.got) for mismatch in from_wire]
     if from_schema:
         listed.append(Difference(part="schema", got=from_schema))
 
     if from_wire:
         return replace(_mismatch_finding("warn", from_wire, control), differences=tuple(listed))
-    if observation.warning:
-        return Finding("warn", observation.warning, control=control)
+    if answer.warning:
+        return Finding("warn", answer.warning, control=control)
     if from_schema:
         return Finding("warn", f"schema: {from_schema}", control=control, differences=tuple(listed))
     return Finding("pass", control=control)
 
 
-def differences(expected: Expected, observation: Observation) -> list[Mismatch]:
+def differences(expected: Expected, answer: Answer) -> list[Mismatch]:
     """Return how the answer differs from one entry of a step's `wire` or `given`."""
-    outcome = _implied_outcome(expected, observation)
-    if not _has_outcome(observation, outcome):
-        actual = "accepted" if observation.halted_by_guard else outcome_in_words(observation)
+    outcome = _implied_outcome(expected, answer)
+    if not _has_outcome(answer, outcome):
+        actual = "accepted" if answer.halted_by_guard else outcome_in_words(answer)
         return [Mismatch("outcome", outcome, actual)]
-    return mismatches(expected.checks, observation.document)
+    return mismatches(expected.checks, answer.document)
 
 
-def outcome_in_words(observation: Observation) -> str:
-    if observation.halted_by_guard:
+def outcome_in_words(answer: Answer) -> str:
+    if answer.halted_by_guard:
         return "accepted, and then halted by the job guard that the harness added"
-    if observation.outcome is Outcome.REFUSED and observation.post_validation_code:
+    if answer.outcome is Outcome.REFUSED and answer.post_validation_code:
         return "past validation, and then refused by the backend"
-    if observation.outcome is Outcome.SERVED and "worker" in observation.document:
-        return f"served, by {worker_in_words(observation.document['worker'])}"
-    return _OUTCOMES_IN_WORDS.get(observation.outcome, "answered with a 2xx")
+    if answer.outcome is Outcome.SERVED and "worker" in answer.document:
+        return f"served, by {worker_in_words(answer.document['worker'])}"
+    return _OUTCOMES_IN_WORDS.get(answer.outcome, "answered with a 2xx")
 
 
-def _implied_outcome(expected: Expected, observation: Observation) -> str:
+def _implied_outcome(expected: Expected, answer: Answer) -> str:
     if expected.outcome:
         return expected.outcome
     if expected.below("worker"):
         return "served"
-    if observation.halted_by_guard:
+    if answer.halted_by_guard:
         return "refused"  # A stated status or code is about the front's own refusal, never about our guard's.
     return "any"
 
 
-def _has_outcome(observation: Observation, outcome: str) -> bool:
+def _has_outcome(answer: Answer, outcome: str) -> bool:
     match outcome:
         case "accepted":
-            return observation.is_accepted
+            return answer.is_accepted
         case "refused":
-            return observation.outcome is Outcome.REFUSED and not observation.halted_by_guard
+            return answer.outcome is Outcome.REFUSED and not answer.halted_by_guard
         case "served":
-            return observation.outcome in (Outcome.SERVED, Outcome.ABANDONED)
+            return answer.outcome in (Outcome.SERVED, Outcome.ABANDONED)
         case "unserved":
-            return observation.outcome is Outcome.UNSERVED
+            return answer.outcome is Outcome.UNSERVED
     return True
 
 
-def _wire_differences(step: Step, observation: Observation) -> list[Mismatch]:
+def _wire_differences(step: Step, answer: Answer) -> list[Mismatch]:
     """Return nothing if the answer is any one of upstream's, and otherwise how it differs from the first."""
-    from_each_answer = [differences(answer, observation) for answer in step.wire]
+    from_each_answer = [differences(expected, answer) for expected in step.wire]
     if from_each_answer and all(from_each_answer):
         return from_each_answer[0]
     return []

@@ -8,7 +8,7 @@ import jsonschema_rs
 from ..contract.bodies import Json
 from ..contract.endpoints import FRONT
 from ..contract.vocabulary import openapi
-from .answer import Observation, Outcome
+from .answer import Answer, Outcome
 from .body import DONE
 
 
@@ -21,14 +21,14 @@ def is_valid(schema: str, value: object) -> bool:
     return _validator(f"#/components/schemas/{schema}").is_valid(value)
 
 
-def difference(observation: Observation, method: str, path: str) -> str | None:
+def difference(answer: Answer, method: str, path: str) -> str | None:
     """Return the first way in which the front's answer departs from its schema, or None if it fits or has none."""
     operation = openapi()["paths"].get(path, {}).get(method.lower())
-    if observation.endpoint is not FRONT or not operation or observation.outcome is Outcome.ABANDONED:
+    if answer.endpoint is not FRONT or not operation or answer.outcome is Outcome.ABANDONED:
         return None
-    response = "200" if observation.outcome in (Outcome.SERVED, Outcome.MALFORMED) else "default"
+    response = "200" if answer.outcome in (Outcome.SERVED, Outcome.MALFORMED) else "default"
     content = operation["responses"][response]["content"]
-    document = observation.document
+    document = answer.document
     if "events" in document and "text/event-stream" in content:
         chunks = [event for event in document["events"] if event != DONE]
         return _first_error(content["text/event-stream"], chunks)

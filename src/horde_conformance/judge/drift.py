@@ -8,15 +8,15 @@ from ..contract.bodies import Json, without
 from ..contract.endpoints import FRONT
 from ..contract.paths import value_at
 from ..support.text import count
-from .answer import Observation
+from .answer import Answer
 from .finding import Finding
-from .result import StepResult
+from .result import TrialResult
 
 MAX_DEPTH = 12
 MAX_NODES = 20_000
 
 
-def judge_advertised_options(answer: Observation, known: Container[str]) -> StepResult | None:
+def judge_advertised_options(answer: Answer, known: Container[str]) -> TrialResult | None:
     """Return a warning if the OpenAPI document in `answer` has a key of `horde` that is not `known`."""
     try:
         options = unknown_options(answer.document.get("reply"), known)
@@ -28,7 +28,7 @@ def judge_advertised_options(answer: Observation, known: Container[str]) -> Step
     names = ", ".join(options)
     reason = f"/openapi.json has {count(len(options), 'horde key')} that no case covers: {names}"
     finding = Finding("warn", reason, expected="only known options", actual=names)
-    return StepResult(finding, answer, hint="Add this to a case file.", as_yaml=as_yaml)
+    return TrialResult(finding, answer, hint="Add this to a case file.", as_yaml=as_yaml)
 
 
 def unknown_options(document: Any, known: Container[str]) -> Json:

@@ -1,17 +1,17 @@
 """What can keep a case, or the whole run, from being judged."""
 
 from ..results import Status
-from .answer import Observation
+from .answer import Answer
 from .finding import Finding, Kind
 
 
 class Interruption(Exception):
     """A reason to stop, with the answer that shows it, if there is one."""
 
-    def __init__(self, reason: str, observation: Observation | None = None) -> None:
+    def __init__(self, reason: str, answer: Answer | None = None) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.observation = observation
+        self.answer = answer
 
 
 class AbortRun(Interruption):

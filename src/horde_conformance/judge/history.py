@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ..contract.bodies import Json
 from ..contract.endpoints import Endpoint
-from .answer import JobCreated, Observation, Outcome
+from .answer import Answer, JobCreated, Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Answered:
     sent_at: float = 0
     answered_at: float = 0
     # An answer can be large, so it is kept only if it may yet be the evidence of a failure.
-    observation: Observation | None = None
+    answer: Answer | None = None
 
 
 @dataclass(frozen=True, slots=True)

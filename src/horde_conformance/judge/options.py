@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from ..contract.bodies import horde_of
-from .answer import Observation, Outcome
+from .answer import Answer, Outcome
 from .finding import Kind
-from .result import StepResult
+from .result import TrialResult
 
 
 class OptionAnswers:
@@ -16,23 +16,23 @@ class OptionAnswers:
         self._accepted: set[str] = set()
         self._refused: set[str] = set()
 
-    def add(self, result: StepResult) -> None:
+    def add(self, result: TrialResult) -> None:
         for control in result.controls:
             self._add_answer(control, was_valid=True)
-        if result.observation:
-            self._add_answer(result.observation, was_valid=result.finding.kind is Kind.WRONGLY_REFUSED)
+        if result.answer:
+            self._add_answer(result.answer, was_valid=result.finding.kind is Kind.WRONGLY_REFUSED)
 
     def always_refused(self) -> list[str]:
         if not self._accepted:
             return []  # A front that accepts no option at all lacks more than an option.
         return sorted(self._refused - self._accepted)
 
-    def _add_answer(self, observation: Observation, was_valid: bool) -> None:
-        options = horde_of(observation.request).keys() & self._offered
-        if observation.passed_validation:
+    def _add_answer(self, answer: Answer, was_valid: bool) -> None:
+        options = horde_of(answer.request).keys() & self._offered
+        if answer.passed_validation:
             self._accepted |= options
-        elif was_valid and observation.outcome is Outcome.REFUSED:
+        elif was_valid and answer.outcome is Outcome.REFUSED:
             for name in options:
-                is_to_blame = len(options) == 1 or observation.document["param"] == f"horde.{name}"
+                is_to_blame = len(options) == 1 or answer.document["param"] == f"horde.{name}"
                 if is_to_blame:
                     self._refused.add(name)

@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 from ..contract import codes
 from ..contract.endpoints import Endpoint
-from .answer import Observation, Outcome
+from .answer import Answer, Outcome
 from .exceptions import AbortRun
 from .history import Answered, History
-from .result import StepResult
+from .result import TrialResult
 
 NEVER = float("-inf")
 
@@ -21,14 +21,14 @@ class ErrorKind(NamedTuple):
     code: str | None
 
     @classmethod
-    def of(cls, observation: Observation) -> Self:
-        return cls(observation.endpoint, observation.outcome, observation.status, observation.code)
+    def of(cls, answer: Answer) -> Self:
+        return cls(answer.endpoint, answer.outcome, answer.status, answer.code)
 
 
 class Outage(AbortRun):
     """A valid request now draws an error, so that error showed nothing about the `cases` that drew it."""
 
-    def __init__(self, control: Observation, cases: list[str]) -> None:
+    def __init__(self, control: Answer, cases: list[str]) -> None:
         reason = f"{control.endpoint.title} stopped accepting a plain, valid request in mid-run ({control.summary})"
         if control.code in (codes.NO_WORKER, codes.UNKNOWN_MODEL):
             reason = f"the model's last worker left in mid-run ({control.summary})"
@@ -36,19 +36,18 @@ class Outage(AbortRun):
         self.cases = cases
 
 
-def errors_in(result: StepResult) -> list[Observation]:
+def errors_in(result: TrialResult) -> list[Answer]:
     """Return the answers of `result` that an outage could have given too."""
     if result.finding.status == "skip":
         return []
     return [
-        observation
-        for observation in result.observations
-        if observation.outcome not in (Outcome.SERVED, Outcome.ABANDONED)
-        and observation.post_validation_code != codes.CAP
+        answer
+        for answer in result.answers
+        if answer.outcome not in (Outcome.SERVED, Outcome.ABANDONED) and answer.post_validation_code != codes.CAP
     ]
 
 
-def is_unexpected(error: Observation, result: StepResult, base_makes_job: bool) -> bool:
+def is_unexpected(error: Answer, result: TrialResult, base_makes_job: bool) -> bool:
     """Return whether this error is a reason to ask if the endpoint still accepts a plain request."""
     status = result.finding.status
     if error.halted_by_guard or error.outcome is Outcome.MALFORMED:
@@ -57,7 +56,7 @@ def is_unexpected(error: Observation, result: StepResult, base_makes_job: bool) 
         return True
     if status == "warn" and base_makes_job:
         return False  # An unusual wording is not worth a job. The closing control covers it.
-    return status != "pass" and error is result.observation
+    return status != "pass" and error is result.answer
 
 
 def last_accepted(history: History, endpoint: Endpoint) -> float:

@@ -5,20 +5,20 @@ from typing import Self
 
 from ..cases.steps import Step
 from ..results import WORST_FIRST, Explored
-from .answer import JobCreated, Observation
+from .answer import Answer, JobCreated
 from .exceptions import CannotJudge
 from .finding import Finding
 
 
 @dataclass(frozen=True, eq=False)
-class StepResult:
-    """A finding, with the observations that it rests on. A case's result is that of its decisive step."""
+class TrialResult:
+    """A finding, with the answers that it rests on. A case's result is that of its decisive step."""
 
     finding: Finding
-    observation: Observation | None = None
-    controls: tuple[Observation, ...] = ()
-    earlier_steps: tuple[Observation, ...] = ()
-    later_steps: tuple[Observation, ...] = ()  # Only a step that warned has any, and reports do not show them.
+    answer: Answer | None = None
+    controls: tuple[Answer, ...] = ()
+    earlier_steps: tuple[Answer, ...] = ()
+    later_steps: tuple[Answer, ...] = ()  # Only a step that warned has any, and reports do not show them.
     step: Step | None = None  # With its values filled in.
     hint: str = ""  # In place of the usual one.
     sample: str = ""  # For a request that the harness made up: which example or variant of its case it is.
@@ -30,33 +30,33 @@ class StepResult:
 
     @classmethod
     def not_judged(cls, error: CannotJudge) -> Self:
-        return cls(error.finding, error.observation)
+        return cls(error.finding, error.answer)
 
     @property
     def holds(self) -> bool:
         return self.finding.status in ("pass", "warn")
 
     @property
-    def observations(self) -> list[Observation]:
-        own = [self.observation] if self.observation else []
+    def answers(self) -> list[Answer]:
+        own = [self.answer] if self.answer else []
         return [*self.earlier_steps, *own, *self.later_steps, *self.controls]
 
     @property
     def doubt(self) -> str:
         """Why what our own workers saw cannot be relied on for this result; "" if it can."""
-        for observation in self.observations:
-            if observation.doubt:
-                return observation.doubt
+        for answer in self.answers:
+            if answer.doubt:
+                return answer.doubt
         return ""
 
     @property
     def made_job(self) -> bool:
         """Whether a request of its own may have become a job. The base control belongs to the whole run."""
-        own = [observation for observation in self.observations if not observation.is_base_control]
-        return any(observation.job_created is not JobCreated.NO for observation in own)
+        own = [answer for answer in self.answers if not answer.is_base_control]
+        return any(answer.job_created is not JobCreated.NO for answer in own)
 
 
-def result_of_case(steps: list[StepResult]) -> StepResult:
+def result_of_case(steps: list[TrialResult]) -> TrialResult:
     """Return the result that stands for a case: the step that did not hold, or else the first warning, or the last."""
     decisive = steps[-1]
     warnings = [step for step in steps if step.finding.status == "warn"]
@@ -72,7 +72,7 @@ def result_of_case(steps: list[StepResult]) -> StepResult:
     )
 
 
-def result_of_copies(copies: list[StepResult], at_least: int | None) -> StepResult:
+def result_of_copies(copies: list[TrialResult], at_least: int | None) -> TrialResult:
     """Return the result that decides a parallel step, of whose copies `at_least` must hold, or all.
 
     If enough hold, it is the weakest of those that count. Otherwise it is the worst of all.
@@ -82,9 +82,9 @@ def result_of_copies(copies: list[StepResult], at_least: int | None) -> StepResu
     return weakest_that_counts if weakest_that_counts.holds else best_first[-1]
 
 
-def _rank(result: StepResult) -> tuple[bool, int]:
+def _rank(result: TrialResult) -> tuple[bool, int]:
     return result.holds, WORST_FIRST.index(result.finding.status)
 
 
-def _answers(steps: list[StepResult]) -> tuple[Observation, ...]:
-    return tuple(step.observation for step in steps if step.observation)
+def _answers(steps: list[TrialResult]) -> tuple[Answer, ...]:
+    return tuple(step.answer for step in steps if step.answer)

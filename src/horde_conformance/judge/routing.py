@@ -9,7 +9,7 @@ from ..contract import codes
 from ..contract.bodies import Json
 from ..contract.calls import PollPlan
 from ..contract.paths import value_at
-from .answer import HandOut, JobCreated, Observation, Outcome
+from .answer import Answer, HandOut, JobCreated, Outcome
 from .history import (
     Answered,
     Event,
@@ -35,14 +35,14 @@ HELD_BACK = "the front gave up waiting for a worker while we kept the eligible o
 ORDER_UNKNOWN = "nothing shows that the job was queued while the workers that go first were polling"
 
 
-def add_workers_side(observation: Observation, events: list[Event], token: str, plan: PollPlan) -> Observation:
-    """Return `observation` with what our workers saw added to its document and its transcript."""
+def add_workers_side(answer: Answer, events: list[Event], token: str, plan: PollPlan) -> Answer:
+    """Return `answer` with what our workers saw added to its document and its transcript."""
     own_events = _about(token, events)
     hand_outs = of_kind(HandedOut, own_events)
     passed = passed_over(events, token)
 
     submitted = _accepted_message(own_events)
-    document = _without_own_signatures(observation.document, own_events) | {
+    document = _without_own_signatures(answer.document, own_events) | {
         "jobs": len(hand_outs),
         "passed_over": list(passed),
         "progress": [post.reply or {} for post in of_kind(ProgressPosted, own_events)],
@@ -51,34 +51,34 @@ def add_workers_side(observation: Observation, events: list[Event], token: str, 
     story = _story(own_events, passed)
     if not story and plan.counts_jobs:
         story = ["No job reached a worker."]
-    observation = replace(
-        observation,
+    answer = replace(
+        answer,
         document=document,
-        transcript=replace(observation.transcript, workers=tuple(story)),
+        transcript=replace(answer.transcript, workers=tuple(story)),
         token=token,
         hand_outs=tuple(HandOut(event.worker, event.payload_without_token) for event in hand_outs),
         submitted=submitted,
         doubt=doubt(events, token, plan),
     )
-    return with_hand_out(observation, hand_outs[-1]) if hand_outs else observation
+    return with_hand_out(answer, hand_outs[-1]) if hand_outs else answer
 
 
-def with_hand_out(observation: Observation, hand_out: HandedOut) -> Observation:
-    """Return `observation` with this worker and this payload as the `worker` and the `job` that checks read."""
+def with_hand_out(answer: Answer, hand_out: HandedOut) -> Answer:
+    """Return `answer` with this worker and this payload as the `worker` and the `job` that checks read."""
     return replace(
-        observation,
+        answer,
         job_created=JobCreated.YES,
-        document=observation.document | {"worker": hand_out.worker, "job": hand_out.payload_without_token},
-        transcript=replace(observation.transcript, job=hand_out.payload),
+        document=answer.document | {"worker": hand_out.worker, "job": hand_out.payload_without_token},
+        transcript=replace(answer.transcript, job=hand_out.payload),
     )
 
 
-def as_abandoned(observation: Observation) -> Observation:
-    transcript = replace(observation.transcript, summary="the client hung up, as the case asks")
-    return replace(observation, outcome=Outcome.ABANDONED, transcript=transcript)
+def as_abandoned(answer: Answer) -> Answer:
+    transcript = replace(answer.transcript, summary="the client hung up, as the case asks")
+    return replace(answer, outcome=Outcome.ABANDONED, transcript=transcript)
 
 
-def check_taker(control: Observation, plan: PollPlan) -> Observation:
+def check_taker(control: Answer, plan: PollPlan) -> Answer:
     """Return the control as UNCLEAR if it was meant for an excluded worker, and another worker served it."""
     went_elsewhere = plan.first and value_at(control.document, "worker.id") not in plan.first
     if control.outcome is Outcome.SERVED and went_elsewhere:

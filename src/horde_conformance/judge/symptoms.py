@@ -11,13 +11,13 @@ from ..contract.bodies import Json, horde_of, without
 from ..contract.refusals import Refusal
 from ..contract.routing import eligible
 from ..support.text import sentence_case
-from .answer import Observation, Outcome
+from .answer import Answer, Outcome
 from .body import parse_json
 from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words
 from .finding import Finding, Kind
 from .match import worker_in_words
-from .result import StepResult
+from .result import TrialResult
 
 _PARTS_OF_AN_ERROR = ("status", "code", "param")
 
@@ -61,51 +61,51 @@ class Rulebook:
         by_rule = {option: clause.id for clause in suite.clauses for option in clause.honours} | suite.built_in.rules
         self._clause_of = {rule: clause for rule, clause in by_rule.items() if clause in catalogue.clauses}
 
-    def of_observation(self, observation: Observation) -> list[Symptom]:
+    def of_answer(self, answer: Answer) -> list[Symptom]:
         """Return the breaches of the model in one answer, whichever case it belongs to."""
-        found = [breach for breach in breaches(observation, self.vocabulary) if breach.rule in self._clause_of]
-        return [self._of_breach(breach, observation) for breach in found]
+        found = [breach for breach in breaches(answer, self.vocabulary) if breach.rule in self._clause_of]
+        return [self._of_breach(breach, answer) for breach in found]
 
-    def with_breaches(self, observation: Observation) -> Observation:
-        """Return the observation with `breaches` in its document, for a case's checks to read."""
-        found = [f"{symptom.problem}: {symptom.evidence}" for symptom in self.of_observation(observation)]
-        return replace(observation, document=observation.document | {"breaches": found})
+    def with_breaches(self, answer: Answer) -> Answer:
+        """Return the answer with `breaches` in its document, for a case's checks to read."""
+        found = [f"{symptom.problem}: {symptom.evidence}" for symptom in self.of_answer(answer)]
+        return replace(answer, document=answer.document | {"breaches": found})
 
-    def of_result(self, clause: str, result: StepResult) -> list[Symptom]:
+    def of_result(self, clause: str, result: TrialResult) -> list[Symptom]:
         """Return what is wrong with the answer that decided a case of `clause`."""
-        step, observation = result.step, result.observation
+        step, answer = result.step, result.answer
         has_failed = result.finding.status == "fail"
-        if has_failed and step and observation and step.aim is Aim.REFUSED:
-            return self._of_failed_refusal(clause, step, result.finding, observation)
-        if observation and (found := self.of_observation(observation)):
+        if has_failed and step and answer and step.aim is Aim.REFUSED:
+            return self._of_failed_refusal(clause, step, result.finding, answer)
+        if answer and (found := self.of_answer(answer)):
             return found
         if not has_failed:
             return []
-        if step and observation and (passed_over := self._of_passed_over_worker(clause, step, observation)):
+        if step and answer and (passed_over := self._of_passed_over_worker(clause, step, answer)):
             return [passed_over]
         return [self._of_finding(clause, result)]
 
-    def _of_breach(self, breach: Breach, observation: Observation) -> Symptom:
+    def _of_breach(self, breach: Breach, answer: Answer) -> Symptom:
         own_fields: tuple[str, ...] = (f"horde.{breach.rule}",)
-        for refusal in refusals_due(observation, observation.request or {}, self.vocabulary):
+        for refusal in refusals_due(answer, answer.request or {}, self.vocabulary):
             if refusal.rule == breach.rule:
                 own_fields = refusal.fields
         clause = self._clause_of[breach.rule]
         return Symptom(Basis.JOB, clause, breach.check, breach.problem, breach.evidence, breach.rule, own_fields)
 
-    def _of_failed_refusal(self, clause: str, step: Step, finding: Finding, observation: Observation) -> list[Symptom]:
+    def _of_failed_refusal(self, clause: str, step: Step, finding: Finding, answer: Answer) -> list[Symptom]:
         body = body_of(step)
         is_chat = body is not None and step.path == step.endpoint.chat_path
-        due = refusals_due(observation, body or {}, self.vocabulary) if is_chat else []
+        due = refusals_due(answer, body or {}, self.vocabulary) if is_chat else []
         if not due:
-            return [self._of_finding(clause, StepResult(finding, observation, step=step))]
-        symptoms = [self._of_refusal(refusal, clause, finding, observation) for refusal in reversed(due)]
+            return [self._of_finding(clause, TrialResult(finding, answer, step=step))]
+        symptoms = [self._of_refusal(refusal, clause, finding, answer) for refusal in reversed(due)]
         # Of two with one check, the later replaces the earlier here. So the request's first is kept.
         return list({symptom.check: symptom for symptom in symptoms}.values())
 
-    def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, observation: Observation) -> Symptom:
+    def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, answer: Answer) -> Symptom:
         symptom = replace(
-            _in_findings_words(Basis.REFUSAL, clause, finding, observation),
+            _in_findings_words(Basis.REFUSAL, clause, finding, answer),
             rule=refusal.rule,
             own_fields=refusal.fields,
         )
@@ -118,56 +118,56 @@ class Rulebook:
             [field] = refusal.fields
             problem = f"An invalid `{field}` is not refused"
             return replace(symptom, check=f"invalid:{field}", problem=problem, clause_is_in_identity=False)
-        if not observation.endpoint.is_backend:
+        if not answer.endpoint.is_backend:
             clause = self._clause_of.get(refusal.rule, clause)
         return _as_lost_rule(replace(symptom, clause=clause), refusal.rule)
 
-    def _of_passed_over_worker(self, clause: str, step: Step, observation: Observation) -> Symptom | None:
+    def _of_passed_over_worker(self, clause: str, step: Step, answer: Answer) -> Symptom | None:
         """Return a symptom if the step failed because a worker that the model allows was not given the job."""
-        body = observation.request or {}
-        allowed = eligible(body, list(observation.pool))
-        was_unserved = observation.outcome is Outcome.UNSERVED
+        body = answer.request or {}
+        allowed = eligible(body, list(answer.pool))
+        was_unserved = answer.outcome is Outcome.UNSERVED
         if not was_unserved:
-            allowed = [worker for worker in allowed if worker["id"] in observation.document.get("passed_over", ())]
-        if step.aim is not Aim.SERVED or not allowed or observation.outcome is Outcome.REFUSED:
+            allowed = [worker for worker in allowed if worker["id"] in answer.document.get("passed_over", ())]
+        if step.aim is not Aim.SERVED or not allowed or answer.outcome is Outcome.REFUSED:
             return None
         evidence = f"{worker_in_words(allowed[0])} may take the job, and was not given it"
         needs_best_effort = not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed)
-        was_filtered_out = observation.code in (codes.NO_WORKER, codes.QUEUE)  # A missing guarantee has its own code.
+        was_filtered_out = answer.code in (codes.NO_WORKER, codes.QUEUE)  # A missing guarantee has its own code.
         if needs_best_effort and not was_filtered_out:
-            return replace(self._of_breach(breach_of("conformance", evidence), observation), basis=Basis.WORKER)
+            return replace(self._of_breach(breach_of("conformance", evidence), answer), basis=Basis.WORKER)
         problem = "A worker that the request allows is not given its job"
         return Symptom(Basis.WORKER, clause, rules.ELIGIBLE, problem, evidence, rules.ELIGIBLE, ("horde.only",))
 
-    def _of_finding(self, clause: str, result: StepResult) -> Symptom:
-        step, observation = result.step, result.observation
+    def _of_finding(self, clause: str, result: TrialResult) -> Symptom:
+        step, answer = result.step, result.answer
         honoured = self._clauses[clause].honours
-        symptom = _in_findings_words(Basis.CHECK, clause, result.finding, observation)
+        symptom = _in_findings_words(Basis.CHECK, clause, result.finding, answer)
         symptom = replace(symptom, own_fields=tuple(f"horde.{option}" for option in honoured))
-        if step is None or observation is None:
+        if step is None or answer is None:
             return symptom
         if _got_no_usable_answer(step, result.finding):
-            return self._of_valid_request(symptom, step, result.finding, observation)
+            return self._of_valid_request(symptom, step, result.finding, answer)
         stated = [option for option in honoured if option in horde_of(step.body)]
-        if stated and not observation.pool:  # Without own workers there is only the case's word for it.
+        if stated and not answer.pool:  # Without own workers there is only the case's word for it.
             return _as_lost_rule(symptom, stated[0])
         return symptom
 
-    def _of_valid_request(self, symptom: Symptom, step: Step, finding: Finding, observation: Observation) -> Symptom:
+    def _of_valid_request(self, symptom: Symptom, step: Step, finding: Finding, answer: Answer) -> Symptom:
         """A case of the ADRs that gets no reply at all has not reached its own rule."""
         symptom = replace(symptom, basis=Basis.VALID, clause_is_in_identity=False)
         if finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR):  # A stream has sent its status before it crashes.
             symptom = replace(symptom, check="error", problem="A valid request ends in an error")
-        elif observation.outcome is Outcome.REFUSED:
+        elif answer.outcome is Outcome.REFUSED:
             symptom = replace(symptom, check="refused", problem="A valid request is refused")
-        elif observation.outcome is Outcome.MALFORMED:
+        elif answer.outcome is Outcome.MALFORMED:
             problem = "No client could use the answer"
             symptom = replace(symptom, check="unusable", problem=problem, evidence=finding.reason)
-        is_about_its_option = symptom.own_fields and observation.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
+        is_about_its_option = symptom.own_fields and answer.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
         is_plain_chat = step.aim is Aim.SERVED and step.path == step.endpoint.chat_path
         if not is_plain_chat or symptom.clause not in self._adr_clauses or is_about_its_option:
             return symptom
-        rule = rules.ACCEPTED if observation.is_refused_by_front else rules.SERVED
+        rule = rules.ACCEPTED if answer.is_refused_by_front else rules.SERVED
         return replace(symptom, clause=self._clause_of[rule], own_fields=())
 
 
@@ -188,7 +188,7 @@ def _got_no_usable_answer(step: Step, finding: Finding) -> bool:
     return step.aim in (Aim.ACCEPTED, Aim.SERVED) and finding.kind in unusable
 
 
-def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation: Observation | None) -> Symptom:
+def _in_findings_words(basis: Basis, clause: str, finding: Finding, answer: Answer | None) -> Symptom:
     """Return a symptom whose problem leaves out what is particular to its request."""
     if finding.unmet:
         first = finding.unmet[0]
@@ -197,15 +197,15 @@ def _in_findings_words(basis: Basis, clause: str, finding: Finding, observation:
         check = check_name(first.path, first.got)
         return Symptom(basis, clause, check, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
     problem = sentence_case(finding.reason)
-    evidence = _answer_in_words(observation) if observation else finding.actual
+    evidence = _answer_in_words(answer) if answer else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
     check = finding.kind.name.lower().replace("_", "-") if finding.kind else "job"
     return Symptom(basis, clause, check, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
 
 
-def _answer_in_words(observation: Observation) -> str:
-    if observation.halted_by_guard:
+def _answer_in_words(answer: Answer) -> str:
+    if answer.halted_by_guard:
         return "it passed validation"
-    if observation.outcome is Outcome.SERVED:
-        return f"it was {outcome_in_words(observation)}"
-    return f"the answer was {observation.summary}"
+    if answer.outcome is Outcome.SERVED:
+        return f"it was {outcome_in_words(answer)}"
+    return f"the answer was {answer.summary}"

@@ -27,7 +27,7 @@ from ..cases.steps import Aim, Case
 from ..contract.bodies import Json
 from ..errors import UsageError
 from ..judge.failure_modes import failure_mode
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, body_of
 from ..results import is_unplanned
 from ..search.causes import ANY_OPTION, Cause, Diagnosis, Shrinking
@@ -51,7 +51,7 @@ class Identities:
         self._redact = plan.redact
         self._held: dict[str, list[_Held]] = defaultdict(list)  # By clause.
 
-    def note_if_held(self, case: Case, result: StepResult) -> None:
+    def note_if_held(self, case: Case, result: TrialResult) -> None:
         """Remember a request that held. It shows where a bug of its clause ends."""
         step = result.step
         if not (result.holds and step) or step.aim is Aim.ANY:

@@ -7,9 +7,9 @@ from ..cases.models import Clause
 from ..cases.reach import is_decisive, paths_of
 from ..cases.steps import Case, Step
 from ..contract.bodies import Json, differing_keys
-from ..judge.answer import Observation, Transcript
+from ..judge.answer import Answer, Transcript
 from ..judge.hints import hint, hint_for_own_case
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..results import CaseResult, Difference, Exchange, Sent, fails
 from ..search.causes import Diagnosis
 from .again import command_for
@@ -46,9 +46,9 @@ class Recorder:
         """Mask and shorten text that we or the user wrote."""
         return self._redact.own_text(text, length)
 
-    def case(self, case: Case, clause: Clause, result: StepResult, diagnosis: Diagnosis | None = None) -> CaseResult:
+    def case(self, case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None = None) -> CaseResult:
         """Return the record of `result`. A failure's `diagnosis` decides its hint."""
-        finding, observation = result.finding, result.observation
+        finding, answer = result.finding, result.answer
         sent = self._record_requests(result)
         record = CaseResult(
             id=case.id,
@@ -61,7 +61,7 @@ class Recorder:
             paths=paths_of(case),
             reason=self.text(finding.reason, MAX_REASON),
             expected=self.text(finding.expected),
-            got=self.exchanges[self.exchange(observation.transcript)].summary if observation else "",
+            got=self.exchanges[self.exchange(answer.transcript)].summary if answer else "",
             sent=sent,
             headers=tuple(self.own_text(name) for name in _headers_of_case(result)),
             examples=result.examples,
@@ -75,7 +75,7 @@ class Recorder:
     def command(self, case: Case, diagnosis: Diagnosis | None) -> str:
         return self.own_text(command_for(case, diagnosis, self._plan, self.model), MAX_DOCUMENT)
 
-    def withdrawn(self, result: CaseResult, reason: str, control: Observation | None) -> CaseResult:
+    def withdrawn(self, result: CaseResult, reason: str, control: Answer | None) -> CaseResult:
         """Return `result` as inconclusive, with the failed `control` in place of those that it rested on."""
         sent = list(result.requests)
         if control:
@@ -101,7 +101,7 @@ class Recorder:
         return self._indexes[transcript]
 
     def _explain(
-        self, record: CaseResult, case: Case, clause: Clause, result: StepResult, diagnosis: Diagnosis | None
+        self, record: CaseResult, case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None
     ) -> None:
         """Add to `record` why its case did not pass, and how to see that again."""
         finding = result.finding
@@ -121,22 +121,22 @@ class Recorder:
         if fails(finding.status, self._plan.settings.strict):
             record.command = self.command(case, diagnosis)
 
-    def _as_yaml(self, case: Case, result: StepResult, diagnosis: Diagnosis | None) -> str:
-        if diagnosis and diagnosis.as_yaml and diagnosis.result.observation is result.observation:
+    def _as_yaml(self, case: Case, result: TrialResult, diagnosis: Diagnosis | None) -> str:
+        if diagnosis and diagnosis.as_yaml and diagnosis.result.answer is result.answer:
             return self._redact.own_text(diagnosis.as_yaml)
         if case.generator:
             return self._redact.own_text(result.as_yaml)
         return self.text(result.as_yaml, MAX_DOCUMENT)  # It comes from the front's OpenAPI document.
 
-    def _record_requests(self, result: StepResult) -> list[Sent]:
+    def _record_requests(self, result: TrialResult) -> list[Sent]:
         sent = [Sent(role="step", exchange=self.exchange(step.transcript)) for step in result.earlier_steps]
-        if observation := result.observation:
-            sent += [Sent(role="try", exchange=self.exchange(failed)) for failed in observation.failed_tries]
+        if answer := result.answer:
+            sent += [Sent(role="try", exchange=self.exchange(failed)) for failed in answer.failed_tries]
             may_be_sent_again = result.finding.status != "pass"  # By the user, from the report's curl line.
-            index = self.exchange(observation.transcript, may_be_sent_again)
-            sent.append(Sent(role="request", exchange=index, halted_by_guard=observation.halted_by_guard))
+            index = self.exchange(answer.transcript, may_be_sent_again)
+            sent.append(Sent(role="request", exchange=index, halted_by_guard=answer.halted_by_guard))
         for control in result.controls:
-            if control is not observation:
+            if control is not answer:
                 index = self.exchange(control.transcript)
                 sent.append(Sent(role="control", exchange=index, halted_by_guard=control.halted_by_guard))
         return sent
@@ -174,28 +174,28 @@ class Recorder:
         return Difference(part=self.own_text(found.part), expected=self.text(found.expected), got=self.text(found.got))
 
 
-def _usual_hint(case: Case, clause: Clause, result: StepResult, diagnosis: Diagnosis | None) -> str:
-    if result.observation is None:
+def _usual_hint(case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None) -> str:
+    if result.answer is None:
         return ""
     is_unconditional = diagnosis is not None and diagnosis.is_unconditional
     about_front = hint(result, clause, is_unconditional=is_unconditional)
-    about_case = hint_for_own_case(result.finding, result.observation) if case.is_literal else ""
+    about_case = hint_for_own_case(result.finding, result.answer) if case.is_literal else ""
     return f"{about_front} {about_case}".strip()
 
 
-def _keys_that_differ(result: StepResult) -> tuple[list[str], list[str]]:
+def _keys_that_differ(result: TrialResult) -> tuple[list[str], list[str]]:
     """Return the keys in which a request differs from its nearest control, and those that a job guard added."""
-    step, observation = result.step, result.observation
-    if not (step and step.body and observation):
+    step, answer = result.step, result.answer
+    if not (step and step.body and answer):
         return [], []
-    return differing_keys(step.body, _nearest_control(step)), differing_keys(observation.request or {}, step.body)
+    return differing_keys(step.body, _nearest_control(step)), differing_keys(answer.request or {}, step.body)
 
 
 def _nearest_control(step: Step) -> Json:
     return min(step.controls, key=lambda control: len(differing_keys(step.body or {}, control)))
 
 
-def _headers_of_case(result: StepResult) -> list[str]:
+def _headers_of_case(result: TrialResult) -> list[str]:
     """Return the names of the request headers that the step sets or leaves out."""
     if result.step is None:
         return []

@@ -70,8 +70,8 @@ def _summary(cause: Cause) -> str:
 
 def _masked_request(diagnosis: Diagnosis, recorder: Recorder) -> Json | None:
     """Return the body without any job guard. Return None if it is no JSON object, or is huge."""
-    step, observation = diagnosis.result.step, diagnosis.result.observation
-    body = body_of(step) if step else observation and observation.request
+    step, answer = diagnosis.result.step, diagnosis.result.answer
+    body = body_of(step) if step else answer and answer.request
     masked = parse_json(recorder.own_text(json.dumps(body), MAX_DOCUMENT))
     if not isinstance(masked, dict):
         return None

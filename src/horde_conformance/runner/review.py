@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from ..cases.select import clause_ids
 from ..cases.values import fill
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.finding import Finding
 from ..judge.history import History
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook
 from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations, watched_tries
 from ..results import is_unplanned
@@ -45,11 +45,11 @@ class Review:
         self._add_breaches_of_model()
         for violation in never_served_violations(self._history, self._never_served):
             # The front did refuse this request. That it became a job all the same is the rule below.
-            was_refused = violation.observation.outcome is Outcome.REFUSED
+            was_refused = violation.answer.outcome is Outcome.REFUSED
             is_bundled = bool(self._plan.catalogue.suite_of[violation.clause])
-            if is_bundled and (was_refused or self._has_known_cause(violation.observation)):
+            if is_bundled and (was_refused or self._has_known_cause(violation.answer)):
                 continue
-            was_served = violation.observation.outcome is Outcome.SERVED
+            was_served = violation.answer.outcome is Outcome.SERVED
             only_this_was_served = was_served and self._store.has_passed_case(violation.clause)
             self._add(violation, OWN_CASES_PASS if only_this_was_served else "")
         for violation in extra_job_violations(self._history, self._built_in):
@@ -67,15 +67,13 @@ class Review:
         """Store a result for each cause that no failed case has: one that was met in passing, or in a late job."""
         in_passing = list(self._store.found_in_passing)
         known_problems = {diagnosis.symptom.identity for diagnosis in (*self._store.diagnoses, *in_passing)}
-        for observation in watched_tries(self._history):
-            if observation.token in self._store.failed_tokens:
+        for answer in watched_tries(self._history):
+            if answer.token in self._store.failed_tokens:
                 continue
-            for symptom in self._rulebook.of_observation(observation):
+            for symptom in self._rulebook.of_answer(answer):
                 if symptom.identity not in known_problems:
                     known_problems.add(symptom.identity)
-                    in_passing.append(
-                        undiagnosed(symptom, StepResult(Finding("fail"), observation), self._base_request)
-                    )
+                    in_passing.append(undiagnosed(symptom, TrialResult(Finding("fail"), answer), self._base_request))
 
         by_clause: dict[str, list[Diagnosis]] = defaultdict(list)
         for cause in group(self._store.diagnoses + in_passing):
@@ -87,9 +85,9 @@ class Review:
             else:
                 self._broken_outside_selection.append(clause)
 
-    def _has_known_cause(self, observation: Observation) -> bool:
+    def _has_known_cause(self, answer: Answer) -> bool:
         """Return whether the request has all that a known bug needs. A bug that skips one check may skip others."""
-        parts = body_parts(observation.request or {}, self._base_request).keys()
+        parts = body_parts(answer.request or {}, self._base_request).keys()
         conditional = [diagnosis for diagnosis in self._store.diagnoses if diagnosis.when]
         return any({*known.when, *known.symptom.own_fields} <= parts for known in conditional)
 
@@ -99,7 +97,7 @@ class Review:
         if self._is_accounted_for(violation) or clause in self._broken_outside_selection:
             return
         if self._counts(clause):
-            result = StepResult(violation.finding, violation.observation, hint=hint)
+            result = TrialResult(violation.finding, violation.answer, hint=hint)
             self._store.add_unplanned(clause, "any-answer", _TITLE, result)
         else:
             self._broken_outside_selection.append(clause)
@@ -115,7 +113,7 @@ class Review:
         has_stored_a_violation = any(is_unplanned(each.case_id) for each in known)
         if is_bundled or has_stored_a_violation:
             return self._store.has_failed_case(violation.clause)
-        parts = body_parts(violation.observation.request or {}, self._base_request).keys()
+        parts = body_parts(violation.answer.request or {}, self._base_request).keys()
         return any(each.parts.keys() <= parts for each in known)
 
     def _counts(self, clause: str) -> bool:

@@ -20,7 +20,7 @@ from ..front.transport import Transport
 from ..judge.answer import Transcript
 from ..judge.exceptions import Interruption
 from ..judge.outage import Outage
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook
 from ..report.activity import Activity
 from ..results import CaseResult, Results, Run, Status
@@ -113,7 +113,7 @@ class Runner:
     def _store_planned_skips(self) -> None:
         for case in self._plan.cases:
             if skip := self._plan.skip_of(case):
-                self.store.add(case, StepResult.not_judged(skip))
+                self.store.add(case, TrialResult.not_judged(skip))
 
     async def _work(self, drawing: Drawing) -> Ending | None:
         """Return why the run ended early, or None if it did not."""
@@ -156,7 +156,7 @@ class Runner:
 
     def _withdraw_results_after(self, error: BaseException) -> None:
         if isinstance(error, Outage):
-            self.store.withdraw(error.cases, error.reason, error.observation)
+            self.store.withdraw(error.cases, error.reason, error.answer)
         elif isinstance(error, AnotherRun):
             cases = [case.id for case in self._plan.runnable if case.is_for_backend or "own-workers" in case.needs]
             self.store.withdraw(cases, error.reason)
@@ -261,8 +261,8 @@ def _ending_for(errors: list[BaseException]) -> Ending:
             logging.getLogger(__name__).debug(INTERNAL_ERROR, exc_info=error)
             return Ending(f"{INTERNAL_ERROR}: {error!r}")
     first = errors[0]
-    if isinstance(first, Interruption) and first.observation:
-        return Ending(first.reason, REPLAY, first.observation.transcript)
+    if isinstance(first, Interruption) and first.answer:
+        return Ending(first.reason, REPLAY, first.answer.transcript)
     return Ending(str(first))
 
 

@@ -19,7 +19,7 @@ from ..judge.exceptions import BudgetSpent, CannotJudge
 from ..judge.finding import Finding
 from ..judge.jobs import has_let_through
 from ..judge.options import OptionAnswers
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook
 from ..results import MORE_JOBS
 from ..search.case_secrets import CaseSecrets
@@ -116,7 +116,7 @@ class Scheduler:
             elif takes is Takes.THOSE_WITHOUT_JOB and self._may_cost_a_job(item):
                 continue  # The next phase picks it up.
             elif takes is Takes.THOSE_WITHIN_BUDGET and not self._fits_the_budget(item):
-                self._store.add(item, StepResult(_OVER_BUDGET))
+                self._store.add(item, TrialResult(_OVER_BUDGET))
             else:
                 with sending_for(item.id):
                     await self._run_and_store(item)
@@ -158,7 +158,7 @@ class Scheduler:
             self._rationing.record(case, result)
         await self._diagnose_and_store(case, result)
 
-    async def _diagnose_and_store(self, case: Case, result: StepResult) -> None:
+    async def _diagnose_and_store(self, case: Case, result: TrialResult) -> None:
         await self._outages.check(case, result)
         diagnoses: list[Diagnosis] = []
         try:
@@ -168,7 +168,7 @@ class Scheduler:
             self._store.add(case, result, diagnoses)
         if case.jobs:
             await self._outages.confirm_refusals_so_far()
-        if result.observation is None:
+        if result.answer is None:
             await asyncio.sleep(0)  # A case that sent nothing has not let the other tasks run.
 
     async def _search(self, case: Case) -> None:
@@ -179,11 +179,11 @@ class Scheduler:
         except (CannotJudge, CaseError) as error:
             finding = error.finding if isinstance(error, CannotJudge) else Finding("inconclusive", str(error))
             for unjudged in cases:
-                self._store.add(unjudged, StepResult(finding))
+                self._store.add(unjudged, TrialResult(finding))
 
-    async def _run_case(self, case: Case) -> StepResult:
+    async def _run_case(self, case: Case) -> TrialResult:
         if case.needs_model and not self._target.has_model:
-            return StepResult(Finding("inconclusive", NO_MODEL))
+            return TrialResult(Finding("inconclusive", NO_MODEL))
         return await self._executor.run(case)
 
     async def _cover_for_failed_explorations(self) -> None:
@@ -193,7 +193,7 @@ class Scheduler:
                 with sending_for(case.id):
                     await self._run_and_store(case)
             elif case.id not in self._store.results:
-                self._store.add(case, StepResult(_EXPLORED_INSTEAD))
+                self._store.add(case, TrialResult(_EXPLORED_INSTEAD))
 
     async def _repeat_failures(self) -> None:
         """Send failed cases again, since behind a load balancer only one replica may be wrong.

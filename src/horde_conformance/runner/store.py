@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..bugs import FailedRequest
 from ..cases.steps import Case
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.failure_modes import failure_mode
 from ..judge.finding import Finding
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Rulebook
 from ..judge.whole_run import can_fail_later, shows_wrong_jobs
 from ..report.coverage import shows_whether_rule_holds
@@ -30,7 +30,7 @@ class ResultStore:
     def __init__(self, plan: Plan, rulebook: Rulebook, on_result: Callable[[CaseResult], None]) -> None:
         self.recorder = Recorder(plan)
         self.results: dict[str, CaseResult] = {}
-        self.provisional: dict[str, tuple[Case, StepResult]] = {}  # Passes that a late job would undo, by case id.
+        self.provisional: dict[str, tuple[Case, TrialResult]] = {}  # Passes that a late job would undo, by case id.
         self.tokens_with_wrong_jobs: set[str] = set()  # A case has failed on the jobs of these requests.
         self.failed_tokens: set[str] = set()  # The requests of the failed cases.
         self.found_in_passing: list[Diagnosis] = []
@@ -43,25 +43,25 @@ class ResultStore:
         self._cases = {case.id: case for case in plan.cases}
         self._on_result = on_result
 
-    def add(self, case: Case, result: StepResult, diagnoses: Sequence[Diagnosis] = ()) -> None:
+    def add(self, case: Case, result: TrialResult, diagnoses: Sequence[Diagnosis] = ()) -> None:
         """Store a case's result. Diagnoses without a case id are of rules that its requests broke in passing."""
         if not case.is_drawn:
             self.identities.note_if_held(case, result)
         if can_fail_later(case, result):
             self.provisional[case.id] = case, result
-        if result.observation and shows_wrong_jobs(result):
-            self.tokens_with_wrong_jobs.add(result.observation.token)
+        if result.answer and shows_wrong_jobs(result):
+            self.tokens_with_wrong_jobs.add(result.answer.token)
         if result.rows_that_held:
             self._rows_that_held[case.id] = result.rows_that_held
         self.found_in_passing += [diagnosis for diagnosis in diagnoses if not diagnosis.case_id]
         own = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
         if result.finding.status == "fail":
-            self.failed_tokens.update(each.token for each in (result.observation, *result.earlier_steps) if each)
+            self.failed_tokens.update(each.token for each in (result.answer, *result.earlier_steps) if each)
             own = own or self._undiagnosed(case, result)
             self._diagnoses[case.id] = own
         self._set(self._record_of(case, result, own))
 
-    def add_reproduction(self, case: Case, result: StepResult, diagnoses: Sequence[Diagnosis]) -> None:
+    def add_reproduction(self, case: Case, result: TrialResult, diagnoses: Sequence[Diagnosis]) -> None:
         """Store how a known bug's reproduction ended. If it fails and no case has its bug, the review reports it."""
         if result.finding.status in JUDGED:
             self._reproductions[case.id] = [self.identities.failure(case, each) for each in diagnoses if each.case_id]
@@ -75,7 +75,7 @@ class ResultStore:
         return [self.identities.failure(self._cases[case_id], diagnosis) for diagnosis in diagnoses]
 
     def add_unplanned(
-        self, clause: str, label: str, title: str, result: StepResult, diagnoses: Sequence[Diagnosis] = ()
+        self, clause: str, label: str, title: str, result: TrialResult, diagnoses: Sequence[Diagnosis] = ()
     ) -> None:
         """Add a result that no written case stands for."""
         case = Case(f"{clause}[{label}]", clause, title, path=Path(), line=0, steps=(), needs=frozenset(), workers={})
@@ -95,9 +95,9 @@ class ResultStore:
         """Give this result to every case that has none."""
         for case in self._cases.values():
             if case.id not in self.results:
-                self.add(case, StepResult(Finding(status, reason)))
+                self.add(case, TrialResult(Finding(status, reason)))
 
-    def withdraw(self, case_ids: Iterable[str], reason: str, control: Observation | None = None) -> None:
+    def withdraw(self, case_ids: Iterable[str], reason: str, control: Answer | None = None) -> None:
         """Make these cases inconclusive, because what they rested on has turned out to be unsound."""
         # What a worker was handed stands. An error that was met in passing is as unsound as the cases' own.
         self.found_in_passing = [each for each in self.found_in_passing if each.symptom.basis is Basis.JOB]
@@ -140,7 +140,7 @@ class ResultStore:
             exchanges=self.recorder.exchanges,
         )
 
-    def _record_of(self, case: Case, result: StepResult, diagnoses: list[Diagnosis]) -> CaseResult:
+    def _record_of(self, case: Case, result: TrialResult, diagnoses: list[Diagnosis]) -> CaseResult:
         clause = self._plan.catalogue.clauses[case.clause]
         record = self.recorder.case(case, clause, result, diagnoses[0] if diagnoses else None)
         if result.finding.status in ("fail", "warn"):
@@ -148,7 +148,7 @@ class ResultStore:
             record.fails_as = tuple(sorted(set(map(failure_mode, findings))))
         return record
 
-    def _undiagnosed(self, case: Case, result: StepResult) -> list[Diagnosis]:
+    def _undiagnosed(self, case: Case, result: TrialResult) -> list[Diagnosis]:
         symptoms = self._rulebook.of_result(case.clause, result)
         return [
             replace(undiagnosed(symptom, result, self.identities.base_request), case_id=case.id) for symptom in symptoms

@@ -13,7 +13,7 @@ from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill,
 from ..contract.bodies import Json
 from ..contract.calls import Call, Header
 from ..contract.paths import MISSING, value_at
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.exceptions import Inconclusive, Skip
 from .case_secrets import CaseSecrets
 from .target import Target
@@ -72,12 +72,12 @@ class Binding:
             raise Inconclusive(f"${name} needs a number, and ${base_name(name)} is none")
         return neighbour(name, number)
 
-    def save(self, step: Step, observation: Observation) -> None:
+    def save(self, step: Step, answer: Answer) -> None:
         """Take the values that the step's `save` names from its reply, for later steps."""
         for name, path in step.save:
-            value = value_at(observation.document, f"reply.{path}")
+            value = value_at(answer.document, f"reply.{path}")
             if value is MISSING:
-                raise Inconclusive(f"the reply has nothing at {path} to save", observation)
+                raise Inconclusive(f"the reply has nothing at {path} to save", answer)
             self._values[name] = value
 
     def copies(self, step: Step) -> int:

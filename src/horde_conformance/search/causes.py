@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from ..contract import rules
 from ..contract.bodies import Json
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom
 
 # Conditions that are no part of a request.
@@ -37,9 +37,9 @@ class Diagnosis:
     case_id: str  # The case that it fails. It is empty if it fails none, and was only found in passing.
     symptom: Symptom
     shrinking: Shrinking
-    result: StepResult  # That of the smallest request that showed it.
+    result: TrialResult  # That of the smallest request that showed it.
     parts: Json  # The parts of that request, with their values.
-    first_seen: StepResult  # That of the request that failed, before any shrinking.
+    first_seen: TrialResult  # That of the request that failed, before any shrinking.
     when: dict[str, str] = field(default_factory=dict)  # What it needs beside the rule's own fields, each in words.
     details: frozenset[str] = frozenset()  # Whether it needs the very name or value that the rule's own field had.
     as_yaml: str = ""

@@ -12,7 +12,7 @@ from ..contract.bodies import Json
 from ..front.budget import Budget
 from ..judge.exceptions import CannotJudge
 from ..judge.finding import Finding
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Rulebook, Symptom
 from ..runner.plan import Plan
 from .as_case import as_case
@@ -58,17 +58,17 @@ class Diagnoser:
         self._costly: set[tuple[str, str]] = set()  # The symptoms whose smaller requests have become jobs.
         self._turn = asyncio.Lock()
 
-    async def of_case(self, case: Case, result: StepResult) -> list[Diagnosis]:
+    async def of_case(self, case: Case, result: TrialResult) -> list[Diagnosis]:
         """Return a diagnosis of each symptom in a case's result. Those that did not fail the case have no case id."""
         has_failed = result.finding.status == "fail"
         if not (has_failed or self._plan.settings.own_workers):
             return []
         case_id = case.id if has_failed else ""
         found = [(case_id, symptom, result) for symptom in self._rulebook.of_result(case.clause, result)]
-        for observation in result.observations:
-            if observation is not result.observation:
-                other = StepResult(Finding("fail"), observation)
-                found += [("", symptom, other) for symptom in self._rulebook.of_observation(observation)]
+        for answer in result.answers:
+            if answer is not result.answer:
+                other = TrialResult(Finding("fail"), answer)
+                found += [("", symptom, other) for symptom in self._rulebook.of_answer(answer)]
         if not found:
             return []
         diagnoses = []
@@ -83,12 +83,12 @@ class Diagnoser:
         async with self._turn:
             return
 
-    def as_seen(self, case: Case, symptom: Symptom, result: StepResult) -> Diagnosis:
+    def as_seen(self, case: Case, symptom: Symptom, result: TrialResult) -> Diagnosis:
         """Return a diagnosis of the request as it was sent, without shrinking it."""
         return replace(undiagnosed(symptom, result, self._target.base), sent_by=case.id)
 
     async def diagnose(
-        self, case: Case, symptom: Symptom, result: StepResult, fixed: Collection[str] | None = None
+        self, case: Case, symptom: Symptom, result: TrialResult, fixed: Collection[str] | None = None
     ) -> Diagnosis:
         """Return the diagnosis, without a case id. If a known one explains the symptom, this is a copy of that one.
 
@@ -221,19 +221,19 @@ class Diagnoser:
     async def _send(self, case: Case, symptom: Symptom, step: Step) -> Diagnosis | None:
         """Send a smaller request. Return what it shows if that is the same symptom, and otherwise None."""
         result = await self._executor.probe(case, step)
-        if result.observation and result.made_job:
-            has_marker = bool(result.observation.document.get("passed_over"))
+        if result.answer and result.made_job:
+            has_marker = bool(result.answer.document.get("passed_over"))
             self._costly.add(symptom.identity)
             self._jobs_spent += 2 if has_marker else 1
         for found in self._rulebook.of_result(case.clause, result):
             if found.identity == symptom.identity:
                 return undiagnosed(replace(found, clause=symptom.clause), result, self._target.base)
-        if result.observation is None or result.observation.is_trouble:
+        if result.answer is None or result.answer.is_trouble:
             raise _CannotShrink
         return None
 
 
-def _harms_the_account(result: StepResult) -> bool:
+def _harms_the_account(result: TrialResult) -> bool:
     """Return whether the backend refused our worker's reply. Each try would then cost that worker more faults."""
-    submits = result.observation.document.get("submits", ()) if result.observation else ()
+    submits = result.answer.document.get("submits", ()) if result.answer else ()
     return any(submit["status"] != 200 for submit in submits)

@@ -10,7 +10,7 @@ from ..judge import volunteers
 from ..judge.exceptions import CannotJudge, Skip
 from ..judge.finding import Finding
 from ..judge.history import History
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.whole_run import can_fail_later, late_failure
 from .bind import Binding
 from .case_secrets import CaseSecrets
@@ -38,7 +38,7 @@ class Executor:
         self._secrets = secrets
         self._idle_workers: set[str] = set()  # Volunteers that did not take a request that was pinned to them.
 
-    async def run(self, case: Case, first_attempt: int = 0) -> StepResult:
+    async def run(self, case: Case, first_attempt: int = 0) -> TrialResult:
         """Return the case's result. Attempts with different numbers share no job."""
         picks_workers = bool(case.workers or case.ways)
         try:
@@ -46,12 +46,12 @@ class Executor:
                 return await self._run_on_changing_pool(case)
             return await self._run_on_steady_pool(case, first_attempt)
         except CannotJudge as error:
-            return StepResult.not_judged(error)
+            return TrialResult.not_judged(error)
         except CaseError as error:
             # A team can mend its own case. A bundled one is too large only because of --deployment.
-            return StepResult(Finding("inconclusive" if case.is_literal else "skip", str(error)))
+            return TrialResult(Finding("inconclusive" if case.is_literal else "skip", str(error)))
         except RecursionError:
-            return StepResult(Finding("inconclusive", TOO_DEEP))
+            return TrialResult(Finding("inconclusive", TOO_DEEP))
 
     @asynccontextmanager
     async def declaring(self, case: Case) -> AsyncIterator[Binding]:
@@ -60,12 +60,12 @@ class Executor:
         async with self._pool.declaring(binding.declarations()):
             yield binding
 
-    async def probe(self, case: Case, step: Step) -> StepResult:
+    async def probe(self, case: Case, step: Step) -> TrialResult:
         """Run a step that the harness has made from the case. The workers go on declaring what they do now."""
         workers = {name: query.model_copy(update={"declares": None}) for name, query in case.workers.items()}
         return await self.run(replace(case, steps=(step,), workers=workers, alone=False, generator=None))
 
-    async def _run_on_steady_pool(self, case: Case, first_attempt: int) -> StepResult:
+    async def _run_on_steady_pool(self, case: Case, first_attempt: int) -> TrialResult:
         """If our workers may have missed something, as after a lost poll, run the case once more."""
         result = await self._attempt(case, self._bind(case), first_attempt)
         if result.doubt:
@@ -76,7 +76,7 @@ class Executor:
             return late_failure(result, self._history) or result
         return result
 
-    async def _run_on_changing_pool(self, case: Case) -> StepResult:
+    async def _run_on_changing_pool(self, case: Case) -> TrialResult:
         """Bind and run the case again if its volunteers changed, or if the one that it pinned did not serve."""
         changes = 0
         idle_in_this_case: set[str] = set()
@@ -123,6 +123,6 @@ class Executor:
     def _bind(self, case: Case, avoid: Iterable[str] = ()) -> Binding:
         return Binding(case, self._target, self._deployment_limits, self._secrets, avoid)
 
-    async def _attempt(self, case: Case, binding: Binding, attempt: int) -> StepResult:
+    async def _attempt(self, case: Case, binding: Binding, attempt: int) -> TrialResult:
         async with self._pool.declaring(binding.declarations()):
             return await self._steps.run(case, binding, attempt)

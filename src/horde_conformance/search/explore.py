@@ -12,7 +12,7 @@ from ..contract.bodies import Json
 from ..front.outages import OutageWatch
 from ..judge.exceptions import Skip
 from ..judge.finding import Finding
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Rulebook, Symptom
 from ..results import Explored
 from ..runner.plan import Plan
@@ -95,10 +95,10 @@ class _Progress:
     rows: list[frozenset[str]] = field(default_factory=list)  # Those that held, as the factors that each set.
     covered: int = 0  # The combinations in them.
     varied: set[str] = field(default_factory=set)  # The factors that one of those rows changed.
-    held: StepResult | None = None  # The first row with a warning, or else the last that passed.
+    held: TrialResult | None = None  # The first row with a warning, or else the last that passed.
     diagnoses: list[Diagnosis] = field(default_factory=list)
 
-    def add_held(self, result: StepResult, values: Json, combinations: int) -> None:
+    def add_held(self, result: TrialResult, values: Json, combinations: int) -> None:
         self.covered += combinations
         self.varied.update(values)
         self.rows.append(frozenset(name for name, value in values.items() if value is not None))
@@ -118,7 +118,7 @@ class _Search:
         self._progress = {case.id: _Progress(case) for case in cases}
         self._failed_rows = 0
         self._unjudged_rows = 0
-        self._why_stopped: StepResult | None = None
+        self._why_stopped: TrialResult | None = None
 
     async def run(self) -> None:
         await self._send_next_row()  # It goes alone, since on a broken front every row may become a job.
@@ -158,7 +158,7 @@ class _Search:
         elif not (is_obstructed(result) and await self._sender.leave_out_obstacle(row, result)):
             self._after_unjudged_row(result)
 
-    async def _diagnose(self, symptom: Symptom, result: StepResult) -> Diagnosis:
+    async def _diagnose(self, symptom: Symptom, result: TrialResult) -> Diagnosis:
         """Return the diagnosis, with the id of the case that it fails if there is one."""
         case = self._first_case
         own_parts = self._exploration.fixed_parts if symptom.clause == case.clause else None
@@ -189,7 +189,7 @@ class _Search:
         progress.diagnoses.append(diagnosis)
         self._store(progress)
 
-    def _after_row_that_held(self, row: Row, result: StepResult, diagnoses: list[Diagnosis]) -> None:
+    def _after_row_that_held(self, row: Row, result: TrialResult, diagnoses: list[Diagnosis]) -> None:
         """The model may still have found one rule broken. The row then counts for the others."""
         failed_case_ids = set()
         for diagnosis in diagnoses:
@@ -221,9 +221,9 @@ class _Search:
             self._stop_for(diagnosis)
 
     def _stop_for(self, diagnosis: Diagnosis) -> None:
-        self._why_stopped = StepResult(Finding("inconclusive", f"{_KEPT_FROM_EXPLORING}: {diagnosis.symptom.problem}"))
+        self._why_stopped = TrialResult(Finding("inconclusive", f"{_KEPT_FROM_EXPLORING}: {diagnosis.symptom.problem}"))
 
-    def _after_unjudged_row(self, result: StepResult) -> None:
+    def _after_unjudged_row(self, result: TrialResult) -> None:
         self._unjudged_rows += 1
         if self._unjudged_rows >= MAX_UNJUDGED_ROWS or result.finding.status == "skip":
             self._why_stopped = result
@@ -252,7 +252,7 @@ class _Search:
         has_rows_left = self._array.goals[progress.case.id].missing
         return self._why_stopped.finding.reason if self._why_stopped and has_rows_left else ""
 
-    def _result_of(self, progress: _Progress) -> StepResult:
+    def _result_of(self, progress: _Progress) -> TrialResult:
         goal = self._array.goals[progress.case.id]
         if progress.diagnoses:
             return replace(progress.diagnoses[0].result, unfinished=self._why_unfinished(progress))
@@ -261,10 +261,12 @@ class _Search:
         if progress.held:
             return progress.held
         if not goal.allowed:
-            return StepResult(Finding("skip", "the pool cannot show it: no request would fail without this rule alone"))
+            return TrialResult(
+                Finding("skip", "the pool cannot show it: no request would fail without this rule alone")
+            )
         if self._failed_rows:
-            return StepResult(Finding("inconclusive", _KEPT_FROM_EXPLORING))
-        return StepResult(Finding("skip", "this front does not take what the case needs; see the notes"))
+            return TrialResult(Finding("inconclusive", _KEPT_FROM_EXPLORING))
+        return TrialResult(Finding("skip", "this front does not take what the case needs; see the notes"))
 
 
 def _variants(case: Case) -> tuple[Json, ...]:

@@ -10,7 +10,7 @@ from ..cases.steps import Case
 from ..contract.bodies import Json
 from ..front.outages import OutageWatch
 from ..judge.finding import Finding
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..results import JUDGED, Status, worst
 from ..runner.plan import Plan
 from ..runner.store import ResultStore
@@ -27,7 +27,7 @@ _NO_EXAMPLES = Finding("skip", "this front's options give no such example", appl
 
 class _Attempt(NamedTuple):
     example: Json  # What is laid over the base request, like a written case's `send`.
-    result: StepResult
+    result: TrialResult
 
     @property
     def status(self) -> Status:
@@ -49,7 +49,7 @@ class Generated:
         assert case.generator
         examples = (await self.drawing.result()).examples[case.generator]
         if not examples:
-            self.store.add(case, StepResult(_NO_EXAMPLES))
+            self.store.add(case, TrialResult(_NO_EXAMPLES))
             return
 
         attempts: list[_Attempt] = []
@@ -94,7 +94,7 @@ class Generated:
             result = replace(result, as_yaml=self._as_yaml(case, example))
         return _Attempt(example, result)
 
-    def _result_of(self, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> StepResult:
+    def _result_of(self, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> TrialResult:
         """Return that of the first attempt with the worst status, or of the last if all pass."""
         status = worst(attempt.status for attempt in attempts)
         alike = [attempt.result for attempt in attempts if attempt.status == status]

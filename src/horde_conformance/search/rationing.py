@@ -16,7 +16,7 @@ from ..front.base_control import BaseControl
 from ..front.budget import Budget
 from ..judge.exceptions import NeedsGeneration
 from ..judge.finding import Finding, Kind
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..results import MORE_JOBS
 from ..support.text import count
 
@@ -63,7 +63,7 @@ class Rationing:
         """Let a clause's cases go one at a time, so that its share ends at the same case in every run."""
         return self._turns[case.clause] if self._is_rationed(case) else nullcontext()
 
-    def skip_for(self, case: Case) -> StepResult | None:
+    def skip_for(self, case: Case) -> TrialResult | None:
         """Return a skip if the failures of the case's clause have used its share of the budget.
 
         If the clause's first case holds, the bug is a narrow one. Its other cases may then show more, and are sent
@@ -75,12 +75,12 @@ class Rationing:
         if not self._is_rationed(case) or self._jobs_of_failures[case.clause] < share:
             return None
         self._cut_short.add(case.clause)
-        return StepResult(Finding("skip", _SHARE_IS_USED, needs=(MORE_JOBS,)))
+        return TrialResult(Finding("skip", _SHARE_IS_USED, needs=(MORE_JOBS,)))
 
-    def record(self, case: Case, result: StepResult) -> None:
+    def record(self, case: Case, result: TrialResult) -> None:
         """Count what the case has cost."""
         if result.finding.status == "fail" and result.made_job:
-            earlier_tries = result.observation.failed_tries if result.observation else ()
+            earlier_tries = result.answer.failed_tries if result.answer else ()
             self._jobs_of_failures[case.clause] += 1 + len(earlier_tries)
         if result.holds and self.is_first(case):
             self._plainly_holding.add(case.clause)

@@ -15,7 +15,7 @@ from ..contract.refusals import refusals
 from ..contract.routing import eligible
 from ..contract.vocabulary import Vocabulary
 from ..judge.finding import Finding
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
 from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
 from .minimise import with_needed
@@ -24,7 +24,7 @@ from .parts import body_parts, body_without, in_words, parts_of, without_parts
 from .plainest import details_of, without_details
 
 
-def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
+def undiagnosed(symptom: Symptom, result: TrialResult, base: Json) -> Diagnosis:
     """Return what can be said of a failure without another request. Its shape is then the best guess at a condition."""
     case_saw_it_too = result.finding.status == "fail" and result.finding.reason
     if not case_saw_it_too:
@@ -37,18 +37,18 @@ def undiagnosed(symptom: Symptom, result: StepResult, base: Json) -> Diagnosis:
     return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, first_seen=result, when=when)
 
 
-def to_send_again(symptom: Symptom, result: StepResult, base: Json) -> Step | None:
+def to_send_again(symptom: Symptom, result: TrialResult, base: Json) -> Step | None:
     """Return the failing request by itself, without its case's circumstances. Return None if it is no chat request."""
-    step, observation = result.step, result.observation
-    if observation is None:
+    step, answer = result.step, result.answer
+    if answer is None:
         return None
     written = step.delivery if step else USUAL_DELIVERY
     delivery = Delivery(headers=written.headers, key=written.key, spelling=written.spelling)
     if symptom.basis is Basis.JOB:
-        return probe_of(observation.request or {}, observation.endpoint, delivery, base)
+        return probe_of(answer.request or {}, answer.endpoint, delivery, base)
     if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
         return None
-    body = observation.request if written.together else body_of(step)
+    body = answer.request if written.together else body_of(step)
     is_bound_to_its_case = written.parallel or written.abandon or written.pad_to or written.stall
     is_scripted = any(not script.relay for script in written.answers)
     if body is None or is_bound_to_its_case or is_scripted:
@@ -57,7 +57,7 @@ def to_send_again(symptom: Symptom, result: StepResult, base: Json) -> Step | No
     return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=(), probe=Probe.SMALLER)
 
 
-def circumstances_of(result: StepResult) -> dict[str, str]:
+def circumstances_of(result: TrialResult) -> dict[str, str]:
     """Return what the case did around its request, by name, in words that complete "when the request has ..."."""
     step = result.step
     if step is None:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from ..cases.steps import Aim, Case, Step
 from ..contract.bodies import Json
 from ..front.wording import same_in_every_word
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.finding import Finding, Kind
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..support.tasks import SingleFlight
 from ..support.text import some
 from .covering import Row
@@ -22,12 +22,12 @@ from .parts import in_words
 _KEPT_OUT = (401, 403, 413)  # A gateway may give these for a sender, a header or a size.
 
 
-def is_obstructed(result: StepResult) -> bool:
+def is_obstructed(result: TrialResult) -> bool:
     """Return whether something in the row, other than the case's own rule, kept it from being judged."""
     if result.finding.status != "inconclusive":
         return result.finding.status == "skip"
     control_was_refused = any(control.outcome is Outcome.REFUSED for control in result.controls)
-    return control_was_refused or any(observation.status in _KEPT_OUT for observation in result.observations)
+    return control_was_refused or any(answer.status in _KEPT_OUT for answer in result.answers)
 
 
 class LeftOut:
@@ -53,7 +53,7 @@ class RowSender:
         self._executor = executor
         self._left_out = left_out
         self._forbidden = 0  # How many of the left-out combinations this exploration knows.
-        self._plain_results = SingleFlight[StepResult](lambda result: result.holds)
+        self._plain_results = SingleFlight[TrialResult](lambda result: result.holds)
 
     def forbid_what_is_left_out(self) -> None:
         for values in self._left_out.combinations[self._forbidden :]:
@@ -61,10 +61,10 @@ class RowSender:
                 self._exploration.array.forbid(levels)
         self._forbidden = len(self._left_out.combinations)
 
-    async def send(self, row: Row) -> StepResult:
+    async def send(self, row: Row) -> TrialResult:
         return await self._send(self._exploration.values_of(row), self._exploration.variant_of(row))
 
-    async def leave_out_obstacle(self, row: Row, result: StepResult) -> bool:
+    async def leave_out_obstacle(self, row: Row, result: TrialResult) -> bool:
         """Find the values that obstructed the row, and leave them out from now on. Return False if there are none."""
         values = self._exploration.values_of(row)
         variant = self._exploration.variant_of(row)
@@ -77,7 +77,7 @@ class RowSender:
                 return True
             if not await is_still_obstructed(frozenset(values)):
                 return False  # It was a passing trouble.
-            said = " ".join([result.finding.reason, *(answer.summary for answer in result.observations)])
+            said = " ".join([result.finding.reason, *(answer.summary for answer in result.answers)])
             words = re.findall(r"\w+", said)
             guesses = [[name] for name in values if name.removeprefix("horde.") in words]
             needed = await minimise(list(values), is_still_obstructed, guesses[:3])
@@ -85,13 +85,13 @@ class RowSender:
                 self._left_out.combinations.append({name: values[name] for name in needed})
             return bool(needed)
 
-    async def _send(self, values: Json, variant: int) -> StepResult:
+    async def _send(self, values: Json, variant: int) -> TrialResult:
         """A row gets controls of its own only if it draws a refusal that something else in it may have caused."""
         step = self._exploration.step_for(values, variant)
         result = await self._executor.probe(self._case, self._exploration.with_plain_controls(step))
         if result.finding.kind is Kind.CRASH and await self._sender_always_crashes(values):
             return replace(result, finding=Finding("skip", "the front crashes on any request from this sender"))
-        answer = result.observation
+        answer = result.answer
         is_refusal = answer is not None and answer.outcome is Outcome.REFUSED and not answer.halted_by_guard
         if answer is None or not (is_refusal and values):
             return result
@@ -121,7 +121,7 @@ class RowSender:
 
         return await self._left_out.crashing_senders.run(values["sender"], try_sender_alone)
 
-    async def _is_refusal_of_the_rule(self, step: Step, result: StepResult, answer: Observation, variant: int) -> bool:
+    async def _is_refusal_of_the_rule(self, step: Step, result: TrialResult, answer: Answer, variant: int) -> bool:
         """Return whether the refusal is specific, and word for word that of the case's request without any row."""
         if step.aim is not Aim.REFUSED or not result.holds:
             return False
@@ -130,10 +130,10 @@ class RowSender:
             return False
         without_row = self._exploration.with_plain_controls(self._exploration.step_for({}, variant))
         plain = await self._plain_results.run(variant, lambda: self._executor.probe(self._case, without_row))
-        if not (plain.holds and plain.observation):
+        if not (plain.holds and plain.answer):
             return False
         # Where the rule itself fixes the code, that is enough. The words may differ, as `model` does from `models[0]`.
-        return bool(step.expect.stated("code")) or same_in_every_word(answer, plain.observation)
+        return bool(step.expect.stated("code")) or same_in_every_word(answer, plain.answer)
 
 
 def _has_all(values: Json, known: Json) -> bool:

@@ -15,7 +15,7 @@ from ..front.client import SHARED, Client
 from ..front.guarded import GuardedClient
 from ..front.guards import COLON_ID, KUDOS_CAP, Guard
 from ..front.limits import Purpose
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.exceptions import Inconclusive, NeedsGeneration, NotApplicable, Skip
 from ..judge.jobs import has_let_through, has_made_job
 from .bind import Binding
@@ -48,7 +48,7 @@ class Sender:
         self._guarded = guarded
         self._rationing = rationing
 
-    async def send(self, bound: BoundStep) -> list[Observation]:
+    async def send(self, bound: BoundStep) -> list[Answer]:
         """Return the answer to the step's request, or to each of its copies if it is parallel."""
         step = bound.step
         if step.endpoint.is_backend or step.aim.takes_job:
@@ -63,7 +63,7 @@ class Sender:
 
     async def send_guarded(
         self, bound: BoundStep, call: Call, *, is_valid: bool, share: Hashable = None, at_any_cost: bool = False
-    ) -> Observation:
+    ) -> Answer:
         """Send `call`, which is the step's request or one of its controls, with a job guard if one works.
 
         Without a guard it may become a job. Unless it must go `at_any_cost`, raise NeedsGeneration if the run cannot
@@ -96,7 +96,7 @@ class Sender:
             )
         return await guarded.recognise_backend_error(answer)
 
-    async def _send_together(self, bound: BoundStep) -> list[Observation]:
+    async def _send_together(self, bound: BoundStep) -> list[Answer]:
         others = fill(bound.step.delivery.together, bound.binding.lookup)
         calls = [bound.call, *(bound.call.with_body(body) for body in others)]
         await self._client.wait_for_burst(len(calls))
@@ -104,7 +104,7 @@ class Sender:
             *(self._send_as_written(replace(bound, call=call), Purpose.BURST) for call in calls)
         )
 
-    async def _send_one(self, bound: BoundStep) -> Observation:
+    async def _send_one(self, bound: BoundStep) -> Answer:
         step = bound.step
         if step.aim is Aim.REFUSED:
             return await self._send_for_refusal(bound)
@@ -118,7 +118,7 @@ class Sender:
         share_of_job = None if must_be_sent_afresh else bound.share(bound.repeat)
         return await self._send_as_written(bound, Purpose.JOB, share_of_job)
 
-    async def _send_for_refusal(self, bound: BoundStep) -> Observation:
+    async def _send_for_refusal(self, bound: BoundStep) -> Answer:
         """A written refusal goes without a guard if it can, just as a client's request would."""
         step, call = bound.step, bound.call
         if not call.is_chat and not step.capped:
@@ -138,7 +138,7 @@ class Sender:
         is_probe_of_the_front = step.probe is not None and not (step.is_for_backend or step.about_model)
         return step.capped or is_generated or is_probe_of_the_front or not self._target.has_model
 
-    async def _send_refusal_of_failed_clause(self, bound: BoundStep) -> Observation:
+    async def _send_refusal_of_failed_clause(self, bound: BoundStep) -> Answer:
         """A guard spares the pool another job. If the front refuses after all, the request goes again without it."""
         step, call = bound.step, bound.call
         answer = None
@@ -160,7 +160,7 @@ class Sender:
             return [COLON_ID, KUDOS_CAP]
         return [KUDOS_CAP]
 
-    async def _send_probe_for_refusal(self, bound: BoundStep) -> Observation:
+    async def _send_probe_for_refusal(self, bound: BoundStep) -> Answer:
         """Send a probe that is about the model id or the backend. A guard is an option, and could be what matters.
 
         So it goes without one, unless it is likely to become a volunteer's job.
@@ -172,7 +172,7 @@ class Sender:
         may_reach_backend = step.is_for_backend or step.is_likely_to_fail
         return await self._send_as_written(bound, Purpose.BACKEND if may_reach_backend else Purpose.FRONT)
 
-    async def _send_as_written(self, bound: BoundStep, purpose: Purpose, share: Hashable = None) -> Observation:
+    async def _send_as_written(self, bound: BoundStep, purpose: Purpose, share: Hashable = None) -> Answer:
         step, pool = bound.step, self._target.pool
         plan = pool.poll_plan(step, bound.binding.lookup)
         answer = await self._client.send(bound.call, purpose, share, plan, step.expected_statuses)

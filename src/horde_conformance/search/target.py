@@ -13,7 +13,7 @@ from ..contract.fixed_values import FILLER, FIXED_VALUES, MADE_UP_WORKER_IDS
 from ..front.client import Client
 from ..front.guards import ValidRequests
 from ..front.models import list_models
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun, NotApplicable, Skip
 from ..workers.pool import Models, WorkerPool
 
@@ -121,9 +121,9 @@ async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Ta
     try:
         answer, cards = await list_models(client)
     except AbortRun as error:
-        if client.settings.wait or not _may_be_starting(error.observation):
+        if client.settings.wait or not _may_be_starting(error.answer):
             raise
-        raise AbortRun(f"{error.reason}; if it is still starting, add --wait SECONDS", error.observation) from None
+        raise AbortRun(f"{error.reason}; if it is still starting, add --wait SECONDS", error.answer) from None
     if answer.outcome is not Outcome.SERVED and not client.settings.model:
         wants_certificate = "certificate" in answer.summary.lower()
         advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
@@ -131,5 +131,5 @@ async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Ta
     return Target(catalogue, pool, await pool.start(cards))
 
 
-def _may_be_starting(answer: Observation | None) -> bool:
+def _may_be_starting(answer: Answer | None) -> bool:
     return answer is not None and (answer.status in (502, 503) or "connection refused" in answer.summary)

@@ -16,10 +16,10 @@ from ..contract.bodies import Json, horde_of
 from ..contract.endpoints import FRONT
 from ..contract.vocabulary import fits
 from ..front.guarded import GuardedClient
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.exceptions import Inconclusive, NotApplicable
 from ..judge.finding import Finding, Kind
-from ..judge.result import StepResult
+from ..judge.result import TrialResult
 from ..support.tasks import SingleFlight
 from .rationing import Rationing
 from .target import Target
@@ -41,7 +41,7 @@ class Unsupported:
         self._rationing = rationing
         self._target = target
         self._catalogue = catalogue
-        self._refusals = SingleFlight[Observation | None]()
+        self._refusals = SingleFlight[Answer | None]()
         self._unsupported_fields: set[str] = set()
         self._refused_options: set[str] = set()
 
@@ -54,7 +54,7 @@ class Unsupported:
                 self._unsupported_fields.add(name)
                 raise NotApplicable(f"this front ignores the request field `{name}`")
 
-    async def skip_if_extra_is_refused(self, case: Case, step: Step, result: StepResult) -> StepResult:
+    async def skip_if_extra_is_refused(self, case: Case, step: Step, result: TrialResult) -> TrialResult:
         """Return a skip if the front refuses one of the step's extras by itself, and otherwise `result`."""
         was_refused = _valid_request_was_refused(step, result)
         if step.endpoint is not FRONT or step.probe:  # An exploration finds such fields by itself.
@@ -90,7 +90,7 @@ class Unsupported:
                 f"The clause {self._catalogue.default_suite.built_in.known_options} judges that."
             )
 
-    async def _refusal_of(self, extra: Extra, was_refused: bool) -> Observation | None:
+    async def _refusal_of(self, extra: Extra, was_refused: bool) -> Answer | None:
         key = json.dumps(extra.request), was_refused
         try:
             return await self._refusals.run(key, lambda: self._front.refusal_of(extra.request, was_refused))
@@ -119,12 +119,12 @@ class Unsupported:
                     yield Extra(f"horde.{name}", self._target.base | {"horde": {name: value}}, is_option=True)
 
 
-def _valid_request_was_refused(step: Step, result: StepResult) -> bool:
+def _valid_request_was_refused(step: Step, result: TrialResult) -> bool:
     if result.holds:
         return False
     valid = list(result.controls)
-    if result.observation and step.aim is not Aim.REFUSED:
-        valid.append(result.observation)
+    if result.answer and step.aim is not Aim.REFUSED:
+        valid.append(result.answer)
     return any(answer.is_refused_by_front for answer in valid)
 
 

@@ -1,6 +1,6 @@
 """Why a run with own workers has to end, in words for the user."""
 
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.exceptions import AbortRun
 
 ACCOUNT_IS_FULL = ("TooManyWorkers", "TooManyWorkersTrusted", "TooManySameIPs")
@@ -28,7 +28,7 @@ class AnotherRun(AbortRun):
         super().__init__(ANOTHER_RUN)
 
 
-def refused_by_backend(answer: Observation, otherwise: str) -> AbortRun:
+def refused_by_backend(answer: Answer, otherwise: str) -> AbortRun:
     """Return the error for this answer, with its cause if the code is a known one, and `otherwise` if not."""
     cause = _CAUSES.get(answer.code or "", otherwise)
     return AbortRun(f"--own-workers: {cause} ({answer.summary})", answer)

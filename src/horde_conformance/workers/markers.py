@@ -15,7 +15,7 @@ from ..contract.endpoints import ANONYMOUS_KEY, NATIVE
 from ..front.client import Client
 from ..front.limits import Purpose
 from ..front.native_jobs import job_id_in
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.exceptions import Inconclusive
 from ..judge.history import PollLost
 from .jobs import JobRunner
@@ -60,7 +60,7 @@ class Markers:
                 self._why_useless = "" if older_came_first else _OUT_OF_ORDER
                 return
 
-    async def queue(self, worker: Worker, behind: Call) -> Observation:
+    async def queue(self, worker: Worker, behind: Call) -> Answer:
         """Queue a marker for `worker`, and return the backend's answer. Raise Inconclusive if that is not possible."""
         if self._why_useless:
             raise Inconclusive(self._why_useless)
@@ -71,7 +71,7 @@ class Markers:
         key = ANONYMOUS_KEY if behind.key == OMIT else behind.key
         return await self._submit(replace(call, key=key, key_variable=behind.key_variable))
 
-    async def cancel(self, marker: Observation) -> None:
+    async def cancel(self, marker: Answer) -> None:
         await self._jobs.wait_for(marker.token)  # If the worker took the marker, it answers it first.
         await self._client.cancel_job_of(marker)
 
@@ -79,7 +79,7 @@ class Markers:
         await self._jobs.wait_for_all()
         history = self._client.history
         call = Call.chat(NATIVE, worker.pinned_request())
-        markers: list[Observation] = []
+        markers: list[Answer] = []
         try:
             markers.append(await self._submit(call))
             markers.append(await self._submit(call))
@@ -92,7 +92,7 @@ class Markers:
             raise Inconclusive(_ORDER_UNKNOWN)
         return taken.token == markers[0].token
 
-    async def _submit(self, call: Call) -> Observation:
+    async def _submit(self, call: Call) -> Answer:
         answer = await self._client.send(call, Purpose.URGENT)
         if job_id_in(answer) is None:
             raise Inconclusive(f"the native route refused a marker job ({answer.summary})")

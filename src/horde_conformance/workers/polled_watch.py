@@ -10,12 +10,12 @@ from itertools import cycle, islice
 
 from ..contract import codes
 from ..contract.bodies import horde_of, models_of
-from ..contract.messages import Loss, Response
+from ..contract.messages import HttpResponse, Loss
 from ..contract.paths import value_at
 from ..front.throttle import now
 from ..front.watch import Watch
 from ..judge import routing
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.body import native_job_id
 from ..judge.exceptions import Inconclusive
 from ..judge.history import Answered, HeldBack, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
@@ -59,7 +59,7 @@ class Polling:
 class PolledWatch(Watch):
     """Decides who polls when. It draws no conclusion: `judge.routing` reads the history afterwards."""
 
-    keeps_observation = True
+    keeps_answer = True
 
     def __init__(self, request: TrackedRequest, polling: Polling, held_lock: AsyncExitStack) -> None:
         """`held_lock` holds the poller's lock if the plan needs that from the start, and is otherwise empty."""
@@ -73,10 +73,10 @@ class PolledWatch(Watch):
         self._position = 0  # The history's length when the request was sent.
         self._sent_at = 0.0
         self._others_polled_at = 0.0  # When a worker that is not among the first last polled for it.
-        self._headers: Response | None = None
+        self._headers: HttpResponse | None = None
         self._hung_up = False
         self._a_marker_came_too_early = False
-        self._response: asyncio.Future[Response]
+        self._response: asyncio.Future[HttpResponse]
 
         self._first = [worker for worker in polling.workers if worker.id in self._plan.first]
         self._first_twice = self._first * 2  # A backend passes over a job that someone else's poll has locked.
@@ -84,10 +84,10 @@ class PolledWatch(Watch):
         others = [worker for worker in of_its_model or polling.workers if worker not in self._first]
         self._others = sorted(others, key=lambda worker: worker.role.slow)  # The slow worker takes seconds for a job.
 
-    def on_headers(self, response: Response) -> None:
+    def on_headers(self, response: HttpResponse) -> None:
         self._headers = response
 
-    async def wait_for(self, sending: Awaitable[Response]) -> Response:
+    async def wait_for(self, sending: Awaitable[HttpResponse]) -> HttpResponse:
         self._position = len(self._history)
         self._sent_at = now()
         self._others_polled_at = now()
@@ -101,18 +101,18 @@ class PolledWatch(Watch):
             self._request.client_has_left.set()
             await self._let_others_poll()
 
-    def read_answer(self, observation: Observation) -> Observation:
-        message = value_at(observation.document, "reply.choices.0.message")
-        observation = replace(
-            observation,
-            document=observation.document | {"request": self._request.original.body},
+    def read_answer(self, answer: Answer) -> Answer:
+        message = value_at(answer.document, "reply.choices.0.message")
+        answer = replace(
+            answer,
+            document=answer.document | {"request": self._request.original.body},
             pool=tuple(worker.facts() for worker in self._polling.workers),
             received=message if isinstance(message, dict) else {},
         )
-        return routing.as_abandoned(observation) if self._hung_up else observation
+        return routing.as_abandoned(answer) if self._hung_up else answer
 
-    async def complete(self, observation: Observation) -> Observation:
-        was_unserved = self._plan.expects_job and observation.outcome is Outcome.UNSERVED
+    async def complete(self, answer: Answer) -> Answer:
+        was_unserved = self._plan.expects_job and answer.outcome is Outcome.UNSERVED
         must_find_no_more_jobs = self._plan.counts_jobs or was_unserved
         if must_find_no_more_jobs:
             async with self._poller.lock:
@@ -121,13 +121,13 @@ class PolledWatch(Watch):
 
         if self._a_marker_came_too_early and self._request.first_handed_out_at:
             self._polling.markers.note_delay(self._request.first_handed_out_at - self._sent_at)
-        self._request.was_served = observation.outcome is Outcome.SERVED
-        observation = routing.add_workers_side(observation, self._history.since(self._position), self.token, self._plan)
+        self._request.was_served = answer.outcome is Outcome.SERVED
+        answer = routing.add_workers_side(answer, self._history.since(self._position), self.token, self._plan)
         if must_find_no_more_jobs:
-            observation = replace(observation, events_seen=len(self._history.about(self.token)))
-        return observation
+            answer = replace(answer, events_seen=len(self._history.about(self.token)))
+        return answer
 
-    async def _poll_for_native_job(self) -> Response:
+    async def _poll_for_native_job(self) -> HttpResponse:
         """The native route answers at once with the job's id. Poll until a worker has answered that job."""
         response = await self._response
         if not (self._plan.expects_job and native_job_id(response)):
@@ -151,7 +151,7 @@ class PolledWatch(Watch):
                 await asyncio.sleep(next(pauses))
         return response
 
-    async def _poll_until_answered(self) -> Response:
+    async def _poll_until_answered(self) -> HttpResponse:
         if self._plan.abandon == "queued":
             return await self._hang_up_while_queued()
         if self._first and self._others:
@@ -167,7 +167,7 @@ class PolledWatch(Watch):
         pauses = _pauses(_FIRST_PAUSE if self._plan.expects_job else _PAUSE_FOR_REFUSAL)
         while not self._response.done():
             if self._job_seems_lost():
-                return Response(loss=Loss.CUT_OFF, problem=routing.POLL_LOST)
+                return HttpResponse(loss=Loss.CUT_OFF, problem=routing.POLL_LOST)
             await self._polling.jobs.wait_for(self.token)
             await self._wait_for_answer(next(pauses))
             if not self._response.done():
@@ -235,7 +235,7 @@ class PolledWatch(Watch):
     async def _offer(self, workers: list[Worker]) -> None:
         await self._poller.offer(workers, [self.token])
 
-    async def _hang_up_while_queued(self) -> Response:
+    async def _hang_up_while_queued(self) -> HttpResponse:
         """Nobody polls meanwhile. A stream's headers say that it is queued; any other request is given ample time."""
         deadline = now() + self._polling.ample_time()
         while not (self._response.done() or self._headers) and now() < deadline:
@@ -243,13 +243,13 @@ class PolledWatch(Watch):
         await self._wait_for_answer(_FIRST_PAUSE)  # The headers may be those of a refusal, whose body follows at once.
         return await self._hang_up()
 
-    async def _hang_up_once_taken(self) -> Response:
+    async def _hang_up_once_taken(self) -> HttpResponse:
         """The worker that takes the job waits until the client has left."""
         await self._keep_offering(self._first + self._others, until=math.inf)
         await self._let_others_poll()
         return await self._hang_up()
 
-    async def _hang_up(self) -> Response:
+    async def _hang_up(self) -> HttpResponse:
         if self._response.done():
             return self._response.result()
         self._response.cancel()
@@ -257,7 +257,7 @@ class PolledWatch(Watch):
         self._hung_up = True
         self._history.append(HungUp(self.token))
         await asyncio.sleep(self._polling.ample_time())  # For the front to cancel the job.
-        return self._headers or Response()
+        return self._headers or HttpResponse()
 
     async def _let_others_poll(self) -> None:
         """Release the poller's lock, if this request has held it from the start."""

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from ..contract.bodies import Json
 from ..front.throttle import now
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun
 from ..judge.history import ForeignJob, HandedOut, History, PolledEmpty, PollLost, PollRefused
 from ..support.tasks import detached
@@ -36,7 +36,7 @@ class Poller:
         self._history = history
         self._tracker = tracker
         self._jobs = jobs
-        self._pops: set[asyncio.Task[Observation]] = set()
+        self._pops: set[asyncio.Task[Answer]] = set()
         self._reason_to_stop: AbortRun | None = None
 
     async def offer(self, workers: Iterable[Worker], tokens: Container[str]) -> HandedOut | None:
@@ -55,7 +55,7 @@ class Poller:
         """Have each worker take all that it can."""
         await self.offer(workers, tokens=())
 
-    async def pop(self, worker: Worker) -> Observation:
+    async def pop(self, worker: Worker) -> Answer:
         """Poll, and poll again after trouble. Return the last answer, which may be a refusal."""
         answer = await self._pop_once(worker)
         for tries in range(1, TRIES):
@@ -94,7 +94,7 @@ class Poller:
             self._stop(errors.refused_by_backend(answer, f"{worker.name} cannot poll"))
         return bool(reply.get("id"))
 
-    async def _pop_once(self, worker: Worker) -> Observation:
+    async def _pop_once(self, worker: Worker) -> Answer:
         """The pop goes on even if the caller is cancelled, so that a job which it takes is never lost."""
         self.check_running()
         pop = detached(self._pop_and_record(worker))
@@ -102,7 +102,7 @@ class Poller:
         pop.add_done_callback(self._pops.discard)
         return await asyncio.shield(pop)
 
-    async def _pop_and_record(self, worker: Worker) -> Observation:
+    async def _pop_and_record(self, worker: Worker) -> Answer:
         answer = await self._api.pop(worker.account.key, worker.pop_for_chat())
         reply = _reply_to_pop(answer)
         if answer.status is not None and 300 <= answer.status < 500:
@@ -138,7 +138,7 @@ class Poller:
         raise reason
 
 
-def _reply_to_pop(answer: Observation) -> Json | None:
+def _reply_to_pop(answer: Answer) -> Json | None:
     """Return the body of a successful pop, or None if the pop failed."""
     reply = answer.document.get("reply")
     return reply if answer.outcome is Outcome.SERVED and isinstance(reply, dict) else None

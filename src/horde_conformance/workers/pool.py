@@ -12,7 +12,7 @@ from ..contract.bodies import Json
 from ..contract.calls import NO_PLAN, PollPlan
 from ..front.models import Cards
 from ..front.watch import Watcher
-from ..judge.answer import Observation
+from ..judge.answer import Answer
 from ..judge.exceptions import Skip
 from .snapshot import PoolSnapshot
 
@@ -77,9 +77,9 @@ class WorkerPool(Watcher, ABC):
         """Have the workers with these ids declare something else until the block ends."""
         yield
 
-    async def identify_worker(self, observation: Observation) -> Observation:
-        """Return `observation`, with the `worker` that served it if the pool knows that."""
-        return observation
+    async def identify_worker(self, answer: Answer) -> Answer:
+        """Return `answer`, with the `worker` that served it if the pool knows that."""
+        return answer
 
     async def finish(self) -> None:
         """Look for jobs that are still in the queue, after the last request. May raise AbortRun."""

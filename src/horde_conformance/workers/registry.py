@@ -5,7 +5,7 @@ import asyncio
 from ..config.settings import Settings
 from ..contract.bodies import Json
 from ..front.throttle import now
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun
 from . import errors
 from .api import WorkerApi
@@ -97,7 +97,7 @@ class WorkerRegistry:
                 raise errors.refused_by_backend(woken, f"{worker.name} cannot leave maintenance")
         return True
 
-    def _give_up(self, worker: Worker, refusal: Observation) -> None:
+    def _give_up(self, worker: Worker, refusal: Answer) -> None:
         self.workers.remove(worker)
         if refusal.status != 403:  # A poll that is refused for its model still creates the worker.
             self.half_registered.append(worker)

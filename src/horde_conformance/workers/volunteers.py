@@ -11,7 +11,7 @@ from ..contract.paths import MISSING, value_at, values_at
 from ..front.client import Client
 from ..front.limits import Purpose
 from ..front.models import Cards
-from ..judge.answer import Observation, Outcome
+from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import Inconclusive, NotApplicable, Skip
 from .pool import Models, WorkerPool
 from .snapshot import PoolSnapshot, listed_speed
@@ -51,7 +51,7 @@ class Volunteers(WorkerPool):
     @property
     def snapshot(self) -> PoolSnapshot:
         if self._snapshot is None:
-            raise Inconclusive(self._why_unknown.reason, self._why_unknown.observation)
+            raise Inconclusive(self._why_unknown.reason, self._why_unknown.answer)
         return self._snapshot
 
     @property
@@ -72,16 +72,16 @@ class Volunteers(WorkerPool):
             raise Inconclusive(f"the worker list could not be read again: {problem}", answer)
         self._why_unknown = Inconclusive(f"--native-url gives no worker list: {problem}", answer)
 
-    async def identify_worker(self, observation: Observation) -> Observation:
+    async def identify_worker(self, answer: Answer) -> Answer:
         """A volunteer is known only by the id in its reply."""
-        worker_id = value_at(observation.document, "reply.x_horde.worker_id")
+        worker_id = value_at(answer.document, "reply.x_horde.worker_id")
         if not (isinstance(worker_id, str) and self.is_known):
-            return observation
+            return answer
         if worker_id not in self.snapshot.workers:
             await self.refresh()
         if worker_id not in self.snapshot.workers:
-            return observation
-        return replace(observation, document=observation.document | {"worker": self.snapshot.workers[worker_id]})
+            return answer
+        return replace(answer, document=answer.document | {"worker": self.snapshot.workers[worker_id]})
 
     def _read_listing(self, listing: list[Any]) -> None:
         workers = [facts(entry, self._model) for entry in listing if _takes_chat_jobs(entry)]
