@@ -6,9 +6,6 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
-from horde_conformance.runner import plan, session
-from horde_conformance.runner.runner import INTERNAL_ERROR
-from horde_conformance.search.drawing import Drawing
 
 import horde_conformance
 from horde_conformance.cases.loader import Catalogue
@@ -16,6 +13,9 @@ from horde_conformance.cli import main
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.deployment import Deployment, serving
 from horde_conformance.reference.faults import find_fault
+from horde_conformance.runner import plan, session
+from horde_conformance.runner.ending import INTERNAL_ERROR
+from horde_conformance.search.drawing import Drawing
 
 from support.fronts import Live, Recording
 from support.harness import TRUSTED, UNTRUSTED, Outcome

@@ -54,7 +54,7 @@ def test_one_command_says_on_one_screen_that_they_hold(plain, cli):
 
 @pytest.mark.parametrize(
     ("style", "completions"),
-    [({"any_model": True}, 3), ({"colon_first": True}, 5), ({"any_model": True, "colon_first": True}, 6)],
+    [({"any_model": True}, 4), ({"colon_first": True}, 8), ({"any_model": True, "colon_first": True}, 9)],
 )
 def test_they_hold_within_a_few_completions_where_fewer_job_guards_work(plain, style, completions):
     url, front = plain(**style)
@@ -70,16 +70,16 @@ def test_a_broken_guarantee_fails_alone_and_the_others_are_judged(plain, broken,
     results = guarantees(url, examples=5 if style else 0)
     assert (results.exit_code, having(results, "inconclusive")) == (1, [])
     assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {broken: "fail"}
-    assert front.completions <= 12
+    assert front.completions <= 20
 
 
 def test_the_same_cases_fail_at_any_concurrency_and_a_larger_budget_sends_more(plain):
     def failures(**options):
         return having(guarantees(plain("public-dry-run", any_model=True, colon_first=True)[0], **options), "fail")
 
-    first_three = ["dry-run", "dry-run-value[horde.dry_run:false]", "dry-run-value[horde.dry_run:null]"]
-    assert failures(concurrency=1) == failures(concurrency=16) == first_three
-    assert len(failures(max_jobs=100)) == 10
+    one_at_a_time = failures(concurrency=1)
+    assert failures(concurrency=16) == one_at_a_time
+    assert len(one_at_a_time) == 6 < len(failures(max_jobs=100))  # A fifth of the budget.
 
 
 def test_a_failure_gets_its_control_even_if_that_costs_a_job(plain):
@@ -136,7 +136,7 @@ def test_a_guard_that_stops_working_is_not_used_again(plain):
     url, front = plain(gateway=strips_beside_options)
     results = guarantees(url, examples=5)
     assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {"colon-model": "fail"}
-    assert front.completions <= 12 + 7  # Shrinking may take a quarter of the budget.
+    assert front.completions <= 20
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from horde_conformance.support import bundled
 
 from horde_conformance.cases.loader import Catalogue
+from horde_conformance.support import bundled
 
 from support.harness import ROOT, Outcome, suite
 from support.interruption import Interruption

@@ -6,8 +6,6 @@ from typing import get_args
 
 import jsonschema_rs
 import pytest
-from horde_conformance.support import bundled
-from horde_conformance.support.yamlfile import YamlFile
 
 from horde_conformance.cases import models
 from horde_conformance.cases.loader import Catalogue
@@ -19,6 +17,8 @@ from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.conditions import CONDITIONS
 from horde_conformance.reference.faults import FAULTS
 from horde_conformance.results import FailureMode
+from horde_conformance.support import bundled
+from horde_conformance.support.yamlfile import YamlFile
 
 from support.harness import ROOT, suite
 

@@ -7,12 +7,12 @@ import re
 from urllib.parse import quote
 
 import pytest
-from horde_conformance.support.redaction import MASK, Redactor
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 import horde_conformance
+from horde_conformance.support.redaction import MASK, Redactor
 
 from support.fronts import error, on_word
 from support.harness import UNTRUSTED, everything_written, one_case, program, spawn, suite

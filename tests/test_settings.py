@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 import uvicorn
-from horde_conformance.front.transport import proxy_for
 
 import horde_conformance
 from horde_conformance.config.sources import read_settings
 from horde_conformance.errors import UsageError
+from horde_conformance.front.transport import proxy_for
 from horde_conformance.reference.deployment import Deployment
 from horde_conformance.reference.faults import find_fault
 

@@ -3,10 +3,10 @@
 import pytest
 
 from horde_conformance.contract import exchange
+from horde_conformance.contract.chat import Message
 from horde_conformance.contract.context import is_truncation
 from horde_conformance.contract.effects import shown_options
 from horde_conformance.contract.refusals import refusals
-from horde_conformance.contract.request import Message
 from horde_conformance.contract.routing import exclusions
 from horde_conformance.contract.vocabulary import Vocabulary
 

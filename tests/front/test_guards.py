@@ -3,18 +3,10 @@
 import pytest
 
 from horde_conformance.contract.endpoints import FRONT, NATIVE
-from horde_conformance.contract.fixed_values import UNKNOWN_WORKER_ID
-from horde_conformance.front import wording as guards
-from horde_conformance.front.guards import (
-    COLON_ID,
-    KUDOS_CAP,
-    NO_SUCH_MODEL,
-    NO_SUCH_WORKER,
-    ValidRequests,
-    suitable_guards,
-    with_guards,
-)
-from horde_conformance.front.wording import Calibration
+from horde_conformance.front.base_control import why_not_accepted
+from horde_conformance.front.guard_answer import GuardAnswer
+from horde_conformance.front.guards import COLON_ID, KUDOS_CAP, UNKNOWN_MODEL, suitable_guards, with_guards
+from horde_conformance.front.request import Depth
 
 from support.fronts import COMPLETION
 from support.observe import observe
@@ -29,17 +21,12 @@ M = {"model": "m"}
         (COLON_ID, {"models": ["m"]}, {"models": ["m:guard"]}),
         (COLON_ID, {"models": ["m", "n"]}, None),
         (COLON_ID, {"model": 7}, None),
-        (NO_SUCH_MODEL, M, {"model": "m.absent"}),
+        (UNKNOWN_MODEL, M, {"model": "m.absent"}),
         (KUDOS_CAP, M, M | {"horde": {"max_kudos": 1}}),
         (KUDOS_CAP, {"horde": {"a": 1}}, {"horde": {"a": 1, "max_kudos": 1}}),
         (KUDOS_CAP, {"horde": {"max_kudos": 1}}, {"horde": {"max_kudos": 1}}),
         (KUDOS_CAP, {"horde": {"max_kudos": 50}}, None),
         (KUDOS_CAP, {"horde": None}, None),
-        (NO_SUCH_WORKER, M, M | {"horde": {"only": [UNKNOWN_WORKER_ID]}}),
-        (NO_SUCH_WORKER, {"horde": {"ignore": ["w"]}}, {"horde": {"ignore": [UNKNOWN_WORKER_ID, "w"]}}),
-        (NO_SUCH_WORKER, {"horde": {"only": []}}, None),
-        (NO_SUCH_WORKER, {"horde": {"ignore": "w"}}, None),
-        (NO_SUCH_WORKER, {"horde": []}, None),
     ],
 )
 def test_a_guard_never_overwrites_what_a_request_is_about(guard, body, guarded):
@@ -47,38 +34,33 @@ def test_a_guard_never_overwrites_what_a_request_is_about(guard, body, guarded):
 
 
 @pytest.mark.parametrize(
-    ("body", "endpoint", "has_model", "keep_model", "suitable"),
+    ("body", "endpoint", "depth", "suitable"),
     [
-        (
-            M | {"horde": {}},
-            FRONT,
-            True,
-            False,
-            [COLON_ID, KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL],
-        ),
-        (M | {"seed": 1}, FRONT, True, False, [KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]),
-        (M, NATIVE, True, False, [KUDOS_CAP, NO_SUCH_WORKER, NO_SUCH_MODEL]),
-        (M, FRONT, True, True, [KUDOS_CAP, NO_SUCH_WORKER]),
-        (M, FRONT, False, False, [COLON_ID, NO_SUCH_MODEL]),
+        (M, FRONT, Depth.FRONT, [COLON_ID, KUDOS_CAP, UNKNOWN_MODEL]),
+        (M, FRONT, Depth.FIELDS, [KUDOS_CAP, UNKNOWN_MODEL]),
+        (M, FRONT, Depth.ALL, [KUDOS_CAP]),
+        (M, NATIVE, Depth.FRONT, [KUDOS_CAP, UNKNOWN_MODEL]),
+        ({"model": "another"}, FRONT, Depth.FRONT, [KUDOS_CAP]),
+        (M | {"horde": {"max_kudos": 9}}, FRONT, Depth.FIELDS, [UNKNOWN_MODEL]),
+        (M | {"horde": {"max_kudos": 9}}, FRONT, Depth.ALL, []),
     ],
 )
-def test_which_guards_suit_a_request(body, endpoint, has_model, keep_model, suitable):
-    valid = ValidRequests(M, [M], "m", has_model, frozenset())
-    assert suitable_guards(body, endpoint, valid, keep_model) == suitable
+def test_which_guards_suit_a_request(body, endpoint, depth, suitable):
+    assert suitable_guards(body, endpoint, depth, tested_model="m") == suitable
 
 
 def refusal(status, code, message="No.", param=None):
     return observe(status, {"error": {"code": code, "message": message, "param": param}})
 
 
-OWN_CAP = Calibration("max_kudos_exceeded", False, refusal(400, "invalid", "It costs 12 kudos."))
+OWN_CAP = GuardAnswer(KUDOS_CAP, refusal(400, "invalid", "It costs 12 kudos."))
 BAD_KEY = refusal(400, "invalid", "No such key.")
 BY_WORDING = OWN_CAP.told_apart_from([BAD_KEY])
-COLON = Calibration("model_not_found", True, refusal(404, "model_not_found", param="model"))
+COLON = GuardAnswer(COLON_ID, refusal(404, "model_not_found", param="model"))
 
 
 @pytest.mark.parametrize(
-    ("calibration", "answer", "halted"),
+    ("learnt", "answer", "halted"),
     [
         (OWN_CAP, refusal(400, "max_kudos_exceeded"), True),
         (OWN_CAP, BAD_KEY, True),
@@ -94,12 +76,12 @@ COLON = Calibration("model_not_found", True, refusal(404, "model_not_found", par
         (COLON, observe(200, COMPLETION), False),
     ],
 )
-def test_whether_the_guard_halted_a_request(calibration, answer, halted):
-    assert calibration.halted(answer) is halted
+def test_whether_the_guard_halted_a_request(learnt, answer, halted):
+    assert learnt.matches(answer) is halted
 
 
 @pytest.mark.parametrize(
-    ("calibration", "errors", "by_wording"),
+    ("learnt", "errors", "by_wording"),
     [
         (OWN_CAP, [BAD_KEY], True),
         (OWN_CAP, [refusal(422, "invalid", "No such key.")], False),
@@ -107,12 +89,12 @@ def test_whether_the_guard_halted_a_request(calibration, answer, halted):
         (COLON, [refusal(404, "model_not_found", "Other words.", "model")], False),
     ],
 )
-def test_the_wording_counts_only_where_nothing_else_tells_errors_apart(calibration, errors, by_wording):
-    assert calibration.told_apart_from(errors).by_wording is by_wording
+def test_the_wording_counts_only_where_nothing_else_tells_errors_apart(learnt, errors, by_wording):
+    assert learnt.told_apart_from(errors).by_wording is by_wording
 
 
 @pytest.mark.parametrize(
-    ("calibration", "answer", "caused"),
+    ("learnt", "answer", "caused"),
     [
         (COLON, refusal(404, "other"), True),
         (COLON, refusal(400, "BadRequest", param="models[0]"), True),
@@ -121,30 +103,8 @@ def test_the_wording_counts_only_where_nothing_else_tells_errors_apart(calibrati
         (OWN_CAP, BAD_KEY, False),
     ],
 )
-def test_whether_a_made_up_model_may_have_drawn_the_refusal(calibration, answer, caused):
-    assert calibration.may_have_caused(answer) is caused
-
-
-@pytest.mark.parametrize(
-    ("answer", "own_words", "renamed"),
-    [
-        (BAD_KEY, True, True),
-        (refusal(400, "BadRequest"), True, False),
-        (refusal(400, "max_kudos_exceeded"), False, False),
-        (refusal(400, "ChatKudosCapExceeded"), True, False),
-        (observe(400, text="<html>"), False, True),
-        (observe(200, COMPLETION), False, False),
-    ],
-)
-def test_whose_refusal_it_is(answer, own_words, renamed):
-    assert guards.is_refusal_in_own_words(answer) is own_words
-    assert guards.may_be_renamed_backend_error(answer) is renamed
-
-
-def test_errors_are_the_same_by_status_and_code():
-    assert guards.same_status_and_code(BAD_KEY, refusal(400, "invalid", "Other words.", "seed"))
-    assert not guards.same_status_and_code(BAD_KEY, refusal(422, "invalid"))
-    assert not guards.same_status_and_code(BAD_KEY, refusal(400, "other"))
+def test_whether_a_made_up_model_may_have_drawn_the_refusal(learnt, answer, caused):
+    assert learnt.may_be_about_model_id(answer) is caused
 
 
 @pytest.mark.parametrize(
@@ -158,7 +118,7 @@ def test_errors_are_the_same_by_status_and_code():
     ],
 )
 def test_why_the_base_control_is_not_accepted(answer, words):
-    assert words in guards.why_base_is_not_accepted(answer, "m")
+    assert words in why_not_accepted(answer, "m")
 
 
 def test_guards_are_added_where_they_fit():

@@ -67,7 +67,7 @@ def test_every_other_case_does_without_a_missing_option(start, check, option):
     )
     results = check(front, without_option=option, strict=True, **selection)
     assert results.exit_code == 0
-    assert not front.jobs
+    assert len(front.jobs) == (2 if option == "max_kudos" else 0)  # The base control, and the closing one.
     assert not [
         request
         for request in front.posts
@@ -89,8 +89,8 @@ def test_every_other_case_does_without_a_missing_option(start, check, option):
 @pytest.mark.parametrize("option", ["include_reasoning", "max_kudos"])
 def test_an_option_that_is_refused_everywhere_is_named_once(start, run, option):
     front = start(lacking(option))
-    assert run(front.url, "-k", "options.yaml or among-all").text.count(f"--without-option {option}") == 1
-    assert not front.jobs
+    assert run(front.url, "--guarantees").text.count(f"--without-option {option}") == 1
+    assert len(front.jobs) == (2 if option == "max_kudos" else 0)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import yaml
 from horde_conformance.cases.compile import compile_case
 from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
-from horde_conformance.judge.assess import assess, got_through, with_controls
+from horde_conformance.judge.assess import assess, with_controls
 from horde_conformance.judge.compare import outcome_in_words
 from horde_conformance.judge.finding import Control, Finding, Kind
 from horde_conformance.support import bundled
@@ -160,20 +160,6 @@ def test_the_finding(keys, answer, status, control):
 )
 def test_a_finding_counts_only_beside_its_control(wanted, control, status):
     assert with_controls(Finding("pass", control=wanted), [control]).status == status
-
-
-@pytest.mark.parametrize(
-    ("keys", "answer", "through"),
-    [
-        ("expect: refused", SERVED, True),
-        ("expect: refused", BAD, False),
-        ("expect: {status: 404}", NO_SUCH_WORKER, True),
-        ("expect: {code: WorkerNotFound}", NO_SUCH_WORKER, False),
-        ("expect: accepted", NO_SUCH_WORKER, False),
-    ],
-)
-def test_whether_a_request_got_past_the_front(keys, answer, through):
-    assert got_through(step(keys), assess(step(keys), answer), answer) is through
 
 
 @pytest.mark.parametrize(

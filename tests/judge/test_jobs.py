@@ -1,6 +1,5 @@
 """Counting a request's jobs from its events, and the rules over a whole history, as tables."""
 
-import asyncio
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,13 +8,11 @@ import pytest
 from horde_conformance.cases.models import BuiltInRules, Declaration, WorkerQuery
 from horde_conformance.cases.steps import Case
 from horde_conformance.contract.endpoints import NATIVE
-from horde_conformance.front.budget import Budget
 from horde_conformance.judge import whole_run
 from horde_conformance.judge.answer import JobCreated, Outcome
-from horde_conformance.judge.exceptions import BudgetSpent
 from horde_conformance.judge.finding import Finding
-from horde_conformance.judge.history import Faulted, GotThrough, History, Sent, Submitted
-from horde_conformance.judge.jobs import count_jobs, has_let_through, jobs_allowed, jobs_seen
+from horde_conformance.judge.history import Faulted, History, Sent, Submitted
+from horde_conformance.judge.jobs import count_jobs, jobs_allowed, jobs_seen
 from horde_conformance.judge.result import TrialResult
 
 from support.events import answered, answered_with, handed
@@ -63,16 +60,6 @@ HISTORIES = {
 @pytest.mark.parametrize(("events", "count", "seen", "allowed"), HISTORIES.values(), ids=HISTORIES)
 def test_the_jobs_of_a_request(events, count, seen, allowed):
     assert (count_jobs(events), jobs_seen(events), jobs_allowed(events)) == (count, seen, allowed)
-
-
-def test_the_budget_follows_the_history():
-    history = History()
-    budget = Budget(3, history)
-    left = []
-    for event in [SENT, REFUSED, Sent("s"), TAKEN, replace(CRASHED, token="s"), TAKEN]:
-        history.append(event)
-        left.append(budget.left)
-    assert left == [2, 3, 2, 1, 1, 0]
 
 
 CLAUSES = BuiltInRules(no_job_after_refusal="refusal", one_job_per_request="one")
@@ -157,32 +144,3 @@ def test_a_late_job_undoes_a_pass(result, events, fails):
 def test_which_results_wait_for_the_end_of_the_run(workers, result, can_fail):
     case = Case("a", "c", "", Path(), 1, (), frozenset(), workers)
     assert whole_run.can_fail_later(case, result) is can_fail
-
-
-@pytest.mark.parametrize(
-    ("status", "answer", "shown"),
-    [
-        ("fail", COUNTED, True),
-        ("pass", COUNTED, False),
-        ("fail", observe(200, COMPLETION), False),
-        ("fail", None, False),
-    ],
-)
-def test_which_failure_has_reported_a_requests_jobs(status, answer, shown):
-    assert whole_run.shows_wrong_jobs(TrialResult(Finding(status), answer)) is shown
-
-
-def test_a_spent_budget_says_how_much_of_it_is_uncertain():
-    with pytest.raises(BudgetSpent, match="1 by errors that may hide a job"):
-        Budget(1, History([SENT, CRASHED])).check_room()
-
-
-def test_the_last_place_in_the_budget_is_given_without_waiting_for_open_requests():
-    asyncio.run(asyncio.wait_for(Budget(2, History([SENT])).wait_for_room(), 5))
-    with pytest.raises(TimeoutError):
-        asyncio.run(asyncio.wait_for(Budget(1, History([SENT])).wait_for_room(), 0.01))
-
-
-def test_which_clauses_have_let_a_request_through():
-    history = History([GotThrough("a")])
-    assert [has_let_through(history, clause) for clause in "ab"] == [True, False]

@@ -11,7 +11,6 @@ from horde_conformance.judge import outage, volunteers
 from horde_conformance.judge.answer import JobCreated, Outcome
 from horde_conformance.judge.finding import Finding, Kind
 from horde_conformance.judge.history import History
-from horde_conformance.judge.options import OptionAnswers
 from horde_conformance.judge.result import TrialResult, result_of_case, result_of_copies
 
 from support.events import answered, answered_with
@@ -184,29 +183,6 @@ def test_whether_pinning_works(answer, works):
     assert volunteers.pinning_works(History([answered("kept-nothing"), answered_with("r", answer)])) is works
 
 
-@pytest.mark.parametrize(
-    ("controls", "refused"),
-    [
-        ([sent("a", CAPPED), sent("b", BAD)], ["b"]),
-        ([sent("b", BAD)], []),
-        ([sent("a", CAPPED), sent("b", BAD), sent("b", CAPPED)], []),
-        ([sent("a", CAPPED), sent("b", CRASH)], []),
-        ([sent("a", CAPPED), sent("bc", BAD)], []),
-        ([sent("a", CAPPED), sent("bc", BAD, "horde.c")], ["c"]),
-    ],
-)
-def test_which_options_the_front_always_refuses(controls, refused):
-    answers = OptionAnswers("abc")
-    answers.add(TrialResult(Finding("pass"), sent("c", BAD), controls=tuple(controls)))
-    assert answers.always_refused() == refused
-
-
 def test_an_outage_is_named_by_its_trouble():
     assert outage.Outage(observe(502, text="x"), []).reason.startswith("a gateway could not reach the front")
     assert "stopped accepting a plain, valid request" in outage.Outage(BAD, []).reason
-
-
-def test_the_steps_own_request_counts_as_refused_only_if_it_was_valid():
-    answers = OptionAnswers("ab")
-    answers.add(TrialResult(Finding("fail", kind=Kind.WRONGLY_REFUSED), sent("b", BAD), (sent("a", CAPPED),)))
-    assert answers.always_refused() == ["b"]

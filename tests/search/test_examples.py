@@ -80,7 +80,7 @@ def test_without_a_guard_it_says_so_and_keeps_to_the_budget(start, run):
     outcome = run(front.url, *GENERATED, *ONLY_GUARANTEES, "--clause", "options-accepted", "--max-jobs", 20)
     assert [outcome.clauses[clause] for clause in GUARANTEES] == ["fail"] * 4
     assert len(front.posts) <= 20
-    assert "No job guard works" in outcome.text
+    assert "--spend" in outcome.cases["generated-valid-options"]["needs"]
 
 
 @pytest.mark.parametrize(

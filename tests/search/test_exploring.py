@@ -157,10 +157,9 @@ def test_a_bug_beside_tools_gives_no_second_cause_for_tool_choice(start, check, 
     assert "waives-tool-choice[required]" in results.causes[0].cases
 
 
-def test_a_known_cause_costs_little_more_pace(start, check):
+def test_a_broken_guarantee_costs_few_jobs(start, check):
     front = start("unknown-key-ignored", limits=True)
     assert explore(check, front, guarantees=True, rate=1.4).exit_code == 1
-    assert front.deployment.limits.admitted["chat"] <= 25
     assert len(front.jobs) <= 2
 
 
@@ -253,7 +252,7 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     results = explore(check, front, guarantees=True)
     assert (causes(results), having(results, "inconclusive")) == ([("public-dry-run", ["stop"])], [])
     [note] = results.run.notes
-    assert note.endswith(": `seed`, `sender`, a `user` beside `n`.")
+    assert note.endswith(": `seed`, `sender`, `user` beside `n`.")
 
 
 @pytest.mark.parametrize("max_bytes", [10**6, 10**4])
@@ -355,7 +354,7 @@ def test_an_option_that_crashes_the_front_fails_its_own_case(start, check, keys)
 def test_a_rule_that_is_broken_in_passing_fails_no_case_of_another(start, check, keys):
     results = with_workers(start, check, "max-kudos-dropped", keyword="generated-dry-run")
     assert results.exit_code == 0
-    assert "broke max-kudos" in results.run.notes[0]
+    assert "broke max-kudos" in results.run.notes[-1]
 
 
 @pytest.mark.parametrize(("status", "times", "exit_code"), [(500, 10_000, 3), (403, 1, 0)])

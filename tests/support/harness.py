@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from horde_conformance.runner.runner import INTERNAL_ERROR
+from horde_conformance.runner.ending import INTERNAL_ERROR
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASED = json.loads((ROOT / "tests/stored/released-names.json").read_text())

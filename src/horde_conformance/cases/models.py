@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from ..contract.bodies import Json
 from ..contract.calls import Spelling
 from ..contract.endpoints import ROUTES
+from ..contract.options import options_with
 from ..support.text import unknown
 from .field_types import (
     Codes,
@@ -43,10 +44,6 @@ Generator = Literal[
     "valid-parameters",
     "invalid-parameters",
 ]
-# The options whose effect the model can see in a served request. Cases that explore these share their jobs.
-ShownByJob = Literal[
-    "only", "ignore", "trusted_workers", "validated_backends", "slow_workers", "max_context_length", "include_reasoning"
-]
 
 # The parts of an observation that a check can name, with what it takes to see each.
 OBSERVED: dict[str, Need | None] = {
@@ -72,12 +69,14 @@ OBSERVED: dict[str, Need | None] = {
 
 _STRICT = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
-# These two types are built from tables, which a type checker cannot follow.
+# These types are built from tables, which a type checker cannot follow.
 if TYPE_CHECKING:
     Check = Json
     Route = str
+    ShownByJob = str
 else:
     Route = Literal[tuple(ROUTES)]
+    ShownByJob = Literal[options_with("workers", "payload")]  # Cases that explore these options share their jobs.
     _OPERAND_TYPES = {name: operator.operand for name, operator in OPERATORS.items()}
     Check = with_config(_STRICT)(TypedDict("Check", _OPERAND_TYPES, total=False))
 

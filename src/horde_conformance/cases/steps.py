@@ -29,15 +29,6 @@ class Aim(Enum):
         return self in (Aim.SERVED, Aim.UNSERVED)
 
 
-class Probe(Enum):
-    """Why the harness has made a step by itself. Such a step has its values filled in already."""
-
-    ROW = auto()  # It is a row of an exploration, with its case's controls.
-    ROW_WITH_CONTROLS = auto()  # The same, with controls that have the row's values too.
-    SMALLER = auto()  # It is a smaller form of a request that has failed, so it may well fail too.
-    SMALLEST = auto()  # The same, and it is to be the evidence. So what a job guard shows of it is confirmed.
-
-
 @dataclass(frozen=True, slots=True)
 class Expected:
     """An answer that a step describes: an outcome, checks on the observation, or both."""
@@ -125,15 +116,10 @@ class Step:
     delivery: Delivery = USUAL_DELIVERY
     save: tuple[tuple[str, str], ...] = ()  # Names for later steps, each with a path into the reply.
     unless: tuple[WorkerQueries, ...] = ()  # The step is left out where the pool fits one of these.
-    probe: Probe | None = None
 
     @property
     def expectations(self) -> tuple[Expected, ...]:
         return self.expect, *self.wire, *self.given
-
-    @property
-    def is_likely_to_fail(self) -> bool:
-        return self.probe in (Probe.SMALLER, Probe.SMALLEST)
 
     def expects_value(self, part: str, value: object) -> bool:
         """Return whether any of the step's expectations states this value for `status` or `code`."""
@@ -144,11 +130,11 @@ class Step:
         return any(expected.below(part) for expected in self.expectations)
 
     @property
-    def expected_statuses(self) -> list[int]:
+    def expected_statuses(self) -> tuple[int, ...]:
         """The statuses that the step expects. A request that draws one is not repeated, even for a 429 or a 5xx."""
         if self.aim not in (Aim.REFUSED, Aim.ANY):
-            return []
-        return [status for expectation in self.expectations for status in expectation.stated("status")]
+            return ()
+        return tuple(status for expectation in self.expectations for status in expectation.stated("status"))
 
     @property
     def is_for_backend(self) -> bool:
@@ -196,16 +182,6 @@ class Case:
     applies: bool = True  # False if it is skipped because it needs an option of --without-option.
 
     @property
-    def is_drawn(self) -> bool:
-        """Whether the harness makes up its requests. `--examples 0` turns such cases off."""
-        return bool(self.generator or self.explore)
-
-    @property
-    def shares_rows(self) -> bool:
-        """Whether it explores an option's effect, in the same requests as the other cases that do."""
-        return self.explore is not None and self.explore.option is not None
-
-    @property
     def jobs(self) -> int:
         """The most jobs that it creates on a conforming front."""
         return sum(step.jobs for step in self.steps)
@@ -223,10 +199,3 @@ class Case:
     def is_for_backend(self) -> bool:
         """Whether any step reaches the backend, either through the front or directly on a native route."""
         return any(step.is_for_backend or step.endpoint.is_backend for step in self.steps)
-
-    @property
-    def needs_model(self) -> bool:
-        """Whether the case can be judged only on a front that has a model with workers."""
-        if self.generator == "colon-ids":
-            return True
-        return any(step.is_for_backend or step.about_model for step in self.steps)

@@ -7,6 +7,7 @@ from ..cases.models import Clause, Need
 from ..cases.needs import flags_for
 from ..cases.steps import Case
 from ..runner.plan import Plan
+from ..search.planning import source_in_words
 from ..support.text import count, rough_duration
 
 _ONE_SCREEN = 40  # Lines.
@@ -79,14 +80,12 @@ def _notes(case: Case) -> list[str]:
     flags = flags_for(case.needs)
     if flags:
         notes.append(f"needs {' and '.join(flags)}")
-    if case.explore:
-        notes.append("explored, with a job for each row" if case.jobs else "explored")
+    if source := source_in_words(case):
+        notes.append(f"{source}, with a job for each request" if case.jobs else source)
     elif case.jobs:
         notes.append(f"up to {count(case.jobs, 'job')}")
     if "spare-jobs" in case.needs:
         notes.append("as --max-jobs allows")
-    if case.generator:
-        notes.append("generated")
     return notes
 
 

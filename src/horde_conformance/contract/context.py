@@ -7,7 +7,7 @@ does at two characters a token, and overflows only if it does at five. In betwee
 import json
 
 from .bodies import Json
-from .request import Message, count_images, mappings_in, text_of
+from .chat import Message, count_images, mappings_in, text_of
 
 DEFAULT_REPLY_LENGTH = 512
 _TOKENS_FOR_AN_IMAGE = 1024

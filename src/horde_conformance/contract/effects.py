@@ -1,22 +1,11 @@
 """What the parts of a served request do, and so which options it shows to be honoured."""
 
-from typing import get_args
-
-from ..cases.models import ShownByJob
 from .bodies import Json
 from .exchange import context_length
-from .request import default_options, option
+from .options import default_options, option, options_with
 from .routing import exclusions
 
-# These change nothing of a valid request but who serves it.
-SEEN_ONLY_IN_ROUTING = tuple(
-    f"horde.{name}"
-    for name in (
-        *("only", "ignore", "trusted_workers", "validated_backends", "slow_workers"),
-        *("availability_mode", "max_kudos", "openai_guards"),
-    )
-)
-# These change at most who serves, and the field of their own name in the job.
+# These fields change at most who serves, and the field of their own name in the job.
 SEEN_ONLY_UNDER_THEIR_NAME = (
     *("temperature", "top_p", "frequency_penalty", "presence_penalty", "seed", "stop", "reasoning_effort"),
     *("user", "metadata", "logprobs", "top_logprobs", "store", "service_tier"),
@@ -32,7 +21,7 @@ def shown_options(body: Json, pool: list[Json]) -> set[str]:
     if all(reasons_by_worker):
         return set()
     sole_reasons = {reasons[0] for reasons in reasons_by_worker if len(reasons) == 1}
-    shown = sole_reasons.intersection(get_args(ShownByJob))
+    shown = sole_reasons.intersection(options_with("workers"))
     if context_length(body) not in (None, default_options()["max_context_length"]):
         shown.add("max_context_length")
     if not option(body, "include_reasoning"):

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from .bodies import Json, horde_of
+from .chat import mappings_in
 from .context import surely_fits
+from .options import option
 from .paths import value_at
-from .request import mappings_in, option
 
 _PASSED_ON = ("temperature", "top_p", "frequency_penalty", "presence_penalty", "seed", "reasoning_effort")
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from . import rules
 from .bodies import Json, horde_of, models_of
+from .chat import format_type, mappings_in, text_of
 from .context import surely_overflows
-from .request import default_options, format_type, mappings_in, option, text_of
+from .options import default_options, option
 from .vocabulary import NATIVE_ONLY, Vocabulary, fits, request_fields
 
 
@@ -29,9 +30,10 @@ def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native:
     return [refusal for refusal in found if refusal.rule not in vocabulary.missing]
 
 
-def is_refused_for_its_keys(body: Json, vocabulary: Vocabulary) -> bool:
-    """Return whether the front must refuse the request for which keys its `horde` object has."""
-    return any(_for_options(horde_of(body), vocabulary, is_native=False))
+def has_invalid_options(body: Json, vocabulary: Vocabulary) -> bool:
+    """Return whether the front must refuse the request for a key or a value in its `horde` object."""
+    options = horde_of(body)
+    return any(_for_options(options, vocabulary, is_native=False)) or any(_for_values({"horde": options}, vocabulary))
 
 
 def _for_options(horde: Json, vocabulary: Vocabulary, is_native: bool) -> Iterator[Refusal]:

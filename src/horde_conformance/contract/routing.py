@@ -2,29 +2,24 @@
 
 from . import rules
 from .bodies import Json, models_of
+from .chat import count_images, format_type, mappings_in
+from .options import option, worker_filters
 from .paths import value_at
-from .request import count_images, format_type, mappings_in, option
-
-_FILTERS = ("only", "ignore", "trusted_workers", "validated_backends", "slow_workers")
 
 
 def exclusions(body: Json, pool: list[Json]) -> list[list[str]]:
     """Return, for the facts of each worker, the rules that keep the request from it. With none, it is eligible."""
     models = models_of(body)
-    options = {name: option(body, name) for name in _FILTERS}
-    for name in ("only", "ignore"):  # Any other value is invalid, and the model says nothing of its effect.
-        options[name] = options[name] if isinstance(options[name], list) else None
+    only, ignore = (_worker_list(body, name) for name in ("only", "ignore"))
     guarantees = _guarantees_needed(body)
     features = _features_needed(body)
 
     def rules_against(worker: Json) -> list[str]:
         is_excluded = {
             rules.MODEL: not any(model in worker["models"] for model in models),
-            "only": options["only"] and worker["id"] not in options["only"],
-            "ignore": options["ignore"] and worker["id"] in options["ignore"],
-            "trusted_workers": options["trusted_workers"] and not worker["trusted"],
-            "validated_backends": options["validated_backends"] and not worker["validated"],
-            "slow_workers": not options["slow_workers"] and worker["slow"],
+            "only": only and worker["id"] not in only,
+            "ignore": worker["id"] in ignore,
+            **{name: each.excludes(option(body, name), worker) for name, each in worker_filters().items()},
             "conformance": not guarantees.issubset(worker["features"]),
             rules.FEATURES: not features.issubset(worker["features"]),
         }
@@ -35,6 +30,11 @@ def exclusions(body: Json, pool: list[Json]) -> list[list[str]]:
 
 def eligible(body: Json, pool: list[Json]) -> list[Json]:
     return [worker for worker, against in zip(pool, exclusions(body, pool), strict=True) if not against]
+
+
+def _worker_list(body: Json, name: str) -> list[object]:
+    ids = option(body, name)
+    return ids if isinstance(ids, list) else []  # Any other value is invalid, so nothing says what effect it has.
 
 
 def _offered_tools(body: Json) -> list[Json]:

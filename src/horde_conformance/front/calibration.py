@@ -1,26 +1,27 @@
-"""Tries a job guard on the front before it is relied on.
+"""Tries each job guard on the front before it is relied on.
 
-A guard that answered before one of the front's checks would make an invalid request look valid. So a guard is used
-only if requests with bad options still draw their own refusals when it is added.
+The ADR fixes no order of checks, and a guard that answered before one of them would make an invalid request look
+valid. So a guard is used only if requests with bad options still draw their own refusals when it is added.
 """
 
 import asyncio
-from collections.abc import Hashable
+from dataclasses import replace
 
-from ..cases.overlay import overlay
 from ..contract import codes
 from ..contract.bodies import Json, without
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, Endpoint
-from ..contract.fixed_values import MADE_UP_WORKER_IDS
+from ..contract.fixed_values import MADE_UP_WORKER_IDS, UNKNOWN_WORKER_ID
 from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import Inconclusive
+from ..judge.wording import same_in_every_word
 from ..support.tasks import SingleFlight
-from .base_control import BaseControl
-from .client import SHARED, Client
-from .guards import COLON_ID, KUDOS_CAP, NO_SUCH_MODEL, NO_SUCH_WORKER, Guard, ValidRequests, with_guards
+from .base_control import BaseControl, ValidRequests
+from .client import Client
+from .guard_answer import GuardAnswer
+from .guards import COLON_ID, KUDOS_CAP, UNKNOWN_MODEL, Guard, with_guards
 from .limits import Purpose
-from .wording import Calibration, same_in_every_word, same_status_and_code
+from .request import SHARED
 
 # One bad `horde` object for each step of validation.
 _BAD_OPTIONS: list[Json] = [
@@ -32,8 +33,8 @@ _BAD_OPTIONS: list[Json] = [
 _BAD_ONLY_AT_FRONT: list[Json] = [{"dry_run": True}, {"operation_key": "123e4567-e89b-42d3-a456-426614174000"}]
 
 
-class Calibrator:
-    """Calibrates the guards of one endpoint, each when it is first needed."""
+class Calibration:
+    """What the guards of one endpoint draw from it. Each is tried when it is first needed."""
 
     def __init__(self, client: Client, endpoint: Endpoint, valid: ValidRequests, base: BaseControl) -> None:
         self._client = client
@@ -42,120 +43,91 @@ class Calibrator:
         self._base = base
         self._plain = valid.shapes[0]
         bad_options = _BAD_OPTIONS + _BAD_ONLY_AT_FRONT if endpoint is FRONT else _BAD_OPTIONS
-        self._bad_options = [options for options in bad_options if valid.missing_options.isdisjoint(options)]
-        self._unchecked_options: list[Json] = []  # The bad options that this front takes in a plain request.
-        self._calibrations = SingleFlight[Calibration | None]()
+        self._bad_options = [options for options in bad_options if valid.vocabulary.missing.isdisjoint(options)]
+        self._answers = SingleFlight[GuardAnswer | None]()
+        self._unknown_worker_error = SingleFlight[Answer | None]()
         self._retired: set[Guard] = set()
 
-    async def calibration(self, guard: Guard, body: Json | None = None) -> Calibration | None:
+    async def answer_to(self, guard: Guard, body: Json) -> GuardAnswer | None:
         """Return how the front answers `guard` in a request like `body`. Return None if the guard cannot be used."""
         if guard in self._retired:
             return None
         # The front answers the colon by itself, perhaps on a path of its own for each shape.
-        shape = without(body or {}, "horde")
-        if guard is not COLON_ID or shape not in self._valid.shapes:
-            shape = self._plain
-        index = self._valid.shapes.index(shape)
-        return await self._calibrations.run((guard, index), lambda: self._calibrate(guard, self._valid.shapes[index]))
+        shape = without(body, "horde")
+        shapes = self._valid.shapes
+        index = shapes.index(shape) if guard is COLON_ID and shape in shapes else 0
+        return await self._answers.run((guard, index), lambda: self._try(guard, shapes[index]))
 
     def retire(self, guard: Guard) -> None:
-        """Stop using a guard that has let a request be served."""
+        """Stop using a guard that has failed to halt a request."""
         self._retired.add(guard)
 
-    async def colon_is_answered_otherwise(self, body: Json) -> bool:
-        """Return whether a colon id draws another refusal in `body` than in a plain request. Asking costs no job."""
-        guards = [COLON_ID, *self._base.guards]
-        for_plain = await self._ask(self._plain, guards)
-        for_body = await self._ask(body, guards)
-        return for_body.outcome is Outcome.REFUSED and not same_status_and_code(for_body, for_plain)
+    async def is_unknown_worker_error(self, answer: Answer) -> bool:
+        """Return whether `answer` is the backend's refusal of a worker id, which comes only after validation."""
+        error = await self._unknown_worker_error.run(None, self._learn_unknown_worker_error)
+        return error is not None and same_in_every_word(answer, error)
 
-    async def _calibrate(self, guard: Guard, shape: Json) -> Calibration | None:
-        await self._base.answer()
-        calibration = self._base.guards.get(guard) or await self._learn_answer(guard, shape)
-        if calibration is None:
+    async def _try(self, guard: Guard, shape: Json) -> GuardAnswer | None:
+        learnt = await (self._learn(guard) if shape is self._plain else self._learn_in_shape(guard, shape))
+        if learnt is None:
             return None
-
-        answers = await asyncio.gather(*(self._ask_with_bad(shape, options, guard) for options in self._bad_options))
-        calibration = calibration.told_apart_from(answers)
-        halted_options = [
-            options for options, answer in zip(self._bad_options, answers, strict=True) if calibration.halted(answer)
+        refusals = await asyncio.gather(*(self._ask_with_bad(shape, options, guard) for options in self._bad_options))
+        learnt = learnt.told_apart_from(refusals)
+        halted = [
+            options for options, answer in zip(self._bad_options, refusals, strict=True) if learnt.matches(answer)
         ]
-        return None if await self._comes_too_early(guard, calibration, shape, halted_options) else calibration
+        return None if await self._comes_before_a_check(guard, shape, halted) else learnt
 
-    async def _comes_too_early(
-        self, guard: Guard, calibration: Calibration, shape: Json, halted_options: list[Json]
-    ) -> bool:
+    async def _learn(self, guard: Guard) -> GuardAnswer | None:
+        """Return the front's answer to the guard in the plain request, or None if it does not halt that."""
+        base_answer = await self._base.answer()
+        if guard is self._base.guard:
+            return GuardAnswer(guard, base_answer)
+        if guard is KUDOS_CAP:
+            return None  # The base control has tried it.
+        answer = await self._ask_with_backup(self._plain, guard)
+        is_its_answer = answer.outcome is Outcome.REFUSED and not same_in_every_word(answer, base_answer)
+        return GuardAnswer(guard, answer) if is_its_answer and not got_past(guard, answer) else None
+
+    async def _learn_in_shape(self, guard: Guard, shape: Json) -> GuardAnswer | None:
+        """Return the guard's answer if it is as for the plain request. The front may refuse the shape itself."""
+        in_plain = await self.answer_to(guard, self._plain)
+        if in_plain is None:
+            return None
+        answer = await self._ask_with_backup(shape, guard)
+        return replace(in_plain, sample=answer) if _has_same_code(answer, in_plain.sample) else None
+
+    async def _comes_before_a_check(self, guard: Guard, shape: Json, halted: list[Json]) -> bool:
         """Return whether the guard answers before a check that the front does have.
 
-        For `halted_options`, the guard's answer came in place of a refusal. Either the guard comes before those
-        checks, or the front has no such checks. Only the first makes the guard unusable.
+        For the `halted` bad options, the guard's answer came in place of a refusal. Either the guard comes before
+        those checks, or the front lacks them. Only the first makes the guard unusable.
         """
-        if not self._valid.has_model:
-            # No other guard can help to tell the two apart, but the backend's own code shows that it was reached.
-            return bool(halted_options) and calibration.answer.code != codes.UNKNOWN_MODEL
-        if not guard.changes_model:
-            # This guard is itself an option, which the backend acts on after the front has read them all. So a bad
-            # option that it halted is one that the front does not check, unless the front refused none of them.
-            return halted_options == self._bad_options
-
-        suspects = [options for options in halted_options if options not in self._unchecked_options]
-        if not suspects or await self._front_takes(shape, suspects):
+        if not halted:
             return False
-        # The first answers may have come from one replica that lacks the checks, so ask again.
-        again = [await self._ask(shape | {"horde": options}, [guard], share=None) for options in suspects]
-        return any(calibration.halted(answer) for answer in again)
+        if guard is KUDOS_CAP:
+            # The backend applies the cap after the front has read every option, unless the front refused none at all.
+            return halted == self._bad_options
+        all_halted = {key: value for options in halted for key, value in options.items()}
+        cap = await self.answer_to(KUDOS_CAP, self._plain)
+        answer = await self._ask(shape | {"horde": all_halted}, [KUDOS_CAP] if cap else [], Purpose.BACKEND)
+        front_lacks_checks = answer.passed_validation or answer.reached_backend or (cap and cap.matches(answer))
+        return not front_lacks_checks
 
-    async def _front_takes(self, shape: Json, bad_options: list[Json]) -> bool:
-        """Return whether all these options together get past validation, with only the base control's guard."""
-        answer = await self._ask(shape | {"horde": overlay({}, *bad_options)}, list(self._base.guards))
-        halted_by_base_guard = any(calibration.halted(answer) for calibration in self._base.guards.values())
-        got_through = answer.passed_validation or halted_by_base_guard or answer.code in codes.BACKEND
-        if got_through and shape is self._plain:
-            self._unchecked_options += bad_options
-        return got_through
-
-    async def _learn_answer(self, guard: Guard, shape: Json) -> Calibration | None:
-        """Send the guard in a valid request, and return the front's answer to it. Return None if it has none."""
-        if guard is KUDOS_CAP or not self._valid.missing_options.isdisjoint(guard.options):
-            return None  # The base control has tried the cap already.
-        in_plain_request = None
-        if shape is not self._plain:
-            in_plain_request = await self.calibration(guard)
-            if in_plain_request is None:
-                return None
-        if guard is not COLON_ID and not self._base.guards:
-            return await self._learn_answer_without_cap(guard)
-
-        # The base control's guard stands behind this one, in case it does not hold.
-        purpose = Purpose.FRONT if guard is COLON_ID else Purpose.BACKEND
-        answer = await self._ask(shape, [guard, *self._base.guards], purpose)
-        if not self._is_answer_to_guard(answer, guard, in_plain_request):
+    async def _learn_unknown_worker_error(self) -> Answer | None:
+        body = self._plain | {"horde": {"only": [UNKNOWN_WORKER_ID]}}
+        backup = await self.answer_to(KUDOS_CAP, body) or await self.answer_to(UNKNOWN_MODEL, body)
+        answer = await self._ask(body, [backup.guard] if backup else [], Purpose.BACKEND)
+        if answer.outcome is not Outcome.REFUSED or (backup and same_in_every_word(answer, backup.sample)):
             return None
-        return _calibration(guard, answer)
+        # The backend never sees a request with a colon. If that draws the same error, it is the front's own.
+        is_the_fronts = self._endpoint is FRONT and same_in_every_word(answer, await self._ask(body, [COLON_ID]))
+        return None if is_the_fronts else answer
 
-    def _is_answer_to_guard(self, answer: Answer, guard: Guard, in_plain_request: Calibration | None) -> bool:
-        """Return whether `guard` drew this answer, and neither the base control's guard nor the request's shape did."""
-        if answer.outcome is Outcome.HIDDEN_ERROR:  # An error event in a stream halts the request just as well.
-            return answer.code == guard.upstream_code
-        came_from_behind = any(same_in_every_word(answer, behind.answer) for behind in self._base.guards.values())
-        if answer.outcome is not Outcome.REFUSED or came_from_behind:
-            return False
-        return in_plain_request is None or same_status_and_code(answer, in_plain_request.answer)
-
-    async def _learn_answer_without_cap(self, guard: Guard) -> Calibration | None:
-        """Learn the answer to the unknown worker or the unknown model, where no guard is known to stand behind it.
-
-        The two go together first, so that each stands behind the other, and trying both costs at most one job.
-        """
-        together = await self._ask(self._plain, [NO_SUCH_WORKER, NO_SUCH_MODEL], Purpose.BACKEND)
-        if together.outcome is not Outcome.REFUSED:
-            return None
-        if together.code == guard.upstream_code:
-            return _calibration(guard, together)
-        model_alone = await self._ask(self._plain, [NO_SUCH_MODEL], Purpose.BACKEND)
-        if guard is NO_SUCH_MODEL:
-            return _calibration(guard, model_alone) if model_alone.outcome is Outcome.REFUSED else None
-        return None if same_in_every_word(together, model_alone) else _calibration(guard, together)
+    async def _ask_with_backup(self, body: Json, guard: Guard) -> Answer:
+        """Add the base control's guard too, which spares a job if `guard` does not hold."""
+        backup = [self._base.guard] if self._base.guard else []
+        return await self._ask(body, [guard, *backup], Purpose.FRONT if guard is COLON_ID else Purpose.BACKEND)
 
     async def _ask_with_bad(self, shape: Json, options: Json, guard: Guard) -> Answer:
         try:
@@ -166,15 +138,22 @@ class Calibrator:
                 return error.answer
             raise
 
-    async def _ask(
-        self, body: Json, guards: list[Guard], purpose: Purpose = Purpose.FRONT, share: Hashable = SHARED
-    ) -> Answer:
+    async def _ask(self, body: Json, guards: list[Guard], purpose: Purpose = Purpose.FRONT) -> Answer:
         """Send `body` with these guards. Raise Inconclusive on trouble, which shows nothing for or against a guard."""
-        answer = await self._client.send(Call.chat(self._endpoint, with_guards(body, guards)), purpose, share)
+        answer = await self._client.send(Call.chat(self._endpoint, with_guards(body, guards)), purpose, SHARED)
         if answer.outcome is Outcome.UNCLEAR and not answer.passed_validation:
             raise Inconclusive(answer.problem, answer)
         return answer
 
 
-def _calibration(guard: Guard, answer: Answer) -> Calibration:
-    return Calibration(guard.upstream_code, guard.changes_model, answer)
+def got_past(guard: Guard, answer: Answer) -> bool:
+    """Return whether the request went further than a guard that changes its model should have let it."""
+    was_served = answer.outcome in (Outcome.SERVED, Outcome.MALFORMED)
+    went_unpaced_to_backend = guard is COLON_ID and answer.code in codes.BACKEND
+    return guard.changes_model and (was_served or went_unpaced_to_backend)
+
+
+def _has_same_code(answer: Answer, other: Answer) -> bool:
+    """The param may differ, as `model` does from `models[0]`. So may the status, for an error within a stream."""
+    has_same_status = answer.status == other.status or answer.outcome is Outcome.HIDDEN_ERROR
+    return has_same_status and answer.document["code"] == other.document["code"]

@@ -16,7 +16,7 @@ from ..judge.history import Answered, History, Sent
 from ..support.tasks import SingleFlight
 from . import retries
 from .addressing import address
-from .budget import Budget
+from .budget import JobBudget
 from .limits import Limits, Purpose
 from .native_jobs import NativeJobs, cancellation, job_id_in
 from .throttle import now
@@ -26,7 +26,6 @@ from .watch import Watch, Watcher
 TIMEOUT = 30
 JOB_TIMEOUT = 330  # A front waits 300 s for a worker,
 STREAM_TIMEOUT = 630  # and 600 s in a stream.
-SHARED = "shared"  # A `share` under which equal calls are sent once in the whole run.
 
 
 class Client:
@@ -36,7 +35,7 @@ class Client:
         self.settings = settings
         self.transport = transport
         self.history = History()
-        self.budget = Budget(max_jobs, self.history)
+        self.budget = JobBudget(max_jobs, self.history, may_spend=settings.spend or settings.own_workers)
         self.native_jobs = NativeJobs()
         self.watcher = Watcher()
         self.requests = 0
@@ -68,6 +67,10 @@ class Client:
         if share is None:
             return await send_with_repeats()
         return await self._shared.run((call, share, plan), send_with_repeats)
+
+    def has_sent(self, call: Call, share: Hashable, plan: PollPlan) -> bool:
+        """Return whether `send` would reuse the answer to an equal call."""
+        return self._shared.has((call, share, plan))
 
     async def send_without_repeat(self, call: Call) -> Answer:
         """Send a call that the front answers by itself, and return whatever comes, trouble included."""

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 
-from ..cases.steps import Case
 from ..contract.endpoints import Endpoint
 from ..judge.answer import Answer, JobCreated
 from ..judge.exceptions import BudgetSpent, Inconclusive
@@ -26,7 +25,7 @@ class OutageWatch:
     def __init__(self, history: History, base_controls: dict[Endpoint, BaseControl]) -> None:
         self._history = history
         self._base_controls = base_controls
-        self._cases_by_error: dict[ErrorKind, list[str]] = defaultdict(list)
+        self._cases_by_error: dict[ErrorKind, set[str]] = defaultdict(set)
         self._unexpected = Counter[ErrorKind]()
         self._repeats = SingleFlight[None]()
         # When the last error came that a verdict rests on, and that no later base control has confirmed.
@@ -34,11 +33,11 @@ class OutageWatch:
         self._last_error_after_job: dict[Endpoint, float] = {}
         self._last_confirmed: dict[Endpoint, float] = {}
 
-    async def check(self, case: Case, result: TrialResult) -> None:
+    async def check(self, case_ids: list[str], result: TrialResult) -> None:
         """Take note of the errors that `result` rests on. Raise Outage if the base control now draws an error too."""
         for error in errors_in(result):
             if result.finding.status != "inconclusive":
-                self._remember(case, error)
+                self._remember(case_ids, error)
             base = self._base_controls[error.endpoint]
             if base.was_accepted and is_unexpected(error, result, base.makes_job):
                 await self._repeat_if_due(ErrorKind.of(error))
@@ -54,8 +53,8 @@ class OutageWatch:
         with suppress(BudgetSpent):  # A front that made a job had accepted the request, so these can do without.
             await self._confirm(self._last_error_after_job)
 
-    def _remember(self, case: Case, error: Answer) -> None:
-        self._cases_by_error[ErrorKind.of(error)].append(case.id)
+    def _remember(self, case_ids: list[str], error: Answer) -> None:
+        self._cases_by_error[ErrorKind.of(error)].update(case_ids)
         times = self._last_error_after_job if error.job_created is JobCreated.YES else self._last_refusal
         answered_at = error.transcript.sent_at + error.transcript.seconds
         times[error.endpoint] = max(times.get(error.endpoint, NEVER), answered_at)

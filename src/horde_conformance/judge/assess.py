@@ -45,14 +45,6 @@ def with_controls(finding: Finding, controls: list[Answer]) -> Finding:
     return finding
 
 
-def got_through(step: Step, finding: Finding, answer: Answer) -> bool:
-    """Return whether a request that should have been refused got past the front, so that its like may cost jobs."""
-    if step.aim is not Aim.REFUSED:
-        return False
-    reached_backend = answer.code in codes.BACKEND and not step.is_for_backend
-    return reached_backend or finding.kind is Kind.NOT_REFUSED
-
-
 def _passed_only_on_a_repeat(finding: Finding, answer: Answer) -> Finding:
     failed = len(answer.failed_tries)
     return replace(

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from ..cases.operators import same
 from ..contract import codes, exchange, rules
 from ..contract.bodies import Json
+from ..contract.chat import conversation
 from ..contract.context import is_truncation
+from ..contract.options import default_options, option
 from ..contract.paths import MISSING, value_at, values_at
 from ..contract.refusals import Refusal, refusals
-from ..contract.request import conversation, default_options, option
 from ..contract.routing import eligible, exclusions
 from ..contract.vocabulary import Vocabulary
 from ..support.text import count

@@ -19,7 +19,7 @@ class Kind(Enum):
     CRASH = "the front crashed on every try"
     MISMATCH = "a check was not met"
     NO_WORKER = "no worker took the job"
-    NO_GUARD = "no job guard halts this request or its control on this front"
+    NO_GUARD = "this request or its control could become a job on this front"
 
 
 class Control(Enum):

@@ -128,14 +128,6 @@ class HungUp:
 
 
 @dataclass(frozen=True, slots=True)
-class GotThrough:
-    """A request that this clause says must be refused got past the front."""
-
-    clause: str
-    made_job: bool = False
-
-
-@dataclass(frozen=True, slots=True)
 class PolledEmpty:
     """One of our workers polled, and got no job."""
 
@@ -178,7 +170,7 @@ RequestEvent = (
     | Faulted
     | HungUp
 )
-Event = RequestEvent | GotThrough | PolledEmpty | PollRefused | PollLost | ForeignJob
+Event = RequestEvent | PolledEmpty | PollRefused | PollLost | ForeignJob
 
 E = TypeVar("E", bound=Event)
 

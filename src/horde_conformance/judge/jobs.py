@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .answer import JobCreated, Outcome
-from .history import Answered, Event, Faulted, GotThrough, HandedOut, History, Sent, Submitted, of_kind
+from .history import Answered, Event, Faulted, HandedOut, Sent, Submitted, of_kind
 
 _TURNED_AWAY = (Outcome.REFUSED, Outcome.UNSERVED, Outcome.HIDDEN_ERROR)
 
@@ -53,16 +53,6 @@ def jobs_allowed(events: list[Event]) -> int:
         elif isinstance(event, Answered) and _rules_out_a_job(event, was_handed_out):
             allowed -= 1
     return allowed
-
-
-def has_let_through(history: History, clause: str) -> bool:
-    """Return whether a request that `clause` says must be refused has got past the front, so that others may too."""
-    return any(event.clause == clause for event in history.all(GotThrough))
-
-
-def has_made_job(history: History, clause: str) -> bool:
-    """Return whether such a request has become a job, too."""
-    return GotThrough(clause, made_job=True) in history.all(GotThrough)
 
 
 def _rules_out_a_job(answer: Answered, was_handed_out: bool) -> bool:

@@ -1,5 +1,6 @@
 """Tells an error that a request earned from one that a broken endpoint gives to every request."""
 
+from collections.abc import Collection
 from typing import NamedTuple, Self
 
 from ..contract import codes
@@ -28,7 +29,7 @@ class ErrorKind(NamedTuple):
 class Outage(AbortRun):
     """A valid request now draws an error, so that error showed nothing about the `cases` that drew it."""
 
-    def __init__(self, control: Answer, cases: list[str]) -> None:
+    def __init__(self, control: Answer, cases: Collection[str]) -> None:
         reason = f"{control.endpoint.title} stopped accepting a plain, valid request in mid-run ({control.summary})"
         if control.code in (codes.NO_WORKER, codes.UNKNOWN_MODEL):
             reason = f"the model's last worker left in mid-run ({control.summary})"

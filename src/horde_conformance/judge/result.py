@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ..cases.steps import Step
-from ..results import WORST_FIRST, Explored
+from ..results import WORST_FIRST
 from .answer import Answer, JobCreated
 from .exceptions import CannotJudge
 from .finding import Finding
@@ -22,10 +22,6 @@ class TrialResult:
     step: Step | None = None  # With its values filled in.
     hint: str = ""  # In place of the usual one.
     sample: str = ""  # For a request that the harness made up: which example or variant of its case it is.
-    examples: int | None = None  # Of a generated case: how many were judged.
-    explored: Explored | None = None
-    rows_that_held: tuple[frozenset[str], ...] = ()  # Of an explored case: the factors that each such row set.
-    unfinished: str = ""  # Of a generated or explored case that failed: why its search ended early.
     as_yaml: str = ""  # What the user can paste into a case file.
 
     @classmethod

@@ -72,12 +72,6 @@ def can_fail_later(case: Case, result: TrialResult) -> bool:
     return result.holds and any(answer.jobs_were_counted for answer in result.answers)
 
 
-def shows_wrong_jobs(result: TrialResult) -> bool:
-    """Return whether a case has failed on a request whose jobs it counted, so that they need no second finding."""
-    answer = result.answer
-    return result.finding.status == "fail" and answer is not None and answer.jobs_were_counted
-
-
 def late_failure(result: TrialResult, history: History) -> TrialResult | None:
     """Return a failure if a worker was handed a request of `result` after its jobs had been counted."""
     for answer in result.answers:

@@ -5,9 +5,8 @@ import warnings
 import pytest
 
 from ..cases.steps import Case
-from ..config.settings import Settings
 from ..report.console_failures import explain
-from ..results import CaseResult, Run
+from ..results import CaseResult
 from ..runner.session import Session
 from ..support.text import log_safe
 
@@ -40,16 +39,6 @@ def _explanation(case: Case, result: CaseResult, session: Session) -> list[str]:
     """Return the lines with which the command explains a failure: the rule, what came, and how to replay it."""
     plan = session.plan
     rule = plan.redact.own_text(plan.catalogue.clauses[case.clause].rule)
-    lines = explain(result, rule, session.exchanges, _run_so_far(plan.settings), plan.settings.out)
+    lines = explain(result, rule, session.exchanges, session.planned_run, plan.settings.out)
     again = [log_safe(f"  again    {result.command}")] if plan.settings.own_workers else []  # curl cannot show it then.
     return [line.text for line in lines] + again
-
-
-def _run_so_far(settings: Settings) -> Run:
-    """Return as much of the run's description as a replay needs. The whole exists only when the run is over."""
-    fields: dict[str, object] = {"own_workers": settings.own_workers, "tls_name": settings.tls_name}
-    for name in ("ca_bundle", "client_cert", "client_key"):
-        path = getattr(settings, name)
-        if path:
-            fields[name] = str(path)
-    return Run.model_validate(fields)

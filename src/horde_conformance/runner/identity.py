@@ -3,10 +3,8 @@
 import json
 import statistics
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 from ..bugs import (
     ANY,
@@ -23,57 +21,31 @@ from ..bugs import (
     meets,
 )
 from ..cases.secrets import secrets_in
-from ..cases.steps import Aim, Case
+from ..cases.steps import Case
 from ..contract.bodies import Json
 from ..errors import UsageError
 from ..judge.failure_modes import failure_mode
-from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, body_of
 from ..results import is_unplanned
 from ..search.causes import ANY_OPTION, Cause, Diagnosis, Shrinking
 from ..search.parts import parts_of
 from ..search.reduction import circumstances_of, undiagnosed
+from ..search.source import CaseFinding, Held
+from ..support.redaction import Redactor
 from .plan import Plan
 
-
-class _Held(NamedTuple):
-    """A request for which its case's rule held."""
-
-    case: Case
-    parts: Json
-    sample: str
+_MAX_SAMPLE = 400  # Characters.
 
 
 class Identities:
-    def __init__(self, plan: Plan) -> None:
-        self.base_request: Json = {}  # It is known once the front has been discovered.
+    def __init__(self, plan: Plan, base_request: Json, findings: list[CaseFinding]) -> None:
         self._plan = plan
         self._redact = plan.redact
-        self._held: dict[str, list[_Held]] = defaultdict(list)  # By clause.
-
-    def note_if_held(self, case: Case, result: TrialResult) -> None:
-        """Remember a request that held. It shows where a bug of its clause ends."""
-        step = result.step
-        if not (result.holds and step) or step.aim is Aim.ANY:
-            return
-        if step.raw is not None:
-            step = replace(step, body=body_of(step))
-        parts = parts_of(step, self.base_request) | circumstances_of(result)
-        self._held[case.clause].append(_Held(case, parts, result.sample))
+        self._base_request = base_request
+        self._findings = findings
 
     def failure(self, case: Case, diagnosis: Diagnosis) -> FailedRequest:
-        symptom, result = diagnosis.symptom, diagnosis.first_seen
-        as_sent = undiagnosed(symptom, result, self.base_request).parts | circumstances_of(result)
-        # What else a made-up request happens to have can change the error, so its smallest form says how it fails.
-        finding = diagnosis.result.finding if result.sample else result.finding
-        checks = [symptom.check, *(check_name(unmet.path, unmet.got) for unmet in finding.unmet)]
-        return FailedRequest(
-            **dict(self._request(case, as_sent, result.sample, symptom.own_fields)),
-            fails=failure_mode(finding),
-            checks=tuple(dict.fromkeys(self._redact.server_text(check, 200) for check in checks)),
-            smallest=self._as_data(diagnosis.parts, symptom.own_fields),
-            needed=tuple(map(self._redact.own_text, diagnosis.when)) if diagnosis.shrinking is Shrinking.DONE else (),
-        )
+        return failed_request(case, diagnosis, self._base_request, self._redact)
 
     def bug(self, cause: Cause, failures: list[FailedRequest], cases: dict[str, Case]) -> Bug:
         """Return the identity of a cause. `failures` has one item for each of its diagnoses."""
@@ -112,8 +84,8 @@ class Identities:
         return lead.symptom.basis is Basis.REFUSAL or clause_is_whole
 
     def _held_despite(self, when: Parts, clauses: set[str]) -> list[SentRequest]:
-        held = [each for clause in clauses for each in self._held[clause]]
-        requests = [self._request(each.case, each.parts, each.sample, own_fields=()) for each in held]
+        findings = [finding for finding in self._findings if finding.case.clause in clauses]
+        requests = [self._held_request(finding.case, held) for finding in findings for held in finding.held]
         return [request for request in requests if meets(request.parts, when)]
 
     def _reproduction(self, cause: Cause, failures: list[FailedRequest], cases: dict[str, Case]) -> tuple[str, str]:
@@ -140,21 +112,40 @@ class Identities:
             return False
         return True
 
-    def _request(self, case: Case, parts: Json, sample: str, own_fields: tuple[str, ...]) -> SentRequest:
+    def _held_request(self, case: Case, held: Held) -> SentRequest:
+        step = replace(held.step, body=body_of(held.step))
+        parts = _as_data(parts_of(step, self._base_request) | held.circumstances, (), self._redact)
         mask = self._redact.own_text
-        return SentRequest(
-            case=case.id, clause=mask(case.clause), parts=self._as_data(parts, own_fields), sample=mask(sample, 400)
-        )
+        return SentRequest(case=case.id, clause=mask(case.clause), parts=parts, sample=mask(held.sample, _MAX_SAMPLE))
 
-    def _as_data(self, parts: Json, own_fields: tuple[str, ...]) -> Parts:
-        has_other_option = _count_options(parts) > _count_options(own_fields)  # Shrinking may rename its own.
-        data = {ANY_OPTION: ANY} if has_other_option else {}
-        for name, value in parts.items():
-            if name in ("sender", "headers"):  # Even a digest of a secret could give it away.
-                value = self._redact.server_text(repr(value))
-            is_literal = value is None or isinstance(value, bool)
-            data[self._redact.own_text(name, 200)] = json.dumps(value) if is_literal else digest(value)
-        return data
+
+def failed_request(case: Case, diagnosis: Diagnosis, base_request: Json, redact: Redactor) -> FailedRequest:
+    symptom, result = diagnosis.symptom, diagnosis.first_seen
+    as_sent = undiagnosed(symptom, result, base_request).parts | circumstances_of(result)
+    # What else a made-up request happens to have can change the error, so its smallest form says how it fails.
+    finding = diagnosis.result.finding if result.sample else result.finding
+    checks = [symptom.check, *(check_name(unmet.path, unmet.got) for unmet in finding.unmet)]
+    return FailedRequest(
+        case=case.id,
+        clause=redact.own_text(case.clause),
+        parts=_as_data(as_sent, symptom.own_fields, redact),
+        sample=redact.own_text(result.sample, _MAX_SAMPLE),
+        fails=failure_mode(finding),
+        checks=tuple(dict.fromkeys(redact.server_text(check, 200) for check in checks)),
+        smallest=_as_data(diagnosis.parts, symptom.own_fields, redact),
+        needed=tuple(map(redact.own_text, diagnosis.when)) if diagnosis.shrinking is Shrinking.DONE else (),
+    )
+
+
+def _as_data(parts: Json, own_fields: tuple[str, ...], redact: Redactor) -> Parts:
+    has_other_option = _count_options(parts) > _count_options(own_fields)  # Shrinking may rename its own.
+    data = {ANY_OPTION: ANY} if has_other_option else {}
+    for name, value in parts.items():
+        if name in ("sender", "headers"):  # Even a digest of a secret could give it away.
+            value = redact.server_text(repr(value))
+        is_literal = value is None or isinstance(value, bool)
+        data[redact.own_text(name, 200)] = json.dumps(value) if is_literal else digest(value)
+    return data
 
 
 def _commonest_way(failures: list[FailedRequest]) -> FailureMode:

@@ -10,7 +10,7 @@ from ..bugs import Bug
 from ..cases.loader import Catalogue
 from ..cases.models import Need
 from ..cases.needs import flags_for
-from ..cases.secrets import CaseSecret, secrets_in
+from ..cases.secrets import secrets_in
 from ..cases.select import clause_ids, select, split_names
 from ..cases.steps import Case
 from ..cases.suites import DEFAULT, bundled_folders, bundled_manifest
@@ -19,13 +19,12 @@ from ..contract.vocabulary import is_contract_word
 from ..front.transport import proxy_credentials
 from ..judge.exceptions import NeedsFlags, NotApplicable, Skip
 from ..results import MORE_EXAMPLES, SuiteResult
+from ..search.planning import clauses_explored_with_workers, jobs_for_own_workers, uses_seed
 from ..support.redaction import Redactor
 from ..support.text import count, some
 from .last_failed import LastRun
 
 MAX_JOBS = 30  # The default of --max-jobs. With own workers, the default is this plus what the cases need.
-JOBS_FOR_EXPLORING = {1: 60, 2: 240, 3: 2000}  # By strength, for one exploration.
-JOBS_FOR_SHRINKING = 60
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Plan:
             return self
         case = replace(self.catalogue.case_from(bug.reproduction), id=bug.reproduction_id, is_reproduction=True)
         has_its_keys = all(secret.variable in self.settings.keys for secret in secrets_in(case))
-        if case.is_drawn or self.skip_of(case) or not has_its_keys:
+        if uses_seed(case) or self.skip_of(case) or not has_its_keys:
             return self
         return replace(self, reproductions=(*self.reproductions, case))
 
@@ -114,7 +113,7 @@ class Plan:
             return NeedsFlags(*flags_for(missing))
         if self.settings.max_rate and case.has_simultaneous_requests:
             return Skip("its requests must go at the same moment, and --max-rate keeps them apart")
-        if case.is_drawn and not self.settings.examples:
+        if uses_seed(case) and not self.settings.examples:
             return NeedsFlags(MORE_EXAMPLES, reason="generated and explored cases are off (--examples 0)")
         return None
 
@@ -125,24 +124,15 @@ class Plan:
 
     @cached_property
     def _clauses_explored_with_workers(self) -> set[str]:
-        explored = [case for case in self.cases if case.explore and "own-workers" in case.needs]
-        return {case.clause for case in explored if not self.skip_of(case)}
+        return clauses_explored_with_workers(self.may_be_sent)
 
     @cached_property
     def runnable(self) -> list[Case]:
         return [case for case in self.cases if not (self.skip_of(case) or self.gives_way_to_exploring(case))]
 
-    @property
+    @cached_property
     def may_be_sent(self) -> list[Case]:
         return [case for case in (*self.cases, *self.reproductions) if not self.skip_of(case)]
-
-    @cached_property
-    def case_secrets(self) -> list[tuple[Case, CaseSecret]]:
-        """The secrets in the cases' `key` and `headers`, each with its case."""
-        secrets = []
-        for case in self.may_be_sent:
-            secrets += [(case, secret) for secret in secrets_in(case)]
-        return secrets
 
     @property
     def shown_url(self) -> str:
@@ -172,14 +162,7 @@ class Plan:
             return self.settings.max_jobs
         if not self.settings.own_workers:
             return MAX_JOBS
-        written = sum(case.jobs + case.markers for case in self.cases if not case.explore)
-        explored = self.explorations_with_jobs * JOBS_FOR_EXPLORING[self.settings.strength]
-        return MAX_JOBS + JOBS_FOR_SHRINKING + written + explored
-
-    @property
-    def explorations_with_jobs(self) -> int:
-        """How many explorations have a job for each row. The cases that share their rows are one."""
-        return len({"shared" if case.shares_rows else case.id for case in self.runnable if case.explore and case.jobs})
+        return MAX_JOBS + jobs_for_own_workers(self.may_be_sent, self.settings.strength)
 
     @cached_property
     def left_out(self) -> list[Case]:
@@ -197,7 +180,7 @@ class Plan:
             shortfalls.append(f"{flags} selected {len(self.cases):,} of {all_cases}")
         if DEFAULT not in self.catalogue.whole_suites:
             shortfalls.append(f"--suite {some(self.settings.suite, 3)} ran in place of {DEFAULT}")
-        if not self.settings.examples and any(case.is_drawn for case in self.cases):
+        if not self.settings.examples and any(uses_seed(case) for case in self.cases):
             shortfalls.append("--examples 0 turned the generated and explored cases off")
         return self.redact.own_text("; ".join(shortfalls))
 

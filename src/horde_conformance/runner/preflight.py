@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from ..cases.secrets import secrets_in
 from ..config.settings import KEY_VARIABLE, Settings
 from ..config.sources import ENV_PREFIX
 from ..errors import UsageError
@@ -88,7 +89,7 @@ def _describe_first_secret(plan: Plan) -> str | None:
         return "the API key"
     if plan.settings.secret_headers:
         return f"the header {next(iter(plan.settings.secret_headers))}"
-    if plan.case_secrets:
-        case, _ = plan.case_secrets[0]
-        return f"the key or a header of the case {case.id}"
+    for case in plan.may_be_sent:
+        if any(secrets_in(case)):
+            return f"the key or a header of the case {case.id}"
     return None

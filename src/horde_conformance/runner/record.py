@@ -1,5 +1,6 @@
 """Turns findings into the records of `results.json`. All text passes through here, and has its secrets masked."""
 
+import copy
 import json
 from weakref import WeakKeyDictionary
 
@@ -8,10 +9,13 @@ from ..cases.reach import is_decisive, paths_of
 from ..cases.steps import Case, Step
 from ..contract.bodies import Json, differing_keys
 from ..judge.answer import Answer, Transcript
+from ..judge.failure_modes import failure_mode
 from ..judge.hints import hint, hint_for_own_case
 from ..judge.result import TrialResult
 from ..results import CaseResult, Difference, Exchange, Sent, fails
 from ..search.causes import Diagnosis
+from ..search.planning import uses_seed
+from ..search.source import CaseFinding
 from .again import command_for
 from .plan import Plan
 
@@ -46,7 +50,25 @@ class Recorder:
         """Mask and shorten text that we or the user wrote."""
         return self._redact.own_text(text, length)
 
-    def case(self, case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None = None) -> CaseResult:
+    def copy(self) -> "Recorder":
+        """Return a recorder that goes on from here, and leaves this one as it is."""
+        other = copy.copy(self)
+        other.exchanges = list(self.exchanges)
+        other._indexes = self._indexes.copy()
+        return other
+
+    def case(self, finding: CaseFinding) -> CaseResult:
+        case, diagnoses = finding.case, finding.own_diagnoses
+        record = self.result(case, self._catalogue.clauses[case.clause], finding.result, next(iter(diagnoses), None))
+        record.examples = finding.examples
+        record.explored = finding.explored
+        record.unfinished = self.text(finding.unfinished, MAX_REASON)
+        if record.status in ("fail", "warn"):
+            shown = [diagnosis.first_seen.finding for diagnosis in diagnoses] or [finding.result.finding]
+            record.fails_as = tuple(sorted(set(map(failure_mode, shown))))
+        return record
+
+    def result(self, case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None) -> CaseResult:
         """Return the record of `result`. A failure's `diagnosis` decides its hint."""
         finding, answer = result.finding, result.answer
         sent = self._record_requests(result)
@@ -64,9 +86,7 @@ class Recorder:
             got=self.exchanges[self.exchange(answer.transcript)].summary if answer else "",
             sent=sent,
             headers=tuple(self.own_text(name) for name in _headers_of_case(result)),
-            examples=result.examples,
-            seed=self._seed if case.is_drawn else None,
-            explored=result.explored,
+            seed=self._seed if uses_seed(case) else None,
         )
         if finding.status != "pass":
             self._explain(record, case, clause, result, diagnosis)
@@ -106,7 +126,6 @@ class Recorder:
         """Add to `record` why its case did not pass, and how to see that again."""
         finding = result.finding
         record.needs = finding.needs
-        record.unfinished = self.text(result.unfinished, MAX_REASON)
         record.applies = finding.applies
         record.actual = self.text(finding.actual)
         record.hint = self.text(result.hint or _usual_hint(case, clause, result, diagnosis), MAX_REASON)
@@ -124,7 +143,7 @@ class Recorder:
     def _as_yaml(self, case: Case, result: TrialResult, diagnosis: Diagnosis | None) -> str:
         if diagnosis and diagnosis.as_yaml and diagnosis.result.answer is result.answer:
             return self._redact.own_text(diagnosis.as_yaml)
-        if case.generator:
+        if case.steps:
             return self._redact.own_text(result.as_yaml)
         return self.text(result.as_yaml, MAX_DOCUMENT)  # It comes from the front's OpenAPI document.
 
@@ -177,6 +196,9 @@ class Recorder:
 def _usual_hint(case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None) -> str:
     if result.answer is None:
         return ""
+    if diagnosis and diagnosis.tries:
+        failed, sent = diagnosis.tries
+        return f"For one such request, {failed} of {sent} tries failed, so the front's replicas may differ."
     is_unconditional = diagnosis is not None and diagnosis.is_unconditional
     about_front = hint(result, clause, is_unconditional=is_unconditional)
     about_case = hint_for_own_case(result.finding, result.answer) if case.is_literal else ""

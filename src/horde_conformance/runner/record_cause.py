@@ -34,7 +34,7 @@ def record_cause(
         seen=recorder.text(lead.symptom.evidence),
         conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
         shrunk=lead.shrinking is Shrinking.DONE,
-        evidence=recorder.case(case, clause, lead.result, lead),
+        evidence=recorder.result(case, clause, lead.result, lead),
         command=recorder.command(case, lead),
         bug=identities.bug(cause, failures, cases),
         failures=failures,

@@ -1,60 +1,65 @@
-"""Holds the whole history against the rules once more when the run has ended, and stores what that shows."""
+"""Holds the whole history against the rules, and finds the violations that no failed case accounts for."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..cases.select import clause_ids
-from ..cases.values import fill
 from ..judge.answer import Answer, Outcome
 from ..judge.finding import Finding
 from ..judge.history import History
 from ..judge.result import TrialResult
-from ..judge.symptoms import Rulebook
-from ..judge.whole_run import Violation, extra_job_violations, late_failure, never_served_violations, watched_tries
-from ..results import is_unplanned
+from ..judge.symptoms import Basis
+from ..judge.whole_run import (
+    Violation,
+    extra_job_violations,
+    never_served_violations,
+    watched_tries,
+)
 from ..search.causes import Diagnosis, group
 from ..search.parts import body_parts
 from ..search.reduction import undiagnosed
-from ..search.target import Target
+from ..search.source import CaseFinding
+from .ledger import Ledger, unplanned_case
 from .plan import Plan
-from .store import ResultStore
 
 _TITLE = "No answer of the run breaks the rule."
 OWN_CASES_PASS = "This clause's own cases pass, so the rest of this request matters, or the front's replicas differ."
 
 
+def diagnoses_in(findings: list[CaseFinding], clause_order: list[str]) -> list[Diagnosis]:
+    """Return the diagnoses of the failed cases, in the order of their clauses."""
+    failed = [finding for finding in findings if finding.has_failed]
+    failed.sort(key=lambda finding: clause_order.index(finding.case.clause))
+    return [diagnosis for finding in failed for diagnosis in finding.own_diagnoses]
+
+
 class Review:
-    def __init__(self, plan: Plan, rulebook: Rulebook, history: History, target: Target, store: ResultStore) -> None:
+    def __init__(
+        self, plan: Plan, ledger: Ledger, history: History, of_cases: list[CaseFinding], errors_are_unsound: bool
+    ) -> None:
+        """With `errors_are_unsound`, as after an outage, only what a worker was handed counts against other rules."""
         self._plan = plan
-        self._rulebook = rulebook
-        self._base_request = target.base
+        self._ledger = ledger
         self._history = history
-        self._store = store
+        self._of_cases = of_cases
+        self._errors_are_unsound = errors_are_unsound
         self._built_in = plan.catalogue.default_suite.built_in
-        self._never_served = [
-            (clause.id, fill(checks, target.value))
-            for clause in plan.catalogue.clauses.values()
-            for checks in clause.never_served
-        ]
+        self._failed = [finding for finding in of_cases if finding.has_failed]
+        self._new: list[CaseFinding] = []
         self._broken_outside_selection: list[str] = []
 
-    def run(self) -> None:
-        for case, result in list(self._store.provisional.values()):
-            if failure := late_failure(result, self._history):
-                self._store.add(case, failure)
-        self._add_breaches_of_model()
-        for violation in never_served_violations(self._history, self._never_served):
-            # The front did refuse this request. That it became a job all the same is the rule below.
-            was_refused = violation.answer.outcome is Outcome.REFUSED
-            is_bundled = bool(self._plan.catalogue.suite_of[violation.clause])
-            if is_bundled and (was_refused or self._has_known_cause(violation.answer)):
-                continue
-            was_served = violation.answer.outcome is Outcome.SERVED
-            only_this_was_served = was_served and self._store.has_passed_case(violation.clause)
-            self._add(violation, OWN_CASES_PASS if only_this_was_served else "")
+    def findings(self) -> list[CaseFinding]:
+        """Return at most one finding for each clause."""
+        self._add_failures_met_in_passing()
+        for violation in never_served_violations(self._history, self._ledger.never_served):
+            self._add_forbidden_job(violation)
+        judged_answers = [each.result.answer for each in self._failed if each.result.answer]
+        judged_tokens = {answer.token for answer in judged_answers if answer.jobs_were_counted}
         for violation in extra_job_violations(self._history, self._built_in):
-            if violation.token not in self._store.tokens_with_wrong_jobs:
-                self._add(violation)
+            if violation.token not in judged_tokens:
+                self._add_violation(violation)
+        return self._new
 
     def notes(self) -> Iterator[str]:
         if broken := self._broken_outside_selection:
@@ -63,58 +68,84 @@ class Review:
                 f"To let that count, add --clause {','.join(broken)}."
             )
 
-    def _add_breaches_of_model(self) -> None:
-        """Store a result for each cause that no failed case has: one that was met in passing, or in a late job."""
-        in_passing = list(self._store.found_in_passing)
-        known_problems = {diagnosis.symptom.identity for diagnosis in (*self._store.diagnoses, *in_passing)}
-        for answer in watched_tries(self._history):
-            if answer.token in self._store.failed_tokens:
-                continue
-            for symptom in self._rulebook.of_answer(answer):
-                if symptom.identity not in known_problems:
-                    known_problems.add(symptom.identity)
-                    in_passing.append(undiagnosed(symptom, TrialResult(Finding("fail"), answer), self._base_request))
+    @property
+    def _diagnoses(self) -> list[Diagnosis]:
+        return diagnoses_in(self._failed + self._new, list(self._plan.catalogue.clauses))
 
+    def _add_failures_met_in_passing(self) -> None:
         by_clause: dict[str, list[Diagnosis]] = defaultdict(list)
-        for cause in group(self._store.diagnoses + in_passing):
+        for cause in group(self._diagnoses + self._met_in_passing()):
             if not cause.fails_a_case:
                 by_clause[cause.lead.symptom.clause] += cause.diagnoses
         for clause, diagnoses in by_clause.items():
-            if self._counts(clause):
-                self._store.add_unplanned(clause, "any-answer", _TITLE, diagnoses[0].result, diagnoses)
-            else:
-                self._broken_outside_selection.append(clause)
+            self._add(clause, diagnoses[0].result, diagnoses)
+
+    def _met_in_passing(self) -> list[Diagnosis]:
+        """Return what is wrong with requests that failed no case: controls, reproductions and late jobs."""
+        found = [diagnosis for finding in self._of_cases for diagnosis in finding.in_passing]
+        found += [replace(each, case_id="") for finding in self._ledger.reproductions for each in finding.diagnoses]
+        if self._errors_are_unsound:
+            found = [diagnosis for diagnosis in found if diagnosis.symptom.basis is Basis.JOB]
+
+        known = {diagnosis.symptom.identity for diagnosis in (*self._diagnoses, *found)}
+        failed_answers = [
+            answer for each in self._failed for answer in (each.result.answer, *each.result.earlier_steps)
+        ]
+        failed_tokens = {answer.token for answer in failed_answers if answer}
+        for answer in watched_tries(self._history):
+            if answer.token in failed_tokens:
+                continue
+            for symptom in self._ledger.rulebook.of_answer(answer):
+                if symptom.identity not in known:
+                    known.add(symptom.identity)
+                    found.append(undiagnosed(symptom, TrialResult(Finding("fail"), answer), self._ledger.base_request))
+        return found
+
+    def _add_forbidden_job(self, violation: Violation) -> None:
+        """Add a job that meets a clause's `never_served`."""
+        # A job behind a refusal breaks another rule, which `extra_job_violations` reports.
+        was_refused = violation.answer.outcome is Outcome.REFUSED
+        if self._is_bundled(violation.clause) and (was_refused or self._has_known_cause(violation.answer)):
+            return
+        has_passed_case = any(each.case.clause == violation.clause and each.result.holds for each in self._of_cases)
+        only_this_was_served = violation.answer.outcome is Outcome.SERVED and has_passed_case
+        self._add_violation(violation, OWN_CASES_PASS if only_this_was_served else "")
 
     def _has_known_cause(self, answer: Answer) -> bool:
         """Return whether the request has all that a known bug needs. A bug that skips one check may skip others."""
-        parts = body_parts(answer.request or {}, self._base_request).keys()
-        conditional = [diagnosis for diagnosis in self._store.diagnoses if diagnosis.when]
+        parts = body_parts(answer.request or {}, self._ledger.base_request).keys()
+        conditional = [diagnosis for diagnosis in self._diagnoses if diagnosis.when]
         return any({*known.when, *known.symptom.own_fields} <= parts for known in conditional)
 
-    def _add(self, violation: Violation, hint: str = "") -> None:
-        """Store a clause's first violation that no failed case accounts for. Outside the selection it is a note."""
-        clause = violation.clause
-        if self._is_accounted_for(violation) or clause in self._broken_outside_selection:
-            return
-        if self._counts(clause):
-            result = TrialResult(violation.finding, violation.answer, hint=hint)
-            self._store.add_unplanned(clause, "any-answer", _TITLE, result)
-        else:
+    def _add_violation(self, violation: Violation, hint: str = "") -> None:
+        if not (self._is_accounted_for(violation) or violation.clause in self._broken_outside_selection):
+            self._add(violation.clause, TrialResult(violation.finding, violation.answer, hint=hint), diagnoses=[])
+
+    def _add(self, clause: str, result: TrialResult, diagnoses: list[Diagnosis]) -> None:
+        """Add a failure of the clause. Outside the selection, that is only a note."""
+        if not self._counts(clause):
             self._broken_outside_selection.append(clause)
+            return
+        case = unplanned_case(clause, "any-answer", _TITLE)
+        finding = CaseFinding(case, result, tuple(replace(diagnosis, case_id=case.id) for diagnosis in diagnoses))
+        self._new.append(finding.with_diagnoses(self._ledger.rulebook, self._ledger.base_request))
 
     def _is_accounted_for(self, violation: Violation) -> bool:
         """Return whether the violation would add nothing to the failures that its clause has already.
 
-        For a bundled clause any failure will do, since the model finds its other bugs. A team's own clause has no
-        model, so there the violating request must have all the parts of a known failure.
+        For a bundled clause any failure will do, since `breaches` finds its other bugs. A team's own clause has no such
+        checks, so there the violating request must have all the parts of a known failure.
         """
-        known = [each for each in self._store.diagnoses if each.symptom.clause == violation.clause]
-        is_bundled = self._plan.catalogue.suite_of[violation.clause]
-        has_stored_a_violation = any(is_unplanned(each.case_id) for each in known)
-        if is_bundled or has_stored_a_violation:
-            return self._store.has_failed_case(violation.clause)
-        parts = body_parts(violation.answer.request or {}, self._base_request).keys()
-        return any(each.parts.keys() <= parts for each in known)
+        clause = violation.clause
+        if any(finding.case.clause == clause for finding in self._new):
+            return True
+        if self._is_bundled(clause):
+            return any(finding.case.clause == clause for finding in self._failed)
+        parts = body_parts(violation.answer.request or {}, self._ledger.base_request).keys()
+        return any(each.symptom.clause == clause and each.parts.keys() <= parts for each in self._diagnoses)
+
+    def _is_bundled(self, clause: str) -> bool:
+        return bool(self._plan.catalogue.suite_of[clause])
 
     def _counts(self, clause: str) -> bool:
         if clause == self._built_in.one_job_per_request:

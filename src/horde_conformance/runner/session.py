@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..baseline import upstream
+from ..bugs import FailedRequest
 from ..config.settings import Settings
 from ..errors import ReportError
 from ..front.transport import THREAD, Connector, Transport, tls_context
@@ -16,10 +17,12 @@ from ..report.activity import Activity
 from ..report.files import Folder
 from ..report.found import failure_of
 from ..results import CaseResult, Results, fails
+from .describe import planned_run
+from .ending import Ending
 from .gate import BaselineGate
 from .plan import Plan
 from .preflight import check_plan
-from .runner import Ending, Runner
+from .runner import Runner
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,11 @@ class Session:
         self._final_results = Future[Results]()
         self._gate = BaselineGate(plan, settings.baseline) if settings.baseline else None
         self.plan = self._gate.plan_with_reproductions() if self._gate else plan
+        self.planned_run = planned_run(self.plan)
         self._surely_new: set[str] = set()  # The failed cases that the baseline cannot excuse.
         transport = transport_for(settings)
         self._runner = Runner(self.plan, transport, self._on_result, self._announcements.put)
-        self.exchanges = self._runner.store.recorder.exchanges
+        self.exchanges = self._runner.ledger.recorder.exchanges
         self._folder = Folder(settings.out) if settings.out else None
 
     def start(self) -> None:
@@ -126,25 +130,24 @@ class Session:
         with suppress(InvalidStateError):  # The first reason to end stands.
             self._early_ending.set_result(ending)
 
-    def _on_result(self, result: CaseResult) -> None:
+    def _on_result(self, result: CaseResult, failures: list[FailedRequest]) -> None:
         settings = self.plan.settings
-        if fails(result.status, settings.strict) and not self._may_be_excused(result):
+        if fails(result.status, settings.strict) and not self._may_be_excused(failures or [failure_of(result)]):
             self._surely_new.add(result.id)
             if settings.exit_first:
                 self._end_early(Ending("-x ended the run at the first failure", status="skip"))
         self._case_results.put(result)
 
-    def _may_be_excused(self, failed: CaseResult) -> bool:
-        if self._gate is None:
-            return False
-        return self._gate.may_excuse(self._runner.store.failures_of(failed.id) or [failure_of(failed)])
+    def _may_be_excused(self, failures: list[FailedRequest]) -> bool:
+        return self._gate is not None and self._gate.may_excuse(failures)
 
     def _run(self) -> None:
         """Do the whole run, in the engine's thread. An error is handed to whoever calls `finish`."""
         try:
             with asyncio.Runner(loop_factory=RUNTIME.new_loop) as loop:
                 results = loop.run(self._run_engine())
-            self._conclude(results)
+            self._hand_over_conclusions(results)
+            self._write(results)
             self._final_results.set_result(results)
         except BaseException as error:
             self._final_results.set_exception(error)
@@ -154,7 +157,15 @@ class Session:
     async def _run_engine(self) -> Results:
         return await self._runner.run(asyncio.wrap_future(self._early_ending))
 
-    def _conclude(self, results: Results) -> None:
+    def _hand_over_conclusions(self, results: Results) -> None:
+        """Give the caller each result that only the end of the run has brought, or has changed."""
+        self.exchanges = results.exchanges
+        earlier = self._runner.ledger.cases
+        for result in results.cases:
+            if result.id not in earlier or earlier[result.id].record is not result:
+                self._case_results.put(result)
+
+    def _write(self, results: Results) -> None:
         """Add the baseline's gate to `results`, and write the reports."""
         if self._gate:
             results.gate = self._gate.apply(results)

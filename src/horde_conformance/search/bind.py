@@ -36,7 +36,6 @@ class Binding:
         self._target = target
         self._deployment_limits = deployment_limits
         self._values: Json = {}
-        self._bytes_bound = 0
         self._queries: WorkerQueries = {}
         self._overlay: Json = {}  # The `send` of the case's way.
         if case.ways:
@@ -88,27 +87,28 @@ class Binding:
         limits.check_copies(copies)
         return copies
 
-    def bind_step(self, step: Step) -> tuple[Step, Call]:
-        """Return the step with its values filled in, and its request."""
-        bound = step if step.probe else self._fill_step(step)
-        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), _body_text(bound), bound.body)
-        if step.delivery is not USUAL_DELIVERY:
-            call = self._with_delivery(call, step.delivery)
-        self._bytes_bound += max(len(call.text or ""), call.pad_to) * self.copies(step)
-        limits.check_total(self._bytes_bound)
-        return bound, call
-
-    def _fill_step(self, step: Step) -> Step:
+    def fill(self, step: Step) -> Step:
+        """Return the step with its values filled in. Those of its path and its headers are left for `call_for`."""
         body = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
-        return replace(
+        filled = replace(
             step,
             body=fill(body, self.lookup),
             raw=step.raw and self._fill_raw(step.raw),
+            valid=fill(step.valid, self.lookup),
             controls=tuple(fill(list(step.controls), self.lookup)),
             expect=self._fill_checks(step.expect),
             wire=tuple(self._fill_checks(expected) for expected in step.wire),
             given=tuple(self._fill_checks(expected) for expected in step.given),
         )
+        if step.delivery.together:
+            return replace(filled, delivery=replace(step.delivery, together=fill(step.delivery.together, self.lookup)))
+        return filled
+
+    def call_for(self, step: Step) -> Call:
+        """Return the call that sends a filled-in step."""
+        text = step.raw if step.body is None else json.dumps(step.body)
+        call = Call(step.endpoint, step.method, str(fill(step.path, self.lookup)), text, step.body)
+        return call if step.delivery is USUAL_DELIVERY else self._with_delivery(call, step.delivery)
 
     def _bind_first_way_that_fits(self, avoid: Iterable[str]) -> None:
         for way in self._case.ways:
@@ -172,7 +172,3 @@ class Binding:
         if not (value.isascii() and value.isprintable()):
             raise Skip(f"the value for {name} cannot stand in a header")
         return Header(name, value, self._secrets.variable_for(self._case, written))
-
-
-def _body_text(bound: Step) -> str | None:
-    return bound.raw if bound.body is None else json.dumps(bound.body)

@@ -3,29 +3,33 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..cases.secrets import credentials_in_paths, literal_parts, read_variable
+from ..cases.secrets import CaseSecret, credentials_in_paths, literal_parts, read_variable, secrets_in
 from ..cases.steps import Case, Delivery, FromEnvironment, HeaderText
-from ..runner.plan import Plan
+from ..support.redaction import Redactor
 
 _SCHEMES = ("bearer", "basic")  # What is left of "Bearer $token" without its placeholder.
 
 
 class CaseSecrets:
-    def __init__(self, plan: Plan, environ: Mapping[str, str]) -> None:
-        """Raises UsageError for a variable that is not set."""
-        self._redact = plan.redact
-        self._values = {FromEnvironment(variable): key for variable, key in plan.settings.keys.items()}
-        environ = {**environ, **plan.settings.keys}  # The API and the demo take their keys from elsewhere.
-        self._secrets = {(case.id, secret.written): secret for case, secret in plan.case_secrets}
-        for case, secret in plan.case_secrets:
-            if isinstance(secret.written, FromEnvironment):
-                self._values[secret.written] = read_variable(case, secret.written, environ)
-                self._redact.add([self._values[secret.written]])
-            else:
-                self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
-        for case in plan.may_be_sent:
+    def __init__(self, cases: list[Case], keys: dict[str, str], environ: Mapping[str, str], redact: Redactor) -> None:
+        """`keys` are the run's API keys, by their variables. Raises UsageError for a variable that is not set."""
+        self._redact = redact
+        self._values = {FromEnvironment(variable): key for variable, key in keys.items()}
+        self._secrets: dict[tuple[str, HeaderText], CaseSecret] = {}
+        environ = {**environ, **keys}  # The API and the demo take their keys from elsewhere.
+        for case in cases:
+            for secret in secrets_in(case):
+                self._add(case, secret, environ)
             if credentials := list(credentials_in_paths(case)):
                 self._redact.add(keys=credentials)
+
+    def _add(self, case: Case, secret: CaseSecret, environ: Mapping[str, str]) -> None:
+        self._secrets[case.id, secret.written] = secret
+        if isinstance(secret.written, FromEnvironment):
+            self._values[secret.written] = read_variable(case, secret.written, environ)
+            self._redact.add([self._values[secret.written]])
+        else:
+            self._redact.add(part for part in literal_parts(secret.written) if part.lower() not in _SCHEMES)
 
     def value_of(self, written: FromEnvironment) -> str:
         return self._values[written]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ..contract import rules
 from ..contract.bodies import Json
@@ -30,6 +31,13 @@ class Shrinking(Enum):
     UNSTEADY = auto()  # The very same request held on another try.
 
 
+class Tries(NamedTuple):
+    """How often one request failed, of how often it was sent."""
+
+    failed: int
+    sent: int
+
+
 @dataclass(frozen=True)
 class Diagnosis:
     """What was learnt about one symptom of one case."""
@@ -44,6 +52,7 @@ class Diagnosis:
     details: frozenset[str] = frozenset()  # Whether it needs the very name or value that the rule's own field had.
     as_yaml: str = ""
     sent_by: str = ""  # The case whose request showed it, if that is known.
+    tries: Tries | None = None  # For an unsteady failure whose request was repeated several times.
 
     @property
     def is_unconditional(self) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..contract.bodies import Json, without
+from ..contract.chat import mappings_in, text_of
 from ..contract.fixed_values import FILLER
-from ..contract.request import mappings_in, text_of
 
 Messages = list[Json]
 

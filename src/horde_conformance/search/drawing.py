@@ -5,7 +5,9 @@ import threading
 from typing import TYPE_CHECKING
 
 from ..cases.models import Generator
-from ..runner.plan import Plan
+from ..cases.steps import Case
+from ..config.settings import Settings
+from ..contract.vocabulary import Vocabulary
 from ..support.tasks import detached
 
 if TYPE_CHECKING:
@@ -13,12 +15,12 @@ if TYPE_CHECKING:
 
 
 class Drawing:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, cases: list[Case], vocabulary: Vocabulary, settings: Settings) -> None:
         self._cancelled = threading.Event()
-        self._vocabulary = plan.catalogue.vocabulary
-        self._settings = plan.settings
-        generators = sorted({case.generator for case in plan.runnable if case.generator})
-        explores = any(case.explore for case in plan.runnable)
+        self._vocabulary = vocabulary
+        self._settings = settings
+        generators = sorted({case.generator for case in cases if case.generator})
+        explores = any(case.explore for case in cases)
         self._task = None
         if generators or explores:
             self._task = detached(asyncio.to_thread(self._draw, generators, explores))

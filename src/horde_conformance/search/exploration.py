@@ -1,12 +1,11 @@
 """Turns explored cases into rows, and each row into a step. This sends nothing."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 from ..cases.overlay import OMIT
-from ..cases.steps import Aim, Case, Probe, Step
+from ..cases.steps import Aim, Case, Step
 from ..contract.bodies import Json, horde_of, without
 from ..contract.effects import shown_options
 from ..contract.refusals import refusals
@@ -55,7 +54,7 @@ class Exploration:
         self._bodies = bodies
         self._pool = pool
         self._common = common
-        self._shares_jobs = cases[0].shares_rows
+        self._shares_jobs = _explored_option(cases[0]) is not None
         self.fixed_parts = {name for body in bodies for name in self._parts_in(body)}
 
         self._levels: list[Level] = []
@@ -91,7 +90,7 @@ class Exploration:
 
     def with_plain_controls(self, step: Step) -> Step:
         """Return a row's step with the case's own controls, which are the same for every row."""
-        return replace(step, controls=self._step.controls, probe=Probe.ROW)
+        return replace(step, controls=self._step.controls)
 
     def levels_with(self, values: Json) -> Levels | None:
         """Return the levels that have these values, or None if this exploration lacks one of them."""
@@ -99,10 +98,9 @@ class Exploration:
         found = [index for index, level in enumerate(self._levels) if (level.factor, repr(level.value)) in wanted]
         return frozenset(found) if len(found) == len(wanted) else None
 
-    def levels_with_parts(self, names: Iterable[str]) -> list[Levels]:
-        """Return each set of levels that gives a row all of these parts. A part that is no factor needs no level."""
-        choices = [self._changing_levels(name) for name in sorted(names) if name in self.factor_names]
-        return [frozenset(levels) for levels in product(*choices)]
+    def values_for(self, factor: str) -> list[Any]:
+        """Return the values that rows give to this factor."""
+        return [self._levels[level].value for level in self._changing_levels(factor)]
 
     def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> Levels:
         """Return the levels of `row` that made it run into the cause. An empty set means that any row may.

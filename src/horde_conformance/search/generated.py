@@ -1,122 +1,101 @@
-"""Runs a generated case: sends its examples, and diagnoses each one that fails."""
+"""The trials of a generated case: its drawn examples."""
 
 import asyncio
 import json
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from ..cases.overlay import overlay
-from ..cases.steps import Case
+from ..cases.steps import Case, Step
 from ..contract.bodies import Json
-from ..front.outages import OutageWatch
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
-from ..results import JUDGED, Status, worst
-from ..runner.plan import Plan
-from ..runner.store import ResultStore
+from ..results import JUDGED, worst
 from .as_case import as_item
 from .causes import Diagnosis
 from .diagnose import Diagnoser
 from .drawing import Drawing
 from .example_controls import control_for
-from .execute import Executor
-from .rationing import Rationing
+from .source import CaseFinding, Source, held_in
+from .tester import Tester
+from .trial import EXAMPLE
 
-_NO_EXAMPLES = Finding("skip", "this front's options give no such example", applies=False)
-
-
-class _Attempt(NamedTuple):
-    example: Json  # What is laid over the base request, like a written case's `send`.
-    result: TrialResult
-
-    @property
-    def status(self) -> Status:
-        return self.result.finding.status
+_NO_EXAMPLES = TrialResult(Finding("skip", "this front's options give no such example", applies=False))
 
 
-@dataclass
-class Generated:
-    plan: Plan
-    drawing: Drawing
-    executor: Executor
-    diagnoser: Diagnoser
-    rationing: Rationing
-    outages: OutageWatch
-    store: ResultStore
+class Generated(Source):
+    """An example is laid over the base request, like a written case's `send`."""
 
-    async def run(self, case: Case) -> None:
-        """Send the case's examples, and store its result."""
+    def __init__(self, case: Case, tester: Tester, diagnoser: Diagnoser, drawing: Drawing, batch_size: int) -> None:
+        super().__init__([case], tester, diagnoser)
         assert case.generator
-        examples = (await self.drawing.result()).examples[case.generator]
-        if not examples:
-            self.store.add(case, TrialResult(_NO_EXAMPLES))
-            return
+        self._generator = case.generator
+        self._drawing = drawing
+        self._batch_size = batch_size
+        self._results: list[TrialResult] = []
+        self._diagnoses: list[Diagnosis] = []
 
-        attempts: list[_Attempt] = []
-        diagnoses: list[Diagnosis] = []
-        try:
-            while len(attempts) < len(examples) and self._is_worth_going_on(case, attempts, diagnoses):
-                batch = await self._send_next_batch(case, examples, attempts)
-                for attempt in batch:
-                    await self.outages.check(case, attempt.result)
-                    attempts.append(attempt)
-                    self.rationing.record(case, attempt.result)
-                    diagnoses += await self.diagnoser.of_case(case, attempt.result)
-        except BaseException:  # A failure stands even if the run ends before the other examples are sent.
-            if any(attempt.status == "fail" for attempt in attempts):
-                self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
-            raise
-        self.store.add(case, self._result_of(attempts, diagnoses), diagnoses)
+    async def send_trials(self) -> None:
+        examples = (await self._drawing.result()).examples[self._generator]
+        while len(self._results) < len(examples) and self._is_worth_going_on():
+            sent = len(self._results)
+            size = self._batch_size if sent else 1  # On a broken front, every example of a batch may become a job.
+            for result in await asyncio.gather(*map(self._try, examples[sent : sent + size])):
+                await self.rule_out_outage(result)
+                self._results.append(result)
+                self._diagnoses += await self.diagnoser.of_result(self.case, result)
 
-    def _is_worth_going_on(self, case: Case, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> bool:
-        if not attempts:
-            return True
-        of_this_case = [diagnosis for diagnosis in diagnoses if diagnosis.case_id]
-        every_example_would_fail = any(diagnosis.is_unconditional for diagnosis in of_this_case)
-        met_trouble = any(attempt.status == "inconclusive" for attempt in attempts[-self.plan.settings.concurrency :])
-        return not (every_example_would_fail or met_trouble or self.rationing.skip_for(case))
+    def findings(self) -> list[CaseFinding]:
+        results = [*self._results, self.obstacle] if self.obstacle else self._results
+        if not results:
+            return [CaseFinding(self.case, _NO_EXAMPLES)]
+        troubles = [result.finding.reason for result in results if result.finding.status == "inconclusive"]
+        finding = CaseFinding(
+            self.case,
+            self._result_for_case(results),
+            tuple(self._diagnoses),
+            held=tuple(held for result in results for held in held_in(result)),
+            examples=sum(result.finding.status in JUDGED for result in results),
+        )
+        return [replace(finding, unfinished=troubles[0]) if finding.has_failed and troubles else finding]
 
-    async def _send_next_batch(self, case: Case, examples: list[Json], attempts: list[_Attempt]) -> list[_Attempt]:
-        """The batches begin at one and grow, since on a broken front each example of a batch may become a job."""
-        sent = len(attempts)
-        batch = examples[sent : sent + min(sent + 1, self.plan.settings.concurrency)]
-        return await asyncio.gather(*(self._attempt(case, example) for example in batch))
+    def _is_worth_going_on(self) -> bool:
+        every_example_would_fail = any(each.case_id and each.is_unconditional for each in self._diagnoses)
+        met_trouble = any(result.finding.status == "inconclusive" for result in self._results[-self._batch_size :])
+        return not (every_example_would_fail or met_trouble)
 
-    async def _attempt(self, case: Case, example: Json) -> _Attempt:
-        [step] = case.steps
+    async def _try(self, example: Json) -> TrialResult:
+        step = self._step_for(example)
+        self.require_model_for(step)
+        result = await self.tester.try_step(self.case, self.tester.bind(self.case).fill(step), EXAMPLE)
+        as_yaml = self._as_yaml(example) if result.finding.status in ("fail", "warn") else ""
+        return replace(result, sample=json.dumps(example), as_yaml=as_yaml)
+
+    def _step_for(self, example: Json) -> Step:
+        [step] = self.case.steps
         valid = overlay(step.valid, {"stream": True} if example.get("stream") is True else {})
-        control = overlay(valid, self._control(case, example) or {})
-        step = replace(step, body=overlay(valid, example), controls=(control,), about_model="model" in example)
-        result = await self.executor.run(replace(case, steps=(step,)))
-        result = replace(result, sample=json.dumps(example))
-        self.store.identities.note_if_held(case, result)
-        if result.finding.status in ("fail", "warn"):
-            result = replace(result, as_yaml=self._as_yaml(case, example))
-        return _Attempt(example, result)
+        control = overlay(valid, self._control(example) or {})
+        return replace(step, body=overlay(valid, example), controls=(control,), about_model="model" in example)
 
-    def _result_of(self, attempts: list[_Attempt], diagnoses: list[Diagnosis]) -> TrialResult:
-        """Return that of the first attempt with the worst status, or of the last if all pass."""
-        status = worst(attempt.status for attempt in attempts)
-        alike = [attempt.result for attempt in attempts if attempt.status == status]
-        result = alike[-1] if status == "pass" else alike[0]
-        if status == "fail":
-            # Nobody wrote the example, so its smaller form can stand for it.
-            smallest = next((each.result for each in diagnoses if each.case_id), result)
-            troubles = [attempt.result.finding.reason for attempt in attempts if attempt.status == "inconclusive"]
-            result = replace(smallest, as_yaml=result.as_yaml, unfinished=troubles[0] if troubles else "")
-        return replace(result, examples=sum(attempt.status in JUDGED for attempt in attempts))
+    def _result_for_case(self, results: list[TrialResult]) -> TrialResult:
+        """Return the first with the worst status, or the last if all pass."""
+        status = worst(result.finding.status for result in results)
+        alike = [result for result in results if result.finding.status == status]
+        if status != "fail":
+            return alike[-1] if status == "pass" else alike[0]
+        # Nobody wrote the example, so its smaller form can stand for it.
+        smallest = next((each.result for each in self._diagnoses if each.case_id), alike[0])
+        return replace(smallest, as_yaml=alike[0].as_yaml)
 
-    def _control(self, case: Case, example: Json) -> Json | None:
-        assert case.generator
-        return control_for(case.generator, example, self.plan.catalogue.vocabulary)
+    def _control(self, example: Json) -> Json | None:
+        return control_for(self._generator, example, self.tester.target.vocabulary)
 
-    def _as_yaml(self, case: Case, example: Json) -> str:
+    def _as_yaml(self, example: Json) -> str:
         """Return the example as a written case."""
         fields = {
-            "id": f"{case.id}-found",
-            "clause": case.clause,
+            "id": f"{self.case.id}-found",
+            "clause": self.case.clause,
             "send": example,
-            "controls": [self._control(case, example)],
-            **(case.written or {}),
+            "controls": [self._control(example)],
+            **(self.case.written or {}),
         }
         return as_item(fields)

@@ -7,10 +7,11 @@ on a conforming front too, and show nothing.
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Probe, Step
+from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Step
 from ..contract import rules
 from ..contract.bodies import Json
-from ..contract.effects import SEEN_ONLY_IN_ROUTING, SEEN_ONLY_UNDER_THEIR_NAME
+from ..contract.effects import SEEN_ONLY_UNDER_THEIR_NAME
+from ..contract.options import options_with
 from ..contract.refusals import refusals
 from ..contract.routing import eligible
 from ..contract.vocabulary import Vocabulary
@@ -19,7 +20,7 @@ from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
 from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
 from .minimise import with_needed
-from .modelled import as_modelled, probe_of
+from .modelled import as_modelled, step_that_sends
 from .parts import body_parts, body_without, in_words, parts_of, without_parts
 from .plainest import details_of, without_details
 
@@ -45,7 +46,7 @@ def to_send_again(symptom: Symptom, result: TrialResult, base: Json) -> Step | N
     written = step.delivery if step else USUAL_DELIVERY
     delivery = Delivery(headers=written.headers, key=written.key, spelling=written.spelling)
     if symptom.basis is Basis.JOB:
-        return probe_of(answer.request or {}, answer.endpoint, delivery, base)
+        return step_that_sends(answer.request or {}, answer.endpoint, delivery, base)
     if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
         return None
     body = answer.request if written.together else body_of(step)
@@ -54,7 +55,7 @@ def to_send_again(symptom: Symptom, result: TrialResult, base: Json) -> Step | N
     if body is None or is_bound_to_its_case or is_scripted:
         return None
     delivery = replace(delivery, first=written.first, answers=written.answers)
-    return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=(), probe=Probe.SMALLER)
+    return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=())
 
 
 def circumstances_of(result: TrialResult) -> dict[str, str]:
@@ -163,6 +164,6 @@ class Reduction:
             value = repr(body_parts(self._body, self._base)[name])
             return all(repr(body_parts(control, self._base).get(name, ...)) == value for control in step.controls)
         checked_paths = " ".join(step.expect.checks)
-        if name in SEEN_ONLY_IN_ROUTING:
+        if name in [f"horde.{option}" for option in options_with("workers", "admission")]:
             return not ("worker" in checked_paths or "passed_over" in checked_paths)
         return name in SEEN_ONLY_UNDER_THEIR_NAME and not (name in checked_paths or "worker" in checked_paths)

@@ -8,11 +8,12 @@ from typing import Any
 from ..cases.loader import Catalogue
 from ..cases.overlay import overlay
 from ..cases.values import fill
-from ..contract.bodies import Json
+from ..contract.bodies import Json, without
 from ..contract.fixed_values import FILLER, FIXED_VALUES, MADE_UP_WORKER_IDS
+from ..front.base_control import ValidRequests
 from ..front.client import Client
-from ..front.guards import ValidRequests
 from ..front.models import list_models
+from ..front.request import Depth
 from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun, NotApplicable, Skip
 from ..workers.pool import Models, WorkerPool
@@ -35,6 +36,7 @@ class Target:
         self._cards = models.cards
         self._other_models = models.others
         self.base: Json = self.request_with({})
+        self._shapes = [self.request_with(shape) for shape in catalogue.default_suite.shapes.values()]
 
     def value(self, name: str) -> Any:
         """Return the value of `$name`. Raise Skip if this front has none."""
@@ -46,8 +48,12 @@ class Target:
         return request
 
     def valid_requests(self) -> ValidRequests:
-        shapes = [self.request_with(shape) for shape in self._catalogue.default_suite.shapes.values()]
-        return ValidRequests(self.base, shapes, self.model, self.has_model, self._catalogue.vocabulary.missing)
+        return ValidRequests(self.base, self._shapes, self.model, self.has_model, self.vocabulary)
+
+    def depth_for(self, body: Json) -> Depth:
+        """Return the checks that show a request to be valid. In a bundled shape, only its options can be wrong."""
+        shape = without(body, "horde", "stream") if body.get("stream") is False else without(body, "horde")
+        return Depth.FRONT if shape in self._shapes else Depth.FIELDS
 
     def is_in_use(self, model: object) -> bool:
         """Return whether a worker may serve this model id."""

@@ -18,13 +18,16 @@ class SingleFlight(Generic[T]):
         self._tasks: dict[Hashable, asyncio.Task[T]] = {}
 
     async def run(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        task = self._tasks.get(key)
-        if task is None or self._must_be_redone(task):
-            task = detached(work())
-            self._tasks[key] = task
+        if not self.has(key):
+            self._tasks[key] = detached(work())
+        task = self._tasks[key]
         if task.done():
             return task.result()
         return await asyncio.shield(task)  # A caller that is cancelled must not cancel the work for the others.
+
+    def has(self, key: Hashable) -> bool:
+        """Return whether this work is under way, or has a result that can be used again."""
+        return key in self._tasks and not self._must_be_redone(self._tasks[key])
 
     def cancel(self) -> None:
         for task in self._tasks.values():

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from ..cases.models import Declaration
-from ..cases.steps import Aim, Case, Step
+from ..cases.steps import Aim, Step
 from ..cases.values import Lookup, fill
 from ..contract.bodies import Json
 from ..contract.calls import Call, PollPlan
@@ -97,11 +97,11 @@ class OwnWorkers(WorkerPool):
     def skip_for_missing_model(self, model: str) -> Skip:
         return Skip(f"the account has room for no {model}")
 
-    async def prepare(self, cases: list[Case]) -> None:
+    async def prepare(self, has_jobs: bool, needs_markers: bool) -> None:
         with suppress(CannotJudge):  # The cases will meet the same obstacle, and report it.
-            if any(case.jobs for case in cases):
+            if has_jobs:
                 await self._warm_up()
-            if any(case.markers or case.explore for case in cases if case.jobs):
+            if needs_markers:
                 async with self._poller.lock:
                     await self._markers.check_order(self._workers[0])
 

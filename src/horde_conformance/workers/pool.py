@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from ..cases.models import Declaration
-from ..cases.steps import Case, Step
+from ..cases.steps import Step
 from ..cases.values import Lookup
 from ..contract.bodies import Json
 from ..contract.calls import NO_PLAN, PollPlan
@@ -65,8 +65,8 @@ class WorkerPool(Watcher, ABC):
     async def refresh(self) -> None:
         """Bring `snapshot` up to date."""
 
-    async def prepare(self, cases: list[Case]) -> None:
-        """Get ready for the jobs of these cases. Cases without a job may run meanwhile."""
+    async def prepare(self, has_jobs: bool, needs_markers: bool) -> None:
+        """Get ready for the run's jobs. Cases without a job may run meanwhile."""
 
     def poll_plan(self, step: Step, lookup: Lookup) -> PollPlan:
         """Return what the workers are to do while the step's request is open."""

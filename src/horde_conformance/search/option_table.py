@@ -22,7 +22,6 @@ from ..results import (
     Status,
     worst,
 )
-from .summary import Pair
 
 _AT_WORKER = "at the worker"
 _IN_REPLY = "in the reply"
@@ -33,7 +32,7 @@ Rows = Sequence[frozenset[str]]  # Rows of an exploration, each as the factors t
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Evidence:
     """What one case showed of one option beside one factor."""
 
     option: str
@@ -44,7 +43,11 @@ class _Trial:
 
 
 def option_results(
-    catalogue: Catalogue, pairs: list[Pair], causes: list[CauseResult], rows: Mapping[str, Rows], own_workers: bool
+    catalogue: Catalogue,
+    pairs: list[tuple[Case, CaseResult]],
+    causes: list[CauseResult],
+    rows: Mapping[str, Rows],
+    own_workers: bool,
 ) -> list[OptionResult]:
     """Return a result for each option. `rows` has the rows that held, by the id of their explored case."""
     clause_of: dict[str, str] = {}
@@ -58,14 +61,14 @@ def option_results(
         for case_id in cause.cases:
             conditions[case_id].append(cause.when)
 
-    trials: dict[str, list[_Trial]] = defaultdict(list)  # By option.
+    evidence: dict[str, list[_Evidence]] = defaultdict(list)  # By option.
     for case, result in pairs:
         if result.status in JUDGED:
             judged = _JudgedCase(case, result, rows.get(case.id, ()), conditions[case.id])
-            for trial in (*judged.acceptance(catalogue), *judged.effects(catalogue, own_workers)):
-                trials[trial.option].append(trial)
+            for item in (*judged.acceptance(catalogue), *judged.effects(catalogue, own_workers)):
+                evidence[item.option].append(item)
     shapes = list(catalogue.default_suite.shapes)
-    return [_option_result(option, clause, trials[option], shapes) for option, clause in clause_of.items()]
+    return [_option_result(option, clause, evidence[option], shapes) for option, clause in clause_of.items()]
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class _JudgedCase:
     rows: Rows
     conditions: list[list[str]]
 
-    def effects(self, catalogue: Catalogue, own_workers: bool) -> Iterator[_Trial]:
+    def effects(self, catalogue: Catalogue, own_workers: bool) -> Iterator[_Evidence]:
         """Yield what the case shows of the effect of each option that its clause `honours`."""
         if not shows_whether_rule_holds(self.result):
             return
@@ -86,19 +89,19 @@ class _JudgedCase:
             place = _AT_WORKER if own_workers else _IN_REPLY
         for option in catalogue.clauses[self.case.clause].honours:
             for factor, status in self._statuses(option, self.rows, self.conditions):
-                yield _Trial(option, factor, status, self.case.id, place)
+                yield _Evidence(option, factor, status, self.case.id, place)
 
-    def acceptance(self, catalogue: Catalogue) -> Iterator[_Trial]:
+    def acceptance(self, catalogue: Catalogue) -> Iterator[_Evidence]:
         """Yield what the case shows of whether options are accepted."""
         if sole_option := _sole_option(self.case):
             for factor, status in self._statuses(sole_option, (), self.conditions):
-                yield _Trial(sole_option, factor, status, self.case.id)
+                yield _Evidence(sole_option, factor, status, self.case.id)
         elif self.case.explore and self.case.clause == catalogue.default_suite.built_in.known_options:
             for option in catalogue.vocabulary.offered:
                 rows = [row for row in self.rows if f"horde.{option}" in row]
                 conditions = [when for when in self.conditions if f"horde.{option}" in when]
                 for factor, status in self._statuses(option, rows, conditions):
-                    yield _Trial(option, factor, status, self.case.id)
+                    yield _Evidence(option, factor, status, self.case.id)
 
     def _statuses(self, option: str, rows: Rows, conditions: list[list[str]]) -> Iterator[tuple[str, Status]]:
         """Yield each factor beside which the case tried the option, with how that ended."""
@@ -128,32 +131,32 @@ def _sole_option(case: Case) -> str | None:
     return options[0] if without(step.body or {}, "horde") == step.valid else None
 
 
-def _option_result(option: str, clause: str, trials: list[_Trial], shapes: list[str]) -> OptionResult:
-    by_factor: dict[str, list[_Trial]] = defaultdict(list)
-    for trial in trials:
-        by_factor[trial.factor].append(trial)
-    overall = _sum_up(trials)
+def _option_result(option: str, clause: str, evidence: list[_Evidence], shapes: list[str]) -> OptionResult:
+    by_factor: dict[str, list[_Evidence]] = defaultdict(list)
+    for item in evidence:
+        by_factor[item.factor].append(item)
+    overall = _sum_up(evidence)
     return OptionResult(
         name=option,
         accepted=overall.accepted,
         honoured=overall.honoured,
         clause=clause,
         shapes={shape: _sum_up(by_factor[shape]) for shape in shapes},
-        beside={factor: _sum_up(its_trials) for factor, its_trials in by_factor.items() if factor not in shapes},
+        beside={factor: _sum_up(its_evidence) for factor, its_evidence in by_factor.items() if factor not in shapes},
     )
 
 
-def _sum_up(trials: list[_Trial]) -> ShapeResult:
-    """Return the worst that the trials show, with the case that a report should link to."""
-    best_evidence = min(trials, key=_failure_then_strongest, default=None)
+def _sum_up(evidence: list[_Evidence]) -> ShapeResult:
+    """Return the worst that the evidence shows, with the case that a report should link to."""
+    best = min(evidence, key=_failure_then_strongest, default=None)
     return ShapeResult(
-        accepted=worst(trial.status for trial in trials if not trial.effect_seen),
-        honoured=worst(trial.status for trial in trials if trial.effect_seen),
-        evidence=best_evidence.effect_seen if best_evidence else "",
-        case=best_evidence.case_id if best_evidence else "",
+        accepted=worst(item.status for item in evidence if not item.effect_seen),
+        honoured=worst(item.status for item in evidence if item.effect_seen),
+        evidence=best.effect_seen if best else "",
+        case=best.case_id if best else "",
     )
 
 
-def _failure_then_strongest(trial: _Trial) -> tuple[bool, int, int]:
-    strength = (*_PLACES, "").index(trial.effect_seen)
-    return trial.status != "fail", strength, WORST_FIRST.index(trial.status)
+def _failure_then_strongest(item: _Evidence) -> tuple[bool, int, int]:
+    strength = (*_PLACES, "").index(item.effect_seen)
+    return item.status != "fail", strength, WORST_FIRST.index(item.status)

@@ -1,10 +1,8 @@
-"""Reads a request's options and messages. Nothing here assumes that the request is valid."""
+"""Reads a request's messages. Nothing here assumes that the request is valid."""
 
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .bodies import Json, horde_of
-from .vocabulary import properties
+from .bodies import Json
 
 
 class Message(NamedTuple):
@@ -12,17 +10,6 @@ class Message(NamedTuple):
 
     role: object
     text: str
-
-
-@cache
-def default_options() -> Json:
-    return {name: schema.get("default") for name, schema in properties("Options").items()}
-
-
-def option(body: Json, name: str) -> Any:
-    """Return the value that an option has in this request: the stated one, or else its default."""
-    stated = horde_of(body).get(name)
-    return default_options().get(name) if stated is None else stated
 
 
 def mappings_in(value: object) -> list[Json]:

@@ -1,0 +1,138 @@
+"""The front under test. Every request of a case, and every control, takes the one path through `Front.send`."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from ..contract.calls import Call
+from ..contract.endpoints import FRONT, ROUTES, Endpoint
+from ..judge.answer import Answer, JobCreated, Outcome
+from ..judge.exceptions import CannotJudge, Inconclusive, Skip
+from ..support.tasks import SingleFlight
+from .base_control import ValidRequests
+from .client import Client
+from .lacks import Lacks, Part
+from .limits import Purpose
+from .outages import OutageWatch
+from .request import Guarding, Request
+from .validator import Validator
+
+
+class Front:
+    """The front, and its native route if the run has one."""
+
+    def __init__(self, client: Client, valid: ValidRequests) -> None:
+        self.client = client
+        self.budget = client.budget
+        self.lacks = Lacks()
+        self._valid = valid
+        self._validators = {endpoint: Validator(client, endpoint, valid) for endpoint in ROUTES.values()}
+        self.outages = OutageWatch(client.history, {endpoint: each.base for endpoint, each in self._validators.items()})
+        self._leaking_clauses: set[str] = set()  # A request that one of these must refuse has got past the front.
+        self._parts = SingleFlight[bool]()
+
+    @property
+    def needs_jobs_for_controls(self) -> bool:
+        """Whether even the base control becomes a job, as on a front that ignores `max_kudos`."""
+        return self._validators[FRONT].base.makes_job
+
+    async def base_control(self, endpoint: Endpoint) -> Answer:
+        """Return the answer that accepted the plain request. Raise AbortRun or Inconclusive if none did."""
+        return await self._validators[endpoint].base.answer()
+
+    async def send(self, request: Request) -> Answer:
+        """Return the answer to the request. Raise NeedsGeneration if it could become a job that cannot be spared."""
+        endpoint = request.call.endpoint
+        if endpoint.is_backend or request.purpose is Purpose.JOB:
+            await self.base_control(endpoint)  # No job is spent before the key and the model are known to be good.
+        self._skip_if_header_is_taken(request.call)
+        is_paced = request.refused_by in self._leaking_clauses
+        answer = await self._validate(request, is_paced) if self._needs_guard(request) else None
+        if answer is None:
+            answer = await self._send_unguarded(request, is_paced)
+        elif answer.is_refused_by_front and request.guarding is Guarding.AFTER_A_JOB and self._valid.has_model:
+            # Its guard was there only to spare a job. It must also be refused as it is written.
+            answer = await self._send_unguarded(request, is_paced=False)
+        self._count(request, answer)
+        return answer
+
+    async def send_at_once(self, requests: list[Request]) -> list[Answer]:
+        """Send the requests at the same moment and without guards, outside the pace and the concurrency."""
+        await self.base_control(requests[0].call.endpoint)
+        in_burst = [replace(each, purpose=Purpose.BURST, guarding=Guarding.NEVER, share=None) for each in requests]
+        return await asyncio.gather(*map(self.send, in_burst))
+
+    async def accepts(self, part: Part) -> bool:
+        """Return whether the front takes this part at all. Until it is seen not to, it counts as doing so."""
+        with suppress(CannotJudge):
+            return await self._parts.run(("use", part.use.call), lambda: self._try_use(part))
+        return True
+
+    async def reads(self, part: Part) -> bool:
+        """Return False if the front takes even a misuse of this part."""
+        if misuse := part.misuse:
+            with suppress(CannotJudge):
+                return await self._parts.run(("misuse", misuse.call), lambda: self._try_misuse(part, misuse))
+        return True
+
+    def _needs_guard(self, request: Request) -> bool:
+        if request.guarding is Guarding.NEVER or request.call.body is None:
+            return False
+        # Without a model, only a guard's answer tells the refusal of our made-up one from a refusal of the request.
+        if request.guarding is Guarding.ALWAYS or not self._valid.has_model:
+            return True
+        return self.budget.has_cost_a_job(request.refused_by)
+
+    async def _validate(self, request: Request, is_paced: bool) -> Answer | None:
+        """Send the request with a job guard. Return None if none works."""
+        answer = await self._validators[request.call.endpoint].validate(request, is_paced)
+        if answer is None and not self._valid.has_model:
+            raise Inconclusive("this front looks the model up before it validates, and it lists none")
+        return answer
+
+    async def _send_unguarded(self, request: Request, is_paced: bool) -> Answer:
+        validator = self._validators[request.call.endpoint]
+        skip = self.budget.why_not(request.priority, request.refused_by, validator.base.makes_job)
+        if skip and not self.client.has_sent(request.call, request.share, request.plan):
+            raise skip
+        purpose = Purpose.BACKEND if is_paced and request.purpose is Purpose.FRONT else request.purpose
+        answer = await self.client.send(request.call, purpose, request.share, request.plan, request.expected_statuses)
+        return await validator.with_late_error_named(answer)
+
+    def _count(self, request: Request, answer: Answer) -> None:
+        if answer.job_created is not JobCreated.NO:
+            self.budget.charge(request.priority, request.refused_by, jobs=1 + len(answer.failed_tries))
+        got_past_front = answer.passed_validation or answer.reached_backend
+        if request.refused_by and request.purpose is Purpose.FRONT and got_past_front:
+            self._leaking_clauses.add(request.refused_by)
+
+    async def _try_use(self, part: Part) -> bool:
+        if not _is_turned_away(await self.send(part.use)):
+            return True
+        without_part = replace(part.use, call=Call.chat(FRONT, self._valid.base), share=None)
+        plain = await self._validators[FRONT].validate(without_part, is_paced=False)
+        if plain and not plain.passed_validation:
+            raise Inconclusive("the front refuses every request at the moment")
+        self.lacks.add({part.name: part.value})
+        return False
+
+    async def _try_misuse(self, part: Part, misuse: Request) -> bool:
+        if (await self.send(misuse)).passed_validation:
+            self.lacks.add({part.name: part.value})
+            return False
+        return True
+
+    def _skip_if_header_is_taken(self, call: Call) -> None:
+        own_headers = [header.name.lower() for header in call.headers]
+        if call.key:
+            own_headers.append(call.endpoint.key_header[0].lower())
+        for name in self.client.settings.headers:
+            if name.lower() in own_headers:
+                raise Skip(f"--header sets {name.lower()}, which this case needs for itself")
+
+
+def _is_turned_away(answer: Answer) -> bool:
+    """Return whether a valid request was refused, by the front or by a gateway that dislikes its sender or its size."""
+    if answer.passed_validation:
+        return False
+    return answer.is_refused_by_front or answer.outcome is Outcome.CRASHED or answer.status in (401, 403, 413)

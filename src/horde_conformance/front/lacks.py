@@ -1,0 +1,54 @@
+"""What a front does not take in any request. The ADRs ask for few request fields, so that breaks no rule."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..contract.bodies import Json
+from ..support.text import some
+from .request import Request
+
+
+class Part(NamedTuple):
+    """Something that a request has beside what its rule is about: a field, an option as `horde.NAME`, or a sender."""
+
+    name: str
+    value: object
+    use: Request  # A plain, valid request with just this part.
+    misuse: Request | None = None  # An invalid one. A front that takes it does not read the part at all.
+
+
+class Lacks:
+    """The parts that the front has been seen not to take, alone or together."""
+
+    def __init__(self) -> None:
+        self.combinations: list[Json] = []  # Each has the values of its parts, by their names.
+        self._descriptions: set[str] = set()
+
+    def add(self, values: Json) -> None:
+        self.combinations.append(values)
+        self._descriptions.add(" beside ".join(_in_words(name, value) for name, value in values.items()))
+
+    def explain(self, values: Json) -> bool:
+        """Return whether a request with these values has something that the front is known not to take."""
+        return any(_has_all(values, combination) for combination in self.combinations)
+
+    def notes(self) -> Iterator[str]:
+        if not self.combinations:
+            return
+        lacking = some(sorted(self._descriptions), 16)
+        yield f"The run left out what this front refuses or ignores in any request: {lacking}."
+        alone = {name for values in self.combinations if len(values) == 1 for name in values}
+        options = sorted(name.removeprefix("horde.") for name in alone if name.startswith("horde."))
+        if options:
+            flags = " ".join(f"--without-option {option}" for option in options)
+            yield f"If this release does not have an option at all, say so: {flags}."
+
+
+def _in_words(name: str, value: object) -> str:
+    """A front may refuse just one of an option's choices, so such a value is named too."""
+    is_choice = name.startswith("horde.") and isinstance(value, str)
+    return f"`{name}: {value}`" if is_choice else f"`{name}`"
+
+
+def _has_all(values: Json, wanted: Json) -> bool:
+    return all(name in values and repr(values[name]) == repr(value) for name, value in wanted.items())

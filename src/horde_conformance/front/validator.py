@@ -1,0 +1,77 @@
+"""Finds out whether a request passes validation, without making a job of it."""
+
+from dataclasses import replace
+
+from ..contract import codes
+from ..contract.bodies import horde_of
+from ..contract.endpoints import Endpoint
+from ..contract.refusals import has_invalid_options
+from ..judge.answer import Answer, Outcome
+from .base_control import BaseControl, ValidRequests
+from .calibration import Calibration, got_past
+from .client import Client
+from .guard_answer import GuardAnswer
+from .guards import COLON_ID, KUDOS_CAP, suitable_guards, with_guards
+from .limits import Purpose
+from .request import Request
+
+
+class Validator:
+    """The job guards of one endpoint, in use."""
+
+    def __init__(self, client: Client, endpoint: Endpoint, valid: ValidRequests) -> None:
+        self.base = BaseControl(client, endpoint, valid)
+        self._calibration = Calibration(client, endpoint, valid, self.base)
+        self._client = client
+        self._valid = valid
+
+    async def validate(self, request: Request, is_paced: bool) -> Answer | None:
+        """Send the request with the first guard that works on this front. Return None if only a job could tell.
+
+        A made-up model id may itself draw an answer that would fail the case, so the next guard then decides.
+        """
+        body = request.call.body or {}
+        doubtful = None
+        for guard in suitable_guards(body, request.call.endpoint, request.depth, self._valid.model):
+            guard_answer = await self._calibration.answer_to(guard, body)
+            if guard_answer is None:
+                continue
+            may_pass = request.purpose is not Purpose.FRONT or is_paced or doubtful is not None
+            answer = await self._send_with(guard_answer, request, may_pass)
+            if not (_would_fail(request, answer) and guard_answer.may_be_about_model_id(answer)):
+                return answer
+            doubtful = answer
+        # Calibration has shown that each guard comes after the checks of the options, and it shows no more than that.
+        return doubtful if has_invalid_options(body, self._valid.vocabulary) else None
+
+    async def with_late_error_named(self, answer: Answer) -> Answer:
+        """Return `answer`, marked if it is an error that comes after validation under a code of the front's own."""
+        has_own_code = answer.code not in codes.VALIDATION | codes.BACKEND and not answer.post_validation_code
+        if answer.outcome is not Outcome.REFUSED or not has_own_code:
+            return answer
+        options = horde_of(answer.request)
+        if "max_kudos" in options:
+            cap = await self._calibration.answer_to(KUDOS_CAP, self._valid.base)
+            if cap and cap.matches(answer):
+                return replace(answer, post_validation_code=codes.CAP)
+        names_workers = "only" in options or "ignore" in options
+        if names_workers and await self._calibration.is_unknown_worker_error(answer):
+            return replace(answer, post_validation_code=codes.UNKNOWN_WORKER)
+        return answer
+
+    async def _send_with(self, guard_answer: GuardAnswer, request: Request, may_pass: bool) -> Answer:
+        guard, call = guard_answer.guard, request.call
+        body = with_guards(call.body or {}, [guard])
+        purpose = Purpose.BACKEND if may_pass and guard is not COLON_ID else Purpose.FRONT
+        answer = await self._client.send(call.with_body(body), purpose, request.share)
+        if got_past(guard, answer):
+            self._calibration.retire(guard)
+        answer = await self.with_late_error_named(answer)
+        guard_was_added = body != call.body
+        return replace(answer, halted_by_guard=True) if guard_was_added and guard_answer.matches(answer) else answer
+
+
+def _would_fail(request: Request, answer: Answer) -> bool:
+    if request.purpose is Purpose.FRONT:
+        return bool(request.refused_by) and answer.passed_validation
+    return not answer.passed_validation

@@ -1,0 +1,230 @@
+"""The trials of an explored case: the rows of a covering array, which goes around each cause that it finds."""
+
+import asyncio
+import json
+from dataclasses import dataclass, field, replace
+
+from .. import results
+from ..cases.loader import Catalogue
+from ..cases.overlay import overlay
+from ..cases.steps import Case
+from ..cases.values import fill
+from ..config.settings import Settings
+from ..contract.bodies import Json
+from ..judge.finding import Finding
+from ..judge.result import TrialResult
+from ..judge.symptoms import Basis, Symptom
+from .bind import Binding
+from .causes import Diagnosis, Shrinking
+from .covering import Row
+from .diagnose import Diagnoser
+from .drawing import Drawing
+from .exploration import Common, Exploration
+from .factors import all_factors
+from .rows import RowSender, is_obstructed
+from .source import CaseFinding, Held, Source, held_in
+from .tester import Tester
+
+MAX_FAILED_ROWS = 60  # A rule that is broken in so many rows needs mending before more can be learnt.
+MAX_UNJUDGED_ROWS = 3
+
+_KEPT_FROM_EXPLORING = "another failure kept it from being explored"
+
+
+@dataclass
+class _Shown:
+    """What the rows have shown of one case."""
+
+    case: Case
+    rows: list[frozenset[str]] = field(default_factory=list)  # Those that held, as the factors that each set.
+    held: list[Held] = field(default_factory=list)
+    covered: int = 0  # The combinations in them.
+    varied: set[str] = field(default_factory=set)  # The factors that one of those rows changed.
+    result: TrialResult | None = None  # The first row with a warning, or else the last that passed.
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+
+    def add_held(self, result: TrialResult, values: Json, combinations: int) -> None:
+        self.covered += combinations
+        self.varied.update(values)
+        self.rows.append(frozenset(name for name, value in values.items() if value is not None))
+        self.held += held_in(result)
+        if self.result is None or self.result.finding.status == "pass":
+            self.result = result
+
+
+class Explored(Source):
+    """Rows go in batches, and a batch is learnt from in its order. So what is sent does not depend on timing."""
+
+    _exploration: Exploration
+
+    def __init__(
+        self,
+        cases: list[Case],
+        tester: Tester,
+        diagnoser: Diagnoser,
+        drawing: Drawing,
+        catalogue: Catalogue,
+        settings: Settings,
+    ) -> None:
+        super().__init__(cases, tester, diagnoser)
+        self._drawing = drawing
+        self._catalogue = catalogue
+        self._settings = settings
+        self._variants = self.case.variants or ({},)
+        self._shown: dict[str, _Shown] = {}  # By case id. It is empty until the exploration has begun.
+        self._in_passing: list[Diagnosis] = []
+        self._failed_rows = 0
+        self._unjudged_rows = 0
+
+    async def send_trials(self) -> None:
+        async with self.tester.declaring(self.case) as binding:
+            self._exploration = await self._exploration_with(binding)
+            self._shown = {case.id: _Shown(case) for case in self.cases}
+            sender = RowSender(self.case, self._exploration, self.tester)
+            await sender.try_other_senders()
+            size = 1  # On a broken front, every row of a batch may become a job.
+            while self.obstacle is None and (rows := sender.next_rows(size)):
+                for row, result in zip(rows, await asyncio.gather(*map(sender.send, rows)), strict=True):
+                    await self._learn_from(row, result, sender)
+                size = self._settings.concurrency
+
+    def findings(self) -> list[CaseFinding]:
+        if not self._shown:
+            return [CaseFinding(case, self.obstacle) for case in self.cases if self.obstacle]
+        first, *others = map(self._finding, self._shown.values())
+        return [replace(first, diagnoses=(*first.diagnoses, *self._in_passing)), *others]
+
+    async def _exploration_with(self, binding: Binding) -> Exploration:
+        catalogue, target = self._catalogue, self.tester.target
+        drawn = await self._drawing.result()
+        common = Common(
+            factors=all_factors(drawn.values, catalogue.vocabulary, self._settings),
+            conflicts=catalogue.default_suite.never_together,
+            vocabulary=catalogue.vocabulary,
+            base=target.base,
+            some_worker=target.value("worker"),
+            strength=self._settings.strength,
+            seed=self._settings.seed,
+        )
+        [step] = self.case.steps
+        bodies = [fill(overlay(step.body or {}, variant), binding.lookup) for variant in self._variants]
+        return Exploration(self.cases, binding.fill(step), bodies, target.pool.own_facts, common)
+
+    async def _learn_from(self, row: Row, result: TrialResult, sender: RowSender) -> None:
+        result = replace(result, sample=json.dumps(self._variants[self._exploration.variant_of(row)]))
+        await self.rule_out_outage(result)
+        symptoms = self.tester.rulebook.of_result(self.case.clause, result)
+        diagnoses = [await self._diagnose(symptom, result) for symptom in symptoms]
+        if result.holds:
+            self._after_row_that_held(row, result, diagnoses)
+            return
+        self._exploration.array.release(row, row.claims)
+        if diagnoses:
+            self._after_failed_row(row, diagnoses)
+        elif not (is_obstructed(result) and await sender.leave_out_obstacle(row, result)):
+            self._after_unjudged_row(result)
+
+    async def _diagnose(self, symptom: Symptom, result: TrialResult) -> Diagnosis:
+        """Return the diagnosis, with the id of the case that it fails if there is one."""
+        own_parts = self._exploration.fixed_parts if symptom.clause == self.case.clause else None
+        diagnosis = self.diagnoser.as_seen(self.case, symptom, result)
+        try:
+            diagnosis = await self.diagnoser.diagnose(self.case, symptom, result, own_parts)
+        finally:  # A failure stands even if the run ends while it is being shrunk.
+            diagnosis = replace(diagnosis, case_id=self._case_failed_by(diagnosis))
+            (self._shown[diagnosis.case_id].diagnoses if diagnosis.case_id else self._in_passing).append(diagnosis)
+        return diagnosis
+
+    def _case_failed_by(self, diagnosis: Diagnosis) -> str:
+        """A case fails if its rule is broken, or if it takes the case's own option to make a valid request fail."""
+        for case in self.cases:
+            if case.clause == diagnosis.symptom.clause:
+                return case.id
+        if diagnosis.symptom.basis is Basis.VALID and diagnosis.shrinking is Shrinking.DONE:
+            for case in self.cases:
+                if not self._exploration.own_parts(case).isdisjoint(diagnosis.when):
+                    return case.id
+        return ""
+
+    def _after_row_that_held(self, row: Row, result: TrialResult, diagnoses: list[Diagnosis]) -> None:
+        """What our workers saw of it may still break one case's rule. The row then counts for the other cases."""
+        array = self._exploration.array
+        failed_case_ids = set()
+        for diagnosis in diagnoses:
+            if diagnosis.case_id:
+                failed_case_ids.add(diagnosis.case_id)
+                array.goals[diagnosis.case_id].avoided.append(self._exploration.levels_that_trigger(diagnosis, row))
+        array.release(row, failed_case_ids)
+        for case_id in row.claims.keys() - failed_case_ids:
+            self._shown[case_id].add_held(result, self._exploration.values_of(row), len(row.claims[case_id]))
+        if failed_case_ids:
+            self._count_failed_row(diagnoses[0])
+
+    def _after_failed_row(self, row: Row, diagnoses: list[Diagnosis]) -> None:
+        """Keep later rows away from each cause."""
+        for diagnosis in diagnoses:
+            levels = self._exploration.levels_that_trigger(diagnosis, row)
+            any_row_triggers_it = not levels
+            if any_row_triggers_it:
+                self._stop_for(diagnosis)
+            self._exploration.array.forbid(levels)
+        self._count_failed_row(diagnoses[0])
+
+    def _count_failed_row(self, diagnosis: Diagnosis) -> None:
+        self._failed_rows += 1
+        if self._failed_rows >= MAX_FAILED_ROWS:
+            self._stop_for(diagnosis)
+
+    def _stop_for(self, diagnosis: Diagnosis) -> None:
+        self.obstacle = TrialResult(Finding("inconclusive", f"{_KEPT_FROM_EXPLORING}: {diagnosis.symptom.problem}"))
+
+    def _after_unjudged_row(self, result: TrialResult) -> None:
+        self._unjudged_rows += 1
+        if self._unjudged_rows >= MAX_UNJUDGED_ROWS or result.finding.status == "skip":
+            self.obstacle = result
+
+    def _finding(self, shown: _Shown) -> CaseFinding:
+        explored = results.Explored(
+            strength=self._settings.strength,
+            factors=[name for name in self._exploration.factor_names if name in shown.varied],
+            allowed=self._exploration.array.goals[shown.case.id].allowed,
+            covered=shown.covered,
+            rows=len(shown.rows),
+        )
+        return CaseFinding(
+            shown.case,
+            self._result_for_case(shown),
+            tuple(shown.diagnoses),
+            tuple(shown.held),
+            explored=explored,
+            rows=tuple(shown.rows),
+            unfinished=self._why_unfinished(shown) if shown.diagnoses else "",
+        )
+
+    def _result_for_case(self, shown: _Shown) -> TrialResult:
+        goal = self._exploration.array.goals[shown.case.id]
+        if shown.diagnoses:
+            return shown.diagnoses[0].result
+        if self.obstacle and goal.missing:
+            return self.obstacle
+        if shown.result:
+            return shown.result
+        if not goal.allowed:
+            return TrialResult(
+                Finding("skip", "the pool cannot show it: no request would fail without this rule alone")
+            )
+        if self._failed_rows:
+            return TrialResult(Finding("inconclusive", _KEPT_FROM_EXPLORING))
+        return TrialResult(Finding("skip", "this front does not take what the case needs; see the notes"))
+
+    def _why_unfinished(self, shown: _Shown) -> str:
+        """Return why rows were left that might have shown another bug, or "" if none was."""
+        shrinking = {diagnosis.shrinking for diagnosis in shown.diagnoses}
+        if Shrinking.UNSTEADY in shrinking:
+            return "its failure comes and goes"
+        if Shrinking.NOT_DONE in shrinking:
+            return "its failing request could not be shrunk"
+        if not (shown.rows or self._unjudged_rows):
+            return ""  # Every row failed, so the rest would show the same bug.
+        has_rows_left = self._exploration.array.goals[shown.case.id].missing
+        return self.obstacle.finding.reason if self.obstacle and has_rows_left else ""

@@ -1,0 +1,103 @@
+"""A source of trials: what a case sends, and what it makes of the results."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from ..cases.limits import CaseError
+from ..cases.steps import Aim, Case, Step
+from ..contract.bodies import Json
+from ..judge.exceptions import CannotJudge, Inconclusive
+from ..judge.result import TrialResult
+from ..judge.symptoms import Rulebook
+from ..results import Explored
+from .causes import Diagnosis
+from .diagnose import Diagnoser
+from .reduction import circumstances_of, undiagnosed
+from .tester import Tester, not_judged
+
+NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"
+
+
+class Held(NamedTuple):
+    """A request for which its case's rule held. It shows where a bug of that rule ends."""
+
+    step: Step
+    circumstances: dict[str, str]
+    sample: str
+
+
+@dataclass(frozen=True, slots=True)
+class CaseFinding:
+    """What the trials of one case have shown."""
+
+    case: Case
+    result: TrialResult  # That of the trial which stands for the case.
+    diagnoses: tuple[Diagnosis, ...] = ()  # Those without a case id are of other rules, which it broke in passing.
+    held: tuple[Held, ...] = ()
+    examples: int | None = None  # How many were judged.
+    explored: Explored | None = None
+    rows: tuple[frozenset[str], ...] = ()  # For each explored row that held, the factors that it set.
+    unfinished: str = ""  # If it failed: why it could not go on to look for other bugs.
+
+    @property
+    def has_failed(self) -> bool:
+        return self.result.finding.status == "fail"
+
+    @property
+    def own_diagnoses(self) -> tuple[Diagnosis, ...]:
+        return tuple(diagnosis for diagnosis in self.diagnoses if diagnosis.case_id)
+
+    @property
+    def in_passing(self) -> tuple[Diagnosis, ...]:
+        return tuple(diagnosis for diagnosis in self.diagnoses if not diagnosis.case_id)
+
+    def with_diagnoses(self, rulebook: Rulebook, base: Json) -> Self:
+        """Return this finding. If it is a failure that was not diagnosed, add what its result shows as it is."""
+        if self.own_diagnoses or not self.has_failed:
+            return self
+        symptoms = rulebook.of_result(self.case.clause, self.result)
+        as_seen = [replace(undiagnosed(symptom, self.result, base), case_id=self.case.id) for symptom in symptoms]
+        return replace(self, diagnoses=(*self.diagnoses, *as_seen))
+
+
+def held_in(result: TrialResult) -> list[Held]:
+    """Return the result's request if its rule held, and otherwise nothing."""
+    if not (result.holds and result.step) or result.step.aim is Aim.ANY:
+        return []
+    return [Held(result.step, circumstances_of(result), result.sample)]
+
+
+class Source(ABC):
+    """The trials of one case, or of several cases that share them."""
+
+    def __init__(self, cases: list[Case], tester: Tester, diagnoser: Diagnoser) -> None:
+        self.cases = cases
+        self.case = cases[0]
+        self.tester = tester
+        self.diagnoser = diagnoser
+        self.obstacle: TrialResult | None = None  # Why the trials ended before they were all sent.
+
+    async def run(self) -> None:
+        """Send the trials, and diagnose each one that fails. Raise AbortRun if the run cannot go on."""
+        try:
+            for step in self.case.steps:
+                self.require_model_for(step)
+            await self.send_trials()
+        except (CannotJudge, CaseError) as error:
+            self.obstacle = not_judged(self.case, error)
+
+    @abstractmethod
+    async def send_trials(self) -> None: ...
+
+    @abstractmethod
+    def findings(self) -> list[CaseFinding]:
+        """Return a finding for each case. If `run` was cut short, only the failures among them count."""
+
+    def require_model_for(self, step: Step) -> None:
+        if (step.is_for_backend or step.about_model) and not self.tester.target.has_model:
+            raise Inconclusive(NO_MODEL)
+
+    async def rule_out_outage(self, result: TrialResult) -> None:
+        """Raise Outage if the errors that `result` rests on are those of a front that now refuses everything."""
+        await self.tester.front.outages.check([case.id for case in self.cases], result)

@@ -1,0 +1,159 @@
+"""Tries a trial: sends it, has its answer judged, and sends the controls that the finding asks for."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from ..cases.limits import CaseError
+from ..cases.loader import Catalogue
+from ..cases.steps import Aim, Case, Step
+from ..front.front import Front
+from ..judge.answer import Answer
+from ..judge.assess import assess, with_controls
+from ..judge.exceptions import CannotJudge
+from ..judge.finding import Finding, Kind
+from ..judge.result import TrialResult, result_of_copies
+from ..judge.symptoms import Rulebook
+from ..judge.whole_run import can_fail_later, late_failure
+from .bind import Binding
+from .case_secrets import CaseSecrets
+from .controls import Controls
+from .optional import OptionalParts
+from .target import Target
+from .trial import Terms, Trial, TrialMaker
+
+Attempt = Callable[[int], Awaitable[TrialResult]]  # It takes the attempt's number. Two attempts share no job.
+
+
+class Tester:
+    def __init__(
+        self, front: Front, target: Target, catalogue: Catalogue, secrets: CaseSecrets, first_cases: Container[str]
+    ) -> None:
+        """`first_cases` has the id of each clause's first case."""
+        self.front = front
+        self.target = target
+        self.rulebook = Rulebook(catalogue)
+        self.secrets = secrets
+        self.first_cases = first_cases
+        self._deployment_limits = catalogue.deployment_limits
+        self._controls = Controls(front, target)
+        self._optional = OptionalParts(catalogue, target, first_cases)
+
+    async def try_once(self, trial: Trial) -> TrialResult:
+        for part in self._optional.fields(trial):
+            if not await self.front.reads(part):
+                return TrialResult(
+                    Finding("skip", f"this front ignores the request field `{part.name}`", applies=False)
+                )
+        try:
+            result = await self._send_and_assess(trial)
+        except CannotJudge as error:
+            result = TrialResult.not_judged(error)
+        else:
+            result = await self._add_controls(trial, result)
+        return result if result.holds else await self._skip_if_part_is_refused(trial, result)
+
+    async def try_step(self, case: Case, step: Step, terms: Terms) -> TrialResult:
+        """Return the result of a filled-in step that the harness has made from the case."""
+
+        async def attempt(number: int) -> TrialResult:
+            return await self.try_once(TrialMaker(case, self.bind(case), self.target, terms, number).trial(step))
+
+        return await self.until_sure(case, attempt)
+
+    async def until_sure(self, case: Case, attempt: Attempt) -> TrialResult:
+        """Make the attempt. If our workers may have missed something, as after a lost poll, make it once more."""
+        result = await self.complete(case, attempt(0))
+        if result.doubt:
+            result = await self.complete(case, attempt(1))
+        if result.doubt:
+            return replace(result, finding=Finding("inconclusive", result.doubt))
+        if can_fail_later(case, result):
+            return late_failure(result, self.front.client.history) or result
+        return result
+
+    async def complete(self, case: Case, attempt: Awaitable[TrialResult]) -> TrialResult:
+        """Return the attempt's result, or why it has none, and cancel the jobs that it left on the native route."""
+        try:
+            result = await attempt
+        except (CannotJudge, CaseError, RecursionError) as error:
+            return not_judged(case, error)
+        if self.front.client.native_jobs.uncancelled:
+            for answer in result.answers:
+                await self.front.client.cancel_job_of(answer)
+        return result
+
+    def bind(self, case: Case, avoid: Iterable[str] = ()) -> Binding:
+        return Binding(case, self.target, self._deployment_limits, self.secrets, avoid)
+
+    @asynccontextmanager
+    async def declaring(self, case: Case) -> AsyncIterator[Binding]:
+        """Bind the case's workers, and have them declare what it says until the block ends."""
+        binding = self.bind(case)
+        async with self.target.pool.declaring(binding.declarations()):
+            yield binding
+
+    async def _send_and_assess(self, trial: Trial) -> TrialResult:
+        step = trial.step
+        results = [TrialResult(assess(step, answer), answer, step=step) for answer in await self._send(trial)]
+        if step.delivery.parallel:
+            return result_of_copies(results, step.delivery.parallel.at_least)
+        if step.delivery.together:
+            decisive = result_of_copies(results, at_least=None)
+            others = tuple(result.answer for result in results if result.answer and result is not decisive)
+            return replace(decisive, earlier_steps=others)
+        return results[0]
+
+    async def _send(self, trial: Trial) -> list[Answer]:
+        step = trial.step
+        if step.delivery.together:
+            await self.front.client.wait_for_burst(1 + len(trial.beside))
+        if trial.beside:
+            answers = await self.front.send_at_once([trial.request, *trial.beside])
+        else:
+            answers = [await self.front.send(trial.request)]
+        if step.aim is not Aim.REFUSED:
+            answers = [await self.target.pool.identify_worker(answer) for answer in answers]
+        if step.has_check_on("breaches"):
+            answers = [self.rulebook.with_breaches(answer) for answer in answers]
+        return answers
+
+    async def _add_controls(self, trial: Trial, result: TrialResult) -> TrialResult:
+        finding, answer = result.finding, result.answer
+        assert answer is not None
+        try:
+            controls = await self._controls.send(trial, finding, answer)
+        except CannotJudge as error:
+            finding = replace(error.finding, expected=finding.expected)
+            return TrialResult(finding, answer, (error.answer,) if error.answer else ())
+        return replace(result, finding=with_controls(finding, controls), controls=tuple(controls))
+
+    async def _skip_if_part_is_refused(self, trial: Trial, result: TrialResult) -> TrialResult:
+        """Return a skip if the trial has an optional part that this front does not take, and otherwise `result`."""
+        if _valid_request_was_refused(trial, result):
+            parts = [*self._optional.fields(trial), *self._optional.options(trial)]
+        elif result.finding.kind is Kind.NO_GUARD:
+            parts = self._optional.fields(trial)
+        else:
+            return result
+        for part in parts:
+            if not await self.front.accepts(part):
+                reason = f"this front refuses even a plain request with `{part.name}`"
+                return replace(result, finding=Finding("skip", reason, applies=False))
+        return result
+
+
+def not_judged(case: Case, error: CannotJudge | CaseError | RecursionError) -> TrialResult:
+    if isinstance(error, CannotJudge):
+        return TrialResult.not_judged(error)
+    if isinstance(error, RecursionError):
+        return TrialResult(Finding("inconclusive", "the answer is nested too deeply to judge"))
+    # A team can mend its own case. A bundled one is too large only because of --deployment.
+    return TrialResult(Finding("inconclusive" if case.is_literal else "skip", str(error)))
+
+
+def _valid_request_was_refused(trial: Trial, result: TrialResult) -> bool:
+    valid = list(result.controls)
+    if result.answer and trial.step.aim is not Aim.REFUSED:
+        valid.append(result.answer)
+    return any(answer.is_refused_by_front for answer in valid)
