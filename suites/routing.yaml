@@ -47,12 +47,15 @@ cases:
     first: [$pinned]
     expect: {worker: {id: $pinned}}
 
-  - <<: *routes
+  - &ignore-routes
+    <<: *routes
     id: ignore-routes
     clause: ignore-honoured
     workers: {other: {}, excluded: {}}
     send: {horde: {ignore: [$excluded]}}
     expect: {worker: {id: {not: $excluded}}}
+  # Explored rows ignore several workers, so a bug that needs a second id would hide one that needs only a shape.
+  - {<<: *ignore-routes, needs: [own-workers, unexplored], shapes: [models, tools]}
 
   - &ignore-excludes
     <<: *excludes
