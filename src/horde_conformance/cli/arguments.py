@@ -2,29 +2,19 @@
 
 import argparse
 import os
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeAlias
 
 from .. import __version__
-from ..config.settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, SHORT_FLAGS, flag, options
+from ..config.settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, SHORT_FLAGS, Use, flag, names_with, options
 from ..errors import Error
 from ..report.terminal import Line, show
 from ..support.redaction import Redactor
 from ..support.signals import Signals, raise_keyboard_interrupt
 from ..support.text import log_safe
-from . import commands
-from .workers import workers
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
-_OPTIONS_OF_LIST = (
-    *("config", "profile", "suite", "guarantees", "clause", "skip_clause", "without_option", "verbose"),
-    *("native_url", "own_workers", "spend", "heavy", "max_jobs", "rate", "max_rate", "examples", "strength"),
-)
-_OPTIONS_OF_WORKERS = (
-    *("config", "profile", "native_url", "max_rate", "timeout"),
-    *("header", "allow_http", "ca_bundle", "client_cert", "client_key"),
-)
 
 _Subparsers: TypeAlias = "argparse._SubParsersAction[_Parser]"
 
@@ -32,9 +22,12 @@ _Subparsers: TypeAlias = "argparse._SubParsersAction[_Parser]"
 def dispatch(argv: Sequence[str] | None, signals: Signals) -> int:
     """Run the command that `argv` names, and return its exit code."""
     arguments = vars(_parse(argv))
-    command: Callable[..., int] = arguments.pop("command")
+    from .commands import COMMANDS  # It is slow to import, and --help does without it.
+
+    name = arguments.pop("command")
+    command = COMMANDS[name]
     try:
-        if command in (commands.run, commands.demo, workers):  # These have to clean up after a signal.
+        if name in ("run", "demo", "workers"):  # These have to clean up after a signal.
             return command(signals, **arguments)
         signals.forward_to(raise_keyboard_interrupt)
         return command(**arguments)
@@ -85,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_serve(subparsers)
     _add_workers(subparsers)
     _add_list(subparsers)
-    _add_command(subparsers, "schema", commands.schema, "print the JSON Schema of case files")
+    _add_command(subparsers, "schema", "print the JSON Schema of case files")
     _add_report(subparsers)
     _add_diff(subparsers)
     return parser
@@ -96,7 +89,7 @@ def _add_run(subparsers: _Subparsers) -> None:
         f"The key comes from {KEY_VARIABLE}; unset means anonymous. {SECOND_KEY_VARIABLE} adds a second account. "
         f"The {_EXIT_CODES}."
     )
-    parser = _add_command(subparsers, "run", commands.run, "check a deployed front", epilog)
+    parser = _add_command(subparsers, "run", "check a deployed front", epilog)
     parser.add_argument(
         "url", nargs="?", metavar="URL", help="the front (default: $HORDE_CONFORMANCE_URL, or the settings file)"
     )
@@ -104,13 +97,13 @@ def _add_run(subparsers: _Subparsers) -> None:
 
 
 def _add_demo(subparsers: _Subparsers) -> None:
-    parser = _add_command(subparsers, "demo", commands.demo, "check the embedded reference front")
+    parser = _add_command(subparsers, "demo", "check the embedded reference front")
     _add_fault_and_condition(parser)
-    _add_settings(parser, [name for name in NAMES if name not in commands.FIXED_IN_DEMO])
+    _add_settings(parser, [name for name in NAMES if name not in names_with(Use.REAL_FRONT)])
 
 
 def _add_serve(subparsers: _Subparsers) -> None:
-    parser = _add_command(subparsers, "serve", commands.serve, "serve the reference front on 127.0.0.1")
+    parser = _add_command(subparsers, "serve", "serve the reference front on 127.0.0.1")
     _add_fault_and_condition(parser)
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 picks a free one (default: 8000)")
     parser.add_argument("--native-port", type=int, default=0, metavar="N", help="(default: a free one)")
@@ -122,28 +115,28 @@ def _add_serve(subparsers: _Subparsers) -> None:
 def _add_workers(subparsers: _Subparsers) -> None:
     summary = "keep the scripted workers serving, so that any client can use a front that has no GPU"
     epilog = f"The keys come from {KEY_VARIABLE} and, optionally, {SECOND_KEY_VARIABLE}."
-    parser = _add_command(subparsers, "workers", workers, summary, epilog)
+    parser = _add_command(subparsers, "workers", summary, epilog)
     parser.add_argument("--delete", action="store_true", help="delete the workers that earlier runs left, and exit")
-    _add_settings(parser, _OPTIONS_OF_WORKERS)
+    _add_settings(parser, names_with(Use.WORKERS))
 
 
 def _add_list(subparsers: _Subparsers) -> None:
     summary = "show the clauses, and what a run of them costs; -v adds their rules and cases"
-    parser = _add_command(subparsers, "list", commands.list_, summary)
-    _add_settings(parser, _OPTIONS_OF_LIST)
+    parser = _add_command(subparsers, "list", summary)
+    _add_settings(parser, names_with(Use.LIST))
     parser.add_argument("--faults", action="store_true", help="show the reference front's faults instead")
     parser.add_argument("--conditions", action="store_true", help="show the reference front's conditions instead")
 
 
 def _add_report(subparsers: _Subparsers) -> None:
     summary = "render saved results again; several give one comparison page"
-    parser = _add_command(subparsers, "report", commands.report, summary)
+    parser = _add_command(subparsers, "report", summary)
     parser.add_argument("paths", nargs="+", type=Path, metavar="RESULTS.json")
     parser.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="(default: reports)")
 
 
 def _add_diff(subparsers: _Subparsers) -> None:
-    parser = _add_command(subparsers, "diff", commands.diff, "compare two runs; exit 1 if the second has a new bug")
+    parser = _add_command(subparsers, "diff", "compare two runs; exit 1 if the second has a new bug")
     parser.add_argument("old", type=Path, metavar="OLD.json")
     parser.add_argument("new", type=Path, metavar="NEW.json")
     parser.add_argument(
@@ -152,11 +145,9 @@ def _add_diff(subparsers: _Subparsers) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="give every changed case a line of its own")
 
 
-def _add_command(
-    subparsers: _Subparsers, name: str, function: Callable[..., int], summary: str, epilog: str = ""
-) -> argparse.ArgumentParser:
+def _add_command(subparsers: _Subparsers, name: str, summary: str, epilog: str = "") -> argparse.ArgumentParser:
     parser = subparsers.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
-    parser.set_defaults(command=function)
+    parser.set_defaults(command=name)
     return parser
 
 

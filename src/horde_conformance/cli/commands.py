@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ..cases.loader import Catalogue
 from ..cases.models import CaseFile
 from ..cases.select import split_names
 from ..cases.suites import DEFAULT
-from ..config.settings import Settings
+from ..config.settings import Settings, Use, names_with
 from ..config.sources import read_settings
 from ..errors import UsageError
 from ..report import files
@@ -25,9 +26,7 @@ from ..runner.plan import plan
 from ..support.signals import Signals
 from .check import check_front
 from .listing import describe
-
-# The settings for reaching a real front. `demo` has no options for them, and ignores them in a settings file.
-FIXED_IN_DEMO = ("native_url", "header", "allow_http", "ca_bundle", "client_cert", "client_key")
+from .workers import workers
 
 
 def run(signals: Signals, **options: Any) -> int:
@@ -51,7 +50,7 @@ def demo(signals: Signals, fault: list[str] | None, condition: str | None, **opt
 def _aim_at_reference(settings: Settings, front: ReferenceFront, faults: list[str], condition: str | None) -> Settings:
     """Return `settings` with the embedded front as their target."""
     assert settings.out is not None
-    update = {name: Settings.model_fields[name].default for name in FIXED_IN_DEMO}
+    update = {name: Settings.model_fields[name].default for name in names_with(Use.REAL_FRONT)}
     update |= {
         "url": front.url,
         "native_url": front.native_url,
@@ -167,3 +166,15 @@ def diff(old: Path, new: Path, require_coverage: bool, verbose: bool) -> int:
     if require_coverage and any(loses_coverage(change) for change in compared.changes):
         return 1
     return 0
+
+
+COMMANDS: dict[str, Callable[..., int]] = {
+    "run": run,
+    "demo": demo,
+    "serve": serve,
+    "workers": workers,
+    "list": list_,
+    "schema": schema,
+    "report": report,
+    "diff": diff,
+}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import Flag, auto
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -98,14 +99,28 @@ def _deployment_limit(text: str) -> str:
     return assignment
 
 
-def _option(default: Any, metavar: str, description: str, **limits: Any) -> Any:
+class Use(Flag):
+    """What is true of an option, beyond that `run` takes it."""
+
+    NOTHING_MORE = 0
+    LIST = auto()  # The `list` command takes it.
+    WORKERS = auto()  # The `workers` command takes it.
+    AGAIN = auto()  # It decides what is sent, so the command that shows a failure again repeats it.
+    REAL_FRONT = auto()  # It is for reaching a real front, so `demo` lacks it.
+    ONE_FRONT = auto()  # If it is stated beside a URL, a run against another URL ignores it.
+    PATH = auto()  # In a settings file, it is relative to that file.
+    COLLECTION = auto()  # It decides which cases pytest collects, so a fixture comes too late to change it.
+    PYTESTS_OWN = auto()  # pytest has an option for it already.
+
+
+def _option(default: Any, metavar: str | None, description: str, use: Use = Use.NOTHING_MORE, **limits: Any) -> Any:
     """Declare a field that is an option with a value. The field's title carries the metavar for --help."""
-    return Field(default, title=metavar, description=description, **limits)
+    return Field(default, title=metavar, description=description, json_schema_extra={"use": use.value}, **limits)
 
 
-def _switch(description: str) -> Any:
+def _switch(description: str, use: Use = Use.NOTHING_MORE) -> Any:
     """Declare a field that is an option without a value, and off by default."""
-    return Field(default=False, description=description)
+    return _option(False, None, description, use)
 
 
 class Settings(BaseModel):
@@ -129,64 +144,131 @@ class Settings(BaseModel):
     demo_command: str = ""  # The command that checks it again.
 
     config: Path | None = _option(
-        None, "FILE", "the settings file (default: horde-conformance.toml, or pyproject.toml)"
+        None,
+        "FILE",
+        "the settings file (default: horde-conformance.toml, or pyproject.toml)",
+        Use.LIST | Use.WORKERS | Use.AGAIN,
     )
-    profile: str | None = _option(None, "NAME", "a named set of settings in that file")
-    out: Path | None = _option(Path("reports"), "DIR", "where the reports go (default: reports)")
+    profile: str | None = _option(
+        None, "NAME", "a named set of settings in that file", Use.LIST | Use.WORKERS | Use.AGAIN
+    )
+    out: Path | None = _option(Path("reports"), "DIR", "where the reports go (default: reports)", Use.PATH)
     model: Annotated[str, AfterValidator(_model)] | None = _option(
-        None, "ID", "the model to test with (default: the best-served listed id without a colon)"
+        None, "ID", "the model to test with (default: the best-served listed id without a colon)", Use.AGAIN
     )
     native_url: Annotated[str, AfterValidator(_native_url)] | None = _option(
-        None, "URL", "the backend's own API, ending in /api; a run then checks that too"
+        None,
+        "URL",
+        "the backend's own API, ending in /api; a run then checks that too",
+        Use.LIST | Use.WORKERS | Use.REAL_FRONT | Use.ONE_FRONT,
     )
-    own_workers: bool = _switch("bring scripted workers, and test with their model; implies --spend")
-    spend: bool = _switch("also run the cases that need a real generation")
-    heavy: bool = _switch("also run the cases that weigh on a live service: huge bodies and bursts")
+    own_workers: bool = _switch(
+        "bring scripted workers, and test with their model; implies --spend", Use.LIST | Use.AGAIN
+    )
+    spend: bool = _switch("also run the cases that need a real generation", Use.LIST | Use.AGAIN)
+    heavy: bool = _switch(
+        "also run the cases that weigh on a live service: huge bodies and bursts", Use.LIST | Use.AGAIN
+    )
     max_jobs: int | None = _option(
         None,
         "N",
         "the most jobs that the run may create (default: 30, or what the cases need with --own-workers)",
+        Use.LIST | Use.AGAIN,
         ge=0,
     )
-    suite: tuple[str, ...] = _option((), "PATH", "a case file, a folder, builtin:adr (the default) or builtin:front")
-    guarantees: bool = _switch("select the four guarantees, and no other clause unless --clause adds it")
-    clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b")
-    skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b")
-    require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive unless a case could show it broken")
-    without_option: tuple[str, ...] = _option((), "NAME", "this front does not offer that horde key yet")
-    deployment: tuple[Annotated[str, AfterValidator(_deployment_limit)], ...] = _option(
-        (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512"
+    suite: tuple[str, ...] = _option(
+        (),
+        "PATH",
+        "a case file, a folder, builtin:adr (the default) or builtin:front",
+        Use.LIST | Use.AGAIN | Use.PATH | Use.COLLECTION,
     )
-    last_failed: bool = _switch("repeat what the last run in --out failed or left unjudged, with its settings")
-    exit_first: bool = _switch("end at the first failure")
-    verbose: bool = _switch("show every case; a run also shows its requests and answers")
-    strict: bool = _switch("warnings fail the run")
-    baseline: Path | None = _option(None, "FILE", "known failures that the gate tolerates, or builtin:upstream")
+    guarantees: bool = _switch(
+        "select the four guarantees, and no other clause unless --clause adds it", Use.LIST | Use.COLLECTION
+    )
+    clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b", Use.LIST | Use.COLLECTION)
+    skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b", Use.LIST | Use.COLLECTION)
+    require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive unless a case could show it broken")
+    without_option: tuple[str, ...] = _option(
+        (), "NAME", "this front does not offer that horde key yet", Use.LIST | Use.AGAIN | Use.COLLECTION
+    )
+    deployment: tuple[Annotated[str, AfterValidator(_deployment_limit)], ...] = _option(
+        (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512", Use.AGAIN | Use.COLLECTION
+    )
+    last_failed: bool = _switch(
+        "repeat what the last run in --out failed or left unjudged, with its settings", Use.PYTESTS_OWN
+    )
+    exit_first: bool = _switch("end at the first failure", Use.PYTESTS_OWN)
+    verbose: bool = _switch("show every case; a run also shows its requests and answers", Use.LIST | Use.PYTESTS_OWN)
+    strict: bool = _switch("warnings fail the run", Use.AGAIN | Use.PYTESTS_OWN)
+    baseline: Path | None = _option(
+        None, "FILE", "known failures that the gate tolerates, or builtin:upstream", Use.PATH
+    )
     update_baseline: bool = _switch("write this run's failures to the baseline file")
-    concurrency: int = _option(4, "N", "open requests (default: 4)", ge=1, le=256)
-    rate: float = _option(1.4, "N", "requests a second that can reach the backend; 0 is unpaced (default: 1.4)", ge=0)
-    max_rate: float | None = _option(None, "N", "a ceiling on all requests a second; 0 is none (default: 0)", ge=0)
+    concurrency: int = _option(4, "N", "open requests (default: 4)", Use.AGAIN, ge=1, le=256)
+    rate: float = _option(
+        1.4,
+        "N",
+        "requests a second that can reach the backend; 0 is unpaced (default: 1.4)",
+        Use.LIST | Use.AGAIN,
+        ge=0,
+    )
+    max_rate: float | None = _option(
+        None,
+        "N",
+        "a ceiling on all requests a second; 0 is none (default: 0)",
+        Use.LIST | Use.WORKERS | Use.AGAIN,
+        ge=0,
+    )
     wait: float = _option(0, "S", "seconds to wait for a front that is still starting (default: 0)", ge=0)
     timeout: float | None = _option(
-        None, "S", "seconds for one request (default: 30; 330 for a generation, 630 if streamed)", gt=0
+        None,
+        "S",
+        "seconds for one request (default: 30; 330 for a generation, 630 if streamed)",
+        Use.WORKERS | Use.AGAIN,
+        gt=0,
     )
     deadline: float = _option(1800, "S", "seconds for the whole run (default: 1800)", gt=0)
-    seed: int = _option(20, "N", "the seed of the generated and explored cases (default: 20)")
+    seed: int = _option(20, "N", "the seed of the generated and explored cases (default: 20)", Use.AGAIN)
     examples: int = _option(
         10,
         "N",
         "random examples for each generated case; 0 turns them and exploring off (default: 10)",
+        Use.LIST | Use.AGAIN,
         ge=0,
         le=10_000,
     )
-    strength: int = _option(2, "N", "explore every combination of so many request fields (default: 2)", ge=1, le=3)
-    header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
-        (), "'NAME: VALUE'", "a header for every request, masked in the output; Host also sets the TLS name", repr=False
+    strength: int = _option(
+        2, "N", "explore every combination of so many request fields (default: 2)", Use.LIST | Use.AGAIN, ge=1, le=3
     )
-    allow_http: bool = _switch("let a key or a header go over plain HTTP to a host that is not loopback")
-    ca_bundle: Path | None = _option(None, "FILE", "PEM certificates of a private CA, trusted for all traffic")
-    client_cert: Path | None = _option(None, "FILE", "a PEM certificate for a gateway that wants one")
-    client_key: Path | None = _option(None, "FILE", "its private key, unless the same file holds that")
+    header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
+        (),
+        "'NAME: VALUE'",
+        "a header for every request, masked in the output; Host also sets the TLS name",
+        Use.WORKERS | Use.REAL_FRONT | Use.ONE_FRONT,
+        repr=False,
+    )
+    allow_http: bool = _switch(
+        "let a key or a header go over plain HTTP to a host that is not loopback",
+        Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.ONE_FRONT,
+    )
+    ca_bundle: Path | None = _option(
+        None,
+        "FILE",
+        "PEM certificates of a private CA, trusted for all traffic",
+        Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.PATH,
+    )
+    client_cert: Path | None = _option(
+        None,
+        "FILE",
+        "a PEM certificate for a gateway that wants one",
+        Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.ONE_FRONT | Use.PATH,
+    )
+    client_key: Path | None = _option(
+        None,
+        "FILE",
+        "its private key, unless the same file holds that",
+        Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.ONE_FRONT | Use.PATH,
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -285,6 +367,11 @@ class Settings(BaseModel):
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def names_with(use: Use) -> list[str]:
+    extras = {name: field.json_schema_extra for name, field in Settings.model_fields.items()}
+    return [name for name, extra in extras.items() if isinstance(extra, dict) and use in Use(extra["use"])]
 
 
 def is_repeatable(name: str) -> bool:

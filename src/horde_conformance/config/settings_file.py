@@ -11,14 +11,13 @@ from ..cases.suites import BUILTIN
 from ..errors import UsageError
 from ..support.reading import read_at_most
 from ..support.text import unknown
-from .settings import KEY_VARIABLE, NAMES
+from .settings import KEY_VARIABLE, NAMES, Use, names_with
 
 FILE = "horde-conformance.toml"
 MAX_MEBIBYTES = 1
 _PROJECT_FILE = "pyproject.toml"
 _TABLE = "horde-conformance"  # Under [tool].
 
-_PATHS = ("suite", "out", "baseline", "ca_bundle", "client_cert", "client_key")
 # A file cannot choose the file or the profile.
 _KEYS = [name.replace("_", "-") for name in NAMES if name not in ("config", "profile")]
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
@@ -152,7 +151,7 @@ def _layer(table: dict[str, Any], path: Path, where: str) -> Layer:
         if name in keys_by_name:
             raise UsageError(f"{where}: {keys_by_name[name]} and {key} are one setting; delete one of them")
         keys_by_name[name] = key
-        if name in _PATHS:
+        if name in names_with(Use.PATH):
             value = _resolve_paths(value, path.parent)
         layer[name] = Stated(value, f"{where}: {key}")
     return layer

@@ -11,15 +11,23 @@ from pydantic import ValidationError
 
 from ..errors import UsageError
 from . import settings_file
-from .settings import KEY_VARIABLE, NAMES, SECOND_KEY_VARIABLE, Settings, flag, is_repeatable, same_front
+from .settings import (
+    KEY_VARIABLE,
+    NAMES,
+    SECOND_KEY_VARIABLE,
+    Settings,
+    Use,
+    flag,
+    is_repeatable,
+    names_with,
+    same_front,
+)
 from .settings_file import FILE, Layer, Stated
 
 ENV_PREFIX = "HORDE_CONFORMANCE_"
 # A "standing" update is --update-baseline in a place that applies to every run, such as a variable or a file.
 STANDING_UPDATE = "a gate that always updates its baseline can never fail; give --update-baseline on the command line"
 
-# In a layer that also has a URL, these settings belong to that front. A run against another URL ignores them.
-_OF_ONE_FRONT = ("header", "native_url", "client_cert", "client_key", "allow_http")
 # Two ways to choose clauses. A layer that sets either one clears both from the layers below it.
 _SELECTION = ("guarantees", "clause")
 _FALSE = ("false", "no", "off", "0", "f", "n")  # As pydantic reads them.
@@ -180,8 +188,8 @@ def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
     for layer in layers:
         if _is_for_another_front(layer, url):
             _refuse_foreign_update(layer, topmost)
-            ignored |= {name: stated for name, stated in layer.items() if name in _OF_ONE_FRONT}
-            layer = _without(layer, _OF_ONE_FRONT)
+            ignored |= {name: stated for name, stated in layer.items() if name in names_with(Use.ONE_FRONT)}
+            layer = _without(layer, names_with(Use.ONE_FRONT))
         if any(_is_on(layer, name) for name in _SELECTION):
             merged = _without(merged, _SELECTION)
         merged |= layer

@@ -9,14 +9,11 @@ from typing import Any
 import pytest
 
 from ..cases.suites import BUILTIN, is_case_file
-from ..config.settings import NAMES, Settings, flag, options
+from ..config.settings import NAMES, Settings, Use, flag, names_with, options
 from ..config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from ..errors import UsageError
 from ..support.text import log_safe
 
-_PYTESTS_OWN = ("strict", "verbose", "exit_first", "last_failed")
-# These settings decide which cases are collected, so a fixture comes too late to change them.
-_DECIDE_COLLECTION = ("suite", "guarantees", "clause", "skip_clause", "without_option", "deployment", "keyword")
 _CLASHES = {"timeout": "timeout", "profile": "profiling"}  # An option, and the plugin that has one of that name.
 
 
@@ -25,7 +22,7 @@ def add_options(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager
     group = parser.getgroup("horde-conformance")
     group.addoption("--front-url", dest="horde_url", metavar="URL", help="the front to check")
     for name, arguments in options():
-        if name in _PYTESTS_OWN:
+        if name in names_with(Use.PYTESTS_OWN):
             continue
         option_name = f"front_{name}" if _is_taken(name, pluginmanager) else name
         group.addoption(flag(option_name), dest=f"horde_{name}", **arguments)
@@ -74,7 +71,8 @@ def settings_for_url(config: pytest.Config, settings: Settings, url: str) -> Set
     They are read again, since some belong to one URL, and since the fixture may have set variables.
     """
     for_url = _read_settings(config, _option_values(config) | {"url": url})
-    return for_url.model_copy(update={name: getattr(settings, name) for name in _DECIDE_COLLECTION})
+    as_collected = {name: getattr(settings, name) for name in ("keyword", *names_with(Use.COLLECTION))}
+    return for_url.model_copy(update=as_collected)
 
 
 def _option_values(config: pytest.Config) -> dict[str, Any]:

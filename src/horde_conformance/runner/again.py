@@ -5,17 +5,12 @@ import shlex
 
 from ..cases.secrets import header_variable
 from ..cases.steps import Case
-from ..config.settings import Settings, flag
+from ..config.settings import Settings, Use, flag, names_with
 from ..contract import rules
 from ..search.causes import Diagnosis, Shrinking
 from .plan import Plan
 
 _DRAWING = ("seed", "examples", "strength")
-_OPTIONS_TO_REPEAT = (
-    *("config", "profile", "suite", "own_workers", "spend", "heavy", "model", "without_option", "deployment"),
-    *(*_DRAWING, "allow_http", "max_jobs", "ca_bundle", "client_cert", "client_key"),
-    *("rate", "max_rate", "timeout", "concurrency", "strict"),
-)
 
 
 def command_for(case: Case, diagnosis: Diagnosis | None, plan: Plan, model: str | None) -> str:
@@ -89,7 +84,7 @@ def _changed_options(plan: Plan) -> list[str]:
     """Return the options that decide what is sent, unless they are sure to have these values anyway."""
     settings = plan.settings
     words = []
-    for name in _OPTIONS_TO_REPEAT:
+    for name in names_with(Use.AGAIN):
         value = getattr(settings, name)
         is_default = value == Settings.model_fields[name].default
         # A default that was asked for, such as `--seed 20`, may have replaced another value in the settings file.
