@@ -3,7 +3,6 @@ import gc
 import os
 import threading
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
 
 import pytest
 
@@ -15,7 +14,6 @@ from horde_conformance.reference.deployment import Deployment, serving
 from horde_conformance.reference.faults import find_fault
 from horde_conformance.runner import plan, session
 from horde_conformance.runner.ending import INTERNAL_ERROR
-from horde_conformance.search.drawing import Drawing
 
 from support.fronts import Live, Recording
 from support.harness import TRUSTED, UNTRUSTED, Outcome
@@ -24,7 +22,6 @@ from support.network import Network
 gc.set_threshold(50_000)
 
 _bundled = functools.cache(Catalogue)
-_drawn = {}
 
 
 def _catalogue(names, missing, numbers, redact):
@@ -33,27 +30,15 @@ def _catalogue(names, missing, numbers, redact):
     return _bundled(tuple(names), missing)
 
 
-def _draw(self, generators, explores, draw=Drawing._draw):
-    key = self._settings.seed, self._settings.examples, repr(self._vocabulary)
-    examples, values = _drawn.setdefault(key, {}), _drawn.setdefault(repr(self._vocabulary), {})
-    missing = [name for name in generators if name not in examples]
-    if missing or (explores and not values):
-        drawn = draw(self, missing, explores and not values)
-        examples |= drawn.examples
-        values |= drawn.values
-    return SimpleNamespace(examples=examples, values=values)
-
-
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Each test has its own folder and environment. The bundled suites are loaded, and examples drawn, once."""
+    """Each test has its own folder and environment. The bundled suites are loaded once."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
         if name.startswith(("HORDE_", "PYTEST_XDIST", "PYTHONDONTWRITE")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # For a pytest that a test starts.
     monkeypatch.setattr(plan, "Catalogue", _catalogue)
-    monkeypatch.setattr(Drawing, "_draw", _draw)
 
 
 def _overrides_of(name_or_override):

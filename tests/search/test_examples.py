@@ -1,6 +1,9 @@
 """Generated cases catch faults, raise no false alarm, and are repeatable."""
 
+import asyncio
 import json
+import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,15 +58,31 @@ def test_no_false_alarm_and_no_job(start, run, seed):
     assert len(unvaried_parts) == 1
 
 
-@pytest.mark.seeds
-def test_a_seed_gives_the_same_requests_in_another_process_and_leaves_no_folder(listen):
-    def requests(seed):
+def test_a_seed_gives_the_same_requests_from_any_program_and_leaves_no_folder(listen, monkeypatch):
+    """Hypothesis would draw the constants of the user's conftest.py."""
+    Path("conftest.py").write_text(f"pytest_plugins = ['horde_conformance.plugin']\nNUMBERS = {list(range(500, 900))}")
+    Path("temp").mkdir()
+    monkeypatch.setenv("TMPDIR", "temp")
+
+    def requests(*command, seed):
         front = listen()
-        assert spawn(*COMMAND, "run", front.url, "--rate", 0, "-k", "generated", "--seed", seed).code == 0
+        options = "--rate=0", "-k", "generated-dry-run or explore-dry-run", "--examples=100", f"--seed={seed}"
+        assert spawn(*command, front.url, *options).code == 0
         return sorted(request.raw for request in front.posts)
 
-    assert requests(7) == requests(7) != requests(8)
-    assert [path.name for path in Path().iterdir()] == ["reports"]
+    by_command = requests(*COMMAND, "run", seed=7)
+    assert requests(sys.executable, "-m", "pytest", "--front-url", seed=7) == by_command
+    assert requests(*COMMAND, "run", seed=8) != by_command
+    assert not [*Path().glob(".hypothesis"), *Path("temp").iterdir()]
+
+
+def test_what_is_sent_does_not_depend_on_when_the_answers_come(start, run):
+    def requests(delays):
+        front = start(gateway=lambda request: asyncio.sleep(delays.random()))
+        assert run(front.url, "--guarantees", "--examples", 10, "--strength", 1).code == 0
+        return sorted(request.raw for request in front.posts)
+
+    assert requests(random.Random(1)) == requests(random.Random(2))
 
 
 def test_more_examples_widen_the_search(start, run):

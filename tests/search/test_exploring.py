@@ -1,7 +1,9 @@
 """Explored cases find what no written case names, and every failure is traced to its cause."""
 
 import json
+import re
 import shlex
+import shutil
 import sys
 from itertools import combinations
 from pathlib import Path
@@ -20,7 +22,7 @@ from horde_conformance.search.as_case import as_item
 
 from support.composed import draw
 from support.fronts import error
-from support.harness import TRUSTED, UNTRUSTED, case_of, having, one_case, spawn, suite, sweep
+from support.harness import COMMAND, ROOT, TRUSTED, UNTRUSTED, case_of, having, one_case, spawn, suite, sweep
 
 FREE_RULES = {
     "unknown-key": lambda body: "no_such_option" in body.get("horde", {}),
@@ -284,16 +286,21 @@ def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start
     assert causes(results) == [("public-dry-run", ["horde.priority"]), ("option-values", ["seed"])]
 
 
-def test_a_field_that_is_added_to_the_document_is_explored(start, check, monkeypatch):
+def test_a_field_that_is_added_to_the_document_is_explored(listen, monkeypatch):
     def drops_the_field(body, raw):
         skips_the_check = body.get("verbosity") == "high"
         return edited(edited(body, "verbosity"), "horde.dry_run" if skips_the_check else "verbosity")
 
-    monkeypatch.setitem(vocabulary.request_fields(), "verbosity", {"enum": ["low", "high"]})
-    front = start(after(FrontValidator, "parse", drops_the_field))
-    # Another vocabulary keeps this run from the values that other tests have drawn.
-    results = explore(check, front, keyword="explore-dry-run", without_option="openai_guards")
-    assert causes(results) == [("public-dry-run", ["verbosity"])]
+    for folder in ("src", "suites", "fixtures"):
+        shutil.copytree(ROOT / folder, Path("copy", folder))
+    document = Path("copy/fixtures/openapi.yaml")
+    document.write_text(
+        re.sub(r"( +)(seed:)", r"\1verbosity: {enum: [low, high]}\n\1\2", document.read_text(), count=1)
+    )
+    monkeypatch.setenv("PYTHONPATH", "copy/src")
+    front = listen(after(FrontValidator, "parse", drops_the_field))
+    outcome = spawn(*COMMAND, "run", front.url, "--rate=0", "-k", "explore-dry-run")
+    assert [cause["when"] for cause in outcome.results["causes"]] == [["verbosity"]]
 
 
 @pytest.mark.parametrize(

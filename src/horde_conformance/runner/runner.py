@@ -71,7 +71,7 @@ class Runner:
         work = asyncio.create_task(self._work(drawing))
         await _first_of(work, interrupt, timeout=self._settings.deadline)
         self.ending = work.result() if work.done() else self._ending_from_outside(interrupt)
-        drawing.cancel()
+        drawing.close()
         work.cancel()
         await self._clean_up(interrupt)
         return self._conclude(self._describe(started_at, now() - clock_at_start))

@@ -3,14 +3,11 @@
 import itertools
 import json
 import string
-import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from hypothesis import strategies as st
-from hypothesis.configuration import set_hypothesis_home_dir
 from schemathesis import GenerationMode
 
 from ..cases.models import Generator
@@ -18,7 +15,7 @@ from ..cases.values import literal
 from ..contract.bodies import Json, without
 from ..contract.vocabulary import Vocabulary, properties
 from .example_controls import control_for
-from .sampler import WORKER_IDS, Cancelled, Source
+from .sampler import WORKER_IDS, Sampler
 
 _EDGE_VALUES: list[Any] = [True, False, None, 0, 1, "", "true", [], {}, "123e4567-e89b-42d3-a456-426614174000"]
 # Mostly ASCII, with the characters that case folding, trimming and normalisation trip over.
@@ -38,38 +35,11 @@ _ID_TEXT = _texts(_VISIBLE, 20).map(literal)
 _WORDS = _texts(_ALPHABET, 80) | _texts(string.ascii_lowercase + "_", 20, shortest=1)
 
 
-class Drawn(NamedTuple):
-    examples: dict[Generator, list[Json]]
-    values: dict[str, list[Any]]  # For explored cases, by the name of the factor.
-
-
-def draw(
-    generators: list[Generator],
-    vocabulary: Vocabulary,
-    seed: int,
-    count: int,
-    cancelled: threading.Event,
-    *,
-    with_values: bool,
-) -> Drawn:
-    """Return the examples of each generator, or nothing at all if the run is `cancelled` meanwhile."""
-    with tempfile.TemporaryDirectory() as home:
-        set_hypothesis_home_dir(home)  # Hypothesis would leave a folder in the working directory.
-        try:
-            source = Source(vocabulary, seed, count, cancelled)
-            examples = {generator: _examples_of(generator, source) for generator in generators}
-            return Drawn(examples, source.values() if with_values else {})
-        except Cancelled:
-            return Drawn({}, {})
-        finally:
-            set_hypothesis_home_dir(None)
-
-
-def _examples_of(generator: Generator, source: Source) -> list[Json]:
+def examples_of(generator: Generator, sampler: Sampler) -> list[Json]:
     """Return a generator's distinct examples. Drop those that by chance lack its fault, or have a second one."""
     by_json = {}
-    for example in _GENERATORS[generator](source):
-        if control_for(generator, example, source.vocabulary) is not None:
+    for example in _GENERATORS[generator](sampler):
+        if control_for(generator, example, sampler.vocabulary) is not None:
             by_json[json.dumps(example)] = example
     return list(by_json.values())
 
@@ -129,14 +99,14 @@ def _with_fault(horde: Json, fault: Json, offset: int) -> Json:
     return dict([*options[:position], *fault.items(), *options[position:]])
 
 
-def _valid_options(source: Source) -> Iterator[Json]:
-    for hordes in (source.boundary_options, source.random_options):
+def _valid_options(sampler: Sampler) -> Iterator[Json]:
+    for hordes in (sampler.boundary_options, sampler.random_options):
         no_faults: list[Json] = [{} for _ in hordes]
         yield from _among_valid_options(hordes, no_faults)
 
 
-def _unknown_keys(source: Source) -> Iterator[Json]:
-    for index, (option, schema) in enumerate(source.vocabulary.known.items()):
+def _unknown_keys(sampler: Sampler) -> Iterator[Json]:
+    for index, (option, schema) in enumerate(sampler.vocabulary.known.items()):
         plausible_value = ["$worker"] if "items" in schema else schema.get("default", 1000)
         shortened, camel_case, *others = _near_misses(option)
         has_camel_case = camel_case != option
@@ -144,18 +114,18 @@ def _unknown_keys(source: Source) -> Iterator[Json]:
             yield {"horde": {key: plausible_value}}
     for key in ("a", " ", "k" * 300, "only\n", "__dict__", "null", "a.b", "a:b"):
         yield {"horde": {key: True}}
-    keys = _WORDS | _edits(source.vocabulary.known)
-    for key, value in source.sample(st.tuples(keys, _VALUES)):
+    keys = _WORDS | _edits(sampler.vocabulary.known)
+    for key, value in sampler.sample(st.tuples(keys, _VALUES)):
         yield {"horde": {key: value}}
 
 
-def _both_lists(source: Source) -> Iterator[Json]:
+def _both_lists(sampler: Sampler) -> Iterator[Json]:
     ids = st.lists(st.sampled_from(WORKER_IDS), min_size=1, max_size=5, unique=True)
-    for lists in source.sample(st.fixed_dictionaries({"only": ids, "ignore": ids})):
+    for lists in sampler.sample(st.fixed_dictionaries({"only": ids, "ignore": ids})):
         yield {"horde": lists}
 
 
-def _colon_ids(source: Source) -> Iterator[Json]:
+def _colon_ids(sampler: Sampler) -> Iterator[Json]:
     for model in (
         "$model:trusted_workers",
         "::",
@@ -169,20 +139,20 @@ def _colon_ids(source: Source) -> Iterator[Json]:
         yield {"model": model}
 
     prefixes = st.just("$model") | _ID_TEXT
-    for prefix, suffix, streamed in source.sample(st.tuples(prefixes, _ID_TEXT, st.booleans())):
+    for prefix, suffix, streamed in sampler.sample(st.tuples(prefixes, _ID_TEXT, st.booleans())):
         example: Json = {"model": f"{prefix}:{suffix}"}
         if streamed:
             example["stream"] = True
         yield example
 
 
-def _native_only_key(key: str, source: Source) -> Iterator[Json]:
-    for value in (*_EDGE_VALUES, *source.sample(_VALUES)):
+def _native_only_key(key: str, sampler: Sampler) -> Iterator[Json]:
+    for value in (*_EDGE_VALUES, *sampler.sample(_VALUES)):
         yield {"horde": {key: value}}
 
 
-def _unknown_choices(source: Source) -> Iterator[Json]:
-    choices = _choices_by_option(source.vocabulary)
+def _unknown_choices(sampler: Sampler) -> Iterator[Json]:
+    choices = _choices_by_option(sampler.vocabulary)
     if not choices:
         return
     for option, words in choices.items():
@@ -192,8 +162,8 @@ def _unknown_choices(source: Source) -> Iterator[Json]:
 
     options = st.sampled_from(list(choices))
     texts = _WORDS | _edits(itertools.chain.from_iterable(choices.values()))
-    faults = [{option: literal(text)} for option, text in source.sample(st.tuples(options, texts))]
-    yield from _among_valid_options(source.random_options, faults)
+    faults = [{option: literal(text)} for option, text in sampler.sample(st.tuples(options, texts))]
+    yield from _among_valid_options(sampler.random_options, faults)
 
 
 def _choices_by_option(vocabulary: Vocabulary) -> dict[str, list[str]]:
@@ -206,32 +176,32 @@ def _choices_by_option(vocabulary: Vocabulary) -> dict[str, list[str]]:
     return choices
 
 
-def _wrong_types(source: Source) -> Iterator[Json]:
-    for horde in source.boundary("/horde", GenerationMode.NEGATIVE):
+def _wrong_types(sampler: Sampler) -> Iterator[Json]:
+    for horde in sampler.boundary("/horde", GenerationMode.NEGATIVE):
         for option, value in horde.items():
             yield {"horde": {option: literal(value)}}
 
-    options = st.sampled_from(list(source.vocabulary.offered))
-    faults = [{option: value} for option, value in source.sample(st.tuples(options, _VALUES))]
-    yield from _among_valid_options(source.random_options, faults)
+    options = st.sampled_from(list(sampler.vocabulary.offered))
+    faults = [{option: value} for option, value in sampler.sample(st.tuples(options, _VALUES))]
+    yield from _among_valid_options(sampler.random_options, faults)
 
 
-def _valid_parameters(source: Source) -> Iterator[Json]:
-    yield from source.boundary("/parameters", GenerationMode.POSITIVE)
-    yield from source.random("/parameters")
+def _valid_parameters(sampler: Sampler) -> Iterator[Json]:
+    yield from sampler.boundary("/parameters", GenerationMode.POSITIVE)
+    yield from sampler.random("/parameters")
 
 
-def _invalid_parameters(source: Source) -> Iterator[Json]:
-    for body in source.boundary("/parameters", GenerationMode.NEGATIVE):
+def _invalid_parameters(sampler: Sampler) -> Iterator[Json]:
+    for body in sampler.boundary("/parameters", GenerationMode.NEGATIVE):
         for parameter, value in body.items():
             yield {parameter: literal(value)}
 
     parameters = st.sampled_from(list(properties("Parameters")))
-    for parameter, value in source.sample(st.tuples(parameters, _VALUES)):
+    for parameter, value in sampler.sample(st.tuples(parameters, _VALUES)):
         yield {parameter: value}
 
 
-_GENERATORS: dict[Generator, Callable[[Source], Iterator[Json]]] = {
+_GENERATORS: dict[Generator, Callable[[Sampler], Iterator[Json]]] = {
     "valid-options": _valid_options,
     "unknown-keys": _unknown_keys,
     "both-lists": _both_lists,

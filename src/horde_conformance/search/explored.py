@@ -96,9 +96,8 @@ class Explored(Source):
 
     async def _exploration_with(self, binding: Binding) -> Exploration:
         catalogue, target = self._catalogue, self.tester.target
-        drawn = await self._drawing.result()
         common = Common(
-            factors=all_factors(drawn.values, catalogue.vocabulary, self._settings),
+            factors=all_factors(await self._drawing.values(), catalogue.vocabulary, self._settings),
             conflicts=catalogue.default_suite.never_together,
             vocabulary=catalogue.vocabulary,
             base=target.base,

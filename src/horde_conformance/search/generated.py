@@ -35,7 +35,7 @@ class Generated(Source):
         self._diagnoses: list[Diagnosis] = []
 
     async def send_trials(self) -> None:
-        examples = (await self._drawing.result()).examples[self._generator]
+        examples = await self._drawing.examples(self._generator)
         while len(self._results) < len(examples) and self._is_worth_going_on():
             sent = len(self._results)
             size = self._batch_size if sent else 1  # On a broken front, every example of a batch may become a job.

@@ -1,7 +1,6 @@
 """Draws from our OpenAPI document with Schemathesis, and from other strategies with Hypothesis, repeatably."""
 
 import json
-import threading
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -21,18 +20,13 @@ _WORKER_LISTS = ("only", "ignore")
 MAX_CHOICES = 4  # Of one explored field. Each further value adds about as many rows as another field has values.
 
 
-class Cancelled(BaseException):
-    """The run has ended. This is no Exception, or Hypothesis would take it for a failing example."""
-
-
-class Source:
+class Sampler:
     """Draws values for the generators. Every draw starts from the same seed, so none depends on another."""
 
-    def __init__(self, vocabulary: Vocabulary, seed: int, count: int, cancelled: threading.Event) -> None:
+    def __init__(self, vocabulary: Vocabulary, seed: int, count: int) -> None:
         self.vocabulary = vocabulary
         self._seed = seed
         self._count = count
-        self._cancelled = cancelled
         self._schema = schemathesis.openapi.from_dict(_document(vocabulary), config=schemathesis.Config())
 
     def sample(self, strategy: SearchStrategy[T]) -> list[T]:
@@ -50,8 +44,6 @@ class Source:
         )
         @hypothesis.given(strategy)
         def collect(value: T) -> None:
-            if self._cancelled.is_set():
-                raise Cancelled
             drawn.append(value)
 
         collect()
