@@ -14,8 +14,6 @@ from horde_conformance.cases.operators import OPERATORS
 from horde_conformance.cases.suites import bundled_folders, case_files
 from horde_conformance.cases.values import DISCOVERED
 from horde_conformance.config.settings import flag, options
-from horde_conformance.reference.conditions import CONDITIONS
-from horde_conformance.reference.faults import FAULTS
 from horde_conformance.results import FailureMode
 from horde_conformance.support import bundled
 from horde_conformance.support.yamlfile import YamlFile
@@ -57,7 +55,7 @@ def test_the_python_example_runs(network):
     assert "only-with-ignore" in names["failed"]
 
 
-def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
+def test_the_docs_name_every_option_key_and_value():
     assert [name for name, _ in options() if f"`{flag(name)}" not in PAGES["options.md"]] == []
     written = PAGES["cases.md"] + PAGES["own-workers.md"]
     keys = [
@@ -70,9 +68,22 @@ def test_the_docs_name_every_option_key_and_value_and_the_true_counts():
     catalogue = Catalogue(bundled_folders())
     assert [name for name in catalogue.deployment_limits if f"`{name}`" not in PAGES["options.md"]] == []
     assert [way for way in get_args(FailureMode) if f"`{way}`" not in PAGES["baselines.md"]] == []
-    hidden = sum(bool(clause.unobservable) for clause in catalogue.clauses.values())
-    assert f"{len(catalogue.clauses) - hidden} testable clauses, and {hidden} that" in PAGES["architecture.md"]
-    assert f"{len(FAULTS)} named faults and {len(CONDITIONS)} conditions" in PAGES["architecture.md"]
+
+
+def modules_with(pattern):
+    package = ROOT / "src/horde_conformance"
+    return [path.relative_to(package) for path in package.rglob("*.py") if re.search(pattern, path.read_text())]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "owners"),
+    [
+        (r"case\.(generator|explore)\b", {"search", "cases"}),
+        (r"import .*\b(COLON_ID|KUDOS_CAP|UNKNOWN_MODEL|Guard)\b", {"front"}),
+    ],
+)
+def test_only_its_owner_knows_the_kinds_of_case_and_the_job_guards(pattern, owners):
+    assert {path.parts[0] for path in modules_with(pattern)} == owners
 
 
 @pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md", *sorted(f"docs/{name}" for name in PAGES)])

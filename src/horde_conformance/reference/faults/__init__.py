@@ -12,7 +12,7 @@ To add one, call `fault` in the module whose subject fits, with a name, the clau
 The override is a subclass of a part. Write it as a class, or with `around`, `after` or `always` from `overrides`.
 Faults can be combined, so an override should build on the method that it replaces, and keep its state on the instance.
 For a fault that only changes one field of a part's JSON, call `edits` in place of `fault`.
-The tests run the harness against every fault, and expect its clause to fail. docs/architecture.md gives their number.
+The tests run the harness against every fault, and expect its clause to fail.
 
 `beside` composes further faults on demand, from a clause and the fields beside which it is lost.
 """
