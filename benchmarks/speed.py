@@ -44,11 +44,16 @@ def bodies(cases: int) -> list[dict[str, object]]:
     return [base | {"horde": {f"key{number}": True}} for number in range(cases)]
 
 
-def harness(url: str, cases: int) -> Command:
-    """Write a suite of that many cases, and return the command that runs it."""
+def write_suite(cases: int) -> Path:
     suite = Path(f"{cases}.yaml")
     entries = [CASE_TEMPLATE.format(number=number) for number in range(cases)]
     suite.write_text("cases:\n" + "".join(entries))
+    return suite
+
+
+def harness(url: str, cases: int) -> Command:
+    """Write a suite of that many cases, and return the command that runs it."""
+    suite = write_suite(cases)
     options = ["--suite", str(suite), "--concurrency", CONCURRENCY, "--rate", "0", "--out", f"out-{cases}"]
     return [*HARNESS, "run", url, *options]
 
