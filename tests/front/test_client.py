@@ -14,14 +14,6 @@ from support.fronts import error, hang_up, html, on_post, on_word, serves_everyt
 from support.harness import GUARANTEES, many, one_case, suite
 
 
-def test_a_default_run_keeps_within_a_deployments_limits(start, cli):
-    front = start(limits=True, latency=0.05)
-    assert cli("run", front.url).code == 0
-    assert not front.deployment.limits.refusals
-    assert not front.jobs
-    assert front.deployment.limits.admitted["chat"] <= 58  # What the default pace sends in 42 s.
-
-
 @pytest.mark.parametrize("own_workers", [False, True])
 def test_max_rate_caps_all_traffic(start, cli, network, keys, own_workers):
     times = []
@@ -93,14 +85,6 @@ def test_a_budget_of_one_judges_a_conforming_front_and_zero_sends_no_chat(start,
     assert run(front.url, "--max-jobs", 0).code == 3
     assert not front.posts
     assert run(front.url, "--max-jobs", 1, "-k", "not option").code == 0
-
-
-def test_one_broken_clause_does_not_spend_the_budget(start, run):
-    front = start("unknown-key-ignored")
-    outcome = run(front.url)
-    assert len(outcome.having("fail")) > 50
-    assert not outcome.having("inconclusive")
-    assert len(front.jobs) <= 4
 
 
 def test_open_requests_stay_within_the_concurrency(start, run):

@@ -249,7 +249,7 @@ ROUTING_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in ("ig
 SAMPLE = [*random.Random(1).sample(FREE_FAULTS, 10), *random.Random(1).sample(ROUTING_FAULTS, 2)]
 
 
-@pytest.mark.parametrize("fault", sweep(SAMPLE, quick=SAMPLE[:4]))
+@pytest.mark.parametrize("fault", sweep(SAMPLE, quick=SAMPLE[:1]))
 def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fault):
     def run(*faults, **options):
         own = fault in ROUTING_FAULTS

@@ -28,6 +28,7 @@ def test_a_default_run_creates_no_job_and_counts_its_skips(start, run):
     assert f"{len(outcome.having('skip'))} skipped" in outcome.text
 
 
+@pytest.mark.seeds
 @pytest.mark.parametrize("order", [fronts.ColonFirst, fronts.ColonBeforeValues])
 def test_another_order_of_checks_conforms_without_a_job(start, run, order):
     front = start(order)

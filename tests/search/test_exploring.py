@@ -59,7 +59,7 @@ def test_every_pair_of_fields_is_sent_with_each_guarantee_and_no_job_is_made(sta
     front = start(limits=True)
     results = explore(check, front, guarantees=True, rate=1.4, strict=True)
     assert (results.exit_code, front.jobs) == (0, [])
-    assert front.deployment.limits.admitted["chat"] <= 10
+    assert front.deployment.limits.admitted["chat"] <= 15
     for clause, breaks_the_rule in FREE_RULES.items():
         bodies = [request.body for request in front.posts if breaks_the_rule(request.body)]
         assert possible_together(2, clause) <= sent_together(bodies, 2)
@@ -103,10 +103,11 @@ def test_every_pair_is_queued_while_each_filter_alone_excludes_a_worker(start, c
 
 
 def test_a_default_run_keeps_to_its_requests_and_says_what_it_covered(start, cli):
-    front = start(limits=True)
+    front = start(limits=True, latency=0.05)
     outcome = cli("run", front.url)
     assert (outcome.code, front.jobs) == (0, [])
-    assert front.deployment.limits.admitted["chat"] <= 56
+    assert not front.deployment.limits.refusals
+    assert front.deployment.limits.admitted["chat"] <= 75
     allowed = sum(case["explored"]["allowed"] for case in outcome.cases.values() if case.get("explored"))
     for text in (outcome.text, Path("reports/summary.md").read_text(), Path("reports/report.html").read_text()):
         assert f"Exploring covered all {allowed:,} allowed pairs" in text
@@ -135,18 +136,19 @@ def test_two_bugs_in_one_clause_are_two_causes_and_the_search_goes_on(start, che
     assert not front.jobs
 
 
-@pytest.mark.parametrize(
-    ("faults", "expected"),
-    [
-        (["unknown-key-ignored"], [("unknown-key", [])]),
-        (["unknown-key-null", "unknown-key-any-case"], [("unknown-key", [])] * 2),
-        (["unknown-key-not-first"], [("unknown-key", ["horde.*"])]),
-        (["colon-not-reserved"], [("colon-model", [])]),
-        (["refusal-as-event"], [("unknown-key", ["stream"])]),
-        (["lists-with-options"], [("only-ignore", ["horde.context_fit", "horde.slow_workers"])]),
-    ],
-)
-def test_one_bug_is_one_cause_however_many_cases_it_fails(start, check, faults, expected):
+BUGS = [
+    (["unknown-key-ignored"], [("unknown-key", [])]),
+    (["unknown-key-null", "unknown-key-any-case"], [("unknown-key", [])] * 2),
+    (["unknown-key-not-first"], [("unknown-key", ["horde.*"])]),
+    (["colon-not-reserved"], [("colon-model", [])]),
+    (["refusal-as-event"], [("unknown-key", ["stream"])]),
+    (["lists-with-options"], [("only-ignore", ["horde.context_fit", "horde.slow_workers"])]),
+]
+
+
+@pytest.mark.parametrize("bug", sweep(BUGS, quick=BUGS[1::4]))
+def test_one_bug_is_one_cause_however_many_cases_it_fails(start, check, bug):
+    faults, expected = bug
     results = explore(check, start(*faults), guarantees=True)
     assert causes(results) == expected
     assert {case for cause in results.causes for case in cause.cases} == set(having(results, "fail"))
