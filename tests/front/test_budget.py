@@ -8,12 +8,12 @@ import pytest
 from horde_conformance.front.budget import JobBudget, Priority
 from horde_conformance.judge.answer import JobCreated, Outcome
 from horde_conformance.judge.exceptions import BudgetSpent
-from horde_conformance.judge.history import History, Sent
+from horde_conformance.judge.history import History, RequestSent
 from horde_conformance.results import MORE_JOBS
 
 from support.events import answered, handed
 
-SENT = Sent("r")
+SENT = RequestSent("r")
 TAKEN = handed("r", "A", trusted=False)
 REFUSED = answered("r", Outcome.REFUSED, JobCreated.NO, 400)
 CRASHED = answered("r", Outcome.CRASHED, JobCreated.PERHAPS, 500)
@@ -23,7 +23,7 @@ ALLOWED, NEVER, WITH_SPEND, WITH_MORE_JOBS = None, (), ("--spend",), (MORE_JOBS,
 
 def budget_after(jobs, may_spend=False):
     """A budget of 30, of which so many jobs are spent."""
-    events = [event for number in range(jobs) for event in (Sent(str(number)), answered(str(number)))]
+    events = [event for number in range(jobs) for event in (RequestSent(str(number)), answered(str(number)))]
     return JobBudget(30, History(events), may_spend)
 
 
@@ -77,7 +77,7 @@ def test_the_budget_follows_the_history():
     history = History()
     budget = JobBudget(3, history, may_spend=False)
     left = []
-    for event in [SENT, REFUSED, Sent("s"), TAKEN, replace(CRASHED, token="s"), TAKEN]:
+    for event in [SENT, REFUSED, RequestSent("s"), TAKEN, replace(CRASHED, token="s"), TAKEN]:
         history.append(event)
         left.append(budget.left)
     assert left == [2, 3, 2, 1, 1, 0]

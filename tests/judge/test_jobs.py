@@ -11,7 +11,7 @@ from horde_conformance.contract.endpoints import NATIVE
 from horde_conformance.judge import whole_run
 from horde_conformance.judge.answer import JobCreated, Outcome
 from horde_conformance.judge.finding import Finding
-from horde_conformance.judge.history import Faulted, History, Sent, Submitted
+from horde_conformance.judge.history import Faulted, History, RequestSent, Submitted
 from horde_conformance.judge.jobs import count_jobs, jobs_allowed, jobs_seen
 from horde_conformance.judge.result import TrialResult
 
@@ -19,7 +19,7 @@ from support.events import answered, answered_with, handed
 from support.fronts import COMPLETION
 from support.observe import envelope, observe
 
-SENT = Sent("r")
+SENT = RequestSent("r")
 TAKEN = handed("r", "A", trusted=False)
 SERVED = answered("r")
 REFUSED = answered("r", Outcome.REFUSED, JobCreated.NO, 400)

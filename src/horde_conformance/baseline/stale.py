@@ -10,7 +10,7 @@ from ..results import JUDGED, MORE_EXAMPLES, Results, is_unplanned
 from .entries import Entry, Exemption
 
 
-class Evidence:
+class RunEvidence:
     """What one run has shown of the entries' bugs."""
 
     def __init__(self, results: Results, granted: frozenset[str]) -> None:

@@ -2,13 +2,13 @@
 
 from ..bugs import Bug, FoundBug, as_passed
 from .entries import Entry, Excuses
-from .stale import Evidence
+from .stale import RunEvidence
 
 
 class Update:
     """Begins with the entries that are not stale, and ends with entries that excuse every bug in `found`."""
 
-    def __init__(self, entries: list[Entry], found: list[FoundBug], evidence: Evidence) -> None:
+    def __init__(self, entries: list[Entry], found: list[FoundBug], evidence: RunEvidence) -> None:
         self.entries = list(entries)
         self.added: list[Entry] = []
         self.replaced: dict[Entry, Entry] = {}  # Each old entry, with the one that took its place.

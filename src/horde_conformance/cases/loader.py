@@ -24,7 +24,7 @@ MAX_CASES = 100_000
 
 
 @dataclass(slots=True)
-class _Entry:
+class _CaseEntry:
     """One entry of a case file that expands to cases: an item of `cases`, or a declared option."""
 
     file: YamlFile
@@ -112,7 +112,7 @@ class Catalogue:
         if not (isinstance(file.data, list) and file.data):
             raise file.error((), "expected one item of `cases`, beginning with a dash")
         spec = file.validate(CaseSpec, (0,))
-        return next(self._compile(_Entry(file, (0,), spec, file.data[0], self.default_suite, bundled=False)))
+        return next(self._compile(_CaseEntry(file, (0,), spec, file.data[0], self.default_suite, bundled=False)))
 
     def _include_suites(self) -> None:
         """Include the suites that the files belong to, opt-in ones last, and the default suite in any case."""
@@ -161,21 +161,21 @@ class Catalogue:
 
         for name, schema in outline.options.items():
             for spec in adapt.cases_for_option(name, schema, suite):
-                self._add_entry(_Entry(file, ("options", name), spec, written={}, suite=suite, bundled=False))
+                self._add_entry(_CaseEntry(file, ("options", name), spec, written={}, suite=suite, bundled=False))
         for index, written in enumerate(outline.cases):
             at = ("cases", index)
             resolve_pools(file, at, written, pools)
             spec = file.validate(CaseSpec, at)
-            self._add_entry(_Entry(file, at, spec, written, suite, bundled=manifest is not None))
+            self._add_entry(_CaseEntry(file, at, spec, written, suite, bundled=manifest is not None))
 
-    def _add_entry(self, entry: _Entry) -> None:
+    def _add_entry(self, entry: _CaseEntry) -> None:
         for case in self._compile(entry):
             earlier = self.cases.get(case.id)
             if earlier is not None:
                 raise entry.file.error(entry.at, f"the id {case.id!r} is already used at {earlier.path}:{earlier.line}")
             self.cases[case.id] = case
 
-    def _compile(self, entry: _Entry) -> Iterator[Case]:
+    def _compile(self, entry: _CaseEntry) -> Iterator[Case]:
         """Check an entry, and yield the cases that it expands to."""
         file, at, spec = entry.file, entry.at, entry.spec
         self._check_case_count(entry)
@@ -190,13 +190,13 @@ class Catalogue:
             _raise_first(file, at, problems.in_compiled_case(compiled, spec))
             yield self._fit_to_run(compiled, entry)
 
-    def _check_case_count(self, entry: _Entry) -> None:
+    def _check_case_count(self, entry: _CaseEntry) -> None:
         count = max_case_count(entry.spec)
         if len(self.cases) + count > MAX_CASES:
             message = f"this expands to {count:,} cases; a run takes at most {MAX_CASES:,} in all"
             raise entry.file.error(entry.at, message)
 
-    def _require_clause(self, entry: _Entry, key: str, clause: str) -> None:
+    def _require_clause(self, entry: _CaseEntry, key: str, clause: str) -> None:
         """Raise UsageError unless the clause exists.
 
         It may belong to a bundled suite that the run did not name, so the clauses of those suites are added first.
@@ -207,7 +207,7 @@ class Catalogue:
         if clause not in self.clauses:
             raise entry.file.error((*entry.at, key), unknown("clause", clause, self.clauses))
 
-    def _fit_to_run(self, case: Case, entry: _Entry) -> Case:
+    def _fit_to_run(self, case: Case, entry: _CaseEntry) -> Case:
         """Return a compiled case as this run takes it: with its id masked, and fitted to the front's options."""
         masked_id = self._redact(case.id)
         if masked_id != case.id:

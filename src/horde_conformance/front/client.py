@@ -12,7 +12,7 @@ from ..contract.calls import NO_PLAN, Call, PollPlan
 from ..judge.answer import Answer, JobCreated, Outcome, Transcript
 from ..judge.classify import classify, is_throttled
 from ..judge.exceptions import AbortRun, BudgetSpent
-from ..judge.history import Answered, History, Sent
+from ..judge.history import Answered, History, RequestSent
 from ..support.tasks import SingleFlight
 from . import retries
 from .addressing import address
@@ -170,7 +170,7 @@ class Client:
         await self.budget.wait_for_room()
 
     async def _exchange_and_record(self, watch: Watch, purpose: Purpose) -> Answer:
-        self.history.append(Sent(watch.token))
+        self.history.append(RequestSent(watch.token))
         try:
             answer = await self._exchange(watch, purpose)
         except BaseException:  # The run is ending, and nobody knows what became of the request.

@@ -17,7 +17,7 @@ from .answer import Answer, JobCreated, Outcome
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class RequestSent:
     """A request that could become a job has left."""
 
     token: str
@@ -158,7 +158,7 @@ class ForeignJob:
 
 
 RequestEvent = (
-    Sent
+    RequestSent
     | Answered
     | Queued
     | MarkerQueued

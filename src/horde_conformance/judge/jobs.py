@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .answer import JobCreated, Outcome
-from .history import Answered, Event, Faulted, HandedOut, Sent, Submitted, of_kind
+from .history import Answered, Event, Faulted, HandedOut, RequestSent, Submitted, of_kind
 
 _TURNED_AWAY = (Outcome.REFUSED, Outcome.UNSERVED, Outcome.HIDDEN_ERROR)
 
@@ -26,7 +26,7 @@ def count_jobs(events: list[Event]) -> JobCount:
     return JobCount(
         created=created,
         uncertain=max(0, claims.count(JobCreated.PERHAPS) - seen_but_not_claimed),
-        unanswered=len(of_kind(Sent, events)) - len(answers),
+        unanswered=len(of_kind(RequestSent, events)) - len(answers),
     )
 
 
@@ -45,7 +45,7 @@ def jobs_allowed(events: list[Event]) -> int:
     allowed = 0
     was_handed_out = False
     for event in events:
-        if isinstance(event, Sent):
+        if isinstance(event, RequestSent):
             allowed += 1
             was_handed_out = False
         elif isinstance(event, HandedOut):

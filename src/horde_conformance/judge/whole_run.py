@@ -11,7 +11,7 @@ from ..contract.endpoints import FRONT
 from ..support.text import count
 from .answer import Answer, JobCreated
 from .finding import Finding
-from .history import Answered, Event, HandedOut, History, Sent, of_kind
+from .history import Answered, Event, HandedOut, History, RequestSent, of_kind
 from .jobs import jobs_allowed, jobs_seen
 from .match import in_words, meets, worker_in_words
 from .result import TrialResult
@@ -78,7 +78,7 @@ def late_failure(result: TrialResult, history: History) -> TrialResult | None:
         if not answer.jobs_were_counted:
             continue
         later_events = history.about(answer.token)[answer.events_seen :]
-        until_sent_again = takewhile(lambda event: not isinstance(event, Sent), later_events)
+        until_sent_again = takewhile(lambda event: not isinstance(event, RequestSent), later_events)
         late = of_kind(HandedOut, until_sent_again)
         if not late:
             continue
@@ -123,7 +123,7 @@ def _tries(events: list[Event]) -> list[list[Event]]:
     """Split one token's events into a list for each time that it was sent."""
     tries: list[list[Event]] = []
     for event in events:
-        if isinstance(event, Sent):
+        if isinstance(event, RequestSent):
             tries.append([])
         tries[-1].append(event)
     return tries

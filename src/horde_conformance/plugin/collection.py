@@ -13,7 +13,7 @@ from ..support.text import log_safe
 from .execution import CaseItem, Execution
 
 
-class CaseFile(pytest.File):
+class CaseCollector(pytest.File):
     """The cases of one file."""
 
     def __init__(self, *, cases: list[Case], execution: Execution, **arguments: Any) -> None:
@@ -77,9 +77,9 @@ class Collection:
         config.hook.pytest_deselected(items=list(unplanned))
         items[:] = [item for item in items if item not in unplanned]
 
-    def _collector(self, parent: pytest.Collector, path: Path, nodeid: str | None) -> CaseFile:
+    def _collector(self, parent: pytest.Collector, path: Path, nodeid: str | None) -> CaseCollector:
         cases = self._cases_by_file[path.resolve()]
-        return CaseFile.from_parent(parent, path=path, nodeid=nodeid, cases=cases, execution=self._execution)
+        return CaseCollector.from_parent(parent, path=path, nodeid=nodeid, cases=cases, execution=self._execution)
 
 
 def _short_name(path: Path) -> str:

@@ -30,7 +30,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Cell:
+class RuleCell:
     """One rule in one run."""
 
     column: Column
@@ -62,11 +62,11 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class RuleRow:
     """One rule across all the runs."""
 
     rule: Rule  # As one of the runs has it. Only its clause matters here.
-    cells: list[Cell]
+    cells: list[RuleCell]
     differing_cases: list[str]  # The ids of those that fail in one run, and hold or show another bug in another.
     differs_in_warnings: bool  # Whether a case passes in one run, and warns in another.
     is_compared: bool  # Whether two runs judged one of its cases.
@@ -82,7 +82,7 @@ class Gap:
 
     column: Column
     reason: str
-    rows: list[Row]
+    rows: list[RuleRow]
 
 
 class SideBySide:
@@ -98,8 +98,8 @@ class SideBySide:
         self.rows = [_row(rule, self.columns, regressed) for rule in in_order]
 
     @property
-    def suites(self) -> dict[str, list[Row]]:
-        suites: dict[str, list[Row]] = {}
+    def suites(self) -> dict[str, list[RuleRow]]:
+        suites: dict[str, list[RuleRow]] = {}
         for row in self.rows:
             suites.setdefault(row.rule.suite, []).append(row)
         return suites
@@ -167,7 +167,7 @@ def _regressed(one: Column, other: Column) -> set[str]:
     return {change.id for change in Diff(one.results, other.results).changes if change.kind == "regressed"}
 
 
-def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> Row:
+def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> RuleRow:
     rules = {column.number: column.picture.rules.get(rule.clause.id) for column in columns}
     judged = {number: _judged_cases(its_rule) for number, its_rule in rules.items()}
     statuses: dict[str, list[Status]] = {}  # By case id: its status in each run that judged it.
@@ -179,12 +179,12 @@ def _row(rule: Rule, columns: list[Column], regressed: _Regressed) -> Row:
     for column in columns:
         its_rule = rules[column.number]
         change = _change(column, judged, regressed)
-        cells.append(Cell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, statuses)))
+        cells.append(RuleCell(column, its_rule, judged[column.number], change, _misses_cases(its_rule, statuses)))
     differing: set[str] = set()
     for (first, _), case_ids in regressed.items():
         if judged[first]:  # A run that judged nothing of this rule differs from no other.
             differing |= case_ids
-    return Row(
+    return RuleRow(
         rule,
         cells,
         differing_cases=[case_id for case_id in statuses if case_id in differing],

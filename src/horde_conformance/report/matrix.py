@@ -8,7 +8,7 @@ from .failures import Failure
 from .picture import Picture
 from .rules import Rule
 
-Outcome = Literal["fails", "holds", "accepted", "untried"]
+CellOutcome = Literal["fails", "holds", "accepted", "untried"]
 
 
 class Look(NamedTuple):
@@ -18,7 +18,7 @@ class Look(NamedTuple):
 
 
 # The first of these that a row has stands for the whole row.
-OUTCOMES: dict[Outcome, Look] = {
+OUTCOMES: dict[CellOutcome, Look] = {
     "fails": Look("fail", "✕", "fails"),
     "holds": Look("pass", "✓", "takes effect"),
     "accepted": Look("partial", "○", "accepted; no effect was checked"),
@@ -29,8 +29,8 @@ _GROUPS = ("Shape", "Request field", "Other option", "Messages", "Other")
 
 
 @dataclass(frozen=True)
-class Cell:
-    outcome: Outcome = "untried"
+class OptionCell:
+    outcome: CellOutcome = "untried"
     case_id: str = ""
     failure: Failure | None = None
 
@@ -40,14 +40,14 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class OptionRow:
     option: str
     rule: Rule | None
-    cells: dict[str, Cell]  # By factor.
-    overall: Outcome
+    cells: dict[str, OptionCell]  # By factor.
+    overall: CellOutcome
 
-    def cell(self, factor: str) -> Cell:
-        return self.cells.get(factor, Cell())
+    def cell(self, factor: str) -> OptionCell:
+        return self.cells.get(factor, OptionCell())
 
     @property
     def verdict(self) -> tuple[str, str]:
@@ -61,7 +61,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Matrix:
-    rows: list[Row]
+    rows: list[OptionRow]
     columns: dict[str, list[str]]  # The factors, under the title of their group.
 
 
@@ -76,23 +76,23 @@ def column_label(factor: str) -> str:
     return "any" if factor == "horde.*" else factor.removeprefix("horde.").removeprefix("messages.")
 
 
-def _row(picture: Picture, option: OptionResult) -> Row:
+def _row(picture: Picture, option: OptionResult) -> OptionRow:
     tried = {factor: shown for factor, shown in (option.shapes | option.beside).items() if shown.case}
     cells = {factor: _cell(picture, factor, shown) for factor, shown in tried.items()}
     outcomes = [_outcome(option.accepted, option.honoured), *(cell.outcome for cell in cells.values())]
-    return Row(option.name, picture.rules.get(option.clause), cells, overall=min(outcomes, key=_rank))
+    return OptionRow(option.name, picture.rules.get(option.clause), cells, overall=min(outcomes, key=_rank))
 
 
-def _cell(picture: Picture, factor: str, shown: ShapeResult) -> Cell:
+def _cell(picture: Picture, factor: str, shown: ShapeResult) -> OptionCell:
     outcome = _outcome(shown.accepted, shown.honoured)
     if outcome == "untried":
-        return Cell()
+        return OptionCell()
     failures = picture.failures_by_case.get(shown.case, []) if outcome == "fails" else []
     naming_factor = [failure for failure in failures if failure.cause and factor in failure.cause.when]
-    return Cell(outcome, shown.case, next(iter(naming_factor or failures), None))
+    return OptionCell(outcome, shown.case, next(iter(naming_factor or failures), None))
 
 
-def _outcome(accepted: Status, honoured: Status) -> Outcome:
+def _outcome(accepted: Status, honoured: Status) -> CellOutcome:
     if "fail" in (accepted, honoured):
         return "fails"
     if honoured in ("pass", "warn"):
@@ -100,7 +100,7 @@ def _outcome(accepted: Status, honoured: Status) -> Outcome:
     return "accepted" if accepted in ("pass", "warn") else "untried"
 
 
-def _rank(outcome: Outcome) -> int:
+def _rank(outcome: CellOutcome) -> int:
     return list(OUTCOMES).index(outcome)
 
 

@@ -13,7 +13,7 @@ _LONGEST_RAW_BODY = 1500
 _LONGEST_UNCOUNTED_LIST = 5
 
 
-class Row(NamedTuple):
+class MarkedRow(NamedTuple):
     """One line of a request body."""
 
     text: str
@@ -29,28 +29,28 @@ def brief(exchange: Exchange) -> str:
     return " ".join(row.text.strip() for row in rows(exchange.body))
 
 
-def rows(body: str | None, differs: tuple[str, ...] = (), guard: tuple[str, ...] = ()) -> Iterator[Row]:
+def rows(body: str | None, differs: tuple[str, ...] = (), guard: tuple[str, ...] = ()) -> Iterator[MarkedRow]:
     """Yield a row for each key of the body. `differs` and `guard` are the dotted paths of the keys to mark."""
     if not body:
         return
     request = _parse_without_loss(body)
     if request is None:
-        yield Row(clip(body, _LONGEST_RAW_BODY))
+        yield MarkedRow(clip(body, _LONGEST_RAW_BODY))
         return
     marks = dict.fromkeys(guard, "guard") | dict.fromkeys(differs, "differs")
     if "horde" in request:
         yield from _horde_rows(request.pop("horde"), marks)
     for key, value in request.items():
-        yield Row(_key_and_value(key, value), marks.get(key, ""))
+        yield MarkedRow(_key_and_value(key, value), marks.get(key, ""))
 
 
-def header_rows(exchange: Exchange, names: tuple[str, ...]) -> Iterator[Row]:
+def header_rows(exchange: Exchange, names: tuple[str, ...]) -> Iterator[MarkedRow]:
     """Yield a row for each of these request headers, which matter to the case. One may be missing on purpose."""
     sent = {name.lower(): value for name, value in exchange.headers.items()}
     for name in names:
         value = sent.get(name.lower())
         text = f"(no {name} header)" if value is None else f"{name}: {clip(value, _LONGEST_VALUE)}"
-        yield Row(text, "differs")
+        yield MarkedRow(text, "differs")
 
 
 def _parse_without_loss(body: str) -> dict[str, Any] | None:
@@ -64,16 +64,16 @@ def _parse_without_loss(body: str) -> dict[str, Any] | None:
     return None
 
 
-def _horde_rows(horde: object, marks: dict[str, str]) -> Iterator[Row]:
+def _horde_rows(horde: object, marks: dict[str, str]) -> Iterator[MarkedRow]:
     if not isinstance(horde, dict):
-        yield Row(_key_and_value("horde", horde), marks.get("horde", ""))
+        yield MarkedRow(_key_and_value("horde", horde), marks.get("horde", ""))
     elif not horde:
-        yield Row('"horde": {}')
+        yield MarkedRow('"horde": {}')
     else:
-        yield Row('"horde": {')
+        yield MarkedRow('"horde": {')
         for key, value in horde.items():
-            yield Row(f"  {_key_and_value(key, value)}", marks.get(f"horde.{key}", ""))
-        yield Row("}")
+            yield MarkedRow(f"  {_key_and_value(key, value)}", marks.get(f"horde.{key}", ""))
+        yield MarkedRow("}")
 
 
 def _key_and_value(key: str, value: object) -> str:

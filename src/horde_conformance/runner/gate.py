@@ -9,7 +9,7 @@ from ..baseline import upstream
 from ..baseline.compare import compare
 from ..baseline.entries import Entry, Excuses, Exemption
 from ..baseline.file import Baseline
-from ..baseline.stale import Evidence
+from ..baseline.stale import RunEvidence
 from ..baseline.update import Update
 from ..bugs import Bug, FailedRequest
 from ..cases.loader import Catalogue
@@ -72,7 +72,7 @@ class BaselineGate:
         """Update the baseline if the settings ask for that, and return how `results` compare with it."""
         results.run.notes += map(self._plan.redact.own_text, self._notes_on_unknown_ids_in_except())
         found = bugs_in(results, results.run.strict)
-        evidence = Evidence(results, self._plan.granted)
+        evidence = RunEvidence(results, self._plan.granted)
         stale = self._stale(evidence)
         gate = compare(encodable(str(self._name)), self._baseline.entries, stale, results, found)
         gate.stale_clauses = sorted({self._clause_of(entry) for entry in stale} - {""})
@@ -96,7 +96,7 @@ class BaselineGate:
         gate.removed = _removals(stale, update)
         return gate
 
-    def _stale(self, evidence: Evidence) -> dict[Entry, str]:
+    def _stale(self, evidence: RunEvidence) -> dict[Entry, str]:
         """Return the entries to remove, each with why."""
         if self._is_bundled:
             return {}  # The user could not remove the entry.
