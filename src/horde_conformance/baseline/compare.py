@@ -45,5 +45,5 @@ def _difference(failure: FailedRequest, entries: Excuses) -> str:
     ways = entries.listed_ways(failure)
     if ways and failure.fails not in ways:
         return f"listed as {', '.join(ways)}, but now {failure.fails}"
-    sample_adds_nothing = failure.sample in ("", "{}")  # The second is that of an explored case without variants.
+    sample_adds_nothing = failure.sample in ("", "{}")  # An explored case without variants has the sample "{}".
     return "" if sample_adds_nothing else f"with {failure.sample}"

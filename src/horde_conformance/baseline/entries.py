@@ -17,13 +17,13 @@ _SEVERITY_OF_OTHERS = 4
 
 
 class Exemption(BaseModel):
-    """One case or one clause that may fail. Users write these, and so did updates before 0.8.0."""
+    """One case or one clause that may fail. Users write these, as --update-baseline did before 0.8.0."""
 
     model_config = ConfigDict(extra="forbid")
 
     case: str = ""
     clause: str = ""
-    fails: Annotated[list[FailureMode], BeforeValidator(as_list)] = []  # Or milder ways. If it is empty, any way.
+    fails: Annotated[list[FailureMode], BeforeValidator(as_list)] = []  # Milder ways are allowed too. Empty allows any.
     example: str = ""  # It narrows a clause down to the one bug that this case shows.
     excepted: Annotated[list[str], BeforeValidator(as_list)] = Field([], alias="except")
 
@@ -106,7 +106,7 @@ class Excuses:
         return None
 
     def is_exempt(self, case: CaseResult) -> bool:
-        """Return whether an entry is for the case's whole clause, so that no other bug in it would matter."""
+        """Return whether an entry exempts the case's whole clause, and not just one bug in it."""
         return any(
             exemption.clause and not exemption.example for _, exemption in self._exemptions_for(failure_of(case))
         )

@@ -15,7 +15,7 @@ class RunEvidence:
 
     def __init__(self, results: Results, granted: frozenset[str]) -> None:
         self._results = results
-        self._granted = granted  # The needs of cases that the run met.
+        self._granted = granted  # What the run allowed its cases, such as `spend`.
 
     def why_stale(self, entry: Entry) -> str:
         """Return why the entry is needless, or "" if its bug is still there or the run cannot tell."""
@@ -53,7 +53,7 @@ class RunEvidence:
 
     def _keeps_entry_needed(self, subject: Bug | Exemption, failure: FailedRequest) -> bool:
         if isinstance(subject, Bug):
-            return failure.fails in subject.ways or subject.fails == "warning"  # A failure can cover a warning up.
+            return failure.fails in subject.ways or subject.fails == "warning"  # A failure may hide the warning.
         is_needed_under_strict = failure.fails in subject.fails
         return self._fails_the_run(failure) or is_needed_under_strict
 
@@ -66,7 +66,7 @@ class RunEvidence:
         return not is_needed and self._is_judged_whole(exemption.clause)
 
     def _repeats_run_of(self, subject: Bug | Exemption) -> bool:
-        """Return whether the run sent all that the run which found the bug can have sent."""
+        """Return whether this run was complete, and was allowed at least as much as the run that found the bug."""
         sent_everything = self._results.complete and not self._results.run.selection
         return isinstance(subject, Bug) and sent_everything and self._granted.issuperset(subject.needs)
 

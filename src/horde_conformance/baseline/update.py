@@ -57,7 +57,7 @@ def _is_up_to_date(entry: Entry, found: FoundBug) -> bool:
 
 
 def _with_earlier_passes(found: FoundBug, old: list[Entry]) -> Bug:
-    """What passed under another seed stays known, unless it has failed now."""
+    """Return the bug, with the old entries' passed requests added to its own, except those that failed in this run."""
     bugs = [found.bug, *(entry.subject for entry in old if isinstance(entry.subject, Bug))]
     passed = {fingerprint for bug in bugs for fingerprint in bug.passed.split()}
     return found.bug.model_copy(update={"passed": as_passed(passed, found.failures, found.bug.when)})

@@ -84,7 +84,7 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bund
 
 
 def _as_explored(case: Case, spec: CaseSpec) -> Case:
-    """Return the case with its exploration. Rows that reach the backend are too many for anyone but own workers."""
+    """Return the case with its exploration. If its rows reach the backend, it needs own workers: they are many."""
     variants = tuple((spec.variants or {}).values())
     [step] = case.steps
     about_model = step.about_model or any(variant.keys() & {"model", "models"} for variant in variants)

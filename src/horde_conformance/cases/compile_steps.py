@@ -1,4 +1,4 @@
-"""Turns the steps of a case as written into the steps that the engine runs."""
+"""Turns the steps of a case as written into the steps that a run sends."""
 
 from collections.abc import Iterator
 from dataclasses import fields

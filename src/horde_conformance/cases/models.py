@@ -29,7 +29,7 @@ from .values import Location, is_directive
 
 OutcomeWord = Literal["refused", "accepted", "served", "unserved", "any"]
 # "spare-jobs" has no flag. On volunteers, such a case gets only what the others leave of --max-jobs.
-# Nor has "unexplored". Such a case is skipped where own workers explore its clause, and it holds.
+# Nor has "unexplored". Such a case is skipped if exploring with own workers finds that its clause holds.
 Need = Literal["native", "spend", "own-workers", "heavy", "spare-jobs", "unexplored"]
 Shows = Literal["refused", "accepted", "forwarded", "honoured", "default"]
 Generator = Literal[

@@ -8,7 +8,7 @@ from .steps import Aim, Case
 def is_decisive(case: Case, clause: Clause) -> bool:
     """Return whether the case would fail on a front that ignores its clause.
 
-    That an option is accepted, for one, says nothing of whether it takes effect.
+    For example, a front that ignores an option still passes a case which only checks that it is accepted.
     """
     if case.shows in ("accepted", "default") and case.shows != clause.shows:
         return False

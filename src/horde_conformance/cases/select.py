@@ -13,7 +13,7 @@ _Matcher = Callable[[str], bool]
 
 
 def split_names(arguments: Sequence[str], known: Container[str] = ()) -> list[str]:
-    """Return the names in an option's arguments, each of which is one name or several with commas between them.
+    """Return the names in a flag's arguments, each of which is one name or several with commas between them.
 
     A `known` name may have a comma itself, and is not split.
     """
@@ -28,7 +28,7 @@ def split_names(arguments: Sequence[str], known: Container[str] = ()) -> list[st
 
 
 def clause_ids(catalogue: Catalogue, arguments: Sequence[str]) -> list[str]:
-    """Return the clauses that an option's arguments name. Raise UsageError for one that does not exist."""
+    """Return the clauses that a flag's arguments name. Raise UsageError for one that does not exist."""
     ids = split_names(arguments, catalogue.clauses)
     for clause in ids:
         if clause not in catalogue.clauses:

@@ -1,4 +1,4 @@
-"""A case, compiled: all that the engine needs to know, with nothing left to infer."""
+"""A case, compiled: all that a run needs to know, with nothing left to infer."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -100,7 +100,7 @@ class Step:
     endpoint: Endpoint
     method: str
     path: str
-    body: Json | None  # The base request, the shape and the fault.
+    body: Json | None  # The base request, overlaid with the shape and with what the case sends.
     raw: str | None
     valid: Json  # The base request and the shape.
     controls: tuple[Json, ...]  # `valid` with each control's overlay.
@@ -131,7 +131,7 @@ class Step:
 
     @property
     def expected_statuses(self) -> tuple[int, ...]:
-        """The statuses that the step expects. A request that draws one is not repeated, even for a 429 or a 5xx."""
+        """The statuses that the step expects. A request that gets one is not repeated, even for a 429 or a 5xx."""
         if self.aim not in (Aim.REFUSED, Aim.ANY):
             return ()
         return tuple(status for expectation in self.expectations for status in expectation.stated("status"))

@@ -39,7 +39,7 @@ DISCOVERED = (
 # Each directive, with the keys of its mapping.
 DIRECTIVES = {"$repeat": {"$repeat", "times"}, "$join": {"$join"}, "$upper": {"$upper"}, "$at": {"$at"}}
 
-# A prefix rounds a number to a whole one beside it. If $max_messages is 512, $above_max_messages is 513.
+# A prefix gives a whole number next to a setting's value. If $max_messages is 512, $above_max_messages is 513.
 _NEIGHBOURS: dict[str, Callable[[float], int]] = {
     "below": lambda number: math.ceil(number) - 1,
     "whole": math.ceil,

@@ -38,7 +38,7 @@ class Header:
     name: str
     value: str = field(repr=False)
     variable: str | None = None  # If the value has a secret: the variable that reports show in its place.
-    form: str = "{}"  # How the value stands in the header, such as "Bearer {}".
+    form: str = "{}"  # A template for the header's text, such as "Bearer {}".
 
     @property
     def sent(self) -> str:

@@ -15,7 +15,7 @@ VALIDATION = {"BadRequest", "UnsupportedChatParameter", "ChatRequestConflict", "
 UNSERVED = {QUEUE, NO_WORKER, FEATURE_GAP, "no_worker_supports_limit"}
 # A job exists, and its worker or the queue failed it.
 WORKER_TROUBLE = {"ChatRequestFaulted", "ChatStreamDiverged", "ChatRequestNoGeneration", "ChatRequestTimeout"}
-# Only a request that passed validation draws one of these.
+# Only a request that passed validation can get one of these.
 AFTER_VALIDATION = {CAP, UNKNOWN_WORKER, TOO_LONG, TOO_POOR, "OperationKeyConflict"} | {
     f"SourceImage{fault}" for fault in ("Unreadable", "ResolutionExceeded", "UrlRefused", "UrlInvalid")
 }

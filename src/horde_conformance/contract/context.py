@@ -1,7 +1,7 @@
 """Whether a conversation fits a context, and what truncation may do to it.
 
 Upstream counts three characters as a token, and another front may count otherwise. So a conversation fits only if it
-does at two characters a token, and overflows only if it does at five. In between, the model says nothing.
+does at two characters a token, and overflows only if it does at five. In between, either outcome is allowed.
 """
 
 import json

@@ -1,11 +1,11 @@
-"""What the parts of a served request do, and so which options it shows to be honoured."""
+"""Which options a served request proves that the front honours."""
 
 from .bodies import Json
 from .exchange import context_length
 from .options import default_options, option, options_with
 from .routing import exclusions
 
-# These fields change at most who serves, and the field of their own name in the job.
+# These fields can affect only which worker serves, and the job's field of the same name.
 SEEN_ONLY_UNDER_THEIR_NAME = (
     *("temperature", "top_p", "frequency_penalty", "presence_penalty", "seed", "stop", "reasoning_effort"),
     *("user", "metadata", "logprobs", "top_logprobs", "store", "service_tier"),
@@ -13,9 +13,9 @@ SEEN_ONLY_UNDER_THEIR_NAME = (
 
 
 def shown_options(body: Json, pool: list[Json]) -> set[str]:
-    """Return each option that a front could not lose from this request unnoticed, if the request is served.
+    """Return the options whose effect can be seen if this request is served.
 
-    A filter is shown only by a worker that nothing else excludes.
+    A worker filter counts only if it is the sole reason why some worker is excluded.
     """
     reasons_by_worker = exclusions(body, pool)
     if all(reasons_by_worker):

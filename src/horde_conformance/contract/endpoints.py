@@ -15,7 +15,7 @@ class Endpoint:
     key_header: tuple[str, str]  # Its name, and its value with {} for the key.
     agent_header: tuple[str, str]
     anonymous_key: str | None = None  # None sends no header.
-    creates_jobs: bool = True  # Whether a request with a body could become one.
+    creates_jobs: bool = True  # Whether a request with a body could become a job.
     is_backend: bool = False  # If so, each request counts against the rate limit, and errors name no `param`.
 
 

@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 
-FILLER = "information "  # A worker counts real tokens, and long whole words give fewer than the Horde reckons with.
+# The Horde estimates tokens from characters. A long, common word has fewer real tokens, so it fits the worker too.
+FILLER = "information "
 UNKNOWN_WORKER_ID = "00000000-0000-4000-8000-00000000dead"
 MADE_UP_WORKER_IDS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"]
 

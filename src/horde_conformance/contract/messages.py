@@ -24,12 +24,12 @@ class Loss(Enum):
 
     UNSENT = auto()  # The request surely never arrived.
     DROPPED = auto()  # The connection broke after it was sent.
-    CUT_OFF = auto()  # We gave up on its time or its size.
+    CUT_OFF = auto()  # We stopped reading, because it took too long or was too large.
 
 
 @dataclass(slots=True)
 class HttpResponse:
-    """An HTTP response that was read to its end, or else the `loss` that took its place."""
+    """An HTTP response that was read to its end. If none came, `loss` says why."""
 
     status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)

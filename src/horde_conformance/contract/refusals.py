@@ -15,7 +15,7 @@ class Refusal(NamedTuple):
     """One reason to refuse a request."""
 
     rule: str
-    fields: tuple[str, ...]  # What in the request draws it, with an option as `horde.NAME`.
+    fields: tuple[str, ...]  # The request fields that cause it. An option is written `horde.NAME`.
 
 
 def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native: bool = False) -> list[Refusal]:
@@ -25,7 +25,7 @@ def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native:
         found += _for_colon(body)
     invalid_values = list(_for_values(body, vocabulary))
     if invalid_values:
-        return found + invalid_values  # The other rules read values, and mean nothing for these.
+        return found + invalid_values  # The remaining rules assume valid values.
     found += [*_for_guards(body), *_for_context(body, pool), *_for_price(body)]
     return [refusal for refusal in found if refusal.rule not in vocabulary.missing]
 
@@ -86,5 +86,5 @@ def _for_context(body: Json, pool: list[Json]) -> Iterator[Refusal]:
 
 
 def _for_price(body: Json) -> Iterator[Refusal]:
-    if option(body, "max_kudos") == 1:  # Every price is 2 or more. The model knows no more about prices.
+    if option(body, "max_kudos") == 1:  # Every job costs 2 or more. Higher caps depend on the deployment.
         yield Refusal("max_kudos", ("horde.max_kudos",))

@@ -117,7 +117,7 @@ class Vocabulary:
 
 
 def is_contract_word(text: str) -> bool:
-    """Return whether `text` is a word of our OpenAPI document, such as `only` or `true`. Such a word is no secret."""
+    """Return whether `text` is a word of our OpenAPI document, such as `only` or `true`. These are never masked."""
     return text.lower() in _contract_words()
 
 

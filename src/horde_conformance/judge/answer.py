@@ -59,7 +59,7 @@ class HandOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Answer:
-    """An answer, classified. Whoever learns more about it makes a copy."""
+    """A classified response. It is immutable, so code that adds to it returns a copy."""
 
     endpoint: Endpoint
     outcome: Outcome
@@ -69,8 +69,8 @@ class Answer:
     problem: str = ""  # Why the outcome is UNCLEAR or MALFORMED.
     warning: str = ""  # What is wrong with the answer, although it can be judged.
     is_page: bool = False  # The body is HTML.
-    was_cut_off: bool = False  # We gave up on its time or its size.
-    choked_on_bad_json: bool = False  # The answer is a crash, and the body that we sent may fairly choke a parser.
+    was_cut_off: bool = False  # We stopped reading, because it took too long or was too large.
+    choked_on_bad_json: bool = False  # The front crashed on a body that is malformed or nested very deeply.
     post_validation_code: str | None = None  # Upstream's code, if this is an error that comes only after validation.
     halted_by_guard: bool = False  # This is the answer to a job guard that we added.
     is_base_control: bool = False
@@ -84,7 +84,7 @@ class Answer:
     submitted: Json | None = None  # What the backend accepted from the worker.
     received: Json = field(default_factory=dict)  # What the client got.
     doubt: str = ""  # Why what our workers saw of it cannot be relied on.
-    # If `jobs_were_counted`: how many events its token had in the history by then.
+    # How many events the request had in the history when its jobs were counted. None if they were not counted.
     events_seen: int | None = None
 
     @property

@@ -14,7 +14,7 @@ _WAIT_WHEN_NOBODY_IS_ELIGIBLE = "30"  # The Retry-After of that fail_fast refusa
 
 
 def assess(step: Step, answer: Answer) -> Finding:
-    """Return the finding. Trouble on the way and obstacles at the backend come first; then the step's own rule."""
+    """Return the finding. The step's own rule is applied only if no network or backend problem got in the way."""
     answer = _accept_expected_trouble(step, answer)
     finding = _trouble(step, answer)
     if finding is None:
@@ -66,7 +66,7 @@ def _accept_expected_trouble(step: Step, answer: Answer) -> Answer:
         return replace(answer, outcome=Outcome.UNSERVED) if names_the_code else answer
     if answer.status is not None and answer.status >= 400:
         if step.aim is Aim.UNSERVED:
-            return answer  # Just any 503 does not show that no worker takes the job.
+            return answer  # A 503 without a known code may be an outage, and not a lack of workers.
         return replace(answer, outcome=Outcome.REFUSED)
     any_body_will_do = step.aim is Aim.ANSWERED and not step.expect.below("reply")
     return replace(answer, outcome=Outcome.SERVED) if any_body_will_do else answer
@@ -161,7 +161,7 @@ def _must_be_refused(step: Step, answer: Answer) -> Finding:
         return _failure(Kind.NOT_REFUSED, answer)
     if step.about_model or _names_its_code(step, answer):
         return hold_against_checks(step, answer, Control.ACCEPTED)  # A known model without a worker is refused.
-    return _failure(Kind.NOT_REFUSED, answer, Control.BASE)  # The front may be saying that of every request.
+    return _failure(Kind.NOT_REFUSED, answer, Control.BASE)  # The front may answer "no worker" to every request.
 
 
 def _refusal_came_too_late(step: Step, answer: Answer) -> bool:
@@ -174,7 +174,7 @@ def _refusal_came_too_late(step: Step, answer: Answer) -> bool:
         return False
     if step.expect.outcome == "refused":
         return True
-    # The step states only something like a status, and a later error may do as well as an early one.
+    # The step does not say `refused`, so an error from the backend is fine too if it meets the step's checks.
     return bool(mismatches(step.expect.checks, answer.document))
 
 
@@ -183,7 +183,7 @@ def _names_its_code(step: Step, answer: Answer) -> bool:
 
 
 def _must_be_accepted(step: Step, answer: Answer) -> Finding:
-    # A step that is guarded by the cap asks whether the backend's checks pass too, and that of the length is one.
+    # With `stop: cap` the request must pass the backend's checks too, which include the length of the prompt.
     is_too_long = step.capped and answer.post_validation_code == codes.TOO_LONG
     if answer.passed_validation and not is_too_long:
         return hold_against_upstream(step, answer, Control.BASE)
@@ -217,12 +217,12 @@ def _must_be_served(step: Step, answer: Answer) -> Finding:
 
 
 def _was_passed_on(answer: Answer) -> bool:
-    """Return whether the model found that a worker had the job which should not have had it."""
+    """Return whether the request reached a worker in a way that breaks the contract."""
     return bool(answer.document.get("breaches"))
 
 
 def _shows_an_exclusion(step: Step, answer: Answer) -> bool:
-    """Return whether the step rests on workers that were passed over because its check on `worker` rules them out."""
+    """Return whether the step's evidence is that the workers which its `worker` check rules out got no job."""
     rules_workers_out = step.expect.below("worker") and not step.delivery.first
     return bool(rules_workers_out and answer.document.get("passed_over"))
 

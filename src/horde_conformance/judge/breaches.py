@@ -1,4 +1,4 @@
-"""Holds a request that our workers watched against the model: who got its job, what it held, and what came back."""
+"""Checks a request that our workers watched against the contract: who got its job, its payload, and the reply."""
 
 import json
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _PROBLEMS = {
 
 @dataclass(frozen=True)
 class Breach:
-    """One way in which a request's outcome differs from the model's."""
+    """One way in which a request's outcome breaks the contract."""
 
     rule: str
     check: str  # A name for what is wrong. It is the rule's own name if the rule simply has no effect.
@@ -51,16 +51,16 @@ def refusals_due(answer: Answer, body: Json, vocabulary: Vocabulary) -> list[Ref
 
 
 def breaches(answer: Answer, vocabulary: Vocabulary) -> list[Breach]:
-    """Return what the model finds wrong. It judges nothing unless our own workers watched the request."""
+    """Return how the answer breaks the contract. Nothing is judged unless our own workers watched the request."""
     body = answer.request
     if not answer.pool or body is None or not _may_show_something(answer):
         return []
-    body = json.loads(json.dumps(body))  # As the front reads it: two escapes in a case may be one character.
+    body = json.loads(json.dumps(body))  # This joins surrogate pairs, as the front's JSON parser does.
     if due := refusals_due(answer, body, vocabulary):
         found = list(_of_refusals(due, answer))
     else:
         found = [*_of_jobs(body, answer), *_of_answer(body, answer)]
-    if any(breach.rule == "context_fit" for breach in found):  # The record of a wrong truncation shows nothing more.
+    if any(breach.rule == "context_fit" for breach in found):  # A wrong record would be the same bug again.
         found = [breach for breach in found if breach.rule != rules.TRUNCATION_RECORD]
     by_check = {breach.check: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
     return list(reversed(by_check.values()))
@@ -71,7 +71,7 @@ def _may_show_something(answer: Answer) -> bool:
 
 
 def _of_refusals(due: list[Refusal], answer: Answer) -> Iterator[Breach]:
-    """A job behind an answer that did refuse the request is another rule's business. See `whole_run`."""
+    """Yield each refusal that was due and did not come. `whole_run` reports a job that was made despite a refusal."""
     if not answer.hand_outs or answer.outcome in (Outcome.REFUSED, Outcome.HIDDEN_ERROR):
         return
     worker = worker_in_words(answer.hand_outs[0].worker)

@@ -1,4 +1,4 @@
-"""What a response says by itself, before any case is held against it: its outcome, and whether a job exists."""
+"""Classifies a response without regard to any case: its outcome, and whether it made a job."""
 
 import html
 import json
@@ -56,7 +56,7 @@ class _Parsed:
 
 
 def classify(call: Call, response: HttpResponse, transcript: Transcript) -> Answer:
-    """Return the answer of `response`. `transcript` has the request's half, and gets the response's."""
+    """Return the classified response. `transcript` describes the request; the answer's copy has the response too."""
     parsed = _Parsed(call, response)
     summary = _summary(parsed)
     outcome, problem = _outcome(parsed)
@@ -236,7 +236,7 @@ def _job_behind_hidden_error(parsed: _Parsed, outcome: Outcome) -> JobCreated:
 
 
 def _job_behind_error(parsed: _Parsed, status: int) -> JobCreated:
-    # Upstream forbids a retry once a job may exist, and with no_eligible_worker even when none does.
+    # Upstream forbids a retry when a job may exist, so the header hints at one. With these codes it does not.
     forbids_retry = parsed.response.headers.get("x-should-retry") == "false"
     if forbids_retry and parsed.code not in (codes.NO_WORKER, *codes.VALIDATION):
         return JobCreated.PERHAPS

@@ -17,7 +17,7 @@ _OUTCOMES_IN_WORDS = {
 
 
 def hold_against_checks(step: Step, answer: Answer, control: Control) -> Finding:
-    """Return a failure if a check of the step's `expect` is not met. Otherwise the rule holds."""
+    """Return a failure if a check of the step's `expect` is not met, and otherwise a pass or a warning."""
     if unmet := mismatches(step.expect.checks, answer.document):
         return _mismatch_finding("fail", unmet, control)
     return hold_against_upstream(step, answer, control)

@@ -1,4 +1,4 @@
-"""Holds a reply against our OpenAPI document."""
+"""Validates a reply against the schemas of our OpenAPI document."""
 
 from functools import cache
 from typing import Any

@@ -8,7 +8,7 @@ from .match import Mismatch
 
 
 class Kind(Enum):
-    """Why a step did not simply pass, where a later decision depends on that."""
+    """The reasons for a finding that other code acts on."""
 
     NOT_REFUSED = "the request was not refused"
     HIDDEN_ERROR = "the error came under a 2xx status, where a client takes it for a reply"

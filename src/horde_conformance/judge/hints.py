@@ -37,7 +37,7 @@ def hint(result: TrialResult, clause: Clause, *, is_unconditional: bool = False)
 
 
 def hint_for_own_case(finding: Finding, answer: Answer) -> str:
-    """Return a sentence for the author of a case that expects `refused`, and got the backend's refusal."""
+    """Return a sentence for the author of a case that expects `refused`, if only the backend refused."""
     is_backends_refusal = answer.post_validation_code and not answer.halted_by_guard
     if finding.kind is not Kind.NOT_REFUSED or not is_backends_refusal:
         return ""

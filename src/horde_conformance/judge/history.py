@@ -18,7 +18,7 @@ from .answer import Answer, JobCreated, Outcome
 
 @dataclass(frozen=True, slots=True)
 class RequestSent:
-    """A request that could become a job has left."""
+    """A request that could become a job was sent."""
 
     token: str
 

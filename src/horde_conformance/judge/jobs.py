@@ -56,7 +56,7 @@ def jobs_allowed(events: list[Event]) -> int:
 
 
 def _rules_out_a_job(answer: Answered, was_handed_out: bool) -> bool:
-    """Return whether the front has said that no worker will get this request."""
+    """Return whether the answer means that no worker may get this request, so that it allows no job."""
     was_turned_away = answer.outcome in _TURNED_AWAY
     if answer.job_created is not JobCreated.NO:
         # There was a job, or may have been. A worker may have taken it before the front gave up, but not after.

@@ -1,4 +1,4 @@
-"""Holds a document against checks, and puts both into words."""
+"""Runs checks on a document, and describes checks and mismatches in words."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""Tells an error that a request earned from one that a broken endpoint gives to every request."""
+"""Tells an error that the request caused from one that a broken endpoint gives to every request."""
 
 from collections.abc import Collection
 from typing import NamedTuple, Self
@@ -27,7 +27,7 @@ class ErrorKind(NamedTuple):
 
 
 class Outage(AbortRun):
-    """A valid request now draws an error, so that error showed nothing about the `cases` that drew it."""
+    """Even a valid request now gets an error, so the `cases` that got the same error proved nothing."""
 
     def __init__(self, control: Answer, cases: Collection[str]) -> None:
         reason = f"{control.endpoint.title} stopped accepting a plain, valid request in mid-run ({control.summary})"
@@ -56,7 +56,7 @@ def is_unexpected(error: Answer, result: TrialResult, base_makes_job: bool) -> b
     if status == "inconclusive":
         return True
     if status == "warn" and base_makes_job:
-        return False  # An unusual wording is not worth a job. The closing control covers it.
+        return False  # A warning is not worth a job. The base control is repeated at the end of the run anyway.
     return status != "pass" and error is result.answer
 
 

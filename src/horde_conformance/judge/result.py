@@ -69,9 +69,9 @@ def result_of_case(steps: list[TrialResult]) -> TrialResult:
 
 
 def result_of_copies(copies: list[TrialResult], at_least: int | None) -> TrialResult:
-    """Return the result that decides a parallel step, of whose copies `at_least` must hold, or all.
+    """Return the result that decides a parallel step. `at_least` of its copies must hold; None means all.
 
-    If enough hold, it is the weakest of those that count. Otherwise it is the worst of all.
+    If enough hold, it is the worst of the best `at_least` copies. Otherwise it is the worst of all.
     """
     best_first = sorted(copies, key=_rank, reverse=True)
     weakest_that_counts = best_first[:at_least][-1]

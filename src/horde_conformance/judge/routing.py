@@ -88,7 +88,7 @@ def check_taker(control: Answer, plan: PollPlan) -> Answer:
 
 
 def passed_over(events: list[Event], token: str) -> dict[str, str]:
-    """Return the workers that polled and got nothing when any job of the request was surely queued, by their ids."""
+    """Return, by id, the names of the workers that polled in vain while the request's job must have been queued."""
     takers = [hand_out.worker["id"] for hand_out in of_kind(HandedOut, _about(token, events))]
     polls = of_kind(PolledEmpty, _while_known_to_be_queued(events, token))
     return {poll.worker_id: poll.worker_name for poll in polls if poll.worker_id not in takers}
@@ -159,7 +159,8 @@ def _while_known_to_be_queued(events: list[Event], token: str) -> list[Event]:
         if not (isinstance(event, Queued | Answered | MarkerQueued) and event.token == token):
             continue
         later = events[index + 1 :]
-        # The native route's id and the front's answer need no more proof. A marker counts only if it came second.
+        # Once the backend gives an id or the front answers, any job has been queued. A marker proves that only if
+        # the request was ahead of it in the queue.
         if not isinstance(event, MarkerQueued) or _came_before_marker(event, taker, later):
             return later
     return []

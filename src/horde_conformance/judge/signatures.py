@@ -1,7 +1,7 @@
 """The signatures that make each of our workers' replies unique.
 
 A worker signs its content, its reasoning and its tool call, each with a number of its own and some characters beyond
-ASCII. The model compares the reply with its signatures. A case's checks read it without them, as "Hello.".
+ASCII. `breaches` compares replies with their signatures. A case's checks see them removed, as in "Hello.".
 """
 
 import json

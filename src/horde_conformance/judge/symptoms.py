@@ -25,10 +25,10 @@ _PARTS_OF_AN_ERROR = ("status", "code", "param")
 class Basis(Enum):
     """What a symptom rests on. That decides which parts of its request may be taken out."""
 
-    JOB = auto()  # The model disagrees with what our workers saw.
-    REFUSAL = auto()  # The model says that the request must be refused.
+    JOB = auto()  # What our workers saw breaks the contract.
+    REFUSAL = auto()  # The contract says that the request must be refused.
     VALID = auto()  # A valid request got no usable answer.
-    WORKER = auto()  # The case expected a certain worker, which the model allows, and that one did not get the job.
+    WORKER = auto()  # The worker that the case expected did not get the job, although the contract allows it.
     CHECK = auto()  # Only the case says what must happen.
 
 
@@ -38,10 +38,10 @@ class Symptom:
 
     basis: Basis
     clause: str
-    check: str  # A name for what is wrong: a rule of the model, a path in the answer, or a kind of finding.
+    check: str  # A name for what is wrong: a rule of the contract, a path in the answer, or a kind of finding.
     problem: str  # The same in words, which are never compared.
     evidence: str
-    rule: str = ""  # The model's name for it.
+    rule: str = ""  # The rule of the contract that is broken, if there is one.
     own_fields: tuple[str, ...] = ()  # The parts of the request that the rule is about.
     clause_is_in_identity: bool = False  # The same check under another clause is another problem.
 
@@ -51,7 +51,7 @@ class Symptom:
 
 
 class Rulebook:
-    """The model's rules, each under its clause. A rule whose clause is not loaded is not judged."""
+    """The contract's rules, each under its clause. A rule whose clause is not loaded is not judged."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.vocabulary = catalogue.vocabulary
@@ -62,7 +62,7 @@ class Rulebook:
         self._clause_of = {rule: clause for rule, clause in by_rule.items() if clause in catalogue.clauses}
 
     def of_answer(self, answer: Answer) -> list[Symptom]:
-        """Return the breaches of the model in one answer, whichever case it belongs to."""
+        """Return the breaches of the contract in one answer, whichever case it belongs to."""
         found = [breach for breach in breaches(answer, self.vocabulary) if breach.rule in self._clause_of]
         return [self._of_breach(breach, answer) for breach in found]
 
@@ -100,7 +100,7 @@ class Rulebook:
         if not due:
             return [self._of_finding(clause, TrialResult(finding, answer, step=step))]
         symptoms = [self._of_refusal(refusal, clause, finding, answer) for refusal in reversed(due)]
-        # Of two with one check, the later replaces the earlier here. So the request's first is kept.
+        # Keep one symptom for each check. The list is reversed, so the one for the first refusal wins.
         return list({symptom.check: symptom for symptom in symptoms}.values())
 
     def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, answer: Answer) -> Symptom:
@@ -123,7 +123,7 @@ class Rulebook:
         return _as_lost_rule(replace(symptom, clause=clause), refusal.rule)
 
     def _of_passed_over_worker(self, clause: str, step: Step, answer: Answer) -> Symptom | None:
-        """Return a symptom if the step failed because a worker that the model allows was not given the job."""
+        """Return a symptom if the step failed because a worker that the contract allows was not given the job."""
         body = answer.request or {}
         allowed = eligible(body, list(answer.pool))
         was_unserved = answer.outcome is Outcome.UNSERVED
@@ -149,12 +149,16 @@ class Rulebook:
         if _got_no_usable_answer(step, result.finding):
             return self._of_valid_request(symptom, step, result.finding, answer)
         stated = [option for option in honoured if option in horde_of(step.body)]
-        if stated and not answer.pool:  # Without own workers there is only the case's word for it.
+        if stated and not answer.pool:  # Nobody saw the job, so blame the option that the clause is about.
             return _as_lost_rule(symptom, stated[0])
         return symptom
 
     def _of_valid_request(self, symptom: Symptom, step: Step, finding: Finding, answer: Answer) -> Symptom:
-        """A case of the ADRs that gets no reply at all has not reached its own rule."""
+        """Return the symptom of a valid request that got no usable answer.
+
+        Such a failure says nothing about an ADR case's own clause, so it moves to the clause that valid requests are
+        accepted, or served. It stays if the option that its clause is about may be why it was turned away.
+        """
         symptom = replace(symptom, basis=Basis.VALID, clause_is_in_identity=False)
         if finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR):  # A stream has sent its status before it crashes.
             symptom = replace(symptom, check="error", problem="A valid request ends in an error")

@@ -1,4 +1,4 @@
-"""The rules that are held against the whole history, and not against one case's answer."""
+"""The rules that are checked on the whole history, and not on one case's answer."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -60,15 +60,15 @@ def extra_job_violations(history: History, clauses: BuiltInRules) -> Iterator[Vi
             clause = clauses.one_job_per_request
             reason = "one request became several jobs, although no worker had given one back"
         else:
-            continue  # A native replay that makes a job is the business of the cases about operation keys.
+            continue  # The cases about operation keys check this for the native route.
         finding = Finding("fail", reason, expected=count(allowed, "job"), actual=count(seen, "job"))
         yield Violation(clause, token, finding, answer)
 
 
 def can_fail_later(case: Case, result: TrialResult) -> bool:
-    """Return whether `result` holds only as long as no worker is handed one of its requests after all."""
+    """Return whether `result` holds now, but would fail if a worker got one of its requests later."""
     if any(query.declares for query in case.workers.values()):
-        return False  # Its workers changed when it ended, so a later hand-out is not about its rule.
+        return False  # Its workers return to their usual declaration afterwards, and may then take the job.
     return result.holds and any(answer.jobs_were_counted for answer in result.answers)
 
 

@@ -1,4 +1,4 @@
-"""The pytest plugin: each case is an item. The engine sends ahead, and an item waits for its own result."""
+"""The pytest plugin: each case is an item. The run goes on in a thread, and each item waits for its own result."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import pytest
 from ..api import ReferenceFront, reference_front
 from ..config.settings import Settings
 from .collection import Collection
-from .configuration import add_options, configure, refuse_xdist
+from .configuration import add_flags, configure, refuse_xdist
 from .execution import NO_URL, Execution
 from .front_url import FrontUrlOverride, _session_wide_horde_front_url
 from .outcomes import WireWarning
@@ -33,7 +33,7 @@ def horde_reference_front(request: pytest.FixtureRequest) -> Iterator[ReferenceF
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
-    add_options(parser, pluginmanager)
+    add_flags(parser, pluginmanager)
 
 
 def pytest_configure(config: pytest.Config) -> None:

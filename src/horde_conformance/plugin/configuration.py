@@ -1,4 +1,4 @@
-"""Our options in pytest, and the settings that they make together with pytest's own arguments."""
+"""Our flags in pytest, and the settings that they make together with pytest's own arguments."""
 
 import os
 from collections.abc import Iterator
@@ -14,18 +14,18 @@ from ..config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from ..errors import UsageError
 from ..support.text import log_safe
 
-_CLASHES = {"timeout": "timeout", "profile": "profiling"}  # An option, and the plugin that has one of that name.
+_CLASHES = {"timeout": "timeout", "profile": "profiling"}  # A flag, and the plugin that has one of that name.
 
 
-def add_options(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
-    """Add the command's options that pytest lacks. One whose name another plugin has taken begins with --front."""
+def add_flags(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    """Add the command's flags that pytest lacks. One whose name another plugin has taken begins with --front."""
     group = parser.getgroup("horde-conformance")
     group.addoption("--front-url", dest="horde_url", metavar="URL", help="the front to check")
     for name, arguments in options():
         if name in names_with(Use.PYTESTS_OWN):
             continue
-        option_name = f"front_{name}" if _is_taken(name, pluginmanager) else name
-        group.addoption(flag(option_name), dest=f"horde_{name}", **arguments)
+        flag_name = f"front_{name}" if _is_taken(name, pluginmanager) else name
+        group.addoption(flag(flag_name), dest=f"horde_{name}", **arguments)
 
 
 def _is_taken(name: str, pluginmanager: pytest.PytestPluginManager) -> bool:
@@ -45,11 +45,11 @@ def configure(config: pytest.Config) -> Settings:
     4. The settings file.
     5. The paths that pytest collects by default.
     """
-    option_values = _option_values(config)
+    flag_values = _flag_values(config)
     with exit_on_usage_error():
-        settings = _read_settings(config, option_values)
+        settings = _read_settings(config, flag_values)
     suite_paths = [suite for suite in settings.suite if not suite.startswith(BUILTIN)]
-    if option_values["suite"]:
+    if flag_values["suite"]:
         config.args = suite_paths
         return settings
 
@@ -70,21 +70,21 @@ def settings_for_url(config: pytest.Config, settings: Settings, url: str) -> Set
 
     They are read again, since some belong to one URL, and since the fixture may have set variables.
     """
-    for_url = _read_settings(config, _option_values(config) | {"url": url})
+    for_url = _read_settings(config, _flag_values(config) | {"url": url})
     as_collected = {name: getattr(settings, name) for name in ("keyword", *names_with(Use.COLLECTION))}
     return for_url.model_copy(update=as_collected)
 
 
-def _option_values(config: pytest.Config) -> dict[str, Any]:
+def _flag_values(config: pytest.Config) -> dict[str, Any]:
     return {name: config.getoption(f"horde_{name}", default=None) for name in NAMES}
 
 
-def _read_settings(config: pytest.Config, option_values: dict[str, Any]) -> Settings:
+def _read_settings(config: pytest.Config, flag_values: dict[str, Any]) -> Settings:
     is_on_command_line = flag("update_baseline") in config.invocation_params.args
-    if option_values["update_baseline"] and not is_on_command_line:
+    if flag_values["update_baseline"] and not is_on_command_line:
         raise UsageError(f"addopts: {STANDING_UPDATE}")
     strict = config.getini("strict") or None  # None, unlike False, does not override a variable or the file.
-    return read_settings(option_values | {"strict": strict}, os.environ)
+    return read_settings(flag_values | {"strict": strict}, os.environ)
 
 
 def _case_paths(config: pytest.Config) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Runs the collected cases in one session of the engine, and hands each item its result."""
+"""Runs the collected cases in one `Session`, and hands each item its result."""
 
 from contextlib import nullcontext
 from functools import cached_property
@@ -23,13 +23,13 @@ from .front_url import FrontUrlOverride
 from .outcomes import report_outcome
 
 NO_URL = f"no front to check: give --front-url, set {ENV_PREFIX}URL, or override the fixture horde_front_url"
-_SECONDS_BETWEEN_LOOKS = 0.5  # For something that the engine has to say at once.
+_SECONDS_BETWEEN_LOOKS = 0.5  # How often a waiting item looks for a message from the run.
 
 
 class Execution:
-    """The hooks that start the engine, end it, and show its verdict.
+    """The hooks that start the run, end it, and show its verdict.
 
-    `self.session` is the engine's. A hook's parameter `session`, which pytest names, is pytest's own.
+    `self.session` is our `runner.session.Session`. A hook's parameter `session` is pytest's.
     """
 
     def __init__(self, config: pytest.Config, settings: Settings, override: FrontUrlOverride) -> None:
@@ -71,7 +71,7 @@ class Execution:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        """Start the engine before the first item runs, if there is anything for it to do."""
+        """Start the run before the first item runs, if there is anything for it to do."""
         has_collection_errors = session.testsfailed > 0
         if self._config.getoption("collectonly") or has_collection_errors or not self.has_cases:
             return
@@ -83,9 +83,9 @@ class Execution:
         if has_other_tests and not can_send:
             return  # The other tests run, and any case skips.
         with exit_on_usage_error():  # Without other tests, a missing URL or an empty selection is a usage error.
-            self._start_engine()
+            self._start_run()
         if self._url_comes_from_fixture:
-            session.addfinalizer(self._stop_engine)  # It runs before the fixture stops the front.
+            session.addfinalizer(self._stop_run)  # It runs before the fixture stops the front.
 
     def _take_url_from_fixture(self, session: pytest.Session) -> None:
         refuse_xdist(self._config)
@@ -98,13 +98,13 @@ class Execution:
             self._settings = settings_for_url(self._config, self._settings, url or "")
             self.plan = plan(self._settings)
 
-    def _stop_engine(self) -> None:
+    def _stop_run(self) -> None:
         assert self.session is not None
         self._is_stopping = True
         self.session.interrupt("pytest stopped before this case was judged")
         self.session.finish()
 
-    def _start_engine(self) -> None:
+    def _start_run(self) -> None:
         if not self.has_front:
             raise UsageError(NO_URL)
         keyword = self._config.getoption("keyword")
@@ -112,7 +112,7 @@ class Execution:
         session = Session(self.plan.only(self._remaining_ids, because=selected_by))
         for caution in cautions(session.plan):
             self._say(f"warning: {caution}")
-        signals = Signals()  # This holds any signal until the engine has started and can be told to stop.
+        signals = Signals()  # This holds any signal until the run has started and can be told to stop.
         self._config.add_cleanup(signals.restore)
         session.start()
         self.session = session
@@ -129,7 +129,7 @@ class Execution:
             writer.flush()
 
     def _on_signal(self, signal_name: str) -> None:
-        """Stop the engine, and stop pytest as Ctrl-C does. A signal during the clean-up is dropped."""
+        """Stop the run, and stop pytest as Ctrl-C does. A signal during the clean-up is dropped."""
         assert self.session is not None
         if self._is_stopping and not self.session.is_finished:
             return
@@ -138,7 +138,7 @@ class Execution:
         raise KeyboardInterrupt(signal_name)
 
     def wait_for_result(self, case: Case) -> CaseResult:
-        """Return the result of `case` once the engine has it. The last item also waits for the closing checks."""
+        """Return the result of `case` once the run has it. The last item also waits for the closing checks."""
         assert self.session is not None
         self._remaining_ids.discard(case.id)
         is_last_item = not self._remaining_ids
@@ -152,14 +152,14 @@ class Execution:
             self._results[result.id] = result
             if result.id == case.id and not is_last_item:
                 return result
-        self.session.finish()  # Raises the engine's error, if there was one.
+        self.session.finish()  # Raises the run's error, if there was one.
         return self._results[case.id]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """End the run, and make its exit code pytest's. A passing run does not hide the failures of other tests."""
         if self.session is None:
             return
-        self._stop_engine()
+        self._stop_run()
         exit_code = self.session.exit_code()
         if exit_code != 0 or _has_only_cases(session):
             session.exitstatus = exit_code
@@ -178,7 +178,7 @@ class Execution:
 
 
 class CaseItem(pytest.Item):
-    """One case as a pytest item. It sends nothing itself, but reports the engine's result."""
+    """One case as a pytest item. It sends nothing itself, but reports the run's result for its case."""
 
     def __init__(self, *, case: Case, execution: Execution, **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -190,13 +190,13 @@ class CaseItem(pytest.Item):
         return self.path, self.case.line - 1, self.name
 
     def runtest(self) -> None:
-        engine_session = self._execution.session
-        if engine_session is None:
+        our_session = self._execution.session
+        if our_session is None:
             pytest.skip(self._execution.why_nothing_is_sent)
         result = self._execution.wait_for_result(self.case)
-        if result.status == "inconclusive" and engine_session.ended_early and _has_only_cases(self.session):
+        if result.status == "inconclusive" and our_session.ended_early and _has_only_cases(self.session):
             self.session.shouldfail = "the run ended early"  # The items that are left would repeat the reason.
-        report_outcome(self.case, result, engine_session)
+        report_outcome(self.case, result, our_session)
 
 
 def _has_only_cases(session: pytest.Session) -> bool:

@@ -1,1 +1,1 @@
-"""Renders results. Nothing here knows the engine or the case files."""
+"""Renders results. Nothing here knows how a run works, or reads case files."""

@@ -1,4 +1,4 @@
-"""What a run's traffic is doing at one moment. The engine gives it, and the progress line shows it."""
+"""What a run's traffic is doing at one moment. The runner gives it, and the progress line shows it."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ class Activity:
     requests: int  # Sent so far.
     throttled: dict[int, int]  # How many answers looked like a rate limiter's, by their status.
     is_backing_off: bool  # Whether a request is being held back because of those.
-    keeping_to: str  # The option that a request is waiting for, such as "--rate 1.4", or nothing.
+    keeping_to: str  # The flag whose limit a request is waiting for, such as "--rate 1.4", or nothing.
     front_is_down_because: str = ""  # Set while --wait lasts.
 
     @property

@@ -11,7 +11,7 @@ from .failures import Failure
 from .picture import Picture
 from .rules import Rule
 
-# By the numbers of two columns: the cases that regress from the first to the second, as `diff` has it.
+# For each pair of column numbers, the ids of the cases that `diff` says regress from the first run to the second.
 _Regressed = dict[tuple[int, int], set[str]]
 
 

@@ -75,7 +75,7 @@ def _method_words(exchange: Exchange) -> list[str]:
 
 def _tls_words(run: Run) -> list[str]:
     paths = {"--cacert": run.ca_bundle, "--cert": run.client_cert, "--key": run.client_key}
-    return [f"{option} {_quote(path)}" for option, path in paths.items() if path]
+    return [f"{flag} {_quote(path)}" for flag, path in paths.items() if path]
 
 
 def _url_words(exchange: Exchange, run: Run) -> list[str]:
@@ -85,7 +85,7 @@ def _url_words(exchange: Exchange, run: Run) -> list[str]:
         address, port, path = by_address.groups(default="")
         return ["--connect-to", _quote(f"::{address}:"), _quote(f"https://{run.tls_name}{port}{path}")]
     if not url.lower().startswith("http"):
-        return ["--url", _quote(url)]  # Or curl could take it for an option.
+        return ["--url", _quote(url)]  # Or curl could take it for a flag.
     return [_quote(url)]
 
 

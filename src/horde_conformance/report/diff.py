@@ -16,7 +16,7 @@ _LOST: tuple[ChangeKind, ...] = ("no longer judged", "vanished", "not selected")
 
 
 class Change(NamedTuple):
-    """A case that ends otherwise in two runs. A status is None where that run lacks the case."""
+    """A case whose result differs between two runs. A status is None where that run lacks the case."""
 
     id: str
     kind: ChangeKind
@@ -68,7 +68,7 @@ class Diff:
     def _kind(self, case_id: str, before: Status | None, now: Status | None) -> ChangeKind:
         if now is None and self._was_left_out(case_id):
             return "not selected"
-        if is_unplanned(case_id):  # Such a result exists only when there is something to say.
+        if is_unplanned(case_id):  # An unplanned result is recorded only for a problem, so its absence is a pass.
             before, now = before or "pass", now or "pass"
         if now is None:
             return "vanished"

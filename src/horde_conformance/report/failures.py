@@ -40,7 +40,7 @@ class Failure:
 
     @property
     def seen(self) -> str:
-        """What the smallest request drew, in words."""
+        """What happened to the smallest request, in words."""
         return self.cause.seen if self.cause else ""
 
     @property
@@ -118,7 +118,7 @@ def _failures_in_run(results: Results, rules: dict[str, Rule]) -> Iterator[Failu
 
 
 def _mark(failure: Failure, gate: Gate, reason_for_cause: str | None) -> None:
-    """A case can show a known bug and a new one. So a cause may be known although one of its cases is new."""
+    """Mark the failure as known or new. It may be known although one of its cases also shows a new bug."""
     if reason_for_cause is not None:
         failure.baseline_mark, failure.baseline_reason = "known", reason_for_cause or _NO_REASON
     elif all(case.id in gate.known for case in failure.cases):

@@ -1,4 +1,4 @@
-"""The table of options by what each was tried with."""
+"""The table with a row for each option, and a column for each factor that options were tried with."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -17,7 +17,7 @@ class Look(NamedTuple):
     words: str
 
 
-# The first of these that a row has stands for the whole row.
+# A row's overall outcome is the first of these that any of its cells has.
 OUTCOMES: dict[CellOutcome, Look] = {
     "fails": Look("fail", "✕", "fails"),
     "holds": Look("pass", "✓", "takes effect"),

@@ -44,5 +44,5 @@ class Picture:
 
     @property
     def stored_earlier_runs(self) -> list["Picture"]:
-        """Those that a results file of 0.6.0 or 0.7.0 has inside it, if they have a failure."""
+        """The earlier runs with a failure. Only the results files of 0.6.0 and 0.7.0 embed earlier runs."""
         return [picture for picture in map(Picture, self.results.earlier) if picture.failures]

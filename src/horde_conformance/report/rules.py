@@ -145,7 +145,7 @@ class Rule:
 
     @property
     def unchecked_paths(self) -> str:
-        """The ways through the front that only unjudged cases take, as in "in a stream or with `tools`"."""
+        """The kinds of request that no judged case covered, as in "in a stream or with `tools`"."""
         checked: set[str] = set()
         for case in self.cases:
             if case.status in JUDGED and case.decisive:

@@ -55,7 +55,7 @@ def raise_keyboard_interrupt(signal_name: str) -> None:
 
 @contextmanager
 def deferred_signals(on_signal: Callable[[str], object]) -> Iterator[None]:
-    """Put off the effect of SIGINT, SIGTERM and SIGHUP until the block ends. This is for a process that is not ours.
+    """Put off the effect of SIGINT, SIGTERM and SIGHUP until the block ends. Use it inside another program's process.
 
     `on_signal` is called at once with each signal's name, and should make the block end soon. Then the previous
     handlers are put back, and each signal that came is delivered to its own: once, as a blocked signal would be.

@@ -193,6 +193,6 @@ def _alternatives(schema: _Schema, root: _Schema) -> list[_Schema]:
     if "anyOf" not in schema:
         return [schema]
     alternatives = []
-    for option in schema["anyOf"]:
-        alternatives += _alternatives(option, root)
+    for branch in schema["anyOf"]:
+        alternatives += _alternatives(branch, root)
     return alternatives

@@ -20,7 +20,7 @@ TRIES = 7  # With the waits between them, they outlast a quarter of a minute of 
 
 
 class WorkerApi:
-    """Every call but a pop is repeated after trouble. A pop may have taken a job, so the poller decides about it."""
+    """Retries each call but a pop. A lost pop may have taken a job, so the poller records it before it retries."""
 
     def __init__(self, settings: Settings, transport: Transport, ceiling: Pacer) -> None:
         self.requests = 0

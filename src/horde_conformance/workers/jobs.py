@@ -1,4 +1,4 @@
-"""Answers the jobs that our workers hold: each by its script, and never sooner than is safe for the account."""
+"""Answers the jobs that our workers hold, by their scripts, and slowly enough not to make the backend suspicious."""
 
 import asyncio
 import json
@@ -42,7 +42,7 @@ class JobRunner:
 
     def __init__(self, api: WorkerApi, history: History) -> None:
         self.faults = 0
-        self.error: Exception | None = None  # A fault of our own in the work on a job.
+        self.error: Exception | None = None  # An exception in our own code while it answered a job.
         self._api = api
         self._history = history
         self._held: dict[asyncio.Task[None], HeldJob] = {}

@@ -224,7 +224,7 @@ class OwnWorkers(WorkerPool):
         return [worker for worker in self._workers if worker.is_cold]
 
     def _ruled_out_by(self, step: Step) -> list[str]:
-        """Return the ids of the model's workers that the step's `expect.worker` does not allow."""
+        """Return the ids of the tested model's workers that the step's `expect.worker` does not allow."""
         checks = step.expect.below("worker")
         if "worker.slow" in checks and (cold := self._cold_workers()):
             raise Inconclusive(f"the backend does not list {cold[0].name} as fast, so its speed is in doubt")

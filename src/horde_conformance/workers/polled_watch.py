@@ -79,7 +79,7 @@ class PolledWatch(Watch):
         self._response: asyncio.Future[HttpResponse]
 
         self._first = [worker for worker in polling.workers if worker.id in self._plan.first]
-        self._first_twice = self._first * 2  # A backend passes over a job that someone else's poll has locked.
+        self._first_twice = self._first * 2  # A poll can miss a job that another poll has locked, so try twice.
         of_its_model = [worker for worker in polling.workers if worker.model in models_of(request.call.body)]
         others = [worker for worker in of_its_model or polling.workers if worker not in self._first]
         self._others = sorted(others, key=lambda worker: worker.role.slow)  # The slow worker takes seconds for a job.
@@ -177,7 +177,7 @@ class PolledWatch(Watch):
         return self._response.result()
 
     async def _offer_in_order(self) -> None:
-        """Let only those who go first poll, until a marker shows that they were passed over. See `markers`.
+        """Let only the plan's `first` workers poll, until a marker shows that they were passed over. See `markers`.
 
         If no marker shows it, this returns with the job still waiting. Anyone may then take it, and the judge finds
         that nothing was shown.

@@ -26,8 +26,8 @@ class Poller:
     A poll takes whichever job is first in the queue. So whoever calls `offer` or `drain` must hold `lock`, and a
     request for which it matters who polls first holds it from before it is sent.
 
-    The lock is the last thing that a request waits for, after the pace, a slot and the budget. So that nothing can
-    deadlock, whoever holds it sends only URGENT requests, which wait for none of those behind other requests.
+    A request takes the lock last, after it has waited for the pace, a slot and the budget. To avoid a deadlock, the
+    lock's holder sends only URGENT requests, which do not queue behind other requests for those three.
     """
 
     def __init__(self, api: WorkerApi, history: History, tracker: RequestTracker, jobs: JobRunner) -> None:
@@ -131,7 +131,7 @@ class Poller:
         if owner is Foreign.EARLIER_RUN:
             self._jobs.start(held)  # Answering it clears it from the queue.
             return
-        # Another poll could take the job again, and its third fault would end its owner's request.
+        # Stop polling, or we could take and fault the job again. A third fault would fail its owner's request.
         reason = errors.AnotherRun() if owner is Foreign.ANOTHER_RUN else AbortRun(errors.STRANGERS_JOB)
         self._reason_to_stop = reason
         await self._jobs.fault(held)

@@ -1,4 +1,4 @@
-"""The interface through which the engine deals with workers, whoever runs them."""
+"""The interface through which a run deals with workers, whoever runs them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
@@ -29,7 +29,7 @@ class Models:
 class WorkerPool(Watcher, ABC):
     """The workers of a run. As the client's `Watcher`, a pool sees every request that could become a job.
 
-    A method that is not abstract does what suits workers that we can neither see nor steer.
+    The default methods suit volunteers, whom we can neither watch nor control.
     """
 
     comes_and_goes: bool  # Whether workers may join, leave or change in the middle of a case.
@@ -59,7 +59,7 @@ class WorkerPool(Watcher, ABC):
 
     @property
     def own_facts(self) -> list[Json]:
-        """The facts of the workers that the model may rely on. Those of volunteers are not sure enough."""
+        """The facts of our own workers. Volunteers give none, since their listing is too unreliable to judge by."""
         return []
 
     async def refresh(self) -> None:

@@ -107,7 +107,7 @@ class WorkerRegistry:
             raise errors.refused_by_backend(refusal, "the backend takes no scripted worker")
 
     async def _wait_until_listed_as_chat_worker(self, worker: Worker) -> None:
-        """A backend from before chat jobs ignores `prompt_jobs: false`, and its details lack the field."""
+        """Raise AbortRun if the backend is too old for chat jobs: its details then lack `accepts_prompt_jobs`."""
         deadline = now() + DETAILS_CACHE
         while True:
             details = await self.look_up(worker)

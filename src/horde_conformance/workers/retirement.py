@@ -20,7 +20,7 @@ _MOST_NAMES = 7  # More would not fit in one note.
 
 
 class Retirement:
-    """Each step takes note of its success at once, so that `notes` is true even if time runs out in the middle."""
+    """Retires the workers. Each success is recorded at once, so that `notes` is right even if time runs out."""
 
     def __init__(self, api: WorkerApi, registry: WorkerRegistry) -> None:
         self._api = api
@@ -56,7 +56,7 @@ class Retirement:
             )
 
     async def _retire(self, worker: Worker) -> None:
-        # Either of the two takes it out of service, so neither waits for the other.
+        # Maintenance and withdrawal each take the worker out of service, so both are tried at once.
         id_is_right, _ = await asyncio.gather(self._start_maintenance(worker), self._withdraw(worker))
         if not id_is_right:
             await self._registry.look_up(worker)

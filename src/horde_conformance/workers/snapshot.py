@@ -18,7 +18,7 @@ class PoolSnapshot:
 
     def __init__(self, workers: Iterable[Json], model: str) -> None:
         self.model = model
-        # The model's own workers come last, so that a long list of ids has them beyond its fifth place.
+        # The tested model's workers come last, so that a front which keeps only the first five ids of a list fails.
         in_order = sorted(workers, key=lambda worker: worker["serves_model"])
         self.workers = {worker["id"]: worker for worker in in_order}
 
@@ -36,7 +36,7 @@ class PoolSnapshot:
             where = fill(query.where, lookup)
             matching = self._matching(where)
             if query.count == "none":
-                if matching:  # Such a case is for a pool that lacks the worker, and others are for one that has it.
+                if matching:  # The case is for pools without such a worker. Other cases cover this pool.
                     raise NotApplicable(f"the workers of {self.model} cannot show it: one of them fits {name!r}")
                 continue
             if query.count == "all" or isinstance(where.get("role", {}).get("is"), str):  # A role is one worker.

@@ -1,7 +1,7 @@
 """The token that each request carries in its text, since a job tells a worker nothing else about who sent it.
 
-A token is " #", the time of sending in milliseconds, and six random digits. The time tells the job that a killed run
-left in the queue from that of a run which is going on beside ours.
+A token is " #", the time of sending in milliseconds, and six random digits. The time shows whether another run's job
+was left by an earlier run, or belongs to one that is still going on.
 """
 
 import json

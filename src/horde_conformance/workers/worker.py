@@ -57,7 +57,7 @@ class Worker:
 
     @property
     def name(self) -> str:
-        """It is the same in every run, since a worker often cannot be deleted and an account has room for few."""
+        """The name is the same in every run, since a worker often cannot be deleted and an account has room for few."""
         return f"horde-conformance-{self.account.id}-{self.role.name}"
 
     @property
