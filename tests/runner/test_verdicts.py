@@ -182,7 +182,7 @@ def test_a_model_that_vanishes_is_not_blamed_on_the_front(start, run):
 
 
 def test_a_fault_of_the_harness_is_not_blamed_on_the_front(start, cli, monkeypatch):
-    monkeypatch.setattr("horde_conformance.judge.contract.difference", lambda *_: 1 / 0)
+    monkeypatch.setattr("horde_conformance.judge.schemas.difference", lambda *_: 1 / 0)
     outcome = cli("run", start().url, *suite(), crashed=True)
     assert outcome.code == 3
     assert "horde-conformance itself" in outcome.text

@@ -11,7 +11,7 @@ import schemathesis
 
 from horde_conformance.contract.bodies import without
 from horde_conformance.contract.vocabulary import openapi
-from horde_conformance.judge import contract
+from horde_conformance.judge import schemas
 from horde_conformance.reference.faults import FAULTS
 
 from support.fronts import serves_everything
@@ -113,7 +113,7 @@ def test_without_a_guard_it_says_so_and_keeps_to_the_budget(start, run):
     ],
 )
 def test_the_contract_states_the_four_guarantees(body, valid):
-    assert contract.is_valid("ChatRequest", {"model": "a", "messages": [{"role": "user"}]} | body) == valid
+    assert schemas.is_valid("ChatRequest", {"model": "a", "messages": [{"role": "user"}]} | body) == valid
 
 
 def test_the_contract_is_valid_openapi():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..cases.steps import Expected, Step
 from ..results import Difference, Status
-from . import contract
+from . import schemas
 from .answer import Answer, Outcome
 from .finding import Control, Finding, Kind
 from .match import Mismatch, mismatches, worker_in_words
@@ -26,7 +26,7 @@ def hold_against_checks(step: Step, answer: Answer, control: Control) -> Finding
 def hold_against_upstream(step: Step, answer: Answer, control: Control) -> Finding:
     """Return a pass, or a warning if the answer differs from the step's `wire` or from our OpenAPI document."""
     from_wire = _wire_differences(step, answer)
-    from_schema = contract.difference(answer, step.method, step.path)
+    from_schema = schemas.difference(answer, step.method, step.path)
     listed = [Difference(part=mismatch.path, expected=mismatch.wanted, got=mismatch.got) for mismatch in from_wire]
     if from_schema:
         listed.append(Difference(part="schema", got=from_schema))
