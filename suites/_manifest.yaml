@@ -55,7 +55,7 @@ built_in:
   no_job_after_refusal: refusal-queues-nothing
   one_job_per_request: one-job
   known_options: options-accepted
-  # The rules of the model. That of an option goes under the clause that `honours` it.
+  # The rules of the contract. That of an option goes under the clause that `honours` it.
   rules:
     unknown-key: unknown-key
     both-lists: only-ignore
@@ -120,7 +120,7 @@ clauses:
     never_served: [{request.horde.operation_key: {exists: true}}]
 
   - id: options-accepted
-    title: The twelve public options are accepted
+    title: The public options are accepted
     rule: A client may send each public option with each of its values, alone or beside the others.
     source: ADR 0020, Decision Outcome, which names ChatHordeOptions as the definition of the values
     shows: accepted

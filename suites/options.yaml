@@ -95,6 +95,15 @@ cases:
     stop: cap
     expect: accepted
 
+  - id: lists-reach-backend
+    clause: lists-forwarded
+    title: The backend takes a list of real workers. Its refusal of a made-up id does not show that.
+    shows: accepted
+    workers: {listed: {}, other: {}}
+    variants: {only: {horde: {only: [$listed]}}, ignore: {horde: {ignore: [$listed]}}}
+    stop: cap
+    expect: accepted
+
   - id: option-null
     clause: options-accepted
     title: Upstream reads null as omitted for the options that can be unset, and for the object.

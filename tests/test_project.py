@@ -79,7 +79,7 @@ def modules_with(pattern):
     ("pattern", "owners"),
     [
         (r"case\.(generator|explore)\b", {"search", "cases"}),
-        (r"import .*\b(COLON_ID|KUDOS_CAP|UNKNOWN_MODEL|Guard)\b", {"front"}),
+        (r"import .*\b(COLON_ID|KUDOS_CAP|ABSENT_MODEL|Guard)\b", {"front"}),
     ],
 )
 def test_only_its_owner_knows_the_kinds_of_case_and_the_job_guards(pattern, owners):

@@ -46,7 +46,7 @@ def needs(budget, priority, clause="", base_makes_job=False):
         (Priority.REFUSAL, False, False, 29, ALLOWED),
         (Priority.SHRINKING, False, False, 19, ALLOWED),
         (Priority.SHRINKING, True, False, 20, WITH_MORE_JOBS),
-        (Priority.NONE, True, True, 0, NEVER),
+        (Priority.NEVER, True, True, 0, NEVER),
     ],
 )
 def test_which_request_may_spend_a_job(priority, may_spend, base_makes_job, spent, expected):

@@ -221,3 +221,9 @@ def test_a_stream_waits_as_long_as_the_front_does(start, run, stream, status):
 
     case = one_case(f"send: {{user: patient, stream: {stream}}}, expect: served")
     assert run(start(gateway=queued).url, *case, "--spend").having(status) == ["a"]
+
+
+def test_parallel_generations_wait_as_long_as_a_single_one(start, run):
+    front = start(gateway=lambda request: asyncio.sleep(45 * (b"patient" in request.raw)))
+    case = one_case("send: {user: patient}, parallel: {count: 2}, expect: served")
+    assert run(front.url, *case, "--spend").having("pass") == ["a"]

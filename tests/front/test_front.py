@@ -13,7 +13,7 @@ from horde_conformance.front.base_control import ValidRequests
 from horde_conformance.front.budget import Priority
 from horde_conformance.front.client import Client
 from horde_conformance.front.front import Front
-from horde_conformance.front.lacks import Part
+from horde_conformance.front.lacks import OptionalPart
 from horde_conformance.front.limits import Purpose
 from horde_conformance.front.request import SHARED, Depth, Guarding, Request
 from horde_conformance.judge.exceptions import NeedsGeneration
@@ -126,18 +126,26 @@ def test_a_request_that_has_been_paid_for_is_shared_whatever_its_priority(start,
     request = valid(Depth.ALL, Priority.NEEDED, horde=OWN_CAP)
 
     async def send_twice(front):
-        return [await outcome_of(front, each) for each in (request, replace(request, priority=Priority.NONE))]
+        return [await outcome_of(front, each) for each in (request, replace(request, priority=Priority.NEVER))]
 
     live = start()
     assert (use(live, send_twice), len(live.jobs)) == (["passed with no guard"] * 2, 1)
 
 
-def test_a_guard_that_lets_a_request_through_is_not_used_again(start, use):
+@pytest.mark.parametrize(
+    ("fault", "depth", "afterwards"),
+    [
+        ("colon-model:seed", Depth.FRONT, "passed with the cap"),
+        ("max-kudos:seed", Depth.FIELDS, "passed with an unknown model"),
+        ("max-kudos:seed", Depth.ALL, "skipped"),
+    ],
+)
+def test_a_guard_that_lets_a_request_through_is_not_used_again(start, use, fault, depth, afterwards):
     async def send_three(front):
-        return [await outcome_of(front, valid(seed=seed)) for seed in range(3)]
+        return [await outcome_of(front, valid(depth, seed=seed)) for seed in range(3)]
 
-    live = start("colon-model:seed")
-    assert use(live, send_three)[1:] == ["passed with the cap"] * 2
+    live = start(fault)
+    assert use(live, send_three)[1:] == [afterwards] * 2
     assert len(live.jobs) <= 1
 
 
@@ -152,7 +160,7 @@ def test_a_guard_that_lets_a_request_through_is_not_used_again(start, use):
 )
 def test_whether_the_front_takes_a_part(start, use, gateway, accepted):
     async def ask(front):
-        return await front.accepts(Part("seed", 1, valid(Depth.FIELDS, seed=1))), front.lacks.combinations
+        return await front.accepts(OptionalPart("seed", 1, valid(Depth.FIELDS, seed=1))), front.lacks.combinations
 
     live = start(gateway=gateway)
     assert use(live, ask) == (accepted, [] if accepted else [{"seed": 1}])
@@ -165,6 +173,6 @@ def test_a_front_that_refuses_everything_for_a_while_lacks_nothing(start, use):
     async def ask(front):
         await front.send(valid(Depth.FIELDS, seed=2))
         outage.append(error(400, "Draining"))
-        return await front.accepts(Part("seed", 1, valid(Depth.FIELDS, seed=1)))
+        return await front.accepts(OptionalPart("seed", 1, valid(Depth.FIELDS, seed=1)))
 
     assert use(start(gateway=lambda request: outage[0] if outage else None), ask)

@@ -5,7 +5,7 @@ import pytest
 from horde_conformance.contract.endpoints import FRONT, NATIVE
 from horde_conformance.front.base_control import why_not_accepted
 from horde_conformance.front.guard_answer import GuardAnswer
-from horde_conformance.front.guards import COLON_ID, KUDOS_CAP, UNKNOWN_MODEL, suitable_guards, with_guards
+from horde_conformance.front.guards import ABSENT_MODEL, COLON_ID, KUDOS_CAP, suitable_guards, with_guards
 from horde_conformance.front.request import Depth
 
 from support.fronts import COMPLETION
@@ -21,7 +21,7 @@ M = {"model": "m"}
         (COLON_ID, {"models": ["m"]}, {"models": ["m:guard"]}),
         (COLON_ID, {"models": ["m", "n"]}, None),
         (COLON_ID, {"model": 7}, None),
-        (UNKNOWN_MODEL, M, {"model": "m.absent"}),
+        (ABSENT_MODEL, M, {"model": "m.absent"}),
         (KUDOS_CAP, M, M | {"horde": {"max_kudos": 1}}),
         (KUDOS_CAP, {"horde": {"a": 1}}, {"horde": {"a": 1, "max_kudos": 1}}),
         (KUDOS_CAP, {"horde": {"max_kudos": 1}}, {"horde": {"max_kudos": 1}}),
@@ -36,12 +36,12 @@ def test_a_guard_never_overwrites_what_a_request_is_about(guard, body, guarded):
 @pytest.mark.parametrize(
     ("body", "endpoint", "depth", "suitable"),
     [
-        (M, FRONT, Depth.FRONT, [COLON_ID, KUDOS_CAP, UNKNOWN_MODEL]),
-        (M, FRONT, Depth.FIELDS, [KUDOS_CAP, UNKNOWN_MODEL]),
+        (M, FRONT, Depth.FRONT, [COLON_ID, KUDOS_CAP, ABSENT_MODEL]),
+        (M, FRONT, Depth.FIELDS, [KUDOS_CAP, ABSENT_MODEL]),
         (M, FRONT, Depth.ALL, [KUDOS_CAP]),
-        (M, NATIVE, Depth.FRONT, [KUDOS_CAP, UNKNOWN_MODEL]),
+        (M, NATIVE, Depth.FRONT, [KUDOS_CAP, ABSENT_MODEL]),
         ({"model": "another"}, FRONT, Depth.FRONT, [KUDOS_CAP]),
-        (M | {"horde": {"max_kudos": 9}}, FRONT, Depth.FIELDS, [UNKNOWN_MODEL]),
+        (M | {"horde": {"max_kudos": 9}}, FRONT, Depth.FIELDS, [ABSENT_MODEL]),
         (M | {"horde": {"max_kudos": 9}}, FRONT, Depth.ALL, []),
     ],
 )

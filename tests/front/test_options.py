@@ -5,8 +5,10 @@ import json
 import pytest
 
 from horde_conformance.contract.vocabulary import Vocabulary, valid_values
+from horde_conformance.reference.backend import Backend
 from horde_conformance.reference.faults.refusals import overlooks, rejects
 from horde_conformance.reference.overrides import after
+from horde_conformance.reference.refusal import bad_request
 from horde_conformance.reference.validation import FrontValidator
 
 from support.harness import GUARANTEES, case_of, having, suite, sweep
@@ -105,3 +107,15 @@ def test_an_option_that_is_refused_everywhere_is_named_once(start, run, option):
 )
 def test_the_values_that_a_schema_gives(schema, values):
     assert valid_values(schema) == values
+
+
+@pytest.mark.parametrize("option", ["only", "ignore"])
+def test_a_list_that_only_the_backend_refuses_fails_where_real_workers_are_known(start, check, option):
+    class RefusesList(Backend):
+        def quote(self, chat, key):
+            if chat.options[option]:
+                raise bad_request(None, "Not supported.")
+            return super().quote(chat, key)
+
+    results = check(start(RefusesList), native=True, keyword="lists-reach-backend")
+    assert having(results, "fail") == [f"lists-reach-backend[{option}]"]

@@ -3,6 +3,7 @@
 import pytest
 
 from horde_conformance.cases.loader import Catalogue
+from horde_conformance.contract.vocabulary import Vocabulary
 from horde_conformance.reference.conditions import CONDITIONS, flaky
 from horde_conformance.reference.faults import FAULTS
 
@@ -19,9 +20,9 @@ def test_the_demo_passes_every_released_case(cli, network):
     outcome = cli("demo", "--strict")
     assert outcome.code == 0
     assert set(RELEASED["cases"]) <= set(outcome.having("pass"))
-    assert [(option["accepted"], option["honoured"]) for option in outcome.results["options"]] == [
-        ("pass", "pass")
-    ] * 12
+    options = outcome.results["options"]
+    assert {option["name"] for option in options if option["accepted"] == "pass"} == set(Vocabulary().offered)
+    assert {option["honoured"] for option in options if option["clause"] != "options-accepted"} == {"pass"}
 
 
 @pytest.mark.seeds

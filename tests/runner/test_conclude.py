@@ -6,7 +6,7 @@ import pytest
 
 from horde_conformance.config.settings import Settings
 from horde_conformance.judge.finding import Finding
-from horde_conformance.judge.history import History, Sent
+from horde_conformance.judge.history import History, RequestSent
 from horde_conformance.judge.result import TrialResult
 from horde_conformance.results import Run
 from horde_conformance.runner.conclude import conclude
@@ -61,7 +61,7 @@ def test_what_finally_stands(found, end, settings, concluded, verdict):
 
 def test_a_late_job_fails_a_case_that_had_passed_and_nothing_in_the_ledger_changes():
     answer = replace(REFUSAL, token="r", events_seen=2)
-    history = History([Sent("r"), answered_with("r", answer), handed("r", "A", trusted=False)])
+    history = History([RequestSent("r"), answered_with("r", answer), handed("r", "A", trusted=False)])
     planned, ledger = ledger_with("pass skip", answer)
     exchanges_before = list(ledger.recorder.exchanges)
 

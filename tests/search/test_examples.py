@@ -6,12 +6,12 @@ import random
 import sys
 from pathlib import Path
 
+import jsonschema_rs
 import pytest
 import schemathesis
 
 from horde_conformance.contract.bodies import without
 from horde_conformance.contract.vocabulary import openapi
-from horde_conformance.judge import schemas
 from horde_conformance.reference.faults import FAULTS
 
 from support.fronts import serves_everything
@@ -112,11 +112,12 @@ def test_without_a_guard_it_says_so_and_keeps_to_the_budget(start, run):
         ({"model": "a:b"}, False),
     ],
 )
-def test_the_contract_states_the_four_guarantees(body, valid):
-    assert schemas.is_valid("ChatRequest", {"model": "a", "messages": [{"role": "user"}]} | body) == valid
+def test_our_openapi_document_states_the_four_guarantees(body, valid):
+    schema = {"$ref": "#/components/schemas/ChatRequest", "components": openapi()["components"]}
+    assert jsonschema_rs.is_valid(schema, {"model": "a", "messages": [{"role": "user"}]} | body) == valid
 
 
-def test_the_contract_is_valid_openapi():
+def test_our_openapi_document_is_valid():
     schema = schemathesis.openapi.from_dict(openapi(), config=schemathesis.Config())
     schema.validate()
     assert len(list(schema.get_all_operations())) == 2

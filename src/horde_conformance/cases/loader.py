@@ -106,6 +106,10 @@ class Catalogue:
         """The ids of the ADR's four guarantees."""
         return [clause.id for clause in self.default_suite.clauses if clause.guarantee]
 
+    def is_bundled(self, clause: str) -> bool:
+        """Return whether the clause is from a suite's manifest, and not from a team's case file."""
+        return bool(self.suite_of[clause])
+
     def case_from(self, item: str) -> Case:
         """Return the case that one item of `cases` stands for, without adding it. Raise UsageError if it is wrong."""
         file = YamlFile(Path("reproduction"), source=item.encode(errors="backslashreplace"))

@@ -224,7 +224,7 @@ class Parallel(Strict):
 class Explore(Strict):
     """Send the request beside every combination of a few other fields. `true` stands for no further setting."""
 
-    option: ShownByJob | None = _key(None, "The option whose effect the model is to check, in place of `send`.")
+    option: ShownByJob | None = _key(None, "The option whose effect the harness is to check, in place of `send`.")
     without: list[str] = _key([], "Factors to leave as the case has them, such as `stream` or `horde.max_kudos`.")
 
 
@@ -364,7 +364,7 @@ class BuiltInRules(Strict):
     no_job_after_refusal: str = ""
     one_job_per_request: str = ""
     known_options: str = ""
-    rules: dict[str, str] = _key({}, "For each rule of the model that no clause `honours`.")
+    rules: dict[str, str] = _key({}, "For each rule of the contract that no clause `honours`.")
 
 
 class Manifest(Strict):

@@ -139,7 +139,7 @@ def _in_explored_step(step: Step, explore: Explore) -> Problems:
     if step.aim is Aim.ANY:
         yield ("expect",), "an explored case needs a rule to hold its rows against, and 'any' is none"
     if explore.option and step.expect != Expected("served", {}):
-        yield ("expect",), "beside an explored option write 'expect: served'; the model adds the rest"
+        yield ("expect",), "beside an explored option write 'expect: served'; the harness adds the rest"
 
 
 def _in_checks(step: Step, at: Location) -> Problems:

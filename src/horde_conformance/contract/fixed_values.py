@@ -8,6 +8,7 @@ from functools import cache
 
 # The Horde estimates tokens from characters. A long, common word has fewer real tokens, so it fits the worker too.
 FILLER = "information "
+OPERATION_KEY = "123e4567-e89b-42d3-a456-426614174000"
 UNKNOWN_WORKER_ID = "00000000-0000-4000-8000-00000000dead"
 MADE_UP_WORKER_IDS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"]
 

@@ -16,7 +16,7 @@ from ..judge.exceptions import AbortRun, Inconclusive
 from ..judge.wording import same_in_every_word
 from ..support.tasks import SingleFlight
 from .client import Client
-from .guards import KUDOS_CAP, UNKNOWN_MODEL, Guard, with_guards
+from .guards import ABSENT_MODEL, KUDOS_CAP, Guard, with_guards
 from .limits import Purpose
 from .request import SHARED
 
@@ -82,7 +82,7 @@ class BaseControl:
 
     async def _send_guarded(self) -> Answer | None:
         """Return the answer to the request with a guard. Return None if the front may have refused the guard itself."""
-        guard = KUDOS_CAP if self._valid.has_model else UNKNOWN_MODEL
+        guard = KUDOS_CAP if self._valid.has_model else ABSENT_MODEL
         if guard is KUDOS_CAP and "max_kudos" in self._valid.vocabulary.missing:
             return None
         answer = await self._send_with([guard])
@@ -95,13 +95,13 @@ class BaseControl:
         """Return whether `answer` is the guard's own answer, under a code that is not upstream's."""
         if not _is_refusal_in_own_words(answer):
             return False
-        if guard is UNKNOWN_MODEL:
+        if guard is ABSENT_MODEL:
             return answer.status == 404
         if "kudos" not in answer.summary.lower():
             return False
         # The front may be refusing the key `max_kudos`. It would then do so for an unknown model too, whereas the
         # cap itself is applied only after the model has been found.
-        for_unknown_model = await self._send_with([UNKNOWN_MODEL, KUDOS_CAP])
+        for_unknown_model = await self._send_with([ABSENT_MODEL, KUDOS_CAP])
         return for_unknown_model.outcome is Outcome.REFUSED and not same_in_every_word(for_unknown_model, answer)
 
     async def _send_with(self, guards: list[Guard]) -> Answer:

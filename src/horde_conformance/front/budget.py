@@ -25,7 +25,7 @@ class Priority(Enum):
     OPTIONAL = auto()  # Any other valid request.
     REFUSAL = auto()  # It must be refused, so it makes a job only on a broken front.
     SHRINKING = auto()  # A smaller form of a request that has failed.
-    NONE = auto()  # One of so many valid requests that none is worth a job.
+    NEVER = auto()  # One of so many valid requests that none is worth a job.
 
 
 class JobBudget:
@@ -58,7 +58,7 @@ class JobBudget:
                 return NeedsGeneration(MORE_JOBS)
             case Priority.SHRINKING if self._is_used_up(self._for_shrinking, 1 / 3):
                 return NeedsGeneration(MORE_JOBS)
-            case Priority.NONE:
+            case Priority.NEVER:
                 return NeedsGeneration("a front that heeds max_kudos", is_flag=False)
         return None
 

@@ -11,7 +11,7 @@ from ..contract import codes
 from ..contract.bodies import Json, without
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, Endpoint
-from ..contract.fixed_values import MADE_UP_WORKER_IDS, UNKNOWN_WORKER_ID
+from ..contract.fixed_values import MADE_UP_WORKER_IDS, OPERATION_KEY, UNKNOWN_WORKER_ID
 from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import Inconclusive
 from ..judge.wording import same_in_every_word
@@ -19,7 +19,7 @@ from ..support.tasks import SingleFlight
 from .base_control import BaseControl, ValidRequests
 from .client import Client
 from .guard_answer import GuardAnswer
-from .guards import COLON_ID, KUDOS_CAP, UNKNOWN_MODEL, Guard, with_guards
+from .guards import ABSENT_MODEL, COLON_ID, KUDOS_CAP, Guard, with_guards
 from .limits import Purpose
 from .request import SHARED
 
@@ -30,7 +30,7 @@ _BAD_OPTIONS: list[Json] = [
     {"trusted_workers": "no_such_flag"},
     {"only": [MADE_UP_WORKER_IDS[0]], "ignore": [MADE_UP_WORKER_IDS[1]]},
 ]
-_BAD_ONLY_AT_FRONT: list[Json] = [{"dry_run": True}, {"operation_key": "123e4567-e89b-42d3-a456-426614174000"}]
+_BAD_ONLY_AT_FRONT: list[Json] = [{"dry_run": True}, {"operation_key": OPERATION_KEY}]
 
 
 class Calibration:
@@ -46,21 +46,14 @@ class Calibration:
         self._bad_options = [options for options in bad_options if valid.vocabulary.missing.isdisjoint(options)]
         self._answers = SingleFlight[GuardAnswer | None]()
         self._unknown_worker_error = SingleFlight[Answer | None]()
-        self._retired: set[Guard] = set()
 
     async def answer_to(self, guard: Guard, body: Json) -> GuardAnswer | None:
         """Return how the front answers `guard` in a request like `body`. Return None if the guard cannot be used."""
-        if guard in self._retired:
-            return None
         # The front answers the colon by itself, perhaps on a path of its own for each shape.
         shape = without(body, "horde")
         shapes = self._valid.shapes
         index = shapes.index(shape) if guard is COLON_ID and shape in shapes else 0
         return await self._answers.run((guard, index), lambda: self._try(guard, shapes[index]))
-
-    def retire(self, guard: Guard) -> None:
-        """Stop using a guard that has failed to halt a request."""
-        self._retired.add(guard)
 
     async def is_unknown_worker_error(self, answer: Answer) -> bool:
         """Return whether `answer` is the backend's refusal of a worker id, which comes only after validation."""
@@ -108,6 +101,7 @@ class Calibration:
         if guard is KUDOS_CAP:
             # The backend applies the cap after the front has read every option, unless the front refused none at all.
             return halted == self._bad_options
+        # Send them without this guard. If they then get past the front, it has no such checks.
         all_halted = {key: value for options in halted for key, value in options.items()}
         cap = await self.answer_to(KUDOS_CAP, self._plain)
         answer = await self._ask(shape | {"horde": all_halted}, [KUDOS_CAP] if cap else [], Purpose.BACKEND)
@@ -116,7 +110,7 @@ class Calibration:
 
     async def _learn_unknown_worker_error(self) -> Answer | None:
         body = self._plain | {"horde": {"only": [UNKNOWN_WORKER_ID]}}
-        backup = await self.answer_to(KUDOS_CAP, body) or await self.answer_to(UNKNOWN_MODEL, body)
+        backup = await self.answer_to(KUDOS_CAP, body) or await self.answer_to(ABSENT_MODEL, body)
         answer = await self._ask(body, [backup.guard] if backup else [], Purpose.BACKEND)
         if answer.outcome is not Outcome.REFUSED or (backup and same_in_every_word(answer, backup.sample)):
             return None
@@ -147,10 +141,10 @@ class Calibration:
 
 
 def got_past(guard: Guard, answer: Answer) -> bool:
-    """Return whether the request went further than a guard that changes its model should have let it."""
+    """Return whether the request went further than the guard should have let it."""
     was_served = answer.outcome in (Outcome.SERVED, Outcome.MALFORMED)
     went_unpaced_to_backend = guard is COLON_ID and answer.code in codes.BACKEND
-    return guard.changes_model and (was_served or went_unpaced_to_backend)
+    return was_served or went_unpaced_to_backend
 
 
 def _has_same_code(answer: Answer, other: Answer) -> bool:

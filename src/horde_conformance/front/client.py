@@ -200,7 +200,7 @@ class Client:
     def _timeout(self, call: Call, purpose: Purpose) -> float:
         if self.settings.timeout:
             return self.settings.timeout
-        if purpose is not Purpose.JOB:
+        if purpose not in (Purpose.JOB, Purpose.BURST):
             return TIMEOUT
         is_streamed = call.body is not None and call.body.get("stream")
         return STREAM_TIMEOUT if is_streamed else JOB_TIMEOUT

@@ -11,11 +11,13 @@ from ..judge.exceptions import CannotJudge, Inconclusive, Skip
 from ..support.tasks import SingleFlight
 from .base_control import ValidRequests
 from .client import Client
-from .lacks import Lacks, Part
+from .lacks import Lacks, OptionalPart
 from .limits import Purpose
 from .outages import OutageWatch
 from .request import Guarding, Request
 from .validator import Validator
+
+KEPT_OUT = (401, 403, 413)  # A gateway may give these for a sender, a header or a size.
 
 
 class Front:
@@ -51,7 +53,7 @@ class Front:
         if answer is None:
             answer = await self._send_unguarded(request, is_paced)
         elif answer.is_refused_by_front and request.guarding is Guarding.AFTER_A_JOB and self._valid.has_model:
-            # Its guard was there only to spare a job. It must also be refused as it is written.
+            # The guard has shown that no job will come of it. But the case is about the request as it is written.
             answer = await self._send_unguarded(request, is_paced=False)
         self._count(request, answer)
         return answer
@@ -62,13 +64,13 @@ class Front:
         in_burst = [replace(each, purpose=Purpose.BURST, guarding=Guarding.NEVER, share=None) for each in requests]
         return await asyncio.gather(*map(self.send, in_burst))
 
-    async def accepts(self, part: Part) -> bool:
-        """Return whether the front takes this part at all. Until it is seen not to, it counts as doing so."""
+    async def accepts(self, part: OptionalPart) -> bool:
+        """Return False if the front refuses this part even in a plain request, and True if it was not seen to."""
         with suppress(CannotJudge):
             return await self._parts.run(("use", part.use.call), lambda: self._try_use(part))
         return True
 
-    async def reads(self, part: Part) -> bool:
+    async def reads(self, part: OptionalPart) -> bool:
         """Return False if the front takes even a misuse of this part."""
         if misuse := part.misuse:
             with suppress(CannotJudge):
@@ -106,7 +108,7 @@ class Front:
         if request.refused_by and request.purpose is Purpose.FRONT and got_past_front:
             self._leaking_clauses.add(request.refused_by)
 
-    async def _try_use(self, part: Part) -> bool:
+    async def _try_use(self, part: OptionalPart) -> bool:
         if not _is_turned_away(await self.send(part.use)):
             return True
         without_part = replace(part.use, call=Call.chat(FRONT, self._valid.base), share=None)
@@ -116,7 +118,7 @@ class Front:
         self.lacks.add({part.name: part.value})
         return False
 
-    async def _try_misuse(self, part: Part, misuse: Request) -> bool:
+    async def _try_misuse(self, part: OptionalPart, misuse: Request) -> bool:
         if (await self.send(misuse)).passed_validation:
             self.lacks.add({part.name: part.value})
             return False
@@ -135,4 +137,4 @@ def _is_turned_away(answer: Answer) -> bool:
     """Return whether a valid request was refused, by the front or by a gateway that dislikes its sender or its size."""
     if answer.passed_validation:
         return False
-    return answer.is_refused_by_front or answer.outcome is Outcome.CRASHED or answer.status in (401, 403, 413)
+    return answer.is_refused_by_front or answer.outcome is Outcome.CRASHED or answer.status in KEPT_OUT

@@ -42,14 +42,14 @@ def _with_kudos_cap(body: Json) -> Json | None:
 COLON_ID = Guard("model_not_found", lambda body: _with_model_suffix(body, ":guard"), Depth.FRONT, changes_model=True)
 KUDOS_CAP = Guard(codes.CAP, _with_kudos_cap, Depth.ALL, changes_model=False)
 # This is the only guard for a front that lists no model, and for a request that has its own `max_kudos`.
-UNKNOWN_MODEL = Guard(
+ABSENT_MODEL = Guard(
     codes.UNKNOWN_MODEL, lambda body: _with_model_suffix(body, ".absent"), Depth.FIELDS, changes_model=True
 )
 
 
 def suitable_guards(body: Json, endpoint: Endpoint, depth: Depth, tested_model: str) -> list[Guard]:
     """Return the guards that may go with `body`, the preferred one first."""
-    guards = [COLON_ID, KUDOS_CAP, UNKNOWN_MODEL] if endpoint is FRONT else [KUDOS_CAP, UNKNOWN_MODEL]
+    guards = [COLON_ID, KUDOS_CAP, ABSENT_MODEL] if endpoint is FRONT else [KUDOS_CAP, ABSENT_MODEL]
     is_about_model_id = models_of(body) != [tested_model]
     if is_about_model_id:
         guards = [guard for guard in guards if not guard.changes_model]

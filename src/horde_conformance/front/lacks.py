@@ -8,7 +8,7 @@ from ..support.text import some
 from .request import Request
 
 
-class Part(NamedTuple):
+class OptionalPart(NamedTuple):
     """Something that a request has beside what its rule is about: a field, an option as `horde.NAME`, or a sender."""
 
     name: str
@@ -28,7 +28,7 @@ class Lacks:
         self.combinations.append(values)
         self._descriptions.add(" beside ".join(_in_words(name, value) for name, value in values.items()))
 
-    def explain(self, values: Json) -> bool:
+    def any_in(self, values: Json) -> bool:
         """Return whether a request with these values has something that the front is known not to take."""
         return any(_has_all(values, combination) for combination in self.combinations)
 

@@ -11,7 +11,7 @@ from .base_control import BaseControl, ValidRequests
 from .calibration import Calibration, got_past
 from .client import Client
 from .guard_answer import GuardAnswer
-from .guards import COLON_ID, KUDOS_CAP, suitable_guards, with_guards
+from .guards import COLON_ID, KUDOS_CAP, Guard, suitable_guards, with_guards
 from .limits import Purpose
 from .request import Request
 
@@ -24,25 +24,27 @@ class Validator:
         self._calibration = Calibration(client, endpoint, valid, self.base)
         self._client = client
         self._valid = valid
+        self._retired: set[Guard] = set()  # Each has failed to halt a request.
 
     async def validate(self, request: Request, is_paced: bool) -> Answer | None:
         """Send the request with the first guard that works on this front. Return None if only a job could tell.
 
-        A made-up model id may itself draw an answer that would fail the case, so the next guard then decides.
+        If the answer would fail the case, and a model id that the guard made up may be the reason, the next guard is
+        asked too.
         """
         body = request.call.body or {}
-        doubtful = None
+        unconfirmed = None
         for guard in suitable_guards(body, request.call.endpoint, request.depth, self._valid.model):
-            guard_answer = await self._calibration.answer_to(guard, body)
+            guard_answer = None if guard in self._retired else await self._calibration.answer_to(guard, body)
             if guard_answer is None:
                 continue
-            may_pass = request.purpose is not Purpose.FRONT or is_paced or doubtful is not None
-            answer = await self._send_with(guard_answer, request, may_pass)
+            may_pass_front = request.purpose is not Purpose.FRONT or is_paced or unconfirmed is not None
+            answer = await self._send_with(guard_answer, request, may_pass_front)
             if not (_would_fail(request, answer) and guard_answer.may_be_about_model_id(answer)):
                 return answer
-            doubtful = answer
-        # Calibration has shown that each guard comes after the checks of the options, and it shows no more than that.
-        return doubtful if has_invalid_options(body, self._valid.vocabulary) else None
+            unconfirmed = answer
+        # No guard is left to ask. For invalid options the last answer stands, since calibration has tried just those.
+        return unconfirmed if has_invalid_options(body, self._valid.vocabulary) else None
 
     async def with_late_error_named(self, answer: Answer) -> Answer:
         """Return `answer`, marked if it is an error that comes after validation under a code of the front's own."""
@@ -59,13 +61,13 @@ class Validator:
             return replace(answer, post_validation_code=codes.UNKNOWN_WORKER)
         return answer
 
-    async def _send_with(self, guard_answer: GuardAnswer, request: Request, may_pass: bool) -> Answer:
+    async def _send_with(self, guard_answer: GuardAnswer, request: Request, may_pass_front: bool) -> Answer:
         guard, call = guard_answer.guard, request.call
         body = with_guards(call.body or {}, [guard])
-        purpose = Purpose.BACKEND if may_pass and guard is not COLON_ID else Purpose.FRONT
+        purpose = Purpose.BACKEND if may_pass_front and guard is not COLON_ID else Purpose.FRONT
         answer = await self._client.send(call.with_body(body), purpose, request.share)
         if got_past(guard, answer):
-            self._calibration.retire(guard)
+            self._retired.add(guard)
         answer = await self.with_late_error_named(answer)
         guard_was_added = body != call.body
         return replace(answer, halted_by_guard=True) if guard_was_added and guard_answer.matches(answer) else answer

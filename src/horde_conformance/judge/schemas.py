@@ -17,10 +17,6 @@ def _validator(reference: str) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for({"$ref": reference, "components": openapi()["components"]})
 
 
-def is_valid(schema: str, value: object) -> bool:
-    return _validator(f"#/components/schemas/{schema}").is_valid(value)
-
-
 def difference(answer: Answer, method: str, path: str) -> str | None:
     """Return the first way in which the front's answer departs from its schema, or None if it fits or has none."""
     operation = openapi()["paths"].get(path, {}).get(method.lower())

@@ -40,7 +40,7 @@ def conclude(
     causes = _causes(plan, ledger, findings, recorder)
     checked, unchecked = summary.clause_results(plan, pairs)
     rows = {finding.case.id: finding.rows for finding in findings}
-    judged_reproductions = [each for each in ledger.reproductions if each.result.finding.status in JUDGED]
+    judged_reproductions = [each for each in ledger.reproductions if each.status in JUDGED]
     return Results(
         verdict=summary.verdict(records, plan.settings.strict, finished=ending is None),
         reason=recorder.text(_why_incomplete(ending, records), MAX_REASON),
@@ -76,7 +76,7 @@ def _standing(
 
 def _unjudged_reproductions(ledger: Ledger) -> Iterator[CaseFinding]:
     for finding in ledger.reproductions:
-        if finding.result.finding.status == "inconclusive":
+        if finding.status == "inconclusive":
             case = unplanned_case(finding.case.clause, "reproduction", "A known bug's reproduction can be judged.")
             yield CaseFinding(case, finding.result)
 

@@ -9,11 +9,11 @@ from ..search.planning import first_cases, uses_seed
 
 @dataclass
 class Order:
-    """Each case is in one of these lists, which stand in the order that they are sent."""
+    """Each case is in one of these lists. They are sent in this order, except that `for_backend` begins early."""
 
     guarantees: list[Case] = field(default_factory=list)  # The first case of each.
     for_front: list[Case] = field(default_factory=list)  # The front answers these by itself.
-    seeded: list[Case] = field(default_factory=list)  # Each sends many requests, and none is meant to make a job.
+    seeded: list[Case] = field(default_factory=list)  # Their requests come from the seed, and should make no job.
     for_backend: list[Case] = field(default_factory=list)  # These make no job, but wait for --rate.
     with_jobs: list[Case] = field(default_factory=list)
     alone: list[Case] = field(default_factory=list)
@@ -24,9 +24,14 @@ class Order:
 def order_of(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> Order:
     """Each clause's first case leads, so that a front which serves everything is diagnosed before the budget ends."""
     first_ids = {case.id for case in first_cases(cases)}
+
+    def rank(case: Case) -> tuple[bool, bool]:
+        # If the shapes of one case went side by side, each would make a job of the same bug before one had failed.
+        goes_after_plain_cases = case.shape != "plain" and not case.jobs
+        return case.id not in first_ids, goes_after_plain_cases
+
     order = Order()
-    # Plain shapes come before the others. Side by side, the shapes of one case would each make a job of one fault.
-    for case in sorted(cases, key=lambda case: (case.id not in first_ids, case.shape != "plain" and not case.jobs)):
+    for case in sorted(cases, key=rank):
         if "spare-jobs" in case.needs and not own_workers:
             order.spare.append(case)
         elif uses_seed(case):

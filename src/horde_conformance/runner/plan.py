@@ -84,9 +84,8 @@ class Plan:
         """
         if any(case.clause == clause for case in self.cases):
             return True
-        is_user_defined = self.catalogue.suite_of[clause] not in self.catalogue.suites
         has_cases = clause in self.catalogue.clauses_with_cases
-        if has_cases or not is_user_defined:
+        if has_cases or self.catalogue.is_bundled(clause):
             return False
         return clause in self.clauses and not self.settings.keyword.strip()
 

@@ -88,24 +88,25 @@ class Review:
             found = [diagnosis for diagnosis in found if diagnosis.symptom.basis is Basis.JOB]
 
         known = {diagnosis.symptom.identity for diagnosis in (*self._diagnoses, *found)}
-        failed_answers = [
-            answer for each in self._failed for answer in (each.result.answer, *each.result.earlier_steps)
-        ]
-        failed_tokens = {answer.token for answer in failed_answers if answer}
-        for answer in watched_tries(self._history):
-            if answer.token in failed_tokens:
-                continue
+        for answer in self._jobs_of_no_failed_case():
             for symptom in self._ledger.rulebook.of_answer(answer):
                 if symptom.identity not in known:
                     known.add(symptom.identity)
                     found.append(undiagnosed(symptom, TrialResult(Finding("fail"), answer), self._ledger.base_request))
         return found
 
+    def _jobs_of_no_failed_case(self) -> list[Answer]:
+        results = [finding.result for finding in self._failed]
+        failed_tokens = {answer.token for each in results for answer in (each.answer, *each.earlier_steps) if answer}
+        return [answer for answer in watched_tries(self._history) if answer.token not in failed_tokens]
+
     def _add_forbidden_job(self, violation: Violation) -> None:
         """Add a job that meets a clause's `never_served`."""
         # A job behind a refusal breaks another rule, which `extra_job_violations` reports.
         was_refused = violation.answer.outcome is Outcome.REFUSED
-        if self._is_bundled(violation.clause) and (was_refused or self._has_known_cause(violation.answer)):
+        if self._plan.catalogue.is_bundled(violation.clause) and (
+            was_refused or self._has_known_cause(violation.answer)
+        ):
             return
         has_passed_case = any(each.case.clause == violation.clause and each.result.holds for each in self._of_cases)
         only_this_was_served = violation.answer.outcome is Outcome.SERVED and has_passed_case
@@ -139,13 +140,10 @@ class Review:
         clause = violation.clause
         if any(finding.case.clause == clause for finding in self._new):
             return True
-        if self._is_bundled(clause):
+        if self._plan.catalogue.is_bundled(clause):
             return any(finding.case.clause == clause for finding in self._failed)
         parts = body_parts(violation.answer.request or {}, self._ledger.base_request).keys()
         return any(each.symptom.clause == clause and each.parts.keys() <= parts for each in self._diagnoses)
-
-    def _is_bundled(self, clause: str) -> bool:
-        return bool(self._plan.catalogue.suite_of[clause])
 
     def _counts(self, clause: str) -> bool:
         if clause == self._built_in.one_job_per_request:

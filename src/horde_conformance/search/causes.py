@@ -205,11 +205,11 @@ def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:
 
 
 def _merge_losses_of_whole_object(causes: list[Cause]) -> list[Cause]:
-    def kind(lead: Diagnosis) -> object:
+    def condition(lead: Diagnosis) -> frozenset[str] | None:
         return frozenset(lead.when) if _is_about_options(lead) and not lead.details else None
 
-    causes = _merge_many(causes, lambda lead: kind(lead) or None, _MANY_RULES, _joined)
-    return _merge_many(causes, kind, _MANY_RULES_WITHOUT_CONDITION, _joined)
+    causes = _merge_many(causes, lambda lead: condition(lead) if lead.when else None, _MANY_RULES, _joined)
+    return _merge_many(causes, condition, _MANY_RULES_WITHOUT_CONDITION, _joined)
 
 
 def _joined(causes: list[Cause]) -> Cause:

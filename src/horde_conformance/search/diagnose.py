@@ -30,15 +30,15 @@ class Diagnoser:
     async def of_result(self, case: Case, result: TrialResult, run_again: RunAgain | None = None) -> list[Diagnosis]:
         """Return a diagnosis of each symptom in a case's result. Those that did not fail the case have no case id."""
         rulebook = self._tester.rulebook
-        case_id = case.id if result.finding.status == "fail" else ""
-        found = [(case_id, symptom, result) for symptom in rulebook.of_result(case.clause, result)]
+        failed_case = case.id if result.finding.status == "fail" else ""
+        found = [(failed_case, symptom, result) for symptom in rulebook.of_result(case.clause, result)]
         for answer in result.answers:
             if answer is not result.answer:
                 found += [("", symptom, TrialResult(Finding("fail"), answer)) for symptom in rulebook.of_answer(answer)]
         if not found:
             return []
         diagnoses = []
-        with suppress(CannotJudge):  # Its workers have left.
+        with suppress(CannotJudge):  # The case cannot be bound again, because its volunteers have left.
             async with self._tester.declaring(case):
                 for case_id, symptom, shown_by in found:
                     diagnosis = await self.diagnose(case, symptom, shown_by, run_again=run_again)

@@ -13,11 +13,12 @@ from schemathesis import GenerationMode
 from ..cases.models import Generator
 from ..cases.values import literal
 from ..contract.bodies import Json, without
+from ..contract.fixed_values import OPERATION_KEY
 from ..contract.vocabulary import Vocabulary, properties
 from .example_controls import control_for
 from .sampler import WORKER_IDS, Sampler
 
-_EDGE_VALUES: list[Any] = [True, False, None, 0, 1, "", "true", [], {}, "123e4567-e89b-42d3-a456-426614174000"]
+_EDGE_VALUES: list[Any] = [True, False, None, 0, 1, "", "true", [], {}, OPERATION_KEY]
 # Mostly ASCII, with the characters that case folding, trimming and normalisation trip over.
 _VISIBLE = string.ascii_letters + string.digits + string.punctuation + "\u00e9\u00df\u0130\u043e\u4e2d\uff1a\U0001f680"
 _ALPHABET = _VISIBLE + " \t\n\x00\x7f\u00a0\u200b\u202e\ufeff"

@@ -14,8 +14,8 @@ from ..contract.vocabulary import Vocabulary
 from ..judge.match import meets
 from .causes import Diagnosis, Shrinking
 from .covering import CoveringArray, Goal, Levels, Row, Space
+from .expected import as_expected, with_worker_list
 from .factors import PLAIN, WORKER_LISTS, Factor, body_with, delivery_with, factors_that_do_not_fit
-from .modelled import as_modelled, with_worker_list
 from .parts import parts_of
 
 ANY_VALUE = "any"  # In a conflict.
@@ -54,7 +54,7 @@ class Exploration:
         self._bodies = bodies
         self._pool = pool
         self._common = common
-        self._shares_jobs = _explored_option(cases[0]) is not None
+        self._explores_options = _explored_option(cases[0]) is not None
         self.fixed_parts = {name for body in bodies for name in self._parts_in(body)}
 
         self._levels: list[Level] = []
@@ -80,13 +80,13 @@ class Exploration:
             controls=self._controls_for(values),
             delivery=delivery_with(self._step.delivery, values),
         )
-        if self._shares_jobs:
-            return replace(as_modelled(step, self._common.vocabulary, self._pool), controls=step.controls)
+        if self._explores_options:
+            return replace(as_expected(step, self._common.vocabulary, self._pool), controls=step.controls)
         return step
 
     def own_parts(self, case: Case) -> set[str]:
         """Return the parts that every row of this case has."""
-        return {f"horde.{_explored_option(case)}"} if self._shares_jobs else self.fixed_parts
+        return {f"horde.{_explored_option(case)}"} if self._explores_options else self.fixed_parts
 
     def with_plain_controls(self, step: Step) -> Step:
         """Return a row's step with the case's own controls, which are the same for every row."""
@@ -141,7 +141,7 @@ class Exploration:
         for name in values.keys() & WORKER_LISTS:
             option = name.removeprefix("horde.")
             if self._pool:
-                body = with_worker_list(body, option, self._pool, excluding=self._shares_jobs)
+                body = with_worker_list(body, option, self._pool, excluding=self._explores_options)
             else:
                 body = body | {"horde": horde_of(body) | {option: [self._common.some_worker]}}
         return body
@@ -219,7 +219,7 @@ class Exploration:
         if self._step.aim is not Aim.SERVED:
             return {case.id for case in self._cases}
         body = self._body_for(self._values_of(levels))
-        if self._shares_jobs:
+        if self._explores_options:
             options = shown_options(body, self._pool)
             return {case.id for case in self._cases if _explored_option(case) in options}
         return {self._cases[0].id} if self._leaves_expected_worker(body) else set()

@@ -4,7 +4,6 @@ import asyncio
 import json
 from dataclasses import dataclass, field, replace
 
-from .. import results
 from ..cases.loader import Catalogue
 from ..cases.overlay import overlay
 from ..cases.steps import Case
@@ -14,6 +13,7 @@ from ..contract.bodies import Json
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom
+from ..results import Explored
 from .bind import Binding
 from .causes import Diagnosis, Shrinking
 from .covering import Row
@@ -52,7 +52,7 @@ class _Shown:
             self.result = result
 
 
-class Explored(Source):
+class ExploredSource(Source):
     """Rows go in batches, and a batch is learnt from in its order. So what is sent does not depend on timing."""
 
     _exploration: Exploration
@@ -183,7 +183,7 @@ class Explored(Source):
             self.obstacle = result
 
     def _finding(self, shown: _Shown) -> CaseFinding:
-        explored = results.Explored(
+        explored = Explored(
             strength=self._settings.strength,
             factors=[name for name in self._exploration.factor_names if name in shown.varied],
             allowed=self._exploration.array.goals[shown.case.id].allowed,

@@ -22,7 +22,7 @@ from .trial import EXAMPLE
 _NO_EXAMPLES = TrialResult(Finding("skip", "this front's options give no such example", applies=False))
 
 
-class Generated(Source):
+class GeneratedSource(Source):
     """An example is laid over the base request, like a written case's `send`."""
 
     def __init__(self, case: Case, tester: Tester, diagnoser: Diagnoser, drawing: Drawing, batch_size: int) -> None:

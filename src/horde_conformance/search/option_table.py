@@ -8,6 +8,7 @@ from ..cases.loader import Catalogue
 from ..cases.steps import Aim, Case
 from ..contract.bodies import horde_of, without
 from ..contract.endpoints import FRONT
+from ..contract.vocabulary import NATIVE_ONLY
 from ..report.coverage import shows_whether_rule_holds
 from ..results import (
     EXPLORED,
@@ -53,7 +54,7 @@ def option_results(
     clause_of: dict[str, str] = {}
     for clause in catalogue.clauses.values():
         clause_of |= dict.fromkeys(clause.honours, clause.id)
-    for option in catalogue.vocabulary.declared:
+    for option in without(catalogue.vocabulary.known, *NATIVE_ONLY):
         clause_of.setdefault(option, catalogue.default_suite.built_in.known_options)
 
     conditions: dict[str, list[list[str]]] = defaultdict(list)  # By case id: the `when` of each cause that fails it.

@@ -14,7 +14,7 @@ from ..contract.calls import Call
 from ..contract.endpoints import FRONT
 from ..contract.vocabulary import fits
 from ..front.budget import Priority
-from ..front.lacks import Part
+from ..front.lacks import OptionalPart
 from ..front.limits import Purpose
 from ..front.request import SHARED, Guarding, Request
 from .target import Target
@@ -31,7 +31,7 @@ class OptionalParts:
             for suite in catalogue.suites.values()
         }
 
-    def fields(self, trial: Trial) -> list[Part]:
+    def fields(self, trial: Trial) -> list[OptionalPart]:
         """Return the trial's fields that its clause's suite does not require of a front."""
         step = trial.step
         if step.endpoint is not FRONT or trial.case.is_literal:
@@ -39,7 +39,7 @@ class OptionalParts:
         optional = self._fields.get(self._catalogue.suite_of[trial.case.clause], [])
         return [part for part in optional if any(body and body.get(part.name) for body in (step.body, *step.controls))]
 
-    def options(self, trial: Trial) -> Iterator[Part]:
+    def options(self, trial: Trial) -> Iterator[OptionalPart]:
         """Yield the valid options in the controls of a guarantee. Those of its first case are not optional."""
         case, step = trial.case, trial.step
         clause = self._catalogue.clauses[case.clause]
@@ -50,14 +50,14 @@ class OptionalParts:
         for control in step.controls:
             for name, value in horde_of(control).items():
                 if name in offered and name not in clause.about and fits(offered[name], value):
-                    yield Part(f"horde.{name}", value, self._use(self._target.base | {"horde": {name: value}}))
+                    yield OptionalPart(f"horde.{name}", value, self._use(self._target.base | {"horde": {name: value}}))
 
-    def _field(self, name: str, field: OptionalField) -> Part:
+    def _field(self, name: str, field: OptionalField) -> OptionalPart:
         use = self._use(self._target.request_with(field.use))
         if field.misuse is None:
-            return Part(name, True, use)
+            return OptionalPart(name, True, use)
         misuse = Call.chat(FRONT, self._target.request_with(field.misuse))
-        return Part(name, True, use, Request(misuse, Purpose.FRONT, Guarding.ALWAYS, share=SHARED))
+        return OptionalPart(name, True, use, Request(misuse, Purpose.FRONT, Guarding.ALWAYS, share=SHARED))
 
     def _use(self, body: Json) -> Request:
         depth = self._target.depth_for(body)

@@ -7,14 +7,14 @@ from collections.abc import Collection
 
 from ..contract import rules
 from ..contract.bodies import Json, horde_of, models_of
-from ..contract.fixed_values import MADE_UP_WORKER_IDS
+from ..contract.fixed_values import MADE_UP_WORKER_IDS, OPERATION_KEY
 
 NAME = "that name"
 VALUE = "that value"
 
 _PLAIN_KEY = "no_such_option"
 _PLAIN_VALUES = {
-    "operation_key": "123e4567-e89b-42d3-a456-426614174000",
+    "operation_key": OPERATION_KEY,
     "only": MADE_UP_WORKER_IDS[:1],
     "ignore": MADE_UP_WORKER_IDS[1:],
 }

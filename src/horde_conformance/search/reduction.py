@@ -19,8 +19,8 @@ from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
 from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
+from .expected import as_expected, step_that_sends
 from .minimise import with_needed
-from .modelled import as_modelled, step_that_sends
 from .parts import body_parts, body_without, in_words, parts_of, without_parts
 from .plainest import details_of, without_details
 
@@ -29,7 +29,7 @@ def undiagnosed(symptom: Symptom, result: TrialResult, base: Json) -> Diagnosis:
     """Return what can be said of a failure without another request. Its shape is then the best guess at a condition."""
     case_saw_it_too = result.finding.status == "fail" and result.finding.reason
     if not case_saw_it_too:
-        finding = Finding("fail", symptom.problem, expected="no difference from the model", actual=symptom.evidence)
+        finding = Finding("fail", symptom.problem, expected="what the ADRs demand", actual=symptom.evidence)
         result = replace(result, finding=finding)
     step = to_send_again(symptom, result, base) or result.step
     parts = parts_of(step, base) if step else {}
@@ -97,7 +97,7 @@ class Reduction:
         self._pool = pool
         self._parts = list(parts_of(step, base))
 
-        # Where the model does not know the rule, an explored case still says which parts are its own.
+        # Where the contract does not know the rule, an explored case still says which parts are its own.
         case_names_its_own_parts = fixed is not None and symptom.basis in (Basis.VALID, Basis.CHECK)
         own = list(symptom.own_fields)
         if case_names_its_own_parts:
@@ -122,9 +122,9 @@ class Reduction:
             plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._base)
             step = replace(step, body=plainer)
         if symptom.basis is Basis.JOB:
-            return as_modelled(step, self._vocabulary, self._pool)
+            return as_expected(step, self._vocabulary, self._pool)
         if symptom.basis is Basis.REFUSAL:
-            return replace(step, wire=tuple(answer for answer in step.wire if step.is_for_backend))
+            return step if step.is_for_backend else replace(step, wire=())
         return step
 
     def with_own_controls(self, step: Step) -> Step:
@@ -135,7 +135,7 @@ class Reduction:
         if self._symptom.rule == rules.COLON:
             model = self._base["model"]
             return replace(step, controls=(body | ({"models": [model]} if "models" in body else {"model": model}),))
-        # Shrinking may have renamed an unknown key, so the model is asked again.
+        # Shrinking may have renamed an unknown key, so the contract is asked again.
         due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
         fields = next((each.fields for each in due if each.rule == self._symptom.rule), self._symptom.own_fields)
         options = [name for name in fields if name.startswith("horde.")]
@@ -145,7 +145,7 @@ class Reduction:
         return self._outcome(without_parts(self._step, [name], self._base)) != self._outcome(self._step)
 
     def _outcome(self, step: Step) -> object:
-        """Return what the model says of a request, as far as the symptom depends on it."""
+        """Return what the contract says of a request, as far as the symptom depends on it."""
         body = step.body or {}
         due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
         broken_rules = {refusal.rule for refusal in due}
@@ -154,7 +154,7 @@ class Reduction:
         return broken_rules, bool(eligible(body, self._pool))
 
     def _may_go(self, name: str) -> bool:
-        """Return whether the case's own checks, which the model does not know, are sure to hold without this part."""
+        """Return whether the case's own checks are sure to hold without this part. The contract does not know them."""
         step = self._step
         if self._symptom.basis is not Basis.CHECK:
             return True

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ..cases.steps import Aim, Case, Step
 from ..contract.bodies import Json
-from ..front.lacks import Part
+from ..front.front import KEPT_OUT
+from ..front.lacks import OptionalPart
 from ..judge.answer import Answer, Outcome
 from ..judge.finding import Finding, Kind
 from ..judge.result import TrialResult
@@ -17,15 +18,13 @@ from .minimise import minimise
 from .tester import Tester
 from .trial import ROW, ROW_WITH_OWN_CONTROLS, TrialMaker
 
-_KEPT_OUT = (401, 403, 413)  # A gateway may give these for a sender, a header or a size.
-
 
 def is_obstructed(result: TrialResult) -> bool:
     """Return whether something in the row, other than the case's own rule, kept it from being judged."""
     if result.finding.status != "inconclusive":
         return result.finding.status == "skip" and result.finding.kind is not Kind.NO_GUARD
     control_was_refused = any(control.outcome is Outcome.REFUSED for control in result.controls)
-    return control_was_refused or any(answer.status in _KEPT_OUT for answer in result.answers)
+    return control_was_refused or any(answer.status in KEPT_OUT for answer in result.answers)
 
 
 class RowSender:
@@ -43,7 +42,7 @@ class RowSender:
         maker = TrialMaker(self._case, tester.bind(self._case), tester.target, ROW_WITH_OWN_CONTROLS, attempt=0)
         for sender in self._exploration.values_for("sender"):
             trial = maker.trial(self._exploration.step_for({"sender": sender}, variant=0))
-            await tester.front.accepts(Part("sender", sender, trial.controls[0]))
+            await tester.front.accepts(OptionalPart("sender", sender, trial.controls[0]))
 
     def next_rows(self, number: int) -> list[Row]:
         """Return up to so many rows, without anything that the front is known not to take."""
@@ -66,7 +65,7 @@ class RowSender:
         async def is_still_obstructed(kept: frozenset[str]) -> bool:
             return is_obstructed(await self._send({name: values[name] for name in values if name in kept}, variant))
 
-        if self._lacks.explain(values):
+        if self._lacks.any_in(values):
             return True
         if not await is_still_obstructed(frozenset(values)):
             return False  # It was a passing trouble.

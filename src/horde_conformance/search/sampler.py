@@ -103,7 +103,9 @@ def _few_of(values: list[Any], schema: Json) -> list[Any]:
     """Return the values that stand for all: every choice, or else the lowest or zero, and the highest."""
 
     def size(value: Any) -> tuple[bool, float]:
-        return bool(value), abs(value) + (value > 0) / 2 if isinstance(value, int | float) else len(json.dumps(value))
+        if not isinstance(value, int | float):
+            return bool(value), len(json.dumps(value))
+        return bool(value), abs(value) + (0.5 if value > 0 else 0)  # Of 2 and -2, the positive one counts as larger.
 
     by_size = sorted(values, key=size)
     has_few_choices = "enum" in schema and len(by_size) <= MAX_CHOICES

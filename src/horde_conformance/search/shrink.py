@@ -8,9 +8,9 @@ from ..judge.result import TrialResult
 from ..judge.symptoms import Basis
 from .as_case import as_case
 from .causes import Diagnosis, Shrinking, Tries
+from .expected import with_other_list
 from .factors import WORKER_LISTS
 from .minimise import minimise, with_needed
-from .modelled import with_other_list
 from .parts import in_words
 from .reduction import Reduction, undiagnosed
 from .tester import Tester

@@ -10,7 +10,7 @@ from ..contract.bodies import Json
 from ..judge.exceptions import CannotJudge, Inconclusive
 from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook
-from ..results import Explored
+from ..results import Explored, Status
 from .causes import Diagnosis
 from .diagnose import Diagnoser
 from .reduction import circumstances_of, undiagnosed
@@ -41,8 +41,12 @@ class CaseFinding:
     unfinished: str = ""  # If it failed: why it could not go on to look for other bugs.
 
     @property
+    def status(self) -> Status:
+        return self.result.finding.status
+
+    @property
     def has_failed(self) -> bool:
-        return self.result.finding.status == "fail"
+        return self.status == "fail"
 
     @property
     def own_diagnoses(self) -> tuple[Diagnosis, ...]:

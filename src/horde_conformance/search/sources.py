@@ -5,12 +5,12 @@ from ..cases.steps import Case
 from ..config.settings import Settings
 from .diagnose import Diagnoser
 from .drawing import Drawing
-from .explored import Explored
-from .generated import Generated
+from .explored import ExploredSource
+from .generated import GeneratedSource
 from .planning import companions
 from .source import Source
 from .tester import Tester
-from .written import Written
+from .written import WrittenSource
 
 
 class Sources:
@@ -28,8 +28,8 @@ class Sources:
     def of(self, case: Case) -> Source:
         tester, diagnoser = self._tester, self._diagnoser
         if case.generator:
-            return Generated(case, tester, diagnoser, self._drawing, self._settings.concurrency)
+            return GeneratedSource(case, tester, diagnoser, self._drawing, self._settings.concurrency)
         if case.explore:
             cases = companions(case, self._cases)
-            return Explored(cases, tester, diagnoser, self._drawing, self._catalogue, self._settings)
-        return Written(case, tester, diagnoser, self._idle_workers)
+            return ExploredSource(cases, tester, diagnoser, self._drawing, self._catalogue, self._settings)
+        return WrittenSource(case, tester, diagnoser, self._idle_workers)

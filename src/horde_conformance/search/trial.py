@@ -36,7 +36,7 @@ class Trial:
 class Terms(NamedTuple):
     """How the trials of one kind may be sent."""
 
-    refusals: Guarding  # For a request that the front must refuse.
+    refusal_guarding: Guarding  # For a request that the front must refuse.
     valid_priority: Priority  # For a valid request that no guard halts.
     refusal_priority: Priority = Priority.REFUSAL
     job_priority: Priority = Priority.NEEDED  # For a request that is meant to become a job.
@@ -48,10 +48,10 @@ class Terms(NamedTuple):
 # A written refusal goes without a guard for as long as it can, just as a client's request would.
 WRITTEN = Terms(Guarding.AFTER_A_JOB, Priority.OPTIONAL, shares_jobs=True)
 EXAMPLE = Terms(Guarding.ALWAYS, Priority.OPTIONAL)
-ROW = Terms(Guarding.ALWAYS, Priority.NONE, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED))
+ROW = Terms(Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED))
 ROW_WITH_OWN_CONTROLS = ROW._replace(controls_go_like_request=True)
 SMALLER = Terms(
-    Guarding.ALWAYS, Priority.NONE, Priority.SHRINKING, Priority.SHRINKING, about_front_alone=(Aim.REFUSED,)
+    Guarding.ALWAYS, Priority.NEVER, Priority.SHRINKING, Priority.SHRINKING, about_front_alone=(Aim.REFUSED,)
 )
 
 
@@ -101,8 +101,10 @@ class TrialMaker:
                 priority=Priority.OPTIONAL if step.capped else terms.refusal_priority,
                 refused_by=self._case.clause,
             )
-        priority = Priority.NEEDED if call.body is None else self._valid_priority(step)
-        return replace(request, purpose=_purpose(step), guarding=Guarding.ALWAYS, depth=depth, priority=priority)
+        purpose = _purpose(step)
+        is_malformed = call.body is None and purpose is not Purpose.JOB  # It can take no guard, and should need none.
+        priority = terms.refusal_priority if is_malformed else self._valid_priority(step)
+        return replace(request, purpose=purpose, guarding=Guarding.ALWAYS, depth=depth, priority=priority)
 
     def _control(self, step: Step, call: Call, body: Json) -> Request:
         return Request(
@@ -120,10 +122,10 @@ class TrialMaker:
         guard_would_change_result = step.given or step.has_check_on("jobs")
         if guard_would_change_result or not call.is_chat:
             return Guarding.NEVER
-        if self._terms.refusals is Guarding.ALWAYS and (step.about_model or step.is_for_backend):
+        if self._terms.refusal_guarding is Guarding.ALWAYS and (step.about_model or step.is_for_backend):
             # Only an option can guard such a request, and that option could be what its failure depends on.
             return Guarding.NEVER if self._target.pool.own_facts else Guarding.AFTER_A_JOB
-        return self._terms.refusals
+        return self._terms.refusal_guarding
 
     def _valid_priority(self, step: Step) -> Priority:
         """A step that says `stop: cap` counts on making no job, so it gets none unasked."""

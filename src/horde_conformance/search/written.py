@@ -20,7 +20,7 @@ from .trial import WRITTEN, TrialMaker
 TRIES_ON_VOLUNTEERS = 3
 
 
-class Written(Source):
+class WrittenSource(Source):
     def __init__(self, case: Case, tester: Tester, diagnoser: Diagnoser, idle_workers: set[str]) -> None:
         """`idle_workers` is shared by all cases. It has the volunteers that did not take a request pinned to them."""
         super().__init__([case], tester, diagnoser)

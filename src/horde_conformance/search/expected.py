@@ -1,4 +1,4 @@
-"""Steps whose expectation the model computes, and lists of workers that the model picks."""
+"""Steps whose expectation the contract computes, and lists of workers that the contract picks."""
 
 from dataclasses import replace
 
@@ -16,14 +16,14 @@ _RELAYED = [Script(relay=True)]
 
 
 def step_that_sends(body: Json, endpoint: Endpoint, delivery: Delivery, base: Json) -> Step:
-    """Return a step that sends `body`. It has yet to get its expectation from `as_modelled`."""
+    """Return a step that sends `body`. It has yet to get its expectation from `as_expected`."""
     served = Expected("served", {})
     path = endpoint.chat_path
     return Step(Aim.SERVED, endpoint, "POST", path, body, None, base, (base,), served, delivery=delivery)
 
 
-def as_modelled(step: Step, vocabulary: Vocabulary, pool: list[Json]) -> Step:
-    """Return the step, expecting what the model says of its request.
+def as_expected(step: Step, vocabulary: Vocabulary, pool: list[Json]) -> Step:
+    """Return the step, expecting what the contract says of its request.
 
     The workers that the request excludes are ruled out by a check on `worker`, so they poll first.
     """
