@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # What exploring does not vary: the route, values that are spelt otherwise, what came before, what else is open, and
-# what becomes of the job. `breaches: []` has the model judge who gets the job, what it holds, and the reply.
+# what becomes of the job. `breaches: []` has the harness judge who gets the job, what it holds, and the reply.
 anchors:
   - &as-modelled {outcome: served, observed: {breaches: []}}
   # Every option but the lists and trusted_workers, none at its default. Only the worker `best` passes the filters.

@@ -56,6 +56,7 @@ def test_one_command_says_on_one_screen_that_they_hold(plain, cli):
     ("style", "completions"),
     [({"any_model": True}, 4), ({"colon_first": True}, 8), ({"any_model": True, "colon_first": True}, 9)],
 )
+@pytest.mark.seeds
 def test_they_hold_within_a_few_completions_where_fewer_job_guards_work(plain, style, completions):
     url, front = plain(**style)
     results = guarantees(url, examples=5)

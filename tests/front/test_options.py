@@ -21,6 +21,7 @@ def lacking(option):
     return after(FrontValidator, "admits", lambda known, key, *_: known and key != option)
 
 
+@pytest.mark.seeds
 def test_the_example_folder_gates_two_releases(start, cli):
     gate_both_releases(start, cli, "--examples", 0)
 

@@ -33,6 +33,7 @@ def test_with_own_workers_it_passes_both_suites(cli, network):
     assert skipped == ["explore-trusted-workers-unserved", "conformance"]  # They need a poorer pool.
 
 
+@pytest.mark.seeds
 def test_with_own_workers_it_passes_the_front_suite(start, check, keys):
     results = check(start(empty=True), own_workers=True, suite="builtin:front", strict=True)
     assert results.exit_code == 0

@@ -106,6 +106,7 @@ def test_after_a_fix_last_failed_removes_the_entry(record, fault, gates_first):
     assert (entries(), gate([]).code) == ([], 0)
 
 
+@pytest.mark.seeds
 def test_an_update_that_finds_the_same_bugs_changes_nothing(record):
     faults = ["colon-streamed", "unknown-key-null", "unknown-key-any-case", "only-ignore:seed"]
     gate = record(faults, "--guarantees", *EXPLORING)
@@ -128,6 +129,7 @@ def test_a_known_bug_does_not_hide_another_where_each_failure_costs_a_job(record
     assert gate(["max-kudos-dropped", "colon-streamed", "colon-first-entry"]).code == 1
 
 
+@pytest.mark.seeds
 def test_a_search_that_a_flaky_bug_ends_leaves_the_gate_undecided(start, run, keys):
     front = start("seventh-options-lost", empty=True)
     arguments = (front.url, *front.own, "-k", "explore-trusted-workers", *EXPLORING)
@@ -145,6 +147,7 @@ def test_a_cases_own_key_stays_out_of_the_baseline(record):
     assert (gate(["dry-run-public"]).code, gate([]).code) == (0, 1)
 
 
+@pytest.mark.seeds
 def test_a_failure_that_no_case_owns_goes_stale_only_in_a_run_that_could_show_it(record, start, run):
     cases = suite("""
         clauses: [{id: no-seed, title: No seed, rule: No seed., never_served: [{request.seed: 1}]}]
@@ -165,6 +168,7 @@ def test_an_update_that_checks_more_narrows_an_entry_and_keeps_its_reason(record
     assert run(start("lists-combined").url, "--clause", "only-ignore", *BASELINE).code == 1
 
 
+@pytest.mark.seeds
 def test_an_update_with_another_seed_forgets_nothing_that_passed(record):
     gate = record(["unknown-key-any-case"], "--clause", "unknown-key", *EXPLORING)
     before = set(entries()[0]["passed"].split())
@@ -231,6 +235,7 @@ def test_a_bug_that_was_recorded_with_a_model_is_stale_only_with_that_model(reco
     assert (run(start().url, *selection, *BASELINE).code, gate([]).code) == (0, 1)
 
 
+@pytest.mark.seeds
 def test_a_known_bug_that_ends_exploring_hides_none_that_a_written_case_shows(start, check, keys):
     options = {"own_workers": True, "clause": "slow-workers", "examples": 1, "baseline": KNOWN, "out": "reports"}
     assert check(start("slow-at-admission", empty=True), update_baseline=True, **options).exit_code == 0
@@ -238,6 +243,7 @@ def test_a_known_bug_that_ends_exploring_hides_none_that_a_written_case_shows(st
     assert check(start(empty=True), **options, last_failed=True).exit_code == 1  # The entry is stale.
 
 
+@pytest.mark.seeds
 def test_a_front_that_loses_the_whole_object_can_be_gated_within_the_default_budget(record):
     gate = record(["horde-stripped"], *EXPLORING)
     assert gate(["horde-stripped"], "--seed", 5, "--rate", 1.4).code == 0
@@ -249,7 +255,8 @@ ROUTING_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in ("ig
 SAMPLE = [*random.Random(1).sample(FREE_FAULTS, 10), *random.Random(1).sample(ROUTING_FAULTS, 2)]
 
 
-@pytest.mark.parametrize("fault", sweep(SAMPLE, quick=SAMPLE[:1]))
+@pytest.mark.parametrize("fault", SAMPLE)
+@pytest.mark.seeds
 def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fault):
     def run(*faults, **options):
         own = fault in ROUTING_FAULTS
@@ -270,6 +277,7 @@ def drawn_run(rng):
 
 
 @pytest.mark.parametrize("seed", sweep(range(8), quick=[0, 1]))
+@pytest.mark.seeds
 def test_a_used_folder_gives_the_same_verdict_exit_code_and_badge_as_a_fresh_one(record, cli, seed):
     def ending(arguments, folder):
         code = cli("demo", *arguments, "--out", folder).code

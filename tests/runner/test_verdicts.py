@@ -14,7 +14,7 @@ from horde_conformance.reference.workers import Worker
 
 from support import fronts
 from support.fronts import COMPLETION, chunk, error, html, on_post, on_word, stream
-from support.harness import GUARANTEES, ONLY_GUARANTEES, one_case, suite, sweep
+from support.harness import GUARANTEES, ONLY_GUARANTEES, one_case, suite
 
 
 def test_a_default_run_creates_no_job_and_counts_its_skips(start, run):
@@ -47,7 +47,8 @@ def test_a_guard_that_hides_validation_passes_nothing(start, run, order):
 STYLES = [fronts.Validates422, fronts.RenamesEveryCode, fronts.OneCodeForAll, fronts.LaxTyping]
 
 
-@pytest.mark.parametrize("style", sweep(STYLES, quick=[fronts.OneCodeForAll]))
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.seeds
 def test_other_wire_details_are_warnings(start, run, style):
     front = start(style)
     outcome = run(front.url, "--examples", 10, "-k", "not (options.yaml and (stream or models or tools))")

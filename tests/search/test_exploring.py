@@ -260,6 +260,7 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
 
 
 @pytest.mark.parametrize("max_bytes", [10**6, 10**4])
+@pytest.mark.seeds
 def test_a_gateway_that_crashes_without_a_key_breaks_no_guarantee(start, check, max_bytes):
     def gateway(request):
         if len(request.raw) > max_bytes:
@@ -447,6 +448,7 @@ def test_five_bugs_of_one_rule_are_all_found(start, check):
 
 
 @pytest.mark.parametrize("case", ["explore-dry-run", "generated-dry-run"])
+@pytest.mark.seeds
 def test_a_search_that_trouble_ends_after_a_failure_is_unfinished(start, check, case):
     def gateway(request):
         is_late = sum(b"dry_run" in each.raw for each in front.posts) > 20

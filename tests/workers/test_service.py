@@ -63,6 +63,7 @@ def test_any_client_is_served_and_a_signal_retires_the_workers(listen, stop):
     assert not any(secret in text for secret in (PROMPT, TRUSTED))
 
 
+@pytest.mark.seeds
 def test_the_curl_line_of_a_failure_can_be_replayed(listen, run):
     front = listen("reasoning-switch-dropped", empty=True)
     hidden = "send: {horde: {include_reasoning: false}}, expect: {observed: {text: {lacks: reasoning_content}}}"

@@ -62,8 +62,11 @@ def breaches(answer: Answer, vocabulary: Vocabulary) -> list[Breach]:
         found = [*_of_jobs(body, answer), *_of_answer(body, answer)]
     if any(breach.rule == "context_fit" for breach in found):  # A wrong record would be the same bug again.
         found = [breach for breach in found if breach.rule != rules.TRUNCATION_RECORD]
-    by_check = {breach.check: breach for breach in reversed(found) if breach.rule not in vocabulary.missing}
-    return list(reversed(by_check.values()))
+    first_of_each_check: dict[str, Breach] = {}
+    for breach in found:
+        if breach.rule not in vocabulary.missing:
+            first_of_each_check.setdefault(breach.check, breach)
+    return list(first_of_each_check.values())
 
 
 def _may_show_something(answer: Answer) -> bool:

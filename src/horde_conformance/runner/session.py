@@ -44,14 +44,14 @@ def transport_for(settings: Settings) -> Transport:
 class Session:
     """One run of a plan.
 
-    The engine runs in a thread of its own, so a caller may show results as they come, take signals, or be async.
+    It runs in a thread of its own, so a caller may show results as they come, take signals, or be async.
     """
 
     def __init__(self, plan: Plan) -> None:
         check_plan(plan)
         settings = plan.settings
         self.write_error: ReportError | None = None
-        # These four pass between the caller's thread and the engine's.
+        # These four pass between the caller's thread and the run's.
         self._case_results = queue.SimpleQueue[CaseResult | None]()
         self._announcements = queue.SimpleQueue[str]()
         self._early_ending = Future[Ending]()
@@ -66,7 +66,7 @@ class Session:
         self._folder = Folder(settings.out) if settings.out else None
 
     def start(self) -> None:
-        """Take the output folder, and start the engine's thread."""
+        """Take the output folder, and start the run's thread."""
         if self._gate:
             self._gate.check_update()
         if self._folder:
@@ -109,7 +109,7 @@ class Session:
         return gate is not None and failed.id not in gate.new
 
     def interrupt(self, reason: str) -> None:
-        """Ask the engine to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""
+        """Ask the run to stop. It still retires own workers, cancels jobs and writes the reports: see `finish`."""
         self._end_early(Ending(reason, "Run again, or add --last-failed to judge only what is left."))
 
     def interrupt_by_signal(self, signal_name: str) -> None:
@@ -142,10 +142,10 @@ class Session:
         return self._gate is not None and self._gate.may_excuse(failures)
 
     def _run(self) -> None:
-        """Do the whole run, in the engine's thread. An error is handed to whoever calls `finish`."""
+        """Do the whole run, in the run's thread. An error is handed to whoever calls `finish`."""
         try:
             with asyncio.Runner(loop_factory=RUNTIME.new_loop) as loop:
-                results = loop.run(self._run_engine())
+                results = loop.run(self._run_plan())
             self._hand_over_conclusions(results)
             self._write(results)
             self._final_results.set_result(results)
@@ -154,7 +154,7 @@ class Session:
         finally:
             self._case_results.put(None)  # Wakes a caller that waits in `results`.
 
-    async def _run_engine(self) -> Results:
+    async def _run_plan(self) -> Results:
         return await self._runner.run(asyncio.wrap_future(self._early_ending))
 
     def _hand_over_conclusions(self, results: Results) -> None:

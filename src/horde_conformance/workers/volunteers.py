@@ -7,6 +7,7 @@ from typing import Any
 from ..contract.bodies import Json
 from ..contract.calls import Call
 from ..contract.endpoints import NATIVE
+from ..contract.options import default_options
 from ..contract.paths import MISSING, value_at, values_at
 from ..front.client import Client
 from ..front.limits import Purpose
@@ -21,7 +22,6 @@ _VALIDATED_AGENT = re.compile(
 )
 _MODEL_SIZE = re.compile(r"(?<![\d.x])(\d{1,4}(\.\d)?)b\b", re.IGNORECASE)  # The 8 of "8B", but not the 7 of "8x7B".
 _SPEED_TOLERANCE = 0.5  # Tokens a second by which a listed speed may be off.
-_DEFAULT_CONTEXT = 2048
 
 
 class Volunteers(WorkerPool):
@@ -115,7 +115,7 @@ def _takes_chat_jobs(entry: object) -> bool:
 def _takes_default_request(entry: Json, features: list[str]) -> bool:
     """Return whether the worker takes a request without options, unless it is paused, which the list does not show."""
     context = value_at(entry, "chat.limits.max_context_length")
-    if isinstance(context, int) and context < _DEFAULT_CONTEXT:
+    if isinstance(context, int) and context < default_options()["max_context_length"]:
         return False
     return entry.get("nsfw") is not False and "prompt_overflow_refused" in features
 
