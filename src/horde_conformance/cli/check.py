@@ -10,7 +10,7 @@ from ..runner.session import Session
 from ..support.signals import Signals, raise_keyboard_interrupt
 
 _PROGRESS_SECONDS = 0.2
-# After this many progress updates the engine mostly waits for answers, so there is time to prepare the HTML report.
+# After this many progress updates the run mostly waits for answers, so there is time to prepare the HTML report.
 _UPDATES_UNTIL_IDLE = 20
 
 

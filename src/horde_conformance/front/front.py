@@ -1,4 +1,4 @@
-"""The front under test. Every request of a case, and every control, takes the one path through `Front.send`."""
+"""The front under test. Each request of a case and each of its controls goes through `Front.send`."""
 
 import asyncio
 from contextlib import suppress

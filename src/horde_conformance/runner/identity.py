@@ -4,7 +4,6 @@ import json
 import statistics
 import textwrap
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ..bugs import (
     ANY,
@@ -25,10 +24,9 @@ from ..cases.steps import Case
 from ..contract.bodies import Json
 from ..errors import UsageError
 from ..judge.failure_modes import failure_mode
-from ..judge.symptoms import Basis, body_of
+from ..judge.symptoms import Basis
 from ..results import is_unplanned
 from ..search.causes import ANY_OPTION, Cause, Diagnosis, Shrinking
-from ..search.parts import parts_of
 from ..search.reduction import circumstances_of, undiagnosed
 from ..search.source import CaseFinding, Held
 from ..support.redaction import Redactor
@@ -113,8 +111,7 @@ class Identities:
         return True
 
     def _held_request(self, case: Case, held: Held) -> SentRequest:
-        step = replace(held.step, body=body_of(held.step))
-        parts = _as_data(parts_of(step, self._base_request) | held.circumstances, (), self._redact)
+        parts = _as_data(held.parts, (), self._redact)
         mask = self._redact.own_text
         return SentRequest(case=case.id, clause=mask(case.clause), parts=parts, sample=mask(held.sample, _MAX_SAMPLE))
 

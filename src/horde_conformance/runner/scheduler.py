@@ -1,8 +1,9 @@
 """Runs the cases in their order, and adds each one's finding to the ledger."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from ..cases.steps import Case
 from ..contract.calls import Call
@@ -18,6 +19,7 @@ from ..results import MORE_JOBS
 from ..search.planning import needs_markers
 from ..search.source import CaseFinding
 from ..search.sources import Sources
+from ..support.tasks import work_through
 from ..workers.pool import WorkerPool
 from .ledger import Ledger, unplanned_case
 from .order import Order, order_of
@@ -40,9 +42,8 @@ class Scheduler:
         """Give every runnable case a finding. Raise AbortRun if the run cannot go on."""
         plan = self._plan
         order = order_of(plan.runnable, plan.catalogue, plan.settings.own_workers)
-        await self._run_cases(order.guarantees, at_once=self._concurrency)
-        with suppress(BudgetSpent):  # The cases that need it will say so.
-            await self._front.base_control(FRONT)
+        first_cases = [partial(self._run_case, case) for case in order.guarantees]
+        await work_through([*first_cases, self._send_base_control], at_once=self._concurrency)
         async with asyncio.TaskGroup() as group:
             group.create_task(self._prepare_workers())
             group.create_task(self._look_for_new_options())
@@ -53,6 +54,10 @@ class Scheduler:
         await self._cover_for_failed_explorations()
         await self._run_cases(filter(self._fits_the_budget, plan.reproductions))
         await self._front.outages.close()
+
+    async def _send_base_control(self) -> None:
+        with suppress(BudgetSpent):  # The cases that need it will say so.
+            await self._front.base_control(FRONT)
 
     async def _run_cases_without_jobs(self, order: Order) -> None:
         if self._front.needs_jobs_for_controls:
@@ -96,14 +101,7 @@ class Scheduler:
             self._ledger.add(CaseFinding(case, warning))
 
     async def _run_cases(self, cases: Iterable[Case], at_once: int = 1) -> None:
-        async def work_through(queue: Iterator[Case]) -> None:
-            for case in queue:
-                await self._run_case(case)
-
-        shared_queue = iter(cases)
-        async with asyncio.TaskGroup() as group:
-            for _ in range(at_once):
-                group.create_task(work_through(shared_queue))
+        await work_through((partial(self._run_case, case) for case in cases), at_once)
 
     async def _run_case(self, case: Case) -> None:
         if case.id in self._ledger.cases:

@@ -22,7 +22,7 @@ from .drawing import Drawing
 from .exploration import Common, Exploration
 from .factors import all_factors
 from .rows import RowSender, is_obstructed
-from .source import CaseFinding, Held, Source, held_in
+from .source import CaseFinding, Held, Source
 from .tester import Tester
 
 MAX_FAILED_ROWS = 60  # A rule that is broken in so many rows needs mending before more can be learnt.
@@ -43,11 +43,10 @@ class _Shown:
     result: TrialResult | None = None  # The first row with a warning, or else the last that passed.
     diagnoses: list[Diagnosis] = field(default_factory=list)
 
-    def add_held(self, result: TrialResult, values: Json, combinations: int) -> None:
+    def add_row(self, result: TrialResult, values: Json, combinations: int) -> None:
         self.covered += combinations
         self.varied.update(values)
         self.rows.append(frozenset(name for name, value in values.items() if value is not None))
-        self.held += held_in(result)
         if self.result is None or self.result.finding.status == "pass":
             self.result = result
 
@@ -155,7 +154,8 @@ class ExploredSource(Source):
                 array.goals[diagnosis.case_id].avoided.append(self._exploration.levels_that_trigger(diagnosis, row))
         array.release(row, failed_case_ids)
         for case_id in row.claims.keys() - failed_case_ids:
-            self._shown[case_id].add_held(result, self._exploration.values_of(row), len(row.claims[case_id]))
+            self._shown[case_id].add_row(result, self._exploration.values_of(row), len(row.claims[case_id]))
+            self._shown[case_id].held += self.held_in(result)
         if failed_case_ids:
             self._count_failed_row(diagnoses[0])
 

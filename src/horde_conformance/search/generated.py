@@ -15,7 +15,7 @@ from .causes import Diagnosis
 from .diagnose import Diagnoser
 from .drawing import Drawing
 from .example_controls import control_for
-from .source import CaseFinding, Source, held_in
+from .source import CaseFinding, Source
 from .tester import Tester
 from .trial import EXAMPLE
 
@@ -53,7 +53,7 @@ class GeneratedSource(Source):
             self.case,
             self._result_for_case(results),
             tuple(self._diagnoses),
-            held=tuple(held for result in results for held in held_in(result)),
+            held=tuple(held for result in results for held in self.held_in(result)),
             examples=sum(result.finding.status in JUDGED for result in results),
         )
         return [replace(finding, unfinished=troubles[0]) if finding.has_failed and troubles else finding]

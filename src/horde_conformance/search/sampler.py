@@ -140,7 +140,7 @@ def _path_item(schemas: Json) -> Json:
     """Return an OpenAPI path item whose POST takes an object with these keys."""
     body_schema = {"type": "object", "additionalProperties": False, "properties": schemas}
     body = {"required": True, "content": {"application/json": {"schema": body_schema}}}
-    return {"post": {"requestBody": body, "responses": {"200": {"description": "The engine sends it."}}}}
+    return {"post": {"requestBody": body, "responses": {"200": {"description": "Any answer."}}}}
 
 
 def _explored_schemas(vocabulary: Vocabulary) -> Json:

@@ -9,10 +9,11 @@ from ..cases.steps import Aim, Case, Step
 from ..contract.bodies import Json
 from ..judge.exceptions import CannotJudge, Inconclusive
 from ..judge.result import TrialResult
-from ..judge.symptoms import Rulebook
+from ..judge.symptoms import Rulebook, body_of
 from ..results import Explored, Status
 from .causes import Diagnosis
 from .diagnose import Diagnoser
+from .parts import parts_of
 from .reduction import circumstances_of, undiagnosed
 from .tester import Tester, not_judged
 
@@ -22,8 +23,7 @@ NO_MODEL = "the front lists no model that it would serve; wait for a worker, or 
 class Held(NamedTuple):
     """A request for which its case's rule held. It shows where a bug of that rule ends."""
 
-    step: Step
-    circumstances: dict[str, str]
+    parts: Json
     sample: str
 
 
@@ -65,13 +65,6 @@ class CaseFinding:
         return replace(self, diagnoses=(*self.diagnoses, *as_seen))
 
 
-def held_in(result: TrialResult) -> list[Held]:
-    """Return the result's request if its rule held, and otherwise nothing."""
-    if not (result.holds and result.step) or result.step.aim is Aim.ANY:
-        return []
-    return [Held(result.step, circumstances_of(result), result.sample)]
-
-
 class Source(ABC):
     """The trials of one case, or of several cases that share them."""
 
@@ -97,6 +90,14 @@ class Source(ABC):
     @abstractmethod
     def findings(self) -> list[CaseFinding]:
         """Return a finding for each case. If `run` was cut short, only the failures among them count."""
+
+    def held_in(self, result: TrialResult) -> list[Held]:
+        """Return the result's request if its rule held, and otherwise nothing."""
+        step = result.step
+        if not (result.holds and step) or step.aim is Aim.ANY:
+            return []
+        parts = parts_of(replace(step, body=body_of(step)), self.tester.target.base)
+        return [Held(parts | circumstances_of(result), result.sample)]
 
     def require_model_for(self, step: Step) -> None:
         if (step.is_for_backend or step.about_model) and not self.tester.target.has_model:

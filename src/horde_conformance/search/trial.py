@@ -51,7 +51,11 @@ EXAMPLE = Terms(Guarding.ALWAYS, Priority.OPTIONAL)
 ROW = Terms(Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED))
 ROW_WITH_OWN_CONTROLS = ROW._replace(controls_go_like_request=True)
 SMALLER = Terms(
-    Guarding.ALWAYS, Priority.NEVER, Priority.SHRINKING, Priority.SHRINKING, about_front_alone=(Aim.REFUSED,)
+    Guarding.ALWAYS,
+    Priority.NEVER,
+    refusal_priority=Priority.SHRINKING,
+    job_priority=Priority.SHRINKING,
+    about_front_alone=(Aim.REFUSED,),
 )
 
 

@@ -13,7 +13,7 @@ from ..judge.result import TrialResult, result_of_case
 from .bind import Binding
 from .causes import Diagnosis
 from .diagnose import Diagnoser
-from .source import CaseFinding, Source, held_in
+from .source import CaseFinding, Source
 from .tester import Tester
 from .trial import WRITTEN, TrialMaker
 
@@ -45,7 +45,7 @@ class WrittenSource(Source):
         result = self._result or self.obstacle
         if result is None:
             return []
-        return [CaseFinding(self.case, result, tuple(self._diagnoses), tuple(held_in(result)))]
+        return [CaseFinding(self.case, result, tuple(self._diagnoses), tuple(self.held_in(result)))]
 
     async def _attempt(self, attempt: Hashable) -> TrialResult:
         return await self._run_steps(self.tester.bind(self.case), attempt)

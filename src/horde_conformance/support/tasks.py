@@ -1,7 +1,7 @@
-"""Two helpers for asyncio tasks."""
+"""Helpers for asyncio tasks."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -39,6 +39,19 @@ class SingleFlight(Generic[T]):
         if task.cancelled() or task.exception():
             return True
         return not self._is_reusable(task.result())
+
+
+async def work_through(work: Iterable[Callable[[], Awaitable[None]]], at_once: int) -> None:
+    """Do each piece of work in its order, with at most so many under way. An error cancels the others."""
+    queue = iter(work)
+
+    async def take_from_queue() -> None:
+        for piece in queue:
+            await piece()
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(at_once):
+            group.create_task(take_from_queue())
 
 
 def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
