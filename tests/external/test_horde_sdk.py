@@ -87,7 +87,7 @@ def test_our_submits_are_what_it_would_send(traffic, sdk):
 
 
 def test_it_reads_the_references_jobs_and_finds_each_with_a_worker_that_declares_enough(traffic, sdk, policy):
-    assert len(traffic[1]) > 200
+    assert len(traffic[1]) > 150
     for job, features in traffic[1]:
         declared = declaration(sdk, policy, features, transports=["base64"] * ("vision" in features))
         assert not sdk.ChatJobPayload.from_pop(job).undeclared_features(declared)

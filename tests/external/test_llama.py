@@ -81,8 +81,7 @@ def test_all_four_guarantees_fail_because_the_request_is_served(url, run):
     outcome = run(url, "--examples", 10)
     assert outcome.code == 1
     for clause in GUARANTEES:
-        first = next(
-            case for case in outcome.cases.values() if case["clause"] == clause and "generated" not in case["id"]
-        )
+        written = [case for case in outcome.cases.values() if case["seed"] is None]
+        first = next(case for case in written if case["clause"] == clause)
         assert (first["status"], first["got"]) == ("fail", "200, a completion")
     assert outcome.results["run"]["jobs_created"] <= 30
