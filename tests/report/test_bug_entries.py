@@ -269,6 +269,16 @@ def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fa
     assert [pair for pair in pairs if pair and pair not in ((1, 1), (1, None))] == []
 
 
+def test_a_bug_of_another_clause_is_stale_in_the_run_that_recorded_it(start, check, keys):
+    def run(*faults, **options):
+        return check(start(*faults, empty=True), own_workers=True, **options)
+
+    recorded = Recorded(run, "native-trusted-dropped", ".")
+    [cause] = recorded.update.causes
+    assert cause.bug.clause != FAULTS["native-trusted-dropped"].clause
+    assert recorded.is_stale_on_a_sound_front()
+
+
 def drawn_run(rng):
     """Return the faults and the options of a demo."""
     faults = [word for name in rng.sample(FREE_FAULTS, rng.choice([0, 0, 1, 2])) for word in ("--fault", name)]

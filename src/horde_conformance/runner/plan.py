@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 from ..bugs import Bug
@@ -58,9 +59,11 @@ class Plan:
         return replace(self, cases=cases, example_cases=frozenset(case.id for case in added))
 
     def with_reproduction_of(self, bug: Bug) -> Self:
-        """Return this plan with the bug's own case, if it has one, its clause is selected, and it can be sent."""
+        """Return this plan with the bug's own case, if it has one, the run could meet the bug, and it can be sent."""
         has_it_already = any(case.id == bug.reproduction_id for case in self.reproductions)
-        if not bug.reproduction or has_it_already or not any(case.clause == bug.clause for case in self.cases):
+        its_cases = set(chain.from_iterable(bug.named_cases.values()))
+        could_meet_it = any(case.clause == bug.clause or case.id in its_cases for case in self.cases)
+        if not bug.reproduction or has_it_already or not could_meet_it:
             return self
         case = replace(self.catalogue.case_from(bug.reproduction), id=bug.reproduction_id, is_reproduction=True)
         has_its_keys = all(secret.variable in self.settings.keys for secret in secrets_in(case))
