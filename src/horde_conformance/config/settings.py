@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Flag, auto
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -369,9 +370,10 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def names_with(use: Use) -> list[str]:
+@cache
+def names_with(use: Use) -> tuple[str, ...]:
     extras = {name: field.json_schema_extra for name, field in Settings.model_fields.items()}
-    return [name for name, extra in extras.items() if isinstance(extra, dict) and use in Use(extra["use"])]
+    return tuple(name for name, extra in extras.items() if isinstance(extra, dict) and use in Use(extra["use"]))
 
 
 def is_repeatable(name: str) -> bool:

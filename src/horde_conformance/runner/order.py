@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..cases.loader import Catalogue
 from ..cases.steps import Case
-from ..search.planning import first_cases, uses_seed
+from ..search.planning import first_case_ids, uses_seed
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Order:
 
 def order_of(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> Order:
     """Each clause's first case leads, so that a front which serves everything is diagnosed before the budget ends."""
-    first_ids = {case.id for case in first_cases(cases)}
+    first_ids = first_case_ids(cases)
 
     def rank(case: Case) -> tuple[bool, bool]:
         # If the shapes of one case went side by side, each would make a job of the same bug before one had failed.

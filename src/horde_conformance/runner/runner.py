@@ -19,7 +19,7 @@ from ..report.activity import Activity
 from ..results import Results, Run
 from ..search.case_secrets import CaseSecrets
 from ..search.drawing import Drawing
-from ..search.planning import first_cases
+from ..search.planning import first_case_ids
 from ..search.source import NO_MODEL, CaseFinding
 from ..search.sources import Sources
 from ..search.target import Target, discover
@@ -109,8 +109,7 @@ class Runner:
         self._target = await discover(self._client, plan.catalogue, self._pool)
         self.ledger.take_values_from(self._target)
         self._front = Front(self._client, self._target.valid_requests())
-        first_ids = {case.id for case in first_cases(plan.runnable)}
-        tester = Tester(self._front, self._target, plan.catalogue, self._secrets, first_ids)
+        tester = Tester(self._front, self._target, plan.catalogue, self._secrets, first_case_ids(plan.runnable))
         sources = Sources(plan.runnable, tester, drawing, plan.catalogue, plan.settings)
         await Scheduler(plan, self._front, self._pool, sources, self.ledger).run()
 

@@ -20,13 +20,13 @@ def source_in_words(case: Case) -> str:
     return "generated" if case.generator else ""
 
 
-def first_cases(cases: Iterable[Case]) -> list[Case]:
-    """Return each clause's first written case that takes no job. That is its plainest."""
-    first_of_clause: dict[str, Case] = {}
+def first_case_ids(cases: Iterable[Case]) -> set[str]:
+    """Return the id of each clause's first written case that takes no job. That is its plainest."""
+    first_of_clause: dict[str, str] = {}
     for case in cases:
-        if case.clause not in first_of_clause and not (uses_seed(case) or case.jobs):
-            first_of_clause[case.clause] = case
-    return list(first_of_clause.values())
+        if not (uses_seed(case) or case.jobs):
+            first_of_clause.setdefault(case.clause, case.id)
+    return set(first_of_clause.values())
 
 
 def companions(case: Case, cases: Iterable[Case]) -> list[Case]:
