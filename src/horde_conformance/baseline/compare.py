@@ -11,16 +11,15 @@ def compare(name: str, entries: list[Entry], stale: dict[Entry, str], results: R
     excuses = Excuses([entry for entry in entries if entry not in stale], found)  # A bug that is gone explains nothing.
     reason_by_case: dict[str, str] = {}
     new_failure_by_case: dict[str, FailedRequest] = {}
-    for index, each in enumerate(found):
-        excusing = [excuses.entry_for(failure) for failure in each.failures]
-        for failure, entry in zip(each.failures, excusing, strict=True):
+    excusing_by_bug = [[excuses.entry_for(failure) for failure in bug.failures] for bug in found]
+    for bug, excusing in zip(found, excusing_by_bug, strict=True):
+        for failure, entry in zip(bug.failures, excusing, strict=True):
             if entry:
                 reason_by_case.setdefault(failure.case, entry.reason)
             else:
                 new_failure_by_case.setdefault(failure.case, failure)
-        has_a_cause = index < len(results.causes)  # `found` begins with the bugs of the causes, in their order.
-        if has_a_cause and all(excusing):
-            gate.known_causes[index] = _reasons_of(excusing)
+    # `found` begins with the bugs of the causes, in their order.
+    gate.known_causes = _known_causes(excusing_by_bug[: len(results.causes)])
 
     for case in results.cases:
         if case.id in new_failure_by_case:
@@ -33,6 +32,11 @@ def compare(name: str, entries: list[Entry], stale: dict[Entry, str], results: R
         case.id: case.unfinished for case in results.cases if case.unfinished and not excuses.is_exempt(case)
     }
     return gate
+
+
+def _known_causes(excusing_by_cause: list[list[Entry | None]]) -> dict[int, str]:
+    """Return the reasons for each cause whose every failure has an entry, by the cause's index."""
+    return {index: _reasons_of(excusing) for index, excusing in enumerate(excusing_by_cause) if all(excusing)}
 
 
 def _reasons_of(entries: list[Entry | None]) -> str:

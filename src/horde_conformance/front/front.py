@@ -80,7 +80,8 @@ class Front:
     def _needs_guard(self, request: Request) -> bool:
         if request.guarding is Guarding.NEVER or request.call.body is None:
             return False
-        # Without a model, only a guard's answer tells the refusal of our made-up one from a refusal of the request.
+        # If the front lists no model, ours is made up, and it may refuse a request just for that. A guard's answer is
+        # known in advance, so only with one can the two refusals be told apart.
         if request.guarding is Guarding.ALWAYS or not self._valid.has_model:
             return True
         return self.budget.has_cost_a_job(request.refused_by)

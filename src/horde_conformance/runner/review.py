@@ -104,9 +104,8 @@ class Review:
         """Add a job that meets a clause's `never_served`."""
         # A job behind a refusal breaks another rule, which `extra_job_violations` reports.
         was_refused = violation.answer.outcome is Outcome.REFUSED
-        if self._plan.catalogue.is_bundled(violation.clause) and (
-            was_refused or self._has_known_cause(violation.answer)
-        ):
+        is_bundled = self._plan.catalogue.is_bundled(violation.clause)
+        if is_bundled and (was_refused or self._has_known_cause(violation.answer)):
             return
         has_passed_case = any(each.case.clause == violation.clause and each.result.holds for each in self._of_cases)
         only_this_was_served = violation.answer.outcome is Outcome.SERVED and has_passed_case

@@ -50,12 +50,16 @@ def to_send_again(symptom: Symptom, result: TrialResult, base: Json) -> Step | N
     if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
         return None
     body = answer.request if written.together else body_of(step)
-    is_bound_to_its_case = written.parallel or written.abandon or written.pad_to or written.stall
-    is_scripted = any(not script.relay for script in written.answers)
-    if body is None or is_bound_to_its_case or is_scripted:
+    if body is None or _needs_its_case(written):
         return None
     delivery = replace(delivery, first=written.first, answers=written.answers)
     return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=())
+
+
+def _needs_its_case(delivery: Delivery) -> bool:
+    """Return whether the request is sent or answered in a way that a lone repeat would lose."""
+    has_scripted_worker = any(not script.relay for script in delivery.answers)
+    return bool(delivery.parallel or delivery.abandon or delivery.pad_to or delivery.stall or has_scripted_worker)
 
 
 def circumstances_of(result: TrialResult) -> dict[str, str]:

@@ -84,7 +84,8 @@ class TrialMaker:
         copies = [request] * (self._binding.copies(step) - 1)
         others = [replace(request, call=call.with_body(body)) for body in step.delivery.together]
         controls = tuple(self._control(step, call, body) for body in step.controls)
-        return Trial(self._case, step, request, controls, (*copies, *others), (self._job_share, 0))
+        share_of_first_sending = self._job_share, 0  # A served control and an equal request make one job.
+        return Trial(self._case, step, request, controls, (*copies, *others), share_of_first_sending)
 
     def _request(self, step: Step, call: Call) -> Request:
         terms = self._terms
