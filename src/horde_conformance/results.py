@@ -64,7 +64,8 @@ class Exchange(BaseModel):
     response: str = ""
     summary: str = ""
     seconds: float = 0
-    pad_to: int = 0  # Spaces followed the body up to this many bytes.
+    pad_to: int = 0  # Spaces filled the body up to this many bytes.
+    gzip: bool = False  # Whether it was then compressed.
     workers: tuple[str, ...] = ()  # What the run's own workers saw of it, in order.
     job: str = ""  # The payload that one of them was handed.
 
@@ -257,7 +258,8 @@ class Run(BaseModel):
     suites: list[SuiteResult] = []
     variables: list[str] = []  # The environment variables that held its keys.
     requests: int = 0
-    throttled: int = 0  # How many of them the target answered as a rate limiter does.
+    connections: int = 0  # Files from before 0.10.0 do not say.
+    throttled: int = 0  # How many of the requests the target answered as a rate limiter does.
     rate: float = 0
     max_rate: float | None = None
     paced_seconds: float = 0  # How long it waited in order to keep to `rate`.

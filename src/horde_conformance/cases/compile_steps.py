@@ -102,7 +102,7 @@ def _aim(written: StepSpec, expect: Expectation, endpoint: Endpoint, body: Json 
         if not is_post:
             return Aim.ANSWERED
         # A job guard can be added only to a JSON body on the chat path. Without one, an accepted request is served.
-        can_take_job_guard = written.raw is None and not written.path
+        can_take_job_guard = written.raw is None and endpoint.is_chat_path(written.path or endpoint.chat_path)
         return Aim.ACCEPTED if can_take_job_guard else Aim.SERVED
     if expect.outcome:
         return Aim[expect.outcome.upper()]

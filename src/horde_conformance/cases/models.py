@@ -244,9 +244,12 @@ class StepSpec(Strict):
     route: Route | None = None
     headers: dict[HeaderName, HeaderValueOrVariable] = _key({}, "Request headers; `$omit` removes one.")
     key: KeyOrVariable | None = _key(None, "Another key for this request; `$omit` sends none.")
-    pad_to: Padding | None = _key(None, "Add spaces up to this many bytes.")
+    pad_to: Padding | None = _key(None, "Put spaces before the body, up to this many bytes in all.")
+    gzip: bool = _key(False, "Compress the body.")
+    chunked: bool = _key(False, "Send the body in chunks, without a Content-Length.")
+    new_connection: bool = _key(False, "Open a connection for it, for which a balancer may pick another replica.")
     stall: float = _key(0, "Seconds to wait between the headers and the body.", ge=0, le=120)
-    spelling: Spelling | None = _key(None, "Write the JSON without spaces, or with escapes in its keys and in reverse.")
+    spelling: Spelling | None = _key(None, "Write the JSON in another way that means the same.")
     parallel: Parallel | None = None
     together: list[Json] = _key([], "Overlays for other requests, which are sent at the same moment.", max_length=3)
     same_prompt: bool = _key(False, "Send the messages of the step before to the byte, as a cache would need.")

@@ -190,8 +190,8 @@ def _in_delivery(step: Step, at: Location) -> Problems:
         yield (*at, "parallel"), "'at_least' is above 'count', so it could not be met"
 
     has_body = step.body is not None or step.raw is not None
-    if (delivery.pad_to or delivery.stall) and not has_body:
-        yield (*at, "method"), "'pad_to' and 'stall' need a body"
+    if (delivery.pad_to or delivery.gzip or delivery.chunked or delivery.stall) and not has_body:
+        yield (*at, "method"), "'pad_to', 'gzip', 'chunked' and 'stall' need a body"
 
     if any(name.lower() in ("content-length", "transfer-encoding") for name in delivery.headers):
-        yield (*at, "headers"), "the length of the body is set for each request; see 'pad_to'"
+        yield (*at, "headers"), "the length of the body is set for each request; see 'pad_to' and 'chunked'"

@@ -65,7 +65,10 @@ class Delivery:
     headers: dict[str, HeaderText] = field(default_factory=dict)
     key: HeaderText | None = None
     pad_to: int | str | None = None
+    gzip: bool = False
+    chunked: bool = False
     stall: float = 0
+    new_connection: bool = False
     spelling: Spelling | None = None
     parallel: Parallel | None = None
     together: list[Json] = field(default_factory=list)  # Whole bodies.
@@ -116,6 +119,10 @@ class Step:
     delivery: Delivery = USUAL_DELIVERY
     save: tuple[tuple[str, str], ...] = ()  # Names for later steps, each with a path into the reply.
     unless: tuple[WorkerQueries, ...] = ()  # The step is left out where the pool fits one of these.
+
+    @property
+    def is_chat(self) -> bool:
+        return self.method == "POST" and self.endpoint.is_chat_path(self.path)
 
     @property
     def expectations(self) -> tuple[Expected, ...]:

@@ -8,16 +8,21 @@ from typing import Literal, Self
 from ..support.text import encodable
 from .bodies import Json
 from .endpoints import Endpoint
+from .messages import USUAL_FRAMING, Framing
 
-Spelling = Literal["compact", "escaped"]
+Spelling = Literal["compact", "indented", "escaped", "bom"]
 
 
 def spell(body: Json, spelling: Spelling | None) -> str:
     """Return `body` as JSON. Every spelling means the same, except to a front that searches the text."""
     if spelling == "compact":
         return encodable(json.dumps(body, separators=(",", ":"), ensure_ascii=False))
+    if spelling == "indented":
+        return json.dumps(body, indent=2) + "\n"
     if spelling == "escaped":
         return _with_escaped_keys(body)
+    if spelling == "bom":
+        return "\N{BYTE ORDER MARK}" + json.dumps(body)
     return json.dumps(body)
 
 
@@ -61,8 +66,7 @@ class Call:
     headers: tuple[Header, ...] = ()
     key: str | None = field(default=None, repr=False)  # An API key in place of the run's.
     key_variable: str | None = None
-    pad_to: int = 0
-    stall: float = 0
+    framing: Framing = USUAL_FRAMING
     spelling: Spelling | None = None
 
     @classmethod
@@ -74,7 +78,7 @@ class Call:
 
     @property
     def is_chat(self) -> bool:
-        return self.method == "POST" and self.path == self.endpoint.chat_path
+        return self.method == "POST" and self.endpoint.is_chat_path(self.path)
 
     @property
     def may_create_job(self) -> bool:

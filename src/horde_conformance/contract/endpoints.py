@@ -1,6 +1,8 @@
 """The interfaces of a deployment that the harness talks to."""
 
+import re
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from .. import __version__
 
@@ -17,6 +19,13 @@ class Endpoint:
     anonymous_key: str | None = None  # None sends no header.
     creates_jobs: bool = True  # Whether a request with a body could become a job.
     is_backend: bool = False  # If so, each request counts against the rate limit, and errors name no `param`.
+
+    def is_chat_path(self, path: str) -> bool:
+        """Return whether a router may take `path` for the chat path, whatever its query, escapes, case and slashes."""
+        if path == self.chat_path:
+            return True
+        plain = unquote(path.partition("?")[0]).lower()
+        return re.sub("/+", "/", plain).rstrip("/") == self.chat_path
 
 
 FRONT = Endpoint(

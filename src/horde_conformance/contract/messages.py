@@ -7,6 +7,20 @@ from enum import Enum, auto
 
 
 @dataclass(frozen=True, slots=True)
+class Framing:
+    """How a request travels. None of this changes what its body says."""
+
+    pad_to: int = 0  # Spaces go before the body, up to this many bytes in all.
+    gzip: bool = False
+    chunked: bool = False
+    stall: float = 0  # Seconds between the headers and the body.
+    new_connection: bool = False
+
+
+USUAL_FRAMING = Framing()
+
+
+@dataclass(frozen=True, slots=True)
 class HttpRequest:
     """An HTTP request, ready to be sent."""
 
@@ -14,8 +28,7 @@ class HttpRequest:
     url: str
     headers: dict[str, str]
     body: str | None = None
-    pad_to: int = 0  # Spaces follow the body up to this many bytes.
-    stall: float = 0  # Seconds between the headers and the body.
+    framing: Framing = USUAL_FRAMING
     tls_name: str | None = None  # The name to ask for, and to expect in the certificate, in place of the URL's.
 
 

@@ -25,8 +25,8 @@ def address(call: Call, settings: Settings) -> tuple[HttpRequest, Transcript]:
     shown = {header.name: header.shown for header in headers}
     variables = tuple(header.variable for header in headers if header.variable)
     tls_name = settings.tls_name if host else None
-    request = HttpRequest(call.method, url, sent, call.text, call.pad_to, call.stall, tls_name)
-    transcript = Transcript(call.method, url, shown, call.text, call.pad_to, variables, sent_at=now())
+    request = HttpRequest(call.method, url, sent, call.text, call.framing, tls_name)
+    transcript = Transcript(call.method, url, shown, call.text, call.framing, variables, sent_at=now())
     return request, transcript
 
 
@@ -46,6 +46,10 @@ def _headers(call: Call, settings: Settings, host: str | None) -> Iterator[Heade
         yield Header(name, key, variables.get(key, call.key_variable), form)
     if call.text is not None:
         yield Header("Content-Type", "application/json")
+    if call.framing.gzip:
+        yield Header("Content-Encoding", "gzip")
+    if call.framing.chunked:
+        yield Header("Transfer-Encoding", "chunked")
     if host:
         yield Header("Host", host)
     for name, value in settings.secret_headers.items():

@@ -140,7 +140,7 @@ class Client:
     def _with_failed_tries(self, tries: list[Answer]) -> Answer:
         """Return the last try, with those before it. Being throttled is no failure."""
         *earlier, last = tries
-        failed = tuple(answer.transcript for answer in earlier if not is_throttled(answer))
+        failed = tuple(answer for answer in earlier if not is_throttled(answer))
         if not failed:
             return last
         if not last.is_trouble:

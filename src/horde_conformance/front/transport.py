@@ -1,6 +1,7 @@
 """Sends one request and reads a bounded response. No other module imports httpx."""
 
 import asyncio
+import gzip
 import ipaddress
 import logging
 import ssl
@@ -11,10 +12,11 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from weakref import WeakSet
 
 import httpx
 
-from ..contract.messages import HttpRequest, HttpResponse, Loss
+from ..contract.messages import Framing, HttpRequest, HttpResponse, Loss
 from ..errors import UsageError
 from ..support.text import encodable
 from .throttle import now
@@ -26,6 +28,7 @@ THREAD = "horde-conformance"  # The name of the thread that sends.
 
 # A server may be just closing an idle connection, so drop ours before it does.
 _LIMITS = httpx.Limits(keepalive_expiry=1)
+_SPARE_CONNECTIONS = 8  # So many idle ones stay open while requests ask for new ones.
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS  # Has zlib tell the two formats apart by their headers.
 
@@ -56,6 +59,8 @@ class Transport:
     """
 
     def __init__(self, urls: Iterable[str], tls: ssl.SSLContext, connect: Connector | None = None) -> None:
+        self.connections = 0  # How many have carried an answer.
+        self._counted = WeakSet[object]()
         self._proxies = {urlsplit(url).netloc: proxy_for(url) for url in urls}
         self._tls = tls
         self._connect = connect or httpx.AsyncHTTPTransport
@@ -70,7 +75,7 @@ class Transport:
         """
         started = now()
         host = urlsplit(request.url).netloc
-        connection = self._take_connection(host)
+        connection = await self._take_connection(host, request.framing.new_connection)
         is_reusable = False
         try:
             response = await self._send_on(connection, request, timeout, on_headers)
@@ -84,9 +89,12 @@ class Transport:
         response.seconds = now() - started
         return response
 
-    def _take_connection(self, host: str) -> httpx.AsyncBaseTransport:
-        if self._idle[host]:
-            return self._idle[host].pop()
+    async def _take_connection(self, host: str, must_be_new: bool) -> httpx.AsyncBaseTransport:
+        idle = self._idle[host]
+        if idle and not must_be_new:
+            return idle.pop()
+        if len(idle) > _SPARE_CONNECTIONS:
+            await idle.pop(0).aclose()
         return self._connect(verify=self._tls, proxy=self._proxies[host], limits=_LIMITS)
 
     async def _send_on(
@@ -99,8 +107,10 @@ class Transport:
         """Send `request` on this connection, and turn each way in which that can fail into a loss."""
         host = urlsplit(request.url).netloc
         try:
-            async with asyncio.timeout(timeout + request.stall):
-                return await _exchange(connection, request, on_headers)
+            async with asyncio.timeout(timeout + request.framing.stall):
+                incoming = await connection.handle_async_request(_to_httpx(request))
+                self._count(incoming.extensions.get("network_stream", connection))
+                return await _read_response(incoming, request, on_headers)
         except TimeoutError:
             problem = f"{host} gave no whole answer within {timeout:g} s (--timeout)"
             return HttpResponse(loss=Loss.CUT_OFF, problem=problem)
@@ -110,6 +120,12 @@ class Transport:
             return HttpResponse(loss=Loss.UNSENT, problem=self._describe_unreachable(host, error))
         except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
             return HttpResponse(loss=Loss.DROPPED, problem=_describe_dropped(host, error))
+
+    def _count(self, socket: object) -> None:
+        """httpx connects again by itself after a server has hung up, so it is the sockets that are counted."""
+        if socket not in self._counted:
+            self._counted.add(socket)
+            self.connections += 1
 
     def _describe_unreachable(self, host: str, error: BaseException) -> str:
         cause = _root_cause(error)
@@ -153,11 +169,10 @@ def _message(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
 
-async def _exchange(
-    connection: httpx.AsyncBaseTransport, request: HttpRequest, on_headers: Callable[[HttpResponse], None] | None
+async def _read_response(
+    incoming: httpx.Response, request: HttpRequest, on_headers: Callable[[HttpResponse], None] | None
 ) -> HttpResponse:
-    """Send `request`, and read its response to the end."""
-    incoming = await connection.handle_async_request(_to_httpx(request))
+    """Read the response to `request` to its end."""
     try:
         response = HttpResponse(status=incoming.status_code, headers=dict(incoming.headers.items()))
         if on_headers:
@@ -174,11 +189,15 @@ def _to_httpx(request: HttpRequest) -> httpx.Request:
     new_request = partial(httpx.Request, request.method, _parse_url(request.url), extensions=extensions)
     if request.body is None:
         return new_request(headers=request.headers)
-    content = encodable(request.body).encode().ljust(request.pad_to)
-    if not request.stall:
+    framing = request.framing
+    # The spaces come first, since a firewall may read only the start of a body.
+    content = encodable(request.body).encode().rjust(framing.pad_to)
+    if framing.gzip:
+        content = gzip.compress(content, compresslevel=1, mtime=0)
+    if not (framing.stall or framing.chunked):
         return new_request(headers=request.headers, content=content)
-    headers = request.headers | {"Content-Length": str(len(content))}  # Or httpx would send the body in chunks.
-    return new_request(headers=headers, content=_delayed(content, request.stall))
+    length = {} if framing.chunked else {"Content-Length": str(len(content))}
+    return new_request(headers=request.headers | length, content=_in_pieces(content, framing))
 
 
 @lru_cache(maxsize=64)
@@ -187,9 +206,12 @@ def _parse_url(url: str) -> httpx.URL:
     return httpx.URL(url)
 
 
-async def _delayed(content: bytes, seconds: float) -> AsyncIterator[bytes]:
-    await asyncio.sleep(seconds)
-    yield content
+async def _in_pieces(content: bytes, framing: Framing) -> AsyncIterator[bytes]:
+    """Yield the body in two pieces, since a middleware may read only the first."""
+    await asyncio.sleep(framing.stall)
+    middle = len(content) // 2
+    yield content[:middle]
+    yield content[middle:]
 
 
 async def _read_text(incoming: httpx.Response, limit: int) -> str:

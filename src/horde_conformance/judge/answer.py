@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..contract import codes
 from ..contract.bodies import Json
 from ..contract.endpoints import Endpoint
+from ..contract.messages import USUAL_FRAMING, Framing
 
 
 class Outcome(Enum):
@@ -38,7 +39,7 @@ class Transcript:
     url: str
     headers: dict[str, str]
     body: str | None
-    pad_to: int = 0
+    framing: Framing = USUAL_FRAMING
     variables: tuple[str, ...] = ()  # The variables that `headers` name.
     sent_at: float = 0
     status: int | None = None
@@ -74,7 +75,7 @@ class Answer:
     post_validation_code: str | None = None  # Upstream's code, if this is an error that comes only after validation.
     halted_by_guard: bool = False  # This is the answer to a job guard that we added.
     is_base_control: bool = False
-    failed_tries: tuple[Transcript, ...] = ()  # Earlier tries of the same request, which met trouble.
+    failed_tries: tuple["Answer", ...] = ()  # Earlier tries of the same request, which met trouble.
 
     # The rest is set only when our own workers watched the request.
     token: str = ""  # The request's name in the history.

@@ -95,8 +95,7 @@ class Rulebook:
 
     def _of_failed_refusal(self, clause: str, step: Step, finding: Finding, answer: Answer) -> list[Symptom]:
         body = body_of(step)
-        is_chat = body is not None and step.path == step.endpoint.chat_path
-        due = refusals_due(answer, body or {}, self.vocabulary) if is_chat else []
+        due = refusals_due(answer, body, self.vocabulary) if body is not None and step.is_chat else []
         if not due:
             return [self._of_finding(clause, TrialResult(finding, answer, step=step))]
         symptoms = [self._of_refusal(refusal, clause, finding, answer) for refusal in reversed(due)]
@@ -168,7 +167,7 @@ class Rulebook:
             problem = "No client could use the answer"
             symptom = replace(symptom, check="unusable", problem=problem, evidence=finding.reason)
         is_about_its_option = symptom.own_fields and answer.outcome in (Outcome.REFUSED, Outcome.UNSERVED)
-        is_plain_chat = step.aim is Aim.SERVED and step.path == step.endpoint.chat_path
+        is_plain_chat = step.aim is Aim.SERVED and step.is_chat
         if not is_plain_chat or symptom.clause not in self._adr_clauses or is_about_its_option:
             return symptom
         rule = rules.ACCEPTED if answer.is_refused_by_front else rules.SERVED

@@ -34,7 +34,7 @@ def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -
     if body is None:
         return command
     is_plain_text = body.isascii() and body.isprintable()
-    if is_plain_text and not has_long_body(exchange) and not exchange.pad_to:
+    if is_plain_text and not (has_long_body(exchange) or exchange.pad_to or exchange.gzip):
         return f"{command} --data-raw {_quote(body)}"
     return f"{_command_that_prints_body(exchange, stored)} | {command} --data-binary @-"
 
@@ -94,9 +94,11 @@ def _header_words(exchange: Exchange) -> list[str]:
     for name, value in exchange.headers.items():
         if _variable_in(value, exchange):
             words += ["-H", _header_with_variable(name, value)]
-        elif name != "Accept-Encoding":  # We send it to ask for no compression, and curl asks for none anyway.
+        elif (name, value) != ("Accept-Encoding", "identity"):  # curl asks for no compression anyway.
             header = f"{name}: {value}" if value else f"{name};"  # That is curl's way to send an empty header.
             words += ["-H", _quote(header)]
+    if exchange.body is not None and "content-type" not in map(str.lower, exchange.headers):
+        words += ["-H", "Content-Type:"]  # Or curl would add one.
     return words
 
 
@@ -120,7 +122,7 @@ def _variable_in(header_value: str, exchange: Exchange) -> str | None:
 
 
 def _command_that_prints_body(exchange: Exchange, stored: tuple[Path, int] | None) -> str:
-    """Return a shell command that writes the body's exact bytes, with its padding."""
+    """Return a shell command that writes the body's exact bytes, with its padding and its compression."""
     body = exchange.body or ""
     if stored and has_long_body(exchange):
         results_file, index = stored
@@ -130,8 +132,8 @@ def _command_that_prints_body(exchange: Exchange, stored: tuple[Path, int] | Non
         command = f"printf %b {_quote(escaped)}"
     padding = exchange.pad_to - len(body.encode(errors="replace"))
     if padding > 0:
-        return f"{{ {command}; printf %{padding}s; }}"  # Without an argument, %9s prints nine spaces.
-    return command
+        command = f"{{ printf %{padding}s; {command}; }}"  # Without an argument, %9s prints nine spaces.
+    return f"{command} | gzip" if exchange.gzip else command
 
 
 def _octal_escapes(match: re.Match[str]) -> str:

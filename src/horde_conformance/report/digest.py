@@ -99,8 +99,11 @@ def combinations_in_words(explored: Explored) -> str:
 
 
 def cost(run: Run) -> str:
-    """Return, in words, how many requests the run sent and how many jobs they created."""
-    text = f"{count(run.requests, 'request')} sent, {count(run.jobs_created, 'job')} created"
+    """Return, in words, how many requests the run sent, on how many connections, and how many jobs they created."""
+    text = f"{count(run.requests, 'request')} sent"
+    if run.connections:
+        text += f" on {count(run.connections, 'connection')}"
+    text += f", {count(run.jobs_created, 'job')} created"
     if run.jobs_uncertain:
         text += f"; for {count(run.jobs_uncertain, 'request')}, the answer does not say whether it made one"
     return text

@@ -150,7 +150,7 @@ class Recorder:
     def _record_requests(self, result: TrialResult) -> list[Sent]:
         sent = [Sent(role="step", exchange=self.exchange(step.transcript)) for step in result.earlier_steps]
         if answer := result.answer:
-            sent += [Sent(role="try", exchange=self.exchange(failed)) for failed in answer.failed_tries]
+            sent += [Sent(role="try", exchange=self.exchange(failed.transcript)) for failed in answer.failed_tries]
             may_be_sent_again = result.finding.status != "pass"  # By the user, from the report's curl line.
             index = self.exchange(answer.transcript, may_be_sent_again)
             sent.append(Sent(role="request", exchange=index, halted_by_guard=answer.halted_by_guard))
@@ -180,7 +180,8 @@ class Recorder:
             response=self.text(transcript.response, MAX_RESPONSE),
             summary=self.text(transcript.summary),
             seconds=round(transcript.seconds, 3),
-            pad_to=transcript.pad_to,
+            pad_to=transcript.framing.pad_to,
+            gzip=transcript.framing.gzip,
             workers=tuple(self.text(sentence) for sentence in transcript.workers),
             job=self.text(_job_text(transcript.job), MAX_RESPONSE) if transcript.job else "",
         )

@@ -159,6 +159,7 @@ class Runner:
             "started": started_at.isoformat(timespec="seconds"),
             "seconds": round(seconds, 2),
             "requests": activity.requests,
+            "connections": self._client.transport.connections,
             "throttled": sum(activity.throttled.values()),
             "paced_seconds": round(self._client.limits.pace.seconds_waited, 1),
             "jobs_created": jobs.created,

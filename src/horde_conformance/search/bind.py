@@ -12,6 +12,7 @@ from ..cases.steps import USUAL_DELIVERY, Case, Delivery, Expected, FromEnvironm
 from ..cases.values import DISCOVERED, PLACEHOLDER, base_name, check_size, fill, neighbour
 from ..contract.bodies import Json
 from ..contract.calls import Call, Header
+from ..contract.messages import Framing
 from ..contract.paths import MISSING, value_at
 from ..judge.answer import Answer
 from ..judge.exceptions import Inconclusive, Skip
@@ -147,7 +148,8 @@ class Binding:
         pad_to = self._whole_number(delivery.pad_to or 0)
         limits.check_padding(pad_to)
         headers = tuple(self._header(name, value) for name, value in delivery.headers.items())
-        call = replace(call, headers=headers, pad_to=pad_to, stall=delivery.stall, spelling=delivery.spelling)
+        framing = Framing(pad_to, delivery.gzip, delivery.chunked, delivery.stall, delivery.new_connection)
+        call = replace(call, headers=headers, framing=framing, spelling=delivery.spelling)
         if delivery.spelling and call.body is not None:
             call = call.with_body(call.body)
         if delivery.key is None:

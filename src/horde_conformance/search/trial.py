@@ -30,7 +30,7 @@ class Trial:
     def size(self) -> int:
         """About how many bytes it sends, with its copies and padding."""
         calls = [request.call for request in (self.request, *self.beside)]
-        return sum(max(len(call.text or ""), call.pad_to) for call in calls)
+        return sum(max(len(call.text or ""), call.framing.pad_to) for call in calls)
 
 
 class Terms(NamedTuple):

@@ -12,7 +12,7 @@ from ..contract.endpoints import WORKER_API
 from ..front.addressing import address
 from ..front.throttle import Pacer, Window, retry_after
 from ..front.transport import Transport
-from ..judge.answer import Answer, Outcome, Transcript
+from ..judge.answer import Answer, Outcome
 from ..judge.classify import classify
 
 TIMEOUT = 30
@@ -58,13 +58,13 @@ class WorkerApi:
 
     async def _send(self, call: Call, limit: Window | None = None) -> Answer:
         """Return the last answer. Its `failed_tries` are the earlier tries that may have taken effect."""
-        failed_tries: list[Transcript] = []
+        failed_tries: list[Answer] = []
         answer = await self._send_once(call, limit)
         for tries in range(1, TRIES):
             if not is_transient(answer):
                 break
             if answer.status != 429:
-                failed_tries.append(answer.transcript)
+                failed_tries.append(answer)
             await wait_after(answer, tries)
             answer = await self._send_once(call, limit)
         return replace(answer, failed_tries=tuple(failed_tries))
