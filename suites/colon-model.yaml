@@ -36,6 +36,9 @@ cases:
       upper: {model: "$model:FREE"}
       spaced: {model: "$model: free"}
       unheard-of: {model: "$model:q-7_x.z"}
+      option: {model: "$model:trusted_workers"}
+      model: {model: "$model:$model"}
+      accent: {model: "$model:\u00e9"}
 
   - <<: *model-not-found
     id: colon-position
@@ -49,6 +52,11 @@ cases:
       owner: {model: "$model::owner#123"}
       two-suffixes: {model: "$model:free:nitro"}
       unknown-base: {model: "no-such-model:free"}
+      only-colons: {model: "::"}
+      short: {model: "a:b"}
+      after-space: {model: "$model :"}
+      after-slash: {model: "$model/:"}
+      far-back: {model: {$join: [$model-, {$repeat: x, times: 80}, ":free"]}}
 
   - <<: *model-not-found
     id: colon-listed

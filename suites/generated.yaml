@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
-# Requests drawn from fixtures/openapi.yaml: boundary examples first, then --examples random ones.
+# Requests that Schemathesis draws from fixtures/openapi.yaml. --examples says how many random ones each case gets.
 cases:
   - id: generated-unknown-keys
     clause: unknown-key
-    title: Any other key is refused, near misses of real ones included.
+    title: Any other key is refused, with any value.
     generate: unknown-keys
     expect: refused
     wire: {status: 400, code: UnsupportedChatParameter}

@@ -23,7 +23,7 @@ cases:
     id: dry-run-value
     title: Its value does not matter, the default and null included.
     matrix:
-      horde.dry_run: [false, null, 0, 1, "true", "", {}]
+      horde.dry_run: [false, null, 0, 1, "true", "", {}, [], *fixed-uuid]
 
   - <<: *dry-run-refused
     id: dry-run-streamed
@@ -76,7 +76,7 @@ cases:
     id: operation-key-value
     title: Its value does not matter.
     matrix:
-      horde.operation_key: [null, "", nope, false]
+      horde.operation_key: [null, "", nope, false, true, 0, 1, "true", [], {}]
 
   - <<: *operation-key-refused
     id: operation-key-shaped

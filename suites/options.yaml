@@ -164,6 +164,17 @@ cases:
     expect: refused
     wire: {status: 400, code: BadRequest}
 
+  - &misspelt-choice
+    id: misspelt-choice
+    clause: option-values
+    title: So is one with a letter too few or too many, or in camel case.
+    matrix: {horde.context_fit: [gro, row, grows, rejec, eject, reject2, truncate_oldes, truncateOldest]}
+    controls: [{horde: {context_fit: grow, conformance: strict, availability_mode: wait}}]
+    expect: refused
+    wire: {status: 400, code: BadRequest}
+  - {<<: *misspelt-choice, matrix: {horde.conformance: [stric, trict, strict2, best_effor, bestEffort, best_efforts]}}
+  - {<<: *misspelt-choice, matrix: {horde.availability_mode: [wai, ait, waits, fail_fas, failFast, fail_fast2]}}
+
   - id: strict-typing
     clause: option-values
     title: Upstream converts no value. The ADR does not ask for that.

@@ -61,6 +61,71 @@ cases:
       native-key-camel: {horde: {dryRun: true}}
 
   - <<: *unknown-key-refused
+    id: unknown-key-near
+    title: Nor is an option's name with a letter too few or too many, or in camel case.
+    variants:
+      onl: {horde: {onl: [$worker]}}
+      nly: {horde: {nly: [$worker]}}
+      ignor: {horde: {ignor: [$worker]}}
+      ignores: {horde: {ignores: [$worker]}}
+      validated_backend: {horde: {validated_backend: false}}
+      slow_worker: {horde: {slow_worker: true}}
+      max_context_lengt: {horde: {max_context_lengt: 2048}}
+      context_fi: {horde: {context_fi: truncate_oldest}}
+      conformanc: {horde: {conformanc: strict}}
+      onformance: {horde: {onformance: strict}}
+      openai_guard: {horde: {openai_guard: false}}
+      availability_mod: {horde: {availability_mod: wait}}
+      max_kudo: {horde: {max_kudo: 1000}}
+      include_reasonin: {horde: {include_reasonin: true}}
+      dry_ru: {horde: {dry_ru: false}}
+      operation_ke: {horde: {operation_ke: 1000}}
+      validatedBackends: {horde: {validatedBackends: false}}
+      slowWorkers: {horde: {slowWorkers: true}}
+      maxContextLength: {horde: {maxContextLength: 2048}}
+      contextFit: {horde: {contextFit: truncate_oldest}}
+      openaiGuards: {horde: {openaiGuards: false}}
+      availabilityMode: {horde: {availabilityMode: wait}}
+      maxKudos: {horde: {maxKudos: 1000}}
+      includeReasoning: {horde: {includeReasoning: true}}
+      operationKey: {horde: {operationKey: 1000}}
+
+  - <<: *unknown-key-refused
+    id: unknown-key-reserved
+    title: Nor is a name that a language, a framework or a validator keeps for itself.
+    variants:
+      # JavaScript
+      __proto__: {horde: {__proto__: {a: 1}}}
+      constructor: {horde: {constructor: true}}
+      prototype: {horde: {prototype: {a: 1}}}
+      toString: {horde: {toString: true}}
+      hasOwnProperty: {horde: {hasOwnProperty: true}}
+      toJSON: {horde: {toJSON: true}}
+      length: {horde: {length: 0}}
+      # Python
+      __class__: {horde: {__class__: true}}
+      __dict__: {horde: {__dict__: true}}
+      self: {horde: {self: true}}
+      copy: {horde: {copy: true}}
+      keys: {horde: {keys: true}}
+      model_fields: {horde: {model_fields: {}}}
+      # Ruby and Rails
+      class: {horde: {class: true}}
+      controller: {horde: {controller: chat}}
+      action: {horde: {action: create}}
+      format: {horde: {format: json}}
+      # Go, which folds the long s and the kelvin sign
+      long-s: {horde: {"\u017flow_workers": true}}
+      kelvin: {horde: {"max_\u212audos": 1000}}
+      dash: {horde: {"-": true}}
+      # JSON Schema, Jackson, GraphQL and form parsers
+      schema: {horde: {$schema: note}}
+      type: {horde: {"@type": note}}
+      typename: {horde: {__typename: note}}
+      brackets: {horde: {"only[]": [$worker]}}
+    wire: [{status: 400, code: UnsupportedChatParameter}, {status: 403}]  # A firewall may refuse such a name first.
+
+  - <<: *unknown-key-refused
     id: unknown-key-shape
     title: No kind of key is exempt.
     variants:
@@ -73,6 +138,16 @@ cases:
       emoji: {horde: {"\U0001F680": true}}
       attribute: {horde: {model_config: {}}}
       nested: {horde: {horde: {slow_workers: true}}}
+      letter: {horde: {a: true}}
+      space: {horde: {" ": true}}
+      line-end: {horde: {"only\n": true}}
+      word-null: {horde: {"null": true}}
+      dot: {horde: {a.b: true}}
+      colon: {horde: {"a:b": true}}
+      long:
+        horde:
+          ? kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk
+          : true
 
   - <<: *unknown-key-refused
     id: unknown-key-borrowed

@@ -29,9 +29,14 @@ def openapi() -> Json:
     return dict(YamlFile(bundled.FIXTURES / "openapi.yaml").data)
 
 
+def schema_named(name: str) -> Json:
+    """Return one schema of our OpenAPI document."""
+    return dict(openapi()["components"]["schemas"][name])
+
+
 def properties(schema_name: str) -> Json:
     """Return the properties of one schema of our OpenAPI document, each with its own schema."""
-    return dict(openapi()["components"]["schemas"][schema_name]["properties"])
+    return dict(schema_named(schema_name)["properties"])
 
 
 @cache

@@ -14,7 +14,7 @@ def main(order_file: str) -> None:
     vocabulary = Vocabulary(order["declared"], frozenset(order["missing"]))
     sampler = Sampler(vocabulary, order["seed"], order["count"])
     for name in order["names"]:
-        drawn = sampler.values() if name == "values" else examples_of(name, sampler)
+        drawn = (sampler.edge_values(), sampler.random_values()) if name == "values" else examples_of(name, sampler)
         print(json.dumps({name: drawn}), flush=True)
 
 

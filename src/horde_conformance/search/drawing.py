@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..cases.steps import Case
 from ..config.settings import Settings
@@ -22,6 +22,13 @@ VALUES = "values"  # What explored cases need. The other things to draw are name
 
 # What earlier runs of this process have drawn, by the settings and then by name.
 _drawn: dict[str, Json] = {}
+
+
+class DrawnValues(NamedTuple):
+    """Valid values of each field, and of each option as `horde.NAME`."""
+
+    edges: dict[str, list[Any]]  # The extremes, or each of a few choices.
+    random: dict[str, list[Any]]  # One from each schema in `x-draw`: an ordinary value, or a large one.
 
 
 class Drawing:
@@ -42,10 +49,8 @@ class Drawing:
         examples: list[Json] = await self._wait_for(generator)
         return examples
 
-    async def values(self) -> dict[str, list[Any]]:
-        """Return a few valid values of each field, and of each option as `horde.NAME`."""
-        values: dict[str, list[Any]] = await self._wait_for(VALUES)
-        return values
+    async def values(self) -> DrawnValues:
+        return DrawnValues(*await self._wait_for(VALUES))
 
     def close(self) -> None:
         if self._process:

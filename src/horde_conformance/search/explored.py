@@ -96,7 +96,7 @@ class ExploredSource(Source):
     async def _exploration_with(self, binding: Binding) -> Exploration:
         catalogue, target = self._catalogue, self.tester.target
         common = Common(
-            factors=all_factors(await self._drawing.values(), catalogue.vocabulary, self._settings),
+            factors=all_factors((await self._drawing.values()).edges, catalogue.vocabulary, self._settings),
             conflicts=catalogue.default_suite.never_together,
             vocabulary=catalogue.vocabulary,
             base=target.base,

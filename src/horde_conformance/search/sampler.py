@@ -1,23 +1,22 @@
-"""Draws from our OpenAPI document with Schemathesis, and from other strategies with Hypothesis, repeatably."""
+"""Draws from JSON Schemas with Schemathesis, repeatably."""
 
 import json
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import hypothesis
 import schemathesis
-from hypothesis.strategies import SearchStrategy
 from schemathesis import GenerationMode
+from schemathesis.schemas import BaseSchema
 
 from ..cases.values import literal
 from ..contract.bodies import Json, without
 from ..contract.vocabulary import Vocabulary, openapi, properties, request_fields
 
-T = TypeVar("T")
-
-WORKER_IDS = ["$worker", "$other_worker", *(f"00000000-0000-4000-8000-0000000000b{digit}" for digit in range(6))]
+_WORKER_IDS = properties("BothLists")["only"]["items"]["enum"]
 _WORKER_LISTS = ("only", "ignore")
 MAX_CHOICES = 4  # Of one explored field. Each further value adds about as many rows as another field has values.
+_DRAWS_FOR_ONE_VALUE = 4  # The first draws are the simplest values, whatever the seed.
 
 
 class Sampler:
@@ -25,62 +24,68 @@ class Sampler:
 
     def __init__(self, vocabulary: Vocabulary, seed: int, count: int) -> None:
         self.vocabulary = vocabulary
+        self.options = _object_of(_narrowed_each(vocabulary.offered))
+        self.parameters = _object_of(_narrowed_each(properties("Parameters")))
         self._seed = seed
         self._count = count
-        self._schema = schemathesis.openapi.from_dict(_document(vocabulary), config=schemathesis.Config())
 
-    def sample(self, strategy: SearchStrategy[T]) -> list[T]:
-        """Return up to `count` values of a strategy. Hypothesis draws only for a test, so this runs one."""
-        drawn: list[T] = []
+    def boundary(self, schema: Json, mode: GenerationMode) -> list[Json]:
+        """Return objects at the edges of their keys' schemas: just inside them, or just outside, as `mode` says."""
+        api = _api_that_takes(schema)
+        config = api.config.generation
+        cases = api.iter_coverage_cases(api["/"]["POST"], generation_modes=[mode], generation_config=config)
+        return [case.body for case in cases if isinstance(case.body, dict)]
+
+    def random(self, schema: Json, count: int | None = None) -> list[Json]:
+        """Return random objects that fit the schema. Hypothesis draws only for a test, so this runs one."""
+        drawn: list[Any] = []
 
         @hypothesis.seed(self._seed)
         @hypothesis.settings(
-            max_examples=self._count,
+            max_examples=count or self._count,
             phases=[hypothesis.Phase.generate],
             database=None,
             deadline=None,
             derandomize=False,
             suppress_health_check=list(hypothesis.HealthCheck),
         )
-        @hypothesis.given(strategy)
-        def collect(value: T) -> None:
-            drawn.append(value)
+        @hypothesis.given(_api_that_takes(schema)["/"]["POST"].as_strategy())
+        def collect(case: Any) -> None:
+            drawn.append(case.body)
 
         collect()
-        return drawn
+        return [body for body in drawn if isinstance(body, dict)]
 
-    def boundary(self, path: str, mode: GenerationMode) -> list[Json]:
-        """Return objects at the edges of their keys' schemas: just inside them, or just outside, as `mode` says."""
-        operation = self._schema[path]["POST"]
-        config = self._schema.config.generation
-        cases = self._schema.iter_coverage_cases(operation, generation_modes=[mode], generation_config=config)
-        return [case.body for case in cases if isinstance(case.body, dict)]
-
-    def random(self, path: str) -> list[Json]:
-        """Return random objects that are valid under their keys' schemas."""
-        operation = self._schema[path]["POST"]
-        cases = self.sample(operation.as_strategy())
-        return [case.body for case in cases if isinstance(case.body, dict)]
-
-    def values(self) -> dict[str, list[Any]]:
-        """Return a few valid values of each field, and of each option as `horde.NAME`. None is null."""
+    def edge_values(self) -> dict[str, list[Any]]:
+        """Return the extremes or the choices of each field, and of each option as `horde.NAME`. None is null."""
         schemas = _explored_schemas(self.vocabulary)
         drawn: dict[str, dict[str, Any]] = {name: {} for name in schemas}  # Each distinct value by its JSON.
-        for body in self.boundary("/explored", GenerationMode.POSITIVE):
+        for body in self.boundary(_object_of(schemas), GenerationMode.POSITIVE):
             for name, value in body.items():
                 if value is not None:
                     drawn[name][json.dumps(value)] = _valid_value(name.removeprefix("horde."), value)
         return {name: _few_of(list(drawn[name].values()), schema) for name, schema in schemas.items()}
 
+    def random_values(self) -> dict[str, list[Any]]:
+        """Return, for each field and option, one value from each schema in its `x-draw`."""
+        schemas = _explored_schemas(self.vocabulary)
+        wanted = [(name, each) for name, schema in schemas.items() for each in schema.get("x-draw", ())]
+        by_number = {str(number): schema for number, (_, schema) in enumerate(wanted)}
+        drawn = self.random(_object_of(by_number) | {"required": list(by_number)}, _DRAWS_FOR_ONE_VALUE)[-1]
+        values: dict[str, list[Any]] = {name: [] for name in schemas}
+        for number, (name, _) in enumerate(wanted):
+            values[name].append(_valid_value(name, drawn[str(number)]))
+        return values
+
     @cached_property
     def boundary_options(self) -> list[Json]:
         """Valid `horde` objects at the edges of the options' schemas."""
-        return _made_valid(self.boundary("/horde", GenerationMode.POSITIVE))
+        return _made_valid(self.boundary(self.options, GenerationMode.POSITIVE))
 
     @cached_property
     def random_options(self) -> list[Json]:
         """Valid `horde` objects, drawn at random."""
-        return _made_valid(self.random("/horde"))
+        return _made_valid(self.random(self.options))
 
 
 def _made_valid(hordes: list[Json]) -> list[Json]:
@@ -117,30 +122,23 @@ def _few_of(values: list[Any], schema: Json) -> list[Any]:
 def _valid_value(key: str, value: Any) -> object:
     """Return a drawn value in a form that a front takes: worker ids for random texts, and 5 for 5.0."""
     if key in _WORKER_LISTS:
-        return WORKER_IDS[: len(value)]
+        return _WORKER_IDS[: len(value)]
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value
 
 
-def _document(vocabulary: Vocabulary) -> Json:
-    """Return an OpenAPI document to draw from. Each path takes one kind of object."""
-    return {
-        "openapi": openapi()["openapi"],
-        "info": openapi()["info"],
-        "paths": {
-            "/horde": _path_item(_narrowed_each(vocabulary.offered)),
-            "/parameters": _path_item(_narrowed_each(properties("Parameters"))),
-            "/explored": _path_item(_explored_schemas(vocabulary)),
-        },
-    }
+def _api_that_takes(schema: Json) -> BaseSchema:
+    """Return an API whose one operation, POST /, has this schema for its body."""
+    body = {"required": True, "content": {"application/json": {"schema": schema}}}
+    operation = {"requestBody": body, "responses": {"200": {"description": "Any answer."}}}
+    document = {"openapi": openapi()["openapi"], "info": openapi()["info"], "paths": {"/": {"post": operation}}}
+    return schemathesis.openapi.from_dict(document, config=schemathesis.Config())
 
 
-def _path_item(schemas: Json) -> Json:
-    """Return an OpenAPI path item whose POST takes an object with these keys."""
-    body_schema = {"type": "object", "additionalProperties": False, "properties": schemas}
-    body = {"required": True, "content": {"application/json": {"schema": body_schema}}}
-    return {"post": {"requestBody": body, "responses": {"200": {"description": "Any answer."}}}}
+def _object_of(schemas: Json) -> Json:
+    """Return the schema of an object that may have these keys, and no others."""
+    return {"type": "object", "additionalProperties": False, "properties": schemas}
 
 
 def _explored_schemas(vocabulary: Vocabulary) -> Json:
