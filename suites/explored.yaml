@@ -1,7 +1,9 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
-# Each rule beside every allowed pair of other fields, options, forms of a conversation, senders and spellings.
+# Each rule beside every allowed pair of other fields, options, forms of a conversation, models and ways to send it.
 # Here a case's variants are one more factor. See docs/exploring.md.
 anchors:
+  # 110 connections miss one replica in twenty once in 280 runs.
+  - &on-every-replica {min_rows: 110}
   - &unsupported {status: 400, code: UnsupportedChatParameter}
   - &overflowing-history  # Over 7,000 tokens, for workers that declare a context of 4,096.
     - {role: user, content: {$repeat: "information ", times: 900}}
@@ -13,15 +15,18 @@ cases:
   - id: explore-unknown-key
     clause: unknown-key
     title: An unknown key is refused, whatever else the request has.
-    explore: true
-    variants: {set: {horde: {no_such_option: true}}, unset: {horde: {no_such_option: null}}}
+    explore: *on-every-replica
+    variants:
+      set: {horde: {no_such_option: true}}
+      unset: {horde: {no_such_option: null}}
+      reserved: {horde: {constructor: true}}
     expect: refused
     wire: *unsupported
 
   - id: explore-only-ignore
     clause: only-ignore
     title: The two lists together are refused, whatever else the request has.
-    explore: true
+    explore: *on-every-replica
     send: {horde: {only: [$worker], ignore: [$other_worker]}}
     controls: [{horde: {only: [$worker]}}, {horde: {ignore: [$other_worker]}}]
     expect: refused
@@ -30,15 +35,15 @@ cases:
   - id: explore-colon-model
     clause: colon-model
     title: An id with a colon is 404, whatever else the request has.
-    explore: true
+    explore: *on-every-replica
     send: {model: "$model:free"}
     expect: {status: 404, code: model_not_found}
 
   - id: explore-dry-run
     clause: public-dry-run
     title: dry_run is refused, whatever else the request has.
-    explore: true
-    variants: {set: {horde: {dry_run: true}}, unset: {horde: {dry_run: false}}}
+    explore: *on-every-replica
+    variants: {set: {horde: {dry_run: true}}, unset: {horde: {dry_run: false}}, empty: {horde: {dry_run: null}}}
     expect: refused
     wire: *unsupported
 

@@ -24,7 +24,7 @@ from support import fronts
 from support.fronts import error, on_word
 
 BASE = {"model": ALPHA, "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}
-VALID = ValidRequests(BASE, [BASE, BASE | {"stream": True}], ALPHA, True, Vocabulary())
+VALID = ValidRequests(BASE, [BASE, BASE | {"stream": True}], ALPHA, [], True, Vocabulary())
 
 NO_CAP = "max-kudos-dropped"
 ANY_MODEL = "model-substituted"

@@ -46,7 +46,7 @@ def test_a_guard_never_overwrites_what_a_request_is_about(guard, body, guarded):
     ],
 )
 def test_which_guards_suit_a_request(body, endpoint, depth, suitable):
-    assert suitable_guards(body, endpoint, depth, tested_model="m") == suitable
+    assert suitable_guards(body, endpoint, depth, usual_models=["m"]) == suitable
 
 
 def refusal(status, code, message="No.", param=None):

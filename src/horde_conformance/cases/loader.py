@@ -188,7 +188,7 @@ class Catalogue:
             self._require_clause(entry, "native_clause", spec.native_clause)
         _raise_first(file, at, problems.in_spec(spec, entry.suite))
         _raise_first(file, at, dollars.in_case(spec, entry.written, self.deployment_limits))
-        _raise_first(file, at, problems.in_factors(spec, self.vocabulary))
+        _raise_first(file, at, problems.in_factors(spec, self.vocabulary, self.default_suite.forms))
 
         for compiled in compile_case(spec, entry.suite, file.path, file.line(at), bundled=entry.bundled):
             _raise_first(file, at, problems.in_compiled_case(compiled, spec))

@@ -226,6 +226,7 @@ class Explore(Strict):
 
     option: ShownByJob | None = _key(None, "The option whose effect the harness is to check, in place of `send`.")
     without: list[str] = _key([], "Factors to leave as the case has them, such as `stream` or `horde.max_kudos`.")
+    min_rows: int = _key(0, "Add random rows up to this number. Each row opens a connection.", ge=0, le=1000)
 
 
 def _as_explore(value: Any) -> Any:
@@ -361,6 +362,14 @@ class OptionalField(Strict):
     misuse: Json | None = _key(None, "An invalid use. A front that takes it ignores the field.")
 
 
+class FormValues(Strict):
+    """The values of a factor that a front need not take, by the rows that try them."""
+
+    every_row: list[Any] = _key([], "For every explored case.")
+    refused_rows: list[Any] = _key([], "For requests that the front must refuse by itself.")
+    once: list[Any] = _key([], "For just one such request in each case.")
+
+
 class BuiltInRules(Strict):
     """The clause under which each of the harness's own checks is reported."""
 
@@ -380,6 +389,7 @@ class Manifest(Strict):
     request: Json = _key({}, "The valid request that every case overlays.")
     shapes: dict[str, Json] = _key({}, "The bundled shapes.")
     optional: dict[str, OptionalField] = _key({}, "Request fields that a front need not support.")
+    forms: dict[str, FormValues] = _key({}, "What exploring varies, beyond the fields of the OpenAPI document.")
     never_together: list[Json] = _key([], "Values of factors that no valid request has together; `any` is every value.")
     deployment: dict[str, int] = _key({}, "Settings that differ between deployments, with their defaults.")
     pools: dict[str, WorkerQueries] = _key({}, "Named sets of workers, for every file.")

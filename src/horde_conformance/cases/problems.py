@@ -1,7 +1,7 @@
 """Finds the mistakes in a case that its schema cannot: keys that clash, and checks that could never fail."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..contract.bodies import horde_of
 from ..contract.endpoints import FRONT
@@ -47,10 +47,13 @@ def in_spec(spec: CaseSpec, suite: Manifest) -> Problems:
         yield from _in_written_step(spec, step, at)
 
 
-def in_factors(spec: CaseSpec, vocabulary: Vocabulary) -> Problems:
-    for name in spec.explore.without if spec.explore else ():
-        if name not in vocabulary.factor_names:
-            yield ("explore", "without"), unknown("factor", name, vocabulary.factor_names)
+def in_factors(spec: CaseSpec, vocabulary: Vocabulary, forms: Iterable[str]) -> Problems:
+    if not spec.explore:
+        return
+    factors = [*vocabulary.factor_names, *forms]
+    for name in spec.explore.without:
+        if name not in factors:
+            yield ("explore", "without"), unknown("factor", name, factors)
 
 
 def _clashing_keys(spec: CaseSpec) -> Problems:

@@ -36,6 +36,10 @@ def header_variable(name: str) -> str:
     return "HORDE_HEADER_" + re.sub(r"\W", "_", name.upper())
 
 
+def is_public_header(name: str) -> bool:
+    return _PUBLIC_HEADERS.fullmatch(name) is not None
+
+
 def secrets_in(case: Case) -> Iterator[CaseSecret]:
     """Yield the secrets that a case sends. The bundled cases are published, so they have none."""
     credentials: list[tuple[HeaderText, str]] = []
@@ -97,5 +101,5 @@ def _credentials(delivery: Delivery) -> Iterator[tuple[HeaderText, str]]:
     if delivery.key and delivery.key != ANONYMOUS_KEY:
         yield delivery.key, CASE_KEY_VARIABLE
     for name, value in delivery.headers.items():
-        if isinstance(value, FromEnvironment) or not _PUBLIC_HEADERS.fullmatch(name):
+        if isinstance(value, FromEnvironment) or not is_public_header(name):
             yield value, header_variable(name)

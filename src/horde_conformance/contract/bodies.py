@@ -20,6 +20,13 @@ def models_of(body: Json | None) -> list[Any]:
     return [request.get("model")]
 
 
+def with_model(body: Json, model: str) -> Json:
+    """Return a request for one model as one for `model`. A suffix after a colon stays."""
+    _, colon, suffix = str(models_of(body)[0]).partition(":")
+    renamed = model + colon + suffix
+    return body | ({"models": [renamed]} if "models" in body else {"model": renamed})
+
+
 def without(mapping: Json, *keys: str) -> Json:
     return {key: value for key, value in mapping.items() if key not in keys}
 

@@ -68,6 +68,7 @@ class Call:
     key_variable: str | None = None
     framing: Framing = USUAL_FRAMING
     spelling: Spelling | None = None
+    is_guarded: bool = field(default=False, compare=False)  # Whether its body has a job guard that is known to work.
 
     @classmethod
     def chat(cls, endpoint: Endpoint, body: Json) -> Self:

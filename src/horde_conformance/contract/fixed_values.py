@@ -14,7 +14,7 @@ MADE_UP_WORKER_IDS = ["00000000-0000-4000-8000-000000000001", "00000000-0000-400
 
 
 @cache
-def _blank_png(side: int) -> str:
+def blank_png(side: int) -> str:
     """Return a black square as a data URL."""
 
     def chunk(kind: bytes, data: bytes) -> bytes:
@@ -31,7 +31,7 @@ FIXED_VALUES: dict[str, Callable[[], str]] = {
     "unknown_worker": lambda: UNKNOWN_WORKER_ID,
     "long_prompt": lambda: FILLER * 54,
     "deep_array": lambda: "[" * 20_000 + "]" * 20_000,
-    "tiny_image": lambda: _blank_png(8),
-    "largest_image": lambda: _blank_png(3072),
-    "oversized_image": lambda: _blank_png(3073),
+    "tiny_image": lambda: blank_png(8),
+    "largest_image": lambda: blank_png(3072),
+    "oversized_image": lambda: blank_png(3073),
 }

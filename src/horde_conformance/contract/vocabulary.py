@@ -13,13 +13,15 @@ from ..support.yamlfile import YamlFile
 from .bodies import Json, without
 
 NATIVE_ONLY = ("dry_run", "operation_key")
-# What an exploration varies, beside the fields of the OpenAPI document and the options.
+OTHER_MODEL = "other_model"  # The factor that names another listed model than the tested one.
+# What an exploration varies, beside the fields of the OpenAPI document, the options and the manifest's `forms`.
 OTHER_FACTORS = (
     *(
         f"messages.{form}"
         for form in ("assistant", "long", "tool", "developer", "system", "name", "non-ascii", "parts")
     ),
-    *("models", "sender", "headers", "spelling"),
+    *(f"messages.{form}" for form in ("many", "image", "empty", "code", "extra-key", "late-system", "prefill")),
+    *("models", OTHER_MODEL, "sender", "headers"),
 )
 
 

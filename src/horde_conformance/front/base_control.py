@@ -28,6 +28,7 @@ class ValidRequests:
     base: Json
     shapes: list[Json]  # The base request in each bundled shape. The first is the plain one.
     model: str
+    other_models: list[str]  # Those that the front lists, and that have no colon.
     has_model: bool  # False if the front lists no model, so that `model` is made up.
     vocabulary: Vocabulary
 

@@ -61,7 +61,7 @@ class Calibration:
         return error is not None and same_in_every_word(answer, error)
 
     async def _try(self, guard: Guard, shape: Json) -> GuardAnswer | None:
-        learnt = await (self._learn(guard) if shape is self._plain else self._learn_in_shape(guard, shape))
+        learnt = await (self.learn(guard) if shape is self._plain else self._learn_in_shape(guard, shape))
         if learnt is None:
             return None
         refusals = await asyncio.gather(*(self._ask_with_bad(shape, options, guard) for options in self._bad_options))
@@ -71,7 +71,7 @@ class Calibration:
         ]
         return None if await self._comes_before_a_check(guard, shape, halted) else learnt
 
-    async def _learn(self, guard: Guard) -> GuardAnswer | None:
+    async def learn(self, guard: Guard) -> GuardAnswer | None:
         """Return the front's answer to the guard in the plain request, or None if it does not halt that."""
         base_answer = await self._base.answer()
         if guard is self._base.guard:

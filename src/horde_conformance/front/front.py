@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, ROUTES, Endpoint
-from ..judge.answer import Answer, JobCreated, Outcome
+from ..judge.answer import Answer, JobCreated
 from ..judge.exceptions import CannotJudge, Inconclusive, Skip
 from ..support.tasks import SingleFlight
 from .base_control import ValidRequests
@@ -16,8 +16,6 @@ from .limits import Purpose
 from .outages import OutageWatch
 from .request import Guarding, Request
 from .validator import Validator
-
-KEPT_OUT = (401, 403, 413)  # A gateway may give these for a sender, a header or a size.
 
 
 class Front:
@@ -70,6 +68,12 @@ class Front:
             return await self._parts.run(("use", part.use.call), lambda: self._try_use(part))
         return True
 
+    async def may_take(self, part: OptionalPart) -> bool:
+        """Like `accepts`, but it costs no job and no turn in the pace, and so may miss a refusal."""
+        with suppress(CannotJudge):
+            return await self._parts.run(("form", part.name, repr(part.value)), lambda: self._try_form(part))
+        return True
+
     async def reads(self, part: OptionalPart) -> bool:
         """Return False if the front takes even a misuse of this part."""
         if misuse := part.misuse:
@@ -110,14 +114,26 @@ class Front:
             self._leaking_clauses.add(request.refused_by)
 
     async def _try_use(self, part: OptionalPart) -> bool:
-        if not _is_turned_away(await self.send(part.use)):
+        if not (await self.send(part.use)).is_refused_by_front:
             return True
-        without_part = replace(part.use, call=Call.chat(FRONT, self._valid.base), share=None)
-        plain = await self._validators[FRONT].validate(without_part, is_paced=False)
-        if plain and not plain.passed_validation:
+        self._add_lack(part, await self._validators[FRONT].validate(self._plain_like(part.use), is_paced=False))
+        return False
+
+    async def _try_form(self, part: OptionalPart) -> bool:
+        validator = self._validators[FRONT]
+        answer = await validator.try_with_colon(part.use)
+        if answer is None or answer.passed_validation or answer.reached_backend:
+            return True
+        self._add_lack(part, await validator.try_with_colon(self._plain_like(part.use)))
+        return False
+
+    def _plain_like(self, request: Request) -> Request:
+        return replace(request, call=Call.chat(FRONT, self._valid.base), share=None)
+
+    def _add_lack(self, part: OptionalPart, answer_without_part: Answer | None) -> None:
+        if answer_without_part and not answer_without_part.passed_validation:
             raise Inconclusive("the front refuses every request at the moment")
         self.lacks.add({part.name: part.value})
-        return False
 
     async def _try_misuse(self, part: OptionalPart, misuse: Request) -> bool:
         if (await self.send(misuse)).passed_validation:
@@ -132,10 +148,3 @@ class Front:
         for name in self.client.settings.headers:
             if name.lower() in own_headers:
                 raise Skip(f"--header sets {name.lower()}, which this case needs for itself")
-
-
-def _is_turned_away(answer: Answer) -> bool:
-    """Return whether a valid request was refused, by the front or by a gateway that dislikes its sender or its size."""
-    if answer.passed_validation:
-        return False
-    return answer.is_refused_by_front or answer.outcome is Outcome.CRASHED or answer.status in KEPT_OUT

@@ -47,10 +47,10 @@ ABSENT_MODEL = Guard(
 )
 
 
-def suitable_guards(body: Json, endpoint: Endpoint, depth: Depth, tested_model: str) -> list[Guard]:
-    """Return the guards that may go with `body`, the preferred one first."""
+def suitable_guards(body: Json, endpoint: Endpoint, depth: Depth, usual_models: list[str]) -> list[Guard]:
+    """Return the guards that may go with `body`, the preferred one first. Only a usual model's id may be changed."""
     guards = [COLON_ID, KUDOS_CAP, ABSENT_MODEL] if endpoint is FRONT else [KUDOS_CAP, ABSENT_MODEL]
-    is_about_model_id = models_of(body) != [tested_model]
+    is_about_model_id = not any(models_of(body) == [model] for model in usual_models)
     if is_about_model_id:
         guards = [guard for guard in guards if not guard.changes_model]
     return [guard for guard in guards if guard.comes_after >= depth and guard.add_to(body) is not None]

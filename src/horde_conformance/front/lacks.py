@@ -1,11 +1,14 @@
 """What a front does not take in any request. The ADRs ask for few request fields, so that breaks no rule."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..contract.bodies import Json
-from ..support.text import some
+from ..support.text import clip, some
 from .request import Request
+
+_LONGEST_VALUE = 40  # Characters.
 
 
 class OptionalPart(NamedTuple):
@@ -36,7 +39,7 @@ class Lacks:
         if not self.combinations:
             return
         lacking = some(sorted(self._descriptions), 16)
-        yield f"The run left out what this front refuses or ignores in any request: {lacking}."
+        yield f"The run left out what this front refuses or ignores: {lacking}."
         alone = {name for values in self.combinations if len(values) == 1 for name in values}
         options = sorted(name.removeprefix("horde.") for name in alone if name.startswith("horde."))
         if options:
@@ -45,9 +48,11 @@ class Lacks:
 
 
 def _in_words(name: str, value: object) -> str:
-    """A front may refuse just one of an option's choices, so such a value is named too."""
-    is_choice = name.startswith("horde.") and isinstance(value, str)
-    return f"`{name}: {value}`" if is_choice else f"`{name}`"
+    """A front may take other values of the same part, so the value is named too, unless it is a key."""
+    if value is True or name == "sender":
+        return f"`{name}`"
+    text = value if isinstance(value, str) and value else json.dumps(value)
+    return f"`{name}: {clip(text, _LONGEST_VALUE)}`"
 
 
 def _has_all(values: Json, wanted: Json) -> bool:

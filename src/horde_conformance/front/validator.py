@@ -13,7 +13,7 @@ from .client import Client
 from .guard_answer import GuardAnswer
 from .guards import COLON_ID, KUDOS_CAP, Guard, suitable_guards, with_guards
 from .limits import Purpose
-from .request import Request
+from .request import Depth, Request
 
 
 class Validator:
@@ -34,7 +34,7 @@ class Validator:
         """
         body = request.call.body or {}
         unconfirmed = None
-        for guard in suitable_guards(body, request.call.endpoint, request.depth, self._valid.model):
+        for guard in suitable_guards(body, request.call.endpoint, request.depth, self._usual_models(request)):
             guard_answer = None if guard in self._retired else await self._calibration.answer_to(guard, body)
             if guard_answer is None:
                 continue
@@ -45,6 +45,18 @@ class Validator:
             unconfirmed = answer
         # No guard is left to ask. For invalid options the last answer stands, since calibration has tried just those.
         return unconfirmed if has_invalid_options(body, self._valid.vocabulary) else None
+
+    async def try_with_colon(self, request: Request) -> Answer | None:
+        """Send the request with a colon id, which costs no turn in the pace. Return None if that halts nothing.
+
+        The colon may come before other checks, so its answer shows only that the front reads such a request.
+        """
+        colon = None if COLON_ID in self._retired else await self._calibration.learn(COLON_ID)
+        if colon is None:
+            return None
+        backup = [self.base.guard] if self.base.guard else []
+        call = request.call.with_body(with_guards(request.call.body or {}, backup))
+        return await self._send_with(colon, replace(request, call=call), may_pass_front=False)
 
     async def with_late_error_named(self, answer: Answer) -> Answer:
         """Return `answer`, marked if it is an error that comes after validation under a code of the front's own."""
@@ -61,11 +73,16 @@ class Validator:
             return replace(answer, post_validation_code=codes.UNKNOWN_WORKER)
         return answer
 
+    def _usual_models(self, request: Request) -> list[str]:
+        """A gateway may check each model in its own way, so a request that it must refuse keeps another model's id."""
+        any_listed_model_will_do = request.depth is Depth.FRONT and not request.refused_by
+        return [self._valid.model, *self._valid.other_models] if any_listed_model_will_do else [self._valid.model]
+
     async def _send_with(self, guard_answer: GuardAnswer, request: Request, may_pass_front: bool) -> Answer:
         guard, call = guard_answer.guard, request.call
         body = with_guards(call.body or {}, [guard])
         purpose = Purpose.BACKEND if may_pass_front and guard is not COLON_ID else Purpose.FRONT
-        answer = await self._client.send(call.with_body(body), purpose, request.share)
+        answer = await self._client.send(replace(call.with_body(body), is_guarded=True), purpose, request.share)
         if got_past(guard, answer):
             self._retired.add(guard)
         answer = await self.with_late_error_named(answer)

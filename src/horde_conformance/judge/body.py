@@ -1,6 +1,7 @@
 """Reads a response's body into the parts that checks can name. It goes by the content, not by the Content-Type."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from ..contract import messages
@@ -18,6 +19,14 @@ def parse_json(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return MISSING
+
+
+def has_repeated_key(text: str) -> bool:
+    """Return whether `text` is JSON in which an object has a key twice, in the same case or in another."""
+    objects: list[list[tuple[str, Any]]] = []
+    with suppress(ValueError, RecursionError):
+        json.loads(text, object_pairs_hook=objects.append)
+    return any(len({key.casefold() for key, _ in pairs}) < len(pairs) for pairs in objects)
 
 
 def native_job_id(response: messages.HttpResponse) -> str | None:

@@ -1,13 +1,20 @@
 """The result of a step, and which of several results stands for a case."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from ..cases.steps import Step
 from ..results import WORST_FIRST
 from .answer import Answer, JobCreated
 from .exceptions import CannotJudge
 from .finding import Finding
+
+
+class Tries(NamedTuple):
+    """How often one request failed, of how often it was sent."""
+
+    failed: int
+    sent: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,7 @@ class TrialResult:
     hint: str = ""  # In place of the usual one.
     sample: str = ""  # For a request that the harness made up: which example or variant of its case it is.
     as_yaml: str = ""  # What the user can paste into a case file.
+    tries: Tries | None = None  # For a failure that is known to come and go.
 
     @classmethod
     def not_judged(cls, error: CannotJudge) -> Self:

@@ -24,7 +24,10 @@ OUTCOMES: dict[CellOutcome, Look] = {
     "accepted": Look("partial", "○", "accepted; no effect was checked"),
     "untried": Look("skip", "·", "not checked"),
 }
-_CIRCUMSTANCES = ("sender", "headers", "spelling", "route", "history", "concurrency", "worker")
+_CIRCUMSTANCES = (
+    *("sender", "headers", "spelling", "path", "pad_to", "gzip", "chunked", "new_connection"),
+    *("route", "history", "concurrency", "worker"),
+)
 _GROUPS = ("Shape", "Request field", "Other option", "Messages", "Other")
 
 
@@ -73,7 +76,11 @@ def matrix_of(picture: Picture) -> Matrix:
 
 
 def column_label(factor: str) -> str:
-    return "any" if factor == "horde.*" else factor.removeprefix("horde.").removeprefix("messages.")
+    return (
+        "any"
+        if factor == "horde.*"
+        else factor.removeprefix("horde.").removeprefix("messages.").removeprefix("headers.")
+    )
 
 
 def _row(picture: Picture, option: OptionResult) -> OptionRow:
@@ -111,4 +118,5 @@ def _group_of(factor: str) -> str:
         return "Other option"
     if factor.startswith("messages."):
         return "Messages"
-    return "Other" if factor in _CIRCUMSTANCES else "Request field"
+    is_no_field = factor in _CIRCUMSTANCES or factor.startswith("headers.")
+    return "Other" if is_no_field else "Request field"

@@ -27,6 +27,7 @@ from ..judge.failure_modes import failure_mode
 from ..judge.symptoms import Basis
 from ..results import is_unplanned
 from ..search.causes import ANY_OPTION, Cause, Diagnosis, Shrinking
+from ..search.http_parts import is_http_part
 from ..search.reduction import circumstances_of, undiagnosed
 from ..search.source import CaseFinding, Held
 from ..support.redaction import Redactor
@@ -138,7 +139,7 @@ def _as_data(parts: Json, own_fields: tuple[str, ...], redact: Redactor) -> Part
     has_other_option = _count_options(parts) > _count_options(own_fields)  # Shrinking may rename its own.
     data = {ANY_OPTION: ANY} if has_other_option else {}
     for name, value in parts.items():
-        if name in ("sender", "headers"):  # Even a digest of a secret could give it away.
+        if is_http_part(name) and not isinstance(value, bool):  # Even a digest of a secret could give it away.
             value = redact.server_text(repr(value))
         is_literal = value is None or isinstance(value, bool)
         data[redact.own_text(name, 200)] = json.dumps(value) if is_literal else digest(value)
@@ -154,7 +155,9 @@ def _commonest_way(failures: list[FailedRequest]) -> FailureMode:
 def _confine(bug: Bug, failures: list[FailedRequest], held: list[SentRequest]) -> None:
     """Limit a bug whose condition is not wholly known to what it was seen to fail."""
     bug.cases = cases_by_way(failures)
-    bug.passed = as_passed({request.fingerprint(bug.when) for request in held if request.sample}, failures, bug.when)
+    always_needed = set.intersection(*(set(failure.needed) for failure in failures))
+    could_have_failed = [request for request in held if request.sample and always_needed <= request.parts.keys()]
+    bug.passed = as_passed({request.fingerprint(bug.when) for request in could_have_failed}, failures, bug.when)
     needed = {name for failure in failures for name in failure.needed}
     bug.beside = tuple(sorted(needed - bug.when.keys()))
 

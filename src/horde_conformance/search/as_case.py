@@ -61,6 +61,7 @@ def _request_fields(step: Step, base: Json) -> Json:
     controls = [_overlay_for(control, base) for control in step.controls]
     return {
         "route": None if step.endpoint is FRONT else "native",
+        "path": None if step.path == step.endpoint.chat_path else step.path,
         "send": _overlay_for(step.body or {}, base),
         "controls": controls if any(controls) else None,
         "stop": "cap" if step.capped else None,
@@ -77,6 +78,10 @@ def _delivery_fields(delivery: Delivery) -> Json:
         "key": written(delivery.key),
         "headers": {name: written(text) for name, text in delivery.headers.items()},
         "spelling": delivery.spelling,
+        "pad_to": delivery.pad_to,
+        "gzip": delivery.gzip,
+        "chunked": delivery.chunked,
+        "new_connection": delivery.new_connection,
         "first": delivery.first,
         "answers": [script.model_dump(exclude_unset=True) for script in delivery.answers],
     }

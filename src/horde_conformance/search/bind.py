@@ -90,10 +90,12 @@ class Binding:
 
     def fill(self, step: Step) -> Step:
         """Return the step with its values filled in. Those of its path and its headers are left for `call_for`."""
-        body = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
+        written = overlay(step.body, self._overlay) if step.body and self._overlay else step.body
+        body = fill(written, self.lookup)
         filled = replace(
             step,
-            body=fill(body, self.lookup),
+            body=body,
+            other_model=self._target.other_model_in(body),
             raw=step.raw and self._fill_raw(step.raw),
             valid=fill(step.valid, self.lookup),
             controls=tuple(fill(list(step.controls), self.lookup)),

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import NamedTuple
 
 from ..contract import rules
 from ..contract.bodies import Json
-from ..judge.result import TrialResult
+from ..judge.result import TrialResult, Tries
 from ..judge.symptoms import Basis, Symptom
 
 # Conditions that are no part of a request.
@@ -29,13 +28,6 @@ class Shrinking(Enum):
     NOT_DONE = auto()  # It would have cost volunteers' jobs or too much of the budget, or nothing says what may go.
     CIRCUMSTANCES = auto()  # The request holds when it is sent by itself. `when` says what else its case did.
     UNSTEADY = auto()  # The very same request held on another try.
-
-
-class Tries(NamedTuple):
-    """How often one request failed, of how often it was sent."""
-
-    failed: int
-    sent: int
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 from ..contract.bodies import Json, without
 from ..contract.chat import mappings_in, text_of
-from ..contract.fixed_values import FILLER
+from ..contract.fixed_values import FILLER, blank_png
 
 Messages = list[Json]
 
 _LONG_CONVERSATION = 8000  # Characters.
 _LONG_MESSAGE = 100
 _OVERFLOWING_TEXT = FILLER * 900  # Two of these overflow our workers' context of 4,096 tokens, however one counts.
+_SHORT_TURN = [{"role": "user", "content": "Go on."}, {"role": "assistant", "content": "Going on."}]
+_INLINE_IMAGE = {"type": "image_url", "image_url": {"url": blank_png(4)}}  # A data URL, so that nothing is fetched.
+_QUOTED_REQUEST = {"role": "user", "content": 'Explain this:\n{"model": "a", "horde": {}}\n'}
+_CACHED_MESSAGE = {"role": "user", "content": "Good day.", "cache_control": {"type": "ephemeral"}}
 
 
 class Form(NamedTuple):
@@ -19,6 +23,7 @@ class Form(NamedTuple):
     add: Callable[[Messages], Messages]
     remove: Callable[[Messages], Messages]  # It changes nothing if the messages do not have the form.
     needs: str = ""
+    only_in_refusals: bool = False
 
 
 def _with_role(role: str, words: str, text: str) -> Form:
@@ -29,6 +34,19 @@ def _with_role(role: str, words: str, text: str) -> Form:
         return [message for message in messages if message.get("role") != role] or messages
 
     return Form(words, add, remove)
+
+
+def _with_messages(words: str, added: Messages, place: Callable[[Messages], int], needs: str = "") -> Form:
+    """Return a form that puts these very messages at the index that `place` gives."""
+
+    def add(messages: Messages) -> Messages:
+        index = place(messages)
+        return [*messages[:index], *added, *messages[index:]]
+
+    def remove(messages: Messages) -> Messages:
+        return [message for message in messages if message not in added] or messages
+
+    return Form(words, add, remove, needs, only_in_refusals=True)
 
 
 def _last_question(messages: Messages) -> int:
@@ -52,12 +70,13 @@ def _with_earlier_turn(messages: Messages, question: str, answer: str) -> Messag
 
 
 def _remove_earlier_turns(messages: Messages) -> Messages:
-    last = _last_question(messages)
-    earlier = messages[:last]
-    if not any(message.get("role") == "assistant" for message in earlier):
+    earlier = messages[: _last_question(messages)]
+    replies = [index for index, message in enumerate(earlier) if message.get("role") in ("assistant", "tool")]
+    if not replies:
         return messages
-    instructions = [message for message in earlier if message.get("role") in ("system", "developer")]
-    return instructions + messages[last:]
+    end = replies[-1] + 1
+    instructions = [message for message in messages[:end] if message.get("role") in ("system", "developer")]
+    return instructions + messages[end:]
 
 
 def _remove_long_messages(messages: Messages) -> Messages:
@@ -138,6 +157,17 @@ FORMS = {
         "text parts",
         lambda messages: _change_last_question(messages, _split_into_parts),
         lambda messages: [_join_parts(message) for message in messages],
+    ),
+    "messages.many": _with_messages("over 100 messages", _SHORT_TURN * 60, _last_question, "messages.assistant"),
+    "messages.image": _with_messages("an image", [{"role": "user", "content": [_INLINE_IMAGE]}], _last_question),
+    "messages.empty": _with_messages("an empty message", [{"role": "user", "content": ""}], _last_question),
+    "messages.code": _with_messages("a request quoted in a message", [_QUOTED_REQUEST], _last_question),
+    "messages.extra-key": _with_messages("a message with a key of another API", [_CACHED_MESSAGE], _last_question),
+    "messages.late-system": _with_messages(
+        "a system message after the question", [{"role": "system", "content": "Stay brief."}], len, "messages.system"
+    ),
+    "messages.prefill": _with_messages(
+        "the start of its reply", [{"role": "assistant", "content": "Well,"}], len, "messages.assistant"
     ),
 }
 

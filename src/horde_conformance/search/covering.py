@@ -5,10 +5,10 @@ one level of each factor. Several *goals* may share the rows. A row counts for a
 """
 
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
 Levels = frozenset[int]
 Combination = tuple[int, ...]  # In ascending order.
@@ -23,6 +23,8 @@ class Space:
     conflicts: list[Levels]  # No row may have all the levels of one of these.
     decisive: Levels  # The levels on which it depends which goals a row shows.
     goals_shown: Callable[[Levels], set[str]]  # Takes the decisive levels of a row.
+    # For a level that is combined less: the size of its combinations, if that is below the array's strength.
+    lower_strength: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,16 @@ class Goal:
 class CoveringArray:
     """Each row is the best of a few candidates, which are built greedily. A seed always gives the same rows."""
 
-    def __init__(self, space: Space, goals: list[Goal], strength: int, seed: int, candidates: int) -> None:
+    def __init__(
+        self, space: Space, goals: list[Goal], strength: int, seed: int, candidates: int, min_rows: int = 0
+    ) -> None:
         self.goals = {goal.name: goal for goal in goals}
         self._space = space
-        self._strength = strength
+        self._sizes = range(1, strength + 1)
+        self._strength_of = {
+            level: min(strength, space.lower_strength.get(level, strength)) for level in chain(*space.factors)
+        }
+        self._rows_wanted = min_rows
         self._random = random.Random(seed)
         self._candidates = candidates
         self._factor_of = {level: index for index, levels in enumerate(space.factors) for level in levels}
@@ -78,7 +86,14 @@ class CoveringArray:
             self._random.shuffle(goal.queue)
 
     def next_row(self) -> Row | None:
-        """Return a row with combinations that no row has had yet, or None if there are none left."""
+        """Return a row with combinations that no row has had yet, or a random one up to `min_rows`, or else None."""
+        self._rows_wanted -= 1
+        row = self._row_for_missing()
+        if row is None and self._rows_wanted >= 0:
+            row = self._build_row(frozenset(), next(iter(self.goals.values())))
+        return row if row and row.claims else None
+
+    def _row_for_missing(self) -> Row | None:
         while open_goals := [goal for goal in self.goals.values() if goal.missing]:
             neediest = max(open_goals, key=lambda goal: len(goal.missing))
             starts = self._starts_for(neediest)
@@ -107,9 +122,13 @@ class CoveringArray:
             self._conflicts[level].append(levels)
 
     def _combinations_for(self, goal: Goal) -> Iterator[Combination]:
+        """Yield each combination whose size is the lowest strength among its levels."""
         factors = [levels for levels in self._space.factors if goal.anchor not in levels]
-        for chosen in combinations(factors, self._strength):
-            yield from product(*chosen)
+        for size in self._sizes:
+            strong_enough = [[level for level in levels if self._strength_of[level] >= size] for levels in factors]
+            weakest = {level for level, strength in self._strength_of.items() if strength == size}
+            for chosen in combinations(strong_enough, size):
+                yield from (combination for combination in product(*chosen) if not weakest.isdisjoint(combination))
 
     def _starts_for(self, goal: Goal) -> dict[Combination, Levels]:
         """Return the start of a row for each of a few missing combinations. Give up those that no row may have now."""
@@ -160,20 +179,21 @@ class CoveringArray:
         return goal.name in self._shown[decisive]
 
     def _build_row(self, start: Levels, first_goal: Goal) -> Row:
+        """Return a row that has `start`. It shows no goal if some factor was left without a level that is allowed."""
         row, goals = self._with_more_goals(start, first_goal)
-        gains = Counter[int]()  # For each level, how many missing combinations it would add to the row.
-        self._count_gains(gains, goals, combinations(sorted(row), self._strength - 1))
         factors = [levels for levels in self._space.factors if row.isdisjoint(levels)]
         self._random.shuffle(factors)
         for levels in factors:
             if row.isdisjoint(levels):  # Another level may have needed one of these meanwhile.
-                longer = self._with_best_level(row, levels, gains, goals)
-                for level in sorted(longer - row):
-                    self._count_gains(gains, goals, self._subsets_with(level, row))
-                    row = row | {level}
-        in_row = set(combinations(sorted(row), self._strength))
+                longer = self._with_best_level(row, levels, goals)
+                if longer is None:
+                    return Row(row, {})
+                row = longer
         shown = [goal for goal in self.goals.values() if self._shows(row, goal)]
-        return Row(row, {goal.name: sorted(goal.missing & in_row) for goal in shown})
+        return Row(row, {goal.name: sorted(goal.missing.intersection(self._combinations_in(row))) for goal in shown})
+
+    def _combinations_in(self, row: Levels) -> Iterator[Combination]:
+        return chain.from_iterable(combinations(sorted(row), size) for size in self._sizes)
 
     def _with_more_goals(self, row: Levels, first_goal: Goal) -> tuple[Levels, list[Goal]]:
         """Add the anchors of other goals, as far as the row then shows them all. Return the row and its goals."""
@@ -187,26 +207,25 @@ class CoveringArray:
                 goals.append(goal)
         return row, goals
 
-    def _with_best_level(self, row: Levels, levels: list[int], gains: Counter[int], goals: list[Goal]) -> Levels:
-        """Return the row with the factor's most useful level that is allowed, or else with its first."""
-        for level in sorted(levels, key=lambda level: gains[level] + self._random.random(), reverse=True):
+    def _with_best_level(self, row: Levels, levels: list[int], goals: list[Goal]) -> Levels | None:
+        """Return the row with the factor's most useful level that keeps its goals, or else with its first."""
+        gains = {level: sum(self._gain(level, row, goal) for goal in goals) for level in levels}
+        # Where others are paired, a level that is not may be a costly one. So it goes only into the row that needs it.
+        wanted = [level for level in levels if gains[level] or self._space.lower_strength.get(level) != 1]
+        for level in sorted(wanted, key=lambda level: gains[level] + self._random.random(), reverse=True):
             longer = self._extended(row, [level])
             if longer is not None and self._still_shows(longer, longer - row, goals):
                 return longer
-        return row | {levels[0]}
+        return self._extended(row, levels[:1])
 
     def _still_shows(self, row: Levels, added: Levels, goals: list[Goal]) -> bool:
         could_matter = goals if added & self._space.decisive else [goal for goal in goals if goal.avoided]
         return all(self._shows(row, goal) for goal in could_matter)
 
-    def _subsets_with(self, level: int, row: Levels) -> Iterator[Combination]:
-        """Yield the combinations, one level short, that `level` forms with the row."""
-        if self._strength > 1:
-            for others in combinations(row, self._strength - 2):
-                yield tuple(sorted((*others, level)))
-
-    @staticmethod
-    def _count_gains(gains: Counter[int], goals: list[Goal], subsets: Iterable[Combination]) -> None:
-        for subset in subsets:
-            for goal in goals:
-                gains.update(goal.completions.get(subset, ()))
+    def _gain(self, level: int, row: Levels, goal: Goal) -> int:
+        """Return a measure of how many missing combinations `level` would add to the row."""
+        gain = int((level,) in goal.missing)
+        for size in range(2, self._strength_of[level] + 1):
+            for others in combinations(row, size - 2):
+                gain += len(row & goal.completions[tuple(sorted((*others, level)))])
+        return gain

@@ -64,6 +64,8 @@ class Diagnoser:
         """
         target = self._target
         as_seen = self.as_seen(case, symptom, result)
+        if result.tries:
+            return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={}, tries=result.tries)
         step = to_send_again(symptom, result, target.base)
         if step is None:
             return as_seen

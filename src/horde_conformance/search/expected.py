@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..cases.models import Script
-from ..cases.steps import Aim, Delivery, Expected, Step
+from ..cases.steps import Aim, Expected, Step
 from ..contract import codes, rules
 from ..contract.bodies import Json, horde_of, without
 from ..contract.endpoints import Endpoint
@@ -15,11 +15,11 @@ _BACKEND_CODES = {"max_kudos": codes.CAP, "context_fit": codes.TOO_LONG, "max_co
 _RELAYED = [Script(relay=True)]
 
 
-def step_that_sends(body: Json, endpoint: Endpoint, delivery: Delivery, base: Json) -> Step:
+def step_that_sends(body: Json, endpoint: Endpoint, base: Json) -> Step:
     """Return a step that sends `body`. It has yet to get its expectation from `as_expected`."""
     served = Expected("served", {})
     path = endpoint.chat_path
-    return Step(Aim.SERVED, endpoint, "POST", path, body, None, base, (base,), served, delivery=delivery)
+    return Step(Aim.SERVED, endpoint, "POST", path, body, None, base, (base,), served)
 
 
 def as_expected(step: Step, vocabulary: Vocabulary, pool: list[Json]) -> Step:

@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
 
-from ..cases.overlay import OMIT
 from ..cases.steps import Aim, Case, Step
 from ..contract.bodies import Json, horde_of, without
 from ..contract.effects import shown_options
 from ..contract.refusals import refusals
 from ..contract.routing import eligible
-from ..contract.vocabulary import Vocabulary
+from ..contract.vocabulary import OTHER_MODEL, Vocabulary
 from ..judge.match import meets
 from .causes import Diagnosis, Shrinking
 from .covering import CoveringArray, Goal, Levels, Row, Space
 from .expected import as_expected, with_worker_list
-from .factors import PLAIN, WORKER_LISTS, Factor, body_with, delivery_with, factors_that_do_not_fit
+from .factors import PLAIN, WORKER_LISTS, Level, Scope, body_with, factors_that_do_not_fit
+from .http_parts import with_http_parts
 from .parts import parts_of
 
 ANY_VALUE = "any"  # In a conflict.
@@ -25,17 +24,17 @@ _CANDIDATES_FOR_FREE_ROWS = 2
 _CANDIDATES_FOR_COSTLY_ROWS = 12
 
 
-class Level(NamedTuple):
-    factor: str
-    value: Any
-    needs: str = ""
+def scope_of(step: Step) -> Scope:
+    if step.is_for_backend:
+        return Scope.EVERY_ROW
+    return Scope.REFUSED_ROW if step.aim is Aim.REFUSED else Scope.FREE_ROW
 
 
 @dataclass(frozen=True)
 class Common:
-    """What all the explorations of a run have in common."""
+    """What an exploration takes from the run."""
 
-    factors: list[Factor]
+    levels: list[Level]  # Those in its scope.
     conflicts: list[Json]  # Values of factors that no valid request has together.
     vocabulary: Vocabulary
     base: Json
@@ -54,16 +53,30 @@ class Exploration:
         self._bodies = bodies
         self._pool = pool
         self._common = common
+        assert cases[0].explore is not None
+        self._explore = cases[0].explore
         self._explores_options = _explored_option(cases[0]) is not None
         self.fixed_parts = {name for body in bodies for name in self._parts_in(body)}
 
         self._levels: list[Level] = []
-        factors = [self._add_levels(levels) for levels in self._levels_by_factor()]
+        self._factors = {name: self._add_levels(levels) for name, levels in self._levels_by_factor().items()}
         goals = [Goal(case.id, self._anchor_of(case)) for case in cases]
-        space = Space(factors, self._needs(), self._conflicts(), self._decisive_levels(), self._goals_shown)
+        space = Space(
+            factors=list(self._factors.values()),
+            needs=self._needs(),
+            conflicts=self._conflicts(),
+            decisive=self._decisive_levels(),
+            goals_shown=self._goals_shown,
+            lower_strength=self._lower_strengths(),
+        )
         candidates = _CANDIDATES_FOR_COSTLY_ROWS if step.is_for_backend else _CANDIDATES_FOR_FREE_ROWS
-        self.array = CoveringArray(space, goals, common.strength, common.seed, candidates)
-        self.factor_names = [self._levels[levels[0]].factor for levels in factors]
+        self.array = CoveringArray(space, goals, common.strength, common.seed, candidates, self._explore.min_rows)
+        self.factor_names = list(self._factors)
+
+    def plain_rows(self) -> list[Row]:
+        """Return a row for each variant, in which no other factor is changed."""
+        variants = [frozenset([level]) for level in self._factors.get(_VARIANT, ())] or [frozenset()]
+        return [Row(levels, {self._cases[0].id: []}) for levels in variants]
 
     def values_of(self, row: Row) -> Json:
         """Return the value of each factor that the row changes."""
@@ -78,8 +91,9 @@ class Exploration:
             self._step,
             body=self._with_values(self._bodies[variant], values),
             controls=self._controls_for(values),
-            delivery=delivery_with(self._step.delivery, values),
+            other_model=values.get(OTHER_MODEL, self._step.other_model),
         )
+        step = with_http_parts(step, values | {"new_connection": True})  # A balancer may pick a replica for each.
         if self._explores_options:
             return replace(as_expected(step, self._common.vocabulary, self._pool), controls=step.controls)
         return step
@@ -92,15 +106,10 @@ class Exploration:
         """Return a row's step with the case's own controls, which are the same for every row."""
         return replace(step, controls=self._step.controls)
 
-    def levels_with(self, values: Json) -> Levels | None:
-        """Return the levels that have these values, or None if this exploration lacks one of them."""
-        wanted = {(name, repr(value)) for name, value in values.items()}
-        found = [index for index, level in enumerate(self._levels) if (level.factor, repr(level.value)) in wanted]
-        return frozenset(found) if len(found) == len(wanted) else None
-
-    def values_for(self, factor: str) -> list[Any]:
-        """Return the values that rows give to this factor."""
-        return [self._levels[level].value for level in self._changing_levels(factor)]
+    def leave_out(self, values: Json) -> None:
+        """Let no later row have all of these values."""
+        for levels in self._levels_with(values):
+            self.array.forbid(levels)
 
     def levels_that_trigger(self, diagnosis: Diagnosis, row: Row) -> Levels:
         """Return the levels of `row` that made it run into the cause. An empty set means that any row may.
@@ -110,6 +119,8 @@ class Exploration:
         names = {name for name in diagnosis.symptom.own_fields if name in diagnosis.parts}
         if diagnosis.shrinking is Shrinking.DONE:
             names |= diagnosis.when.keys()
+        if "horde.max_kudos" in names and OTHER_MODEL in self.values_of(row):  # Its cap was the model's job guard.
+            names = names - {"horde.max_kudos"} | {OTHER_MODEL}
         only_some_variants_have = [
             name for name in names & self.fixed_parts if not all(name in self._parts_in(body) for body in self._bodies)
         ]
@@ -122,7 +133,7 @@ class Exploration:
         return {level.factor: level.value for level in chosen if level.value is not PLAIN}
 
     def _changing_levels(self, name: str) -> list[int]:
-        return [index for index, level in enumerate(self._levels) if level.factor == name and level.value is not PLAIN]
+        return self._factors.get(name, [])[1:]
 
     def _parts_in(self, body: Json) -> Json:
         return parts_of(replace(self._step, body=body), self._common.base)
@@ -146,27 +157,20 @@ class Exploration:
                 body = body | {"horde": horde_of(body) | {option: [self._common.some_worker]}}
         return body
 
-    def _levels_by_factor(self) -> list[list[Level]]:
-        explored = self._cases[0].explore
-        assert explored is not None
-        kept_as_written = {*self.fixed_parts, *explored.without}
+    def _levels_by_factor(self) -> dict[str, list[Level]]:
+        """Return each factor's levels, apart from the plain one, that leave the case about its own rule."""
+        kept_as_written = {*self.fixed_parts, *self._explore.without}
         if self._step.capped:
             kept_as_written.add("horde.max_kudos")
         for body in self._bodies:
-            kept_as_written |= factors_that_do_not_fit(body)
-        by_factor = [[Level(_VARIANT, index) for index in range(1, len(self._bodies))]]
-        by_factor += [self._levels_of(factor) for factor in self._common.factors if factor.name not in kept_as_written]
-        return [levels for levels in by_factor if levels]
-
-    def _levels_of(self, factor: Factor) -> list[Level]:
-        """Return the factor's levels, apart from the plain one, that leave the case about its own rule."""
-        levels = []
-        if not self._step.is_for_backend:
-            levels += [Level(factor.name, value) for value in factor.idle_values]
-        if factor.replaced_by:
-            levels.append(Level(factor.name, OMIT, factor.replaced_by))
-        levels += [Level(factor.name, value, factor.needs) for value in factor.values]
-        return [level for level in levels if all(self._keeps_refusals(level, body) for body in self._bodies)]
+            kept_as_written |= factors_that_do_not_fit(body, self._common.base["model"])
+        by_factor = {_VARIANT: [Level(_VARIANT, index) for index in range(1, len(self._bodies))]}
+        for level in self._common.levels:
+            group = level.factor.partition(".")[0]
+            is_kept = level.factor in kept_as_written or (group == "headers" and group in kept_as_written)
+            if not is_kept and all(self._keeps_refusals(level, body) for body in self._bodies):
+                by_factor.setdefault(level.factor, []).append(level)
+        return {name: levels for name, levels in by_factor.items() if levels}
 
     def _keeps_refusals(self, level: Level, body: Json) -> bool:
         with_level = self._with_values(body, {level.factor: level.value})
@@ -175,7 +179,7 @@ class Exploration:
 
     def _add_levels(self, levels: list[Level]) -> list[int]:
         first = len(self._levels)
-        self._levels += [Level(levels[0].factor, PLAIN), *levels]
+        self._levels += [Level(levels[0].factor, PLAIN, min(level.scope for level in levels)), *levels]
         return list(range(first, len(self._levels)))
 
     def _anchor_of(self, case: Case) -> int | None:
@@ -195,23 +199,32 @@ class Exploration:
         for conflict in self._common.conflicts:
             # What the case itself has is in every row, so the rest of the conflict is enough.
             varied = {name: value for name, value in conflict.items() if not _has_value(written, name, value)}
-            choices = [self._levels_matching(name, value) for name, value in varied.items()]
-            conflicts += [frozenset(levels) for levels in product(*choices)]
-        # A level cannot be used if the factor that it needs is not explored, unless the case itself has that part.
+            conflicts += self._levels_with(varied)
         for index, level in enumerate(self._levels):
-            if level.needs and not self._changing_levels(level.needs) and not written.get(level.needs):
+            conflicts += [frozenset([index, other]) for other in self._changing_levels(level.excludes)]
+            # What a level needs must be explored, or else be in the case itself. What it excludes must not be there.
+            lacks_what_it_needs = level.needs and level.needs not in self._factors and not written.get(level.needs)
+            if lacks_what_it_needs or level.excludes in written:
                 conflicts.append(frozenset([index]))
         return conflicts
 
-    def _levels_matching(self, name: str, value: object) -> list[int]:
-        return [index for index in self._changing_levels(name) if value in (ANY_VALUE, self._levels[index].value)]
+    def _levels_with(self, values: Json) -> list[Levels]:
+        """Return each set of levels that has these values. There is none if this exploration lacks one of them."""
+        choices = [
+            [index for index in self._changing_levels(name) if _is_value(self._levels[index].value, value)]
+            for name, value in values.items()
+        ]
+        return [frozenset(levels) for levels in product(*choices)]
+
+    def _lower_strengths(self) -> dict[int, int]:
+        """The values that only refused rows try are too many for triples."""
+        refused_only = {index: level for index, level in enumerate(self._levels) if level.scope is Scope.REFUSED_ROW}
+        return {index: 1 if level.once else 2 for index, level in refused_only.items()}
 
     def _decisive_levels(self) -> Levels:
         if self._step.aim is not Aim.SERVED:
             return frozenset()
-        names = [
-            name for name, _, _ in self._levels if name.startswith("horde.") or name in ("messages.long", _VARIANT)
-        ]
+        names = [name for name in self._factors if name.startswith("horde.") or name in ("messages.long", _VARIANT)]
         return frozenset(index for name in names for index in self._changing_levels(name))
 
     def _goals_shown(self, levels: Levels) -> set[str]:
@@ -231,7 +244,12 @@ class Exploration:
 
 
 def _has_value(parts: Json, name: str, value: object) -> bool:
-    return name in parts and value in (ANY_VALUE, parts[name])
+    return name in parts and _is_value(parts[name], value)
+
+
+def _is_value(value: object, wanted: object) -> bool:
+    is_same = value == wanted and isinstance(value, bool) == isinstance(wanted, bool)  # False is not 0.
+    return is_same or wanted == ANY_VALUE
 
 
 def _explored_option(case: Case) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ..cases.loader import Catalogue
 from ..cases.overlay import overlay
-from ..cases.steps import Case
+from ..cases.steps import Aim, Case, Step
 from ..cases.values import fill
 from ..config.settings import Settings
 from ..contract.bodies import Json
@@ -19,9 +19,9 @@ from .causes import Diagnosis, Shrinking
 from .covering import Row
 from .diagnose import Diagnoser
 from .drawing import Drawing
-from .exploration import Common, Exploration
-from .factors import all_factors
-from .rows import RowSender, is_obstructed
+from .exploration import Common, Exploration, scope_of
+from .factors import Level, Scope, body_levels, form_levels
+from .rows import RowSender, accepted_levels, is_obstructed
 from .source import CaseFinding, Held, Source
 from .tester import Tester
 
@@ -80,7 +80,8 @@ class ExploredSource(Source):
             self._exploration = await self._exploration_with(binding)
             self._shown = {case.id: _Shown(case) for case in self.cases}
             sender = RowSender(self.case, self._exploration, self.tester)
-            await sender.try_other_senders()
+            if self.case.steps[0].aim is Aim.REFUSED:
+                await self._send_plain_rows(sender)
             size = 1  # On a broken front, every row of a batch may become a job.
             while self.obstacle is None and (rows := sender.next_rows(size)):
                 for row, result in zip(rows, await asyncio.gather(*map(sender.send, rows)), strict=True):
@@ -93,10 +94,29 @@ class ExploredSource(Source):
         first, *others = map(self._finding, self._shown.values())
         return [replace(first, diagnoses=(*first.diagnoses, *self._in_passing)), *others]
 
+    async def _send_plain_rows(self, sender: RowSender) -> None:
+        """Other rows may be large, or have no limit on their tokens. A front that serves everything gets none."""
+        for row in self._exploration.plain_rows():
+            if self.obstacle is None:
+                await self._learn_from(row, await sender.send(row), sender)
+        if self._failed_rows == len(self._variants):
+            self._stop_for([*self._in_passing, *self._shown[self.case.id].diagnoses][-1])
+
+    async def _levels_for(self, step: Step) -> list[Level]:
+        catalogue, scope = self._catalogue, scope_of(step)
+        in_body = body_levels(await self._drawing.values(), catalogue.vocabulary, self.tester.target.other_models)
+        usual = [level for level in in_body if level.scope < Scope.REFUSED_ROW]
+        unusual = [level for level in in_body if level.scope is Scope.REFUSED_ROW]
+        unusual += form_levels(catalogue.default_suite.forms, self._settings)
+        accepted = await accepted_levels([level for level in unusual if level.scope <= scope], self.case, self.tester)
+        # A factor's last level is the one that others need beside them, so the usual ones come last.
+        return accepted + [level for level in usual if level.scope <= scope]
+
     async def _exploration_with(self, binding: Binding) -> Exploration:
         catalogue, target = self._catalogue, self.tester.target
+        [step] = self.case.steps
         common = Common(
-            factors=all_factors((await self._drawing.values()).edges, catalogue.vocabulary, self._settings),
+            levels=await self._levels_for(step),
             conflicts=catalogue.default_suite.never_together,
             vocabulary=catalogue.vocabulary,
             base=target.base,
@@ -104,13 +124,12 @@ class ExploredSource(Source):
             strength=self._settings.strength,
             seed=self._settings.seed,
         )
-        [step] = self.case.steps
         bodies = [fill(overlay(step.body or {}, variant), binding.lookup) for variant in self._variants]
         return Exploration(self.cases, binding.fill(step), bodies, target.pool.own_facts, common)
 
     async def _learn_from(self, row: Row, result: TrialResult, sender: RowSender) -> None:
         result = replace(result, sample=json.dumps(self._variants[self._exploration.variant_of(row)]))
-        await self.rule_out_outage(result)
+        result = await self.with_errors_examined(result)
         symptoms = self.tester.rulebook.of_result(self.case.clause, result)
         diagnoses = [await self._diagnose(symptom, result) for symptom in symptoms]
         if result.holds:

@@ -39,8 +39,8 @@ class GeneratedSource(Source):
         while len(self._results) < len(examples) and self._is_worth_going_on():
             sent = len(self._results)
             size = self._batch_size if sent else 1  # On a broken front, every example of a batch may become a job.
-            for result in await asyncio.gather(*map(self._try, examples[sent : sent + size])):
-                await self.rule_out_outage(result)
+            for tried in await asyncio.gather(*map(self._try, examples[sent : sent + size])):
+                result = await self.with_errors_examined(tried)
                 self._results.append(result)
                 self._diagnoses += await self.diagnoser.of_result(self.case, result)
 

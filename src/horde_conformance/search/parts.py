@@ -9,29 +9,22 @@ from dataclasses import replace
 
 from ..cases.overlay import OMIT
 from ..cases.steps import Step
-from ..contract.bodies import Json, horde_of, models_of, without
+from ..contract.bodies import Json, horde_of, models_of, with_model, without
 from ..contract.endpoints import FRONT
-from ..contract.vocabulary import request_fields
+from ..contract.vocabulary import OTHER_MODEL, request_fields
 from .conversation import FORMS, messages_of
+from .http_parts import http_part_in_words, http_parts, is_http_part, without_http_parts
 
-_WORDS = {
-    "models": "a `models` list",
-    "spelling": "another spelling of its JSON",
-    "route": "gone to the native route",
-}
+_WORDS = {"models": "a `models` list", "route": "gone to the native route"}
 
 
 def parts_of(step: Step, base: Json) -> Json:
     """Return the step's parts, each with its value. A part comes after the one that it needs."""
-    parts = body_parts(step.body or {}, base)
-    delivery = step.delivery
-    unusual = {
-        "sender": delivery.key,
-        "headers": delivery.headers,
-        "spelling": delivery.spelling,
-        "route": step.endpoint is not FRONT,
-    }
-    parts |= {name: value for name, value in unusual.items() if value}
+    parts = body_parts(step.body or {}, base) | http_parts(step)
+    if step.other_model:
+        parts[OTHER_MODEL] = step.other_model
+    if step.endpoint is not FRONT:
+        parts["route"] = True
     return dict(sorted(parts.items(), key=lambda part: bool(prerequisite_of(part[0]))))
 
 
@@ -57,21 +50,14 @@ def prerequisite_of(name: str) -> str:
 
 def without_parts(step: Step, names: Collection[str], base: Json) -> Step:
     """Return the step without these parts, in its request and in its controls."""
-    delivery = step.delivery
-    if "sender" in names:
-        delivery = replace(delivery, key=None)
-    if "headers" in names:
-        delivery = replace(delivery, headers={})
-    if "spelling" in names:
-        delivery = replace(delivery, spelling=None)
+    step = without_http_parts(step, names)
     if "route" in names:
         step = replace(step, endpoint=FRONT, path=FRONT.chat_path)
-    return replace(
-        step,
-        body=body_without(step.body or {}, names, base),
-        controls=tuple(body_without(control, names, base) for control in step.controls),
-        delivery=delivery,
-    )
+    bodies = [body_without(body, names, base) for body in (step.body or {}, *step.controls)]
+    if OTHER_MODEL in names:
+        step = replace(step, other_model="")
+        bodies = [with_model(body, base["model"]) for body in bodies]
+    return replace(step, body=bodies[0], controls=tuple(bodies[1:]))
 
 
 def body_without(body: Json, names: Collection[str], base: Json) -> Json:
@@ -105,10 +91,10 @@ def in_words(name: str, value: object) -> str:
         return FORMS[name].words
     if name in _WORDS:
         return _WORDS[name]
-    if name == "headers" and isinstance(value, dict):
-        return f"another {' or '.join(value)} header"
-    if name == "sender":
-        return "no key" if value == OMIT else "another key"
+    if is_http_part(name):
+        return http_part_in_words(name, value)
+    if name == OTHER_MODEL:
+        return f"the model `{value}`"
     if value == OMIT:
         return f"no `{name}`"
     if value is None or isinstance(value, bool):

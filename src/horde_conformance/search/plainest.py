@@ -21,16 +21,16 @@ _PLAIN_VALUES = {
 _RULES_ABOUT_KEYS = (rules.UNKNOWN_KEY, rules.BOTH_LISTS, "dry_run", "operation_key")
 
 
-def details_of(body: Json, rule: str, fields: Collection[str], base: Json) -> list[str]:
+def details_of(body: Json, rule: str, fields: Collection[str], model: str) -> list[str]:
     """Return the details in which the `fields` that break `rule` differ from their plainest form."""
     return [
-        detail for detail in (NAME, VALUE) if repr(without_details(body, [detail], rule, fields, base)) != repr(body)
+        detail for detail in (NAME, VALUE) if repr(without_details(body, [detail], rule, fields, model)) != repr(body)
     ]
 
 
-def without_details(body: Json, details: Collection[str], rule: str, fields: Collection[str], base: Json) -> Json:
+def without_details(body: Json, details: Collection[str], rule: str, fields: Collection[str], model: str) -> Json:
     if rule == rules.COLON and VALUE in details:
-        return _with_plain_colon_id(body, f"{base['model']}:free")
+        return _with_plain_colon_id(body, f"{model}:free")
     if rule not in _RULES_ABOUT_KEYS:
         return body
     options = {}

@@ -15,14 +15,18 @@ from ..contract.options import options_with
 from ..contract.refusals import refusals
 from ..contract.routing import eligible
 from ..contract.vocabulary import Vocabulary
+from ..judge.body import has_repeated_key
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
 from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
 from .expected import as_expected, step_that_sends
+from .http_parts import http_parts, with_http_parts
 from .minimise import with_needed
 from .parts import body_parts, body_without, in_words, parts_of, without_parts
 from .plainest import details_of, without_details
+
+_LARGEST_REPEATED_BODY = 2**21  # Bytes.
 
 
 def undiagnosed(symptom: Symptom, result: TrialResult, base: Json) -> Diagnosis:
@@ -44,22 +48,23 @@ def to_send_again(symptom: Symptom, result: TrialResult, base: Json) -> Step | N
     if answer is None:
         return None
     written = step.delivery if step else USUAL_DELIVERY
-    delivery = Delivery(headers=written.headers, key=written.key, spelling=written.spelling)
     if symptom.basis is Basis.JOB:
-        return step_that_sends(answer.request or {}, answer.endpoint, delivery, base)
-    if step is None or step.method != "POST" or step.path != step.endpoint.chat_path:
+        alone = step_that_sends(answer.request or {}, answer.endpoint, base)
+        return with_http_parts(alone, http_parts(step)) if step else alone
+    if step is None or not step.is_chat:
         return None
     body = answer.request if written.together else body_of(step)
     if body is None or _needs_its_case(written):
         return None
-    delivery = replace(delivery, first=written.first, answers=written.answers)
+    delivery = replace(written, together=[], same_prompt=False)
     return replace(step, body=body, raw=None, valid=base, delivery=delivery, save=(), unless=())
 
 
 def _needs_its_case(delivery: Delivery) -> bool:
     """Return whether the request is sent or answered in a way that a lone repeat would lose."""
     has_scripted_worker = any(not script.relay for script in delivery.answers)
-    return bool(delivery.parallel or delivery.abandon or delivery.pad_to or delivery.stall or has_scripted_worker)
+    is_huge = isinstance(delivery.pad_to, str) or (delivery.pad_to or 0) > _LARGEST_REPEATED_BODY
+    return bool(delivery.parallel or delivery.abandon or is_huge or delivery.stall or has_scripted_worker)
 
 
 def circumstances_of(result: TrialResult) -> dict[str, str]:
@@ -77,7 +82,7 @@ def circumstances_of(result: TrialResult) -> dict[str, str]:
     if result.earlier_steps:
         return {HISTORY: "certain others before it"}
     if step.raw is not None:
-        return {"spelling": in_words("spelling", step.raw)}
+        return {"spelling": "a repeated key" if has_repeated_key(step.raw) else in_words("spelling", step.raw)}
     return {}
 
 
@@ -111,7 +116,7 @@ class Reduction:
         free = [name for name in others if name not in self.needed_for_outcome]
         if not case_names_its_own_parts:
             free = [name for name in free if self._may_go(name)]
-        self.details = details_of(self._body, symptom.rule, symptom.own_fields, base)
+        self.details = details_of(self._body, symptom.rule, symptom.own_fields, self._model_of(step))
         self.free_parts = free
         self.removable = free + self.details
 
@@ -123,7 +128,7 @@ class Reduction:
         if self._outcome(step) != self._outcome(self._step):
             return None
         if gone & set(self.details):
-            plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._base)
+            plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._model_of(step))
             step = replace(step, body=plainer)
         if symptom.basis is Basis.JOB:
             return as_expected(step, self._vocabulary, self._pool)
@@ -137,13 +142,16 @@ class Reduction:
             return replace(step, controls=tuple({repr(control): control for control in step.controls}.values()))
         body = step.body or {}
         if self._symptom.rule == rules.COLON:
-            model = self._base["model"]
+            model = self._model_of(step)
             return replace(step, controls=(body | ({"models": [model]} if "models" in body else {"model": model}),))
         # Shrinking may have renamed an unknown key, so the contract is asked again.
         due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
         fields = next((each.fields for each in due if each.rule == self._symptom.rule), self._symptom.own_fields)
         options = [name for name in fields if name.startswith("horde.")]
         return replace(step, controls=tuple(body_without(body, [name], self._base) for name in options))
+
+    def _model_of(self, step: Step) -> str:
+        return step.other_model or str(self._base["model"])
 
     def _changes_outcome(self, name: str) -> bool:
         return self._outcome(without_parts(self._step, [name], self._base)) != self._outcome(self._step)

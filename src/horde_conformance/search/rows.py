@@ -1,11 +1,13 @@
 """Sends the rows of an exploration, and finds the values in them that this front does not take at all."""
 
+import asyncio
 import re
 from dataclasses import replace
 
 from ..cases.steps import Aim, Case, Step
-from ..contract.bodies import Json
-from ..front.front import KEPT_OUT
+from ..contract.bodies import Json, without
+from ..contract.endpoints import FRONT
+from ..contract.vocabulary import OTHER_MODEL
 from ..front.lacks import OptionalPart
 from ..judge.answer import Answer, Outcome
 from ..judge.finding import Finding, Kind
@@ -13,18 +15,47 @@ from ..judge.result import TrialResult
 from ..judge.wording import same_in_every_word
 from ..support.tasks import SingleFlight
 from .covering import Row
+from .expected import step_that_sends
 from .exploration import Exploration
+from .factors import Level, body_with
+from .http_parts import with_http_parts
 from .minimise import minimise
 from .tester import Tester
-from .trial import ROW, ROW_WITH_OWN_CONTROLS, TrialMaker
+from .trial import ROW, ROW_WITH_OWN_CONTROLS
+
+_KEPT_OUT = (301, 302, 307, 308, 401, 403, 413)  # A gateway may give these for a path, a sender, a header or a size.
+_MAX_UNGUARDED_OBSTACLES = 10  # With more, the front's refusals cannot be told apart without jobs.
+_HARMLESS_CAP = {"horde.max_kudos": 1000}
+
+
+async def accepted_levels(levels: list[Level], case: Case, tester: Tester) -> list[Level]:
+    """Return the levels that the front does not turn away in a plain, valid request.
+
+    Many fronts take no compressed body, and a gateway may answer 500 without a key. Neither breaks a rule.
+    """
+    base = tester.target.base
+
+    async def is_accepted(level: Level) -> bool:
+        if level.needs or level.factor == OTHER_MODEL:  # It does not fit into a plain request.
+            return True
+        values = {level.factor: level.value}
+        step = replace(step_that_sends(body_with(base, values), FRONT, base), aim=Aim.ACCEPTED)
+        trial = tester.trial_for(case, with_http_parts(step, values), ROW)
+        return await tester.front.may_take(OptionalPart(level.factor, level.value, trial.request))
+
+    accepted = await asyncio.gather(*map(is_accepted, levels))
+    return [level for level, is_taken in zip(levels, accepted, strict=True) if is_taken]
 
 
 def is_obstructed(result: TrialResult) -> bool:
     """Return whether something in the row, other than the case's own rule, kept it from being judged."""
+    if result.finding.status == "skip":
+        was_not_sent = result.finding.kind is Kind.NO_GUARD and result.answer is None
+        return not was_not_sent
     if result.finding.status != "inconclusive":
-        return result.finding.status == "skip" and result.finding.kind is not Kind.NO_GUARD
-    control_was_refused = any(control.outcome is Outcome.REFUSED for control in result.controls)
-    return control_was_refused or any(answer.status in KEPT_OUT for answer in result.answers)
+        return False
+    control_was_turned_away = any(control.outcome in (Outcome.REFUSED, Outcome.CRASHED) for control in result.controls)
+    return control_was_turned_away or any(answer.status in _KEPT_OUT for answer in result.answers)
 
 
 class RowSender:
@@ -34,28 +65,26 @@ class RowSender:
         self._tester = tester
         self._lacks = tester.front.lacks
         self._forbidden = 0  # How many of the combinations that the front lacks are kept out of these rows.
+        self._unguarded_obstacles = 0
         self._plain_results = SingleFlight[TrialResult](lambda result: result.holds)
-
-    async def try_other_senders(self) -> None:
-        """A gateway may answer 500 to any request without a key, and that is no fault in the rule that is explored."""
-        tester = self._tester
-        maker = TrialMaker(self._case, tester.bind(self._case), tester.target, ROW_WITH_OWN_CONTROLS, attempt=0)
-        for sender in self._exploration.values_for("sender"):
-            trial = maker.trial(self._exploration.step_for({"sender": sender}, variant=0))
-            await tester.front.accepts(OptionalPart("sender", sender, trial.controls[0]))
 
     def next_rows(self, number: int) -> list[Row]:
         """Return up to so many rows, without anything that the front is known not to take."""
-        array = self._exploration.array
         for values in self._lacks.combinations[self._forbidden :]:
-            if levels := self._exploration.levels_with(values):
-                array.forbid(levels)
+            self._exploration.leave_out(values)
         self._forbidden = len(self._lacks.combinations)
-        rows = [array.next_row() for _ in range(number)]
+        rows = [self._exploration.array.next_row() for _ in range(number)]
         return [row for row in rows if row]
 
     async def send(self, row: Row) -> TrialResult:
-        return await self._send(self._exploration.values_of(row), self._exploration.variant_of(row))
+        values, variant = self._exploration.values_of(row), self._exploration.variant_of(row)
+        result = await self._send(values, variant)
+        if OTHER_MODEL in values and result.answer and result.answer.halted_by_guard:
+            # The kudos cap guarded it, and may be why it got through. So try an ordinary cap in place of the model.
+            with_tested_model = await self._send(without(values, OTHER_MODEL) | _HARMLESS_CAP, variant)
+            if with_tested_model.finding.status == "fail":
+                return with_tested_model
+        return result
 
     async def leave_out_obstacle(self, row: Row, result: TrialResult) -> bool:
         """Find the values that obstructed the row, and leave them out from now on. Return False if there are none."""
@@ -67,31 +96,43 @@ class RowSender:
 
         if self._lacks.any_in(values):
             return True
+        if self._unguarded_obstacles == _MAX_UNGUARDED_OBSTACLES:
+            return False
         if not await is_still_obstructed(frozenset(values)):
             return False  # It was a passing trouble.
         said = " ".join([result.finding.reason, *(answer.summary for answer in result.answers)])
         words = re.findall(r"\w+", said)
         guesses = [[name] for name in values if name.removeprefix("horde.") in words]
-        needed = await minimise(list(values), is_still_obstructed, guesses[:3])
-        if needed:
-            self._lacks.add({name: values[name] for name in needed})
-        return bool(needed)
+        obstacle = {name: values[name] for name in await minimise(list(values), is_still_obstructed, guesses[:3])}
+        if not obstacle:
+            return False
+        if result.finding.kind is Kind.NO_GUARD:  # No control could be sent, so the front may well take these values.
+            self._exploration.leave_out(obstacle)
+            self._unguarded_obstacles += 1
+        else:
+            self._lacks.add(obstacle)
+        return True
 
     async def _send(self, values: Json, variant: int) -> TrialResult:
-        """A row gets controls of its own only if it draws a refusal that something else in it may have caused."""
+        """A row gets controls of its own only if it draws an error that something else in it may have caused."""
+        if not values:
+            return await self._plain_result(variant)
         step = self._exploration.step_for(values, variant)
         result = await self._try_with_plain_controls(step)
         answer = result.answer
-        is_refusal = answer is not None and answer.outcome is Outcome.REFUSED and not answer.halted_by_guard
-        if answer is None or not (is_refusal and values):
+        if answer is None or not _is_error_to_explain(step, answer):
             return result
         if await self._is_refusal_of_the_rule(step, result, answer, variant):
-            return result
+            return replace(result, step=step)
         is_its_own_control = step.body in step.controls
         backend_had_other_reason = step.aim is Aim.REFUSED and step.is_for_backend and answer.passed_validation
         if is_its_own_control or (backend_had_other_reason and not result.holds):
             return replace(result, finding=Finding("skip", f"the front refuses the row itself ({answer.summary})"))
         return await self._tester.try_step(self._case, step, ROW_WITH_OWN_CONTROLS)
+
+    async def _plain_result(self, variant: int) -> TrialResult:
+        step = self._exploration.step_for({}, variant)
+        return await self._plain_results.run(variant, lambda: self._try_with_plain_controls(step))
 
     async def _try_with_plain_controls(self, step: Step) -> TrialResult:
         return await self._tester.try_step(self._case, self._exploration.with_plain_controls(step), ROW)
@@ -103,9 +144,15 @@ class RowSender:
         names_the_fault = any(name.removeprefix("horde.") in answer.summary for name in self._exploration.fixed_parts)
         if not (names_the_fault or step.expects_value("code", answer.code)):
             return False
-        without_row = self._exploration.step_for({}, variant)
-        plain = await self._plain_results.run(variant, lambda: self._try_with_plain_controls(without_row))
+        plain = await self._plain_result(variant)
         if not (plain.holds and plain.answer):
             return False
         # Where the rule itself fixes the code, that is enough. The words may differ, as `model` does from `models[0]`.
         return bool(step.expect.stated("code")) or same_in_every_word(answer, plain.answer)
+
+
+def _is_error_to_explain(step: Step, answer: Answer) -> bool:
+    """A crash on a valid request is a failure whatever caused it. A crash in place of a refusal may not be."""
+    if answer.outcome is Outcome.CRASHED:
+        return step.aim is Aim.REFUSED
+    return answer.outcome is Outcome.REFUSED and not answer.halted_by_guard

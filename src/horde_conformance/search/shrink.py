@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from ..cases.steps import Case, Step
 from ..contract.bodies import Json
-from ..judge.result import TrialResult
+from ..judge.result import TrialResult, Tries
 from ..judge.symptoms import Basis
 from .as_case import as_case
-from .causes import Diagnosis, Shrinking, Tries
+from .causes import Diagnosis, Shrinking
 from .expected import with_other_list
 from .factors import WORKER_LISTS
+from .http_parts import with_http_parts
 from .minimise import minimise, with_needed
 from .parts import in_words
 from .reduction import Reduction, undiagnosed
@@ -56,6 +57,7 @@ class Shrinker:
 
     async def _reproduce(self, step: Step) -> Tries:
         """Send the request again, a few times if that costs no job. The count includes the first failure."""
+        step = with_http_parts(step, {"new_connection": True})
         failed = sent = 1
         for _ in range(REPEATS):
             result = await self._send(step)

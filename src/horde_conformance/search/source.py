@@ -103,6 +103,10 @@ class Source(ABC):
         if (step.is_for_backend or step.about_model) and not self.tester.target.has_model:
             raise Inconclusive(NO_MODEL)
 
-    async def rule_out_outage(self, result: TrialResult) -> None:
-        """Raise Outage if the errors that `result` rests on are those of a front that now refuses everything."""
+    async def with_errors_examined(self, result: TrialResult) -> TrialResult:
+        """Return what `result` comes to, once it is known whether any request would have met its errors.
+
+        Raise Outage if they are those of a front that now refuses everything.
+        """
         await self.tester.front.outages.check([case.id for case in self.cases], result)
+        return await self.tester.with_crash_tested(self.case, result)

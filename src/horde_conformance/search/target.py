@@ -8,7 +8,7 @@ from typing import Any
 from ..cases.loader import Catalogue
 from ..cases.overlay import overlay
 from ..cases.values import fill
-from ..contract.bodies import Json, without
+from ..contract.bodies import Json, models_of, without
 from ..contract.fixed_values import FILLER, FIXED_VALUES, MADE_UP_WORKER_IDS
 from ..front.base_control import ValidRequests
 from ..front.client import Client
@@ -35,6 +35,7 @@ class Target:
         self._catalogue = catalogue
         self._cards = models.cards
         self._other_models = models.others
+        self.other_models = [name for name in models.others if ":" not in name]
         self.base: Json = self.request_with({})
         self._shapes = [self.request_with(shape) for shape in catalogue.default_suite.shapes.values()]
 
@@ -48,12 +49,18 @@ class Target:
         return request
 
     def valid_requests(self) -> ValidRequests:
-        return ValidRequests(self.base, self._shapes, self.model, self.has_model, self.vocabulary)
+        return ValidRequests(self.base, self._shapes, self.model, self.other_models, self.has_model, self.vocabulary)
 
     def depth_for(self, body: Json) -> Depth:
         """Return the checks that show a request to be valid. In a bundled shape, only its options can be wrong."""
         shape = without(body, "horde", "stream") if body.get("stream") is False else without(body, "horde")
         return Depth.FRONT if shape in self._shapes else Depth.FIELDS
+
+    def other_model_in(self, body: Json | None) -> str:
+        """Return the request's one model without any colon suffix, if that is listed and is not the tested one."""
+        models = models_of(body)
+        model = str(models[0]).partition(":")[0] if len(models) == 1 else ""
+        return model if model in self.other_models else ""
 
     def is_in_use(self, model: object) -> bool:
         """Return whether a worker may serve this model id."""
@@ -80,10 +87,9 @@ class Target:
         }
 
     def _models_without_colon(self) -> list[str]:
-        models = [name for name in self._other_models if ":" not in name]
-        if not models:
+        if not self.other_models:
             raise self.pool.skip_for_missing_model("second model")
-        return models
+        return self.other_models
 
     def _colon_model(self) -> str:
         for name in self._other_models:

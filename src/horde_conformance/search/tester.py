@@ -1,7 +1,7 @@
 """Tries a trial: sends it, has its answer judged, and sends the controls that the finding asks for."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from ..cases.limits import CaseError
@@ -18,9 +18,11 @@ from ..judge.whole_run import can_fail_later, late_failure
 from .bind import Binding
 from .case_secrets import CaseSecrets
 from .controls import Controls
+from .crashes import CrashTest, needs_crash_test
+from .http_parts import with_http_parts
 from .optional import OptionalParts
 from .target import Target
-from .trial import Terms, Trial, TrialMaker
+from .trial import ROW_WITH_OWN_CONTROLS, Terms, Trial, TrialMaker
 
 Attempt = Callable[[int], Awaitable[TrialResult]]  # It takes the attempt's number. Two attempts share no job.
 
@@ -37,6 +39,7 @@ class Tester:
         self.first_cases = first_cases
         self._deployment_limits = catalogue.deployment_limits
         self._controls = Controls(front, target)
+        self._crash_test = CrashTest(front)
         self._optional = OptionalParts(catalogue, target, first_cases)
 
     async def try_once(self, trial: Trial) -> TrialResult:
@@ -57,9 +60,20 @@ class Tester:
         """Return the result of a filled-in step that the harness has made from the case."""
 
         async def attempt(number: int) -> TrialResult:
-            return await self.try_once(TrialMaker(case, self.bind(case), self.target, terms, number).trial(step))
+            return await self.try_once(self.trial_for(case, step, terms, number))
 
         return await self.until_sure(case, attempt)
+
+    def trial_for(self, case: Case, step: Step, terms: Terms, attempt: int = 0) -> Trial:
+        return TrialMaker(case, self.bind(case), self.target, terms, attempt).trial(step)
+
+    async def with_crash_tested(self, case: Case, result: TrialResult) -> TrialResult:
+        """Return `result`, or a failure if it held only on a repeat and its error comes with its request alone."""
+        if result.step and needs_crash_test(result):
+            step = with_http_parts(result.step, {"new_connection": True})
+            with suppress(CannotJudge):
+                return await self._crash_test.judge(result, self.trial_for(case, step, ROW_WITH_OWN_CONTROLS))
+        return result
 
     async def until_sure(self, case: Case, attempt: Attempt) -> TrialResult:
         """Make the attempt. If our workers may have missed something, as after a lost poll, make it once more."""

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from ..cases.steps import Aim, Case, Step
 from ..contract import codes
 from ..contract.bodies import Json, models_of
 from ..contract.calls import Call
+from ..contract.messages import Framing
 from ..front.budget import Priority
 from ..front.limits import Purpose
 from ..front.request import SHARED, Depth, Guarding, Request
@@ -33,6 +35,14 @@ class Trial:
         return sum(max(len(call.text or ""), call.framing.pad_to) for call in calls)
 
 
+class ControlsGo(Enum):
+    """How much of the way in which a request is sent its controls share."""
+
+    PLAINLY = auto()
+    FRAMED_ALIKE = auto()  # They have its path, its compression and its chunks, any of which a front may refuse.
+    ALIKE = auto()  # They differ from it only in their body.
+
+
 class Terms(NamedTuple):
     """How the trials of one kind may be sent."""
 
@@ -42,14 +52,16 @@ class Terms(NamedTuple):
     job_priority: Priority = Priority.NEEDED  # For a request that is meant to become a job.
     about_front_alone: tuple[Aim, ...] = ()  # With these aims, the backend's checks of its fields do not matter.
     shares_jobs: bool = False  # Equal requests of several cases make one job.
-    controls_go_like_request: bool = False  # They have its sender, its headers and its spelling.
+    controls_go: ControlsGo = ControlsGo.FRAMED_ALIKE
 
 
 # A written refusal goes without a guard for as long as it can, just as a client's request would.
 WRITTEN = Terms(Guarding.AFTER_A_JOB, Priority.OPTIONAL, shares_jobs=True)
 EXAMPLE = Terms(Guarding.ALWAYS, Priority.OPTIONAL)
-ROW = Terms(Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED))
-ROW_WITH_OWN_CONTROLS = ROW._replace(controls_go_like_request=True)
+ROW = Terms(
+    Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED), controls_go=ControlsGo.PLAINLY
+)
+ROW_WITH_OWN_CONTROLS = ROW._replace(controls_go=ControlsGo.ALIKE)
 SMALLER = Terms(
     Guarding.ALWAYS,
     Priority.NEVER,
@@ -113,13 +125,24 @@ class TrialMaker:
 
     def _control(self, step: Step, call: Call, body: Json) -> Request:
         return Request(
-            call.with_body(body) if self._terms.controls_go_like_request else Call.chat(step.endpoint, body),
+            self._call_of_control(call, body),
             Purpose.JOB,
             Guarding.ALWAYS,
             depth=Depth.ALL if step.capped else self._depth(step, body),
             priority=self._valid_priority(step),
             share=SHARED,
         )
+
+    def _call_of_control(self, call: Call, body: Json) -> Call:
+        plain = Call.chat(call.endpoint, body)
+        is_about_its_body = call.is_chat and body != call.body  # Otherwise its framing may be what the case is about.
+        match self._terms.controls_go:
+            case ControlsGo.ALIKE:
+                return call.with_body(body)
+            case ControlsGo.FRAMED_ALIKE if is_about_its_body:
+                framing = Framing(gzip=call.framing.gzip, chunked=call.framing.chunked)
+                return replace(plain, path=call.path, framing=framing)
+        return plain
 
     def _guarding_of_refusal(self, step: Step, call: Call) -> Guarding:
         if step.capped:

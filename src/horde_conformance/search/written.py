@@ -37,7 +37,7 @@ class WrittenSource(Source):
             result = await self.tester.until_sure(case, self._attempt)
         if case.is_reproduction:
             result = replace(result, sample=case.id)
-        await self.rule_out_outage(result)
+        result = await self.with_errors_examined(result)
         self._result = result  # A failure stands even if the run ends while it is being shrunk.
         self._diagnoses = await self.diagnoser.of_result(case, result, run_again=self._run_again)
 
