@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import random
 from dataclasses import dataclass, replace
 
 from starlette.requests import Request
@@ -9,6 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from horde_conformance.reference.chat import Chat
 from horde_conformance.reference.deployment import Deployment
+from horde_conformance.reference.faults.traits import Sent
 from horde_conformance.reference.front import Front
 from horde_conformance.reference.overrides import after, around
 from horde_conformance.reference.refusal import Refusal
@@ -37,6 +39,11 @@ class Seen:
         except (ValueError, RecursionError):
             return {}
         return body if isinstance(body, dict) else {}
+
+    @property
+    def sent(self):
+        query = self.scope["query_string"].decode()
+        return Sent(self.body, self.raw, f"{self.path}?{query}" if query else self.path, self.headers)
 
 
 @dataclass
@@ -87,6 +94,18 @@ class Recording:
             return pending.pop() if pending else await receive()
 
         await (answer or self.app)(scope, again, send)
+
+
+def balancer(usual, odd, replicas, seed):
+    """An app that picks one of so many replicas for each connection. One of them is `odd`."""
+    rng, chosen = random.Random(seed), {}
+
+    async def app(scope, receive, send):
+        if scope["client"] not in chosen:
+            chosen[scope["client"]] = rng.choice([odd, *[usual] * (replicas - 1)])
+        await chosen[scope["client"]](scope, receive, send)
+
+    return app
 
 
 def error(status, code, message="No.", headers=None, **more):

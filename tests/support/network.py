@@ -1,6 +1,7 @@
 """A network and a clock in memory: apps answer in the engine's own event loop, and waiting takes no time."""
 
 import asyncio
+import itertools
 import selectors
 from contextlib import suppress
 
@@ -16,6 +17,7 @@ class Network:
         self.now = 0.0
         self.runtime = Runtime(lambda: _Loop(self), lambda **options: _Transport(self))
         self.apps = {}
+        self.ports = itertools.count(20_000)  # Each connection comes from its own.
 
     def serve(self, app):
         self.apps[port := 10_000 + len(self.apps)] = app
@@ -48,6 +50,7 @@ class _Transport(httpx.AsyncBaseTransport):
 
     def __init__(self, network):
         self._apps = network.apps
+        self._address = "127.0.0.1", next(network.ports)
 
     async def handle_async_request(self, request):
         await asyncio.sleep(HOP)
@@ -55,6 +58,7 @@ class _Transport(httpx.AsyncBaseTransport):
             raise httpx.ConnectError("") from ConnectionRefusedError()
         inbox, outbox = asyncio.Queue(), asyncio.Queue()
         scope = {"type": "http", "method": request.method, "path": request.url.path, "query_string": request.url.query}
+        scope |= {"raw_path": request.url.raw_path.partition(b"?")[0], "client": self._address}
         scope["headers"] = [(name.lower(), value) for name, value in request.headers.raw]
 
         async def call():

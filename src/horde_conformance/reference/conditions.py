@@ -1,12 +1,16 @@
 """Named conditions: what a conforming deployment is like in real life. None may draw a failure."""
 
 import asyncio
+import gzip
+import json
 import random
 from dataclasses import dataclass, replace
 from typing import Any
 
 from starlette.middleware import Middleware
+from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .backend import Backend
@@ -14,7 +18,7 @@ from .chat import Chat, text
 from .front import CHAT_PATH, Front
 from .jobs import Job, Quote
 from .limits import Limits
-from .overrides import after
+from .overrides import after, edited
 from .queue import Attempt, Queue
 from .refusal import Json, Refusal, from_backend, json_response, no_worker
 from .registry import Registry
@@ -88,6 +92,22 @@ def flaky(seed: int, share: float = 0.01) -> type:
         return call
 
     return after(Front, "middleware", lambda middleware: [*middleware, Middleware(gateway)])
+
+
+class Lenient(Front):
+    """Takes a compressed body, a slash after its path, and `top_k`, as many gateways do."""
+
+    def routes(self) -> list[Route]:
+        return [*super().routes(), self.route("POST", f"{CHAT_PATH}/", self.chat)]
+
+    async def body(self, request: Request) -> bytes:
+        raw = await super().body(request)
+        return gzip.decompress(raw) if request.headers.get("content-encoding") == "gzip" else raw
+
+    def read(self, raw: bytes, request: Request) -> Chat:
+        if b'"top_k"' in raw:
+            raw = json.dumps(edited(self.validator.parse(raw), "top_k")).encode()
+        return super().read(raw, request)
 
 
 class _Busy(Backend):
@@ -196,5 +216,6 @@ CONDITIONS = {
         "has a worker on a fork of a validated bridge",
         _extra_workers(Worker("0-fork", ALPHA, agent="AI Horde Worker~x:1:x")),
     ),
+    "lenient": Condition("takes a compressed body, a slash after its path, and top_k", Lenient),
     "cached": Condition("shows a worker's details as they were up to 30 s ago", _Cached),
 }

@@ -14,9 +14,9 @@ from ..refusal import Json
 from ..registry import ANONYMOUS, Registry
 from ..schema import DEFAULTS
 from ..validation import FrontValidator, NativeValidator
-from .beside import body_as_sent
 from .options import loses
 from .registry import fault
+from .traits import body_as_sent
 
 # The sender
 
