@@ -30,6 +30,14 @@ cases:
     expect: {job: {max_context_length: {at_least: 129}, messages: {$at: request.messages}}}
     wire: {job: {max_context_length: 512}}
 
+  - id: context-grown-past-default
+    clause: context-fit
+    title: The worker gets the grown context, where the messages cannot fit the default one.
+    send: {messages: [{role: user, content: {$repeat: "information ", times: 900}}]}
+    variants: {grow: {horde: {context_fit: grow}}, by-default: {}}
+    or_refused: true
+    expect: {outcome: served, observed: {breaches: []}}
+
   - id: oldest-turn-dropped
     clause: context-fit
     title: Truncation drops the oldest whole turn, no more, and keeps the system messages.

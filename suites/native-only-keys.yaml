@@ -53,6 +53,12 @@ cases:
     controls: [{model: $omit, models: [$model]}]
 
   - <<: *dry-run-refused
+    id: dry-run-with-fallback
+    title: Nor does a second model.
+    send: {model: $omit, models: [$model, $other_models], horde: {dry_run: true}}
+    controls: [{model: $omit, models: [$model, $other_models]}]
+
+  - <<: *dry-run-refused
     id: dry-run-escaped
     title: A JSON escape in its name changes nothing.
     raw: >-

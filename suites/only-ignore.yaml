@@ -82,6 +82,12 @@ cases:
       - {model: $omit, models: [$model], horde: {only: [$worker]}}
       - {model: $omit, models: [$model], horde: {ignore: [$other_worker]}}
 
+  - <<: *lists-conflict
+    id: only-with-ignore-with-fallback
+    title: Nor does a second model.
+    send: {model: $omit, models: [$model, $other_models], horde: *both-lists}
+    controls: [{model: $omit, models: [$model, $other_models]}]
+
   - id: one-list-beside-null
     clause: only-ignore
     title: Upstream reads a null list as omitted, so it conflicts with nothing.

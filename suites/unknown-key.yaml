@@ -210,6 +210,12 @@ cases:
     controls: [{model: $omit, models: [$model]}]
 
   - <<: *unknown-key-refused
+    id: unknown-key-with-fallback
+    title: Nor does a second model.
+    send: {model: $omit, models: [$model, $other_models], horde: {priority: true}}
+    controls: [{model: $omit, models: [$model, $other_models]}]
+
+  - <<: *unknown-key-refused
     id: unknown-key-escaped
     title: A JSON escape in the name horde changes nothing, nor does the object standing first.
     raw: >-

@@ -32,6 +32,7 @@ _NOT_BESIDE_EXPLORE = {
 }
 _ALLOWED_BESIDE_OPTION = {"id", "clause", "title", "explore", "expect"}
 _ALLOWED_BESIDE_GENERATE = {"id", "clause", "title", "generate", "expect", "wire"}
+_HAS_CAP = re.compile(r'"max_kudos"\s*:\s*1\b')
 _PATH_INTO_LIST = re.compile(r"\[|\b(messages|models|tools|stop|only|ignore)\.(-?\d+|\*)(\.|$)")
 
 
@@ -99,10 +100,10 @@ def _in_written_step(spec: CaseSpec, step: StepSpec, at: Location) -> Problems:
         if not wire_can_differ:
             yield at, "'expect: any' needs 'wire', or the case could not fail"
 
-    needs_json_body = step.send or step.stop or spec.variants or spec.matrix or spec.shapes or spec.ways
+    needs_json_body = step.send or spec.variants or spec.matrix or spec.shapes or spec.ways
     lacks_json_body = step.raw is not None or step.method in ("GET", "HEAD")
     if needs_json_body and lacks_json_body:
-        yield at, "'send', 'stop', 'variants', 'matrix' and 'shapes' need a JSON body: not 'raw', GET or HEAD"
+        yield at, "'send', 'variants', 'matrix' and 'shapes' need a JSON body: not 'raw', GET or HEAD"
 
     route = step.route or spec.route
     if route == "native" and "param" in step.expect.model_fields_set:
@@ -170,6 +171,8 @@ def _in_stop(step: Step, at: Location) -> Problems:
         return
     if step.aim not in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY):
         yield (*at, "stop"), "'stop' keeps the request from being served, so it cannot stand beside this expectation"
+    if step.body is None and not _HAS_CAP.search(step.raw or ""):
+        yield (*at, "stop"), """'stop' needs a JSON body, or a 'raw' one that has "max_kudos": 1"""
     # The guard is `max_kudos: 1`, so that one value does not clash with it.
     has_other_cap = any(horde_of(body).get("max_kudos", 1) != 1 for body in (step.body, *step.controls))
     if has_other_cap:

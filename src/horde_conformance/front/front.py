@@ -4,10 +4,11 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
+from ..contract import codes
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, ROUTES, Endpoint
 from ..judge.answer import Answer, JobCreated
-from ..judge.exceptions import CannotJudge, Inconclusive, Skip
+from ..judge.exceptions import CannotJudge, Inconclusive, NotApplicable, Skip
 from ..support.tasks import SingleFlight
 from .base_control import ValidRequests
 from .client import Client
@@ -39,6 +40,11 @@ class Front:
     async def base_control(self, endpoint: Endpoint) -> Answer:
         """Return the answer that accepted the plain request. Raise AbortRun or Inconclusive if none did."""
         return await self._validators[endpoint].base.answer()
+
+    async def require_cap(self, endpoint: Endpoint) -> None:
+        """Raise Skip unless the kudos cap halts a request, with the code by which a case can recognise it."""
+        if (await self.base_control(endpoint)).code != codes.CAP:
+            raise NotApplicable(f"this front does not answer a kudos cap of 1 with {codes.CAP}")
 
     async def send(self, request: Request) -> Answer:
         """Return the answer to the request. Raise NeedsGeneration if it could become a job that cannot be spared."""

@@ -1,7 +1,7 @@
 """Reads a response's body into the parts that checks can name. It goes by the content, not by the Content-Type."""
 
 import json
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..contract import messages
@@ -21,12 +21,21 @@ def parse_json(text: str) -> Any:
         return MISSING
 
 
-def has_repeated_key(text: str) -> bool:
-    """Return whether `text` is JSON in which an object has a key twice, in the same case or in another."""
-    objects: list[list[tuple[str, Any]]] = []
-    with suppress(ValueError, RecursionError):
-        json.loads(text, object_pairs_hook=objects.append)
-    return any(len({key.casefold() for key, _ in pairs}) < len(pairs) for pairs in objects)
+def readings(text: str) -> list[Any]:
+    """Return what parsers make of JSON. Of a key that is repeated, in any case, they keep the last or the first."""
+    try:
+        last_wins = json.loads(text, object_pairs_hook=partial(_as_object, keep=-1))
+        first_wins = json.loads(text, object_pairs_hook=partial(_as_object, keep=0))
+    except (ValueError, RecursionError):
+        return []
+    return [last_wins] if last_wins == first_wins else [last_wins, first_wins]
+
+
+def _as_object(pairs: list[tuple[str, Any]], keep: int) -> Json:
+    copies: dict[str, list[tuple[str, Any]]] = {}
+    for key, value in pairs:
+        copies.setdefault(key.casefold(), []).append((key, value))
+    return {alike[0][0]: alike[keep][1] for alike in copies.values()}
 
 
 def native_job_id(response: messages.HttpResponse) -> str | None:

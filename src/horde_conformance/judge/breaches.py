@@ -8,7 +8,7 @@ from ..cases.operators import same
 from ..contract import codes, exchange, rules
 from ..contract.bodies import Json
 from ..contract.chat import conversation
-from ..contract.context import is_truncation
+from ..contract.context import is_truncation, surely_overflows
 from ..contract.options import default_options, option
 from ..contract.paths import MISSING, value_at, values_at
 from ..contract.refusals import Refusal, refusals
@@ -98,6 +98,9 @@ def _of_jobs(body: Json, answer: Answer) -> Iterator[Breach]:
 def _of_context(body: Json, payload: Json) -> Iterator[Breach]:
     wanted = exchange.context_length(body)
     handed = payload.get("max_context_length", MISSING)
+    if isinstance(handed, int) and surely_overflows(payload, handed):
+        problem = "The worker gets a context that the messages cannot fit"
+        yield Breach("context_fit", "context-too-small", problem, f"the job has a context of {handed}")
     if wanted is None or same(handed, wanted):
         return
     is_default = same(handed, default_options()["max_context_length"])

@@ -8,11 +8,12 @@ from ..cases.loader import Catalogue
 from ..cases.steps import Aim, Step
 from ..contract import codes, rules
 from ..contract.bodies import Json, horde_of, without
-from ..contract.refusals import Refusal
+from ..contract.refusals import Refusal, refusals
 from ..contract.routing import eligible
+from ..contract.vocabulary import Vocabulary
 from ..support.text import sentence_case
 from .answer import Answer, Outcome
-from .body import parse_json
+from .body import readings
 from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words
 from .finding import Finding, Kind
@@ -96,6 +97,8 @@ class Rulebook:
     def _of_failed_refusal(self, clause: str, step: Step, finding: Finding, answer: Answer) -> list[Symptom]:
         body = body_of(step)
         due = refusals_due(answer, body, self.vocabulary) if body is not None and step.is_chat else []
+        if step.capped:  # Its cap is only its job guard.
+            due = _without_cap(due)
         if not due:
             return [self._of_finding(clause, TrialResult(finding, answer, step=step))]
         symptoms = [self._of_refusal(refusal, clause, finding, answer) for refusal in reversed(due)]
@@ -175,11 +178,18 @@ class Rulebook:
 
 
 def body_of(step: Step) -> Json | None:
-    """Return the step's body, also if it is written as raw text. Return None if that is no JSON object."""
+    """Return the step's body, also if it is written as raw text. Return None if that is no JSON object.
+
+    Of two readings, the one counts that the front must refuse by itself.
+    """
     if step.raw is None:
         return step.body
-    body = parse_json(step.raw)
-    return body if isinstance(body, dict) else None
+    bodies = [body for body in readings(step.raw) if isinstance(body, dict)]
+    return max(bodies, key=lambda body: bool(_without_cap(refusals(body, Vocabulary(), []))), default=None)
+
+
+def _without_cap(due: list[Refusal]) -> list[Refusal]:
+    return [refusal for refusal in due if refusal.rule != "max_kudos"]
 
 
 def _as_lost_rule(symptom: Symptom, rule: str) -> Symptom:

@@ -25,9 +25,9 @@ def _without_quantisation(model: str) -> str:
     return _QUANTISATION.sub("", model)
 
 
-def _price_in_kudos(fit: Fit) -> int:
-    """Return a price that grows with the reply's length and the context. A cap of 1 is always too low."""
-    return 2 + fit.max_length // 16 + fit.context // 2048
+def price_in_kudos(fit: Fit, model: str) -> int:
+    """Return a price that grows with the reply's length and the context, and differs between models. It is never 1."""
+    return 2 + fit.max_length // 16 + fit.context // 2048 + len(model) // 6
 
 
 def _png_size(data_url: str) -> tuple[int, int]:
@@ -65,7 +65,7 @@ class Backend:
         self.check_workers(chat)
         models = self.models(chat)
         fit = self.fit(chat, models)
-        quote = Quote(models, fit, _price_in_kudos(fit))
+        quote = Quote(models, fit, max(price_in_kudos(fit, model) for model in models))
         self.check_cost(chat, quote)
         self.check_images(chat)
         return quote

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import deque
 from dataclasses import dataclass, field, replace
 
 from ..cases.loader import Catalogue
@@ -52,7 +53,7 @@ class _Shown:
 
 
 class ExploredSource(Source):
-    """Rows go in batches, and a batch is learnt from in its order. So what is sent does not depend on timing."""
+    """A few rows are open at once, and they are learnt from in order. So what is sent does not depend on timing."""
 
     _exploration: Exploration
 
@@ -82,11 +83,7 @@ class ExploredSource(Source):
             sender = RowSender(self.case, self._exploration, self.tester)
             if self.case.steps[0].aim is Aim.REFUSED:
                 await self._send_plain_rows(sender)
-            size = 1  # On a broken front, every row of a batch may become a job.
-            while self.obstacle is None and (rows := sender.next_rows(size)):
-                for row, result in zip(rows, await asyncio.gather(*map(sender.send, rows)), strict=True):
-                    await self._learn_from(row, result, sender)
-                size = self._settings.concurrency
+            await self._send_rows(sender)
 
     def findings(self) -> list[CaseFinding]:
         if not self._shown:
@@ -101,6 +98,23 @@ class ExploredSource(Source):
                 await self._learn_from(row, await sender.send(row), sender)
         if self._failed_rows == len(self._variants):
             self._stop_for([*self._in_passing, *self._shown[self.case.id].diagnoses][-1])
+
+    async def _send_rows(self, sender: RowSender) -> None:
+        open_rows: deque[tuple[Row, asyncio.Task[TrialResult]]] = deque()
+        at_once = 1  # On a broken front, every open row may become a job.
+        try:
+            while True:
+                if self.obstacle is None:
+                    for row in sender.next_rows(at_once - len(open_rows)):
+                        open_rows.append((row, asyncio.create_task(sender.send(row))))
+                if not open_rows:
+                    return
+                row, sending = open_rows.popleft()
+                await self._learn_from(row, await sending, sender)
+                at_once = self._settings.concurrency
+        finally:
+            for _, sending in open_rows:
+                sending.cancel()
 
     async def _levels_for(self, step: Step) -> list[Level]:
         catalogue, scope = self._catalogue, scope_of(step)

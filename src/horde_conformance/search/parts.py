@@ -79,10 +79,9 @@ def _without_part(body: Json, name: str, base: Json) -> Json:
 
 
 def _model_to_keep(body: Json, base: Json) -> object:
-    """Return the entry of `models` that a case is most likely about: one with a colon, or any but the tested model."""
-    others = [model for model in models_of(body) if model != base["model"]]
-    with_colon = [model for model in others if ":" in str(model)]
-    return [*with_colon, *others, base["model"]][0]
+    """Return the entry of `models` that stands for them all: one with a colon, the tested model, or else the first."""
+    models = models_of(body) or [base["model"]]
+    return min(models, key=lambda model: (":" not in str(model), model != base["model"]))
 
 
 def in_words(name: str, value: object) -> str:

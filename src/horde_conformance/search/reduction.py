@@ -15,7 +15,7 @@ from ..contract.options import options_with
 from ..contract.refusals import refusals
 from ..contract.routing import eligible
 from ..contract.vocabulary import Vocabulary
-from ..judge.body import has_repeated_key
+from ..judge.body import readings
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
@@ -82,7 +82,8 @@ def circumstances_of(result: TrialResult) -> dict[str, str]:
     if result.earlier_steps:
         return {HISTORY: "certain others before it"}
     if step.raw is not None:
-        return {"spelling": "a repeated key" if has_repeated_key(step.raw) else in_words("spelling", step.raw)}
+        has_repeated_key = len(readings(step.raw)) > 1
+        return {"spelling": "a repeated key" if has_repeated_key else in_words("spelling", step.raw)}
     return {}
 
 

@@ -79,7 +79,8 @@ class RowSender:
     async def send(self, row: Row) -> TrialResult:
         values, variant = self._exploration.values_of(row), self._exploration.variant_of(row)
         result = await self._send(values, variant)
-        if OTHER_MODEL in values and result.answer and result.answer.halted_by_guard:
+        got_through_without_job = result.finding.status == "fail" and not result.made_job
+        if OTHER_MODEL in values and got_through_without_job:
             # The kudos cap guarded it, and may be why it got through. So try an ordinary cap in place of the model.
             with_tested_model = await self._send(without(values, OTHER_MODEL) | _HARMLESS_CAP, variant)
             if with_tested_model.finding.status == "fail":

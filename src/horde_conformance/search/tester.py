@@ -120,6 +120,8 @@ class Tester:
 
     async def _send(self, trial: Trial) -> list[Answer]:
         step = trial.step
+        if step.capped and step.raw is not None:  # The cap is written into it, and no other guard can be added.
+            await self.front.require_cap(step.endpoint)
         if step.delivery.together:
             await self.front.client.wait_for_burst(1 + len(trial.beside))
         if trial.beside:

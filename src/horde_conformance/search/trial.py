@@ -115,7 +115,7 @@ class TrialMaker:
                 purpose=_purpose(step),
                 guarding=self._guarding_of_refusal(step, call),
                 depth=depth,
-                priority=Priority.OPTIONAL if step.capped else terms.refusal_priority,
+                priority=Priority.OPTIONAL if step.capped and step.raw is None else terms.refusal_priority,
                 refused_by=self._case.clause,
             )
         purpose = _purpose(step)

@@ -19,6 +19,7 @@ The tests run the harness against every fault, and expect its clause to fail.
 
 # Importing a module registers its faults, so this is the order in which they are listed.
 from . import refusals, requests, answers, options, routes, serving, circumstances, neighbours, lifecycle  # noqa: I001
+from . import second_thoughts
 from .beside import composed_fault
 from .registry import FAULTS, Fault, UnknownFault
 
@@ -35,6 +36,7 @@ __all__ = [
     "refusals",
     "requests",
     "routes",
+    "second_thoughts",
     "serving",
 ]
 
