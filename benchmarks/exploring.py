@@ -44,7 +44,7 @@ def try_fault(fault: Composed) -> tuple[bool, bool, int]:
     """Return whether the whole proof caught the fault, whether it named exactly its fields, and the jobs it took."""
     results = run_in_memory(find_fault(fault.name).overrides)
     causes = [(cause.clause, cause.when) for cause in results.causes]
-    is_exact = causes == [(fault.clause, fault.fields)]
+    is_exact = causes == [(fault.clause, fault.when)]
     if not is_exact:
         print(f"{fault.name} gave {causes}", file=sys.stderr)
     return results.exit_code == 1, is_exact, results.run.jobs_created

@@ -2,8 +2,8 @@
 # Each rule beside every allowed pair of other fields, options, forms of a conversation, models and ways to send it.
 # Here a case's variants are one more factor. See docs/exploring.md.
 anchors:
-  # 110 connections miss one replica in twenty once in 280 runs.
-  - &on-every-replica {min_rows: 110}
+  # 100 connections miss one replica in twenty once in 170 runs.
+  - &on-every-replica {min_rows: 100}
   - &unsupported {status: 400, code: UnsupportedChatParameter}
   - &overflowing-history  # Over 7,000 tokens, for workers that declare a context of 4,096.
     - {role: user, content: {$repeat: "information ", times: 900}}

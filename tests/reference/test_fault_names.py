@@ -6,7 +6,8 @@ import pytest
 from horde_conformance import UsageError, reference_front
 from horde_conformance.reference.deployment import Deployment
 from horde_conformance.reference.faults import FAULTS, find_fault
-from horde_conformance.reference.faults.beside import FIELDS, RULES, body_as_sent
+from horde_conformance.reference.faults.beside import RULES
+from horde_conformance.reference.faults.traits import FIELDS, Sent, body_as_sent
 from horde_conformance.reference.schema import DEFAULTS
 from horde_conformance.reference.workers import ALPHA, GAMMA, worker_id
 
@@ -129,7 +130,7 @@ def test_composed_faults_see_the_body_as_it_was_sent(listen):
     ],
 )
 def test_the_fields_that_a_body_has(body, fields):
-    assert [name for name, is_in in FIELDS.items() if is_in(body)] == fields
+    assert [name for name, is_in in FIELDS.items() if is_in(Sent(body, b"", "", {}))] == fields
 
 
 def test_a_body_that_is_no_object_counts_as_empty():

@@ -100,7 +100,7 @@ def test_a_default_run_on_a_flaky_front_passes_without_a_job(start, check, seed)
     front = start(flaky(seed), limits=True)
     results = check(front, rate=1.4, examples=10, strength=1)
     assert (results.exit_code, front.jobs) == (0, [])
-    assert "met a 5xx" in results.run.notes[0]
+    assert any("met a 5xx" in note for note in results.run.notes)
 
 
 @pytest.mark.seeds

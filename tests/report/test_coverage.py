@@ -142,7 +142,7 @@ def test_a_narrowed_run_counts_all_that_it_left_out(start, run):
     outcome = run(start().url, "-k", "colon-escaped")
     for text in (outcome.text, everything_written()):
         assert f"selected 1 of {len(ADR.cases)} cases" in text
-    assert "1 passed, 39 not selected" in outcome.text
+    assert "1 passed, 49 not selected" in outcome.text
 
 
 def test_options_that_were_never_sent_are_not_checked(start, run):

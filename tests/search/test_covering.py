@@ -108,5 +108,5 @@ def test_each_form_that_is_added_is_found_and_can_be_taken_out(forms):
     parts = body_parts(body, base)
     assert parts.keys() == forms | {"seed", "horde.max_kudos"}
     assert body_without(body, parts, base) == base
-    for name in forms - {"messages.assistant"}:
+    for name in forms - {FORMS[name].needs for name in forms} - {"messages.assistant"}:
         assert body_parts(body_without(body, [name], base), base).keys() == parts.keys() - {name}

@@ -12,8 +12,9 @@ import pytest
 import yaml
 
 from horde_conformance.contract import vocabulary
-from horde_conformance.reference.faults.beside import FIELDS, RULES
+from horde_conformance.reference.faults.beside import RULES
 from horde_conformance.reference.faults.refusals import rejects
+from horde_conformance.reference.faults.traits import FIELDS, Sent
 from horde_conformance.reference.overrides import after, edited
 from horde_conformance.reference.replies import Replies
 from horde_conformance.reference.routing import Router
@@ -46,7 +47,8 @@ def with_workers(start, check, *faults, **options):
 
 def sent_together(bodies, size):
     """Return the sets of fields that some request had together, by the reference's own idea of a field."""
-    return {group for body in bodies for group in combinations([name for name in FIELDS if FIELDS[name](body)], size)}
+    requests = [Sent(body, b"", "", {}) for body in bodies]
+    return {group for sent in requests for group in combinations([name for name in FIELDS if FIELDS[name](sent)], size)}
 
 
 def possible_together(size, clause):
@@ -119,7 +121,7 @@ DRAWN = draw(len(RULES), seed=1)
 @pytest.mark.parametrize("fault", sweep(DRAWN, quick=DRAWN[::6]), ids=lambda fault: fault.name)
 def test_a_drawn_fault_gives_one_cause_with_just_its_fields(start, check, keys, fault):
     results = with_workers(start, check, fault.name, clause=fault.clause)
-    assert causes(results) == [(fault.clause, fault.fields)]
+    assert causes(results) == [(fault.clause, fault.when)]
     assert set(results.causes[0].cases) == set(having(results, "fail"))
 
 
@@ -256,7 +258,7 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     results = explore(check, front, guarantees=True)
     assert (causes(results), having(results, "inconclusive")) == ([("public-dry-run", ["stop"])], [])
     [note] = results.run.notes
-    assert note.endswith(": `seed`, `sender`, `user` beside `n`.")
+    assert all(lack in note for lack in ("`seed: 0`", "`sender`", "`user: someone` beside `n: 1`"))
 
 
 @pytest.mark.parametrize("max_bytes", [10**6, 10**4])
@@ -270,7 +272,7 @@ def test_a_gateway_that_crashes_without_a_key_breaks_no_guarantee(start, check, 
     front = start(gateway=gateway)
     results = check(front, guarantees=True, api_key="a-good-key", examples=2)
     assert results.exit_code == 0
-    assert results.run.notes[0].endswith("`sender`.")
+    assert "`sender`" in results.run.notes[0]
 
 
 def test_a_declared_option_is_a_factor_and_a_team_can_explore_its_own_case(start, check):
@@ -418,7 +420,7 @@ def test_a_picky_front_costs_own_workers_few_more_jobs(start, check, keys):
     front = start(*picky, empty=True)
     results = explore(check, front, own_workers=True, keyword="explore-validated or explore-options-accepted")
     assert results.counts == {"pass": 2}
-    assert results.run.notes[0].endswith(": `seed`, `top_p`, `user`.")
+    assert set(re.findall(r"`(\w+):", results.run.notes[0])) == {"seed", "top_p", "user"}
     assert len(front.jobs) < 90
 
 

@@ -10,7 +10,7 @@ from ..contract.calls import Call
 from ..judge.answer import Answer
 from .throttle import Backoff, Pacer
 
-_TIME_TO_GET_A_SLOT = 0.4  # Seconds.
+_TIME_TO_GET_A_SLOT = 0.2  # Seconds.
 # Seconds for retiring workers and cancelling jobs. After a signal, whoever sent it may soon kill the process.
 CLEAN_UP = 30
 CLEAN_UP_WHEN_INTERRUPTED = 3.5

@@ -20,7 +20,7 @@ from .parts import parts_of
 ANY_VALUE = "any"  # In a conflict.
 _VARIANT = "variant"
 # More candidates give fewer rows, and take longer to build.
-_CANDIDATES_FOR_FREE_ROWS = 2
+_CANDIDATES_FOR_FREE_ROWS = 1
 _CANDIDATES_FOR_COSTLY_ROWS = 12
 
 

@@ -111,7 +111,7 @@ class ExploredSource(Source):
                     return
                 row, sending = open_rows.popleft()
                 await self._learn_from(row, await sending, sender)
-                at_once = self._settings.concurrency
+                at_once = self._settings.concurrency + 1  # One stands ready for the next free slot.
         finally:
             for _, sending in open_rows:
                 sending.cancel()
