@@ -77,6 +77,7 @@ never_together:
   - {horde.context_fit: reject, messages.long: any}
   - {spelling: bom, pad_to: any}  # The mark must come first.
   - {gzip: true, pad_to: any}  # It would look like a compression bomb.
+  - {gzip: true, headers.content-type: any}  # FastAPI crashes on bytes that are called text.
   - {other_model: any, horde.max_kudos: any}  # No job guard would be left.
 
 # Upstream's defaults, which --deployment changes. Each is a value in cases, such as $max_messages.

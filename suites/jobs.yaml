@@ -33,6 +33,7 @@ cases:
   - id: context-grown-past-default
     clause: context-fit
     title: The worker gets the grown context, where the messages cannot fit the default one.
+    shows: accepted
     send: {messages: [{role: user, content: {$repeat: "information ", times: 900}}]}
     variants: {grow: {horde: {context_fit: grow}}, by-default: {}}
     or_refused: true

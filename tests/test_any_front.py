@@ -71,7 +71,7 @@ def test_a_broken_guarantee_fails_alone_and_the_others_are_judged(plain, broken,
     results = guarantees(url, examples=5 if style else 0)
     assert (results.exit_code, having(results, "inconclusive")) == (1, [])
     assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {broken: "fail"}
-    assert front.completions <= 20
+    assert front.completions <= 22
 
 
 def test_the_same_cases_fail_at_any_concurrency_and_a_larger_budget_sends_more(plain):
@@ -137,7 +137,7 @@ def test_a_guard_that_stops_working_is_not_used_again(plain):
     url, front = plain(gateway=strips_beside_options)
     results = guarantees(url, examples=5)
     assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {"colon-model": "fail"}
-    assert front.completions <= 20
+    assert front.completions <= 22
 
 
 @pytest.mark.parametrize(

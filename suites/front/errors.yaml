@@ -71,13 +71,13 @@ cases:
   - {<<: *bad-json, id: not-an-object, raw: "[]"}
   - <<: *bad-json
     id: json-nan
-    raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "top_p": NaN}'
+    raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 16, "top_p": NaN}'
   - <<: *bad-json
     id: json-infinity
-    raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "top_p": Infinity}'
+    raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 16, "top_p": Infinity}'
   - <<: *bad-json
     id: json-minus-infinity
-    raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "top_p": -Infinity}'
+    raw: '{"model": "$model:x", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 16, "top_p": -Infinity}'
 
   - <<: *order-of-checks
     id: key-syntax-before-json

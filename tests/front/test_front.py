@@ -154,7 +154,6 @@ def test_a_guard_that_lets_a_request_through_is_not_used_again(start, use, fault
     [
         (None, True),
         (on_word(b'"seed"', error(400, "Unsupported")), False),
-        (on_word(b'"seed"', error(413, "TooLarge")), False),
         (on_word(b'"seed"', error(408, "Slow")), True),
     ],
 )
@@ -165,6 +164,16 @@ def test_whether_the_front_takes_a_part(start, use, gateway, accepted):
     live = start(gateway=gateway)
     assert use(live, ask) == (accepted, [] if accepted else [{"seed": 1}])
     assert not live.jobs
+
+
+@pytest.mark.parametrize(("status", "taken"), [(None, True), (307, False), (404, False), (413, False), (500, False)])
+def test_a_form_is_tried_without_reaching_the_backend(start, use, status, taken):
+    async def ask(front):
+        return await front.may_take(OptionalPart("seed", 1, valid(seed=1)))
+
+    live = start(gateway=status and on_word(b'"seed"', error(status, "No")))
+    assert use(live, ask) == taken
+    assert live.deployment.limits.admitted["chat"] == 1  # The base control.
 
 
 def test_a_front_that_refuses_everything_for_a_while_lacks_nothing(start, use):

@@ -13,27 +13,36 @@ import schemathesis
 from horde_conformance.contract.bodies import without
 from horde_conformance.contract.vocabulary import openapi
 from horde_conformance.reference.faults import FAULTS
+from horde_conformance.reference.front import Front
+from horde_conformance.reference.overrides import after
+from horde_conformance.reference.validation import FrontValidator
 
+from support.composed import PLAIN_BREAKS
 from support.fronts import serves_everything
 from support.harness import COMMAND, GUARANTEES, ONLY_GUARANTEES, spawn, suite
 
 GENERATED = ("-k", "generated", "--examples", 10)
-PLAIN_BREAKS = ["unknown-key-ignored", "lists-combined", "colon-suffix-stripped", "dry-run-public"]
 
 
 @pytest.mark.parametrize("seed", [20, 1])
-@pytest.mark.parametrize("fault", PLAIN_BREAKS)
+@pytest.mark.parametrize("fault", PLAIN_BREAKS.values())
 def test_generated_cases_alone_catch_a_plain_break(start, run, fault, seed):
     outcome = run(start(fault).url, *GENERATED, "--seed", seed, "--clause", FAULTS[fault].clause)
     assert outcome.code == 1
     assert f"--seed {seed}" in outcome.text
 
 
-@pytest.mark.parametrize("fault", ["unknown-key-abbreviated", "colon-long-id"])
-def test_they_catch_what_no_written_case_does_and_give_a_case_that_does(start, run, fault):
-    front = start(fault)
-    assert run(front.url, "--clause", FAULTS[fault].clause).code == 0
-    outcome = run(front.url, *GENERATED, "--clause", FAULTS[fault].clause)
+UNFORESEEN = {
+    "unknown-key": after(FrontValidator, "admits", lambda admitted, key, *_: admitted or "\u202e" in key),
+    "colon-model": after(Front, "reserved", lambda reserved, model, *_: reserved and "@" not in model),
+}
+
+
+@pytest.mark.parametrize("clause", UNFORESEEN)
+def test_they_catch_what_no_written_case_does_and_give_a_case_that_does(start, run, clause):
+    front = start(UNFORESEEN[clause])
+    assert run(front.url, "--clause", clause).code == 0
+    outcome = run(front.url, *GENERATED, "--clause", clause)
     assert outcome.code == 1
     assert not front.jobs
     [found] = [case["as_yaml"] for case in outcome.cases.values()]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from horde_conformance.cases.loader import Catalogue
 from horde_conformance.contract import vocabulary
 from horde_conformance.reference.faults.beside import RULES
 from horde_conformance.reference.faults.refusals import rejects
@@ -78,7 +79,8 @@ def test_strength_three_sends_every_triple(start, check):
         "horde.ignore",
         "messages.system",
     ]
-    others = json.dumps([name for name in vocabulary.Vocabulary().factor_names if name not in varied])
+    factors = [*vocabulary.Vocabulary().factor_names, *Catalogue(["builtin:adr"]).default_suite.forms]
+    others = json.dumps([name for name in factors if name not in varied])
     _, path = one_case(f"explore: {{without: {others}}}, send: {{horde: {{dry_run: true}}}}, expect: refused")
     front = start()
     assert explore(check, front, suite=path, strength=3).exit_code == 0
@@ -258,7 +260,7 @@ def test_what_the_front_does_not_take_is_left_out_with_a_note_and_hides_no_bug(s
     results = explore(check, front, guarantees=True)
     assert (causes(results), having(results, "inconclusive")) == ([("public-dry-run", ["stop"])], [])
     [note] = results.run.notes
-    assert all(lack in note for lack in ("`seed: 0`", "`sender`", "`user: someone` beside `n: 1`"))
+    assert all(lack in note for lack in ("`seed: 0`", "`sender`", "`n: 1` beside `user: someone`"))
 
 
 @pytest.mark.parametrize("max_bytes", [10**6, 10**4])
@@ -439,7 +441,8 @@ def test_one_untrusted_account_is_enough_to_find_where_trust_is_lost(start, chec
 
 
 def test_a_generated_case_goes_on_after_a_narrow_bug(start, check):
-    results = explore(check, start("unknown-key-null", "unknown-key-abbreviated"), keyword="generated-unknown-keys")
+    takes_odd_name = after(FrontValidator, "admits", lambda admitted, key, *_: admitted or "\u202e" in key)
+    results = explore(check, start("unknown-key-null", takes_odd_name), keyword="generated-unknown-keys")
     assert (len(results.causes), results.complete) == (2, True)
 
 

@@ -20,6 +20,7 @@ _NOT_INDEPENDENT = [
     {"messages.late-system", "messages.system"},
     {"max_tokens", "max_completion_tokens"},
     {"gzip", "pad_to"},
+    {"gzip", "headers.content-type"},
     {"other_model", "horde.max_kudos"},
 ]
 # The fit shows only in a long history, and a stated length does not show in one.
@@ -33,7 +34,13 @@ _NOT_A_CONDITION = {
 }
 
 
-GUARANTEES = list(RULES)[:4]
+# For each guarantee, the named fault that breaks it in every request.
+PLAIN_BREAKS = {
+    "unknown-key": "unknown-key-ignored",
+    "only-ignore": "lists-combined",
+    "colon-model": "colon-suffix-stripped",
+    "public-dry-run": "dry-run-public",
+}
 
 
 class Composed(NamedTuple):
@@ -61,7 +68,7 @@ def draw(number, seed):
 
 def draw_for_guarantees(number, seed):
     """Return so many distinct faults of the four guarantees, from every dimension of a request."""
-    return _draw(number, seed, GUARANTEES, list(TRAITS))
+    return _draw(number, seed, list(PLAIN_BREAKS), list(TRAITS))
 
 
 def can_be_told_apart(fault):

@@ -31,11 +31,11 @@ def test_the_whole_proof_keeps_within_a_deployments_limits(start, check):
     front = start(empty=True, limits=True, latency=0.05)
     results = check(front, own_workers=True, rate=1.4, strict=True, examples=10)
     assert results.exit_code == 0
-    assert results.run.jobs_created == len(front.jobs) <= 350
+    assert results.run.jobs_created == len(front.jobs) <= 400
     assert not front.deployment.limits.refusals
     assert all(shown.accepted == shown.honoured == "pass" for each in results.options for shown in each.shapes.values())
-    assert front.deployment.limits.admitted["chat"] <= 500
-    assert sum(worker.faults for worker in front.workers) == 4
+    assert front.deployment.limits.admitted["chat"] <= 600
+    assert sum(worker.faults for worker in front.workers) == 6
     assert all(case.explored.covered == case.explored.allowed > 5000 for case in results.cases if case.explored)
     assert all((pop.body["max_length"], pop.body.get("prompt_jobs", False)) == (1, False) for pop in pops(front))
     assert_cleaned_up(front)

@@ -77,6 +77,9 @@ class Call:
     def with_body(self, body: Json) -> Self:
         return replace(self, text=spell(body, self.spelling), body=body)
 
+    def on_connection(self, *, is_new: bool) -> Self:
+        return replace(self, framing=replace(self.framing, new_connection=is_new))
+
     @property
     def is_chat(self) -> bool:
         return self.method == "POST" and self.endpoint.is_chat_path(self.path)

@@ -11,6 +11,7 @@ from .chat import Message, count_images, mappings_in, text_of
 
 DEFAULT_REPLY_LENGTH = 512
 _TOKENS_FOR_AN_IMAGE = 1024
+_LONG_REQUEST = 8000  # Characters.
 
 
 def surely_fits(body: Json, context: int) -> bool:
@@ -22,6 +23,13 @@ def surely_fits(body: Json, context: int) -> bool:
 def surely_overflows(body: Json, context: int) -> bool:
     characters = sum(len(text_of(message)) for message in mappings_in(body.get("messages")))
     return characters / 5 > context
+
+
+def is_large_job(body: Json) -> bool:
+    """Return whether a worker could be kept busy by the request: by its length, or for lack of a small token limit."""
+    limits = [body[name] for name in ("max_tokens", "max_completion_tokens") if body.get(name) is not None]
+    are_small = all(type(limit) is int and 0 < limit <= DEFAULT_REPLY_LENGTH for limit in limits)
+    return not (limits and are_small) or len(json.dumps(body)) > _LONG_REQUEST
 
 
 def is_truncation(sent: list[Message], handed: list[Message]) -> bool:

@@ -124,7 +124,8 @@ class Client:
             else:
                 await asyncio.sleep(delay)
             try:
-                tries.append(await self._send_once(_on_kept_connection(call), purpose_of_repeats, plan))
+                # A connection that was kept leads to a replica that has answered well.
+                tries.append(await self._send_once(call.on_connection(is_new=False), purpose_of_repeats, plan))
             except BudgetSpent:
                 return tries[-1]
         self.limits.backoff.answered()
@@ -209,11 +210,6 @@ class Client:
 def _needs_repeat(answer: Answer, expected_statuses: Container[int]) -> bool:
     is_expected = answer.status is not None and answer.status in expected_statuses
     return not is_expected and retries.deserves_repeat(answer)
-
-
-def _on_kept_connection(call: Call) -> Call:
-    """A connection that was kept leads to a replica that has answered well."""
-    return replace(call, framing=replace(call.framing, new_connection=False))
 
 
 def _still_throttled(answer: Answer) -> AbortRun:

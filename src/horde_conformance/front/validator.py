@@ -1,6 +1,7 @@
 """Finds out whether a request passes validation, without making a job of it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..contract import codes
 from ..contract.bodies import horde_of
@@ -14,6 +15,13 @@ from .guard_answer import GuardAnswer
 from .guards import COLON_ID, KUDOS_CAP, Guard, suitable_guards, with_guards
 from .limits import Purpose
 from .request import Depth, Request
+
+_TRIES_TO_MEET_A_REPLICA = 150  # These miss one replica in twenty once in 2,000 runs.
+
+
+class _Guarded(NamedTuple):
+    by: GuardAnswer
+    answer: Answer
 
 
 class Validator:
@@ -33,18 +41,21 @@ class Validator:
         asked too.
         """
         body = request.call.body or {}
-        unconfirmed = None
+        doubtful: _Guarded | None = None
         for guard in suitable_guards(body, request.call.endpoint, request.depth, self._usual_models(request)):
             guard_answer = None if guard in self._retired else await self._calibration.answer_to(guard, body)
             if guard_answer is None:
                 continue
-            may_pass_front = request.purpose is not Purpose.FRONT or is_paced or unconfirmed is not None
+            may_pass_front = request.purpose is not Purpose.FRONT or is_paced or doubtful is not None
             answer = await self._send_with(guard_answer, request, may_pass_front)
-            if not (_would_fail(request, answer) and guard_answer.may_be_about_model_id(answer)):
+            if _would_fail(request, answer) and guard_answer.may_be_about_model_id(answer):
+                doubtful = _Guarded(guard_answer, answer)
+            elif doubtful and request.refused_by and not _would_fail(request, answer):
+                return await self._ask_other_replicas(request, doubtful.by, guard_answer) or answer
+            else:
                 return answer
-            unconfirmed = answer
         # No guard is left to ask. For invalid options the last answer stands, since calibration has tried just those.
-        return unconfirmed if has_invalid_options(body, self._valid.vocabulary) else None
+        return doubtful.answer if doubtful and has_invalid_options(body, self._valid.vocabulary) else None
 
     async def try_with_colon(self, request: Request) -> Answer | None:
         """Send the request with a colon id, which costs no turn in the pace. Return None if that halts nothing.
@@ -72,6 +83,22 @@ class Validator:
         if names_workers and await self._calibration.is_unknown_worker_error(answer):
             return replace(answer, post_validation_code=codes.UNKNOWN_WORKER)
         return answer
+
+    async def _ask_other_replicas(self, request: Request, first: GuardAnswer, second: GuardAnswer) -> Answer | None:
+        """The request got as far as the first guard, and was refused with the second. Return an answer that lets it by.
+
+        Either the first guard comes before this check, or the two answers came from different replicas.
+        """
+        request = replace(request, call=request.call.on_connection(is_new=True))
+        repeats = [await self._send_with(first, request, may_pass_front=False) for _ in range(2)]
+        if all(answer.passed_validation for answer in repeats):
+            return None
+        for _ in range(_TRIES_TO_MEET_A_REPLICA):
+            answer = await self._send_with(second, request, may_pass_front=False)
+            if answer.passed_validation:
+                return answer
+        self._retired.add(first.guard)  # Some replica answers it too early.
+        return None
 
     def _usual_models(self, request: Request) -> list[str]:
         """A gateway may check each model in its own way, so a request that it must refuse keeps another model's id."""

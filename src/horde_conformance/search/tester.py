@@ -64,6 +64,11 @@ class Tester:
 
         return await self.until_sure(case, attempt)
 
+    async def judge_again(self, trial: Trial, answer: Answer) -> TrialResult:
+        """Judge an answer by this trial's controls. To send its request again could reach another replica."""
+        result = await self._add_controls(trial, TrialResult(assess(trial.step, answer), answer, step=trial.step))
+        return result if result.holds else await self._skip_if_part_is_refused(trial, result)
+
     def trial_for(self, case: Case, step: Step, terms: Terms, attempt: int = 0) -> Trial:
         return TrialMaker(case, self.bind(case), self.target, terms, attempt).trial(step)
 

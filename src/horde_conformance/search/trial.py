@@ -10,6 +10,7 @@ from ..cases.steps import Aim, Case, Step
 from ..contract import codes
 from ..contract.bodies import Json, models_of
 from ..contract.calls import Call
+from ..contract.context import is_large_job
 from ..contract.messages import Framing
 from ..front.budget import Priority
 from ..front.limits import Purpose
@@ -53,11 +54,12 @@ class Terms(NamedTuple):
     about_front_alone: tuple[Aim, ...] = ()  # With these aims, the backend's checks of its fields do not matter.
     shares_jobs: bool = False  # Equal requests of several cases make one job.
     controls_go: ControlsGo = ControlsGo.FRAMED_ALIKE
+    guards_large: bool = False  # A bundled request that could become a large job for a volunteer needs a job guard.
 
 
 # A written refusal goes without a guard for as long as it can, just as a client's request would.
-WRITTEN = Terms(Guarding.AFTER_A_JOB, Priority.OPTIONAL, shares_jobs=True)
-EXAMPLE = Terms(Guarding.ALWAYS, Priority.OPTIONAL)
+WRITTEN = Terms(Guarding.AFTER_A_JOB, Priority.OPTIONAL, shares_jobs=True, guards_large=True)
+EXAMPLE = Terms(Guarding.ALWAYS, Priority.OPTIONAL, guards_large=True)
 ROW = Terms(
     Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED), controls_go=ControlsGo.PLAINLY
 )
@@ -90,6 +92,8 @@ class TrialMaker:
             raise NotApplicable("a worker has registered the id that this case takes for unknown")
         call = self._binding.call_for(step)
         request = self._request(step, call)
+        if self._would_be_too_large(step, call):
+            request = replace(request, guarding=Guarding.ALWAYS, priority=Priority.NEVER)
         if step.aim.takes_job and self._terms.shares_jobs and not step.endpoint.is_backend:
             request = replace(request, share=(self._job_share, self._times_sent[call]))
             self._times_sent[call] += 1
@@ -122,6 +126,12 @@ class TrialMaker:
         is_malformed = call.body is None and purpose is not Purpose.JOB  # It can take no guard, and should need none.
         priority = terms.refusal_priority if is_malformed else self._valid_priority(step)
         return replace(request, purpose=purpose, guarding=Guarding.ALWAYS, depth=depth, priority=priority)
+
+    def _would_be_too_large(self, step: Step, call: Call) -> bool:
+        is_ours_to_limit = self._terms.guards_large and not (self._case.is_literal or self._target.pool.own_facts)
+        if not is_ours_to_limit or step.aim.takes_job or call.body is None or not call.is_chat:
+            return False
+        return is_large_job(call.body)
 
     def _control(self, step: Step, call: Call, body: Json) -> Request:
         return Request(
