@@ -7,7 +7,7 @@ import pytest
 
 from support.harness import ONLY_GUARANTEES, daemon, free_port, spawn, suite, write_certificates
 
-pytestmark = pytest.mark.nginx
+pytestmark = pytest.mark.proxies
 
 CA = ("--ca-bundle", "ca.pem")
 CONFIG = """

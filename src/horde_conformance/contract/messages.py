@@ -14,7 +14,7 @@ class Framing:
     gzip: bool = False
     chunked: bool = False
     stall: float = 0  # Seconds between the headers and the body.
-    new_connection: bool = False
+    new_connection: bool = field(default=False, compare=False)  # On any connection it is the same request.
 
 
 USUAL_FRAMING = Framing()
