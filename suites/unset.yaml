@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
-# The forms in which clients write "unset". A front may refuse each. If it takes one, that is the same as leaving it out.
+# The forms in which clients write "unset". A front may refuse each. One that it takes must act as if omitted.
 anchors:
   - &may-be-refused {needs: [own-workers], or_refused: true}
 

@@ -8,7 +8,11 @@ anchors:
     title: Where a key is repeated, the copy that is used is checked.
     stop: cap
     expect: refused
-    wire: [{code: UnsupportedChatParameter}, {code: ChatRequestConflict}, {code: BadRequest}, {code: max_kudos_exceeded}]
+    wire:
+      - {code: UnsupportedChatParameter}
+      - {code: ChatRequestConflict}
+      - {code: BadRequest}
+      - {code: max_kudos_exceeded}
   - &either-model
     <<: *either-reading
     clause: colon-model
