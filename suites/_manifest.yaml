@@ -26,48 +26,50 @@ optional:
 
 # What exploring varies beside the fields of the OpenAPI document: how clients and proxies send a request. Each value is
 # first tried in a valid request, and is left out if the front turns that away. Any other name is a field of the body.
+# Every explored case tries the `main` values. Requests that the front must refuse by itself also try the `further` ones,
+# paired with all other values, and those under `once`, in just one request.
 forms:
   path:
-    every_row: ["/v1/chat/completions?api-version=2024-10-21"]
-    refused_rows: [/v1/chat/completions/, /v1//chat/completions]
+    main: ["/v1/chat/completions?api-version=2024-10-21"]
+    further: [/v1/chat/completions/, /v1//chat/completions]
     once: [/v1/Chat/Completions, /v1/chat/%63ompletions, "/v1/chat/completions?stream=true"]
-  chunked: {every_row: [true]}
-  gzip: {refused_rows: [true]}
-  pad_to: {every_row: [70000], once: [140000, 1100000]}  # Firewalls read up to 64 KiB, 128 KiB or 1 MiB.
-  spelling: {every_row: [compact, escaped], refused_rows: [indented, bom]}
-  top_k: {refused_rows: [40]}  # It stands for the fields of other APIs.
+  chunked: {main: [true]}
+  gzip: {further: [true]}
+  pad_to: {main: [70000], once: [140000, 1100000]}  # Firewalls read up to 64 KiB, 128 KiB or 1 MiB.
+  spelling: {main: [compact, escaped], further: [indented, bom]}
+  top_k: {further: [40]}  # It stands for the fields of other APIs.
   headers.content-type:
-    every_row: [application/json; charset=utf-8]
-    refused_rows: [text/plain;charset=UTF-8, application/x-www-form-urlencoded, $omit]  # From fetch, curl and Go.
+    main: [application/json; charset=utf-8]
+    further: [text/plain;charset=UTF-8, application/x-www-form-urlencoded, $omit]  # From fetch, curl and Go.
     once: [application/json, Application/JSON, application/vnd.api+json]
   headers.user-agent:
-    every_row: [OpenAI/Python 2.0.0 horde-conformance]
-    refused_rows: [Mozilla/5.0 (X11; Linux x86_64) horde-conformance, $omit]
+    main: [OpenAI/Python 2.0.0 horde-conformance]
+    further: [Mozilla/5.0 (X11; Linux x86_64) horde-conformance, $omit]
     once: [OpenAI/JS 6.0.0 horde-conformance, curl/8.0.0 horde-conformance, python-requests/2.32.0 horde-conformance]
-  headers.accept: {every_row: [application/json], refused_rows: [text/event-stream, "*/*"]}
-  headers.accept-encoding: {refused_rows: ["gzip, deflate"]}
-  headers.accept-language: {refused_rows: ["de-DE,de;q=0.9"]}
-  headers.cache-control: {refused_rows: [no-cache]}
-  headers.connection: {refused_rows: [close]}
-  headers.expect: {refused_rows: [100-continue]}
+  headers.accept: {main: [application/json], further: [text/event-stream, "*/*"]}
+  headers.accept-encoding: {further: ["gzip, deflate"]}
+  headers.accept-language: {further: ["de-DE,de;q=0.9"]}
+  headers.cache-control: {further: [no-cache]}
+  headers.connection: {further: [close]}
+  headers.expect: {further: [100-continue]}
   # Browsers.
-  headers.origin: {refused_rows: ["https://chat.example", "http://localhost:8000"]}
-  headers.referer: {refused_rows: ["https://chat.example/"]}
-  headers.cookie: {refused_rows: [theme=dark]}
-  headers.x-requested-with: {refused_rows: [XMLHttpRequest]}
+  headers.origin: {further: ["https://chat.example", "http://localhost:8000"]}
+  headers.referer: {further: ["https://chat.example/"]}
+  headers.cookie: {further: [theme=dark]}
+  headers.x-requested-with: {further: [XMLHttpRequest]}
   # SDKs.
-  headers.x-stainless-retry-count: {refused_rows: ["1"]}
-  headers.idempotency-key: {refused_rows: [$uuid]}
-  headers.openai-organization: {refused_rows: [org-example]}
-  headers.http-referer: {refused_rows: ["https://chat.example/"]}
-  headers.x-title: {refused_rows: [$omit]}
+  headers.x-stainless-retry-count: {further: ["1"]}
+  headers.idempotency-key: {further: [$uuid]}
+  headers.openai-organization: {further: [org-example]}
+  headers.http-referer: {further: ["https://chat.example/"]}
+  headers.x-title: {further: [$omit]}
   # Proxies.
-  headers.x-forwarded-for: {refused_rows: [10.0.0.1]}
-  headers.via: {refused_rows: [1.1 proxy.example]}
-  headers.x-request-id: {refused_rows: [$uuid]}
+  headers.x-forwarded-for: {further: [10.0.0.1]}
+  headers.via: {further: [1.1 proxy.example]}
+  headers.x-request-id: {further: [$uuid]}
   # Clients of the native route.
-  headers.client-agent: {refused_rows: ["horde-conformance:0:unknown"]}
-  headers.apikey: {refused_rows: ["0000000000"]}
+  headers.client-agent: {further: ["horde-conformance:0:unknown"]}
+  headers.apikey: {further: ["0000000000"]}
 
 # Explored rows never have all the values of one of these.
 never_together:

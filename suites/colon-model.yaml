@@ -47,6 +47,7 @@ cases:
       leading: {model: ":$model"}
       alone: {model: ":"}
       prefix: {model: "horde:$model"}
+      provider: {model: "openai:$model"}
       before-slash: {model: "horde:pool/$model"}
       double: {model: "$model::free"}
       owner: {model: "$model::owner#123"}

@@ -21,7 +21,7 @@ cases:
       unset: {horde: {no_such_option: null}}
       reserved: {horde: {constructor: true}}
     expect: refused
-    wire: *unsupported
+    wire: [*unsupported, {status: 403}]  # A firewall may refuse the reserved name first.
 
   - id: explore-only-ignore
     clause: only-ignore

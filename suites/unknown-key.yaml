@@ -123,7 +123,8 @@ cases:
       type: {horde: {"@type": note}}
       typename: {horde: {__typename: note}}
       brackets: {horde: {"only[]": [$worker]}}
-    wire: [{status: 400, code: UnsupportedChatParameter}, {status: 403}]  # A firewall may refuse such a name first.
+    # A firewall may refuse such a name first.
+    wire: &or-firewall [{status: 400, code: UnsupportedChatParameter}, {status: 403}]
 
   - <<: *unknown-key-refused
     id: unknown-key-shape
@@ -148,6 +149,7 @@ cases:
         horde:
           ? kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk
           : true
+    wire: *or-firewall
 
   - <<: *unknown-key-refused
     id: unknown-key-borrowed

@@ -2,24 +2,29 @@
 # The forms in which clients write "unset". A front may refuse each. One that it takes must act as if omitted.
 anchors:
   - &may-be-refused {needs: [own-workers], or_refused: true}
-
-cases:
-  - <<: *may-be-refused
+  - &has-defaults
     id: unset-is-default
     clause: defaults
     title: What is null or empty is refused, or else it excludes no worker and returns the reasoning.
     workers: slow
+    first: [$pinned]
+    expect: {worker: {id: $pinned}, reply: {choices.0.message.reasoning_content: {present: true}}}
+
+cases:
+  - <<: *has-defaults  # Upstream takes these.
     variants:
       no-options: {horde: {}}
       null-object: {horde: null}
       null-lists: {horde: {only: null, ignore: null}}
+      null-numbers: {horde: {max_context_length: null, max_kudos: null}}
+    given: {any_of: [served, unserved], otherwise: this front refuses that form}
+
+  - <<: [*may-be-refused, *has-defaults]  # Upstream refuses these. An empty only may also leave no worker.
+    variants:
       empty-only: {horde: {only: []}}
       empty-ignore: {horde: {ignore: []}}
-      null-numbers: {horde: {max_context_length: null, max_kudos: null}}
       null-slow-workers: {horde: {slow_workers: null}}
       null-include-reasoning: {horde: {include_reasoning: null}}
-    first: [$pinned]
-    expect: {worker: {id: $pinned}, reply: {choices.0.message.reasoning_content: {present: true}}}
 
   - <<: *may-be-refused
     id: unset-list-spares-only
@@ -69,3 +74,4 @@ cases:
     needs: [own-workers]
     send: {horde: {max_kudos: 0}}
     expect: refused
+    wire: [{code: BadRequest}, {code: max_kudos_exceeded}]

@@ -8,7 +8,7 @@ anchors:
     title: Where a key is repeated, the copy that is used is checked.
     stop: cap
     expect: refused
-    wire:
+    wire:  # Since it names the cap's code, that counts as a refusal, although it comes after validation.
       - {code: UnsupportedChatParameter}
       - {code: ChatRequestConflict}
       - {code: BadRequest}
@@ -39,14 +39,14 @@ cases:
     clause: only-ignore
     raw: >-
       {"model": "$model", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16,
-      "horde": {"max_kudos": 1}, "horde": {"only": ["$unknown_worker"], "ignore": ["$unknown_worker"]}}
+      "horde": {"max_kudos": 1}, "horde": {"only": ["$unknown_worker"], "ignore": ["$other_worker"]}}
 
   - <<: *either-reading
     id: only-with-ignore-in-first-copy
     clause: only-ignore
     raw: >-
       {"model": "$model", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16,
-      "horde": {"only": ["$unknown_worker"], "ignore": ["$unknown_worker"]}, "horde": {"max_kudos": 1}}
+      "horde": {"only": ["$unknown_worker"], "ignore": ["$other_worker"]}, "horde": {"max_kudos": 1}}
 
   - <<: *either-reading
     id: dry-run-in-second-copy
@@ -81,3 +81,22 @@ cases:
     raw: >-
       {"model": "no-such-model:free", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16,
       "horde": {"max_kudos": 1}, "model": "$model"}
+
+  # If a front cuts the suffix off, it serves the model. So here it is the copy with the colon that has the cap's answer.
+  - id: colon-suffix-in-second-copy
+    clause: colon-model
+    title: Where model is repeated, a suffix is not cut off the second copy.
+    steps:
+      - send: {model: no-such-model}
+        stop: cap
+        given:
+          any_of: [&not-by-the-cap {outcome: refused, observed: {code: {not: max_kudos_exceeded}}}]
+          otherwise: this front takes an unknown model, so no answer would show which copy it read
+        expect: any
+        wire: {code: UnknownChatModel}
+      - raw: >-
+          {"model": "no-such-model", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16,
+          "horde": {"max_kudos": 1}, "model": "$model:free"}
+        stop: cap
+        expect: *not-by-the-cap
+        wire: [{code: model_not_found}, {code: BadRequest}, {code: UnknownChatModel}]

@@ -169,7 +169,7 @@ def test_whether_the_front_takes_a_part(start, use, gateway, accepted):
 @pytest.mark.parametrize(("status", "taken"), [(None, True), (307, False), (404, False), (413, False), (500, False)])
 def test_a_form_is_tried_without_reaching_the_backend(start, use, status, taken):
     async def ask(front):
-        return await front.may_take(OptionalPart("seed", 1, valid(seed=1)))
+        return await front.may_take(OptionalPart("seed", 1, valid(seed=1)), must_know=False)
 
     live = start(gateway=status and on_word(b'"seed"', error(status, "No")))
     assert use(live, ask) == taken

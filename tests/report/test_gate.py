@@ -178,10 +178,11 @@ def test_diff_after_an_upgrade_says_so_and_gives_the_new_cases_one_line(start, r
     outcome = cli("diff", "old.json", "reports/results.json")
     _, new, bug, upgrade = outcome.text.splitlines()
     assert outcome.code == 1
-    assert re.match(r"new +27 cases, 2 failing: dry-run-value", new)
+    added = len(json.loads(Path("reports/results.json").read_text())["cases"]) - 1
+    assert re.match(rf"new +{added} cases, 2 failing: dry-run-value", new)
     assert re.match(r"new bug +public-dry-run", bug)
     assert "from 0.2.0 to" in upgrade
-    assert len(cli("diff", "old.json", "reports/results.json", "-v").text.splitlines()) == 24
+    assert len(cli("diff", "old.json", "reports/results.json", "-v").text.splitlines()) == added + 3
 
 
 def test_diff_says_that_nothing_could_be_compared(start, run, cli):

@@ -6,7 +6,7 @@ import horde_conformance
 from horde_conformance.reference.deployment import Deployment
 from horde_conformance.reference.faults import find_fault
 from horde_conformance.reference.faults.refusals import rejects
-from horde_conformance.reference.faults.traits import FORMS
+from horde_conformance.reference.faults.traits import FURTHER_TRAITS
 from horde_conformance.reference.overrides import after
 from horde_conformance.reference.validation import FrontValidator
 
@@ -30,7 +30,7 @@ def test_every_form_is_sent_with_a_guarantee_and_makes_no_job(start, check):
     front = start("lenient")
     results = explore(check, front, keyword="explore-unknown-key")
     rows = [request.sent for request in front.posts if UNKNOWN_KEYS & (request.body.get("horde") or {}).keys()]
-    assert [name for name, has_form in FORMS.items() if not any(map(has_form, rows))] == []
+    assert [name for name, has_form in FURTHER_TRAITS.items() if not any(map(has_form, rows))] == []
     assert (results.exit_code, front.jobs) == (0, [])
     assert results.run.connections == len({request.scope["client"] for request in front.seen}) >= 100
 

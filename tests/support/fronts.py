@@ -1,5 +1,6 @@
 """Fronts for the tests: a recording gateway, and conforming fronts that differ from the reference."""
 
+import gzip
 import inspect
 import json
 import random
@@ -34,8 +35,9 @@ class Seen:
 
     @property
     def body(self):
+        raw = gzip.decompress(self.raw) if self.headers.get("content-encoding") == "gzip" else self.raw
         try:
-            body = json.loads(self.raw)
+            body = json.loads(raw)
         except (ValueError, RecursionError):
             return {}
         return body if isinstance(body, dict) else {}

@@ -365,8 +365,8 @@ class OptionalField(Strict):
 class FormValues(Strict):
     """The values of a factor that a front need not take, by the rows that try them."""
 
-    every_row: list[Any] = _key([], "For every explored case.")
-    refused_rows: list[Any] = _key([], "For requests that the front must refuse by itself.")
+    main: list[Any] = _key([], "For every explored case.")
+    further: list[Any] = _key([], "For requests that the front must refuse by itself.")
     once: list[Any] = _key([], "For just one such request in each case.")
 
 

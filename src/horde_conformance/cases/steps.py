@@ -115,7 +115,7 @@ class Step:
     may_be_refused: bool = False  # Whether the case says `or_refused`.
     capped: bool = False  # Whether the case says `stop: cap`.
     about_model: bool = False  # It may name a model other than the tested one.
-    other_model: str = ""  # Once it is filled in: the listed model that it names in place of the tested one.
+    other_model: str = ""  # Once it is filled in: the value of the factor of that name, if it has one.
     shaped: bool = False  # Whether `valid` has a shape, or is streamed.
     delivery: Delivery = USUAL_DELIVERY
     save: tuple[tuple[str, str], ...] = ()  # Names for later steps, each with a path into the reply.

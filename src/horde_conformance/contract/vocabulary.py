@@ -13,7 +13,7 @@ from ..support.yamlfile import YamlFile
 from .bodies import Json, without
 
 NATIVE_ONLY = ("dry_run", "operation_key")
-OTHER_MODEL = "other_model"  # The factor that names another listed model than the tested one.
+OTHER_MODEL = "other_model"  # The factor that names a listed model by its exact id, which no job guard changes.
 # What an exploration varies, beside the fields of the OpenAPI document, the options and the manifest's `forms`.
 OTHER_FACTORS = (
     *(

@@ -46,6 +46,11 @@ class BaseControl:
         self._failure: Inconclusive | None = None
 
     @property
+    def guards(self) -> list[Guard]:
+        """Its guard, or none. Added to another request, it spares a job if that one's own guard does not hold."""
+        return [self.guard] if self.guard else []
+
+    @property
     def was_accepted(self) -> bool:
         return self._answer is not None
 

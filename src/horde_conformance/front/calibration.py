@@ -120,8 +120,9 @@ class Calibration:
 
     async def _ask_with_backup(self, body: Json, guard: Guard) -> Answer:
         """Add the base control's guard too, which spares a job if `guard` does not hold."""
-        backup = [self._base.guard] if self._base.guard else []
-        return await self._ask(body, [guard, *backup], Purpose.FRONT if guard is COLON_ID else Purpose.BACKEND)
+        return await self._ask(
+            body, [guard, *self._base.guards], Purpose.FRONT if guard is COLON_ID else Purpose.BACKEND
+        )
 
     async def _ask_with_bad(self, shape: Json, options: Json, guard: Guard) -> Answer:
         try:

@@ -42,7 +42,7 @@ class Front:
         return await self._validators[endpoint].base.answer()
 
     async def require_cap(self, endpoint: Endpoint) -> None:
-        """Raise Skip unless the kudos cap halts a request, with the code by which a case can recognise it."""
+        """Raise NotApplicable unless the kudos cap halts a request, with the code by which a case can recognise it."""
         if (await self.base_control(endpoint)).code != codes.CAP:
             raise NotApplicable(f"this front does not answer a kudos cap of 1 with {codes.CAP}")
 
@@ -74,10 +74,14 @@ class Front:
             return await self._parts.run(("use", part.use.call), lambda: self._try_use(part))
         return True
 
-    async def may_take(self, part: OptionalPart) -> bool:
-        """Like `accepts`, but it costs no job and no turn in the pace, and so may miss a refusal."""
+    async def may_take(self, part: OptionalPart, *, must_know: bool) -> bool:
+        """Return False if a plain request with this part draws a refusal or any other error.
+
+        It is asked with a colon id, which costs nothing. If that cannot tell, only `must_know` has other guards tried.
+        """
         with suppress(CannotJudge):
-            return await self._parts.run(("form", part.name, repr(part.value)), lambda: self._try_form(part))
+            key = "cheap use", part.name, repr(part.value)
+            return await self._parts.run(key, lambda: self._try_cheaply(part, must_know))
         return True
 
     async def reads(self, part: OptionalPart) -> bool:
@@ -125,12 +129,15 @@ class Front:
         self._add_lack(part, await self._validators[FRONT].validate(self._plain_like(part.use), is_paced=False))
         return False
 
-    async def _try_form(self, part: OptionalPart) -> bool:
-        validator = self._validators[FRONT]
-        answer = await validator.try_with_colon(part.use)
+    async def _try_cheaply(self, part: OptionalPart, must_know: bool) -> bool:
+        async def ask(request: Request) -> Answer | None:
+            answer = await self._validators[FRONT].try_with_colon(request)
+            return await self.send(request) if answer is None and must_know else answer
+
+        answer = await ask(part.use)
         if answer is None or answer.passed_validation or answer.reached_backend:
             return True
-        self._add_lack(part, await validator.try_with_colon(self._plain_like(part.use)))
+        self._add_lack(part, await ask(self._plain_like(part.use)))
         return False
 
     def _plain_like(self, request: Request) -> Request:

@@ -12,7 +12,7 @@ _LONGEST_VALUE = 40  # Characters.
 
 
 class OptionalPart(NamedTuple):
-    """Something that a request has beside what its rule is about: a field, an option as `horde.NAME`, or a sender."""
+    """What a request has beside what its rule is about, such as a field, an option as `horde.NAME`, or a header."""
 
     name: str
     value: object

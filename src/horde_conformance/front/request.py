@@ -35,6 +35,7 @@ class Request:
     depth: Depth = Depth.ALL
     priority: Priority = Priority.NEEDED  # Its claim to a job, if no guard halts it.
     refused_by: str = ""  # The clause that says that it must be refused, if one does.
+    keeps_model: bool = False  # No job guard may change its model id, since a gateway may check each model apart.
     share: Hashable = None  # Equal calls with an equal share are sent once, and get the same answer.
     plan: PollPlan = NO_PLAN
     expected_statuses: tuple[int, ...] = ()  # An answer with one of these is never repeated as trouble.

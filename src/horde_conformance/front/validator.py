@@ -16,7 +16,7 @@ from .guards import COLON_ID, KUDOS_CAP, Guard, suitable_guards, with_guards
 from .limits import Purpose
 from .request import Depth, Request
 
-_TRIES_TO_MEET_A_REPLICA = 150  # These miss one replica in twenty once in 2,000 runs.
+_TRIES_TO_MEET_A_REPLICA = 150  # If one replica in twenty is broken, so many tries miss it once in 2,000 runs.
 
 
 class _Guarded(NamedTuple):
@@ -65,8 +65,7 @@ class Validator:
         colon = None if COLON_ID in self._retired else await self._calibration.learn(COLON_ID)
         if colon is None:
             return None
-        backup = [self.base.guard] if self.base.guard else []
-        call = request.call.with_body(with_guards(request.call.body or {}, backup))
+        call = request.call.with_body(with_guards(request.call.body or {}, self.base.guards))
         return await self._send_with(colon, replace(request, call=call), may_pass_front=False)
 
     async def with_late_error_named(self, answer: Answer) -> Answer:
@@ -85,9 +84,10 @@ class Validator:
         return answer
 
     async def _ask_other_replicas(self, request: Request, first: GuardAnswer, second: GuardAnswer) -> Answer | None:
-        """The request got as far as the first guard, and was refused with the second. Return an answer that lets it by.
+        """Return an answer from a replica that accepts the request, or None if there is none.
 
-        Either the first guard comes before this check, or the two answers came from different replicas.
+        The request passed with the `first` guard, and was refused with the `second`. Either the first guard answers
+        before this check, and then it does so again, or the two answers came from different replicas.
         """
         request = replace(request, call=request.call.on_connection(is_new=True))
         repeats = [await self._send_with(first, request, may_pass_front=False) for _ in range(2)]
@@ -101,9 +101,10 @@ class Validator:
         return None
 
     def _usual_models(self, request: Request) -> list[str]:
-        """A gateway may check each model in its own way, so a request that it must refuse keeps another model's id."""
-        any_listed_model_will_do = request.depth is Depth.FRONT and not request.refused_by
-        return [self._valid.model, *self._valid.other_models] if any_listed_model_will_do else [self._valid.model]
+        """Return the model ids that a guard may change. Only the front's own checks are the same for every model."""
+        if request.keeps_model:
+            return []
+        return [self._valid.model, *self._valid.other_models] if request.depth is Depth.FRONT else [self._valid.model]
 
     async def _send_with(self, guard_answer: GuardAnswer, request: Request, may_pass_front: bool) -> Answer:
         guard, call = guard_answer.guard, request.call

@@ -22,7 +22,10 @@ def parse_json(text: str) -> Any:
 
 
 def readings(text: str) -> list[Any]:
-    """Return what parsers make of JSON. Of a key that is repeated, in any case, they keep the last or the first."""
+    """Return the JSON as parsers read it: some keep the last of a repeated key, and some the first.
+
+    Keys that differ only in their capitals count as repeated, as they do in Go.
+    """
     try:
         last_wins = json.loads(text, object_pairs_hook=partial(_as_object, keep=-1))
         first_wins = json.loads(text, object_pairs_hook=partial(_as_object, keep=0))

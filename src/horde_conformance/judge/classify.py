@@ -205,7 +205,7 @@ def _job_created(parsed: _Parsed, outcome: Outcome) -> JobCreated:
     if not parsed.call.may_create_job or parsed.response.loss is Loss.UNSENT:
         return JobCreated.NO
     if status is None:
-        return JobCreated.NO if parsed.call.is_guarded else JobCreated.PERHAPS
+        return JobCreated.NO if _crashed_beside_guard(parsed) else JobCreated.PERHAPS
     metadata = parsed.error.get("metadata")
     error_names_a_job = isinstance(metadata, dict) and metadata.get("request_id")
     if error_names_a_job or parsed.code == codes.QUEUE or parsed.code in codes.WORKER_TROUBLE:
@@ -241,11 +241,17 @@ def _job_behind_error(parsed: _Parsed, status: int) -> JobCreated:
     if forbids_retry and parsed.code not in (codes.NO_WORKER, *codes.VALIDATION):
         return JobCreated.PERHAPS
     was_turned_down = (status < 500 and status != 408) or status == 501
-    if was_turned_down or parsed.choked_on_bad_json or parsed.call.is_guarded:
+    if was_turned_down or parsed.choked_on_bad_json or _crashed_beside_guard(parsed):
         return JobCreated.NO
     # Upstream's own envelope would have named a job. A gateway's page says nothing either way.
     is_upstreams_error = isinstance(parsed.error.get("metadata"), dict) or parsed.code in _ERRORS_BEFORE_A_JOB
     return JobCreated.NO if is_upstreams_error else JobCreated.PERHAPS
+
+
+def _crashed_beside_guard(parsed: _Parsed) -> bool:
+    """A timeout does not count: the guard may have been lost, and the request be waiting for a worker."""
+    crashed = parsed.response.status in (500, 502) or parsed.response.loss is Loss.DROPPED
+    return crashed and parsed.call.is_guarded
 
 
 def _is_bad_json(call: Call) -> bool:

@@ -180,7 +180,7 @@ class Rulebook:
 def body_of(step: Step) -> Json | None:
     """Return the step's body, also if it is written as raw text. Return None if that is no JSON object.
 
-    Of two readings, the one counts that the front must refuse by itself.
+    If a key is repeated, return the reading that the front must refuse.
     """
     if step.raw is None:
         return step.body
@@ -221,4 +221,4 @@ def _answer_in_words(answer: Answer) -> str:
         return "it passed validation"
     if answer.outcome is Outcome.SERVED:
         return f"it was {outcome_in_words(answer)}"
-    return f"the answer was {answer.summary}"
+    return f"the answer was {answer.summary}" if answer.status else answer.summary

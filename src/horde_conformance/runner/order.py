@@ -9,14 +9,14 @@ from ..search.planning import first_case_ids, uses_seed
 
 @dataclass
 class Order:
-    """Each case is in one of these lists. They go in this order, but those that wait for --rate begin early."""
+    """Each case is in one of these lists. They go in this order, but the two for the backend go beside the others."""
 
     guarantees: list[Case] = field(default_factory=list)  # The first case of each.
     for_front: list[Case] = field(default_factory=list)  # The front answers these by itself.
     seeded: list[Case] = field(default_factory=list)  # Their requests come from the seed, and should make no job.
     for_backend: list[Case] = field(default_factory=list)  # These make no job, but wait for --rate.
-    # The guarantees' cases of that kind. Any sooner, they would keep the controls of `for_front` waiting for --rate.
-    beside_seeded: list[Case] = field(default_factory=list)
+    # These wait for --rate too. They begin after `for_front`, whose controls would otherwise wait behind them.
+    guarantees_for_backend: list[Case] = field(default_factory=list)
     with_jobs: list[Case] = field(default_factory=list)
     alone: list[Case] = field(default_factory=list)
     seeded_with_workers: list[Case] = field(default_factory=list)
@@ -46,7 +46,7 @@ def order_of(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> Orde
         elif case.id in first_ids and is_guarantee:
             order.guarantees.append(case)
         elif case.is_for_backend:
-            (order.beside_seeded if is_guarantee else order.for_backend).append(case)
+            (order.guarantees_for_backend if is_guarantee else order.for_backend).append(case)
         else:
             order.for_front.append(case)
     order.spare.sort(key=lambda case: (case.shape != "stream", case.jobs))  # Streams take another path most often.

@@ -62,12 +62,12 @@ class Scheduler:
     async def _run_cases_without_jobs(self, order: Order) -> None:
         if self._front.needs_jobs_for_controls:
             # Any case may spend a job here. One at a time, the budget ends at the same case in every run.
-            await self._run_cases([*order.for_front, *order.for_backend, *order.beside_seeded, *order.seeded])
+            await self._run_cases([*order.for_front, *order.for_backend, *order.guarantees_for_backend, *order.seeded])
             return
         async with asyncio.TaskGroup() as group:  # Waiting for --rate must hold up no other case.
             group.create_task(self._run_cases(order.for_backend, at_once=self._concurrency))
             await self._run_cases(order.for_front, at_once=self._concurrency)
-            group.create_task(self._run_cases(order.beside_seeded, at_once=self._concurrency))
+            group.create_task(self._run_cases(order.guarantees_for_backend, at_once=self._concurrency))
             await self._run_cases(order.seeded)
 
     async def _prepare_workers(self) -> None:

@@ -210,7 +210,7 @@ class CoveringArray:
     def _with_best_level(self, row: Levels, levels: list[int], goals: list[Goal]) -> Levels | None:
         """Return the row with the factor's most useful level that keeps its goals, or else with its first."""
         gains = {level: sum(self._gain(level, row, goal) for goal in goals) for level in levels}
-        # Where others are paired, a level that is not may be a costly one. So it goes only into the row that needs it.
+        # A level that is tried once may be costly, such as a body of 1 MB. It goes only where it covers something.
         wanted = [level for level in levels if gains[level] or self._space.lower_strength.get(level) != 1]
         for level in sorted(wanted, key=lambda level: gains[level] + self._random.random(), reverse=True):
             longer = self._extended(row, [level])

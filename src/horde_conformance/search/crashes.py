@@ -1,8 +1,7 @@
 """Finds out whether an error that a repeat did not meet comes with a rule's request, or with any request.
 
-Behind a balancer, one replica may crash on what it should refuse. So the request and its control are sent by turns, on
-new connections. If errors come by chance, two in three fall on the control, which goes twice in each turn. So the
-request meets seven before the control meets one in at most one run of 2,187.
+Behind a balancer, one replica may crash on what it should refuse. So each turn sends the request once and its control
+twice, on new connections. If errors came by chance, the first seven would all hit the request once in 3^7 = 2,187 runs.
 """
 
 import asyncio
@@ -11,6 +10,7 @@ from dataclasses import replace
 from ..cases.steps import Aim
 from ..front.front import Front
 from ..judge.answer import Answer
+from ..judge.assess import assess
 from ..judge.finding import Finding, Kind
 from ..judge.match import describe
 from ..judge.result import TrialResult, Tries
@@ -40,30 +40,32 @@ class CrashTest:
         assert result.answer
         clause = trial.case.clause
         async with self._turn:
-            if clause not in self._proven and (tries := await self._test(trial)):
-                self._proven[clause] = tries
-        if clause not in self._proven:
-            return result
+            if clause not in self._proven:
+                answers = await self._send_by_turns(trial)
+                if answers and answers[-1].passed_validation:  # Some replica does not even refuse it.
+                    return replace(result, finding=assess(trial.step, answers[-1]), answer=answers[-1])
+                if sum(map(_met_error, answers)) < _ERRORS_THAT_CONVINCE:
+                    return result
+                self._proven[clause] = Tries(_ERRORS_THAT_CONVINCE, len(answers))
         error = result.answer.failed_tries[0]
         reason = "the front answered with an error that its controls never got"
         finding = Finding("fail", reason, Kind.CRASH, expected=describe(trial.step.expect), actual=error.summary)
         return replace(result, finding=finding, answer=error, tries=self._proven[clause])
 
-    async def _test(self, trial: Trial) -> Tries | None:
-        """Return how often the request met an error, or None if that does not convince."""
+    async def _send_by_turns(self, trial: Trial) -> list[Answer]:
+        """Return the request's answers, up to the one that decides. Return none if its control fared no better."""
         control = replace(trial.controls[0], share=None)
-        errors = sent = quiet_turns = 0
-        while errors < _ERRORS_THAT_CONVINCE:
-            if self._control_met_error or quiet_turns == _QUIET_TURNS:
-                return None
+        answers: list[Answer] = []
+        while not self._control_met_error:
             answer, *controls = await asyncio.gather(*map(self._front.send, (trial.request, control, control)))
             self._control_met_error = any(map(_met_error, controls))
-            if not all(each.passed_validation for each in controls):
-                return None
-            sent += 1
-            errors += _met_error(answer)
-            quiet_turns = 0 if _met_error(answer) else quiet_turns + 1
-        return None if self._control_met_error else Tries(errors, sent)
+            if self._control_met_error or not all(each.passed_validation for each in controls):
+                break
+            answers.append(answer)
+            has_gone_quiet = len(answers) >= _QUIET_TURNS and not any(map(_met_error, answers[-_QUIET_TURNS:]))
+            if answer.passed_validation or has_gone_quiet or sum(map(_met_error, answers)) == _ERRORS_THAT_CONVINCE:
+                return answers
+        return []
 
 
 def _met_error(answer: Answer) -> bool:

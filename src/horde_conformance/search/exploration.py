@@ -26,8 +26,8 @@ _CANDIDATES_FOR_COSTLY_ROWS = 12
 
 def scope_of(step: Step) -> Scope:
     if step.is_for_backend:
-        return Scope.EVERY_ROW
-    return Scope.REFUSED_ROW if step.aim is Aim.REFUSED else Scope.FREE_ROW
+        return Scope.ALL_ROWS
+    return Scope.REFUSALS if step.aim is Aim.REFUSED else Scope.FREE_ROWS
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,7 @@ class Exploration:
 
     def _lower_strengths(self) -> dict[int, int]:
         """The values that only refused rows try are too many for triples."""
-        refused_only = {index: level for index, level in enumerate(self._levels) if level.scope is Scope.REFUSED_ROW}
+        refused_only = {index: level for index, level in enumerate(self._levels) if level.scope is Scope.REFUSALS}
         return {index: 1 if level.once else 2 for index, level in refused_only.items()}
 
     def _decisive_levels(self) -> Levels:

@@ -92,7 +92,7 @@ class ExploredSource(Source):
         return [replace(first, diagnoses=(*first.diagnoses, *self._in_passing)), *others]
 
     async def _send_plain_rows(self, sender: RowSender) -> None:
-        """Other rows may be large, or have no limit on their tokens. A front that serves everything gets none."""
+        """Stop if every plain row fails. On such a front the other rows could become large jobs."""
         for row in self._exploration.plain_rows():
             if self.obstacle is None:
                 await self._learn_from(row, await sender.send(row), sender)
@@ -117,14 +117,15 @@ class ExploredSource(Source):
                 sending.cancel()
 
     async def _levels_for(self, step: Step) -> list[Level]:
-        catalogue, scope = self._catalogue, scope_of(step)
-        in_body = body_levels(await self._drawing.values(), catalogue.vocabulary, self.tester.target.other_models)
-        usual = [level for level in in_body if level.scope < Scope.REFUSED_ROW]
-        unusual = [level for level in in_body if level.scope is Scope.REFUSED_ROW]
-        unusual += form_levels(catalogue.default_suite.forms, self._settings)
-        accepted = await accepted_levels([level for level in unusual if level.scope <= scope], self.case, self.tester)
-        # A factor's last level is the one that others need beside them, so the usual ones come last.
-        return accepted + [level for level in usual if level.scope <= scope]
+        catalogue, target, scope = self._catalogue, self.tester.target, scope_of(step)
+        models = [target.model, *target.other_models] if target.has_model else []
+        in_body = body_levels(await self._drawing.values(), catalogue.vocabulary, models)
+        trusted = [level for level in in_body if level.scope < Scope.REFUSALS]
+        doubtful = [level for level in in_body if level.scope is Scope.REFUSALS]
+        doubtful += form_levels(catalogue.default_suite.forms, self._settings)
+        accepted = await accepted_levels([level for level in doubtful if level.scope <= scope], self.case, self.tester)
+        # A level that another needs beside it must be its factor's last, and those are among the trusted.
+        return accepted + [level for level in trusted if level.scope <= scope]
 
     async def _exploration_with(self, binding: Binding) -> Exploration:
         catalogue, target = self._catalogue, self.tester.target

@@ -17,15 +17,15 @@ from .http_parts import HEADER, is_http_part
 PLAIN: Any = object()  # Each factor's first value, which leaves the request as it is.
 WORKER_LISTS = ("horde.only", "horde.ignore")
 
-_PAIRED_MODELS = 3  # Each further model is tried once.
+_PAIRED_MODELS = 4  # Each further model is tried once.
 
 
 class Scope(IntEnum):
-    """The rows that try a value. Each kind of row also tries the values of the kinds before it."""
+    """The rows in which a value may be tried. Each kind of row is also one of the kinds before it."""
 
-    EVERY_ROW = auto()
-    FREE_ROW = auto()  # One that does not reach the backend.
-    REFUSED_ROW = auto()  # One that the front must refuse by itself. So a front may refuse the value too.
+    ALL_ROWS = auto()
+    FREE_ROWS = auto()  # Those that do not reach the backend.
+    REFUSALS = auto()  # Those that the front must refuse by itself.
 
 
 class Level(NamedTuple):
@@ -33,13 +33,13 @@ class Level(NamedTuple):
 
     factor: str
     value: Any
-    scope: Scope = Scope.EVERY_ROW
+    scope: Scope = Scope.ALL_ROWS
     needs: str = ""  # A factor that must have its last value, for this one to be valid.
     excludes: str = ""  # A factor that must stay plain.
     once: bool = False  # One row tries it, and it is not paired with every other value.
 
 
-def body_levels(drawn: DrawnValues, vocabulary: Vocabulary, other_models: list[str]) -> list[Level]:
+def body_levels(drawn: DrawnValues, vocabulary: Vocabulary, models: list[str]) -> list[Level]:
     """Return the levels of the request's fields, its options, its conversation and its model."""
     levels = []
     for name, schema in request_fields().items():
@@ -47,11 +47,11 @@ def body_levels(drawn: DrawnValues, vocabulary: Vocabulary, other_models: list[s
     for name, schema in vocabulary.offered.items():
         levels += _option_levels(f"horde.{name}", schema, drawn)
     for name, form in FORMS.items():
-        scope = Scope.REFUSED_ROW if form.only_in_refusals else Scope.EVERY_ROW
+        scope = Scope.REFUSALS if form.only_in_refusals else Scope.ALL_ROWS
         levels.append(Level(name, True, scope, form.needs))
     levels.append(Level("models", True))
-    for index, model in enumerate(other_models):
-        levels.append(Level(OTHER_MODEL, model, Scope.REFUSED_ROW, once=index >= _PAIRED_MODELS))
+    for index, model in enumerate(models):  # The tested one too, since a job guard changes its id in other rows.
+        levels.append(Level(OTHER_MODEL, model, Scope.REFUSALS, once=index >= _PAIRED_MODELS))
     return levels
 
 
@@ -59,9 +59,9 @@ def form_levels(forms: dict[str, FormValues], settings: Settings) -> list[Level]
     """Return the levels of the manifest's `forms`, and the other senders. A header that the user sets is not varied."""
     levels = _sender_levels(settings)
     for name, form in forms.items():
-        levels += [Level(name, value, Scope.REFUSED_ROW, once=True) for value in form.once]
-        levels += [Level(name, value, Scope.REFUSED_ROW) for value in form.refused_rows]
-        levels += [Level(name, value) for value in form.every_row]
+        levels += [Level(name, value, Scope.REFUSALS, once=True) for value in form.once]
+        levels += [Level(name, value, Scope.REFUSALS) for value in form.further]
+        levels += [Level(name, value) for value in form.main]
     set_by_user = {HEADER + name.lower() for name in settings.headers}
     if f"{HEADER}authorization" in set_by_user:
         set_by_user.add("sender")
@@ -71,12 +71,13 @@ def form_levels(forms: dict[str, FormValues], settings: Settings) -> list[Level]
 def _field_levels(name: str, schema: Json, drawn: DrawnValues) -> list[Level]:
     needs, replacement = schema.get("x-needs", ""), schema.get("x-replaced-by", "")
     edges = drawn.edges[name]
-    levels = [Level(name, value, Scope.REFUSED_ROW, needs, replacement) for value in drawn.random[name]]
+    levels = [Level(name, value, Scope.REFUSALS, needs, replacement) for value in drawn.random[name]]
     if fits(schema, None):
-        is_in_free_rows = len(edges) < 2 and not replacement  # The factors with the most values set the number of rows.
-        levels.append(Level(name, None, Scope.FREE_ROW if is_in_free_rows else Scope.REFUSED_ROW, excludes=replacement))
-    if replacement:  # The base request has this field. It is left out for nothing, and for its replacement.
-        levels += [Level(name, OMIT, Scope.REFUSED_ROW, excludes=replacement), Level(name, OMIT, needs=replacement)]
+        # The factors with the most values set the number of rows. So valid rows try null only for a field with few.
+        is_in_free_rows = len(edges) < 2 and not replacement
+        levels.append(Level(name, None, Scope.FREE_ROWS if is_in_free_rows else Scope.REFUSALS, excludes=replacement))
+    if replacement:  # The base request has this field. It is omitted once alone, and once beside its replacement.
+        levels += [Level(name, OMIT, Scope.REFUSALS, excludes=replacement), Level(name, OMIT, needs=replacement)]
     return levels + [Level(name, value, needs=needs, excludes=replacement) for value in edges]
 
 
@@ -85,15 +86,15 @@ def _option_levels(name: str, schema: Json, drawn: DrawnValues) -> list[Level]:
     edges = drawn.edges[name]
     if name in WORKER_LISTS:
         edges = edges[:1]  # The ids are picked for each row.
-    levels = [Level(name, value, Scope.REFUSED_ROW) for value in drawn.random[name]]
-    levels += [Level(name, value, Scope.FREE_ROW) for value in edges if value == schema.get("default")]
+    levels = [Level(name, value, Scope.REFUSALS) for value in drawn.random[name]]
+    levels += [Level(name, value, Scope.FREE_ROWS) for value in edges if value == schema.get("default")]
     return levels + [Level(name, value) for value in edges if value != schema.get("default")]
 
 
 def _sender_levels(settings: Settings) -> list[Level]:
     levels = []
     if settings.key != ANONYMOUS_KEY:
-        levels.append(Level("sender", ANONYMOUS_KEY, Scope.REFUSED_ROW))
+        levels.append(Level("sender", ANONYMOUS_KEY, Scope.REFUSALS))
     if settings.secret_keys:
         levels.append(Level("sender", OMIT))
     if settings.own_workers and settings.second_key:
@@ -121,14 +122,15 @@ def body_with(body: Json, values: Json) -> Json:
     for name, value in values.items():
         if name.startswith("horde."):
             options[name.removeprefix("horde.")] = value
-        elif name in FORMS:
-            body = body | {"messages": FORMS[name].add(messages_of(body))}
         elif name == "models":
             body = without(body, "model") | {"models": [body["model"]]}
         elif name == OTHER_MODEL:
             body = with_model(body, value)
-        elif not is_http_part(name):
+        elif name not in FORMS and not is_http_part(name):
             body = without(body, name) if value == OMIT else body | {name: value}
+    for name, form in FORMS.items():
+        if name in values:
+            body = body | {"messages": form.add(messages_of(body))}
     if options:
         body = body | {"horde": options | horde_of(body)}
     # Clients add their extra fields last, where a firewall that reads only the start of a body misses them.

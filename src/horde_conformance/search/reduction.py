@@ -79,12 +79,11 @@ def circumstances_of(result: TrialResult) -> dict[str, str]:
         return {WORKER: "a worker that gives its job back"}
     if any(not script.relay for script in delivery.answers):
         return {WORKER: "a worker that answers as this case's does"}
+    if len(readings(step.raw or "")) > 1:
+        return {"spelling": "a repeated key"}
     if result.earlier_steps:
         return {HISTORY: "certain others before it"}
-    if step.raw is not None:
-        has_repeated_key = len(readings(step.raw)) > 1
-        return {"spelling": "a repeated key" if has_repeated_key else in_words("spelling", step.raw)}
-    return {}
+    return {} if step.raw is None else {"spelling": in_words("spelling", step.raw)}
 
 
 class Reduction:

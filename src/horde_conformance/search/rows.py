@@ -17,11 +17,11 @@ from ..support.tasks import SingleFlight
 from .covering import Row
 from .expected import step_that_sends
 from .exploration import Exploration
-from .factors import Level, body_with
+from .factors import Level, Scope, body_with
 from .http_parts import with_http_parts
 from .minimise import minimise
 from .tester import Tester
-from .trial import ROW, ROW_WITH_OWN_CONTROLS
+from .trial import PLAIN_ROW, ROW, ROW_WITH_OWN_CONTROLS
 
 _KEPT_OUT = (301, 302, 307, 308, 401, 403, 413)  # A gateway may give these for a path, a sender, a header or a size.
 _MAX_UNGUARDED_OBSTACLES = 10  # With more, the front's refusals cannot be told apart without jobs.
@@ -41,7 +41,10 @@ async def accepted_levels(levels: list[Level], case: Case, tester: Tester) -> li
         values = {level.factor: level.value}
         step = replace(step_that_sends(body_with(base, values), FRONT, base), aim=Aim.ACCEPTED)
         trial = tester.trial_for(case, with_http_parts(step, values), ROW)
-        return await tester.front.may_take(OptionalPart(level.factor, level.value, trial.request))
+        # In a valid row, an error that this value drew would be taken for a failure.
+        is_in_valid_rows = level.scope is Scope.ALL_ROWS
+        part = OptionalPart(level.factor, level.value, trial.request)
+        return await tester.front.may_take(part, must_know=is_in_valid_rows)
 
     accepted = await asyncio.gather(*map(is_accepted, levels))
     return [level for level, is_taken in zip(levels, accepted, strict=True) if is_taken]
@@ -79,12 +82,12 @@ class RowSender:
     async def send(self, row: Row) -> TrialResult:
         values, variant = self._exploration.values_of(row), self._exploration.variant_of(row)
         result = await self._send(values, variant)
-        got_through_without_job = result.finding.status == "fail" and not result.made_job
-        if OTHER_MODEL in values and got_through_without_job:
-            # The kudos cap guarded it, and may be why it got through. So try an ordinary cap in place of the model.
-            with_tested_model = await self._send(without(values, OTHER_MODEL) | _HARMLESS_CAP, variant)
-            if with_tested_model.finding.status == "fail":
-                return with_tested_model
+        has_failed_beside_cap = result.finding.status == "fail" and not self._case.steps[0].about_model
+        if OTHER_MODEL in values and has_failed_beside_cap and not result.made_job:
+            # A row that keeps its model id has the kudos cap as its guard. That may be the cause, so try a cap alone.
+            with_cap_alone = await self._send(without(values, OTHER_MODEL) | _HARMLESS_CAP, variant)
+            if with_cap_alone.finding.status == "fail":
+                return with_cap_alone
         return result
 
     async def leave_out_obstacle(self, row: Row, result: TrialResult) -> bool:
@@ -119,7 +122,7 @@ class RowSender:
         if not values:
             return await self._plain_result(variant)
         step = self._exploration.step_for(values, variant)
-        result = await self._try_with_plain_controls(step)
+        result = await self._tester.try_step(self._case, self._exploration.with_plain_controls(step), ROW)
         answer = result.answer
         if answer is None or not _is_error_to_explain(step, answer):
             return result
@@ -133,10 +136,7 @@ class RowSender:
 
     async def _plain_result(self, variant: int) -> TrialResult:
         step = self._exploration.step_for({}, variant)
-        return await self._plain_results.run(variant, lambda: self._try_with_plain_controls(step))
-
-    async def _try_with_plain_controls(self, step: Step) -> TrialResult:
-        return await self._tester.try_step(self._case, self._exploration.with_plain_controls(step), ROW)
+        return await self._plain_results.run(variant, lambda: self._tester.try_step(self._case, step, PLAIN_ROW))
 
     async def _is_refusal_of_the_rule(self, step: Step, result: TrialResult, answer: Answer, variant: int) -> bool:
         """Return whether the refusal is specific, and word for word that of the case's request without any row."""

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from ..cases.limits import CaseError
 from ..cases.steps import Aim, Case, Step
 from ..contract.bodies import Json
+from ..judge.body import readings
 from ..judge.exceptions import CannotJudge, Inconclusive
 from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook, body_of
@@ -95,6 +96,8 @@ class Source(ABC):
         """Return the result's request if its rule held, and otherwise nothing."""
         step = result.step
         if not (result.holds and step) or step.aim is Aim.ANY:
+            return []
+        if len(readings(step.raw or "")) > 1:  # The front may have read the valid copy of a repeated key.
             return []
         parts = parts_of(replace(step, body=body_of(step)), self.tester.target.base)
         return [Held(parts | circumstances_of(result), result.sample)]

@@ -36,12 +36,12 @@ class Trial:
         return sum(max(len(call.text or ""), call.framing.pad_to) for call in calls)
 
 
-class ControlsGo(Enum):
-    """How much of the way in which a request is sent its controls share."""
+class ControlsShare(Enum):
+    """What the controls have in common with their request, apart from their bodies."""
 
-    PLAINLY = auto()
-    FRAMED_ALIKE = auto()  # They have its path, its compression and its chunks, any of which a front may refuse.
-    ALIKE = auto()  # They differ from it only in their body.
+    NOTHING = auto()
+    FRAMING = auto()  # Its path, its compression and its chunks, any of which a front may refuse.
+    ALL_BUT_BODY = auto()
 
 
 class Terms(NamedTuple):
@@ -53,17 +53,16 @@ class Terms(NamedTuple):
     job_priority: Priority = Priority.NEEDED  # For a request that is meant to become a job.
     about_front_alone: tuple[Aim, ...] = ()  # With these aims, the backend's checks of its fields do not matter.
     shares_jobs: bool = False  # Equal requests of several cases make one job.
-    controls_go: ControlsGo = ControlsGo.FRAMED_ALIKE
+    controls_share: ControlsShare = ControlsShare.FRAMING
     guards_large: bool = False  # A bundled request that could become a large job for a volunteer needs a job guard.
 
 
 # A written refusal goes without a guard for as long as it can, just as a client's request would.
 WRITTEN = Terms(Guarding.AFTER_A_JOB, Priority.OPTIONAL, shares_jobs=True, guards_large=True)
 EXAMPLE = Terms(Guarding.ALWAYS, Priority.OPTIONAL, guards_large=True)
-ROW = Terms(
-    Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED), controls_go=ControlsGo.PLAINLY
-)
-ROW_WITH_OWN_CONTROLS = ROW._replace(controls_go=ControlsGo.ALIKE)
+PLAIN_ROW = Terms(Guarding.ALWAYS, Priority.NEVER, about_front_alone=(Aim.REFUSED, Aim.ACCEPTED))
+ROW = PLAIN_ROW._replace(controls_share=ControlsShare.NOTHING)  # So all rows have the same controls.
+ROW_WITH_OWN_CONTROLS = PLAIN_ROW._replace(controls_share=ControlsShare.ALL_BUT_BODY)
 SMALLER = Terms(
     Guarding.ALWAYS,
     Priority.NEVER,
@@ -114,13 +113,15 @@ class TrialMaker:
 
         depth = Depth.ALL if step.is_for_backend else self._depth(step, step.body or {})
         if step.aim is Aim.REFUSED:
+            needs_cap_added = step.capped and step.raw is None  # A raw body has the cap already.
             return replace(
                 request,
                 purpose=_purpose(step),
                 guarding=self._guarding_of_refusal(step, call),
                 depth=depth,
-                priority=Priority.OPTIONAL if step.capped and step.raw is None else terms.refusal_priority,
+                priority=Priority.OPTIONAL if needs_cap_added else terms.refusal_priority,
                 refused_by=self._case.clause,
+                keeps_model=bool(step.other_model),
             )
         purpose = _purpose(step)
         is_malformed = call.body is None and purpose is not Purpose.JOB  # It can take no guard, and should need none.
@@ -146,10 +147,10 @@ class TrialMaker:
     def _call_of_control(self, call: Call, body: Json) -> Call:
         plain = Call.chat(call.endpoint, body)
         is_about_its_body = call.is_chat and body != call.body  # Otherwise its framing may be what the case is about.
-        match self._terms.controls_go:
-            case ControlsGo.ALIKE:
+        match self._terms.controls_share:
+            case ControlsShare.ALL_BUT_BODY:
                 return call.with_body(body)
-            case ControlsGo.FRAMED_ALIKE if is_about_its_body:
+            case ControlsShare.FRAMING if is_about_its_body:
                 framing = Framing(gzip=call.framing.gzip, chunked=call.framing.chunked)
                 return replace(plain, path=call.path, framing=framing)
         return plain

@@ -17,7 +17,7 @@ from .tokens import remove_token
 from .tracking import Foreign, RequestTracker, TrackedRequest
 from .worker import Worker
 
-MAX_FAULTS = 11  # In a run. A worker's 21st in an hour puts it into maintenance.
+MAX_FAULTS = 13  # In a run. A worker's 21st in an hour puts it into maintenance.
 
 
 class Poller:

@@ -37,10 +37,9 @@ def _first_copies(raw: bytes) -> bytes:
 
 
 def _check_first_horde_and_use_last(original: Function, raw: bytes, request: Request) -> object:
-    chat: Chat = original(_first_copies(raw), request)
-    if _first_copies(raw) == raw:
-        return chat
-    return replace(chat, options=DEFAULTS | body_as_sent(raw)["horde"])
+    checked = _first_copies(raw)
+    chat: Chat = original(checked, request)
+    return chat if checked == raw else replace(chat, options=DEFAULTS | body_as_sent(raw).get("horde", {}))
 
 
 def _check_first_model(has_colon: bool, model: str, index: int, chat: Chat) -> bool:

@@ -136,7 +136,7 @@ FIELDS: dict[str, Test] = {
 }
 
 # It tries these beside the rules that a front keeps by itself.
-FORMS: dict[str, Test] = {
+FURTHER_TRAITS: dict[str, Test] = {
     # Values
     "temperature=ordinary": _is_between("temperature", 0, 1),
     "top_p=ordinary": _is_between("top_p", 0.1, 1),
@@ -158,7 +158,7 @@ FORMS: dict[str, Test] = {
     "messages.prefill": _ends_with_assistant,
     # The model
     "other_model": _names_other_model,
-    # The key under test
+    # The invalid key of `horde`
     "key=reserved": lambda sent: not _options(sent).keys().isdisjoint(("__proto__", "constructor", "prototype")),
     "key=null": lambda sent: None in _options(sent).values(),
     # The HTTP request
@@ -182,5 +182,5 @@ FORMS: dict[str, Test] = {
     "headers.idempotency-key": _header_matches("idempotency-key"),
 }
 
-TRAITS = FIELDS | FORMS
+TRAITS = FIELDS | FURTHER_TRAITS
 NEED_LENIENCY = {"top_k", "gzip", "path=slash"}  # The reference itself refuses these.
