@@ -26,23 +26,27 @@ cases:
       null-slow-workers: {horde: {slow_workers: null}}
       null-include-reasoning: {horde: {include_reasoning: null}}
 
-  - <<: *may-be-refused
+  - &spares-only
+    <<: *may-be-refused
     id: unset-list-spares-only
     clause: only-honoured
     title: An unset ignore is refused, or else only keeps its effect.
     workers: {pinned: {}, second: {}}
     send: {horde: {only: [$pinned]}}
-    matrix: {horde.ignore: [null, []]}
+    matrix: {horde.ignore: [null]}
     expect: {worker: {id: $pinned}}
+  - {<<: *spares-only, clause: options-combine, matrix: {horde.ignore: [[]]}}  # A refusal shows nothing of only.
 
-  - <<: *may-be-refused
+  - &spares-ignore
+    <<: *may-be-refused
     id: unset-list-spares-ignore
     clause: ignore-honoured
     title: An unset only is refused, or else ignore keeps its effect.
     workers: {other: {}, excluded: {}}
     send: {horde: {ignore: [$excluded]}}
-    matrix: {horde.only: [null, []]}
+    matrix: {horde.only: [null]}
     expect: {worker: {id: {not: $excluded}}}
+  - {<<: *spares-ignore, clause: options-combine, matrix: {horde.only: [[]]}}
 
   - <<: *may-be-refused
     id: unset-spares-filters

@@ -87,7 +87,9 @@ cases:
     clause: colon-model
     title: Where model is repeated, a suffix is not cut off the second copy.
     steps:
-      - send: {model: no-such-model}
+      - raw: >-
+          {"model": "no-such-model", "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16,
+          "horde": {"max_kudos": 1}}
         stop: cap
         given:
           any_of: [&not-by-the-cap {outcome: refused, observed: {code: {not: max_kudos_exceeded}}}]

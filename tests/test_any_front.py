@@ -137,7 +137,7 @@ def test_a_guard_that_stops_working_is_not_used_again(plain):
     url, front = plain(gateway=strips_beside_options)
     results = guarantees(url, examples=5)
     assert statuses(results) == dict.fromkeys(GUARANTEES, "warn") | {"colon-model": "fail"}
-    assert front.completions <= 22
+    assert front.completions <= 25
 
 
 @pytest.mark.parametrize(

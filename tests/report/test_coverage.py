@@ -142,7 +142,8 @@ def test_a_narrowed_run_counts_all_that_it_left_out(start, run):
     outcome = run(start().url, "-k", "colon-escaped")
     for text in (outcome.text, everything_written()):
         assert f"selected 1 of {len(ADR.cases)} cases" in text
-    assert "1 passed, 49 not selected" in outcome.text
+    others = sum(case.clause == "colon-model" for case in ADR.cases.values()) - 1
+    assert f"1 passed, {others} not selected" in outcome.text
 
 
 def test_options_that_were_never_sent_are_not_checked(start, run):

@@ -1,5 +1,7 @@
 """The four guarantees are checked in every form of request that a client can send, and on every replica."""
 
+import re
+
 import pytest
 
 import horde_conformance
@@ -9,9 +11,10 @@ from horde_conformance.reference.faults.refusals import rejects
 from horde_conformance.reference.faults.traits import FURTHER_TRAITS
 from horde_conformance.reference.overrides import after
 from horde_conformance.reference.validation import FrontValidator
+from horde_conformance.reference.workers import ALPHA
 
 from support.composed import PLAIN_BREAKS, draw_for_guarantees
-from support.fronts import ColonFirst, Recording, balancer, error, serves_everything
+from support.fronts import ColonFirst, Recording, balancer, error, hang_up, html, on_word, serves_everything
 from support.harness import GUARANTEES, having, suite, sweep
 
 UNKNOWN_KEYS = {"no_such_option", "constructor"}
@@ -85,6 +88,56 @@ def test_a_repeated_key_is_not_sent_where_the_cap_does_not_stop_it(start, check)
     results = check(front, keyword="-copy", spend=True)
     assert having(results, "skip") == [case.id for case in results.cases]
     assert not any(request.raw.count(b'"horde"') > 1 for request in front.posts)
+
+
+def test_a_suffix_that_is_cut_off_the_second_copy_is_found(start, check):
+    def cuts_suffix(request):
+        is_repeated = request.raw.count(b'"model": "') > 1
+        if is_repeated and request.body["model"] == f"{ALPHA}:free":
+            return error(400, "max_kudos_exceeded")
+        return None
+
+    results = check(start(gateway=cuts_suffix), clause="colon-model")
+    assert having(results, "fail") == ["colon-suffix-in-second-copy"]
+    assert causes(results) == [("colon-model", ["spelling"])]
+
+
+def test_a_front_that_takes_any_model_is_not_blamed_for_the_copy_that_it_reads(start, check):
+    front = start(gateway=on_word(b'"no-such-model"', error(400, "max_kudos_exceeded")))
+    assert having(check(front, keyword="colon-suffix-in-second-copy"), "skip") == ["colon-suffix-in-second-copy"]
+
+
+def test_a_check_that_is_skipped_for_the_tested_model_alone_is_found(start, check):
+    def skips_check(request):
+        has_condition = request.body.get("model") == ALPHA and request.body.get("seed") is not None
+        return error(400, "max_kudos_exceeded") if has_condition and b'"max_kudos"' in request.raw else None
+
+    results = explore(check, start(gateway=skips_check), keyword="explore-dry-run")
+    assert causes(results) == [("public-dry-run", ["other_model", "seed"])]
+
+
+@pytest.mark.parametrize("max_bytes", sweep([2048, 6000, 8192, 10_000], quick=[6000]))
+def test_a_limit_on_size_costs_few_requests_and_few_pairs(start, check, max_bytes):
+    front = start(gateway=lambda request: html(413) if len(request.raw) > max_bytes else None)
+    results = explore(check, front, keyword="explore-dry-run")
+    [case] = results.cases
+    assert (case.status, case.explored.covered > 0.95 * case.explored.allowed) == ("pass", True)
+    assert len(front.seen) < 1000
+
+
+def test_a_firewall_may_refuse_a_suspicious_name(start, check):
+    def firewall(request):
+        return html(403) if re.search(rb'"\$\w+":|constructor|__proto__', request.raw) else None
+
+    assert explore(check, start(gateway=firewall), clause="unknown-key", strength=1).exit_code == 0
+
+
+@pytest.mark.parametrize("answer", [error(415, "Unsupported"), hang_up], ids=["refuses", "hangs-up"])
+def test_an_explored_case_in_a_form_that_the_front_does_not_take_shows_nothing(start, check, answer):
+    front = start(gateway=lambda request: answer if "content-encoding" in request.headers else None)
+    case = "{id: a, clause: public-dry-run, explore: true, gzip: true, send: {horde: {dry_run: true}}, expect: refused}"
+    _, path = suite(f"cases: [{case}]")
+    assert having(explore(check, front, suite=path), "inconclusive") == ["a"]
 
 
 def behind_balancer(network, odd_replica, replicas, seed, **options):

@@ -9,6 +9,7 @@ from ..support.text import clip, some
 from .request import Request
 
 _LONGEST_VALUE = 40  # Characters.
+_BESIDE = " beside "
 
 
 class OptionalPart(NamedTuple):
@@ -29,7 +30,7 @@ class Lacks:
 
     def add(self, values: Json) -> None:
         self.combinations.append(values)
-        self._descriptions.add(" beside ".join(_in_words(name, value) for name, value in values.items()))
+        self._descriptions.add(_BESIDE.join(_in_words(name, value) for name, value in values.items()))
 
     def any_in(self, values: Json) -> bool:
         """Return whether a request with these values has something that the front is known not to take."""
@@ -38,7 +39,8 @@ class Lacks:
     def notes(self) -> Iterator[str]:
         if not self.combinations:
             return
-        lacking = some(sorted(self._descriptions), 16)
+        single_parts_first = sorted(self._descriptions, key=lambda words: (words.count(_BESIDE), words))
+        lacking = some(single_parts_first, 16)
         yield f"The run left out what this front refuses or ignores: {lacking}."
         alone = {name for values in self.combinations if len(values) == 1 for name in values}
         options = sorted(name.removeprefix("horde.") for name in alone if name.startswith("horde."))

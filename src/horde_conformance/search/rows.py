@@ -107,15 +107,25 @@ class RowSender:
         said = " ".join([result.finding.reason, *(answer.summary for answer in result.answers)])
         words = re.findall(r"\w+", said)
         guesses = [[name] for name in values if name.removeprefix("horde.") in words]
-        obstacle = {name: values[name] for name in await minimise(list(values), is_still_obstructed, guesses[:3])}
+        needed = await minimise(self._largest_first(values), is_still_obstructed, guesses[:3])
+        obstacle = {name: values[name] for name in sorted(needed)}
         if not obstacle:
             return False
+        if len(obstacle) > 2:  # A limit on size turns countless combinations away, so the largest value has to go.
+            largest = self._largest_first(obstacle)[0]
+            self._exploration.leave_out({largest: values[largest]})
         if result.finding.kind is Kind.NO_GUARD:  # No control could be sent, so the front may well take these values.
             self._exploration.leave_out(obstacle)
             self._unguarded_obstacles += 1
         else:
             self._lacks.add(obstacle)
         return True
+
+    def _largest_first(self, values: Json) -> list[str]:
+        def size_of_body_with(name: str) -> int:
+            return len(str(self._exploration.step_for({name: values[name]}, variant=0).body))
+
+        return sorted(values, key=size_of_body_with, reverse=True)
 
     async def _send(self, values: Json, variant: int) -> TrialResult:
         """A row gets controls of its own only if it draws an error that something else in it may have caused."""
