@@ -74,6 +74,14 @@ def test_a_broken_guarantee_fails_alone_and_the_others_are_judged(plain, broken,
     assert front.completions <= 22
 
 
+def test_an_error_that_quotes_a_large_request_is_judged(plain):
+    _, path = suite("""
+        cases:
+          - {id: a, clause: option-values, pad_to: 1100000, headers: {content-type: text/plain}, expect: {status: 422}}
+    """)
+    assert horde_conformance.run(plain()[0], suite=path, rate=0).exit_code == 0
+
+
 def test_the_same_cases_fail_at_any_concurrency_and_a_larger_budget_sends_more(plain):
     def failures(**options):
         return having(guarantees(plain("public-dry-run", any_model=True, colon_first=True)[0], **options), "fail")

@@ -178,6 +178,7 @@ async def _read_response(
         if on_headers:
             on_headers(response)
         limit = MAX_LISTING if request.method == "GET" else MAX_REPLY
+        limit += request.framing.pad_to  # An error may quote the whole request, as FastAPI's does.
         response.text = await _read_text(incoming, limit)
         return response
     finally:
