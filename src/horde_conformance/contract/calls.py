@@ -98,6 +98,7 @@ class PollPlan:
     first_are_preferred: bool = False  # True: one of them should get the job. False: the request excludes them all.
     excludes_everyone: bool = False  # No worker may get the job.
     scripts: str = "[]"  # What the worker answers on each try. It is JSON, so that a plan can be a key.
+    gives_job_back: bool = False  # On some try, the worker faults the job.
     abandon: str | None = None  # Hang up once the job is "queued", or once it is "taken".
     same_prompt: bool = False  # It gets the token of the last request that had its messages.
     counts_jobs: bool = False  # The case checks `jobs`, so the workers poll after the answer too.

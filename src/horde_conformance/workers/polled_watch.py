@@ -27,6 +27,7 @@ from .worker import Worker
 
 PATIENCE = 3  # Seconds, beyond the usual delay, for a job to reach a worker that may take it.
 MAX_MARKERS = 8  # For one request.
+_TIME_FOR_ALL_TRIES = 6  # Seconds for which other requests wait while a job is given back and taken again.
 _FIRST_PAUSE = 0.05  # Seconds before the first poll. Each later pause is twice as long,
 _LONGEST_PAUSE = 2  # up to this.
 _PAUSE_FOR_REFUSAL = 0.3  # A request that should make no job is usually answered by then, and needs no poll.
@@ -156,6 +157,8 @@ class PolledWatch(Watch):
             return await self._hang_up_while_queued()
         if self._first and self._others:
             await self._offer_in_order()
+        if self._first and self._plan.gives_job_back:
+            await self._offer_each_try_in_order()
         if self._plan.abandon == "taken":
             return await self._hang_up_once_taken()
         if self._plan.excludes_everyone:
@@ -200,6 +203,17 @@ class PolledWatch(Watch):
             next_marker_at = now() + min(now() - self._sent_at, _LONGEST_PAUSE)
 
         self._a_marker_came_too_early = markers_sent > 1
+
+    async def _offer_each_try_in_order(self) -> None:
+        """Keep the lock while the job comes back to the queue, or another request's poll could take it out of turn."""
+        deadline = now() + _TIME_FOR_ALL_TRIES
+        pauses = _pauses(_FIRST_PAUSE)
+        while not self._response.done() and now() < deadline:
+            await self._polling.jobs.wait_for(self.token)
+            await self._wait_for_answer(next(pauses))
+            if not self._response.done():
+                self._others_polled_at = now()
+                await self._offer(self._first_twice + self._others)
 
     async def _keep_offering(self, workers: list[Worker], until: float) -> None:
         pauses = _pauses(_FIRST_PAUSE)
