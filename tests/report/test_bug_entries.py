@@ -269,6 +269,33 @@ def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fa
     assert [pair for pair in pairs if pair and pair not in ((1, 1), (1, None))] == []
 
 
+@pytest.mark.parametrize("fault", ["requeued-without-lists", "resubmitted-without-options"])
+@pytest.mark.seeds
+def test_a_bug_in_a_job_that_is_given_back_fails_the_same_cases_at_any_rate(start, check, keys, fault):
+    def run(*faults, **options):
+        return check(start(*faults, empty=True), own_workers=True, **options)
+
+    recorded = Recorded(run, fault, ".")
+    assert (recorded.update.exit_code, recorded.codes_with_its_fault()) == (0, [0, 0, 0])
+
+
+@pytest.mark.parametrize("seed", [1, 7, 20])
+@pytest.mark.seeds
+def test_a_row_that_a_bug_happens_to_spare_does_not_narrow_its_entry(start, check, seed):
+    """The fault looks for `stream` in the body's bytes, and so misses it in some spellings."""
+    [cause] = check(start("refusal-as-event"), clause="unknown-key", examples=10, seed=seed).causes
+    assert (cause.bug.when, cause.bug.cases, cause.bug.passed) == ({"stream": "true"}, {}, "")
+
+
+@pytest.mark.seeds
+def test_a_bug_beside_any_option_can_be_recorded(start, check):
+    def run(*faults, **options):
+        return check(start(*faults), examples=10, **options)
+
+    recorded = Recorded(run, "unknown-key-not-first", ".")
+    assert (recorded.update.exit_code, recorded.gate("unknown-key-not-first").exit_code) == (0, 0)
+
+
 def test_a_bug_of_another_clause_is_stale_in_the_run_that_recorded_it(start, check, keys):
     def run(*faults, **options):
         return check(start(*faults, empty=True), own_workers=True, **options)

@@ -17,7 +17,7 @@ from ..judge.symptoms import Basis, Symptom
 from ..results import Explored
 from .bind import Binding
 from .causes import Diagnosis, Shrinking
-from .covering import Row
+from .covering import Levels, Row
 from .diagnose import Diagnoser
 from .drawing import Drawing
 from .exploration import Common, Exploration, scope_of
@@ -26,7 +26,9 @@ from .rows import RowSender, accepted_levels, is_obstructed
 from .source import CaseFinding, Held, Source
 from .tester import Tester
 
-MAX_FAILED_ROWS = 60  # A rule that is broken in so many rows needs mending before more can be learnt.
+# A rule that is broken in so many rows needs mending before more can be learnt. One bug that shows beside any option
+# fails about 100: one for each variant and each value of an option.
+MAX_FAILED_ROWS = 150
 MAX_UNJUDGED_ROWS = 3
 
 _KEPT_FROM_EXPLORING = "another failure kept it from being explored"
@@ -38,7 +40,7 @@ class _Shown:
 
     case: Case
     rows: list[frozenset[str]] = field(default_factory=list)  # Those that held, as the factors that each set.
-    held: list[Held] = field(default_factory=list)
+    held: list[tuple[Levels, Held]] = field(default_factory=list)  # Each with the levels of its row.
     covered: int = 0  # The combinations in them.
     varied: set[str] = field(default_factory=set)  # The factors that one of those rows changed.
     result: TrialResult | None = None  # The first row with a warning, or else the last that passed.
@@ -73,6 +75,7 @@ class ExploredSource(Source):
         self._variants = self.case.variants or ({},)
         self._shown: dict[str, _Shown] = {}  # By case id. It is empty until the exploration has begun.
         self._in_passing: list[Diagnosis] = []
+        self._triggers: list[Levels] = []  # What made each failed row run into its cause.
         self._failed_rows = 0
         self._unjudged_rows = 0
 
@@ -189,7 +192,7 @@ class ExploredSource(Source):
         array.release(row, failed_case_ids)
         for case_id in row.claims.keys() - failed_case_ids:
             self._shown[case_id].add_row(result, self._exploration.values_of(row), len(row.claims[case_id]))
-            self._shown[case_id].held += self.held_in(result)
+            self._shown[case_id].held += [(row.levels, held) for held in self.held_in(result)]
         if failed_case_ids:
             self._count_failed_row(diagnoses[0])
 
@@ -200,7 +203,9 @@ class ExploredSource(Source):
             any_row_triggers_it = not levels
             if any_row_triggers_it:
                 self._stop_for(diagnosis)
-            self._exploration.array.forbid(levels)
+            else:
+                self._triggers.append(levels)
+                self._exploration.array.forbid(levels)
         self._count_failed_row(diagnoses[0])
 
     def _count_failed_row(self, diagnosis: Diagnosis) -> None:
@@ -228,11 +233,15 @@ class ExploredSource(Source):
             shown.case,
             self._result_for_case(shown),
             tuple(shown.diagnoses),
-            tuple(shown.held),
+            self._held_without_trigger(shown),
             explored=explored,
             rows=tuple(shown.rows),
             unfinished=self._why_unfinished(shown) if shown.diagnoses else "",
         )
+
+    def _held_without_trigger(self, shown: _Shown) -> tuple[Held, ...]:
+        """A row may have a trigger and still hold, by something else that it has. That shows no limit of the bug."""
+        return tuple(held for levels, held in shown.held if not any(trigger <= levels for trigger in self._triggers))
 
     def _result_for_case(self, shown: _Shown) -> TrialResult:
         goal = self._exploration.array.goals[shown.case.id]
