@@ -182,3 +182,12 @@ def test_it_waits_out_a_real_backends_delays(start, check, network, monkeypatch)
     results = check(front, own_workers=True, rate=1.4, keyword="(slow- or colon-listed or model-list) and not explore")
     assert set(results.counts) == {"pass"}
     assert not front.deployment.limits.refusals
+
+
+def test_a_client_can_hang_up_on_a_job_that_its_worker_then_gives_back(start, check):
+    case = one_case(
+        "send: {horde: {validated_backends: true}}, abandon: taken, answers: [{fault: true}], "
+        "expect: {worker: {validated: true}}"
+    )
+    results = check(start(empty=True), own_workers=True, suite=case[1], deadline=120)
+    assert (case_of(results, "a").status, results.reason) == ("pass", "")

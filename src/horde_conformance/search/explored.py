@@ -26,8 +26,8 @@ from .rows import RowSender, accepted_levels, is_obstructed
 from .source import CaseFinding, Held, Source
 from .tester import Tester
 
-# A rule that is broken in so many rows needs mending before more can be learnt. One bug that shows beside any option
-# fails about 100: one for each variant and each value of an option.
+# A rule that is broken in so many rows needs mending before more can be learnt. A bug that any option triggers
+# fails about 100 rows: one for each variant and each value of an option.
 MAX_FAILED_ROWS = 150
 MAX_UNJUDGED_ROWS = 3
 
@@ -75,7 +75,7 @@ class ExploredSource(Source):
         self._variants = self.case.variants or ({},)
         self._shown: dict[str, _Shown] = {}  # By case id. It is empty until the exploration has begun.
         self._in_passing: list[Diagnosis] = []
-        self._triggers: list[Levels] = []  # What made each failed row run into its cause.
+        self._triggers: list[Levels] = []  # The combinations of levels that are known to trigger a failure.
         self._failed_rows = 0
         self._unjudged_rows = 0
 
@@ -240,7 +240,7 @@ class ExploredSource(Source):
         )
 
     def _held_without_trigger(self, shown: _Shown) -> tuple[Held, ...]:
-        """A row may have a trigger and still hold, by something else that it has. That shows no limit of the bug."""
+        """Leave out rows that held although they have a trigger. They escaped by accident, and do not narrow a bug."""
         return tuple(held for levels, held in shown.held if not any(trigger <= levels for trigger in self._triggers))
 
     def _result_for_case(self, shown: _Shown) -> TrialResult:

@@ -27,7 +27,7 @@ from .worker import Worker
 
 PATIENCE = 3  # Seconds, beyond the usual delay, for a job to reach a worker that may take it.
 MAX_MARKERS = 8  # For one request.
-_TIME_FOR_ALL_TRIES = 6  # Seconds for which other requests wait while a job is given back and taken again.
+_RETRY_LOCK_SECONDS = 6  # About how long other requests may wait while a job is given back and taken again.
 _FIRST_PAUSE = 0.05  # Seconds before the first poll. Each later pause is twice as long,
 _LONGEST_PAUSE = 2  # up to this.
 _PAUSE_FOR_REFUSAL = 0.3  # A request that should make no job is usually answered by then, and needs no poll.
@@ -157,10 +157,10 @@ class PolledWatch(Watch):
             return await self._hang_up_while_queued()
         if self._first and self._others:
             await self._offer_in_order()
-        if self._first and self._plan.gives_job_back:
-            await self._offer_each_try_in_order()
         if self._plan.abandon == "taken":
             return await self._hang_up_once_taken()
+        if self._first and self._plan.gives_job_back:
+            await self._offer_each_try_in_order()
         if self._plan.excludes_everyone:
             # A front may give such a job up within moments, so the first rounds must not wait for other requests.
             await self._keep_offering(self._others, until=self._sent_at + 3 * self._polling.admission_time())
@@ -205,8 +205,11 @@ class PolledWatch(Watch):
         self._a_marker_came_too_early = markers_sent > 1
 
     async def _offer_each_try_in_order(self) -> None:
-        """Keep the lock while the job comes back to the queue, or another request's poll could take it out of turn."""
-        deadline = now() + _TIME_FOR_ALL_TRIES
+        """Offer a job that was given back to the `first` workers before the others.
+
+        The caller holds the poller's lock, so that another request's poll cannot take the job out of turn.
+        """
+        deadline = now() + _RETRY_LOCK_SECONDS
         pauses = _pauses(_FIRST_PAUSE)
         while not self._response.done() and now() < deadline:
             await self._polling.jobs.wait_for(self.token)
