@@ -83,6 +83,11 @@ class Delivery:
         return bool(self.first or self.answers or self.abandon or self.together or self.same_prompt)
 
     @property
+    def gives_job_back(self) -> bool:
+        """Whether the worker faults the job on some try."""
+        return any(script.fault for script in self.answers)
+
+    @property
     def max_copies(self) -> int:
         """The most copies of the request that are sent at once."""
         if self.parallel is None:

@@ -96,7 +96,7 @@ class Diagnoser:
         if not circumstances:
             return unsteady
         # The backend holds each faulted job against its worker, so such a case is not run again.
-        faults_its_job = any(script.fault for step in case.steps for script in step.delivery.answers)
+        faults_its_job = any(step.delivery.gives_job_back for step in case.steps)
         if run_again and not faults_its_job:
             again = await run_again()
             if again.holds and not self._tester.rulebook.of_result(case.clause, again):

@@ -75,7 +75,7 @@ def circumstances_of(result: TrialResult) -> dict[str, str]:
     delivery = step.delivery
     if delivery.together or delivery.parallel:
         return {CONCURRENCY: "others open beside it"}
-    if any(script.fault for script in delivery.answers):
+    if delivery.gives_job_back:
         return {WORKER: "a worker that gives its job back"}
     if any(not script.relay for script in delivery.answers):
         return {WORKER: "a worker that answers as this case's does"}

@@ -113,7 +113,7 @@ class OwnWorkers(WorkerPool):
             first_are_preferred=bool(step.delivery.first),
             excludes_everyone=step.aim is Aim.UNSERVED,
             scripts=json.dumps(scripts),
-            gives_job_back=any(script.fault for script in step.delivery.answers),
+            gives_job_back=step.delivery.gives_job_back,
             abandon=step.delivery.abandon,
             same_prompt=step.delivery.same_prompt,
             counts_jobs=step.has_check_on("jobs"),

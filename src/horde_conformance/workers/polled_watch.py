@@ -157,7 +157,7 @@ class PolledWatch(Watch):
             return await self._hang_up_while_queued()
         if self._first and self._others:
             await self._offer_in_order()
-        if self._plan.abandon == "taken":
+        if self._plan.abandon == "taken":  # Its worker waits for the hang-up, so nothing may wait for the worker first.
             return await self._hang_up_once_taken()
         if self._first and self._plan.gives_job_back:
             await self._offer_each_try_in_order()
