@@ -271,7 +271,7 @@ def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fa
 
 @pytest.mark.parametrize("fault", ["requeued-without-lists", "resubmitted-without-options"])
 @pytest.mark.seeds
-def test_a_bug_in_a_job_that_is_given_back_fails_the_same_cases_at_any_rate(start, check, keys, fault):
+def test_a_recorded_bug_in_a_job_that_is_given_back_stays_green_at_any_rate(start, check, keys, fault):
     def run(*faults, **options):
         return check(start(*faults, empty=True), own_workers=True, **options)
 
