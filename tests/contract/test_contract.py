@@ -102,6 +102,13 @@ def test_truncation_drops_whole_turns_from_the_oldest(kept, is_right):
     assert is_truncation(sent, [sent[int(index)] for index in kept]) == is_right
 
 
+@pytest.mark.parametrize(("first_kept", "is_right"), [(1, True), (2, False), (3, True), (4, True), (5, False)])
+def test_truncation_may_leave_an_assistant_first_after_a_round_of_tool_calls(first_kept, is_right):
+    roles = ["user", "assistant", "tool", "assistant", "user", "assistant"]
+    sent = [Message(role, str(index)) for index, role in enumerate(roles)]
+    assert is_truncation(sent, sent[first_kept:]) == is_right
+
+
 def test_what_the_client_gets():
     calls = [{"function": {"name": name, "arguments": "{}"}} for name in "ab"]
     submitted = {"content": None, "reasoning_content": "Hm.", "tool_calls": calls}

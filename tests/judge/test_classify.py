@@ -140,11 +140,9 @@ TAKES = {"chat": {"model_id": "m-8b", "features": ["prompt_overflow_refused"]}}
 @pytest.mark.parametrize(
     ("model", "entry", "fact", "value"),
     [
-        ("m-8b", {"performance": "4.4 tokens per second"}, "slow", True),
-        ("m-8b", {"performance": "4.9 tokens per second"}, "slow", None),
-        ("m-13b", {"performance": "4.5 tokens per second"}, "slow", None),
-        ("m-13b", {"performance": "4.9 tokens per second"}, "slow", False),
-        ("mix-8x7b", {"performance": "4 tokens per second"}, "slow", None),
+        ("m-8b", {"performance": "4.4 tokens per second"}, "slow", None),
+        ("m-13b", {"performance": "4.9 tokens per second"}, "slow", None),
+        ("m-8b", {"performance": "5.6 tokens per second"}, "slow", False),
         ("big-70b", {"performance": "2.4 tokens per second"}, "slow", True),
         ("m-8b", {"performance": "No requests fulfilled yet"}, "slow", None),
         ("m-8b", {"bridge_agent": "AI Horde Worker~aphrodite~oai:24:x"}, "validated", True),

@@ -35,7 +35,7 @@ def is_large_job(body: Json) -> bool:
 def is_truncation(sent: list[Message], handed: list[Message]) -> bool:
     """Return whether `handed` is `sent` without its oldest turns.
 
-    A turn begins with a user's message. System messages stay, and so does the last turn.
+    System messages stay, and so does everything from the last user message on.
     """
     dropped = len(sent) - len(handed)
     droppable = [index for index, message in enumerate(sent) if message.role != "system"]
@@ -43,7 +43,16 @@ def is_truncation(sent: list[Message], handed: list[Message]) -> bool:
         return False
     first_kept = droppable[dropped]
     kept = [message for index, message in enumerate(sent) if index >= first_kept or message.role == "system"]
-    return kept == handed and sent[first_kept].role == "user"
+    keeps_a_user_message = any(message.role == "user" for message in kept)
+    return kept == handed and keeps_a_user_message and _begins_a_turn(sent, first_kept)
+
+
+def _begins_a_turn(messages: list[Message], index: int) -> bool:
+    """A tool's result belongs to its call, and a reply in words to the user message right before it."""
+    roles = [message.role for message in messages]
+    calls_tools = roles[index + 1 : index + 2] == ["tool"]
+    replies_to_user = roles[index - 1 : index + 1] == ["user", "assistant"] and not calls_tools
+    return roles[index] != "tool" and not replies_to_user
 
 
 def _reply_length(body: Json) -> int:

@@ -68,7 +68,6 @@ def _guarantees_needed(body: Json) -> set[str]:
     needed = {"prompt_overflow_refused"}
     if body.get("tool_choice") not in (None, "none", "auto"):
         needed.add("tool_choice_enforced")
-    has_strict_tool = any(value_at(tool, "function.strict") is True for tool in _offered_tools(body))
-    if has_strict_tool or value_at(body, "response_format.json_schema.strict") is True:
+    if value_at(body, "response_format.json_schema.strict") is True:  # A strict tool needs no guarantee.
         needed.add("structured_output_enforced")
     return needed

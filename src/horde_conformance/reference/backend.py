@@ -1,5 +1,6 @@
 """Admission, behind both routes: the backend checks a request, quotes it and queues it."""
 
+import asyncio
 import base64
 import re
 import struct
@@ -9,7 +10,7 @@ from .context import Fit, Fitter
 from .jobs import Job, Quote
 from .limits import Limits
 from .queue import Queue
-from .refusal import Refusal, bad_request, conflict, from_backend, no_worker
+from .refusal import Json, Refusal, bad_request, conflict, from_backend, no_worker
 from .simulated import Simulator
 from .workers import Worker
 
@@ -66,8 +67,8 @@ class Backend:
         models = self.models(chat)
         fit = self.fit(chat, models)
         quote = Quote(models, fit, max(price_in_kudos(fit, model) for model in models))
-        self.check_cost(chat, quote)
         self.check_images(chat)
+        self.check_cost(chat, quote)
         return quote
 
     def check_workers(self, chat: Chat) -> None:
@@ -125,18 +126,29 @@ class Backend:
 
     def create(self, chat: Chat, quote: Quote, key: str) -> Job:
         """Queue a job for an admitted request, and return it."""
-        job = Job(chat, quote, key)
+        job = Job(chat, quote, key, self.registry.balance(key), queued_at=asyncio.get_running_loop().time())
         self.queue.add(job)
         return job
 
     def check_servable(self, job: Job) -> None:
         """Refuse a queued job if it is clear, without waiting, that no worker can take it."""
+        gap = self.declaration_gap(job)
+        if gap and gap["exceeded_limits"] == ["max_context_length"]:
+            raise Refusal(400, "no_worker_supports_limit", "horde.max_context_length", "No worker has that context.")
+        if gap:
+            raise Refusal(404, "no_worker_supports_features", None, "No worker declares what the request needs.")
+        if job.chat.options["availability_mode"] == "fail_fast" and not self.queue.eligible(job):
+            raise no_worker("queue_unavailable", "horde.availability_mode")
+
+    def declaration_gap(self, job: Job) -> Json | None:
+        """Return the job's `impossible_reason` if what the workers declare rules them all out, and otherwise None."""
         router = self.queue.router
         workers = self._online_workers(job.quote.models)
         with_features = [worker for worker in workers if router.declares(worker, job)]
-        if not with_features:
-            raise Refusal(404, "no_worker_supports_features", None, "No worker declares what the request needs.")
-        if not any(router.holds(worker, job) for worker in with_features):
-            raise Refusal(400, "no_worker_supports_limit", "horde.max_context_length", "No worker has that context.")
-        if job.chat.options["availability_mode"] == "fail_fast" and not self.queue.eligible(job):
-            raise no_worker("queue_unavailable", "horde.availability_mode")
+        if not workers or any(router.holds(worker, job) for worker in with_features):
+            return None
+        if with_features:
+            return {"kind": "declaration_gap", "missing_declarations": [], "exceeded_limits": ["max_context_length"]}
+        missing = {feature for worker in workers for feature in router.features(job) - worker.features}
+        exceeded = [] if missing else ["tools_max_temperature"]
+        return {"kind": "declaration_gap", "missing_declarations": sorted(missing), "exceeded_limits": exceeded}

@@ -136,7 +136,6 @@ class Chat:
         needed = {"prompt_overflow_refused"}
         if self.must_call:
             needed.add("tool_choice_enforced")
-        has_strict_tool = any(tool["function"].get("strict") for tool in self.tools)
-        if has_strict_tool or self.strict_schema is not None:
+        if self.strict_schema is not None:
             needed.add("structured_output_enforced")
         return needed

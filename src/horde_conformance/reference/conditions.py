@@ -21,10 +21,10 @@ from .limits import Limits
 from .overrides import after, edited
 from .queue import Attempt, Queue
 from .refusal import Json, Refusal, from_backend, json_response, no_worker
-from .registry import Registry
+from .registry import Pop, Registry
 from .simulated import Simulator
 from .worker_api import WorkerApi
-from .workers import ALPHA, Worker, worker_id
+from .workers import ALPHA, LARGE, Account, Worker, worker_id
 
 
 @dataclass(frozen=True)
@@ -124,8 +124,26 @@ class _Poor(Backend):
 
     def check_cost(self, chat: Chat, quote: Quote) -> None:
         super().check_cost(chat, quote)
-        if quote.fit.tokens > 4096 or not chat.options["slow_workers"]:
-            raise from_backend(403, "KudosUpfront", "This request needs kudos up front.")
+        needs_kudos_up_front = quote.fit.tokens > 4096 or not chat.options["slow_workers"]
+        if not needs_kudos_up_front:
+            return
+        if not self.queue.eligible(Job(chat, quote, key="")):
+            raise no_worker()  # Kudos would not help.
+        raise from_backend(403, "KudosUpfront", "This request needs kudos up front.")
+
+
+class _Earning(Registry):
+    """Pays every account 20 kudos every 6 s, as its workers would. A later job can then overtake an earlier one."""
+
+    def balance(self, key: str) -> float:
+        return 20 * (asyncio.get_running_loop().time() // 6)
+
+
+class _UnsafeAddress(Registry):
+    def register(self, pop: Pop, account: Account) -> Worker:
+        if not account.trusted:
+            raise from_backend(403, "UnsafeIP", "An untrusted account cannot run a worker from this address.")
+        return super().register(pop, account)
 
 
 class _LosingWorkers(Simulator):
@@ -201,6 +219,8 @@ CONDITIONS = {
         _changed_alpha_workers(model=f"{ALPHA}-IQ4_XS"),
     ),
     "poor": Condition("wants kudos up front for a long prompt or a fast worker", _Poor),
+    "earning": Condition("pays its accounts every 6 s, which reorders their jobs", _Earning),
+    "unsafe-address": Condition("takes no untrusted worker from this address, as on a CI runner", _UnsafeAddress),
     "losing-workers": Condition("loses the worker of every sixth job", _LosingWorkers),
     "gaining-workers": Condition("gains a worker of another model with each job", _GainingWorkers),
     "failing-workers": Condition("has workers that fail after a stream has begun", _FailingWorkers),
@@ -209,8 +229,8 @@ CONDITIONS = {
     "crowded": Condition("has nine workers of one model", _extra_workers(*_MORE_ALPHA_WORKERS)),
     "openai-name": Condition("has a worker that registered gpt-4o", _extra_workers(Worker(worker_id("b"), "gpt-4o"))),
     "near-the-bar": Condition(
-        "has a 13B model at 4.5 tokens a second",
-        _changed_alpha_workers(model="koboldcpp/alpha-13b", speed=4.5),
+        "has a large model at 4.2 tokens a second, which is not slow for its size",
+        _changed_alpha_workers(model=LARGE, speed=4.2),
     ),
     "forked-bridge": Condition(
         "has a worker on a fork of a validated bridge",

@@ -97,7 +97,8 @@ class Fitter:
     def turns(self, messages: list[Json]) -> list[list[int]]:
         """Return the turns that may be dropped, oldest first, each as the indexes of its messages.
 
-        A turn is a user's message and the replies to it. The last turn stays, and so do system and developer messages.
+        A turn is a user's message with the reply right after it, and a round of tool calls stays together. Any other
+        message is a turn by itself. System and developer messages stay, and so does all from the last user message on.
         """
         user_indexes = [index for index, message in enumerate(messages) if message["role"] == "user"]
         last_turn_start = max(user_indexes, default=0)
@@ -105,7 +106,9 @@ class Fitter:
         for index, message in enumerate(messages[:last_turn_start]):
             if message["role"] in ("system", "developer"):
                 continue
-            if message["role"] == "user" or not turns:
+            replies_to_user = message["role"] == "assistant" and messages[index - 1]["role"] == "user"
+            continues_turn = turns and (replies_to_user or message["role"] == "tool")
+            if not continues_turn:
                 turns.append([])
             turns[-1].append(index)
         return turns

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,8 +19,8 @@ from .delivery import Delivery
 from .refusal import Json, Refusal, json_response
 from .registry import ANONYMOUS
 from .schema import ChatRequest
+from .status import by_model
 from .validation import FrontValidator
-from .workers import Worker
 
 MAX_BODY = 36 * 2**20
 CHAT_PATH = "/v1/chat/completions"
@@ -151,9 +150,7 @@ class Front:
         return json_response(self.model_list())
 
     def model_list(self) -> Json:
-        workers_by_model: dict[str, list[Worker]] = defaultdict(list)
-        for worker in self.backend.registry.online():
-            workers_by_model[worker.model].append(worker)
+        workers_by_model = by_model(self.backend.registry.online())
         cards = [self.delivery.replies.card(model, workers) for model, workers in workers_by_model.items()]
         return {"object": "list", "data": cards}
 

@@ -1,4 +1,4 @@
-"""The native routes for chat jobs."""
+"""The native routes for chat jobs, which are all that a front needs."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,7 +11,8 @@ from starlette.routing import Route
 from .backend import Backend
 from .chat import Chat
 from .jobs import Job, Quote
-from .refusal import Refusal, from_backend, json_response
+from .refusal import Refusal, bad_request, from_backend, json_response
+from .status import job_status, model_statuses
 from .validation import NativeValidator
 
 
@@ -50,6 +51,7 @@ class Native:
         return [
             native_route("POST", "/generate/chat/async", self.submit, latency),
             native_route("GET DELETE", "/generate/chat/status/{id}", self.status, latency),
+            native_route("GET", "/status/models", self.models, latency),
         ]
 
     async def submit(self, request: Request) -> Response:
@@ -85,19 +87,19 @@ class Native:
         return earlier_job
 
     async def status(self, request: Request) -> Response:
-        """Report on a job. A DELETE cancels it first."""
+        """Report on a job. A DELETE then cancels it."""
         job = self.backend.queue.jobs.get(request.path_params["id"])
         if not job:
             raise from_backend(404, "RequestNotFound", "No such request.")
+        response = json_response(job_status(job, self.backend))
         if request.method == "DELETE":
             self.backend.queue.cancel(job)
-        generations = []
-        if job.reply and job.worker:
-            generations.append({"message": job.reply["message"], "worker_id": job.worker.id, "model": job.worker.model})
-        status = {
-            "done": bool(generations),
-            "faulted": bool(job.error),
-            "context_adjustments": job.quote.fit.adjustments,
-            "generations": generations,
-        }
-        return json_response(status)
+        return response
+
+    async def models(self, request: Request) -> Response:
+        with_chat = request.query_params.get("chat", "").lower() == "true"
+        is_for_text = request.query_params.get("type") == "text"  # Upstream lists image models by default.
+        if with_chat and not is_for_text:
+            raise bad_request(None, "chat=true needs type=text.")
+        workers = self.backend.registry.online() if is_for_text else []
+        return json_response(model_statuses(workers, with_chat))

@@ -16,6 +16,8 @@ from .routing import Router
 from .workers import Worker
 
 MAX_FAULTS = 3
+MAX_POSTS = 1000
+MAX_POSTED_BYTES_PER_TOKEN = 16
 
 
 @dataclass
@@ -41,6 +43,19 @@ def _tokens_per_second(attempt: Attempt, message: Json) -> float:
     return tokens / max(seconds, 0.001)
 
 
+def _priority(job: Job) -> float:
+    """Return the sender's balance when the job was queued, plus 50 for each 10 s that it has waited."""
+    waited = asyncio.get_running_loop().time() - job.queued_at
+    return job.balance + 50 * (waited // 10)
+
+
+def _check_progress_caps(job: Job, delta: Json) -> None:
+    posts = [*job.progress, delta]
+    size = sum(len(piece.encode()) for post in posts for piece in post.values())
+    if len(posts) > MAX_POSTS or size > MAX_POSTED_BYTES_PER_TOKEN * job.quote.fit.max_length:
+        raise from_backend(413, "ChatProgressCapReached", "This job takes no more progress.")
+
+
 class Queue:
     """Holds every job and attempt, finished ones too, and checks what workers hand in."""
 
@@ -60,12 +75,17 @@ class Queue:
     def eligible(self, job: Job) -> list[Worker]:
         return [worker for worker in self.registry.online() if self.router.eligible(worker, job)]
 
+    def is_from_owner(self, job: Job, worker: Worker) -> bool:
+        return worker.owner is not None and self.registry.accounts.get(job.key) is worker.owner
+
     def pop(self, worker: Worker) -> Attempt | None:
-        """Hand the worker the oldest waiting job that it may take, if there is one."""
-        for job in self.jobs.values():
-            if job.waiting and self.router.offers(worker, job):
-                return self.hand(job, worker)
-        return None
+        """Hand the worker the first waiting job that it may take. In maintenance, it takes only its owner's."""
+        offered = [job for job in self.jobs.values() if job.waiting and self.router.offers(worker, job)]
+        from_owner = [job for job in offered if self.is_from_owner(job, worker)]
+        candidates = from_owner if from_owner or worker.maintenance else offered
+        if not candidates:
+            return None
+        return self.hand(max(candidates, key=_priority), worker)  # Among equals, `max` takes the oldest.
 
     def hand(self, job: Job, worker: Worker) -> Attempt:
         """Assign the job to the worker, and return the new attempt."""
@@ -75,17 +95,19 @@ class Queue:
         return attempt
 
     def post(self, attempt: Attempt, seq: int, delta: Json) -> Json:
-        """Take a worker's progress post, and return its acknowledgement. A repeated `seq` adds no text."""
+        """Take a worker's progress post, and return its acknowledgement. A repeat of the last post adds no text."""
         job = attempt.job
         if attempt.closed:
             raise from_backend(404, "ChatJobAborted", "No stream.")
         if not job.relayed:
             raise from_backend(404, "ChatProgressNotStreaming", "No stream.")
         next_seq = len(job.progress) + 1
-        if seq > next_seq:
-            raise from_backend(409, "ChatProgressOutOfSequence", f"The next seq is {next_seq}.")
+        repeats_last_post = seq == next_seq - 1 and delta == job.progress[-1]
         if seq == next_seq:
+            _check_progress_caps(job, delta)
             job.progress.append(delta)
+        elif not repeats_last_post:
+            raise from_backend(409, "ChatProgressOutOfSequence", f"The next seq is {next_seq}.")
         if job.cancelled:  # This acknowledgement tells the worker so, and any later post is refused.
             attempt.closed = True
         job.changed.set()
@@ -118,6 +140,8 @@ class Queue:
 
     def _check_reply(self, attempt: Attempt, reply: Json) -> None:
         job = attempt.job
+        if job.cancelled and job.relayed:
+            raise from_backend(400, "AbortedGen", "The stream was cancelled.")
         if reply["model_id"] != attempt.worker.model:
             raise from_backend(400, "ChatModelMismatch", "The job is for another model.")
         if not self.is_valid(job, reply):

@@ -3,6 +3,7 @@
 import re
 import uuid
 from statistics import mean
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -35,7 +36,7 @@ class Pop(BaseModel):
     """The body of a worker's poll for a job, in which it declares what it can do."""
 
     name: str = Field(max_length=100)
-    models: list[str] = Field(min_length=1)
+    models: list[Annotated[str, Field(min_length=3, max_length=255)]] = Field(min_length=1)
     bridge_agent: str = "unknown:0:unknown"
     nsfw: bool = True
     chat_jobs: bool = False
@@ -86,6 +87,10 @@ class Registry:
         if key not in self.accounts:
             self.accounts[key] = Account(id=len(self.accounts) + 1, trusted=self._deserves_trust(key))
         return self.accounts[key]
+
+    def balance(self, key: str) -> float:
+        """Return the kudos of the key's account. They stay the same, unless a condition overrides this."""
+        return 0
 
     def trusts(self, key: str) -> bool:
         """Return whether the key's account is trusted, or would be if it were created now."""

@@ -42,14 +42,6 @@ def _supported_parameters(workers: list[Worker]) -> list[str]:
     return supported
 
 
-def _finish_reason(job: Job, reply: Json) -> object:
-    """Return the worker's finish reason, except that a call which `tool_choice` named ends in `stop`."""
-    function_was_named = isinstance(job.chat.body.get("tool_choice"), dict)
-    if function_was_named and reply["finish_reason"] == "tool_calls":
-        return "stop"
-    return reply["finish_reason"]
-
-
 def _unsent_deltas(message: Json, sent: Json) -> list[Json]:
     """Return the deltas that complete `message` for a client that already has the text in `sent`."""
     deltas: list[Json] = []
@@ -113,21 +105,17 @@ class Replies:
         keys = ["content", "tool_calls"]
         if job.chat.options["include_reasoning"]:
             keys.insert(0, "reasoning_content")
-        shown = {key: message[key] for key in keys if message.get(key)}
-        one_call_only = job.chat.strict and job.chat.body.get("parallel_tool_calls") is False
-        if one_call_only and "tool_calls" in shown:
-            shown["tool_calls"] = shown["tool_calls"][:1]
-        return shown
+        return {key: message[key] for key in keys if message.get(key)}
 
     def completion(self, job: Job) -> Json:
         assert job.reply is not None
         reply = job.reply
         message = {"role": "assistant", "content": reply["message"].get("content")}
-        message.update(self.visible(job, reply["message"]))
+        message.update(self.visible(job, job.stored_message))
         choice = {
             "index": 0,
             "message": message,
-            "finish_reason": _finish_reason(job, reply),
+            "finish_reason": job.finish_reason,
             "native_finish_reason": reply.get("native_finish_reason"),
             "logprobs": None,
         }

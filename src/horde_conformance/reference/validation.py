@@ -30,11 +30,6 @@ def _dicts_in(value: Any) -> Iterator[tuple[int, Json]]:
             yield index, item
 
 
-def _is_no_op(key: str, value: object) -> bool:
-    """Return whether an unsupported key has a value that asks for nothing. Types count, since `0 == False`."""
-    return any(value == no_op and type(value) is type(no_op) for no_op in NO_OPS.get(key, ()))
-
-
 def _is_allowed_part(part: Json, message: Json) -> bool:
     if part.get("type") == "image_url":
         return message.get("role") == "user"
@@ -102,7 +97,7 @@ class Validator:
     def unknown_keys(self, body: Json) -> Iterator[Refusal]:
         """Yield a refusal for each unknown parameter, role, type of part, and key of the `horde` object."""
         for key, value in body.items():
-            if key not in ChatRequest.model_fields and not _is_no_op(key, value):
+            if key not in ChatRequest.model_fields and not self.drops(key, value):
                 yield unsupported(key)
         yield from _unknown_roles_and_parts(body)
         horde = body.get("horde")
@@ -110,6 +105,10 @@ class Validator:
             for key, value in horde.items():
                 if not self.admits(key, value, body):
                     yield unsupported(f"horde.{key}")
+
+    def drops(self, key: str, value: object) -> bool:
+        """Return whether this route ignores a parameter that it does not support."""
+        return False
 
     def admits(self, key: str, value: object, body: Json) -> bool:
         """Return whether this route takes a key of the `horde` object."""
@@ -157,6 +156,10 @@ class NativeValidator(Validator):
 
 class FrontValidator(Validator):
     """The front refuses the keys of `horde` that only the native route takes."""
+
+    def drops(self, key: str, value: object) -> bool:
+        """Drop a value that asks for nothing. Types count, since `0 == False`."""
+        return any(value == no_op and type(value) is type(no_op) for no_op in NO_OPS.get(key, ()))
 
     def admits(self, key: str, value: object, body: Json) -> bool:
         return super().admits(key, value, body) and key not in NATIVE_ONLY

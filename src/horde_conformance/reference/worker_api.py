@@ -15,9 +15,11 @@ from .registry import Pop
 from .schema import Call
 from .workers import Account, Worker
 
+MAX_TOKENS = 10_000_000
+
 
 class AssistantMessage(BaseModel):
-    """What a worker has generated: a whole reply, or the delta of a progress post."""
+    """A worker's whole reply."""
 
     role: Literal["assistant"] = "assistant"
     content: str | None = None
@@ -34,9 +36,17 @@ class Submit(BaseModel):
     message: AssistantMessage | None = None
     finish_reason: Literal["stop", "length", "content_filter", "tool_calls"] | None = None
     native_finish_reason: str | None = Field(None, max_length=32)
-    prompt_tokens: int | None = Field(None, ge=0)
-    completion_tokens: int | None = Field(None, ge=0)
-    reasoning_tokens: int | None = Field(None, ge=0)
+    prompt_tokens: int | None = Field(None, ge=0, le=MAX_TOKENS)
+    completion_tokens: int | None = Field(None, ge=0, le=MAX_TOKENS)
+    reasoning_tokens: int | None = Field(None, ge=0, le=MAX_TOKENS)
+    generation: str | None = None  # Only a prompt job has one.
+
+
+class Delta(BaseModel):
+    """A piece of a streamed reply. Reasoning alone goes with an empty `content`."""
+
+    content: str
+    reasoning_content: str | None = None
 
 
 class Progress(BaseModel):
@@ -44,7 +54,7 @@ class Progress(BaseModel):
 
     id: str
     seq: int = Field(ge=1)
-    delta: AssistantMessage
+    delta: Delta
 
 
 class Change(BaseModel):
@@ -117,9 +127,10 @@ class WorkerApi:
         self.limits.count("work")
         pop = Pop.model_validate_json(await request.body())
         worker = self.registry.check_in(pop, self._account(request))
-        if worker.maintenance:
+        offer = self.offer(worker)
+        if worker.maintenance and not offer["id"]:
             raise from_backend(403, "WorkerMaintenance", "This worker is in maintenance.")
-        return json_response(self.offer(worker))
+        return json_response(offer)
 
     def offer(self, worker: Worker) -> Json:
         """Return the answer to a worker's pop: a job if one is waiting for it, and otherwise a null id."""
@@ -155,14 +166,14 @@ class WorkerApi:
         if submit.state == "faulted":
             self.queue.fault(attempt)
             return json_response({"reward": 0})
-        if not (submit.message and submit.finish_reason):
-            raise from_backend(400, "ChatSubmitInvalid", "A reply has a message and a finish_reason.")
+        if not (submit.message and submit.finish_reason) or submit.generation is not None:
+            raise from_backend(400, "ChatSubmitInvalid", "A reply has a message, a finish_reason and no generation.")
         self.queue.submit(attempt, submit.model_dump(exclude_none=True))
         return json_response({"reward": 1})
 
     async def progress(self, request: Request) -> Response:
         post = Progress.model_validate_json(await request.body())
-        delta = post.delta.model_dump(include={"content", "reasoning_content"}, exclude_none=True)
+        delta = {key: piece for key, piece in post.delta if piece}
         if not delta:
             raise from_backend(400, "BadRequest", "The delta is empty.")
         attempt = self._attempt(post.id, request)

@@ -10,6 +10,11 @@ from .refusal import Json
 ALPHA = "koboldcpp/alpha-8b"
 BETA = "beta-12b"
 GAMMA = "gamma:7b"  # A worker may register a name with a colon, although the front does not serve it.
+LARGE = "koboldcpp/delta-8b"  # It is larger than its name says.
+
+# The tokens a second below which a worker is slow. Upstream goes by the model's size in its list of known models.
+_SPEED_BARS = {LARGE: 4}
+_USUAL_SPEED_BAR = 5
 
 _VALIDATED = re.compile(r"(AI Horde Worker(~aphrodite~(oai|kai))?|KoboldCppEmbedWorker|TabbyAPI):\d+(\.\d+)*:.*")
 
@@ -57,14 +62,7 @@ class Worker:
 
     @property
     def slow(self) -> bool:
-        """Whether it is below the speed expected of its model, whose size is read from a name such as `beta-12b`."""
-        size = re.search(r"(\d+)b\b", self.model, re.IGNORECASE)
-        billions = int(size[1]) if size else 0
-        if billions < 13:
-            return self.speed < 5
-        if billions < 70:
-            return self.speed < 4
-        return self.speed < 3
+        return self.speed < _SPEED_BARS.get(self.model, _USUAL_SPEED_BAR)
 
     def details(self) -> Json:
         """Return the worker as the native API shows it."""

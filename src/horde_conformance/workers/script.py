@@ -41,12 +41,12 @@ def seconds_to_hold(message: Json, payload: Json, slow: bool) -> float:
 
 
 def progress(script: Script, message: Json) -> list[dict[str, str]]:
-    """Return the deltas to post before the submit of `message`, if the job is streamed."""
+    """Return the deltas to post before the submit of `message`, if the job is streamed. Each needs a `content`."""
     if not script.relay:
-        return script.progress
+        return [{"content": ""} | delta for delta in script.progress]
     deltas = []
     if reasoning := message.get("reasoning_content"):
-        deltas.append({"reasoning_content": reasoning})
+        deltas.append({"content": "", "reasoning_content": reasoning})
     first_word = (message.get("content") or "").partition(" ")[0]  # The rest comes with the submit.
     if first_word:
         deltas.append({"content": first_word})

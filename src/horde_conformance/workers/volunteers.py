@@ -20,8 +20,9 @@ from .snapshot import PoolSnapshot, listed_speed
 _VALIDATED_AGENT = re.compile(
     r"(AI Horde Worker(~aphrodite~(oai|kai))?|KoboldCppEmbedWorker|TabbyAPI):\d+(\.\d+)*:", re.ASCII
 )
-_MODEL_SIZE = re.compile(r"(?<![\d.x])(\d{1,4}(\.\d)?)b\b", re.IGNORECASE)  # The 8 of "8B", but not the 7 of "8x7B".
-_SPEED_TOLERANCE = 0.5  # Tokens a second by which a listed speed may be off.
+# The bar for a slow worker is 3 to 5 tokens a second, by a model size that we cannot see. Listed speeds are rounded.
+_SURELY_SLOW = 2.5
+_SURELY_FAST = 5.5
 
 
 class Volunteers(WorkerPool):
@@ -101,7 +102,7 @@ def facts(entry: Json, model: str) -> Json:
         "serves_model": serves_model,
         "eligible": serves_model and _takes_default_request(entry, features),
         "validated": bool(_VALIDATED_AGENT.match(agent)) if isinstance(agent, str) else None,
-        "slow": _is_slow(listed_speed(entry), model),
+        "slow": _is_slow(listed_speed(entry)),
         "features": features,
     }
 
@@ -129,19 +130,8 @@ def _names(value: object) -> list[str]:
     return []
 
 
-def _is_slow(speed: float | None, model: str) -> bool | None:
+def _is_slow(speed: float | None) -> bool | None:
     """Return None if the speed is unknown, or too near the bar to tell."""
-    lowest_bar, highest_bar = _speed_bars(model)
-    if speed is None or lowest_bar - _SPEED_TOLERANCE <= speed <= highest_bar + _SPEED_TOLERANCE:
+    if speed is None or _SURELY_SLOW <= speed <= _SURELY_FAST:
         return None
-    return speed < lowest_bar
-
-
-def _speed_bars(model: str) -> tuple[int, int]:
-    """Return the range in which the model's bar lies: 5 tokens a second, 4 from 13B, and 3 for the largest models."""
-    size = _MODEL_SIZE.search(model)
-    if size is None:
-        return 3, 5
-    if float(size[1]) < 13:
-        return 5, 5
-    return 3, 4
+    return speed < _SURELY_SLOW
