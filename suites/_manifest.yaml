@@ -117,7 +117,6 @@ built_in:
     own-reply: options-per-request
     eligible: defaults
     model: exact-model
-    truncation-record: truncation-recorded
     features: params.features  # These two count only in a run with builtin:front.
     parameters: params.worker-defaults
 
@@ -281,7 +280,7 @@ clauses:
 
   - id: truncation-recorded
     title: Truncation is recorded
-    rule: When turns are dropped, the reply's context adjustments say so.
+    rule: When turns are dropped, the backend's record of the request says so among its context adjustments.
     source: ADR 0020, Decision Outcome
     shows: honoured
 
@@ -322,7 +321,7 @@ clauses:
     shows: honoured
     honours: [include_reasoning]
     never_served:
-      - {request.horde.include_reasoning: false, reply.choices.0.message.reasoning_content: {present: true}}
+      - {request.horde.include_reasoning: false, reasoning: {present: true}}
 
   - id: options-combine
     title: Options hold together

@@ -72,7 +72,7 @@ cases:
     needs: [own-workers]
     send: {horde: {include_reasoning: "false"}}
     or_refused: true
-    expect: {reply: {choices.0.message.reasoning_content: {present: false}}}
+    expect: {observed: {reasoning: {present: false}}}
 
   - id: ignore-upper-case
     clause: ignore-honoured

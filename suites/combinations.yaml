@@ -29,7 +29,7 @@ anchors:
           include_reasoning: true
     shows: honoured
     first: [$pinned]
-    expect: {worker: {id: $pinned}, reply: {choices.0.message.reasoning_content: {present: true}}}
+    expect: {worker: {id: $pinned}, observed: {reasoning: {present: true}}}
     wire: {job: {max_context_length: 2048}}
   - &options-do-not-linger
     clause: options-per-request
@@ -40,7 +40,7 @@ anchors:
     expect:
       worker: {id: $pinned}
       job: {max_context_length: {not: 768}}
-      reply: {choices.0.message.reasoning_content: {present: true}}
+      observed: {reasoning: {present: true}}
 
 cases:
   - id: all-options-hold
@@ -58,7 +58,7 @@ cases:
     expect:
       worker: {id: $best}
       job: {max_context_length: 1024}
-      reply: {choices.0.message.reasoning_content: {present: false}}
+      observed: {reasoning: {present: false}}
 
   - id: guards-hold-beside-others
     clause: options-combine

@@ -130,7 +130,7 @@ cases:
     send: {horde: {availability_mode: fail_fast}}
     variants: {ignore: {horde: {ignore: [$everyone]}}, only: {horde: {only: [$outsider]}}}
     given: {any_of: [unserved, served], otherwise: this front refuses the request}
-    expect: {outcome: unserved, within: 15, reply: {error.code: {not: no_eligible_worker}}}
+    expect: {outcome: unserved, within: 15, observed: {waited: false}}
     wire: {code: queue_unavailable}
 
   - id: explore-best-effort

@@ -13,7 +13,16 @@ anchors:
     - {role: user, content: {$repeat: "breakfast ", times: 240}}
     - {role: assistant, content: {$repeat: "breakfast ", times: 240}}
     - {role: user, content: Say hello.}
-  - &no-truncation {x_horde.context_adjustments.*.reason: {not: truncate_oldest}}
+  - &status-of-job {method: GET, path: /v2/generate/chat/status/$job}
+  - &not-truncated {<<: *status-of-job, expect: {reply: {context_adjustments.*.reason: {not: truncate_oldest}}}}
+  - &oldest-turn-went {any_of: [{job: {messages: {length: 7}}}], otherwise: not just the oldest turn was dropped}
+  - &small-context {messages: *long-messages, horde: {context_fit: grow, max_context_length: 128}}
+  - &repeated-in-reply
+    clause: truncation-recorded
+    title: Upstream repeats the request's adjustments in its reply. The ADR does not ask for that.
+    shows: accepted
+    needs: [own-workers]
+    expect: served
 
 cases:
   - id: context-length-forwarded
@@ -57,28 +66,45 @@ cases:
         messages.4:6.content: {matches: ^breakfast}
         messages.-1.content: Say hello.
 
-  - id: dropped-turn-recorded
+  # The ADR has the request record a truncation, and the native route shows that record.
+  - id: status-records-dropped-turn
     clause: truncation-recorded
     title: The record counts just the messages that the worker did not get.
+    route: native
+    steps:
+      - {send: {messages: *long-history}, given: *oldest-turn-went, expect: served, save: {job: id}}
+      - <<: *status-of-job
+        expect: {reply: {context_adjustments: {has: {reason: truncate_oldest, dropped_messages: 2}}}}
+
+  - id: status-records-growth
+    clause: truncation-recorded
+    title: A grown context is not recorded as a truncation.
+    route: native
+    steps: [{send: *small-context, expect: {job: {messages: {length: 1}}}, save: {job: id}}, *not-truncated]
+
+  - id: status-records-nothing
+    clause: truncation-recorded
+    title: Nor is a request that reaches the worker as it was.
+    route: native
+    steps: [{expect: {job: {messages: {$at: request.messages}}}, save: {job: id}}, *not-truncated]
+
+  - <<: *repeated-in-reply
+    id: dropped-turn-recorded
     send: {messages: *long-history}
     variants: {by-default: {}, stated: {horde: {context_fit: truncate_oldest}}}
-    given: {any_of: [{job: {messages: {length: 7}}}], otherwise: this front did not drop just the oldest turn}
-    expect: {reply: {x_horde.context_adjustments: {has: {reason: truncate_oldest, dropped_messages: 2}}}}
+    given: *oldest-turn-went
+    wire: {reply: {x_horde.context_adjustments: {has: {reason: truncate_oldest, dropped_messages: 2}}}}
 
-  - id: growth-recorded
-    clause: truncation-recorded
-    title: A grown context is not recorded as a truncation. Upstream records it as the worker got it.
-    send: {messages: *long-messages, horde: {context_fit: grow, max_context_length: 128}}
-    expect: {reply: *no-truncation, job: {messages: {length: 1}}}
+  - <<: *repeated-in-reply
+    id: growth-recorded
+    send: *small-context
     wire:
       reply:
         x_horde.context_adjustments: {length: 1, has: {reason: grow, from: 128, to: {$at: job.max_context_length}}}
 
-  - id: nothing-recorded
-    clause: truncation-recorded
-    title: Nor is a request that reaches the worker as it was.
+  - <<: *repeated-in-reply
+    id: nothing-recorded
     send: {horde: {max_context_length: 1024}}
-    expect: {reply: *no-truncation, job: {messages: {$at: request.messages}}}
     wire: {reply: {x_horde.context_adjustments.0: {present: false}}}
 
   - id: reasoning-shown
@@ -87,7 +113,8 @@ cases:
     shows: default
     shapes: [plain, stream]
     answers: [{relay: true}]
-    expect: {reply: {choices.0.message.reasoning_content: A greeting is due., choices.0.message.content: Hello.}}
+    expect: {reply: {choices.0.message.content: Hello.}, observed: {reasoning: {contains: A greeting is due.}}}
+    wire: {reply: {choices.0.message.reasoning_content: A greeting is due.}}
 
   - id: reasoning-nowhere
     clause: include-reasoning
@@ -96,8 +123,8 @@ cases:
     shapes: [plain, stream]
     answers: [{relay: true}]
     expect:
-      reply: {choices.0.message.reasoning_content: {present: false}, choices.0.message.content: Hello.}
-      observed: {text: {lacks: A greeting is due.}}
+      reply: {choices.0.message.content: Hello.}
+      observed: {reasoning: {present: false}, text: {lacks: A greeting is due.}}
     wire:
       - {reply: {usage.completion_tokens_details.reasoning_tokens: {at_least: 1}}}
       - {observed: {request.stream: true}}  # A stream has no usage unless it is asked for.

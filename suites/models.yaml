@@ -31,7 +31,7 @@ cases:
     title: The list has OpenAI's shape.
     method: GET
     path: /v1/models
-    given: {any_of: [{reply: {data: {not: []}}}], otherwise: the list is empty}
+    given: {any_of: [{observed: {reply: {type: array}}}, {reply: {data: {not: []}}}], otherwise: the list is empty}
     expect:
       status: 200
       reply:
@@ -44,6 +44,7 @@ cases:
     title: It offers no listed model again under a preset's suffix.
     method: GET
     path: /v1/models
+    given: {any_of: [{observed: {reply: {type: object}}}], otherwise: the answer is no model list}
     expect:
       reply:
         data.*.id: {not_in: $preset_ids}

@@ -3,7 +3,7 @@
 anchors:
   - &model-reasons
     any_of:
-      - {reply: {choices.0.message.reasoning_content: {present: true}}}
+      - {observed: {reasoning: {present: true}}}
       - {reply: {usage.completion_tokens_details.reasoning_tokens: {at_least: 1}}}
     otherwise: the model showed no reasoning; name one that reasons with --model
 
@@ -32,10 +32,12 @@ cases:
   - id: truncation-recorded
     clause: truncation-recorded
     title: A history that loses turns has that among its adjustments.
-    send: {messages: $long_history}
-    expect:
-      reply:
-        x_horde.context_adjustments: {has: {reason: truncate_oldest}}
+    route: native
+    steps:
+      - {send: {messages: $long_history}, expect: served, save: {job: id}}
+      - method: GET
+        path: /v2/generate/chat/status/$job
+        expect: {reply: {context_adjustments: {has: {reason: truncate_oldest}}}}
 
   - id: reasoning-by-default
     clause: include-reasoning
@@ -43,7 +45,7 @@ cases:
     shows: default
     variants: {plain: {}, streamed: {stream: true}}
     given: *model-reasons
-    expect: {reply: {choices.0.message.reasoning_content: {present: true}}}
+    expect: {observed: {reasoning: {present: true}}}
 
   - id: reasoning-off
     clause: include-reasoning
@@ -52,7 +54,7 @@ cases:
     steps:
       - {given: *model-reasons, expect: served}
       - send: {horde: {include_reasoning: false}}
-        expect: {reply: {choices.0.message.reasoning_content: {present: false}}}
+        expect: {observed: {reasoning: {present: false}}}
 
   - id: reasoning-off-shaped
     clause: include-reasoning
@@ -62,4 +64,4 @@ cases:
     steps:
       - {given: *model-reasons, expect: served}
       - send: {horde: {include_reasoning: false}}
-        expect: {reply: {choices.0.message.reasoning_content: {present: false}}}
+        expect: {observed: {reasoning: {present: false}}}

@@ -6,21 +6,17 @@ anchors:
   - &no-other-route
     clause: no-other-routes
     title: No other generation route exists, so an empty request there draws 404.
-  # The first step shows that this front tells a missing route from a bad body. One that serves any path fails there.
+  # The first step shows that this front tells a missing route from a bad body. One that completes any path fails there.
   - &try-unknown-path
     path: /no-such-route
     send: {model: $omit, messages: $omit, max_tokens: $omit}
     given:
-      any_of: [served, {observed: {status: {in: [404, 405, 410, 501]}, code: {not: model_not_found}}}]
-      otherwise: this front does not answer 404 where it has no route, so an empty request cannot show a route
+      any_of:
+        - {reply: {choices: {type: array}}}
+        - {observed: {status: {in: [404, 405, 410, 501]}, code: {not: model_not_found}}}
+      otherwise: this front or its gateway does not answer 404 where it has no route, so no answer can show a route
     expect: refused
-  - &try-unknown-v1-path
-    path: /v1/no-such-route
-    send: {model: $omit, messages: $omit, max_tokens: $omit}
-    given:
-      any_of: [served, {observed: {status: {in: [404, 405, 410, 501]}, code: {not: model_not_found}}}]
-      otherwise: this front does not answer 404 where it has no route, so an empty request cannot show a route
-    expect: refused
+  - &try-unknown-v1-path {<<: *try-unknown-path, path: /v1/no-such-route}
   # The second step, at the path that the case is about.
   - &route-is-absent
     send: {model: $omit, messages: $omit, max_tokens: $omit}
@@ -51,6 +47,9 @@ cases:
     title: No model list stands under a prefix.
     method: GET
     path: /openai/validated/v1/models
+    given:
+      any_of: [refused, {reply: {data: {type: array}}}, {observed: {reply: {type: array}}}]
+      otherwise: the answer is neither a refusal nor a list, as from a gateway that answers any path
     expect: refused
     wire: {status: 404}
   - <<: *no-profile

@@ -8,7 +8,7 @@ anchors:
     title: What is null or empty is refused, or else it excludes no worker and returns the reasoning.
     workers: slow
     first: [$pinned]
-    expect: {worker: {id: $pinned}, reply: {choices.0.message.reasoning_content: {present: true}}}
+    expect: {worker: {id: $pinned}, observed: {reasoning: {present: true}}}
 
 cases:
   - <<: *has-defaults  # Upstream takes these.

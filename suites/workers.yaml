@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # Who serves, on any pool. A front that ignores an option could pick the right volunteer by luck, so each option also
-# gets a request that nobody may serve. Identical requests are sent once, which keeps the plain cases within 30 jobs.
+# gets a request that nobody may serve. Identical requests are sent once, so the plain cases take 25 jobs.
+# That leaves room in the usual 30 for learning a front's own errors.
 #
 # Where `workers` or `unless` has a name, such as `two-models`, that is an entry of `pools` in _manifest.yaml. It binds
 # $pinned, $qualified, $outsider or $everyone to workers.
@@ -39,20 +40,20 @@ anchors:
       - {workers: unvalidated, send: {horde: {only: [$pinned], validated_backends: true}}}
       - {workers: slow, send: {horde: {only: [$pinned], slow_workers: false}}}
     given:
-      any_of: [unserved, refused]
-      otherwise: this front did not exclude every worker, so the pool cannot be emptied
+      any_of: [unserved]
+      otherwise: this front refused the request or did not exclude every worker, so the pool cannot be emptied
   - &cannot-pin this front does not honour only, so no worker can be pinned
   - &greet-tools [{type: function, function: {name: greet, parameters: {type: object, properties: {}}}}]
 
 cases:
   - id: only-pins
     clause: only-honoured
-    title: Each of two workers serves when it alone is named, and one of them twice running.
+    title: Each of two workers serves when it alone is named.
     workers: {pinned: {}, second: {}}
     steps:
-      - {send: {horde: {availability_mode: fail_fast, only: [$pinned]}}, expect: {worker: {id: $pinned}}, repeat: 2}
+      - {send: {horde: {availability_mode: fail_fast, only: [$pinned]}}, expect: {worker: {id: $pinned}}}
       - {send: {horde: {availability_mode: fail_fast, only: [$second]}}, expect: {worker: {id: $second}}}
-      # In a uniform pool, the cases below that nobody may serve are skipped. Their jobs go to nine more requests here:
+      # In a uniform pool, the cases below that nobody may serve are skipped. Their jobs go to ten more requests here:
       # a front that picks at random passes all twelve at most once in 4,096 runs.
       - send: {horde: {availability_mode: fail_fast, only: [$second]}}
         expect: {worker: {id: $second}}
@@ -60,7 +61,7 @@ cases:
         unless: [two-models, mixed-trust, mixed-bridges, mixed-speeds]
       - send: {horde: {availability_mode: fail_fast, only: [$pinned]}}
         expect: {worker: {id: $pinned}}
-        repeat: 4
+        repeat: 5
         unless: [two-models, mixed-trust, mixed-bridges, mixed-speeds]
 
   - <<: *nobody-serves
@@ -178,17 +179,17 @@ cases:
     clause: availability-mode
     title: fail_fast is served while a worker is eligible.
     shows: accepted
-    needs: [native]
-    send: {horde: {availability_mode: fail_fast}}
-    controls: [{}]
+    workers: {able: {}}
+    send: {horde: {availability_mode: fail_fast, only: [$able]}}
     expect: served
 
   - <<: *no-worker-eligible
     id: fail-fast
     title: It refuses without waiting when none is.
+    workers: {able: {}}
     send: {horde: {availability_mode: fail_fast}}
-    controls: [{horde: {availability_mode: fail_fast}}]
-    expect: {outcome: unserved, within: 15, reply: {error.code: {not: no_eligible_worker}}}
+    controls: [{horde: {availability_mode: fail_fast, only: [$able]}}]
+    expect: {outcome: unserved, within: 15, observed: {waited: false}}
     wire: {status: 503, code: queue_unavailable, param: horde.availability_mode}
 
   - <<: *no-worker-eligible
@@ -198,7 +199,7 @@ cases:
     shapes: [stream, models, tools]
     send: {horde: {availability_mode: fail_fast}}
     controls: [{horde: {availability_mode: fail_fast}}]
-    expect: {outcome: unserved, within: 15, reply: {error.code: {not: no_eligible_worker}}}
+    expect: {outcome: unserved, within: 15, observed: {waited: false}}
     wire: {status: 503, code: queue_unavailable, param: horde.availability_mode}
 
   - <<: *no-worker-eligible
@@ -206,7 +207,7 @@ cases:
     title: Without it, the request waits.
     shows: default
     controls: [{}]
-    expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}
+    expect: {outcome: unserved, observed: {waited: true}}
     wire: {status: 503, code: no_eligible_worker}
 
   - <<: *no-worker-eligible
@@ -217,7 +218,7 @@ cases:
     shapes: [stream]
     send: {horde: {availability_mode: wait}}
     controls: [{}]
-    expect: {outcome: unserved, reply: {error.code: {not: queue_unavailable}}}
+    expect: {outcome: unserved, observed: {waited: true}}
     wire: {code: no_eligible_worker}  # In a stream it is an event, under 200.
 
   - id: conformance

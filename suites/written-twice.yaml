@@ -16,7 +16,7 @@ anchors:
   - &either-model
     <<: *either-reading
     clause: colon-model
-    expect: {outcome: refused, observed: {code: {not: UnknownChatModel}}}
+    expect: {outcome: refused, observed: {meaning: {not: UnknownChatModel}}}
     wire: [{code: model_not_found}, {code: BadRequest}, {code: max_kudos_exceeded}]
 
 cases:
@@ -92,7 +92,7 @@ cases:
           "horde": {"max_kudos": 1}}
         stop: cap
         given:
-          any_of: [&not-by-the-cap {outcome: refused, observed: {code: {not: max_kudos_exceeded}}}]
+          any_of: [&not-by-the-cap {outcome: refused, observed: {meaning: {not: max_kudos_exceeded}}}]
           otherwise: this front takes an unknown model, so no answer would show which copy it read
         expect: any
         wire: {code: UnknownChatModel}

@@ -183,7 +183,7 @@ def test_a_native_job_is_cancelled_when_the_run_ends_early(start, run):
         (error(502, "HordeUnavailable", metadata={}), 3, 0),
         (error(408, "ChatRequestTimeout"), 1, 1),
         (error(503, "queue_unavailable", headers={"Retry-After": "0"}), 1, 1),
-        (error(502, "Oops", metadata={"request_id": "1"}), 1, 1),
+        (error(502, "Oops", metadata={"request_id": "1"}), 3, 3),
         (error(429, "rate_limit_exceeded", headers={"x-should-retry": "false"}), 1, 1),
     ],
 )

@@ -9,6 +9,9 @@ import yaml
 from horde_conformance.cases.compile import compile_case
 from horde_conformance.cases.models import CaseSpec
 from horde_conformance.cases.suites import manifest_in
+from horde_conformance.contract.calls import Call
+from horde_conformance.contract.endpoints import FRONT
+from horde_conformance.judge.answer import Outcome
 from horde_conformance.judge.assess import assess, with_controls
 from horde_conformance.judge.compare import outcome_in_words
 from horde_conformance.judge.finding import Control, Finding, Kind
@@ -21,7 +24,8 @@ SERVED, BAD = observe(200, COMPLETION), observe(400, envelope("BadRequest"))
 CAPPED = replace(observe(400, envelope("max_kudos_exceeded")), halted_by_guard=True)
 CRASH = observe(500, text="Oops")
 NOBODY = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "30"})
-LONG_QUEUE = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "420"})
+FAIL_FAST = Call.chat(FRONT, {"horde": {"availability_mode": "fail_fast"}})
+LONG_QUEUE = observe(503, envelope("queue_unavailable", request_id="1"), {"retry-after": "420"}, call=FAIL_FAST)
 NO_SUCH_WORKER, TOO_LONG = observe(404, envelope("WorkerNotFound")), observe(400, envelope("PromptExceedsContext"))
 UNSERVED_MODEL, POOR = observe(503, envelope("no_eligible_worker")), observe(403, envelope("KudosUpfront"))
 
@@ -40,7 +44,7 @@ FAULTED = observe(502, envelope("ChatRequestFaulted"))
 NO_FEATURE = observe(404, envelope("no_worker_supports_features"))
 UNKNOWN_MODEL = observe(404, envelope("UnknownChatModel"))
 FAILING_503 = observe(503, envelope("ChatAdmissionDisabled"))
-RENAMED_CAP = replace(observe(400, envelope("too_dear")), post_validation_code="max_kudos_exceeded")
+RENAMED_CAP = observe(400, envelope("too_dear")).understood_as("max_kudos_exceeded")
 PAGE = observe(200, text="<html>")
 EXCLUDED = watched(SERVED, worker={"id": "w"}, passed_over=["x"])
 
@@ -83,7 +87,9 @@ def again(answer):
         ("expect: served, controls: [{}]", NOBODY, "fail", Control.SERVED_NOW),
         ("expect: served, controls: [{}]", LONG_QUEUE, "inconclusive", Control.NONE),
         ("expect: served", observe(502, envelope("ChatRequestFaulted")), "inconclusive", Control.NONE),
-        ("expect: {worker: {trusted: true}}", SERVED, "inconclusive", Control.NONE),
+        ("expect: {worker: {trusted: true}}", SERVED, "skip", Control.NONE),
+        ("expect: unserved, given: {any_of: [{worker: {id: w}}], otherwise: why}", SERVED, "fail", Control.NONE),
+        ("expect: served", replace(CRASH, outcome=Outcome.HUNG), "fail", Control.BASE),
         ("expect: served, given: {any_of: [{reply: {x: 1}}], otherwise: why}", SERVED, "skip", Control.NONE),
         ("expect: unserved", NOBODY, "pass", Control.SERVED),
         ("expect: unserved", LONG_QUEUE, "inconclusive", Control.NONE),

@@ -82,9 +82,9 @@ def test_which_error_sets_off_a_repeat_of_the_base_control(status, error, is_con
 def test_when_an_endpoint_last_accepted_a_request():
     history = History(
         [
-            answered("a", Outcome.REFUSED, code="max_kudos_exceeded", sent_at=2),
+            answered("a", Outcome.REFUSED, meaning="max_kudos_exceeded", sent_at=2),
             answered("b", sent_at=1),
-            answered("c", Outcome.REFUSED, code="BadRequest", sent_at=3),
+            answered("c", Outcome.REFUSED, meaning="BadRequest", sent_at=3),
             answered("d", endpoint=NATIVE, sent_at=4),
         ]
     )

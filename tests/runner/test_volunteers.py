@@ -171,7 +171,7 @@ def test_a_pool_without_tools_skips_that_shape(start, run):
 
 def test_a_front_on_which_no_pin_works_is_no_skip(start, run):
     front = start(around(Router, "passes", lambda passes, worker, options: not options["only"]))
-    assert run(front.url, *front.spending, "-k", "only-pins or served").having("inconclusive") == ["only-pins"]
+    assert run(front.url, *front.spending, "-k", "only-pins or served-streamed").having("inconclusive") == ["only-pins"]
 
 
 def test_a_value_inside_where_is_filled(start, run):

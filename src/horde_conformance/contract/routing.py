@@ -32,6 +32,16 @@ def eligible(body: Json, pool: list[Json]) -> list[Json]:
     return [worker for worker, against in zip(pool, exclusions(body, pool), strict=True) if not against]
 
 
+def is_ruled_out_by_filters(body: Json, pool: list[Json]) -> bool:
+    """Return whether no worker may take the request, although each of its models' workers declares all that it needs.
+
+    Only then is there anything to wait for. Upstream refuses at once what no worker is able to do.
+    """
+    of_its_models = [against for against in exclusions(body, pool) if rules.MODEL not in against]
+    lacks_something = any("conformance" in against or rules.FEATURES in against for against in of_its_models)
+    return all(of_its_models) and not lacks_something
+
+
 def _worker_list(body: Json, name: str) -> list[object]:
     ids = option(body, name)
     return ids if isinstance(ids, list) else []  # Any other value is invalid, so nothing says what effect it has.

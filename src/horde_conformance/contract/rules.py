@@ -11,4 +11,3 @@ ELIGIBLE = "eligible"  # A worker that nothing excludes may take the job.
 MODEL = "model"
 FEATURES = "features"
 PARAMETERS = "parameters"
-TRUNCATION_RECORD = "truncation-record"

@@ -75,10 +75,9 @@ class BaseControl:
     async def _send(self) -> Answer:
         if self._failure:
             raise self._failure
-        answer = await self._send_guarded()
-        if answer is None:
-            answer = await self._client.send(Call.chat(self._endpoint, self._valid.base), Purpose.JOB, SHARED)
+        answer = await self._send_guarded_if_possible()
         if answer.passed_validation:
+            self._client.key_was_accepted = True
             return replace(answer, is_base_control=True)
         reason = why_not_accepted(answer, self._valid.model)
         if self._endpoint is FRONT:
@@ -86,29 +85,39 @@ class BaseControl:
         self._failure = Inconclusive(f"on {self._endpoint.title}, {reason}", answer)
         raise self._failure
 
-    async def _send_guarded(self) -> Answer | None:
-        """Return the answer to the request with a guard. Return None if the front may have refused the guard itself."""
+    async def _send_guarded_if_possible(self) -> Answer:
         guard = KUDOS_CAP if self._valid.has_model else ABSENT_MODEL
         if guard is KUDOS_CAP and "max_kudos" in self._valid.vocabulary.missing:
-            return None
+            return await self._send_unguarded()
         answer = await self._send_with([guard])
-        if answer.code == guard.upstream_code or await self._is_renamed_answer(guard, answer):
-            self.guard = guard
-            return replace(answer, halted_by_guard=True)
-        return None if _is_refusal_in_own_words(answer) and not answer.passed_validation else answer
-
-    async def _is_renamed_answer(self, guard: Guard, answer: Answer) -> bool:
-        """Return whether `answer` is the guard's own answer, under a code that is not upstream's."""
+        if answer.meaning == guard.upstream_code:
+            return self._halted_by(guard, answer)
         if not _is_refusal_in_own_words(answer):
-            return False
+            return answer
         if guard is ABSENT_MODEL:
-            return answer.status == 404
-        if "kudos" not in answer.summary.lower():
-            return False
+            return self._halted_by(guard, answer) if answer.status == 404 else await self._send_unguarded()
+        return await self._after_refusal_of_cap(answer)
+
+    async def _after_refusal_of_cap(self, refusal: Answer) -> Answer:
+        """Find out whether this is the cap's answer in the front's own words, and return the answer that stands."""
         # The front may be refusing the key `max_kudos`. It would then do so for an unknown model too, whereas the
         # cap itself is applied only after the model has been found.
         for_unknown_model = await self._send_with([ABSENT_MODEL, KUDOS_CAP])
-        return for_unknown_model.outcome is Outcome.REFUSED and not same_in_every_word(for_unknown_model, answer)
+        if for_unknown_model.outcome is not Outcome.REFUSED or same_in_every_word(for_unknown_model, refusal):
+            return await self._send_unguarded()
+        # It may also refuse our model with any cap, or none. Unless it speaks of kudos, only a job can tell.
+        if "kudos" not in refusal.summary.lower():
+            without_cap = await self._send_unguarded()
+            if not without_cap.passed_validation:
+                return without_cap
+        return self._halted_by(KUDOS_CAP, refusal.understood_as(codes.CAP))
+
+    def _halted_by(self, guard: Guard, answer: Answer) -> Answer:
+        self.guard = guard
+        return replace(answer, halted_by_guard=True)
+
+    async def _send_unguarded(self) -> Answer:
+        return await self._client.send(Call.chat(self._endpoint, self._valid.base), Purpose.JOB, SHARED)
 
     async def _send_with(self, guards: list[Guard]) -> Answer:
         body = with_guards(self._valid.base, guards)
@@ -117,14 +126,14 @@ class BaseControl:
 
 def _is_refusal_in_own_words(answer: Answer) -> bool:
     """Return whether the front refused with an error of its own: no gateway's page, and no code of the backend's."""
-    return answer.outcome is Outcome.REFUSED and not answer.is_page and answer.code not in codes.BACKEND
+    return answer.outcome is Outcome.REFUSED and not answer.is_page and answer.meaning not in codes.BACKEND
 
 
 def why_not_accepted(answer: Answer, model: str) -> str:
     summary = answer.summary
-    if answer.code == codes.UNKNOWN_MODEL:
+    if answer.meaning == codes.UNKNOWN_MODEL:
         return f"the model {model} is unknown to the backend ({summary})"
-    if answer.code == codes.NO_WORKER:
+    if answer.meaning == codes.NO_WORKER:
         return f"the model {model} has no online worker ({summary}); --own-workers needs none"
     if answer.is_page and answer.outcome is Outcome.REFUSED:
         return f"a gateway answers with its own page in place of the front's errors; turn that off ({summary})"

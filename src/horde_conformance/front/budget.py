@@ -71,6 +71,10 @@ class JobBudget:
         else:
             self._by_clause[clause] += jobs
 
+    def count_hidden_job(self) -> None:
+        """Count an answer that was taken for a refusal, and has turned out to be an error that may hide a job."""
+        self._total = self._total._replace(uncertain=self._total.uncertain + 1)
+
     def has_cost_a_job(self, clause: str) -> bool:
         """Return whether a request that this clause must refuse has become a job."""
         return clause in self._clauses_with_jobs

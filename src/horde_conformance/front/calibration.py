@@ -60,6 +60,13 @@ class Calibration:
         error = await self._unknown_worker_error.run(None, self._learn_unknown_worker_error)
         return error is not None and same_in_every_word(answer, error)
 
+    async def is_unknown_model_error(self, answer: Answer) -> bool:
+        """Return whether `answer` is what a model that does not exist draws. Only the cap makes that safe to ask."""
+        if self._base.guard is not KUDOS_CAP:
+            return False
+        absent_model = await self.answer_to(ABSENT_MODEL, self._plain)
+        return absent_model is not None and absent_model.matches(answer)
+
     async def _try(self, guard: Guard, shape: Json) -> GuardAnswer | None:
         learnt = await (self.learn(guard) if shape is self._plain else self._learn_in_shape(guard, shape))
         if learnt is None:
@@ -144,7 +151,7 @@ class Calibration:
 def got_past(guard: Guard, answer: Answer) -> bool:
     """Return whether the request went further than the guard should have let it."""
     was_served = answer.outcome in (Outcome.SERVED, Outcome.MALFORMED)
-    went_unpaced_to_backend = guard is COLON_ID and answer.code in codes.BACKEND
+    went_unpaced_to_backend = guard is COLON_ID and answer.meaning in codes.BACKEND
     return was_served or went_unpaced_to_backend
 
 

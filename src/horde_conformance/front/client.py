@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Container, Hashable
+from collections.abc import Awaitable, Callable, Container, Hashable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
+from functools import partial
 
 from ..config.settings import Settings
-from ..contract import codes
 from ..contract.calls import NO_PLAN, Call, PollPlan
+from ..contract.options import option
 from ..judge.answer import Answer, JobCreated, Outcome, Transcript
 from ..judge.classify import classify, is_throttled
 from ..judge.exceptions import AbortRun, BudgetSpent
@@ -26,6 +27,10 @@ from .watch import Watch, Watcher
 TIMEOUT = 30
 JOB_TIMEOUT = 330  # A front waits 300 s for a worker,
 STREAM_TIMEOUT = 630  # and 600 s in a stream.
+NO_LONGER_LET_IN = "access was denied to a key that was accepted before, as by a rate limit; try a lower --max-rate"
+
+# Gets an answer, and a way to send its request again. Returns the tries that it took to understand the answer.
+Examine = Callable[[Answer, Callable[[], Awaitable[Answer]]], Awaitable[list[Answer]]]
 
 
 class Client:
@@ -38,6 +43,7 @@ class Client:
         self.budget = JobBudget(max_jobs, self.history, may_spend=settings.spend or settings.own_workers)
         self.native_jobs = NativeJobs()
         self.watcher = Watcher()
+        self.key_was_accepted = False
         self.requests = 0
         self.recovered_requests = 0  # They met trouble, and a repeat was answered.
         self.throttled = Counter[int]()  # The answers that looked like a rate limiter's, by their status.
@@ -53,6 +59,7 @@ class Client:
         share: Hashable = None,
         plan: PollPlan = NO_PLAN,
         expected_statuses: Container[int] = (),
+        examine: Examine | None = None,
     ) -> Answer:
         """Send `call`, and return the last try's answer.
 
@@ -62,7 +69,7 @@ class Client:
 
         async def send_with_repeats() -> Answer:
             full_plan = replace(plan, expects_job=True) if purpose is Purpose.JOB else plan
-            return await self._send_with_repeats(call, purpose, full_plan, expected_statuses)
+            return await self._send_with_repeats(call, purpose, full_plan, expected_statuses, examine)
 
         if share is None:
             return await send_with_repeats()
@@ -106,11 +113,16 @@ class Client:
             self.native_jobs.uncancelled.discard(job_id)
 
     async def _send_with_repeats(
-        self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int]
+        self, call: Call, purpose: Purpose, plan: PollPlan, expected_statuses: Container[int], examine: Examine | None
     ) -> Answer:
-        tries = [await self._send_once(call, purpose, plan)]
+        async def try_with(call: Call, purpose: Purpose) -> list[Answer]:
+            send_once = partial(self._send_once, call, purpose, plan)
+            answer = await send_once()
+            return await examine(answer, send_once) if examine else [answer]
+
+        tries = await try_with(call, purpose)
         # The backend's own 429 shows that a request has reached it, so its repeats keep the pace.
-        met_backends_limit = purpose is Purpose.FRONT and tries[0].code == codes.RATE_LIMIT
+        met_backends_limit = purpose is Purpose.FRONT and tries[0].status == 429 and not tries[0].is_page
         purpose_of_repeats = Purpose.BACKEND if met_backends_limit else purpose
         waited = 0.0
         while _needs_repeat(tries[-1], expected_statuses):
@@ -125,7 +137,7 @@ class Client:
                 await asyncio.sleep(delay)
             try:
                 # A connection that was kept leads to a replica that has answered well.
-                tries.append(await self._send_once(call.on_connection(is_new=False), purpose_of_repeats, plan))
+                tries += await try_with(call.on_connection(is_new=False), purpose_of_repeats)
             except BudgetSpent:
                 return tries[-1]
         self.limits.backoff.answered()
@@ -151,6 +163,7 @@ class Client:
     async def _send_once(self, call: Call, purpose: Purpose, plan: PollPlan) -> Answer:
         async with AsyncExitStack() as until_answered:
             watch = Watch(call, token="")
+            timeout = self._timeout(call, purpose, plan)
             async with self.limits.turn(call, purpose, until_answered):
                 if call.may_create_job:
                     await self._wait_for_budget(purpose)
@@ -158,9 +171,9 @@ class Client:
             if self._is_closing and call.method != "DELETE":
                 raise asyncio.CancelledError
             if not call.may_create_job:
-                return await self._exchange(watch, purpose)
+                return await self._exchange(watch, timeout)
             self.budget.check_room()  # A hidden job may have come to light while it waited.
-            answer = await watch.complete(await self._exchange_and_record(watch, purpose))
+            answer = await watch.complete(await self._exchange_and_record(watch, timeout))
         self.limits.charge_if_unpaced(call, purpose, answer)
         return answer
 
@@ -170,10 +183,10 @@ class Client:
         await self.watcher.look_for_hidden_jobs(self.budget.left)
         await self.budget.wait_for_room()
 
-    async def _exchange_and_record(self, watch: Watch, purpose: Purpose) -> Answer:
+    async def _exchange_and_record(self, watch: Watch, timeout: float) -> Answer:
         self.history.append(RequestSent(watch.token))
         try:
-            answer = await self._exchange(watch, purpose)
+            answer = await self._exchange(watch, timeout)
         except BaseException:  # The run is ending, and nobody knows what became of the request.
             self.history.append(Answered(watch.token, watch.call.endpoint, Outcome.UNCLEAR, JobCreated.PERHAPS))
             raise
@@ -183,11 +196,11 @@ class Client:
         self.history.append(_answered(watch, answer))
         return answer
 
-    async def _exchange(self, watch: Watch, purpose: Purpose) -> Answer:
+    async def _exchange(self, watch: Watch, timeout: float) -> Answer:
         """Put the request on the wire, and classify what comes back."""
         call = watch.call
         request, transcript = address(call, self.settings)
-        sending = self.transport.send(request, self._timeout(call, purpose), watch.on_headers)
+        sending = self.transport.send(request, timeout, watch.on_headers)
         if call.may_create_job and call.endpoint.is_backend:
             sending = self.native_jobs.submit(sending)
         self.requests += 1
@@ -196,12 +209,16 @@ class Client:
             response = await watch.wait_for(sending)
         finally:
             self._unanswered.remove(transcript)
-        return classify(call, response, transcript)
+        answer = classify(call, response, transcript)
+        if self.key_was_accepted and _denies_the_runs_key(call, answer):
+            return replace(answer, problem=f"{NO_LONGER_LET_IN} ({answer.summary})")
+        return answer
 
-    def _timeout(self, call: Call, purpose: Purpose) -> float:
+    def _timeout(self, call: Call, purpose: Purpose, plan: PollPlan) -> float:
         if self.settings.timeout:
             return self.settings.timeout
-        if purpose not in (Purpose.JOB, Purpose.BURST):
+        has_nothing_to_wait_for = plan.excludes_everyone and option(call.body or {}, "availability_mode") == "fail_fast"
+        if has_nothing_to_wait_for or purpose not in (Purpose.JOB, Purpose.BURST):
             return TIMEOUT
         is_streamed = call.body is not None and call.body.get("stream")
         return STREAM_TIMEOUT if is_streamed else JOB_TIMEOUT
@@ -210,6 +227,10 @@ class Client:
 def _needs_repeat(answer: Answer, expected_statuses: Container[int]) -> bool:
     is_expected = answer.status is not None and answer.status in expected_statuses
     return not is_expected and retries.deserves_repeat(answer)
+
+
+def _denies_the_runs_key(call: Call, answer: Answer) -> bool:
+    return answer.status == 403 and answer.is_trouble and call.key is None
 
 
 def _still_throttled(answer: Answer) -> AbortRun:
@@ -231,7 +252,7 @@ def _answered(watch: Watch, answer: Answer) -> Answered:
         outcome=answer.outcome,
         job_created=answer.job_created,
         status=answer.status,
-        code=answer.code,
+        meaning=answer.meaning,
         sent_at=answer.transcript.sent_at,
         answered_at=answer.transcript.sent_at + answer.transcript.seconds,
         answer=answer if may_be_evidence else None,

@@ -3,15 +3,18 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ..contract import codes
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, ROUTES, Endpoint
 from ..judge.answer import Answer, JobCreated
 from ..judge.exceptions import CannotJudge, Inconclusive, NotApplicable, Skip
+from ..judge.wording import same_in_every_word
 from ..support.tasks import SingleFlight
 from .base_control import ValidRequests
 from .client import Client
+from .job_errors import JobErrors
 from .lacks import Lacks, OptionalPart
 from .limits import Purpose
 from .outages import OutageWatch
@@ -29,6 +32,7 @@ class Front:
         self._valid = valid
         self._validators = {endpoint: Validator(client, endpoint, valid) for endpoint in ROUTES.values()}
         self.outages = OutageWatch(client.history, {endpoint: each.base for endpoint, each in self._validators.items()})
+        self._job_errors = JobErrors(client, self._validators[FRONT])
         self._leaking_clauses: set[str] = set()  # A request that one of these must refuse has got past the front.
         self._parts = SingleFlight[bool]()
 
@@ -42,9 +46,9 @@ class Front:
         return await self._validators[endpoint].base.answer()
 
     async def require_cap(self, endpoint: Endpoint) -> None:
-        """Raise NotApplicable unless the kudos cap halts a request, with the code by which a case can recognise it."""
-        if (await self.base_control(endpoint)).code != codes.CAP:
-            raise NotApplicable(f"this front does not answer a kudos cap of 1 with {codes.CAP}")
+        """Raise NotApplicable unless the kudos cap halts a request, so that a case can rely on its answer."""
+        if (await self.base_control(endpoint)).meaning != codes.CAP:
+            raise NotApplicable("a kudos cap of 1 halts no request on this front")
 
     async def send(self, request: Request) -> Answer:
         """Return the answer to the request. Raise NeedsGeneration if it could become a job that cannot be spared."""
@@ -113,7 +117,11 @@ class Front:
         if skip and not self.client.has_sent(request.call, request.share, request.plan):
             raise skip
         purpose = Purpose.BACKEND if is_paced and request.purpose is Purpose.FRONT else request.purpose
-        answer = await self.client.send(request.call, purpose, request.share, request.plan, request.expected_statuses)
+        waits_for_worker = request.purpose is Purpose.JOB and request.call.endpoint is FRONT and request.call.is_chat
+        examine = partial(self._job_errors.examine, request) if waits_for_worker else None
+        answer = await self.client.send(
+            request.call, purpose, request.share, request.plan, request.expected_statuses, examine
+        )
         return await validator.with_late_error_named(answer)
 
     def _count(self, request: Request, answer: Answer) -> None:
@@ -149,10 +157,14 @@ class Front:
         self.lacks.add({part.name: part.value})
 
     async def _try_misuse(self, part: OptionalPart, misuse: Request) -> bool:
-        if (await self.send(misuse)).passed_validation:
+        answer = await self.send(misuse)
+        is_ignored = answer.passed_validation or answer.reached_backend
+        if answer.status == 404 and not is_ignored:
+            # A gateway may drop the part, and put in a model that does not exist. A valid use then fares no better.
+            is_ignored = same_in_every_word(answer, await self.send(part.use))
+        if is_ignored:
             self.lacks.add({part.name: part.value})
-            return False
-        return True
+        return not is_ignored
 
     def _skip_if_header_is_taken(self, call: Call) -> None:
         own_headers = [header.name.lower() for header in call.headers]

@@ -18,9 +18,9 @@ class GuardAnswer:
     by_wording: bool = False  # The front gives validation errors the same status, code and param as the sample.
 
     def matches(self, answer: Answer) -> bool:
-        if answer.code == self.guard.upstream_code:
+        if answer.meaning == self.guard.upstream_code:
             return True
-        if self.guard.changes_model and answer.code == codes.UNKNOWN_MODEL:
+        if self.guard.changes_model and answer.meaning == codes.UNKNOWN_MODEL:
             return True
         compare = same_in_every_word if self.by_wording else same_kind_of_error
         return compare(answer, self.sample)

@@ -36,7 +36,7 @@ def _is_transient(answer: Answer) -> bool:
         return False
     if answer.status is None:
         return not answer.was_cut_off
-    return answer.status == 429 or answer.status > 500
+    return is_throttled(answer) or answer.status > 500
 
 
 def _own_worker_replied(answer: Answer) -> bool:

@@ -58,7 +58,7 @@ class Startup:
         answer = await self._client.send_without_repeat(MODEL_LIST)
         if answer.status in _WRONG_CREDENTIALS:
             return ""
-        if answer.is_trouble:
+        if answer.status != 500 and answer.is_trouble:
             return answer.summary
         if self._settings.model:  # The run needs no model list.
             return ""

@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..contract import codes
-from ..contract.bodies import horde_of
+from ..contract.bodies import horde_of, models_of
 from ..contract.endpoints import Endpoint
 from ..contract.refusals import has_invalid_options
 from ..judge.answer import Answer, Outcome
+from ..judge.body import readings
+from ..judge.wording import in_every_word
 from .base_control import BaseControl, ValidRequests
 from .calibration import Calibration, got_past
 from .client import Client
@@ -30,6 +32,7 @@ class Validator:
     def __init__(self, client: Client, endpoint: Endpoint, valid: ValidRequests) -> None:
         self.base = BaseControl(client, endpoint, valid)
         self._calibration = Calibration(client, endpoint, valid, self.base)
+        self.errors_without_job: set[str] = set()  # The words of trouble that met a request with a colon id.
         self._client = client
         self._valid = valid
         self._retired: set[Guard] = set()  # Each has failed to halt a request.
@@ -69,19 +72,28 @@ class Validator:
         return await self._send_with(colon, replace(request, call=call), may_pass_front=False)
 
     async def with_late_error_named(self, answer: Answer) -> Answer:
-        """Return `answer`, marked if it is an error that comes after validation under a code of the front's own."""
-        has_own_code = answer.code not in codes.VALIDATION | codes.BACKEND and not answer.post_validation_code
-        if answer.outcome is not Outcome.REFUSED or not has_own_code:
+        """Return `answer` with its meaning, if it is the backend's refusal under a code of the front's own."""
+        if answer.outcome is not Outcome.REFUSED or answer.meaning:
             return answer
-        options = horde_of(answer.request)
+        meaning = await self._late_error_in(answer)
+        return answer.understood_as(meaning) if meaning else answer
+
+    async def _late_error_in(self, refusal: Answer) -> str | None:
+        """Compare the refusal with this front's answer to each thing in the request that the backend may refuse."""
+        bodies = [refusal.request] if refusal.request else readings(refusal.transcript.body or "")
+        bodies = [body for body in bodies if isinstance(body, dict)]
+        options = {name for body in bodies for name in horde_of(body)}
         if "max_kudos" in options:
             cap = await self._calibration.answer_to(KUDOS_CAP, self._valid.base)
-            if cap and cap.matches(answer):
-                return replace(answer, post_validation_code=codes.CAP)
-        names_workers = "only" in options or "ignore" in options
-        if names_workers and await self._calibration.is_unknown_worker_error(answer):
-            return replace(answer, post_validation_code=codes.UNKNOWN_WORKER)
-        return answer
+            if cap and cap.matches(refusal):
+                return codes.CAP
+        if options & {"only", "ignore"} and await self._calibration.is_unknown_worker_error(refusal):
+            return codes.UNKNOWN_WORKER
+        usual = [models_of(self._valid.base), models_of(COLON_ID.add_to(self._valid.base))]
+        names_other_model = any(models_of(body) not in usual for body in bodies)
+        if names_other_model and await self._calibration.is_unknown_model_error(refusal):
+            return codes.UNKNOWN_MODEL
+        return None
 
     async def _ask_other_replicas(self, request: Request, first: GuardAnswer, second: GuardAnswer) -> Answer | None:
         """Return an answer from a replica that accepts the request, or None if there is none.
@@ -111,6 +123,8 @@ class Validator:
         body = with_guards(call.body or {}, [guard])
         purpose = Purpose.BACKEND if may_pass_front and guard is not COLON_ID else Purpose.FRONT
         answer = await self._client.send(replace(call.with_body(body), is_guarded=True), purpose, request.share)
+        if guard is COLON_ID:
+            self.errors_without_job.update(map(in_every_word, answer.failed_tries))
         if got_past(guard, answer):
             self._retired.add(guard)
         answer = await self.with_late_error_named(answer)

@@ -1,8 +1,8 @@
 """One request, and all that was seen of it by the client and by our own workers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..contract import codes
 from ..contract.bodies import Json
@@ -19,6 +19,7 @@ class Outcome(Enum):
     REFUSED = auto()
     UNSERVED = auto()  # The front says that no worker takes it.
     CRASHED = auto()  # A 500, or a lost connection.
+    HUNG = auto()  # Our workers were done with its job, and the front did not answer.
     ABANDONED = auto()  # We hung up, as the case asked.
     UNCLEAR = auto()  # The answer says nothing about the request: a timeout, a 429, a gateway's error.
 
@@ -72,7 +73,6 @@ class Answer:
     is_page: bool = False  # The body is HTML.
     was_cut_off: bool = False  # We stopped reading, because it took too long or was too large.
     choked_on_bad_json: bool = False  # The front crashed on a body that is malformed or nested very deeply.
-    post_validation_code: str | None = None  # Upstream's code, if this is an error that comes only after validation.
     halted_by_guard: bool = False  # This is the answer to a job guard that we added.
     is_base_control: bool = False
     failed_tries: tuple["Answer", ...] = ()  # Earlier tries of the same request, which met trouble.
@@ -96,6 +96,35 @@ class Answer:
     def code(self) -> str | None:
         code = self.document["code"]
         return code if isinstance(code, str) else None
+
+    @property
+    def meaning(self) -> str | None:
+        """Upstream's code for this error, as the front gave it or as the run has learnt. None if that is not known."""
+        meaning: str | None = self.document["meaning"]
+        return meaning
+
+    @property
+    def post_validation_code(self) -> str | None:
+        """Its meaning, if this is an error that comes only after validation."""
+        return self.meaning if self.meaning in codes.AFTER_VALIDATION else None
+
+    @property
+    def is_in_own_words(self) -> bool:
+        """Whether it is an error in JSON whose meaning is not known."""
+        is_error = self.outcome is Outcome.HIDDEN_ERROR or (self.status or 0) >= 400
+        return is_error and "reply" in self.document and self.meaning is None
+
+    def understood_as(self, meaning: str) -> Self:
+        """Return this error as one that means what upstream's code does."""
+        answer = replace(self, document=self.document | {"meaning": meaning})
+        if meaning in codes.UNSERVED:
+            job_created = JobCreated.PERHAPS if self.job_created is JobCreated.NO else self.job_created
+            return replace(answer, outcome=Outcome.UNSERVED, job_created=job_created, problem="")
+        if meaning in codes.WORKER_TROUBLE:
+            problem = f"the job's workers failed ({self.summary})"
+            return replace(answer, outcome=Outcome.UNCLEAR, job_created=JobCreated.YES, problem=problem)
+        outcome = Outcome.HIDDEN_ERROR if self.outcome is Outcome.HIDDEN_ERROR else Outcome.REFUSED
+        return replace(answer, outcome=outcome, job_created=JobCreated.NO, problem="")
 
     @property
     def summary(self) -> str:
@@ -125,17 +154,17 @@ class Answer:
     @property
     def reached_backend(self) -> bool:
         """Whether the answer shows that the request counted against the backend's rate limit."""
-        return self.job_created is JobCreated.YES or self.code in codes.BACKEND
+        return self.job_created is JobCreated.YES or self.meaning in codes.BACKEND
 
     @property
     def passed_validation(self) -> bool:
         if self.halted_by_guard or self.post_validation_code:
             return True
-        if self.outcome in (Outcome.SERVED, Outcome.MALFORMED) or self.code in codes.WORKER_TROUBLE:
+        if self.outcome in (Outcome.SERVED, Outcome.MALFORMED, Outcome.HUNG) or self.meaning in codes.WORKER_TROUBLE:
             return True
         if self.outcome is Outcome.UNSERVED:
             # A front may say that the model has no worker before it validates.
-            return self.job_created is JobCreated.YES or self.code != codes.NO_WORKER
+            return self.job_created is JobCreated.YES or codes.front_name(self.code) != codes.NO_WORKER
         return False
 
     @property
@@ -146,4 +175,4 @@ class Answer:
     @property
     def is_refused_by_front(self) -> bool:
         """Whether the front's validation turned it down, and not a job guard or the backend."""
-        return self.outcome is Outcome.REFUSED and not self.passed_validation and self.code not in codes.BACKEND
+        return self.outcome is Outcome.REFUSED and not self.passed_validation and self.meaning not in codes.BACKEND

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from ..cases.steps import Aim, Step
 from ..contract import codes
+from ..contract.options import option
 from .answer import Answer, JobCreated, Outcome
 from .compare import differences, hold_against_checks, hold_against_upstream, outcome_in_words
 from .finding import Control, Finding, Kind
 from .match import describe, mismatches, worker_in_words
 
 _TOO_POOR = "needs a funded key: the account has too few kudos for this request"
-_WAIT_WHEN_NOBODY_IS_ELIGIBLE = "30"  # The Retry-After of that fail_fast refusal. Any other value means a long queue.
+_LONG_QUEUE = 60  # Seconds. A fail_fast refusal with a longer Retry-After is about the queue, and not the workers.
 
 
 def assess(step: Step, answer: Answer) -> Finding:
@@ -36,7 +37,7 @@ def with_controls(finding: Finding, controls: list[Answer]) -> Finding:
         holds = control.outcome is Outcome.SERVED if must_be_served else control.is_accepted
         if holds:
             continue
-        if control.code == codes.TOO_POOR:
+        if control.meaning == codes.TOO_POOR:
             return Finding("skip", _TOO_POOR)
         wanted = "served" if must_be_served else "accepted"
         reason = f"its control was not {wanted}: {control.problem or control.summary}"
@@ -58,12 +59,13 @@ def _passed_only_on_a_repeat(finding: Finding, answer: Answer) -> Finding:
 
 def _accept_expected_trouble(step: Step, answer: Answer) -> Answer:
     """Treat an answer such as a 429 as an ordinary one if the step names its status or its code."""
-    names_the_code = step.expects_value("code", answer.code)
-    is_expected = names_the_code or step.expects_value("status", answer.status)
+    if answer.meaning in codes.WORKER_TROUBLE:
+        is_what_the_case_did = step.may_be_refused and step.delivery.gives_job_back
+        is_expected = is_what_the_case_did or _names_its_code(step, answer)
+        return replace(answer, outcome=Outcome.UNSERVED) if is_expected else answer
+    is_expected = _names_its_code(step, answer) or step.expects_value("status", answer.status)
     if not (answer.is_trouble and is_expected):
         return answer
-    if answer.code in codes.WORKER_TROUBLE:
-        return replace(answer, outcome=Outcome.UNSERVED) if names_the_code else answer
     if answer.status is not None and answer.status >= 400:
         if step.aim is Aim.UNSERVED:
             return answer  # A 503 without a known code may be an outage, and not a lack of workers.
@@ -80,7 +82,11 @@ def _trouble(step: Step, answer: Answer) -> Finding | None:
         is_about_validation = step.aim in (Aim.REFUSED, Aim.ACCEPTED, Aim.ANY)
         if is_about_validation and answer.passed_validation:
             return None  # What went wrong afterwards does not matter to this step.
+        if answer.is_page and answer.status == 200 and step.given and not step.is_chat:
+            return Finding("skip", f"{step.otherwise} ({answer.summary})")  # A site may show a page at any path.
         return Finding("inconclusive", answer.problem)
+    if answer.outcome is Outcome.HUNG and step.aim.takes_job:
+        return Finding("fail", Kind.HUNG.value, Kind.HUNG, Control.BASE, actual=answer.summary)
     if answer.outcome is Outcome.CRASHED:
         return _crash(step, answer)
     return None
@@ -99,26 +105,27 @@ def _crash(step: Step, answer: Answer) -> Finding:
 def _obstacle(step: Step, answer: Answer) -> Finding | None:
     """Return the finding if the account, the pool or the queue kept the answer from showing the rule."""
     if _needs_other_answer_from_backend(step, answer):
-        if answer.code == codes.TOO_POOR:
+        if answer.meaning == codes.TOO_POOR:
             return Finding("skip", _TOO_POOR)
         # Our own workers take every shape, so with them a gap in features is the front's doing.
-        if answer.code == codes.FEATURE_GAP and step.shaped and not answer.was_watched:
+        if answer.meaning == codes.FEATURE_GAP and step.shaped and not answer.was_watched:
             return Finding("skip", "no worker of the model takes a request of this shape")
     if _model_has_left(step, answer):
         return Finding("inconclusive", f"the model has left the backend ({answer.summary})")
     if step.aim.takes_job and _queue_is_long(answer):
         return Finding("inconclusive", f"the queue is too long for fail_fast ({answer.summary})")
+    worker_is_unknown = answer.outcome is Outcome.SERVED and "worker" not in answer.document
+    if worker_is_unknown and step.has_check_on("worker"):
+        # Where nobody may serve, it does not matter who did.
+        return None if step.aim is Aim.UNSERVED else _unknown_worker(answer)
     if step.given and all(differences(premise, answer) for premise in step.given):
         return _premise_not_met(step, answer)
-    worker_is_unknown = answer.outcome is Outcome.SERVED and "worker" not in answer.document
-    if worker_is_unknown and step.expect.below("worker"):
-        return _unknown_worker(answer)
     return None
 
 
 def _premise_not_met(step: Step, answer: Answer) -> Finding:
     """Return a skip, unless the step's `given` is unmet only because no worker came for the job."""
-    nobody_came = answer.outcome is Outcome.UNSERVED and answer.status == 503
+    nobody_came = answer.meaning in (codes.NO_WORKER, codes.QUEUE)
     if nobody_came and step.aim is Aim.SERVED:
         return _no_worker(answer)
     return Finding("skip", step.otherwise)
@@ -127,26 +134,27 @@ def _premise_not_met(step: Step, answer: Answer) -> Finding:
 def _unknown_worker(answer: Answer) -> Finding:
     if answer.was_watched:
         return Finding("inconclusive", "the request was served, although none of our workers was handed it")
-    return Finding("inconclusive", "the reply names no listed worker in x_horde.worker_id")
+    return Finding("skip", "the reply names no listed worker, so only --own-workers can tell who served it")
 
 
 def _needs_other_answer_from_backend(step: Step, answer: Answer) -> bool:
     """Return whether the step needs a certain answer from the backend, and this answer's code is not that one."""
     needs_more_than_acceptance = step.is_for_backend and step.aim is not Aim.ACCEPTED
-    return needs_more_than_acceptance and not step.expects_value("code", answer.code)
+    return needs_more_than_acceptance and not _names_its_code(step, answer)
 
 
 def _model_has_left(step: Step, answer: Answer) -> bool:
     if step.about_model or answer.halted_by_guard or answer.job_created is not JobCreated.NO:
         return False
-    if answer.code == codes.NO_WORKER:
+    if answer.meaning == codes.NO_WORKER:
         return step.aim in (Aim.ACCEPTED, Aim.ANY)
-    return answer.code == codes.UNKNOWN_MODEL
+    return answer.meaning == codes.UNKNOWN_MODEL
 
 
 def _queue_is_long(answer: Answer) -> bool:
-    wait = answer.transcript.response_headers.get("retry-after")
-    return answer.code == codes.QUEUE and wait not in (None, _WAIT_WHEN_NOBODY_IS_ELIGIBLE)
+    fails_fast = option(answer.request or {}, "availability_mode") == "fail_fast"
+    wait = answer.transcript.response_headers.get("retry-after", "")
+    return fails_fast and answer.outcome is Outcome.UNSERVED and wait.isdecimal() and float(wait) > _LONG_QUEUE
 
 
 def _must_be_refused(step: Step, answer: Answer) -> Finding:
@@ -179,7 +187,7 @@ def _refusal_came_too_late(step: Step, answer: Answer) -> bool:
 
 
 def _names_its_code(step: Step, answer: Answer) -> bool:
-    return step.expects_value("code", answer.post_validation_code) or step.expects_value("code", answer.code)
+    return step.expects_value("code", answer.meaning) or step.expects_value("code", answer.code)
 
 
 def _must_be_accepted(step: Step, answer: Answer) -> Finding:
@@ -230,7 +238,7 @@ def _shows_an_exclusion(step: Step, answer: Answer) -> bool:
 def _must_reach_no_worker(step: Step, answer: Answer) -> Finding:
     if answer.outcome in (Outcome.SERVED, Outcome.MALFORMED):
         return _failure(Kind.WRONGLY_SERVED, answer)
-    workers_gave_up = answer.code in codes.WORKER_TROUBLE
+    workers_gave_up = answer.meaning in codes.WORKER_TROUBLE
     if answer.document.get("jobs") and not workers_gave_up:
         actual = f"handed to {worker_in_words(answer.document['worker'])}"
         return Finding("fail", Kind.HANDED_OUT.value, Kind.HANDED_OUT, actual=actual)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..cases.operators import same
-from ..contract import codes, exchange, rules
+from ..contract import exchange, rules
 from ..contract.bodies import Json
 from ..contract.chat import conversation
 from ..contract.context import is_truncation, surely_overflows
 from ..contract.options import default_options, option
-from ..contract.paths import MISSING, value_at, values_at
+from ..contract.paths import MISSING
 from ..contract.refusals import Refusal, refusals
-from ..contract.routing import eligible, exclusions
+from ..contract.routing import exclusions, is_ruled_out_by_filters
 from ..contract.vocabulary import Vocabulary
 from ..support.text import count
 from .answer import Answer, JobCreated, Outcome
@@ -60,8 +60,6 @@ def breaches(answer: Answer, vocabulary: Vocabulary) -> list[Breach]:
         found = list(_of_refusals(due, answer))
     else:
         found = [*_of_jobs(body, answer), *_of_answer(body, answer)]
-    if any(breach.rule == "context_fit" for breach in found):  # A wrong record would be the same bug again.
-        found = [breach for breach in found if breach.rule != rules.TRUNCATION_RECORD]
     first_of_each_check: dict[str, Breach] = {}
     for breach in found:
         if breach.rule not in vocabulary.missing:
@@ -70,7 +68,7 @@ def breaches(answer: Answer, vocabulary: Vocabulary) -> list[Breach]:
 
 
 def _may_show_something(answer: Answer) -> bool:
-    return bool(answer.hand_outs) or answer.job_created is JobCreated.YES
+    return bool(answer.hand_outs) or answer.job_created is JobCreated.YES or answer.outcome is Outcome.UNSERVED
 
 
 def _of_refusals(due: list[Refusal], answer: Answer) -> Iterator[Breach]:
@@ -136,7 +134,6 @@ def _of_answer(body: Json, answer: Answer) -> Iterator[Breach]:
         yield from _of_waiting(body, answer)
     elif answer.outcome is Outcome.SERVED and answer.submitted:
         yield from _of_reply(body, answer, answer.submitted)
-        yield from _of_truncation_record(body, answer)
     elif answer.outcome is Outcome.SERVED and not answer.hand_outs and signatures_in(answer.received):
         evidence = "no worker was handed this request, and the client got a reply that one had written for another"
         problem = "A request is answered with the reply to an earlier one"
@@ -144,19 +141,23 @@ def _of_answer(body: Json, answer: Answer) -> Iterator[Breach]:
 
 
 def _of_waiting(body: Json, answer: Answer) -> Iterator[Breach]:
-    if eligible(body, list(answer.pool)):
+    waited = answer.document.get("waited")
+    if waited is None or not is_ruled_out_by_filters(body, list(answer.pool)):
         return
     fails_fast = option(body, "availability_mode") == "fail_fast"
-    if fails_fast and answer.code == codes.NO_WORKER:
-        yield breach_of("availability_mode", "the request waited, although no worker could take it")
-    if not fails_fast and answer.code == codes.QUEUE:
+    took = f"{answer.transcript.seconds:.1f} s"
+    if fails_fast and waited:
+        yield breach_of("availability_mode", f"no worker could take it, and the answer took {took}, as a wait does")
+    if not (fails_fast or waited):
         problem = "A request that should wait is refused at once"
-        yield Breach("availability_mode", "no-wait", problem, answer.summary)
+        yield Breach("availability_mode", "no-wait", problem, f"the answer took {took}, as under fail_fast")
 
 
 def _of_reply(body: Json, answer: Answer, submitted: Json) -> Iterator[Breach]:
     wanted = exchange.reply_for_client(body, submitted)
     got = exchange.read_reply(answer.received)
+    if answer.document["reasoning"] and not got.reasoning:  # The front has a field of its own for it.
+        got = got._replace(reasoning=submitted.get("reasoning_content"))
     has_foreign_text = not set(signatures_in(answer.received)) <= set(signatures_in(submitted))
     if has_foreign_text:
         yield Breach(rules.SERVED, "foreign-reply", "A client gets another client's reply", _difference(wanted, got))
@@ -185,14 +186,3 @@ def _difference(wanted: exchange.Reply, got: exchange.Reply) -> str:
         if wanted_value != got_value:
             return f"its {part} is {show(got_value)} in place of {show(wanted_value)}"
     return "it has text from another request's reply"
-
-
-def _of_truncation_record(body: Json, answer: Answer) -> Iterator[Breach]:
-    dropped = len(conversation(body)) - len(conversation(answer.hand_outs[-1].payload))
-    adjustments = values_at(answer.document, "reply.x_horde.context_adjustments.*")
-    records = [entry for entry in adjustments if value_at(entry, "reason") == "truncate_oldest"]
-    recorded = records[0].get("dropped_messages", dropped) if records else 0
-    is_missing = dropped > 0 and not records
-    if dropped >= 0 and (is_missing or recorded != dropped):
-        evidence = f"the job lacks {count(dropped, 'message')}, and the reply records {show(recorded)}"
-        yield Breach(rules.TRUNCATION_RECORD, "wrong-record", "A truncation is recorded wrongly", evidence)

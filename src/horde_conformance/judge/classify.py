@@ -15,6 +15,7 @@ from ..support.text import count
 from . import body
 from .answer import Answer, JobCreated, Outcome, Transcript
 from .envelopes import error_in
+from .reasoning import reasoning_beside
 
 # Statuses that say nothing about the request, each with what it means for the user.
 _UNCLEAR_STATUSES = {
@@ -26,8 +27,6 @@ _UNCLEAR_STATUSES = {
     429: "the target is throttling",
     503: "the target is unavailable or throttling",
 }
-# Upstream gives these 5xx errors before any job exists.
-_ERRORS_BEFORE_A_JOB = ("FrontAtCapacity", "HordeUnavailable", "ChatAdmissionDisabled")
 _STREAM = "text/event-stream"
 _JSON = "application/json"
 
@@ -49,7 +48,8 @@ class _Parsed:
         self.raw_code = self.error.get("code")  # Any JSON value.
         if call.endpoint.is_backend:
             self.raw_code = codes.front_name(self.raw_code)
-        self.code = self.raw_code if isinstance(self.raw_code, str) else None
+        # A front may pass the backend's own code on.
+        self.code = str(codes.front_name(self.raw_code)) if isinstance(self.raw_code, str) else None
 
         crashed = response.status in (500, 502)  # A gateway answers 502 when the process behind it dies.
         self.choked_on_bad_json = crashed and _is_bad_json(call)
@@ -80,12 +80,13 @@ def classify(call: Call, response: HttpResponse, transcript: Transcript) -> Answ
         is_page=parsed.is_page,
         was_cut_off=response.loss is Loss.CUT_OFF,
         choked_on_bad_json=parsed.choked_on_bad_json,
-        post_validation_code=_post_validation_code(parsed),
     )
 
 
 def is_throttled(answer: Answer) -> bool:
     """Return whether the answer looks like a rate limiter's. nginx throttles with a 503 page."""
+    if answer.status == 403:
+        return answer.is_trouble and "retry-after" in answer.transcript.response_headers
     if answer.status == 503:
         return answer.code == "FrontAtCapacity" or "reply" not in answer.document
     return answer.status == 429
@@ -99,14 +100,11 @@ def _document(parsed: _Parsed) -> Json:
         "headers": {name: HeaderValue(value) for name, value in response.headers.items()},
         "text": response.text,
         "code": parsed.raw_code,
+        "meaning": parsed.code if parsed.code in codes.KNOWN else None,
+        "reasoning": reasoning_beside(parsed.reply),
         "param": parsed.error.get("param"),
         "seconds": round(response.seconds, 3),
     }
-
-
-def _post_validation_code(parsed: _Parsed) -> str | None:
-    code = str(codes.front_name(parsed.code))
-    return code if code in codes.AFTER_VALIDATION else None
 
 
 def _wrong_content_type(parsed: _Parsed) -> str:
@@ -244,7 +242,7 @@ def _job_behind_error(parsed: _Parsed, status: int) -> JobCreated:
     if was_turned_down or parsed.choked_on_bad_json or _crashed_beside_guard(parsed):
         return JobCreated.NO
     # Upstream's own envelope would have named a job. A gateway's page says nothing either way.
-    is_upstreams_error = isinstance(parsed.error.get("metadata"), dict) or parsed.code in _ERRORS_BEFORE_A_JOB
+    is_upstreams_error = isinstance(parsed.error.get("metadata"), dict) or parsed.code in codes.UNAVAILABLE
     return JobCreated.NO if is_upstreams_error else JobCreated.PERHAPS
 
 

@@ -9,6 +9,7 @@ _BY_KIND: dict[Kind | None, FailureMode] = {
     Kind.NOT_REFUSED: "not-refused",
     Kind.WRONGLY_REFUSED: "not-served",
     Kind.NOT_SERVED: "not-served",
+    Kind.HUNG: "not-served",
     Kind.HIDDEN_ERROR: "hidden-error",
     Kind.CRASH: "crash",
 }

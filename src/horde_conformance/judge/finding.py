@@ -17,6 +17,7 @@ class Kind(Enum):
     WRONGLY_SERVED = "the request was served"
     HANDED_OUT = "a worker was handed the job, although the answer said that none takes it"
     CRASH = "the front crashed on every try"
+    HUNG = "the front did not answer after the job was over"
     MISMATCH = "a check was not met"
     NO_WORKER = "no worker took the job"
     NO_GUARD = "this request or its control could become a job on this front"

@@ -55,7 +55,7 @@ def _hint_for_wrong_error(step: Step, finding: Finding, answer: Answer) -> str:
         return "The route exists: it complains about the empty body, where a missing route answers 404."
     if finding.kind is Kind.MISMATCH and str(answer.document["code"]) == str(answer.status):
         return "A gateway, or the front's framework, replaces the error code with the status."
-    if step.expects_value("code", "model_not_found") and answer.code == codes.UNKNOWN_MODEL:
+    if step.expects_value("code", "model_not_found") and answer.meaning == codes.UNKNOWN_MODEL:
         return "The id reached the backend, so the front's own colon check missed it."
     return ""
 

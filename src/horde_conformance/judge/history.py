@@ -35,7 +35,7 @@ class Answered:
     outcome: Outcome
     job_created: JobCreated  # As far as the answer tells.
     status: int | None = None
-    code: str | None = None
+    meaning: str | None = None
     sent_at: float = 0
     answered_at: float = 0
     # An answer can be large, so it is kept only if it may yet be the evidence of a failure.
@@ -99,7 +99,6 @@ class Submitted:
     token: str
     status: int | None
     code: str | None = None
-    summary: str = ""
     was_repeated: bool = False  # An earlier submit got no answer, and may have taken effect.
     message: Json | None = None
 
@@ -118,6 +117,14 @@ class Faulted:
     """The worker gave the job back, so the backend may hand it out again."""
 
     token: str
+
+
+@dataclass(frozen=True, slots=True)
+class MessageRefused:
+    """The backend turned down a progress post, a reply or a fault of the worker that held the job."""
+
+    token: str
+    summary: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +175,7 @@ RequestEvent = (
     | ProgressPosted
     | Submitted
     | Faulted
+    | MessageRefused
     | HungUp
 )
 Event = RequestEvent | PolledEmpty | PollRefused | PollLost | ForeignJob

@@ -31,7 +31,7 @@ class Outage(AbortRun):
 
     def __init__(self, control: Answer, cases: Collection[str]) -> None:
         reason = f"{control.endpoint.title} stopped accepting a plain, valid request in mid-run ({control.summary})"
-        if control.code in (codes.NO_WORKER, codes.UNKNOWN_MODEL):
+        if control.meaning in (codes.NO_WORKER, codes.UNKNOWN_MODEL):
             reason = f"the model's last worker left in mid-run ({control.summary})"
         super().__init__(control.problem or reason, control)
         self.cases = cases
@@ -67,4 +67,4 @@ def last_accepted(history: History, endpoint: Endpoint) -> float:
 
 
 def _got_far(answer: Answered) -> bool:
-    return answer.outcome is Outcome.SERVED or codes.front_name(answer.code) == codes.CAP
+    return answer.outcome is Outcome.SERVED or answer.meaning == codes.CAP

@@ -19,6 +19,7 @@ from .history import (
     HungUp,
     MarkerFailed,
     MarkerQueued,
+    MessageRefused,
     PolledEmpty,
     PollLost,
     ProgressPosted,
@@ -27,12 +28,15 @@ from .history import (
     Submitted,
     of_kind,
 )
+from .reasoning import reasoning_as_written
 from .signatures import signatures_in, without_signatures
 
 POLL_LOST = "a poll by one of our workers met a 5xx or a lost connection, and may have taken this request's job"
 POST_LOST = "the backend did not answer one of our workers while it held this request's job"
+POST_REFUSED = "the backend refused a message of our worker"
 HELD_BACK = "the front gave up waiting for a worker while we kept the eligible ones from polling"
 ORDER_UNKNOWN = "nothing shows that the job was queued while the workers that go first were polling"
+OVERTAKEN = f"{ORDER_UNKNOWN}: its marker was handed out before it"
 
 
 def add_workers_side(answer: Answer, events: list[Event], token: str, plan: PollPlan) -> Answer:
@@ -42,7 +46,8 @@ def add_workers_side(answer: Answer, events: list[Event], token: str, plan: Poll
     passed = passed_over(events, token)
 
     submitted = _accepted_message(own_events)
-    document = _without_own_signatures(answer.document, own_events) | {
+    reasoning = _reasoning_received(answer, submitted)
+    document = _without_own_signatures(answer.document | {"reasoning": reasoning}, own_events) | {
         "jobs": len(hand_outs),
         "passed_over": list(passed),
         "progress": [post.reply or {} for post in of_kind(ProgressPosted, own_events)],
@@ -71,6 +76,17 @@ def with_hand_out(answer: Answer, hand_out: HandedOut) -> Answer:
         document=answer.document | {"worker": hand_out.worker, "job": hand_out.payload_without_token},
         transcript=replace(answer.transcript, job=hand_out.payload),
     )
+
+
+def as_workers_saw_it(answer: Answer, events: list[Event], token: str, plan: PollPlan) -> Answer:
+    """Return the answer with the meaning that the fate of its job gives it, whatever its words."""
+    was_handed_out = bool(of_kind(HandedOut, _about(token, events)))
+    if answer.is_in_own_words and was_handed_out and not is_taken(events, token):
+        return answer.understood_as(codes.FAULTED)
+    waited_until_timeout = answer.was_cut_off and plan.excludes_everyone  # The ADR sets no end to the wait.
+    if waited_until_timeout and not was_handed_out:
+        return answer.understood_as(codes.NO_WORKER)
+    return answer
 
 
 def as_abandoned(answer: Answer) -> Answer:
@@ -108,12 +124,17 @@ def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
         return POLL_LOST
     if _a_post_was_lost(own_events, plan):
         return POST_LOST
-    front_gave_up_waiting = any(answer.code == codes.NO_WORKER for answer in of_kind(Answered, own_events))
-    if front_gave_up_waiting and of_kind(HeldBack, own_events):
+    refusals = of_kind(MessageRefused, own_events)
+    case_provokes_refusals = plan.checks_posts or plan.abandon
+    if refusals and not case_provokes_refusals:
+        return f"{POST_REFUSED} ({refusals[0].summary})"
+    if of_kind(HeldBack, own_events):
         return HELD_BACK
     if _was_taken_out_of_turn(events, token, plan):
         failures = of_kind(MarkerFailed, own_events)
-        return f"{ORDER_UNKNOWN}: {failures[0].reason}" if failures else ORDER_UNKNOWN
+        if failures:
+            return f"{ORDER_UNKNOWN}: {failures[0].reason}"
+        return OVERTAKEN if of_kind(MarkerQueued, own_events) else ORDER_UNKNOWN
     return ""
 
 
@@ -123,9 +144,15 @@ def _accepted_message(own_events: list[Event]) -> Json | None:
     return accepted[0] if len(accepted) == 1 else None
 
 
+def _reasoning_received(answer: Answer, submitted: Json | None) -> object:
+    """Where we know what the worker reasoned, only that counts as reasoning, wherever the front has put it."""
+    written = (submitted or {}).get("reasoning_content")
+    return reasoning_as_written(answer.document.get("reply"), written) if written else answer.document["reasoning"]
+
+
 def _without_own_signatures(document: Json, own_events: list[Event]) -> Json:
     numbers = signatures_in([submit.message for submit in of_kind(Submitted, own_events)])
-    parts = [part for part in ("text", "reply", "events", "stream") if part in document]
+    parts = [part for part in ("text", "reply", "reasoning", "events", "stream") if part in document]
     return document | {part: without_signatures(document[part], numbers) for part in parts}
 
 
@@ -194,8 +221,8 @@ def _story(own_events: list[Event], passed: dict[str, str]) -> list[str]:
                 again = " again" if was_handed_out else ""
                 story.append(f"{worker['name']} ({worker['id']}) was handed the job{again}{when}.")
                 was_handed_out = True
-            case Submitted() if not event.was_accepted:
-                story.append(f"Its reply was refused: {event.summary}")
+            case MessageRefused():
+                story.append(f"The backend refused its message: {event.summary}")
             case Faulted():
                 story.append("It faulted the job.")
             case HungUp():

@@ -131,7 +131,7 @@ class Rulebook:
         was_unserved = answer.outcome is Outcome.UNSERVED
         if not was_unserved:
             allowed = [worker for worker in allowed if worker["id"] in answer.document.get("passed_over", ())]
-        if step.aim is not Aim.SERVED or not allowed or answer.outcome is Outcome.REFUSED:
+        if step.aim is not Aim.SERVED or not allowed or not (was_unserved or answer.hand_outs):
             return None
         evidence = f"{worker_in_words(allowed[0])} may take the job, and was not given it"
         needs_best_effort = not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed)
@@ -197,7 +197,7 @@ def _as_lost_rule(symptom: Symptom, rule: str) -> Symptom:
 
 
 def _got_no_usable_answer(step: Step, finding: Finding) -> bool:
-    unusable = (Kind.WRONGLY_REFUSED, Kind.NOT_SERVED, Kind.CRASH, Kind.HIDDEN_ERROR)
+    unusable = (Kind.WRONGLY_REFUSED, Kind.NOT_SERVED, Kind.CRASH, Kind.HIDDEN_ERROR, Kind.HUNG)
     return step.aim in (Aim.ACCEPTED, Aim.SERVED) and finding.kind in unusable
 
 

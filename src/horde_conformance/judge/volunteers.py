@@ -15,7 +15,7 @@ def may_be_due_to_pool(result: TrialResult) -> bool:
     if result.finding.status == "fail":
         return True
     answers = result.answers
-    return any(answer.outcome is Outcome.UNSERVED or answer.code == codes.UNKNOWN_WORKER for answer in answers)
+    return any(answer.outcome is Outcome.UNSERVED or answer.meaning == codes.UNKNOWN_WORKER for answer in answers)
 
 
 def pool_changed(result: TrialResult, picked: list[str], before: RoutingFacts, after: RoutingFacts) -> bool:

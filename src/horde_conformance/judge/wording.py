@@ -13,7 +13,12 @@ def same_kind_of_error(answer: Answer, other: Answer) -> bool:
 
 def same_in_every_word(answer: Answer, other: Answer) -> bool:
     """Compare by status, code, param and message."""
-    return same_kind_of_error(answer, other) and _wording(answer) == _wording(other)
+    return in_every_word(answer) == in_every_word(other)
+
+
+def in_every_word(answer: Answer) -> str:
+    """Return a key that is equal for errors that are the same in every word."""
+    return repr([answer.status, answer.document["code"], answer.document["param"], _wording(answer)])
 
 
 def _wording(answer: Answer) -> list[str]:

@@ -14,7 +14,7 @@ from .jobs import Job
 from .refusal import NO_RETRY, Json, Refusal, json_response, no_worker
 from .replies import Replies
 
-PATIENCE = 0.3  # Seconds until a job that nobody is eligible for is refused. A real deployment waits 20.
+PATIENCE = 0.5  # Seconds until a job that nobody is eligible for is refused. A real deployment waits 20.
 
 
 def event(data: Json) -> str:

@@ -33,7 +33,7 @@ def as_expected(step: Step, vocabulary: Vocabulary, pool: list[Json]) -> Step:
         return _as_refused(step, due[0])
     takers = [worker["role"] for worker in eligible(body, pool)]
     if not takers:
-        return replace(step, aim=Aim.UNSERVED, expect=Expected("unserved", {}))
+        return replace(step, aim=Aim.UNSERVED, expect=Expected("unserved", {"breaches": {"is": []}}))
     expect = Expected("served", {"worker.role": {"in": takers}})
     return replace(step, aim=Aim.SERVED, expect=expect, delivery=replace(step.delivery, answers=_RELAYED))
 

@@ -12,7 +12,7 @@ from ..contract.bodies import Json, models_of, without
 from ..contract.fixed_values import FILLER, FIXED_VALUES, MADE_UP_WORKER_IDS
 from ..front.base_control import ValidRequests
 from ..front.client import Client
-from ..front.models import list_models
+from ..front.models import context_length_in, list_models
 from ..front.request import Depth
 from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun, NotApplicable, Skip
@@ -112,11 +112,16 @@ class Target:
         real = list(self.pool.snapshot.workers) if self.pool.is_known else []
         return real[::-1] + MADE_UP_WORKER_IDS  # A snapshot has the tested model's workers last.
 
+    def _largest_context(self) -> int:
+        """Return the tested model's largest context, by its card or by its workers. Return 0 if neither tells."""
+        by_workers = self.pool.snapshot.largest_context() if self.pool.is_known else 0
+        return max(context_length_in(self._cards.get(self.model, {})), by_workers)
+
     def _long_history(self) -> list[Json]:
         """Return short turns that overflow the model's largest context, even on a front that counts generously."""
-        context = self._cards.get(self.model, {}).get("context_length")
-        if not isinstance(context, int) or context < 512:
-            raise Skip("the model's card states no usable context_length")
+        context = self._largest_context()
+        if context < 512:
+            raise Skip("the model's card states no usable context length; --native-url would show it")
         # Upstream counts three characters as a token, and others four. Five overflow for both.
         characters = min(max(context, 2048) * 5, _MAX_TEXT)
         if characters <= context * 4:
@@ -129,19 +134,20 @@ class Target:
 
 
 async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Target:
-    """Read the front's list of models, and start the pool."""
-    try:
-        answer, cards = await list_models(client)
-    except AbortRun as error:
-        if client.settings.wait or not _may_be_starting(error.answer):
-            raise
-        raise AbortRun(f"{error.reason}; if it is still starting, add --wait SECONDS", error.answer) from None
-    if answer.outcome is not Outcome.SERVED and not client.settings.model:
-        wants_certificate = "certificate" in answer.summary.lower()
-        advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
-        raise AbortRun(f"no model list at {answer.transcript.url} ({answer.summary}); {advice}", answer)
+    """Read the front's list of models, and start the pool. A run that knows its model can do without the list."""
+    answer, cards = await list_models(client)
+    knows_its_model = client.settings.model or client.settings.own_workers
+    is_reachable = answer.outcome is Outcome.CRASHED or not answer.is_trouble or answer.is_in_own_words
+    if answer.outcome is not Outcome.SERVED and not (knows_its_model and answer.status and is_reachable):
+        raise AbortRun(_why_no_list(answer, may_wait=not client.settings.wait), answer)
     return Target(catalogue, pool, await pool.start(cards))
 
 
-def _may_be_starting(answer: Answer | None) -> bool:
-    return answer is not None and (answer.status in (502, 503) or "connection refused" in answer.summary)
+def _why_no_list(answer: Answer, may_wait: bool) -> str:
+    if not answer.is_trouble:
+        wants_certificate = "certificate" in answer.summary.lower()
+        advice = "it wants --client-cert" if wants_certificate else "check the URL, or name a model with --model"
+        return f"no model list at {answer.transcript.url} ({answer.summary}); {advice}"
+    reason = answer.problem or f"the model list cannot be read ({answer.summary}); name a model with --model"
+    may_be_starting = answer.status in (502, 503) or "connection refused" in answer.summary
+    return f"{reason}; if it is still starting, add --wait SECONDS" if may_be_starting and may_wait else reason

@@ -8,11 +8,12 @@ from ..cases.limits import CaseError
 from ..cases.loader import Catalogue
 from ..cases.steps import Aim, Case, Step
 from ..front.front import Front
-from ..judge.answer import Answer
+from ..judge.answer import Answer, Outcome
 from ..judge.assess import assess, with_controls
 from ..judge.exceptions import CannotJudge
 from ..judge.finding import Finding, Kind
 from ..judge.result import TrialResult, result_of_copies
+from ..judge.routing import OVERTAKEN
 from ..judge.symptoms import Rulebook
 from ..judge.whole_run import can_fail_later, late_failure
 from .bind import Binding
@@ -23,6 +24,7 @@ from .http_parts import with_http_parts
 from .optional import OptionalParts
 from .target import Target
 from .trial import ROW_WITH_OWN_CONTROLS, Terms, Trial, TrialMaker
+from .waiting import Stopwatch
 
 Attempt = Callable[[int], Awaitable[TrialResult]]  # It takes the attempt's number. Two attempts share no job.
 
@@ -40,6 +42,7 @@ class Tester:
         self._deployment_limits = catalogue.deployment_limits
         self._controls = Controls(front, target)
         self._crash_test = CrashTest(front)
+        self._stopwatch = Stopwatch(front, target.base)
         self._optional = OptionalParts(catalogue, target, first_cases)
 
     async def try_once(self, trial: Trial) -> TrialResult:
@@ -54,7 +57,7 @@ class Tester:
             result = TrialResult.not_judged(error)
         else:
             result = await self._add_controls(trial, result)
-        return result if result.holds else await self._skip_if_part_is_refused(trial, result)
+        return await self._skip_if_part_is_refused(trial, result)
 
     async def try_step(self, case: Case, step: Step, terms: Terms) -> TrialResult:
         """Return the result of a filled-in step that the harness has made from the case."""
@@ -67,7 +70,7 @@ class Tester:
     async def judge_again(self, trial: Trial, answer: Answer) -> TrialResult:
         """Judge an answer by this trial's controls. To send its request again could reach another replica."""
         result = await self._add_controls(trial, TrialResult(assess(trial.step, answer), answer, step=trial.step))
-        return result if result.holds else await self._skip_if_part_is_refused(trial, result)
+        return await self._skip_if_part_is_refused(trial, result)
 
     def trial_for(self, case: Case, step: Step, terms: Terms, attempt: int = 0) -> Trial:
         return TrialMaker(case, self.bind(case), self.target, terms, attempt).trial(step)
@@ -81,10 +84,12 @@ class Tester:
         return result
 
     async def until_sure(self, case: Case, attempt: Attempt) -> TrialResult:
-        """Make the attempt. If our workers may have missed something, as after a lost poll, make it once more."""
+        """Make the attempt. If our workers may have missed something, as after a lost poll, make it again."""
         result = await self.complete(case, attempt(0))
-        if result.doubt:
-            result = await self.complete(case, attempt(1))
+        attempts = 1
+        while result.doubt and attempts < _attempts_after(result.doubt):
+            result = await self.complete(case, attempt(attempts))
+            attempts += 1
         if result.doubt:
             return replace(result, finding=Finding("inconclusive", result.doubt))
         if can_fail_later(case, result):
@@ -135,13 +140,28 @@ class Tester:
             answers = [await self.front.send(trial.request)]
         if step.aim is not Aim.REFUSED:
             answers = [await self.target.pool.identify_worker(answer) for answer in answers]
+        if step.has_check_on("waited") or step.has_check_on("breaches"):
+            answers = [await self._timed(trial, answer) for answer in answers]
         if step.has_check_on("breaches"):
             answers = [self.rulebook.with_breaches(answer) for answer in answers]
         return answers
 
+    async def _timed(self, trial: Trial, answer: Answer) -> Answer:
+        """Add whether the front waited, if nobody took the job. Only a step that checks `waited` depends on that."""
+        if answer.outcome is not Outcome.UNSERVED or trial.step.aim is not Aim.UNSERVED:
+            return answer
+        try:
+            return await self._stopwatch.with_waited(trial, answer)
+        except CannotJudge:
+            if trial.step.has_check_on("waited"):
+                raise
+            return answer
+
     async def _add_controls(self, trial: Trial, result: TrialResult) -> TrialResult:
         finding, answer = result.finding, result.answer
         assert answer is not None
+        if answer.doubt:
+            return result
         try:
             controls = await self._controls.send(trial, finding, answer)
         except CannotJudge as error:
@@ -162,6 +182,11 @@ class Tester:
                 reason = f"this front refuses even a plain request with `{part.name}`"
                 return replace(result, finding=Finding("skip", reason, applies=False))
         return result
+
+
+def _attempts_after(doubt: str) -> int:
+    """A marker is overtaken by chance, whenever the account earns kudos at the wrong moment. Other doubts persist."""
+    return 8 if doubt == OVERTAKEN else 2
 
 
 def not_judged(case: Case, error: CannotJudge | CaseError | RecursionError) -> TrialResult:

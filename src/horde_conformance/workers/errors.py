@@ -16,6 +16,7 @@ _CAUSES = {
     **dict.fromkeys(ACCOUNT_IS_FULL, "the account has no room for three more workers; delete some, or use another key"),
     "AnonForbiddenWorker": ANONYMOUS_KEY,
     "WorkerInviteOnly": "the backend takes workers by invitation only; ask its operator to invite this account",
+    "UnsafeIP": "the backend takes no untrusted worker from this address, as is common on a CI runner",
     "InvalidAPIKey": UNKNOWN_KEY,
     "WrongCredentials": "another account owns a worker of this name",
 }
@@ -30,5 +31,8 @@ class AnotherRun(AbortRun):
 
 def refused_by_backend(answer: Answer, otherwise: str) -> AbortRun:
     """Return the error for this answer, with its cause if the code is a known one, and `otherwise` if not."""
-    cause = _CAUSES.get(answer.code or "", otherwise)
-    return AbortRun(f"--own-workers: {cause} ({answer.summary})", answer)
+    return AbortRun(f"--own-workers: {cause_of(answer, otherwise)}", answer)
+
+
+def cause_of(refusal: Answer, otherwise: str) -> str:
+    return f"{_CAUSES.get(refusal.code or '', otherwise)} ({refusal.summary})"

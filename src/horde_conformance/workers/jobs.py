@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ..cases.models import Script
 from ..contract.bodies import Json
 from ..front.throttle import now
-from ..judge.answer import Outcome
-from ..judge.history import Faulted, History, ProgressPosted, RequestEvent, Submitted
+from ..judge.answer import Answer, Outcome
+from ..judge.history import Faulted, History, MessageRefused, ProgressPosted, RequestEvent, Submitted
 from ..support.tasks import detached
 from . import script
 from .api import WorkerApi, is_transient
@@ -73,7 +73,7 @@ class JobRunner:
             body |= {"model_id": held.job.get("model") or held.worker.model, "fault_reason": "generation_error"}
         else:
             body["generation"] = ""
-        await self._api.submit(held.worker.account.key, body)
+        self._record_if_refused(held, await self._api.submit(held.worker.account.key, body))
 
     async def close(self) -> None:
         """Let the held jobs finish if they do so soon, and fault the others."""
@@ -90,6 +90,8 @@ class JobRunner:
         except Exception as error:  # Nobody awaits this task's result, so the poller raises it.
             self.error = error
             await self.fault(held)
+        if held.request:
+            held.request.let_go_at = now()
 
     async def _work_on(self, held: HeldJob, instructions: Script) -> None:
         reply = script.reply(instructions, held.payload)
@@ -116,6 +118,8 @@ class JobRunner:
                 reply = {}
             was_answered = not is_transient(answer) or answer.code == "ChatProgressUnavailable"
             self._record(ProgressPosted(held.token, reply if was_answered else None, bool(answer.failed_tries)))
+            if was_answered:
+                self._record_if_refused(held, answer)
             if reply.get("cancelled") or answer.code == "ChatJobAborted":
                 return False
             await asyncio.sleep(_PAUSE_AFTER_PROGRESS)
@@ -125,9 +129,16 @@ class JobRunner:
         body = {"id": held.job["id"], "model_id": held.job.get("model"), **reply}
         answer = await self._api.submit(held.worker.account.key, body)
         was_repeated = bool(answer.failed_tries)
-        self._record(Submitted(held.token, answer.status, answer.code, answer.summary, was_repeated, reply["message"]))
+        self._record(Submitted(held.token, answer.status, answer.code, was_repeated, reply["message"]))
+        self._record_if_refused(held, answer)
         if answer.outcome is not Outcome.SERVED and answer.code in _LEAVES_JOB_OPEN:
             await self.fault(held)
+
+    def _record_if_refused(self, held: HeldJob, answer: Answer) -> None:
+        """A repeat is refused if the try before it took effect, so that refusal says nothing of the message."""
+        is_refusal = answer.status is not None and answer.outcome is not Outcome.SERVED
+        if is_refusal and not (answer.failed_tries and answer.code in ("DuplicateGen", "AbortedGen")):
+            self._record(MessageRefused(held.token, answer.summary))
 
     def _record(self, event: RequestEvent) -> None:
         if event.token:
@@ -136,7 +147,7 @@ class JobRunner:
 
 def _script_for(request: TrackedRequest | None) -> Script:
     """Return the case's script for the latest hand-out. The last script repeats, and without any the worker greets."""
-    if request is None or not request.is_open:
+    if request is None or not request.is_open or request.was_overtaken:
         return Script()
     scripts = json.loads(request.plan.scripts)
     if not scripts:

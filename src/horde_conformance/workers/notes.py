@@ -14,10 +14,12 @@ def about_pool(registry: WorkerRegistry) -> Iterator[str]:
     if len(kinds) == 1:
         half = "that trusted workers serve" if True in kinds else "that untrusted workers are excluded"
         yield f"Only half of trusted_workers can be shown: {half}. {_how_to_show_the_rest(registry)}"
-    yield from about_room(registry)
+    yield from about_missing_workers(registry)
 
 
-def about_room(registry: WorkerRegistry) -> Iterator[str]:
+def about_missing_workers(registry: WorkerRegistry) -> Iterator[str]:
+    for role, cause in registry.refused_roles.items():
+        yield f"The {role.name} worker is missing: {cause}."
     if registry.roles_without_room:
         full = " and ".join(str(account.id) for account in registry.accounts if account.is_full)
         roles = ", ".join(role.name for role in registry.roles_without_room)

@@ -32,7 +32,7 @@ from .registry import DETAILS_CACHE, WorkerRegistry
 from .retirement import Retirement, shut_down
 from .snapshot import PoolSnapshot
 from .tracking import RequestTracker
-from .worker import LIMITS, Worker
+from .worker import Worker
 
 LISTING_DELAY = 30  # Seconds until a new model is in /v1/models.
 HEARTBEAT = 60  # Seconds between polls when there is nothing to poll for. A worker is online for 300 s after a poll.
@@ -66,7 +66,6 @@ class OwnWorkers(WorkerPool):
         await self._drain()  # A run that was killed may have left jobs.
         cards = await self._wait_until_listed()
         tested = self._registry.model
-        cards.setdefault(tested, {"context_length": LIMITS["max_context_length"]})
         models = dict.fromkeys(worker.model for worker in self._workers)
         return Models(tested, [model for model in models if model != tested], cards)
 
@@ -194,8 +193,9 @@ class OwnWorkers(WorkerPool):
         """Return the front's model cards once it lists our models, or once it should have."""
         deadline = now() + LISTING_DELAY
         while True:
-            _, cards = await list_models(self._client)
-            if self.registered_models <= cards.keys() or now() >= deadline:
+            answer, cards = await list_models(self._client)
+            has_no_list = answer.outcome is not Outcome.SERVED
+            if has_no_list or self.registered_models <= cards.keys() or now() >= deadline:
                 return cards
             await asyncio.sleep(2)
 
@@ -234,7 +234,8 @@ class OwnWorkers(WorkerPool):
 
     async def _wait_for_late_jobs(self) -> None:
         """A front that has given a request up may still queue it a moment later, so wait before the last drain."""
-        for answer in reversed(self._history.all(Answered)):
-            if answer.outcome in (Outcome.UNSERVED, Outcome.ABANDONED):
-                await asyncio.sleep(answer.answered_at + LATE_JOB_WAIT - now())
+        for event in reversed(self._history.all(Answered)):
+            may_be_unserved = event.answer and event.answer.is_in_own_words
+            if may_be_unserved or event.outcome in (Outcome.UNSERVED, Outcome.ABANDONED):
+                await asyncio.sleep(event.answered_at + LATE_JOB_WAIT - now())
                 return

@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Awaitable, Iterator
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 
 from ..contract import codes
@@ -27,6 +27,7 @@ from .worker import Worker
 
 PATIENCE = 3  # Seconds, beyond the usual delay, for a job to reach a worker that may take it.
 MAX_MARKERS = 8  # For one request.
+_TIME_TO_ANSWER = 20  # Seconds, once a job is over. Without Redis, upstream looks at a job every 15 s.
 _RETRY_LOCK_SECONDS = 6  # About how long other requests may wait while a job is given back and taken again.
 _FIRST_PAUSE = 0.05  # Seconds before the first poll. Each later pause is twice as long,
 _LONGEST_PAUSE = 2  # up to this.
@@ -42,19 +43,24 @@ class Polling:
     poller: Poller
     jobs: JobRunner
     markers: Markers
+    answer_delays: list[float] = field(default_factory=list)  # Seconds from a worker's reply to the client's answer.
 
     def admission_time(self) -> float:
         """Return about how many seconds this front takes to bring a request to its backend.
 
         A request that the kudos cap halts goes to the backend and straight back, so its time is a good guess.
         """
-        capped = [answer for answer in self.history.all(Answered) if answer.code == codes.CAP]
+        capped = [answer for answer in self.history.all(Answered) if answer.meaning == codes.CAP]
         seconds = [answer.answered_at - answer.sent_at for answer in capped]
         return max(self.markers.usual_delay, statistics.median(seconds or [0]))
 
     def ample_time(self) -> float:
         """Return the seconds within which this front has surely queued a request, or cancelled one."""
         return 1 + 3 * self.admission_time()
+
+    def time_to_answer(self) -> float:
+        """Return the seconds within which this front surely answers once a job is over, if it ever does."""
+        return _TIME_TO_ANSWER + 2 * max(self.answer_delays, default=5)
 
 
 class PolledWatch(Watch):
@@ -76,6 +82,7 @@ class PolledWatch(Watch):
         self._others_polled_at = 0.0  # When a worker that is not among the first last polled for it.
         self._headers: HttpResponse | None = None
         self._hung_up = False
+        self._was_left_hanging = False
         self._a_marker_came_too_early = False
         self._response: asyncio.Future[HttpResponse]
 
@@ -110,11 +117,15 @@ class PolledWatch(Watch):
             pool=tuple(worker.facts() for worker in self._polling.workers),
             received=message if isinstance(message, dict) else {},
         )
-        return routing.as_abandoned(answer) if self._hung_up else answer
+        if self._hung_up:
+            return routing.as_abandoned(answer)
+        if self._was_left_hanging:
+            return replace(answer, outcome=Outcome.HUNG, problem="")
+        return routing.as_workers_saw_it(answer, self._history.since(self._position), self.token, self._plan)
 
     async def complete(self, answer: Answer) -> Answer:
-        was_unserved = self._plan.expects_job and answer.outcome is Outcome.UNSERVED
-        must_find_no_more_jobs = self._plan.counts_jobs or was_unserved
+        may_be_unserved = answer.outcome is Outcome.UNSERVED or (answer.is_in_own_words and not self._request.hand_outs)
+        must_find_no_more_jobs = self._plan.counts_jobs or (self._plan.expects_job and may_be_unserved)
         if must_find_no_more_jobs:
             async with self._poller.lock:
                 await self._poller.drain(self._first + self._others)
@@ -123,6 +134,8 @@ class PolledWatch(Watch):
         if self._a_marker_came_too_early and self._request.first_handed_out_at:
             self._polling.markers.note_delay(self._request.first_handed_out_at - self._sent_at)
         self._request.was_served = answer.outcome is Outcome.SERVED
+        if self._request.was_served and self._request.let_go_at:
+            self._polling.answer_delays.append(self._sent_at + answer.transcript.seconds - self._request.let_go_at)
         answer = routing.add_workers_side(answer, self._history.since(self._position), self.token, self._plan)
         if must_find_no_more_jobs:
             answer = replace(answer, events_seen=len(self._history.about(self.token)))
@@ -175,6 +188,8 @@ class PolledWatch(Watch):
             await self._wait_for_answer(next(pauses))
             if not self._response.done():
                 await self._offer_to_everyone()
+            if self._is_left_hanging():
+                return self._stop_waiting()
         if self._others_were_held_back():
             self._history.append(HeldBack(self.token))
         return self._response.result()
@@ -186,7 +201,7 @@ class PolledWatch(Watch):
         that nothing was shown.
         """
         head_start = PATIENCE if self._plan.first_are_preferred else 0
-        next_marker_at = self._sent_at + self._polling.admission_time() + head_start
+        next_marker_at = self._sent_at + self._polling.admission_time() + self._polling.markers.extra_delay + head_start
         markers_sent = 0
         # If one worker cannot take the request for a reason that we do not know, the next one may.
         for worker in islice(cycle(self._marker_workers()), MAX_MARKERS):
@@ -228,8 +243,17 @@ class PolledWatch(Watch):
     async def _offer_behind_marker(self, worker: Worker) -> None:
         marker = await self._polling.markers.queue(worker, behind=self.call)
         self._history.append(MarkerQueued(self.token, marker.token, worker.id))
-        await self._poller.offer([*self._first_twice, worker], [self.token, marker.token])
+        taken = await self._poller.offer([*self._first_twice, worker], [self.token, marker.token])
+        if taken and taken.token == marker.token:
+            await self._see_if_overtaken(worker)
         await self._polling.markers.cancel(marker)
+
+    async def _see_if_overtaken(self, worker: Worker) -> None:
+        self._request.was_overtaken = True  # This is set first, since the worker picks its script as it takes the job.
+        await self._offer([worker])
+        self._request.was_overtaken = self._request.hand_outs > 0
+        if self._request.was_overtaken:
+            self._polling.markers.note_overtaken()
 
     def _marker_workers(self) -> list[Worker]:
         """Return the workers to pin a marker to: those that should be able to take the request."""
@@ -295,6 +319,18 @@ class PolledWatch(Watch):
         polled_near_the_end = self._others_polled_at > answered_at - PATIENCE
         polled_once_surely_queued = self._others_polled_at > self._sent_at + self._polling.ample_time()
         return not (polled_near_the_end or polled_once_surely_queued)
+
+    def _is_left_hanging(self) -> bool:
+        """Return whether the job was answered or given back long ago, and has not come again."""
+        let_go_at = self._request.let_go_at
+        if self._response.done() or let_go_at is None or self._polling.jobs.tasks_for(self.token):
+            return False
+        return now() - let_go_at > self._polling.time_to_answer()
+
+    def _stop_waiting(self) -> HttpResponse:
+        self._was_left_hanging = True
+        problem = f"no whole answer {self._polling.time_to_answer():.0f} s after our workers were done with the job"
+        return HttpResponse(loss=Loss.CUT_OFF, problem=problem, seconds=now() - self._sent_at)
 
     def _job_seems_lost(self) -> bool:
         """Return whether a lost poll seems to have taken the job. The front would then wait minutes for its reply."""

@@ -4,11 +4,12 @@ import asyncio
 
 from ..config.settings import Settings
 from ..contract.bodies import Json
+from ..contract.paths import value_at
 from ..front.throttle import now
 from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import AbortRun
 from . import errors
-from .api import WorkerApi
+from .api import WorkerApi, is_transient
 from .poller import Poller
 from .snapshot import listed_speed
 from .worker import OPTIONAL_ROLES, REQUIRED_ROLES, UNTRUSTED_ROLE, Account, Role, Worker
@@ -38,6 +39,7 @@ class WorkerRegistry:
         self.workers: list[Worker] = []
         self.half_registered: list[Worker] = []  # Their first poll failed, but may have created them.
         self.roles_without_room: list[Role] = []
+        self.refused_roles: dict[Role, str] = {}  # Those that are missing for another reason, each with its cause.
         self._api = api
         self._poller = poller
         self._keys = list(dict.fromkeys(settings.keys.values()))
@@ -78,6 +80,7 @@ class WorkerRegistry:
         """Register a worker for `role` with the first of the accounts that the backend lets have it."""
         for account in accounts:
             if not account.is_full and await self._register(Worker(role, account, self.model + role.model_suffix)):
+                self.refused_roles.pop(role, None)
                 return
         if all(account.is_full for account in accounts):
             self.roles_without_room.append(role)
@@ -86,12 +89,13 @@ class WorkerRegistry:
         """Return False if the backend refuses a worker that the run can do without."""
         self.workers.append(worker)  # Before its first poll registers it, so that it is retired whenever the run ends.
         answer = await self._poller.pop(worker)
-        was_left_in_maintenance = answer.code == "WorkerMaintenance"
-        if answer.outcome is not Outcome.SERVED and not was_left_in_maintenance:
+        is_in_maintenance = answer.code == "WorkerMaintenance"
+        if answer.outcome is not Outcome.SERVED and not is_in_maintenance:
             self._give_up(worker, answer)
             return False
         await self._wait_until_listed_as_chat_worker(worker)
-        if was_left_in_maintenance:
+        took_a_leftover = isinstance(value_at(answer.document, "reply.id"), str)
+        if is_in_maintenance or took_a_leftover:  # A worker in maintenance still gets its owner's jobs.
             woken = await self._api.set_maintenance(worker.account.key, worker.id, on=False)
             if woken.status != 200:
                 raise errors.refused_by_backend(woken, f"{worker.name} cannot leave maintenance")
@@ -102,9 +106,10 @@ class WorkerRegistry:
         if refusal.status != 403:  # A poll that is refused for its model still creates the worker.
             self.half_registered.append(worker)
         worker.account.is_full = refusal.code in errors.ACCOUNT_IS_FULL
-        is_about_this_worker = worker.account.is_full or refusal.status == 400
-        if worker.role in REQUIRED_ROLES or not is_about_this_worker:
+        if worker.role in REQUIRED_ROLES or is_transient(refusal):
             raise errors.refused_by_backend(refusal, "the backend takes no scripted worker")
+        if not worker.account.is_full:
+            self.refused_roles[worker.role] = errors.cause_of(refusal, "the backend refused it")
 
     async def _wait_until_listed_as_chat_worker(self, worker: Worker) -> None:
         """Raise AbortRun if the backend is too old for chat jobs: its details then lack `accepts_prompt_jobs`."""

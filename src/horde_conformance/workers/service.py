@@ -55,7 +55,7 @@ class WorkerService:
         for worker in self._registry.workers:
             trust = "trusted" if worker.account.trusted else "untrusted"
             self._say(f"  {worker.role.name:12}{worker.id}  {trust:10}{worker.model}")
-        for note in notes.about_room(self._registry):
+        for note in notes.about_missing_workers(self._registry):
             self._say(note)
         self._say("Stop with Ctrl-C.")
 

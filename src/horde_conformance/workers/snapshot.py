@@ -67,6 +67,11 @@ class PoolSnapshot:
                 facts[worker_id] = [worker.get(name) for name in _ROUTING_FACTS]
         return facts
 
+    def largest_context(self) -> int:
+        """Return the largest context among the model's workers, or 0 if none states one."""
+        contexts = [worker.get("max_context_length") for worker in self.workers.values() if worker["serves_model"]]
+        return max((context for context in contexts if isinstance(context, int)), default=0)
+
     def _matching(self, where: Json) -> list[Json]:
         """Return the workers that meet `where`. Those of other models count only if it names `serves_model`."""
         workers = list(self.workers.values())

@@ -1,6 +1,7 @@
 """The deployment's own volunteers. All that we know of them comes from the backend's list of workers."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -38,11 +39,13 @@ class Volunteers(WorkerPool):
 
     async def start(self, cards: Cards) -> Models:
         """Test the model that the user named, or else the best served one whose id has no colon."""
+        listing = await self._read_listing() if self._client.settings.native_url else None
         servable = [name for name in cards if ":" not in name]
-        tested = self._client.settings.model or (servable[0] if servable else None)
+        best_served = max(servable, key=lambda name: _count_workers(listing or [], name), default=None)
+        tested = self._client.settings.model or best_served
         self._model = tested or "the front"
-        if self._client.settings.native_url:
-            await self.refresh()
+        if listing is not None:
+            self._take_snapshot(listing)
         return Models(tested, [name for name in cards if name != tested], cards)
 
     @property
@@ -63,28 +66,36 @@ class Volunteers(WorkerPool):
         return NotApplicable(f"the front lists no {model}")
 
     async def refresh(self) -> None:
+        listing = await self._read_listing()
+        if listing is not None:
+            self._take_snapshot(listing)
+
+    async def _read_listing(self) -> list[Any] | None:
+        """Return the backend's list of workers. Without one, return None at first, and later raise Inconclusive."""
         answer = await self._client.send(Call(NATIVE, "GET", "/v2/workers?type=text"), Purpose.FRONT)
         listing = answer.document.get("reply")
         if answer.outcome is Outcome.SERVED and isinstance(listing, list):
-            self._read_listing(listing)
-            return
+            return listing
         problem = answer.problem or answer.summary
         if self.is_known:
             raise Inconclusive(f"the worker list could not be read again: {problem}", answer)
         self._why_unknown = Inconclusive(f"--native-url gives no worker list: {problem}", answer)
+        return None
 
     async def identify_worker(self, answer: Answer) -> Answer:
-        """A volunteer is known only by the id in its reply."""
-        worker_id = value_at(answer.document, "reply.x_horde.worker_id")
-        if not (isinstance(worker_id, str) and self.is_known):
+        """A volunteer is known only by its id, in any field of the reply or in a header."""
+        if answer.outcome is not Outcome.SERVED or not self.is_known:
             return answer
-        if worker_id not in self.snapshot.workers:
-            await self.refresh()
-        if worker_id not in self.snapshot.workers:
+        upstreams_id = value_at(answer.document, "reply.x_horde.worker_id")
+        if isinstance(upstreams_id, str) and upstreams_id not in self.snapshot.workers:
+            await self.refresh()  # It may have just joined.
+        fields = _fields_of({"reply": answer.document.get("reply"), "headers": answer.transcript.response_headers})
+        named = self.snapshot.workers.keys() & set(fields)
+        if len(named) != 1:
             return answer
-        return replace(answer, document=answer.document | {"worker": self.snapshot.workers[worker_id]})
+        return replace(answer, document=answer.document | {"worker": self.snapshot.workers[named.pop()]})
 
-    def _read_listing(self, listing: list[Any]) -> None:
+    def _take_snapshot(self, listing: list[Any]) -> None:
         workers = [facts(entry, self._model) for entry in listing if _takes_chat_jobs(entry)]
         self._snapshot = PoolSnapshot(sorted(workers, key=lambda worker: worker["id"]), self._model)
         self._registered_models = set()
@@ -94,8 +105,8 @@ class Volunteers(WorkerPool):
 
 def facts(entry: Json, model: str) -> Json:
     """Return a worker's entry in the list, with what upstream's filters make of it. None means unknown."""
-    declared_model = value_at(entry, "chat.model_id")
-    serves_model = model in _names(entry.get("models")) if declared_model is MISSING else declared_model == model
+    serves_model = _serves(entry, model)
+    context = value_at(entry, "chat.limits.max_context_length")
     features = _names(value_at(entry, "chat.features"))
     agent = entry.get("bridge_agent")
     return entry | {
@@ -104,7 +115,26 @@ def facts(entry: Json, model: str) -> Json:
         "validated": bool(_VALIDATED_AGENT.match(agent)) if isinstance(agent, str) else None,
         "slow": _is_slow(listed_speed(entry)),
         "features": features,
+        "max_context_length": entry.get("max_context_length") if context is MISSING else context,
     }
+
+
+def _serves(entry: Json, model: str) -> bool:
+    declared_model = value_at(entry, "chat.model_id")
+    return model in _names(entry.get("models")) if declared_model is MISSING else bool(declared_model == model)
+
+
+def _count_workers(listing: list[Any], model: str) -> int:
+    return sum(1 for entry in listing if _takes_chat_jobs(entry) and _serves(entry, model))
+
+
+def _fields_of(mapping: Json) -> Iterator[str]:
+    """Yield the text of each field, at any depth. Lists are left out, since one may repeat `only` or `ignore`."""
+    for value in mapping.values():
+        if isinstance(value, dict):
+            yield from _fields_of(value)
+        elif isinstance(value, str):
+            yield value
 
 
 def _takes_chat_jobs(entry: object) -> bool:

@@ -1,0 +1,93 @@
+"""Finds out whether an error in the front's own words means that no worker took the request's job.
+
+The ADRs give no status or code for that. So the error is held against controls, once for each wording:
+
+- A 4xx, or an error in a stream, is about the job if the kudos cap comes before it. The cap is the last check before a
+  job is made, so the request has passed all the others.
+- A 5xx may be an outage or a limit. It is about the job if it comes on each of three tries, and a plain request is
+  accepted between them.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from ..contract import codes
+from ..contract.bodies import horde_of, without
+from ..judge.answer import Answer, JobCreated, Outcome
+from ..judge.classify import is_throttled
+from ..judge.wording import in_every_word, same_in_every_word
+from . import retries
+from .client import Client
+from .dry_run import backends_refusal
+from .request import Depth, Request
+from .validator import Validator
+
+SendAgain = Callable[[], Awaitable[Answer]]
+
+_LONGEST_PAUSE = 5  # Seconds between two tries.
+
+
+class JobErrors:
+    def __init__(self, client: Client, validator: Validator) -> None:
+        self._client = client
+        self._validator = validator
+        self._meanings: dict[str, str | None] = {}  # By an error's words. None: it is not about the job.
+        self._turn = asyncio.Lock()  # Others that meet the same error wait, so that only one spends jobs on it.
+
+    async def examine(self, request: Request, answer: Answer, send_again: SendAgain) -> list[Answer]:
+        """Return the tries of a request that was meant to become a job, from `answer` on.
+
+        If its error turns out to be about the job, return just the last try, with that meaning.
+        """
+        if not self._may_be_about_job(answer):
+            return [answer]
+        words = in_every_word(answer)
+        async with self._turn:
+            tries = [answer] if words in self._meanings else await self._learn(request, answer, send_again)
+        meaning = self._meanings.get(words)
+        if meaning is None:
+            return tries
+        understood = tries[-1].understood_as(meaning)
+        if tries[-1].job_created is JobCreated.NO and understood.job_created is not JobCreated.NO:
+            self._client.budget.count_hidden_job()
+        return [understood]
+
+    def _may_be_about_job(self, answer: Answer) -> bool:
+        """A 500 is a crash, and the statuses for credentials, size and rate keep the meaning that HTTP gives them."""
+        if not answer.is_in_own_words or answer.outcome is Outcome.UNSERVED or answer.hand_outs:
+            return False
+        has_meaning_in_http = answer.status in (401, 407, 413, 500) or is_throttled(answer)
+        return not (has_meaning_in_http or in_every_word(answer) in self._validator.errors_without_job)
+
+    async def _learn(self, request: Request, error: Answer, send_again: SendAgain) -> list[Answer]:
+        """Remember what the error means, if the controls show it. Return the request's tries."""
+        is_server_error = error.is_trouble and error.status != 403
+        if not (is_server_error or await self._comes_after_cap(request, error)):
+            return [error]
+
+        tries = [error]
+        while error.is_trouble and len(tries) < retries.TRIES:
+            await asyncio.sleep(min(retries.delay_before_repeat(error, len(tries)), _LONGEST_PAUSE))
+            if await self._validator.base.error_on_repeat():
+                return tries
+            tries.append(await send_again())
+            if not same_in_every_word(tries[-1], error) or tries[-1].hand_outs:
+                return tries
+
+        is_too_poor = await backends_refusal(self._client, request.call) == codes.TOO_POOR
+        self._meanings[in_every_word(error)] = codes.TOO_POOR if is_too_poor else codes.NO_WORKER
+        return tries
+
+    async def _comes_after_cap(self, request: Request, error: Answer) -> bool:
+        """Send the request with a cap of one kudo. If that draws the same error, remember it as a plain refusal."""
+        body = request.call.body
+        if body is None:
+            return False
+        uncapped = request.call.with_body(body | {"horde": without(horde_of(body), "max_kudos")})
+        control = replace(request, call=uncapped, depth=Depth.ALL, share=None)
+        with_cap = await self._validator.validate(control, is_paced=True)
+        if with_cap is None or same_in_every_word(with_cap, error):
+            self._meanings[in_every_word(error)] = None
+            return False
+        return with_cap.halted_by_guard
