@@ -134,7 +134,7 @@ def test_a_front_that_ignores_models_is_not_blamed_for_a_colon_there(plain):
     url, front = plain(gateway=default_model)
     results = guarantees(url)
     assert (results.exit_code, front.completions) == (0, 3)
-    assert "ignores the request field `models`" in case_of(results, "colon-in-models-first[alone]").reason
+    assert "does not read the request field `models`" in case_of(results, "colon-in-models-first[alone]").reason
 
 
 def test_a_guard_that_stops_working_is_not_used_again(plain):

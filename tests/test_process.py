@@ -50,6 +50,28 @@ def test_a_signal_writes_what_was_judged_over_the_earlier_report(listen, run, nu
     assert len(list(Path("reports").iterdir())) == 6
 
 
+def test_while_it_waits_a_run_has_printed_its_failures_and_names_the_case(listen):
+    may_answer = threading.Event()
+
+    async def stall_last_case(request):
+        if b"k2" in request.raw:
+            await asyncio.to_thread(may_answer.wait, 60)
+
+    front = listen("unknown-key-ignored", gateway=stall_last_case)
+    command = [*COMMAND, "run", front.url, *many(3), "--rate", "0", "--concurrency", "1"]
+    lines = []
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        for line in process.stderr:
+            lines.append(line.strip())
+            if lines[-1].endswith(" s for c2"):
+                break
+        was_still_running = process.poll() is None
+        may_answer.set()
+        process.communicate(timeout=60)
+    assert was_still_running
+    assert [line.split(": ")[1] for line in lines if line.startswith("Failed")] == ["c0", "c1"]
+
+
 def test_what_was_known_outlives_a_run_that_is_killed(listen, run):
     front = listen("unknown-key-ignored")
     assert run(front.url, *many(2)).code == 1

@@ -12,7 +12,7 @@ from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cases.reach import is_decisive
 from horde_conformance.cases.suites import bundled_folders
 from horde_conformance.report import progress
-from horde_conformance.report.activity import Activity
+from horde_conformance.report.activity import Activity, OpenRequest
 from horde_conformance.report.coverage import coverage_of
 from horde_conformance.report.matrix import matrix_of
 from horde_conformance.report.picture import Picture
@@ -181,16 +181,18 @@ def test_a_paced_run_says_for_how_long(start, run):
 
 
 @pytest.mark.parametrize(
-    ("activity", "idle_seconds", "words"),
+    ("activity", "seconds_open", "words"),
     [
         (Activity(9, {}, False, ""), 0, "9 requests"),
         (Activity(9, {}, False, "--rate 1.4"), 9, "9 requests, keeping to --rate 1.4"),
-        (Activity(9, {}, False, ""), 40, "waiting for an answer for 40 s"),
+        (Activity(9, {}, False, "--rate 1.4", OpenRequest("a", 0)), 40, "waiting 40 s for a"),
+        (Activity(9, {}, False, "", OpenRequest("", 0)), 40, "waiting 40 s for an answer"),
+        (Activity(9, {}, False, "", OpenRequest("a", 0)), 1, "9 requests, now a"),
         (Activity(9, {503: 1, 429: 3}, True, ""), 40, "throttled (3 answers of 429 and 1 answer of 503), waiting"),
     ],
 )
-def test_the_progress_line_names_what_holds_the_run_back(activity, idle_seconds, words):
-    assert progress.traffic_in_words(activity, idle_seconds) == words
+def test_the_progress_line_names_what_holds_the_run_back(activity, seconds_open, words):
+    assert progress.traffic_in_words(activity, seconds_open) == words
 
 
 @pytest.mark.parametrize(

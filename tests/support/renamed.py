@@ -17,7 +17,6 @@ FIELDS = {
     "worker_id": "node",
     "context_adjustments": "changes",
     "reasoning_content": "musings",
-    "completion_tokens_details": "details",
     "context_length": "context_window",
     "top_provider": "best",
 }
@@ -28,11 +27,11 @@ class Words(NamedTuple):
     code: str  # A template, for a hash of upstream's code.
 
 
-# 401, 413, 429 and 500 mean the same on any HTTP server, so they stay.
+# 401, 413, 429 and 500 mean the same on any HTTP server, and so does the 404 for a missing route. They stay.
 VOCABULARIES = {
     "own-codes": Words({}, "e_{}"),
     "all-4xx": Words({400: 422, 403: 402, 404: 410, 502: 424, 503: 409}, "E{}"),
-    "shuffled": Words({400: 404, 404: 400, 502: 503, 503: 504}, "oops-{}"),
+    "shuffled": Words({400: 409, 404: 400, 502: 503, 503: 504}, "oops-{}"),
 }
 
 

@@ -56,7 +56,7 @@ def _show_opening(session: Session) -> None:
 
 
 def _show_progress(session: Session) -> None:
-    """Until the run is over, show how far it is and what it waits for, and with --verbose each case in full."""
+    """Until the run is over, show how far it is and what it waits for, and each failure or, if verbose, each case."""
     is_verbose = session.plan.settings.verbose
     progress = Progress(len(session.plan.cases), may_redraw=not is_verbose)
     for updates, result in enumerate(session.results(timeout=_PROGRESS_SECONDS)):
@@ -69,6 +69,9 @@ def _show_progress(session: Session) -> None:
             progress.count(result)
             if is_verbose:
                 show(console_failures.case_lines(result, session.exchanges))
+            elif session.is_new_failure(result):
+                progress.erase()
+                show([console_failures.found(result)], errors=True)
         if progress.is_due:
             progress.show(session.activity)
     progress.erase()

@@ -60,6 +60,10 @@ class Calibration:
         error = await self._unknown_worker_error.run(None, self._learn_unknown_worker_error)
         return error is not None and same_in_every_word(answer, error)
 
+    @property
+    def has_met_unknown_worker(self) -> bool:
+        return self._unknown_worker_error.has(None)
+
     async def is_unknown_model_error(self, answer: Answer) -> bool:
         """Return whether `answer` is what a model that does not exist draws. Only the cap makes that safe to ask."""
         if self._base.guard is not KUDOS_CAP:

@@ -4,7 +4,7 @@ import string
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from ..contract.calls import Header
 
@@ -26,6 +26,11 @@ def sending_for(case_id: str) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def case_in(headers: dict[str, str]) -> str:
+    """Return the id of the case that a request with these headers is for, or "" if it is for none."""
+    return unquote(headers.get(NAME, ""))
 
 
 def current() -> Header | None:

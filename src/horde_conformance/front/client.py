@@ -94,9 +94,8 @@ class Client:
             await self._cancel(job_id)
 
     def oldest_unanswered(self) -> Transcript | None:
-        if not self._unanswered:
-            return None
-        return replace(self._unanswered[0], summary="no answer had come when the run ended")
+        """Another thread may call this while the run lasts."""
+        return next(iter(self._unanswered), None)
 
     async def close(self, seconds: float) -> None:
         """Hang up, and send nothing more except to cancel the native jobs that remain."""

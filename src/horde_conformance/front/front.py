@@ -8,7 +8,7 @@ from functools import partial
 from ..contract import codes
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, ROUTES, Endpoint
-from ..judge.answer import Answer, JobCreated
+from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.exceptions import CannotJudge, Inconclusive, NotApplicable, Skip
 from ..judge.wording import same_in_every_word
 from ..support.tasks import SingleFlight
@@ -31,7 +31,7 @@ class Front:
         self.lacks = Lacks()
         self._valid = valid
         self._validators = {endpoint: Validator(client, endpoint, valid) for endpoint in ROUTES.values()}
-        self.outages = OutageWatch(client.history, {endpoint: each.base for endpoint, each in self._validators.items()})
+        self.outages = OutageWatch(client.history, self._validators)
         self._job_errors = JobErrors(client, self._validators[FRONT])
         self._leaking_clauses: set[str] = set()  # A request that one of these must refuse has got past the front.
         self._parts = SingleFlight[bool]()
@@ -134,7 +134,7 @@ class Front:
     async def _try_use(self, part: OptionalPart) -> bool:
         if not (await self.send(part.use)).is_refused_by_front:
             return True
-        self._add_lack(part, await self._validators[FRONT].validate(self._plain_like(part.use), is_paced=False))
+        await self._add_lack_unless_all_is_refused(part)
         return False
 
     async def _try_cheaply(self, part: OptionalPart, must_know: bool) -> bool:
@@ -151,6 +151,9 @@ class Front:
     def _plain_like(self, request: Request) -> Request:
         return replace(request, call=Call.chat(FRONT, self._valid.base), share=None)
 
+    async def _add_lack_unless_all_is_refused(self, part: OptionalPart) -> None:
+        self._add_lack(part, await self._validators[FRONT].validate(self._plain_like(part.use), is_paced=False))
+
     def _add_lack(self, part: OptionalPart, answer_without_part: Answer | None) -> None:
         if answer_without_part and not answer_without_part.passed_validation:
             raise Inconclusive("the front refuses every request at the moment")
@@ -158,13 +161,15 @@ class Front:
 
     async def _try_misuse(self, part: OptionalPart, misuse: Request) -> bool:
         answer = await self.send(misuse)
-        is_ignored = answer.passed_validation or answer.reached_backend
-        if answer.status == 404 and not is_ignored:
-            # A gateway may drop the part, and put in a model that does not exist. A valid use then fares no better.
-            is_ignored = same_in_every_word(answer, await self.send(part.use))
-        if is_ignored:
+        if answer.passed_validation or answer.reached_backend:
             self.lacks.add({part.name: part.value})
-        return not is_ignored
+            return False
+        # A gateway may drop the part, and put in a model that does not exist. A valid use then fares no better.
+        may_be_about_model = answer.outcome is Outcome.REFUSED and (answer.status == 404 or answer.is_in_own_words)
+        if may_be_about_model and same_in_every_word(answer, await self.send(part.use)):
+            await self._add_lack_unless_all_is_refused(part)
+            return False
+        return True
 
     def _skip_if_header_is_taken(self, call: Call) -> None:
         own_headers = [header.name.lower() for header in call.headers]

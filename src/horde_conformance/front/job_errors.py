@@ -13,7 +13,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from ..contract import codes
-from ..contract.bodies import horde_of, without
 from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.classify import is_throttled
 from ..judge.wording import in_every_word, same_in_every_word
@@ -69,7 +68,7 @@ class JobErrors:
         tries = [error]
         while error.is_trouble and len(tries) < retries.TRIES:
             await asyncio.sleep(min(retries.delay_before_repeat(error, len(tries)), _LONGEST_PAUSE))
-            if await self._validator.base.error_on_repeat():
+            if await self._validator.error_on_repeat():
                 return tries
             tries.append(await send_again())
             if not same_in_every_word(tries[-1], error) or tries[-1].hand_outs:
@@ -81,13 +80,11 @@ class JobErrors:
 
     async def _comes_after_cap(self, request: Request, error: Answer) -> bool:
         """Send the request with a cap of one kudo. If that draws the same error, remember it as a plain refusal."""
-        body = request.call.body
-        if body is None:
+        if request.call.body is None:
             return False
-        uncapped = request.call.with_body(body | {"horde": without(horde_of(body), "max_kudos")})
-        control = replace(request, call=uncapped, depth=Depth.ALL, share=None)
-        with_cap = await self._validator.validate(control, is_paced=True)
-        if with_cap is None or same_in_every_word(with_cap, error):
+        with_cap = await self._validator.validate(replace(request, depth=Depth.ALL, share=None), is_paced=True)
+        if with_cap is None:
+            return False
+        if same_in_every_word(with_cap, error):
             self._meanings[in_every_word(error)] = None
-            return False
         return with_cap.halted_by_guard

@@ -15,16 +15,16 @@ from ..judge.history import History
 from ..judge.outage import NEVER, ErrorKind, Outage, errors_in, is_unexpected, last_accepted
 from ..judge.result import TrialResult
 from ..support.tasks import SingleFlight
-from .base_control import BaseControl
 from .throttle import now
+from .validator import Validator
 
 _REPEAT_AFTER = (1, 4, 16, 64, 256)  # So many unexpected errors of one kind.
 
 
 class OutageWatch:
-    def __init__(self, history: History, base_controls: dict[Endpoint, BaseControl]) -> None:
+    def __init__(self, history: History, validators: dict[Endpoint, Validator]) -> None:
         self._history = history
-        self._base_controls = base_controls
+        self._validators = validators
         self._cases_by_error: dict[ErrorKind, set[str]] = defaultdict(set)
         self._unexpected = Counter[ErrorKind]()
         self._repeats = SingleFlight[None]()
@@ -38,7 +38,7 @@ class OutageWatch:
         for error in errors_in(result):
             if result.finding.status != "inconclusive":
                 self._remember(case_ids, error)
-            base = self._base_controls[error.endpoint]
+            base = self._validators[error.endpoint].base
             if base.was_accepted and is_unexpected(error, result, base.makes_job):
                 await self._repeat_if_due(ErrorKind.of(error))
 
@@ -67,18 +67,18 @@ class OutageWatch:
             await self._repeats.run((kind, last_milestone), partial(self._repeat_in_mid_run, kind.endpoint))
 
     async def _repeat_in_mid_run(self, endpoint: Endpoint) -> None:
-        if error := await self._base_controls[endpoint].error_on_repeat():
+        if error := await self._validators[endpoint].error_on_repeat():
             raise Outage(error, self._cases_by_error[ErrorKind.of(error)])
 
     async def _confirm(self, last_errors: dict[Endpoint, float]) -> None:
         """Repeat the base control of each endpoint that has accepted nothing since its last error."""
-        for endpoint, base in self._base_controls.items():
+        for endpoint, validator in self._validators.items():
             last_error = last_errors.get(endpoint, NEVER)
             if last_error <= self._last_confirmed.get(endpoint, NEVER):
                 continue
             if last_error <= last_accepted(self._history, endpoint):
                 continue
-            if error := await base.error_on_repeat():
+            if error := await validator.error_on_repeat():
                 affected = self._cases_by_error[ErrorKind.of(error)]
                 if affected or error.is_trouble:  # A refusal that no case drew came too late to matter.
                     raise Outage(error, affected)

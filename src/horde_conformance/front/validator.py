@@ -71,6 +71,19 @@ class Validator:
         call = request.call.with_body(with_guards(request.call.body or {}, self.base.guards))
         return await self._send_with(colon, replace(request, call=call), may_pass_front=False)
 
+    async def error_on_repeat(self) -> Answer | None:
+        """Send the base control again. Return the answer if it is no longer accepted."""
+        error = await self.base.error_on_repeat()
+        # The front may have kept the `only` of another request. That is a bug, and no outage. An error that is learnt
+        # only now could be the outage's own.
+        if (
+            error
+            and self._calibration.has_met_unknown_worker
+            and await self._calibration.is_unknown_worker_error(error)
+        ):
+            return None
+        return error
+
     async def with_late_error_named(self, answer: Answer) -> Answer:
         """Return `answer` with its meaning, if it is the backend's refusal under a code of the front's own."""
         if answer.outcome is not Outcome.REFUSED or answer.meaning:

@@ -41,6 +41,11 @@ def heading(failure: Failure) -> Line:
     return Line(f"{failure.cases[0].status.upper()}{mark} {failure.rule.clause.id}: {text}", failure.tone)
 
 
+def found(case: CaseResult) -> Line:
+    """Return the line that announces a failure while the run goes on."""
+    return Line(f"Failed: {case.id}: {clip(case.reason, _MAX_SUMMARY)}", "fail")
+
+
 def case_lines(case: CaseResult, exchanges: list[Exchange]) -> Iterator[Line]:
     """Yield one case with all that was sent for it, as -v shows it."""
     first_line = f"{case.status.upper()} {case.id}"

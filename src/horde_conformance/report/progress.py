@@ -5,12 +5,12 @@ import time
 
 from ..results import CaseResult, Status
 from ..support.text import count, log_safe
-from .activity import Activity
+from .activity import Activity, OpenRequest
 from .terminal import is_terminal, write
 
 _SECONDS_BETWEEN_REDRAWS = 0.2
 _SECONDS_BETWEEN_LOG_LINES = 5
-_SECONDS_UNTIL_IDLE = 4
+_LONG_WAIT = 4  # Seconds.
 _ERASE_LINE = "\r\x1b[K"
 
 
@@ -24,8 +24,8 @@ class Progress:
         self._interval = _SECONDS_BETWEEN_REDRAWS if self._redraws else _SECONDS_BETWEEN_LOG_LINES
         self._started = time.monotonic()
         self._last_shown = self._started
-        self._requests = 0
-        self._last_request_seen = self._last_shown
+        self._oldest_open: OpenRequest | None = None
+        self._open_since = self._started
 
     def count(self, case: CaseResult) -> None:
         self._statuses[case.id] = case.status
@@ -36,9 +36,9 @@ class Progress:
 
     def show(self, activity: Activity) -> None:
         self._last_shown = time.monotonic()
-        if activity.requests != self._requests:
-            self._requests = activity.requests
-            self._last_request_seen = self._last_shown
+        if activity.oldest_open != self._oldest_open:
+            self._oldest_open = activity.oldest_open
+            self._open_since = self._last_shown
         text = self._text(activity)
         if self._redraws:
             width = shutil.get_terminal_size().columns - 1  # A line that wraps cannot be erased.
@@ -57,17 +57,18 @@ class Progress:
             return log_safe(f"Waited {waited:.0f} s for the front to start: {activity.front_is_down_because}")
         statuses = list(self._statuses.values())
         total = max(self._total, len(statuses))  # A run may give results that it did not plan.
-        traffic = traffic_in_words(activity, idle_seconds=self._last_shown - self._last_request_seen)
-        return f"{len(statuses):,} of {total:,} cases done, {statuses.count('fail'):,} failed; {traffic}"
+        traffic = traffic_in_words(activity, seconds_open=self._last_shown - self._open_since)
+        return log_safe(f"{len(statuses):,} of {total:,} cases done, {statuses.count('fail'):,} failed; {traffic}")
 
 
-def traffic_in_words(activity: Activity, idle_seconds: float) -> str:
-    """Return what slows the run down, or else how much it has sent. It has sent nothing for `idle_seconds`."""
+def traffic_in_words(activity: Activity, seconds_open: float) -> str:
+    """Return what slows the run down, or else how much it has sent. Its oldest request is open for `seconds_open`."""
+    case_id = activity.oldest_open.case_id if activity.oldest_open else ""
+    if activity.oldest_open and seconds_open >= _LONG_WAIT:
+        return f"waiting {seconds_open:.0f} s for {case_id or 'an answer'}"
     if activity.throttling:
         return f"throttled ({activity.throttling}){', waiting' if activity.is_backing_off else ''}"
     sent = count(activity.requests, "request")
     if activity.keeping_to:
         return f"{sent}, keeping to {activity.keeping_to}"
-    if idle_seconds >= _SECONDS_UNTIL_IDLE:
-        return f"waiting for an answer for {idle_seconds:.0f} s"
-    return sent
+    return f"{sent}, now {case_id}" if case_id else sent

@@ -4,9 +4,11 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from ..front.case_header import case_in
 from ..front.client import Client
 from ..front.front import Front
 from ..front.limits import CLEAN_UP, CLEAN_UP_WHEN_INTERRUPTED, extra_seconds_for_clean_up
@@ -15,7 +17,7 @@ from ..front.throttle import now
 from ..front.transport import Transport
 from ..judge.history import History
 from ..judge.result import TrialResult
-from ..report.activity import Activity
+from ..report.activity import Activity, OpenRequest
 from ..results import Results, Run
 from ..search.case_secrets import CaseSecrets
 from ..search.drawing import Drawing
@@ -81,11 +83,13 @@ class Runner:
         """What the run's traffic is doing. Another thread may read this while the run lasts."""
         limits = self._client.limits
         throttled = Counter(dict(self._client.throttled)) + Counter({429: self._pool.throttled})
+        oldest = self._client.oldest_unanswered()
         return Activity(
             requests=self._client.requests + self._pool.requests,
             throttled=dict(throttled),
             is_backing_off=limits.backoff.is_holding_back,
             keeping_to=limits.option_that_holds_back(),
+            oldest_open=OpenRequest(self._mask(case_in(oldest.headers)), oldest.sent_at) if oldest else None,
             front_is_down_because=self._mask(self._startup.waiting_because),
         )
 
@@ -128,7 +132,8 @@ class Runner:
         else:
             reason = f"the run reached its deadline of {self._settings.deadline:g} s"
             ending = Ending(reason, "Raise --deadline, or select less.")
-        return ending._replace(at=self._client.oldest_unanswered())
+        unanswered = self._client.oldest_unanswered()
+        return ending._replace(at=unanswered and replace(unanswered, summary="no answer had come when the run ended"))
 
     async def _clean_up(self, interrupt: asyncio.Future[Ending]) -> None:
         """Cancel our native jobs and retire our workers. An interrupt, before or meanwhile, leaves little time."""

@@ -101,9 +101,13 @@ class Session:
     def is_finished(self) -> bool:
         return self._final_results.done()
 
+    def is_new_failure(self, case: CaseResult) -> bool:
+        """Return whether the case has failed in a way that the baseline surely does not excuse."""
+        return case.id in self._surely_new
+
     def is_known_failure(self, failed: CaseResult) -> bool:
         """Return whether the baseline excuses the case. Unless the failure is surely new, wait for the run's end."""
-        if failed.id in self._surely_new:
+        if self.is_new_failure(failed):
             return False
         gate = self.finish().gate
         return gate is not None and failed.id not in gate.new

@@ -48,9 +48,8 @@ class Tester:
     async def try_once(self, trial: Trial) -> TrialResult:
         for part in self._optional.fields(trial):
             if not await self.front.reads(part):
-                return TrialResult(
-                    Finding("skip", f"this front ignores the request field `{part.name}`", applies=False)
-                )
+                reason = f"this front does not read the request field `{part.name}`"
+                return TrialResult(Finding("skip", reason, applies=False))
         try:
             result = await self._send_and_assess(trial)
         except CannotJudge as error:

@@ -134,7 +134,7 @@ class PolledWatch(Watch):
         if self._a_marker_came_too_early and self._request.first_handed_out_at:
             self._polling.markers.note_delay(self._request.first_handed_out_at - self._sent_at)
         self._request.was_served = answer.outcome is Outcome.SERVED
-        if self._request.was_served and self._request.let_go_at:
+        if self._request.was_served and self._request.let_go_at and not self.call.endpoint.is_backend:
             self._polling.answer_delays.append(self._sent_at + answer.transcript.seconds - self._request.let_go_at)
         answer = routing.add_workers_side(answer, self._history.since(self._position), self.token, self._plan)
         if must_find_no_more_jobs:
