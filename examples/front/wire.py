@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, field_validator
 
 Json = dict[str, Any]
 
@@ -50,6 +50,11 @@ class ChatRequest(BaseModel, strict=True, extra="allow"):
     models: list[str] | None = None
     stream: bool | None = None
     horde: HordeOptions = Field(default_factory=HordeOptions)
+
+    @field_validator("horde", mode="before")
+    @classmethod
+    def null_means_no_options(cls, value: object) -> object:
+        return {} if value is None else value
 
 
 def parse_request(body: bytes) -> ChatRequest:

@@ -13,6 +13,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from ..contract import codes
+from ..contract.bodies import horde_of, without
+from ..contract.calls import Call
 from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.classify import is_throttled
 from ..judge.wording import in_every_word, same_in_every_word
@@ -82,9 +84,19 @@ class JobErrors:
         """Send the request with a cap of one kudo. If that draws the same error, remember it as a plain refusal."""
         if request.call.body is None:
             return False
-        with_cap = await self._validator.validate(replace(request, depth=Depth.ALL, share=None), is_paced=True)
+        control = replace(request, call=_without_valid_cap(request.call), depth=Depth.ALL, share=None)
+        with_cap = await self._validator.validate(control, is_paced=True)
         if with_cap is None:
             return False
         if same_in_every_word(with_cap, error):
             self._meanings[in_every_word(error)] = None
         return with_cap.halted_by_guard
+
+
+def _without_valid_cap(call: Call) -> Call:
+    """Make room for our cap. A `max_kudos` that is no positive integer stays, since the error may be about it."""
+    options = horde_of(call.body)
+    cap = options.get("max_kudos")
+    if call.body and type(cap) is int and cap > 0:
+        return call.with_body(call.body | {"horde": without(options, "max_kudos")})
+    return call

@@ -115,7 +115,8 @@ def _obstacle(step: Step, answer: Answer) -> Finding | None:
     if step.aim.takes_job and _queue_is_long(answer):
         return Finding("inconclusive", f"the queue is too long for fail_fast ({answer.summary})")
     worker_is_unknown = answer.outcome is Outcome.SERVED and "worker" not in answer.document
-    if worker_is_unknown and step.has_check_on("worker"):
+    asks_who_served = any(expected.below("worker") for expected in (step.expect, *step.given))
+    if worker_is_unknown and asks_who_served:
         # Where nobody may serve, it does not matter who did.
         return None if step.aim is Aim.UNSERVED else _unknown_worker(answer)
     if step.given and all(differences(premise, answer) for premise in step.given):
