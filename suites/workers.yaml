@@ -226,6 +226,7 @@ cases:
     title: Where no worker guarantees a forced tool call, best_effort is served and the default is not.
     workers:
       guarantor: {where: {features: {has: tool_choice_enforced}}, count: none}
+      able: {where: {features: {has: tools}}}
     steps:
       - send: {tools: *greet-tools}
         given: {any_of: [served], otherwise: no worker of the model takes tools}

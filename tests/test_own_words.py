@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from starlette.responses import JSONResponse, Response
 
+from horde_conformance.judge.reasoning import reasoning_beside
 from horde_conformance.reference import delivery
 from horde_conformance.reference.backend import Backend
 from horde_conformance.reference.delivery import Delivery
@@ -105,6 +106,7 @@ def _slow_fail_fast(seconds):
     [
         ([around(Front, "refuse", _one_code_for_both_modes), _slow_fail_fast(0.05)], 12, []),
         ([_slow_fail_fast(2)], 20, []),
+        ([_slow_fail_fast(1)], 2, []),
         ([_slow_fail_fast(12)], 12, ["fail-fast"]),
         ([_slow_fail_fast(12)], 20, ["fail-fast"]),
         ([renamed("own-codes"), NeverFailsFast], 12, ["fail-fast"]),
@@ -118,9 +120,20 @@ def test_fail_fast_is_judged_by_the_clock(run_in, monkeypatch, mode, overrides, 
     assert (having(results, "fail"), having(results, "inconclusive")) == (failed, [])
 
 
+def test_one_hiccup_is_no_wait(run_in, monkeypatch):
+    async def hiccup(request):
+        options = request.body.get("horde", {})
+        if "ignore" in options and "availability_mode" not in options:
+            await asyncio.sleep(0.15)
+
+    monkeypatch.setattr(delivery, "PATIENCE", 0.01)
+    assert having(run_in("spend", gateway=hiccup, keyword="wait-by-default"), "fail") == ["wait-by-default"]
+
+
 def test_a_front_may_wait_for_ever(run_in):
     never_gives_up = around(Delivery, "nobody_came", lambda original, job: None)
     assert run_in("own-workers", never_gives_up, clause="availability-mode").exit_code == 0
+    assert case_of(run_in("spend", never_gives_up, clause="availability-mode"), "fail-fast").status == "pass"
     results = run_in("own-workers", never_gives_up, NeverFailsFast, clause="availability-mode", keyword="not shaped")
     assert having(results, "fail") == ["fail-fast"]
 
@@ -157,6 +170,26 @@ def test_a_passing_error_in_own_words_does_not_hide_a_lost_filter(run_in):
 def test_a_refusal_is_not_taken_for_a_lack_of_workers_because_the_cap_replaces_its_cause(run_in, word):
     results = run_in("own-workers", gateway=on_word(word, error(400, "no_nulls")), keyword="unset-is-default")
     assert (results.exit_code, len(having(results, "skip"))) == (0, 1)
+
+
+def test_one_code_for_all_of_the_backends_refusals_is_enough(run_in):
+    def one_code(refuse, refusal, request):
+        is_from_backend = "rc" in refusal.metadata
+        return refuse(Refusal(400, "backend_refused", None, refusal.message) if is_from_backend else refusal, request)
+
+    assert run_in("own-workers", around(Front, "refuse", one_code), keyword="not routing.yaml").exit_code == 0
+
+
+@pytest.mark.parametrize(("status", "options"), [(403, {}), (409, {}), (409, {"without_option": "max_kudos"})])
+def test_jobs_behind_a_4xx_count_against_the_budget(start, check, status, options):
+    def no_worker(refuse, refusal, request):
+        is_unserved = refusal.status == 503
+        return refuse(Refusal(status, "nobody", None, "No.", {"retry_after": 9}) if is_unserved else refusal, request)
+
+    front = start(around(Front, "refuse", no_worker))
+    results = check(front, spend=True, clause="availability-mode", **options)
+    assert (results.exit_code, case_of(results, "fail-fast").status) == (0, "warn")
+    assert len(front.jobs) == results.run.jobs_created + results.run.jobs_uncertain
 
 
 def test_a_cap_that_does_not_speak_of_kudos_costs_one_job(start, check):
@@ -220,6 +253,18 @@ def test_a_reply_that_names_no_volunteer_shows_only_that_somebody_served(run_in,
     assert (
         case_of(run_in("spend", WITHOUT_X_HORDE, *faults, clause="trusted-workers"), "trusted-workers").status == status
     )
+
+
+@pytest.mark.parametrize(
+    ("fields", "reasoning"),
+    [
+        ({"thinking": "Hm."}, "Hm."),
+        ({"reasoning_content": "", "notes": [{"text": "A greeting is due."}]}, "A greeting is due."),
+        ({"worker_name": "Big Bob", "refusal": "I will not do that."}, ""),
+    ],
+)
+def test_reasoning_is_found_in_any_added_field(fields, reasoning):
+    assert reasoning_beside({"choices": [{"message": {"content": "Here is my reply.", **fields}}]}) == reasoning
 
 
 # Gateways.

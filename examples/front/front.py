@@ -130,7 +130,7 @@ def as_api_error(exception: Exception) -> ApiError:
 
 def error_response(_request: Request, exception: Exception) -> Response:
     error = as_api_error(exception)
-    error_type = "server_error" if error.status >= 500 else "invalid_request_error"
+    error_type = "api_error" if error.status >= 500 else "invalid_request_error"
     body = {"error": {"message": error.message, "type": error_type, "param": None, "code": error.code}}
     return JSONResponse(body, error.status, error.headers)
 

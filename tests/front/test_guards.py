@@ -55,7 +55,8 @@ def refusal(status, code, message="No.", param=None):
 
 OWN_CAP = GuardAnswer(KUDOS_CAP, refusal(400, "invalid", "It costs 12 kudos."))
 BAD_KEY = refusal(400, "invalid", "No such key.")
-BY_WORDING = OWN_CAP.told_apart_from([BAD_KEY])
+BAD_CAP = refusal(400, "invalid", "max_kudos must be a number.")
+BY_WORDING = OWN_CAP.told_apart_from([BAD_CAP])
 COLON = GuardAnswer(COLON_ID, refusal(404, "model_not_found", param="model"))
 
 
@@ -63,12 +64,13 @@ COLON = GuardAnswer(COLON_ID, refusal(404, "model_not_found", param="model"))
     ("learnt", "answer", "halted"),
     [
         (OWN_CAP, refusal(400, "max_kudos_exceeded"), True),
-        (OWN_CAP, BAD_KEY, True),
+        (OWN_CAP, BAD_KEY, False),
+        (OWN_CAP, BAD_CAP, True),
         (OWN_CAP, refusal(422, "invalid"), False),
         (OWN_CAP, refusal(400, "other"), False),
         (OWN_CAP, refusal(400, "invalid", param="seed"), False),
         (OWN_CAP, refusal(404, "UnknownChatModel"), False),
-        (BY_WORDING, BAD_KEY, False),
+        (BY_WORDING, BAD_CAP, False),
         (BY_WORDING, refusal(400, "invalid", "It costs 7 kudos."), True),
         (BY_WORDING, refusal(422, "invalid", "It costs 12 kudos."), False),
         (COLON, refusal(404, "UnknownChatModel"), True),
@@ -83,8 +85,8 @@ def test_whether_the_guard_halted_a_request(learnt, answer, halted):
 @pytest.mark.parametrize(
     ("learnt", "errors", "by_wording"),
     [
-        (OWN_CAP, [BAD_KEY], True),
-        (OWN_CAP, [refusal(422, "invalid", "No such key.")], False),
+        (OWN_CAP, [BAD_CAP], True),
+        (OWN_CAP, [refusal(422, "invalid", "max_kudos must be a number.")], False),
         (OWN_CAP, [refusal(400, "invalid", "It costs 3 kudos.")], False),
         (COLON, [refusal(404, "model_not_found", "Other words.", "model")], False),
     ],

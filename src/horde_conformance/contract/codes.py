@@ -13,7 +13,6 @@ NO_WORKER = "no_eligible_worker"
 QUEUE = "queue_unavailable"
 FEATURE_GAP = "no_worker_supports_features"
 FAULTED = "ChatRequestFaulted"
-RATE_LIMIT = "rate_limit_exceeded"
 
 VALIDATION = {"BadRequest", "UnsupportedChatParameter", "ChatRequestConflict", "model_not_found"}
 # No worker takes the job.
@@ -27,7 +26,7 @@ AFTER_VALIDATION = {CAP, UNKNOWN_WORKER, TOO_LONG, TOO_POOR, "OperationKeyConfli
 BACKEND = {UNKNOWN_MODEL, "InvalidAPIKey", *AFTER_VALIDATION, *UNSERVED}
 # The front is full, or cannot use its backend. No job exists.
 UNAVAILABLE = {"FrontAtCapacity", "HordeUnavailable", "ChatAdmissionDisabled"}
-KNOWN = VALIDATION | WORKER_TROUBLE | BACKEND | UNAVAILABLE | {RATE_LIMIT}
+KNOWN = VALIDATION | WORKER_TROUBLE | BACKEND | UNAVAILABLE | {"rate_limit_exceeded"}
 
 _FRONT_NAMES = {"ChatKudosCapExceeded": CAP, "NoEligibleWorker": NO_WORKER}
 

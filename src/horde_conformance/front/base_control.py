@@ -13,7 +13,7 @@ from ..contract.endpoints import FRONT, Endpoint
 from ..contract.vocabulary import Vocabulary
 from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.exceptions import AbortRun, Inconclusive
-from ..judge.wording import same_in_every_word
+from ..judge.wording import same_in_every_word, speaks_of_kudos
 from ..support.tasks import SingleFlight
 from .client import Client
 from .guards import ABSENT_MODEL, KUDOS_CAP, Guard, with_guards
@@ -77,7 +77,7 @@ class BaseControl:
             raise self._failure
         answer = await self._send_guarded_if_possible()
         if answer.passed_validation:
-            self._client.key_was_accepted = True
+            self._client.base_answers[self._endpoint] = answer
             return replace(answer, is_base_control=True)
         reason = why_not_accepted(answer, self._valid.model)
         if self._endpoint is FRONT:
@@ -92,7 +92,7 @@ class BaseControl:
         answer = await self._send_with([guard])
         if answer.meaning == guard.upstream_code:
             return self._halted_by(guard, answer)
-        if not _is_refusal_in_own_words(answer):
+        if not _is_refusal_by_front(answer):
             return answer
         if guard is ABSENT_MODEL:
             return self._halted_by(guard, answer) if answer.status == 404 else await self._send_unguarded()
@@ -105,8 +105,7 @@ class BaseControl:
         for_unknown_model = await self._send_with([ABSENT_MODEL, KUDOS_CAP])
         if for_unknown_model.outcome is not Outcome.REFUSED or same_in_every_word(for_unknown_model, refusal):
             return await self._send_unguarded()
-        # It may also refuse our model with any cap, or none. Unless it speaks of kudos, only a job can tell.
-        if "kudos" not in refusal.summary.lower():
+        if not speaks_of_kudos(refusal):  # It may be about our model, and not the cap. Only a job can tell.
             without_cap = await self._send_unguarded()
             if not without_cap.passed_validation:
                 return without_cap
@@ -124,7 +123,7 @@ class BaseControl:
         return await self._client.send(Call.chat(self._endpoint, body), Purpose.BACKEND, SHARED)
 
 
-def _is_refusal_in_own_words(answer: Answer) -> bool:
+def _is_refusal_by_front(answer: Answer) -> bool:
     """Return whether the front refused with an error of its own: no gateway's page, and no code of the backend's."""
     return answer.outcome is Outcome.REFUSED and not answer.is_page and answer.meaning not in codes.BACKEND
 

@@ -71,9 +71,9 @@ class JobBudget:
         else:
             self._by_clause[clause] += jobs
 
-    def count_hidden_job(self) -> None:
-        """Count an answer that was taken for a refusal, and has turned out to be an error that may hide a job."""
-        self._total = self._total._replace(uncertain=self._total.uncertain + 1)
+    def count_hidden_jobs(self, answers: int) -> None:
+        """Count answers that the history has as refusals, and that may hide a job after all."""
+        self._total = self._total._replace(uncertain=self._total.uncertain + answers)
 
     def has_cost_a_job(self, clause: str) -> bool:
         """Return whether a request that this clause must refuse has become a job."""

@@ -9,6 +9,7 @@ from functools import partial
 
 from ..config.settings import Settings
 from ..contract.calls import NO_PLAN, Call, PollPlan
+from ..contract.endpoints import FRONT, Endpoint
 from ..contract.options import option
 from ..judge.answer import Answer, JobCreated, Outcome, Transcript
 from ..judge.classify import classify, is_throttled
@@ -27,7 +28,7 @@ from .watch import Watch, Watcher
 TIMEOUT = 30
 JOB_TIMEOUT = 330  # A front waits 300 s for a worker,
 STREAM_TIMEOUT = 630  # and 600 s in a stream.
-NO_LONGER_LET_IN = "access was denied to a key that was accepted before, as by a rate limit; try a lower --max-rate"
+KEY_NOW_DENIED = "access was denied to a key that was accepted before, as by a rate limit; try a lower --max-rate"
 
 # Gets an answer, and a way to send its request again. Returns the tries that it took to understand the answer.
 Examine = Callable[[Answer, Callable[[], Awaitable[Answer]]], Awaitable[list[Answer]]]
@@ -43,7 +44,7 @@ class Client:
         self.budget = JobBudget(max_jobs, self.history, may_spend=settings.spend or settings.own_workers)
         self.native_jobs = NativeJobs()
         self.watcher = Watcher()
-        self.key_was_accepted = False
+        self.base_answers: dict[Endpoint, Answer] = {}  # The base control of each endpoint that has accepted it.
         self.requests = 0
         self.recovered_requests = 0  # They met trouble, and a repeat was answered.
         self.throttled = Counter[int]()  # The answers that looked like a rate limiter's, by their status.
@@ -209,8 +210,8 @@ class Client:
         finally:
             self._unanswered.remove(transcript)
         answer = classify(call, response, transcript)
-        if self.key_was_accepted and _denies_the_runs_key(call, answer):
-            return replace(answer, problem=f"{NO_LONGER_LET_IN} ({answer.summary})")
+        if FRONT in self.base_answers and _denies_the_runs_key(call, answer):
+            return replace(answer, problem=f"{KEY_NOW_DENIED} ({answer.summary})")
         return answer
 
     def _timeout(self, call: Call, purpose: Purpose, plan: PollPlan) -> float:

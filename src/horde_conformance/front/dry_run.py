@@ -1,13 +1,10 @@
 """Asks the backend itself what it makes of a request. Its codes are upstream's, whatever words the front uses."""
 
-from dataclasses import replace
-
-from ..cases.overlay import OMIT
-from ..contract.bodies import Json, horde_of
+from ..contract.bodies import horde_of
 from ..contract.calls import Call
-from ..contract.endpoints import ANONYMOUS_KEY, NATIVE
 from .client import Client
 from .limits import Purpose
+from .native_jobs import on_native_route
 
 _PRICED_FIELDS = ("model", "models", "messages", "max_tokens", "max_completion_tokens")
 
@@ -21,9 +18,3 @@ async def backends_refusal(client: Client, call: Call) -> str | None:
     answer = await client.send(dry_run, Purpose.BACKEND)
     await client.cancel_job_of(answer)  # A broken backend may have queued it.
     return answer.meaning
-
-
-def on_native_route(body: Json, sender_of: Call) -> Call:
-    """Return a call to the native route from the account that sends the other call."""
-    key = ANONYMOUS_KEY if sender_of.key == OMIT else sender_of.key
-    return replace(Call.chat(NATIVE, body), key=key, key_variable=sender_of.key_variable)

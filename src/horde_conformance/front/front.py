@@ -122,7 +122,7 @@ class Front:
         answer = await self.client.send(
             request.call, purpose, request.share, request.plan, request.expected_statuses, examine
         )
-        return await validator.with_late_error_named(answer)
+        return await validator.with_backend_refusal_recognised(answer)
 
     def _count(self, request: Request, answer: Answer) -> None:
         if answer.job_created is not JobCreated.NO:

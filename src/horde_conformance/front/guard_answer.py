@@ -5,8 +5,8 @@ from typing import Self
 
 from ..contract import codes
 from ..judge.answer import Answer, Outcome
-from ..judge.wording import same_in_every_word, same_kind_of_error
-from .guards import Guard
+from ..judge.wording import same_in_every_word, same_kind_of_error, speaks_of_kudos
+from .guards import KUDOS_CAP, Guard
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,9 @@ class GuardAnswer:
             return True
         if self.guard.changes_model and answer.meaning == codes.UNKNOWN_MODEL:
             return True
-        compare = same_in_every_word if self.by_wording else same_kind_of_error
+        # A front may give one code to all of the backend's refusals. The cap's is the one that speaks of kudos.
+        needs_same_words = self.by_wording or (self.guard is KUDOS_CAP and not speaks_of_kudos(answer))
+        compare = same_in_every_word if needs_same_words else same_kind_of_error
         return compare(answer, self.sample)
 
     def may_be_about_model_id(self, answer: Answer) -> bool:

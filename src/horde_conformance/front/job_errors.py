@@ -2,10 +2,10 @@
 
 The ADRs give no status or code for that. So the error is held against controls, once for each wording:
 
-- A 4xx, or an error in a stream, is about the job if the kudos cap comes before it. The cap is the last check before a
-  job is made, so the request has passed all the others.
+- A 4xx, or an error in a stream, is about the job if the same request with a job guard gets the guard's answer instead.
+  The request has then passed validation.
 - A 5xx may be an outage or a limit. It is about the job if it comes on each of three tries, and a plain request is
-  accepted between them.
+  accepted between them. The same goes for a 408, and a 403 needs both tests.
 """
 
 import asyncio
@@ -26,7 +26,8 @@ from .validator import Validator
 
 SendAgain = Callable[[], Awaitable[Answer]]
 
-_LONGEST_PAUSE = 5  # Seconds between two tries.
+_LONGEST_PAUSE = 5  # Seconds between two tries. A longer Retry-After is about the workers, and would stall the run.
+_NOT_KNOWN = ""  # As a meaning: the controls have shown nothing yet.
 
 
 class JobErrors:
@@ -46,13 +47,10 @@ class JobErrors:
         words = in_every_word(answer)
         async with self._turn:
             tries = [answer] if words in self._meanings else await self._learn(request, answer, send_again)
-        meaning = self._meanings.get(words)
-        if meaning is None:
-            return tries
-        understood = tries[-1].understood_as(meaning)
-        if tries[-1].job_created is JobCreated.NO and understood.job_created is not JobCreated.NO:
-            self._client.budget.count_hidden_job()
-        return [understood]
+        meaning = self._meanings.get(words, _NOT_KNOWN)
+        if meaning not in (None, codes.TOO_POOR):  # Each try was taken for a refusal if it drew a 4xx.
+            self._client.budget.count_hidden_jobs(sum(each.job_created is JobCreated.NO for each in tries))
+        return [tries[-1].understood_as(meaning)] if meaning else tries
 
     def _may_be_about_job(self, answer: Answer) -> bool:
         """A 500 is a crash, and the statuses for credentials, size and rate keep the meaning that HTTP gives them."""
@@ -63,9 +61,14 @@ class JobErrors:
 
     async def _learn(self, request: Request, error: Answer, send_again: SendAgain) -> list[Answer]:
         """Remember what the error means, if the controls show it. Return the request's tries."""
-        is_server_error = error.is_trouble and error.status != 403
-        if not (is_server_error or await self._comes_after_cap(request, error)):
-            return [error]
+        may_be_validation = not error.is_trouble or error.status == 403
+        if may_be_validation:
+            guarded = await self._send_guarded(request)
+            if guarded and same_in_every_word(guarded, error):
+                self._meanings[in_every_word(error)] = None
+                return [error]
+            if not (guarded and guarded.halted_by_guard):
+                return [error]
 
         tries = [error]
         while error.is_trouble and len(tries) < retries.TRIES:
@@ -80,17 +83,12 @@ class JobErrors:
         self._meanings[in_every_word(error)] = codes.TOO_POOR if is_too_poor else codes.NO_WORKER
         return tries
 
-    async def _comes_after_cap(self, request: Request, error: Answer) -> bool:
-        """Send the request with a cap of one kudo. If that draws the same error, remember it as a plain refusal."""
+    async def _send_guarded(self, request: Request) -> Answer | None:
+        """Send the request with a job guard that the backend answers. Return None if none works."""
         if request.call.body is None:
-            return False
-        control = replace(request, call=_without_valid_cap(request.call), depth=Depth.ALL, share=None)
-        with_cap = await self._validator.validate(control, is_paced=True)
-        if with_cap is None:
-            return False
-        if same_in_every_word(with_cap, error):
-            self._meanings[in_every_word(error)] = None
-        return with_cap.halted_by_guard
+            return None
+        control = replace(request, call=_without_valid_cap(request.call), depth=Depth.FIELDS, share=None)
+        return await self._validator.validate(control, is_paced=True)
 
 
 def _without_valid_cap(call: Call) -> Call:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from ..cases.overlay import OMIT
+from ..contract.bodies import Json
 from ..contract.calls import Call
-from ..contract.endpoints import NATIVE
+from ..contract.endpoints import ANONYMOUS_KEY, NATIVE
 from ..contract.messages import HttpResponse
 from ..contract.paths import value_at
 from ..judge.answer import Answer, JobCreated, Outcome
@@ -59,3 +61,9 @@ def job_id_in(answer: Answer) -> str | None:
 
 def cancellation(job_id: str) -> Call:
     return Call(NATIVE, "DELETE", f"/v2/generate/chat/status/{quote(job_id, safe='', errors='replace')}")
+
+
+def on_native_route(body: Json, sender_of: Call) -> Call:
+    """Return a call to the native route from the account that sends the other call."""
+    key = ANONYMOUS_KEY if sender_of.key == OMIT else sender_of.key
+    return replace(Call.chat(NATIVE, body), key=key, key_variable=sender_of.key_variable)

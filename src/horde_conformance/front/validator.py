@@ -32,7 +32,7 @@ class Validator:
     def __init__(self, client: Client, endpoint: Endpoint, valid: ValidRequests) -> None:
         self.base = BaseControl(client, endpoint, valid)
         self._calibration = Calibration(client, endpoint, valid, self.base)
-        self.errors_without_job: set[str] = set()  # The words of trouble that met a request with a colon id.
+        self.errors_without_job: set[str] = set()  # Errors that came for a colon id too, which makes no job.
         self._client = client
         self._valid = valid
         self._retired: set[Guard] = set()  # Each has failed to halt a request.
@@ -74,8 +74,8 @@ class Validator:
     async def error_on_repeat(self) -> Answer | None:
         """Send the base control again. Return the answer if it is no longer accepted."""
         error = await self.base.error_on_repeat()
-        # The front may have kept the `only` of another request. That is a bug, and no outage. An error that is learnt
-        # only now could be the outage's own.
+        # The front may have kept the `only` of another request. That is a bug, and no outage. Compare only with an
+        # error that was learnt earlier, since learning it now could record the outage.
         if (
             error
             and self._calibration.has_met_unknown_worker
@@ -84,14 +84,14 @@ class Validator:
             return None
         return error
 
-    async def with_late_error_named(self, answer: Answer) -> Answer:
+    async def with_backend_refusal_recognised(self, answer: Answer) -> Answer:
         """Return `answer` with its meaning, if it is the backend's refusal under a code of the front's own."""
         if answer.outcome is not Outcome.REFUSED or answer.meaning:
             return answer
-        meaning = await self._late_error_in(answer)
+        meaning = await self._backend_refusal_in(answer)
         return answer.understood_as(meaning) if meaning else answer
 
-    async def _late_error_in(self, refusal: Answer) -> str | None:
+    async def _backend_refusal_in(self, refusal: Answer) -> str | None:
         """Compare the refusal with this front's answer to each thing in the request that the backend may refuse."""
         bodies = [refusal.request] if refusal.request else readings(refusal.transcript.body or "")
         bodies = [body for body in bodies if isinstance(body, dict)]
@@ -140,7 +140,7 @@ class Validator:
             self.errors_without_job.update(map(in_every_word, answer.failed_tries))
         if got_past(guard, answer):
             self._retired.add(guard)
-        answer = await self.with_late_error_named(answer)
+        answer = await self.with_backend_refusal_recognised(answer)
         guard_was_added = body != call.body
         return replace(answer, halted_by_guard=True) if guard_was_added and guard_answer.matches(answer) else answer
 

@@ -163,14 +163,15 @@ class Answer:
         if self.outcome in (Outcome.SERVED, Outcome.MALFORMED, Outcome.HUNG) or self.meaning in codes.WORKER_TROUBLE:
             return True
         if self.outcome is Outcome.UNSERVED:
-            # A front may say that the model has no worker before it validates.
+            # A front may give this code for a model without a worker before it validates. An error in its own words
+            # has been shown to come later.
             return self.job_created is JobCreated.YES or codes.front_name(self.code) != codes.NO_WORKER
         return False
 
     @property
     def is_accepted(self) -> bool:
         """Whether it passed validation, and its messages fit the context."""
-        return self.passed_validation and self.post_validation_code != codes.TOO_LONG
+        return self.passed_validation and self.meaning != codes.TOO_LONG
 
     @property
     def is_refused_by_front(self) -> bool:

@@ -112,7 +112,7 @@ def _obstacle(step: Step, answer: Answer) -> Finding | None:
             return Finding("skip", "no worker of the model takes a request of this shape")
     if _model_has_left(step, answer):
         return Finding("inconclusive", f"the model has left the backend ({answer.summary})")
-    if step.aim.takes_job and _queue_is_long(answer):
+    if step.aim.takes_job and _queue_is_long(step, answer):
         return Finding("inconclusive", f"the queue is too long for fail_fast ({answer.summary})")
     worker_is_unknown = answer.outcome is Outcome.SERVED and "worker" not in answer.document
     asks_who_served = any(expected.below("worker") for expected in (step.expect, *step.given))
@@ -126,7 +126,7 @@ def _obstacle(step: Step, answer: Answer) -> Finding | None:
 
 def _premise_not_met(step: Step, answer: Answer) -> Finding:
     """Return a skip, unless the step's `given` is unmet only because no worker came for the job."""
-    nobody_came = answer.meaning in (codes.NO_WORKER, codes.QUEUE)
+    nobody_came = answer.outcome is Outcome.UNSERVED and (answer.status or 0) >= 500
     if nobody_came and step.aim is Aim.SERVED:
         return _no_worker(answer)
     return Finding("skip", step.otherwise)
@@ -152,7 +152,9 @@ def _model_has_left(step: Step, answer: Answer) -> bool:
     return answer.meaning == codes.UNKNOWN_MODEL
 
 
-def _queue_is_long(answer: Answer) -> bool:
+def _queue_is_long(step: Step, answer: Answer) -> bool:
+    if step.aim is Aim.UNSERVED and answer.meaning != codes.QUEUE:
+        return False  # Another front may ask for any wait when nobody may serve.
     fails_fast = option(answer.request or {}, "availability_mode") == "fail_fast"
     wait = answer.transcript.response_headers.get("retry-after", "")
     return fails_fast and answer.outcome is Outcome.UNSERVED and wait.isdecimal() and float(wait) > _LONG_QUEUE
@@ -193,7 +195,7 @@ def _names_its_code(step: Step, answer: Answer) -> bool:
 
 def _must_be_accepted(step: Step, answer: Answer) -> Finding:
     # With `stop: cap` the request must pass the backend's checks too, which include the length of the prompt.
-    is_too_long = step.capped and answer.post_validation_code == codes.TOO_LONG
+    is_too_long = step.capped and answer.meaning == codes.TOO_LONG
     if answer.passed_validation and not is_too_long:
         return hold_against_upstream(step, answer, Control.BASE)
     return _failure(Kind.WRONGLY_REFUSED, answer, Control.ACCEPTED)

@@ -48,7 +48,7 @@ class _Parsed:
         self.raw_code = self.error.get("code")  # Any JSON value.
         if call.endpoint.is_backend:
             self.raw_code = codes.front_name(self.raw_code)
-        # A front may pass the backend's own code on.
+        # The code in upstream's spelling, even if the front has passed on the backend's. Checks read `raw_code`.
         self.code = str(codes.front_name(self.raw_code)) if isinstance(self.raw_code, str) else None
 
         crashed = response.status in (500, 502)  # A gateway answers 502 when the process behind it dies.
@@ -86,7 +86,7 @@ def classify(call: Call, response: HttpResponse, transcript: Transcript) -> Answ
 def is_throttled(answer: Answer) -> bool:
     """Return whether the answer looks like a rate limiter's. nginx throttles with a 503 page."""
     if answer.status == 403:
-        return answer.is_trouble and "retry-after" in answer.transcript.response_headers
+        return "reply" not in answer.document and "retry-after" in answer.transcript.response_headers
     if answer.status == 503:
         return answer.code == "FrontAtCapacity" or "reply" not in answer.document
     return answer.status == 429

@@ -44,7 +44,7 @@ def errors_in(result: TrialResult) -> list[Answer]:
     return [
         answer
         for answer in result.answers
-        if answer.outcome not in (Outcome.SERVED, Outcome.ABANDONED) and answer.post_validation_code != codes.CAP
+        if answer.outcome not in (Outcome.SERVED, Outcome.ABANDONED) and answer.meaning != codes.CAP
     ]
 
 

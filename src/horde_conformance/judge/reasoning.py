@@ -1,21 +1,24 @@
 """Finds a model's reasoning in a completion. The ADR puts it beside the reply, and names no field for it."""
 
+import re
 from collections.abc import Iterator
 
 from ..contract.bodies import without
 from ..contract.paths import value_at
 
 _OPENAI_FIELDS = ("role", "content", "name", "refusal", "tool_calls", "function_call", "audio", "annotations")
+_SHORTEST_SENTENCE = 4  # Words. A shorter text may be an id or a worker's name.
 
 
 def reasoning_beside(completion: object) -> str:
-    """Return the first text of several words that the message has beyond OpenAI's own fields, or "" if it has none."""
+    """Return the text in a field of the message that is named for reasoning, or else a sentence in any added field."""
     message = value_at(completion, "choices.0.message")
     if not isinstance(message, dict):
         return ""
-    if isinstance(reasoning := message.get("reasoning_content"), str):
-        return reasoning
-    return next((text for text in _texts_in(without(message, *_OPENAI_FIELDS)) if " " in text.strip()), "")
+    added = without(message, *_OPENAI_FIELDS)
+    named = [text for name, text in added.items() if isinstance(text, str) and re.search("reason|think", name)]
+    sentences = [text for text in _texts_in(added) if len(text.split()) >= _SHORTEST_SENTENCE]
+    return next(filter(None, [*named, *sentences]), "")
 
 
 def reasoning_as_written(completion: object, written: str) -> str:

@@ -125,8 +125,7 @@ def doubt(events: list[Event], token: str, plan: PollPlan) -> str:
     if _a_post_was_lost(own_events, plan):
         return POST_LOST
     refusals = of_kind(MessageRefused, own_events)
-    case_provokes_refusals = plan.checks_posts or plan.abandon
-    if refusals and not case_provokes_refusals:
+    if refusals and not plan.checks_posts:
         return f"{POST_REFUSED} ({refusals[0].summary})"
     if of_kind(HeldBack, own_events):
         return HELD_BACK

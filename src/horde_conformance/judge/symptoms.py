@@ -135,7 +135,7 @@ class Rulebook:
             return None
         evidence = f"{worker_in_words(allowed[0])} may take the job, and was not given it"
         needs_best_effort = not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed)
-        was_filtered_out = answer.code in (codes.NO_WORKER, codes.QUEUE)  # A missing guarantee has its own code.
+        was_filtered_out = answer.code in (codes.NO_WORKER, codes.QUEUE)  # Upstream has another for a guarantee.
         if needs_best_effort and not was_filtered_out:
             return replace(self._of_breach(breach_of("conformance", evidence), answer), basis=Basis.WORKER)
         problem = "A worker that the request allows is not given its job"

@@ -21,6 +21,10 @@ def in_every_word(answer: Answer) -> str:
     return repr([answer.status, answer.document["code"], answer.document["param"], _wording(answer)])
 
 
+def speaks_of_kudos(answer: Answer) -> bool:
+    return "kudos" in answer.summary.lower()
+
+
 def _wording(answer: Answer) -> list[str]:
     """Return the words of the message, without the model, ids and amounts, which vary between requests."""
     model = str(value_at(answer.document, "request.model"))

@@ -79,7 +79,7 @@ class Queue:
         return worker.owner is not None and self.registry.accounts.get(job.key) is worker.owner
 
     def pop(self, worker: Worker) -> Attempt | None:
-        """Hand the worker the first waiting job that it may take. In maintenance, it takes only its owner's."""
+        """Hand the worker a job that it may take: its owner's first, then by priority. In maintenance, only those."""
         offered = [job for job in self.jobs.values() if job.waiting and self.router.offers(worker, job)]
         from_owner = [job for job in offered if self.is_from_owner(job, worker)]
         candidates = from_owner if from_owner or worker.maintenance else offered

@@ -62,7 +62,10 @@ class Progress:
 
 
 def traffic_in_words(activity: Activity, seconds_open: float) -> str:
-    """Return what slows the run down, or else how much it has sent. Its oldest request is open for `seconds_open`."""
+    """Return what slows the run down, or else how much it has sent.
+
+    `seconds_open` is how long the oldest open request has been the oldest.
+    """
     case_id = activity.oldest_open.case_id if activity.oldest_open else ""
     if activity.oldest_open and seconds_open >= _LONG_WAIT:
         return f"waiting {seconds_open:.0f} s for {case_id or 'an answer'}"

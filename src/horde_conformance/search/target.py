@@ -137,8 +137,8 @@ async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Ta
     """Read the front's list of models, and start the pool. A run that knows its model can do without the list."""
     answer, cards = await list_models(client)
     knows_its_model = client.settings.model or client.settings.own_workers
-    is_reachable = answer.outcome is Outcome.CRASHED or not answer.is_trouble or answer.is_in_own_words
-    if answer.outcome is not Outcome.SERVED and not (knows_its_model and answer.status and is_reachable):
+    front_itself_answered = not answer.is_trouble or answer.status == 500 or answer.is_in_own_words
+    if answer.outcome is not Outcome.SERVED and not (knows_its_model and front_itself_answered):
         raise AbortRun(_why_no_list(answer, may_wait=not client.settings.wait), answer)
     return Target(catalogue, pool, await pool.start(cards))
 

@@ -19,6 +19,7 @@ LAST_HOLD = 1.5  # Seconds that a held job is given when the run ends. After tha
 _PAUSE_AFTER_PROGRESS = 0.1
 # After a submit that draws one of these codes, or none, the worker still holds the job.
 _LEAVES_JOB_OPEN = ("ChatSubmitInvalid", "ChatSubmitNonconformant", "ChatModelMismatch", None)
+_JOB_WAS_CANCELLED = ("AbortedGen", "ChatJobAborted")  # That is the front's doing, and no fault of the message.
 
 
 @dataclass(frozen=True)
@@ -135,9 +136,9 @@ class JobRunner:
             await self.fault(held)
 
     def _record_if_refused(self, held: HeldJob, answer: Answer) -> None:
-        """A repeat is refused if the try before it took effect, so that refusal says nothing of the message."""
         is_refusal = answer.status is not None and answer.outcome is not Outcome.SERVED
-        if is_refusal and not (answer.failed_tries and answer.code in ("DuplicateGen", "AbortedGen")):
+        took_effect_before = answer.failed_tries and answer.code == "DuplicateGen"
+        if is_refusal and not (took_effect_before or answer.code in _JOB_WAS_CANCELLED):
             self._record(MessageRefused(held.token, answer.summary))
 
     def _record(self, event: RequestEvent) -> None:
@@ -147,7 +148,7 @@ class JobRunner:
 
 def _script_for(request: TrackedRequest | None) -> Script:
     """Return the case's script for the latest hand-out. The last script repeats, and without any the worker greets."""
-    if request is None or not request.is_open or request.was_overtaken:
+    if request is None or not (request.is_open and request.follows_script):
         return Script()
     scripts = json.loads(request.plan.scripts)
     if not scripts:

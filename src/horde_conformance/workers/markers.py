@@ -5,9 +5,9 @@ the exclusion. No answer tells when a request is queued, but the queue's order d
 queue a small native job that only one eligible worker may take. Then the excluded workers poll, and then that one.
 If it gets the request before the marker, the request is the older, and was in the queue during all of those polls.
 
-If it gets the marker first, it polls once more. Nothing then means that the request is not queued yet, and another
-marker follows. The request means that the marker overtook it: a job ranks by its sender's kudos, so any income puts a
-later job first. Later markers would overtake it too, so its case begins again.
+If it gets the marker first, it polls once more. If that poll is empty, the request is not queued yet, and another
+marker follows. If it brings the request, the marker has overtaken it: a job ranks by its sender's kudos, so any income
+puts a later job first. Later markers would overtake it too, so its case begins again.
 """
 
 import asyncio
@@ -15,9 +15,8 @@ import asyncio
 from ..contract.calls import Call
 from ..contract.endpoints import NATIVE
 from ..front.client import Client
-from ..front.dry_run import on_native_route
 from ..front.limits import Purpose
-from ..front.native_jobs import job_id_in
+from ..front.native_jobs import job_id_in, on_native_route
 from ..judge.answer import Answer
 from ..judge.exceptions import Inconclusive
 from ..judge.history import PollLost

@@ -56,7 +56,7 @@ class OwnWorkers(WorkerPool):
         self._registry = WorkerRegistry(self._api, self._poller, client.settings)
         self._retirement = Retirement(self._api, self._registry)
         self._workers = self._registry.workers
-        self._polling = Polling(self._history, self._workers, self._poller, self._jobs, self._markers)
+        self._polling = Polling(client, self._workers, self._poller, self._jobs, self._markers)
         self._heartbeat: asyncio.Task[None] | None = None
         self._undrained = 0  # Requests that have ended since all workers last drained the queue.
 

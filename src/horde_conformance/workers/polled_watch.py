@@ -10,15 +10,17 @@ from itertools import cycle, islice
 
 from ..contract import codes
 from ..contract.bodies import horde_of, models_of
+from ..contract.endpoints import FRONT
 from ..contract.messages import HttpResponse, Loss
 from ..contract.paths import value_at
+from ..front.client import Client
 from ..front.throttle import now
 from ..front.watch import Watch
 from ..judge import routing
 from ..judge.answer import Answer, Outcome
 from ..judge.body import native_job_id
 from ..judge.exceptions import Inconclusive
-from ..judge.history import Answered, HeldBack, History, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
+from ..judge.history import Answered, HeldBack, HungUp, MarkerFailed, MarkerQueued, PollLost, Queued, of_kind
 from .jobs import JobRunner
 from .markers import Markers
 from .poller import Poller
@@ -38,7 +40,7 @@ _PAUSE_FOR_REFUSAL = 0.3  # A request that should make no job is usually answere
 class Polling:
     """The parts of the pool that a watch works with."""
 
-    history: History
+    client: Client
     workers: list[Worker]
     poller: Poller
     jobs: JobRunner
@@ -50,8 +52,11 @@ class Polling:
 
         A request that the kudos cap halts goes to the backend and straight back, so its time is a good guess.
         """
-        capped = [answer for answer in self.history.all(Answered) if answer.meaning == codes.CAP]
+        capped = [answer for answer in self.client.history.all(Answered) if answer.meaning == codes.CAP]
         seconds = [answer.answered_at - answer.sent_at for answer in capped]
+        base = self.client.base_answers.get(FRONT)
+        if base and base.halted_by_guard and base.code != codes.CAP:  # The history knows only upstream's code.
+            seconds = [base.transcript.seconds]
         return max(self.markers.usual_delay, statistics.median(seconds or [0]))
 
     def ample_time(self) -> float:
@@ -74,7 +79,7 @@ class PolledWatch(Watch):
         self._request = request
         self._plan = request.plan
         self._polling = polling
-        self._history = polling.history
+        self._history = polling.client.history
         self._poller = polling.poller
         self._held_lock = held_lock
         self._position = 0  # The history's length when the request was sent.
@@ -249,11 +254,13 @@ class PolledWatch(Watch):
         await self._polling.markers.cancel(marker)
 
     async def _see_if_overtaken(self, worker: Worker) -> None:
-        self._request.was_overtaken = True  # This is set first, since the worker picks its script as it takes the job.
+        """Poll once more. A try that was overtaken shows nothing, so its worker must not fault the job for it."""
+        self._request.follows_script = False
         await self._offer([worker])
-        self._request.was_overtaken = self._request.hand_outs > 0
-        if self._request.was_overtaken:
+        if self._request.hand_outs:
             self._polling.markers.note_overtaken()
+        else:
+            self._request.follows_script = True
 
     def _marker_workers(self) -> list[Worker]:
         """Return the workers to pin a marker to: those that should be able to take the request."""

@@ -94,8 +94,9 @@ class WorkerRegistry:
             self._give_up(worker, answer)
             return False
         await self._wait_until_listed_as_chat_worker(worker)
+        # A worker in maintenance still gets its owner's jobs, so a poll that brings one does not rule that out.
         took_a_leftover = isinstance(value_at(answer.document, "reply.id"), str)
-        if is_in_maintenance or took_a_leftover:  # A worker in maintenance still gets its owner's jobs.
+        if is_in_maintenance or took_a_leftover:
             woken = await self._api.set_maintenance(worker.account.key, worker.id, on=False)
             if woken.status != 200:
                 raise errors.refused_by_backend(woken, f"{worker.name} cannot leave maintenance")

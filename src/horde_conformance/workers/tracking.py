@@ -29,7 +29,7 @@ class TrackedRequest:
     hand_outs: int = 0
     first_handed_out_at: float | None = None
     let_go_at: float | None = None  # When a worker last answered its job, or gave it back.
-    was_overtaken: bool = False  # Its marker came before it. This try then shows nothing, so it needs no script.
+    follows_script: bool = True  # If not, its worker just greets.
     client_has_left: asyncio.Event = field(default_factory=asyncio.Event)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..contract.bodies import Json
 from ..contract.calls import Call
+from ..contract.chat import mappings_in
 from ..contract.endpoints import NATIVE
 from ..contract.options import default_options
 from ..contract.paths import MISSING, value_at, values_at
@@ -89,8 +90,8 @@ class Volunteers(WorkerPool):
         upstreams_id = value_at(answer.document, "reply.x_horde.worker_id")
         if isinstance(upstreams_id, str) and upstreams_id not in self.snapshot.workers:
             await self.refresh()  # It may have just joined.
-        fields = _fields_of({"reply": answer.document.get("reply"), "headers": answer.transcript.response_headers})
-        named = self.snapshot.workers.keys() & set(fields)
+        texts = {*_fields_in(answer.document.get("reply")), *answer.transcript.response_headers.values()}
+        named = texts & self.snapshot.workers.keys()
         if len(named) != 1:
             return answer
         return replace(answer, document=answer.document | {"worker": self.snapshot.workers[named.pop()]})
@@ -128,13 +129,12 @@ def _count_workers(listing: list[Any], model: str) -> int:
     return sum(1 for entry in listing if _takes_chat_jobs(entry) and _serves(entry, model))
 
 
-def _fields_of(mapping: Json) -> Iterator[str]:
-    """Yield the text of each field, at any depth. Lists are left out, since one may repeat `only` or `ignore`."""
-    for value in mapping.values():
-        if isinstance(value, dict):
-            yield from _fields_of(value)
-        elif isinstance(value, str):
-            yield value
+def _fields_in(value: object) -> Iterator[str]:
+    """Yield the text of each field, at any depth. A list of texts is left out, since it may repeat `only`."""
+    if isinstance(value, str):
+        yield value
+    for item in value.values() if isinstance(value, dict) else mappings_in(value):
+        yield from _fields_in(item)
 
 
 def _takes_chat_jobs(entry: object) -> bool:
