@@ -172,6 +172,24 @@ def test_a_refusal_is_not_taken_for_a_lack_of_workers_because_the_cap_replaces_i
     assert (results.exit_code, len(having(results, "skip"))) == (0, 1)
 
 
+@pytest.mark.parametrize("words", VOCABULARIES)
+def test_no_worker_for_a_request_that_got_past_the_front_is_no_refusal(start, check, words):
+    """The front takes `only` with `ignore` if both name the same worker. Nobody may serve that."""
+    front = start(renamed(words), "lists-equal")
+    results = check(front, spend=True, keyword="only-with-ignore-lists")
+    assert having(results, "fail") == ["only-with-ignore-lists[same-id]"]
+    assert len(front.jobs) == results.run.jobs_created + results.run.jobs_uncertain
+
+
+def test_a_slow_refusal_in_own_words_is_still_a_refusal(start, check):
+    async def slow_to_refuse(request):
+        await asyncio.sleep(2 * ({"only", "ignore"} <= set(request.body.get("horde", {}))))
+
+    front = start(renamed("all-4xx"), gateway=slow_to_refuse)
+    results = check(front, spend=True, keyword="only-with-ignore-lists")
+    assert (results.exit_code, set(results.counts), front.jobs) == (0, {"warn"}, [])
+
+
 def test_one_code_for_all_of_the_backends_refusals_is_enough(run_in):
     def one_code(refuse, refusal, request):
         is_from_backend = "rc" in refusal.metadata

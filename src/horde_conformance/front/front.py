@@ -117,8 +117,7 @@ class Front:
         if skip and not self.client.has_sent(request.call, request.share, request.plan):
             raise skip
         purpose = Purpose.BACKEND if is_paced and request.purpose is Purpose.FRONT else request.purpose
-        waits_for_worker = request.purpose is Purpose.JOB and request.call.endpoint is FRONT and request.call.is_chat
-        examine = partial(self._job_errors.examine, request) if waits_for_worker else None
+        examine = partial(self._job_errors.examine, request)
         answer = await self.client.send(
             request.call, purpose, request.share, request.plan, request.expected_statuses, examine
         )

@@ -6,6 +6,9 @@ The ADRs give no status or code for that. So the error is held against controls,
   The request has then passed validation.
 - A 5xx may be an outage or a limit. It is about the job if it comes on each of three tries, and a plain request is
   accepted between them. The same goes for a 408, and a 403 needs both tests.
+
+A request that must be refused can become a job on a broken front, and its "no worker" must not pass for the refusal.
+So an error that was slow to come is examined too, and it always needs the first test.
 """
 
 import asyncio
@@ -15,18 +18,21 @@ from dataclasses import replace
 from ..contract import codes
 from ..contract.bodies import horde_of, without
 from ..contract.calls import Call
+from ..contract.endpoints import FRONT
 from ..judge.answer import Answer, JobCreated, Outcome
 from ..judge.classify import is_throttled
 from ..judge.wording import in_every_word, same_in_every_word
 from . import retries
 from .client import Client
 from .dry_run import backends_refusal
+from .limits import Purpose
 from .request import Depth, Request
 from .validator import Validator
 
 SendAgain = Callable[[], Awaitable[Answer]]
 
 _LONGEST_PAUSE = 5  # Seconds between two tries. A longer Retry-After is about the workers, and would stall the run.
+_SHORTEST_WAIT = 0.25  # Seconds. An error that takes so much longer than the base control may have waited for a worker.
 _NOT_KNOWN = ""  # As a meaning: the controls have shown nothing yet.
 
 
@@ -38,11 +44,11 @@ class JobErrors:
         self._turn = asyncio.Lock()  # Others that meet the same error wait, so that only one spends jobs on it.
 
     async def examine(self, request: Request, answer: Answer, send_again: SendAgain) -> list[Answer]:
-        """Return the tries of a request that was meant to become a job, from `answer` on.
+        """Return the tries of a request, from `answer` on.
 
         If its error turns out to be about the job, return just the last try, with that meaning.
         """
-        if not self._may_be_about_job(answer):
+        if not (self._may_have_become_job(request, answer) and self._may_be_about_job(answer)):
             return [answer]
         words = in_every_word(answer)
         async with self._turn:
@@ -51,6 +57,15 @@ class JobErrors:
         if meaning not in (None, codes.TOO_POOR):  # Each try was taken for a refusal if it drew a 4xx.
             self._client.budget.count_hidden_jobs(sum(each.job_created is JobCreated.NO for each in tries))
         return [tries[-1].understood_as(meaning)] if meaning else tries
+
+    def _may_have_become_job(self, request: Request, answer: Answer) -> bool:
+        if request.call.endpoint is not FRONT or not request.call.is_chat:
+            return False
+        if request.purpose is Purpose.FRONT and request.refused_by:
+            base = self._client.base_answers.get(FRONT)
+            usual_seconds = base.transcript.seconds if base and base.halted_by_guard else 0
+            return answer.transcript.seconds > usual_seconds + _SHORTEST_WAIT
+        return request.purpose is Purpose.JOB
 
     def _may_be_about_job(self, answer: Answer) -> bool:
         """A 500 is a crash, and the statuses for credentials, size and rate keep the meaning that HTTP gives them."""
@@ -61,7 +76,7 @@ class JobErrors:
 
     async def _learn(self, request: Request, error: Answer, send_again: SendAgain) -> list[Answer]:
         """Remember what the error means, if the controls show it. Return the request's tries."""
-        may_be_validation = not error.is_trouble or error.status == 403
+        may_be_validation = not error.is_trouble or error.status == 403 or request.purpose is Purpose.FRONT
         if may_be_validation:
             guarded = await self._send_guarded(request)
             if guarded and same_in_every_word(guarded, error):
@@ -88,7 +103,7 @@ class JobErrors:
         if request.call.body is None:
             return None
         control = replace(request, call=_without_valid_cap(request.call), depth=Depth.FIELDS, share=None)
-        return await self._validator.validate(control, is_paced=True)
+        return await self._validator.validate(control, is_paced=request.purpose is Purpose.JOB)
 
 
 def _without_valid_cap(call: Call) -> Call:
