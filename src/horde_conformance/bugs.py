@@ -26,7 +26,8 @@ def digest(value: object) -> str:
 def check_name(path: str, got: str) -> str:
     """Return the name of a check that an answer does not meet. Two errors with different codes are different bugs."""
     value = got.strip('"')
-    return f"{path}={value}" if path in ("status", "code") else path
+    name = "code" if path == "meaning" else path  # A meaning is upstream's code.
+    return f"{name}={value}" if name in ("status", "code") else name
 
 
 def meets(parts: Parts, condition: Condition) -> bool:

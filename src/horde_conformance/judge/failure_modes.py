@@ -13,7 +13,12 @@ _BY_KIND: dict[Kind | None, FailureMode] = {
     Kind.HIDDEN_ERROR: "hidden-error",
     Kind.CRASH: "crash",
 }
-_BY_CHECKED_PART: dict[str, FailureMode] = {"status": "wrong-status", "code": "wrong-code", "param": "wrong-code"}
+_BY_CHECKED_PART: dict[str, FailureMode] = {
+    "status": "wrong-status",
+    "code": "wrong-code",
+    "meaning": "wrong-code",
+    "param": "wrong-code",
+}
 
 
 def failure_mode(finding: Finding) -> FailureMode:

@@ -20,7 +20,7 @@ from .finding import Finding, Kind
 from .match import worker_in_words
 from .result import TrialResult
 
-_PARTS_OF_AN_ERROR = ("status", "code", "param")
+_PARTS_OF_AN_ERROR = ("status", "code", "meaning", "param")
 
 
 class Basis(Enum):
@@ -112,7 +112,7 @@ class Rulebook:
             own_fields=refusal.fields,
         )
         is_wrong_colon_error = refusal.rule == rules.COLON and any(
-            each.path in ("status", "code") for each in finding.unmet
+            each.path in ("status", "code", "meaning") for each in finding.unmet
         )
         if finding.kind is not Kind.NOT_REFUSED and not is_wrong_colon_error:
             return symptom
