@@ -78,7 +78,7 @@ cases:
       - send: {horde: {max_kudos: 1}}
         given:
           any_of: [{reply: {error.metadata.kudos_estimate: {at_least: 2}}}]
-          otherwise: the front states no estimate with its refusal
+          otherwise: the front's refusal has no price in error.metadata.kudos_estimate
         expect: refused
         wire: {status: 400, code: max_kudos_exceeded, param: horde.max_kudos}
         save: {quote: error.metadata.kudos_estimate}

@@ -131,7 +131,7 @@ cases:
     variants: {ignore: {horde: {ignore: [$everyone]}}, only: {horde: {only: [$outsider]}}}
     given: {any_of: [unserved, served], otherwise: this front refuses the request}
     expect: {outcome: unserved, within: 15, observed: {waited: false}}
-    wire: {code: queue_unavailable}
+    wire: {code: [queue_unavailable, no_eligible_worker]}  # The second is for an account with too few kudos.
 
   - id: explore-best-effort
     clause: conformance

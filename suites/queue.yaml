@@ -35,7 +35,7 @@ cases:
       too-long: {messages: [{role: user, content: $long_prompt}], horde: {context_fit: reject, max_context_length: 80}}
       unknown-worker: {horde: {ignore: [$unknown_worker]}}
     shapes: [plain]
-    wire: [{code: max_kudos_exceeded}, {code: PromptExceedsContext}, {code: WorkerNotFound}]
+    wire: {code: [max_kudos_exceeded, PromptExceedsContext, WorkerNotFound]}
 
   - id: served-once
     clause: one-job

@@ -17,7 +17,7 @@ anchors:
     <<: *either-reading
     clause: colon-model
     expect: {outcome: refused, observed: {meaning: {not: UnknownChatModel}}}
-    wire: [{code: model_not_found}, {code: BadRequest}, {code: max_kudos_exceeded}]
+    wire: {code: [model_not_found, BadRequest, max_kudos_exceeded]}
 
 cases:
   - <<: *either-reading
@@ -101,4 +101,4 @@ cases:
           "horde": {"max_kudos": 1}, "model": "$model:free"}
         stop: cap
         expect: *not-by-the-cap
-        wire: [{code: model_not_found}, {code: BadRequest}, {code: UnknownChatModel}]
+        wire: {code: [model_not_found, BadRequest, UnknownChatModel]}

@@ -367,7 +367,7 @@ clauses:
 
   - id: retry.disconnect
     title: A disconnect cancels the job
-    rule: No worker gets it, and one that streams it is told.
+    rule: After the client hangs up, no worker gets its job, and a worker that is streaming it is told to stop.
     source: service_limits.md
 
   - id: completion.shape

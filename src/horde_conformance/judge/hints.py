@@ -53,7 +53,8 @@ def _hint_for_wrong_error(step: Step, finding: Finding, answer: Answer) -> str:
     complains_of_empty_body = answer.request == {} and answer.status in (400, 422)
     if complains_of_empty_body and step.expects_value("status", 404):
         return "The route exists: it complains about the empty body, where a missing route answers 404."
-    if finding.kind is Kind.MISMATCH and str(answer.document["code"]) == str(answer.status):
+    code_is_the_status = answer.status is not None and str(answer.document["code"]) == str(answer.status)
+    if finding.kind is Kind.MISMATCH and code_is_the_status:
         return "A gateway, or the front's framework, replaces the error code with the status."
     if step.expects_value("code", "model_not_found") and answer.meaning == codes.UNKNOWN_MODEL:
         return "The id reached the backend, so the front's own colon check missed it."

@@ -216,7 +216,7 @@ def _story(own_events: list[Event], passed: dict[str, str]) -> list[str]:
             case Answered():
                 was_answered = True
             case HandedOut(worker=worker):
-                when = " after the request was answered" if was_answered else ""
+                when = " after the request had ended" if was_answered else ""
                 again = " again" if was_handed_out else ""
                 story.append(f"{worker['name']} ({worker['id']}) was handed the job{again}{when}.")
                 was_handed_out = True
