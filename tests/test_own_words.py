@@ -16,6 +16,7 @@ from horde_conformance.reference.front import Front
 from horde_conformance.reference.overrides import after, around, edited
 from horde_conformance.reference.refusal import Refusal
 from horde_conformance.reference.replies import Replies
+from horde_conformance.reference.rules import json_is_asked_for
 
 from support.fronts import error, html, on_word, times
 from support.harness import case_of, having, one_case, sweep
@@ -221,6 +222,18 @@ def test_a_cap_that_does_not_speak_of_kudos_costs_one_job(start, check):
         *having(results, "pass"),
         *having(results, "warn"),
     }
+
+
+def test_a_rule_that_the_front_leaves_to_the_backend_keeps_within_its_rate(start, check):
+    class ChecksJsonGuard(Backend):
+        def check_workers(self, chat):
+            for refusal in json_is_asked_for(chat.body):
+                raise refusal
+            super().check_workers(chat)
+
+    front = start("guards-ignored", ChecksJsonGuard, limits=True)
+    results = check(front, clause="openai-guards", rate=1.4, examples=10)
+    assert (results.exit_code, front.deployment.limits.refusals) == (0, {})
 
 
 # A job that is over.

@@ -18,7 +18,7 @@ from .job_errors import JobErrors
 from .lacks import Lacks, OptionalPart
 from .limits import Purpose
 from .outages import OutageWatch
-from .request import Guarding, Request
+from .request import Depth, Guarding, Request
 from .validator import Validator
 
 
@@ -34,6 +34,7 @@ class Front:
         self.outages = OutageWatch(client.history, self._validators)
         self._job_errors = JobErrors(client, self._validators[FRONT])
         self._leaking_clauses: set[str] = set()  # A request that one of these must refuse has got past the front.
+        self._left_to_backend = SingleFlight[bool]()  # By clause.
         self._parts = SingleFlight[bool]()
 
     @property
@@ -56,7 +57,7 @@ class Front:
         if endpoint.is_backend or request.purpose is Purpose.JOB:
             await self.base_control(endpoint)  # No job is spent before the key and the model are known to be good.
         self._skip_if_header_is_taken(request.call)
-        is_paced = request.refused_by in self._leaking_clauses
+        is_paced = request.refused_by in self._leaking_clauses or await self._is_left_to_backend(request)
         answer = await self._validate(request, is_paced) if self._needs_guard(request) else None
         if answer is None:
             answer = await self._send_unguarded(request, is_paced)
@@ -94,6 +95,28 @@ class Front:
             with suppress(CannotJudge):
                 return await self._parts.run(("misuse", misuse.call), lambda: self._try_misuse(part, misuse))
         return True
+
+    async def _is_left_to_backend(self, request: Request) -> bool:
+        """Return whether the front passes on what this request's clause refuses, for the backend to refuse.
+
+        The clause's first request is sent with a job guard. If the front's own checks let it through to that, it does.
+        """
+
+        async def gets_past_front() -> bool:
+            probe = replace(request, depth=Depth.FRONT, refused_by="", share=None)
+            answer = await self._validators[FRONT].validate(probe, is_paced=False)
+            return answer is not None and answer.halted_by_guard
+
+        is_for_front_to_refuse = request.refused_by and request.purpose is Purpose.FRONT
+        if (
+            self.client.settings.rate
+            and is_for_front_to_refuse
+            and request.call.body
+            and request.call.endpoint is FRONT
+        ):
+            with suppress(CannotJudge):
+                return await self._left_to_backend.run(request.refused_by, gets_past_front)
+        return False
 
     def _needs_guard(self, request: Request) -> bool:
         if request.guarding is Guarding.NEVER or request.call.body is None:
