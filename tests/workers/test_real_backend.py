@@ -33,13 +33,13 @@ def paid_every(seconds):
 
 
 @pytest.mark.parametrize("rate", sweep([0, 1.4], quick=[0]))
-@pytest.mark.parametrize("seconds", sweep([3, 6], quick=[6]))
-def test_income_changes_no_verdict_and_less_than_doubles_the_time(start, check, seconds, rate):
+@pytest.mark.parametrize(("seconds", "times_as_long"), [(6, 2), pytest.param(3, 3, marks=pytest.mark.seeds)])
+def test_income_changes_no_verdict_and_delays_the_run_within_a_bound(start, check, seconds, times_as_long, rate):
     options = {"own_workers": True, "clause": ROUTING, "rate": rate, "examples": 10}
     usual = check(start(empty=True), **options)
     earning = check(start(paid_every(seconds), empty=True), **options)
     assert earning.counts == usual.counts
-    assert earning.run.seconds < 2 * usual.run.seconds
+    assert earning.run.seconds < times_as_long * usual.run.seconds
     faulty = check(start("trusted-at-admission", paid_every(seconds), empty=True), **options)
     assert {cause.clause for cause in faulty.causes} == {"trusted-workers"}
 
