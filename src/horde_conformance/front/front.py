@@ -18,7 +18,7 @@ from .job_errors import JobErrors
 from .lacks import Lacks, OptionalPart
 from .limits import Purpose
 from .outages import OutageWatch
-from .request import Depth, Guarding, Request
+from .request import Guarding, Request
 from .validator import Validator
 
 
@@ -97,25 +97,11 @@ class Front:
         return True
 
     async def _is_left_to_backend(self, request: Request) -> bool:
-        """Return whether the front passes on what this request's clause refuses, for the backend to refuse.
-
-        The clause's first request is sent with a job guard. If the front's own checks let it through to that, it does.
-        """
-
-        async def gets_past_front() -> bool:
-            probe = replace(request, depth=Depth.FRONT, refused_by="", share=None)
-            answer = await self._validators[FRONT].validate(probe, is_paced=False)
-            return answer is not None and answer.halted_by_guard
-
-        is_for_front_to_refuse = request.refused_by and request.purpose is Purpose.FRONT
-        if (
-            self.client.settings.rate
-            and is_for_front_to_refuse
-            and request.call.body
-            and request.call.endpoint is FRONT
-        ):
+        """Return whether the front leaves this request's clause to the backend, as the clause's first request shows."""
+        if self.client.settings.rate and request.refused_by and request.purpose is Purpose.FRONT:
+            ask = partial(self._validators[request.call.endpoint].passes_fronts_checks, request)
             with suppress(CannotJudge):
-                return await self._left_to_backend.run(request.refused_by, gets_past_front)
+                return await self._left_to_backend.run(request.refused_by, ask)
         return False
 
     def _needs_guard(self, request: Request) -> bool:
