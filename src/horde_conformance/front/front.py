@@ -33,8 +33,9 @@ class Front:
         self._validators = {endpoint: Validator(client, endpoint, valid) for endpoint in ROUTES.values()}
         self.outages = OutageWatch(client.history, self._validators)
         self._job_errors = JobErrors(client, self._validators[FRONT])
-        self._leaking_clauses: set[str] = set()  # A request that one of these must refuse has got past the front.
-        self._left_to_backend = SingleFlight[bool]()  # By clause.
+        # A clause's refusals keep the pace once one has got past the front, or a probe has shown that they would.
+        self._leaking_clauses: set[str] = set()
+        self._probes_by_clause = SingleFlight[bool | None](is_reusable=lambda result: result is not None)
         self._parts = SingleFlight[bool]()
 
     @property
@@ -97,11 +98,11 @@ class Front:
         return True
 
     async def _is_left_to_backend(self, request: Request) -> bool:
-        """Return whether the front leaves this request's clause to the backend, as the clause's first request shows."""
+        """Return whether the front leaves this request's clause to the backend. An extra request asks that once."""
         if self.client.settings.rate and request.refused_by and request.purpose is Purpose.FRONT:
             ask = partial(self._validators[request.call.endpoint].passes_fronts_checks, request)
             with suppress(CannotJudge):
-                return await self._left_to_backend.run(request.refused_by, ask)
+                return bool(await self._probes_by_clause.run(request.refused_by, ask))
         return False
 
     def _needs_guard(self, request: Request) -> bool:

@@ -7,8 +7,8 @@ The ADRs give no status or code for that. So the error is held against controls,
 - A 5xx may be an outage or a limit. It is about the job if it comes on each of three tries, and a plain request is
   accepted between them. The same goes for a 408, and a 403 needs both tests.
 
-A request that must be refused can become a job on a broken front, and its "no worker" must not pass for the refusal.
-So an error that was slow to come is examined too, and it always needs the first test.
+A broken front may queue a request that it must refuse, and its "no worker" must not pass for the refusal. So if that
+error was slow to come, the request is sent again with a job guard, whatever the status was.
 """
 
 import asyncio
@@ -33,14 +33,14 @@ SendAgain = Callable[[], Awaitable[Answer]]
 
 _LONGEST_PAUSE = 5  # Seconds between two tries. A longer Retry-After is about the workers, and would stall the run.
 _SHORTEST_WAIT = 0.25  # Seconds. An error that takes so much longer than the base control may have waited for a worker.
-_NOT_KNOWN = ""  # As a meaning: the controls have shown nothing yet.
+_NOT_ABOUT_JOB = "not about the job"  # A meaning, beside upstream's codes.
 
 
 class JobErrors:
     def __init__(self, client: Client, validator: Validator) -> None:
         self._client = client
         self._validator = validator
-        self._meanings: dict[str, str | None] = {}  # By an error's words. None: it is not about the job.
+        self._meanings: dict[str, str] = {}  # By an error's words.
         self._turn = asyncio.Lock()  # Others that meet the same error wait, so that only one spends jobs on it.
 
     async def examine(self, request: Request, answer: Answer, send_again: SendAgain) -> list[Answer]:
@@ -48,23 +48,25 @@ class JobErrors:
 
         If its error turns out to be about the job, return just the last try, with that meaning.
         """
-        if not (self._may_have_become_job(request, answer) and self._may_be_about_job(answer)):
+        is_chat_at_front = request.call.endpoint is FRONT and request.call.is_chat
+        if not (is_chat_at_front and self._may_be_about_job(answer) and self._may_have_become_job(request, answer)):
             return [answer]
         words = in_every_word(answer)
         async with self._turn:
             tries = [answer] if words in self._meanings else await self._learn(request, answer, send_again)
-        meaning = self._meanings.get(words, _NOT_KNOWN)
-        if meaning not in (None, codes.TOO_POOR):  # Each try was taken for a refusal if it drew a 4xx.
+        meaning = self._meanings.get(words)  # None if the controls could not tell.
+        if meaning == _NOT_ABOUT_JOB:
+            return tries
+        if meaning != codes.TOO_POOR:  # A 4xx was recorded as making no job, but it may have made one.
             self._client.budget.count_hidden_jobs(sum(each.job_created is JobCreated.NO for each in tries))
         return [tries[-1].understood_as(meaning)] if meaning else tries
 
     def _may_have_become_job(self, request: Request, answer: Answer) -> bool:
-        if request.call.endpoint is not FRONT or not request.call.is_chat:
-            return False
         if request.purpose is Purpose.FRONT and request.refused_by:
             base = self._client.base_answers.get(FRONT)
             usual_seconds = base.transcript.seconds if base and base.halted_by_guard else 0
-            return answer.transcript.seconds > usual_seconds + _SHORTEST_WAIT
+            was_slow = answer.transcript.seconds > usual_seconds + _SHORTEST_WAIT
+            return was_slow or self._meanings.get(in_every_word(answer)) == codes.NO_WORKER
         return request.purpose is Purpose.JOB
 
     def _may_be_about_job(self, answer: Answer) -> bool:
@@ -80,7 +82,7 @@ class JobErrors:
         if may_be_validation:
             guarded = await self._send_guarded(request)
             if guarded and same_in_every_word(guarded, error):
-                self._meanings[in_every_word(error)] = None
+                self._meanings[in_every_word(error)] = _NOT_ABOUT_JOB
                 return [error]
             if not (guarded and guarded.halted_by_guard):
                 return [error]

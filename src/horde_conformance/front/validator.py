@@ -71,14 +71,16 @@ class Validator:
         call = request.call.with_body(with_guards(request.call.body or {}, self.base.guards))
         return await self._send_with(colon, replace(request, call=call), may_pass_front=False)
 
-    async def passes_fronts_checks(self, request: Request) -> bool:
-        """Return whether the request gets as far as a colon id that comes after those checks. It goes no further."""
+    async def passes_fronts_checks(self, request: Request) -> bool | None:
+        """Add a colon to the model id, and return whether the front objects only to that. None if that cannot tell."""
         body = request.call.body or {}
         guards = suitable_guards(body, request.call.endpoint, Depth.FRONT, self._usual_models(request))
         if COLON_ID not in guards or COLON_ID in self._retired:
-            return False
+            return None
         colon = await self._calibration.answer_to(COLON_ID, body)
-        return colon is not None and (await self._send_with(colon, request, may_pass_front=False)).halted_by_guard
+        if colon is None:
+            return None
+        return (await self._send_with(colon, request, may_pass_front=False)).halted_by_guard
 
     async def error_on_repeat(self) -> Answer | None:
         """Send the base control again. Return the answer if it is no longer accepted."""
