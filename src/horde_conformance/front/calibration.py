@@ -61,7 +61,8 @@ class Calibration:
         return error is not None and same_in_every_word(answer, error)
 
     @property
-    def has_met_unknown_worker(self) -> bool:
+    def knows_unknown_worker_error(self) -> bool:
+        """Whether `is_unknown_worker_error` can answer without sending a new request."""
         return self._unknown_worker_error.has(None)
 
     async def is_unknown_model_error(self, answer: Answer) -> bool:

@@ -32,8 +32,8 @@ from .validator import Validator
 SendAgain = Callable[[], Awaitable[Answer]]
 
 _LONGEST_PAUSE = 5  # Seconds between two tries. A longer Retry-After is about the workers, and would stall the run.
-_SHORTEST_WAIT = 0.25  # Seconds. An error that takes so much longer than the base control may have waited for a worker.
-_NOT_ABOUT_JOB = "not about the job"  # A meaning, beside upstream's codes.
+_SLOW_REFUSAL = 0.25  # Seconds beyond the base control's time. A slower error may have waited for a worker.
+_NOT_ABOUT_JOB = "not about the job"  # Stored in place of a meaning, so that the error is not examined again.
 
 
 class JobErrors:
@@ -62,10 +62,11 @@ class JobErrors:
         return [tries[-1].understood_as(meaning)] if meaning else tries
 
     def _may_have_become_job(self, request: Request, answer: Answer) -> bool:
+        """Return True if a job was intended, or if a refusal is due and the error looks like "no worker"."""
         if request.purpose is Purpose.FRONT and request.refused_by:
             base = self._client.base_answers.get(FRONT)
             usual_seconds = base.transcript.seconds if base and base.halted_by_guard else 0
-            was_slow = answer.transcript.seconds > usual_seconds + _SHORTEST_WAIT
+            was_slow = answer.transcript.seconds > usual_seconds + _SLOW_REFUSAL
             return was_slow or self._meanings.get(in_every_word(answer)) == codes.NO_WORKER
         return request.purpose is Purpose.JOB
 
@@ -78,7 +79,8 @@ class JobErrors:
 
     async def _learn(self, request: Request, error: Answer, send_again: SendAgain) -> list[Answer]:
         """Remember what the error means, if the controls show it. Return the request's tries."""
-        may_be_validation = not error.is_trouble or error.status == 403 or request.purpose is Purpose.FRONT
+        must_be_refused = request.purpose is Purpose.FRONT
+        may_be_validation = must_be_refused or not error.is_trouble or error.status == 403
         if may_be_validation:
             guarded = await self._send_guarded(request)
             if guarded and same_in_every_word(guarded, error):

@@ -89,7 +89,7 @@ class Validator:
         # error that was learnt earlier, since learning it now could record the outage.
         if (
             error
-            and self._calibration.has_met_unknown_worker
+            and self._calibration.knows_unknown_worker_error
             and await self._calibration.is_unknown_worker_error(error)
         ):
             return None

@@ -111,9 +111,8 @@ class Rulebook:
             rule=refusal.rule,
             own_fields=refusal.fields,
         )
-        is_wrong_colon_error = refusal.rule == rules.COLON and any(
-            each.path in ("status", "code", "meaning") for each in finding.unmet
-        )
+        is_another_error = any(each.path in ("status", "code", "meaning") for each in finding.unmet)
+        is_wrong_colon_error = refusal.rule == rules.COLON and is_another_error
         if finding.kind is not Kind.NOT_REFUSED and not is_wrong_colon_error:
             return symptom
         if refusal.rule == rules.VALID_VALUES:

@@ -133,7 +133,9 @@ class Runner:
             reason = f"the run reached its deadline of {self._settings.deadline:g} s"
             ending = Ending(reason, "Raise --deadline, or select less.")
         unanswered = self._client.oldest_unanswered()
-        return ending._replace(at=unanswered and replace(unanswered, summary="no answer had come when the run ended"))
+        if unanswered:
+            unanswered = replace(unanswered, summary="no answer had come when the run ended")
+        return ending._replace(at=unanswered)
 
     async def _clean_up(self, interrupt: asyncio.Future[Ending]) -> None:
         """Cancel our native jobs and retire our workers. An interrupt, before or meanwhile, leaves little time."""

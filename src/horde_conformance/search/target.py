@@ -138,7 +138,8 @@ async def discover(client: Client, catalogue: Catalogue, pool: WorkerPool) -> Ta
     answer, cards = await list_models(client)
     knows_its_model = client.settings.model or client.settings.own_workers
     front_itself_answered = not answer.is_trouble or answer.status == 500 or answer.is_in_own_words
-    if answer.outcome is not Outcome.SERVED and not (knows_its_model and front_itself_answered):
+    can_go_on_without_list = knows_its_model and front_itself_answered
+    if answer.outcome is not Outcome.SERVED and not can_go_on_without_list:
         raise AbortRun(_why_no_list(answer, may_wait=not client.settings.wait), answer)
     return Target(catalogue, pool, await pool.start(cards))
 
