@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -148,6 +148,13 @@ def commonest_reason(cases: Iterable[CaseResult]) -> str:
     return reasons.most_common(1)[0][0] if reasons else ""
 
 
+class Tries(NamedTuple):
+    """How often one request failed, of how often it was sent."""
+
+    failed: int
+    sent: int
+
+
 class CauseResult(BaseModel):
     """One bug: the rule that it breaks, the condition on which it does, and the cases that it fails."""
 
@@ -160,6 +167,8 @@ class CauseResult(BaseModel):
     problem: str = ""  # Only what is wrong.
     seen: str = ""  # Only what was seen.
     conditions: list[str] = []  # `when` in words, each of which completes "the request has ...".
+    condition: str = ""  # All that is known of when it happens, in sentences. Files from before 0.12.0 have none.
+    tries: Tries | None = None  # Only for a failure that comes and goes.
     shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
     evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
     command: str = ""  # It runs one of the cases again.

@@ -1,20 +1,13 @@
 """The result of a step, and which of several results stands for a case."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 from ..cases.steps import Step
-from ..results import WORST_FIRST
+from ..results import WORST_FIRST, Tries
 from .answer import Answer, JobCreated
 from .exceptions import CannotJudge
 from .finding import Finding
-
-
-class Tries(NamedTuple):
-    """How often one request failed, of how often it was sent."""
-
-    failed: int
-    sent: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,7 @@ def record_cause(
         problem=recorder.text(lead.symptom.problem),
         seen=recorder.text(lead.symptom.evidence),
         conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
+        tries=lead.tries,
         shrunk=lead.shrinking is Shrinking.DONE,
         evidence=recorder.result(case, clause, lead.result, lead),
         command=recorder.command(case, lead),

@@ -6,8 +6,9 @@ from enum import Enum, auto
 
 from ..contract import rules
 from ..contract.bodies import Json
-from ..judge.result import TrialResult, Tries
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom
+from ..results import Tries
 
 # Conditions that are no part of a request.
 ANY_OPTION = "horde.*"

@@ -13,7 +13,8 @@ from ..judge.answer import Answer
 from ..judge.assess import assess
 from ..judge.finding import Finding, Kind
 from ..judge.match import describe
-from ..judge.result import TrialResult, Tries
+from ..judge.result import TrialResult
+from ..results import Tries
 from .trial import Trial
 
 _ERRORS_THAT_CONVINCE = 7

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from ..cases.steps import Case, Step
 from ..contract.bodies import Json
-from ..judge.result import TrialResult, Tries
+from ..judge.result import TrialResult
 from ..judge.symptoms import Basis
+from ..results import Tries
 from .as_case import as_case
 from .causes import Diagnosis, Shrinking
 from .expected import with_other_list
