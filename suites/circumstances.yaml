@@ -118,6 +118,15 @@ cases:
       - {send: {horde: {ignore: [$unvalidated]}}, expect: *as-modelled}
       - {send: {horde: {ignore: [$best]}}, first: [$unvalidated], expect: {worker: {id: $unvalidated}}}
 
+  - id: only-is-not-kept
+    clause: options-per-request
+    title: A request with only is served by its own list, and not by that of the request before.
+    alone: true
+    workers: two-fast
+    steps:
+      - {send: {horde: {only: [$unvalidated]}}, expect: *as-modelled}
+      - {send: {horde: {only: [$best]}}, expect: *best-serves}
+
   # What else is open. Each of two requests allows just the worker that the other does not.
   - &two-at-once
     id: two-at-once

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ..cases.loader import Catalogue
 from ..cases.steps import Case
+from ..contract import rules
 from ..search.planning import first_case_ids, uses_seed
 
 
@@ -17,6 +18,8 @@ class Order:
     for_backend: list[Case] = field(default_factory=list)  # These make no job, but wait for --rate.
     # These wait for --rate too. They begin after `for_front`, whose controls would otherwise wait behind them.
     guarantees_for_backend: list[Case] = field(default_factory=list)
+    # A front that keeps something of each request shows that best before it has been sent many jobs.
+    about_history: list[Case] = field(default_factory=list)
     with_jobs: list[Case] = field(default_factory=list)
     alone: list[Case] = field(default_factory=list)
     seeded_with_workers: list[Case] = field(default_factory=list)
@@ -32,6 +35,7 @@ def order_of(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> Orde
         goes_after_plain_cases = case.shape != "plain" and not case.jobs
         return case.id not in first_ids, goes_after_plain_cases
 
+    history_clause = catalogue.default_suite.built_in.rules[rules.OWN_REPLY]
     order = Order()
     for case in sorted(cases, key=rank):
         is_guarantee = catalogue.clauses[case.clause].guarantee
@@ -39,6 +43,8 @@ def order_of(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> Orde
             order.spare.append(case)
         elif uses_seed(case):
             (order.seeded_with_workers if "own-workers" in case.needs else order.seeded).append(case)
+        elif own_workers and case.alone and case.clause == history_clause:
+            order.about_history.append(case)
         elif case.alone:
             order.alone.append(case)
         elif case.needs & {"spend", "own-workers"}:

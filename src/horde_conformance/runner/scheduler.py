@@ -48,6 +48,7 @@ class Scheduler:
             group.create_task(self._prepare_workers())
             group.create_task(self._look_for_new_options())
             group.create_task(self._run_cases_without_jobs(order))
+        await self._run_cases(order.about_history)
         await self._run_cases(order.with_jobs, at_once=self._concurrency)
         await self._run_cases([*order.alone, *order.seeded_with_workers])
         await self._run_spare_cases(order.spare)
