@@ -154,6 +154,10 @@ class Tries(NamedTuple):
     failed: int
     sent: int
 
+    @property
+    def is_every_try(self) -> bool:
+        return self.failed == self.sent
+
 
 class CauseResult(BaseModel):
     """One bug: the rule that it breaks, the condition on which it does, and the cases that it fails."""

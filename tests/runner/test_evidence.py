@@ -49,7 +49,8 @@ def test_one_faulty_replica_is_named_with_the_count_of_tries(start, check):
     front = start(after(FrontValidator, "admits", lambda known, key, *_: known or (key[0] == "k" and next(turn) == 5)))
     results = check(front, suite=many(30)[1])
     assert results.exit_code == 1
-    assert all("of 4 tries failed" in case_of(results, name).hint for name in having(results, "fail"))
+    [cause] = results.causes
+    assert cause.tries == (1, 4)
     assert "replicas" in case_of(results, having(results, "fail")[0]).hint
 
 

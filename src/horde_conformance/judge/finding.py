@@ -16,6 +16,7 @@ class Kind(Enum):
     NOT_SERVED = "the request was not served"
     WRONGLY_SERVED = "the request was served"
     HANDED_OUT = "a worker was handed the job, although the answer said that none takes it"
+    FORBIDDEN_JOB = "a request that must not be served became a job"
     CRASH = "the front crashed on every try"
     HUNG = "the front did not answer after the job was over"
     MISMATCH = "a check was not met"

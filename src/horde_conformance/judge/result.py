@@ -20,6 +20,7 @@ class TrialResult:
     earlier_steps: tuple[Answer, ...] = ()
     later_steps: tuple[Answer, ...] = ()  # Only a step that warned has any, and reports do not show them.
     step: Step | None = None  # With its values filled in.
+    steps: tuple[Step, ...] = ()  # For a written case: those that were sent up to `step`, as the case has them.
     hint: str = ""  # In place of the usual one.
     sample: str = ""  # For a request that the harness made up: which example or variant of its case it is.
     as_yaml: str = ""  # What the user can paste into a case file.

@@ -8,19 +8,18 @@ from ..cases.loader import Catalogue
 from ..cases.steps import Aim, Step
 from ..contract import codes, rules
 from ..contract.bodies import Json, horde_of, without
+from ..contract.paths import value_at
 from ..contract.refusals import Refusal, refusals
 from ..contract.routing import eligible
 from ..contract.vocabulary import Vocabulary
-from ..support.text import sentence_case
 from .answer import Answer, Outcome
 from .body import readings
 from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words
 from .finding import Finding, Kind
 from .match import worker_in_words
+from .problems import PARTS_OF_AN_ERROR, problem_of, value_in_words
 from .result import TrialResult
-
-_PARTS_OF_AN_ERROR = ("status", "code", "meaning", "param")
 
 
 class Basis(Enum):
@@ -31,6 +30,7 @@ class Basis(Enum):
     VALID = auto()  # A valid request got no usable answer.
     WORKER = auto()  # The worker that the case expected did not get the job, although the contract allows it.
     CHECK = auto()  # Only the case says what must happen.
+    HISTORY = auto()  # No step was about it: the run's history shows a job that a rule forbids.
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ class Rulebook:
         found = [breach for breach in breaches(answer, self.vocabulary) if breach.rule in self._clause_of]
         return [self._of_breach(breach, answer) for breach in found]
 
+    def is_about_history(self, clause: str) -> bool:
+        """Return whether this is the clause that no request is affected by earlier ones."""
+        return clause == self._clause_of.get(rules.OWN_REPLY)
+
     def with_breaches(self, answer: Answer) -> Answer:
         """Return the answer with `breaches` in its document, for a case's checks to read."""
         found = [f"{symptom.problem}: {symptom.evidence}" for symptom in self.of_answer(answer)]
@@ -99,15 +103,17 @@ class Rulebook:
         due = refusals_due(answer, body, self.vocabulary) if body is not None and step.is_chat else []
         if step.capped:  # Its cap is only its job guard.
             due = _without_cap(due)
+        if (answer.status, answer.code) == (404, "model_not_found"):  # A colon id has had its due.
+            due = [refusal for refusal in due if refusal.rule != rules.COLON]
         if not due:
             return [self._of_finding(clause, TrialResult(finding, answer, step=step))]
-        symptoms = [self._of_refusal(refusal, clause, finding, answer) for refusal in reversed(due)]
+        symptoms = [self._of_refusal(refusal, clause, step, finding, answer) for refusal in reversed(due)]
         # Keep one symptom for each check. The list is reversed, so the one for the first refusal wins.
         return list({symptom.check: symptom for symptom in symptoms}.values())
 
-    def _of_refusal(self, refusal: Refusal, clause: str, finding: Finding, answer: Answer) -> Symptom:
+    def _of_refusal(self, refusal: Refusal, clause: str, step: Step, finding: Finding, answer: Answer) -> Symptom:
         symptom = replace(
-            _in_findings_words(Basis.REFUSAL, clause, finding, answer),
+            _as_found(Basis.REFUSAL, clause, TrialResult(finding, answer, step=step)),
             rule=refusal.rule,
             own_fields=refusal.fields,
         )
@@ -117,7 +123,7 @@ class Rulebook:
             return symptom
         if refusal.rule == rules.VALID_VALUES:
             [field] = refusal.fields
-            problem = f"An invalid `{field}` is not refused"
+            problem = f"An invalid `{field}` ({value_in_words(value_at(body_of(step), field))}) is not refused"
             return replace(symptom, check=f"invalid:{field}", problem=problem, clause_is_in_identity=False)
         if not answer.endpoint.is_backend:
             clause = self._clause_of.get(refusal.rule, clause)
@@ -143,10 +149,14 @@ class Rulebook:
     def _of_finding(self, clause: str, result: TrialResult) -> Symptom:
         step, answer = result.step, result.answer
         honoured = self._clauses[clause].honours
-        symptom = _in_findings_words(Basis.CHECK, clause, result.finding, answer)
+        symptom = _as_found(Basis.CHECK, clause, result)
         symptom = replace(symptom, own_fields=tuple(f"horde.{option}" for option in honoured))
-        if step is None or answer is None:
+        if answer is None:
             return symptom
+        if step is None:
+            symptom = replace(symptom, basis=Basis.HISTORY)
+            is_forbidden_job = result.finding.kind is Kind.FORBIDDEN_JOB
+            return _as_lost_rule(symptom, honoured[0]) if is_forbidden_job and honoured else symptom
         if _got_no_usable_answer(step, result.finding):
             return self._of_valid_request(symptom, step, result.finding, answer)
         stated = [option for option in honoured if option in horde_of(step.body)]
@@ -200,18 +210,19 @@ def _got_no_usable_answer(step: Step, finding: Finding) -> bool:
     return step.aim in (Aim.ACCEPTED, Aim.SERVED) and finding.kind in unusable
 
 
-def _in_findings_words(basis: Basis, clause: str, finding: Finding, answer: Answer | None) -> Symptom:
-    """Return a symptom whose problem leaves out what is particular to its request."""
+def _as_found(basis: Basis, clause: str, result: TrialResult) -> Symptom:
+    """Return a symptom that is named after the check or the kind of its finding."""
+    finding, answer = result.finding, result.answer
+    problem = problem_of(finding, result.step, answer)
     if finding.unmet:
         first = finding.unmet[0]
-        is_part_of_error = first.path in _PARTS_OF_AN_ERROR
-        problem = f"An error has the {first.path} {first.got}" if is_part_of_error else f"`{first.path}` is wrong"
         check = check_name(first.path, first.got)
+        is_part_of_error = first.path in PARTS_OF_AN_ERROR
         return Symptom(basis, clause, check, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
-    problem = sentence_case(finding.reason)
     evidence = _answer_in_words(answer) if answer else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
-    check = finding.kind.name.lower().replace("_", "-") if finding.kind else "job"
+    is_about_a_job = finding.kind in (None, Kind.FORBIDDEN_JOB)
+    check = finding.kind.name.lower().replace("_", "-") if finding.kind and not is_about_a_job else "job"
     return Symptom(basis, clause, check, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
 
 

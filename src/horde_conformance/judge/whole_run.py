@@ -10,7 +10,7 @@ from ..contract.calls import NO_PLAN
 from ..contract.endpoints import FRONT
 from ..support.text import count
 from .answer import Answer, JobCreated
-from .finding import Finding
+from .finding import Finding, Kind
 from .history import Answered, Event, HandedOut, History, RequestSent, of_kind
 from .jobs import jobs_allowed, jobs_seen
 from .match import in_words, meets, worker_in_words
@@ -33,12 +33,10 @@ def never_served_violations(history: History, rules: list[tuple[str, Checks]]) -
     for token, answer in _jobs_through_the_front(history):
         for clause, checks in rules:
             if meets(checks, answer.document):
-                if answer.was_watched:
-                    reason = "a worker was handed a job that this rule forbids"
-                else:
-                    reason = "a request that was sent for another purpose, such as a control, breaks this rule"
                 expected = f"no job with {', '.join(in_words(checks))}"
-                finding = Finding("fail", reason, expected=expected, actual="such a job")
+                finding = Finding(
+                    "fail", Kind.FORBIDDEN_JOB.value, Kind.FORBIDDEN_JOB, expected=expected, actual="such a job"
+                )
                 yield Violation(clause, token, finding, answer)
 
 

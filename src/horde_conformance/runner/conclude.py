@@ -8,7 +8,7 @@ from ..judge.history import History
 from ..judge.result import TrialResult
 from ..judge.whole_run import can_fail_later, late_failure
 from ..results import JUDGED, CaseResult, CauseResult, Results, Run, commonest_reason
-from ..search.causes import group
+from ..search.grouping import group
 from ..search.option_table import option_results
 from ..search.source import CaseFinding
 from . import summary

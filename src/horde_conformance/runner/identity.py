@@ -27,8 +27,9 @@ from ..judge.failure_modes import failure_mode
 from ..judge.symptoms import Basis
 from ..results import is_unplanned
 from ..search.causes import ANY_OPTION, Cause, Diagnosis, Shrinking
+from ..search.circumstances import circumstances_of
 from ..search.http_parts import is_http_part
-from ..search.reduction import circumstances_of, undiagnosed
+from ..search.reduction import undiagnosed
 from ..search.source import CaseFinding, Held
 from ..support.redaction import Redactor
 from .plan import Plan
@@ -94,7 +95,8 @@ class Identities:
         simplest = min(written, key=lambda failure: len(failure.parts), default=failures[0])
         is_smallest_already = bool(written) and len(simplest.parts) <= len(failures[0].smallest)
         # Where only the case says what must happen, a smaller request may fail on a sound front too.
-        shrunk = "" if lead.symptom.basis is Basis.CHECK else lead.as_yaml
+        is_shrunk = lead.shrinking is Shrinking.DONE and lead.symptom.basis is not Basis.CHECK
+        shrunk = lead.as_yaml if is_shrunk else ""
         as_yaml = textwrap.dedent(self._redact.own_text(shrunk or lead.first_seen.as_yaml))
         if is_smallest_already or not self._stands_alone(as_yaml, cases[lead.case_id]):
             return simplest.case, ""

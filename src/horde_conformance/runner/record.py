@@ -197,9 +197,6 @@ class Recorder:
 def _usual_hint(case: Case, clause: Clause, result: TrialResult, diagnosis: Diagnosis | None) -> str:
     if result.answer is None:
         return ""
-    if diagnosis and diagnosis.tries:
-        failed, sent = diagnosis.tries
-        return f"For one such request, {failed} of {sent} tries failed, so the front's replicas may differ."
     is_unconditional = diagnosis is not None and diagnosis.is_unconditional
     about_front = hint(result, clause, is_unconditional=is_unconditional)
     about_case = hint_for_own_case(result.finding, result.answer) if case.is_literal else ""

@@ -7,13 +7,12 @@ from ..contract.bodies import Json
 from ..judge.body import parse_json
 from ..judge.symptoms import body_of
 from ..results import CauseResult
-from ..search.causes import Cause, Diagnosis, Shrinking
-from ..support.text import listed, some
+from ..search.causes import CIRCUMSTANCES, Cause, Diagnosis, Shrinking
+from ..support.text import some
+from . import describe_cause
 from .identity import Identities
 from .plan import Plan
 from .record import MAX_DOCUMENT, MAX_REASON, Recorder
-
-_MANY_PARTS = 5
 
 
 def record_cause(
@@ -23,47 +22,34 @@ def record_cause(
     clause = plan.catalogue.clauses[lead.symptom.clause]
     case = cases[lead.case_id]
     failures = [identities.failure(cases[diagnosis.case_id], diagnosis) for diagnosis in cause.diagnoses]
+    heading = describe_cause.heading(cause, clause)
+    evidence = recorder.result(case, clause, lead.result, lead)
+    evidence.hint = describe_cause.hint(cause) or evidence.hint
     return CauseResult(
         clause=recorder.own_text(clause.id),
         when=[recorder.own_text(name) for name in sorted(cause.when)],
         cases=cause.case_ids,
         request=_masked_request(lead, recorder),
-        summary=recorder.text(_summary(cause), MAX_REASON),
-        heading=recorder.text(_heading(cause), MAX_REASON),
-        problem=recorder.text(lead.symptom.problem),
+        summary=recorder.text(_summary(heading, cause), MAX_REASON),
+        heading=recorder.text(heading, MAX_REASON),
+        problem=recorder.text(describe_cause.problem(cause)),
         seen=recorder.text(lead.symptom.evidence),
-        conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when)],
+        conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when) if name not in CIRCUMSTANCES],
+        condition=recorder.text(describe_cause.when(cause), MAX_REASON),
         tries=lead.tries,
         shrunk=lead.shrinking is Shrinking.DONE,
-        evidence=recorder.result(case, clause, lead.result, lead),
+        evidence=evidence,
         command=recorder.command(case, lead),
         bug=identities.bug(cause, failures, cases),
         failures=failures,
     )
 
 
-def _heading(cause: Cause) -> str:
-    """Return one sentence: what is wrong, and on which condition."""
-    lead = cause.lead
-    sentence = lead.symptom.problem
-    if cause.when:
-        link = ", as seen when" if lead.shrinking is Shrinking.NOT_DONE else " when"
-        sentence += f"{link} the request has {listed(list(cause.when.values()))}"
-    if lead.details:
-        sentence += f", though only with {' and '.join(sorted(lead.details))}"
-    if lead.shrinking is Shrinking.UNSTEADY:
-        sentence += " on some tries"
-    return sentence
-
-
-def _summary(cause: Cause) -> str:
+def _summary(heading: str, cause: Cause) -> str:
     """Return the heading, what was seen, and which other clauses it breaks."""
-    lead = cause.lead
-    sentence = _heading(cause)
-    if lead.shrinking is Shrinking.NOT_DONE and len(lead.parts) >= _MANY_PARTS:
-        sentence += ", in a request that could not be shrunk"
-    if lead.symptom.evidence.lower() not in sentence.lower():
-        sentence += f": {lead.symptom.evidence}"
+    sentence = heading
+    if cause.lead.symptom.evidence.lower() not in sentence.lower():
+        sentence += f": {cause.lead.symptom.evidence}"
     if other_clauses := cause.clauses[1:]:
         sentence = f"{sentence.rstrip('.')}. It breaks {some(other_clauses, 4)} too"
     return sentence

@@ -16,7 +16,8 @@ from ..judge.whole_run import (
     never_served_violations,
     watched_tries,
 )
-from ..search.causes import Diagnosis, group
+from ..search.causes import Diagnosis
+from ..search.grouping import group
 from ..search.parts import body_parts
 from ..search.reduction import undiagnosed
 from ..search.source import CaseFinding
@@ -24,7 +25,6 @@ from .ledger import Ledger, unplanned_case
 from .plan import Plan
 
 _TITLE = "No answer of the run breaks the rule."
-OWN_CASES_PASS = "This clause's own cases pass, so the rest of this request matters, or the front's replicas differ."
 
 
 def diagnoses_in(findings: list[CaseFinding], clause_order: list[str]) -> list[Diagnosis]:
@@ -76,7 +76,8 @@ class Review:
         by_clause: dict[str, list[Diagnosis]] = defaultdict(list)
         for cause in group(self._diagnoses + self._met_in_passing()):
             if not cause.fails_a_case:
-                by_clause[cause.lead.symptom.clause] += cause.diagnoses
+                clause = next(filter(self._counts, cause.clauses), cause.lead.symptom.clause)
+                by_clause[clause] += sorted(cause.diagnoses, key=lambda each: each.symptom.clause != clause)
         for clause, diagnoses in by_clause.items():
             self._add(clause, diagnoses[0].result, diagnoses)
 
@@ -107,9 +108,7 @@ class Review:
         is_bundled = self._plan.catalogue.is_bundled(violation.clause)
         if is_bundled and (was_refused or self._has_known_cause(violation.answer)):
             return
-        has_passed_case = any(each.case.clause == violation.clause and each.result.holds for each in self._of_cases)
-        only_this_was_served = violation.answer.outcome is Outcome.SERVED and has_passed_case
-        self._add_violation(violation, OWN_CASES_PASS if only_this_was_served else "")
+        self._add_violation(violation)
 
     def _has_known_cause(self, answer: Answer) -> bool:
         """Return whether the request has all that a known bug needs. A bug that skips one check may skip others."""
@@ -117,9 +116,9 @@ class Review:
         conditional = [diagnosis for diagnosis in self._diagnoses if diagnosis.when]
         return any({*known.when, *known.symptom.own_fields} <= parts for known in conditional)
 
-    def _add_violation(self, violation: Violation, hint: str = "") -> None:
+    def _add_violation(self, violation: Violation) -> None:
         if not (self._is_accounted_for(violation) or violation.clause in self._broken_outside_selection):
-            self._add(violation.clause, TrialResult(violation.finding, violation.answer, hint=hint), diagnoses=[])
+            self._add(violation.clause, TrialResult(violation.finding, violation.answer), diagnoses=[])
 
     def _add(self, clause: str, result: TrialResult, diagnoses: list[Diagnosis]) -> None:
         """Add a failure of the clause. Outside the selection, that is only a note."""

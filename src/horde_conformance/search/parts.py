@@ -96,7 +96,10 @@ def in_words(name: str, value: object) -> str:
         return f"the model `{value}`"
     if value == OMIT:
         return f"no `{name}`"
-    if value is None or isinstance(value, bool):
+    if name == "horde" and value == {}:
+        return "an empty `horde` object"
+    is_choice_of_option = name.startswith("horde.") and isinstance(value, str) and value.isidentifier()
+    if value is None or isinstance(value, bool) or is_choice_of_option:
         return f"`{name}: {json.dumps(value)}`"
     takes_no_article = name.startswith("horde") or name.endswith("s") or name in ("n", "metadata")
     return f"`{name}`" if takes_no_article else f"a `{name}`"

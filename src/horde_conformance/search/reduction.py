@@ -7,7 +7,7 @@ on a conforming front too, and show nothing.
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Step
+from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Expected, Step
 from ..contract import rules
 from ..contract.bodies import Json
 from ..contract.effects import SEEN_ONLY_UNDER_THEIR_NAME
@@ -15,11 +15,10 @@ from ..contract.options import options_with
 from ..contract.refusals import refusals
 from ..contract.routing import eligible
 from ..contract.vocabulary import Vocabulary
-from ..judge.body import readings
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
-from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis, Shrinking
+from .causes import Diagnosis, Shrinking
 from .expected import as_expected, step_that_sends
 from .http_parts import http_parts, with_http_parts
 from .minimise import with_needed
@@ -36,7 +35,8 @@ def undiagnosed(symptom: Symptom, result: TrialResult, base: Json) -> Diagnosis:
         finding = Finding("fail", symptom.problem, expected="what the ADRs demand", actual=symptom.evidence)
         result = replace(result, finding=finding)
     step = to_send_again(symptom, result, base) or result.step
-    parts = parts_of(step, base) if step else {}
+    request = result.answer.request if result.answer else None
+    parts = parts_of(step, base) if step else body_parts(request or base, base)
     shape = body_parts(result.step.valid, base) if result.step else {}
     when = {name: in_words(name, value) for name, value in parts.items() if name in shape}
     return Diagnosis("", symptom, Shrinking.NOT_DONE, result, parts, first_seen=result, when=when)
@@ -50,6 +50,7 @@ def to_send_again(symptom: Symptom, result: TrialResult, base: Json) -> Step | N
     written = step.delivery if step else USUAL_DELIVERY
     if symptom.basis is Basis.JOB:
         alone = step_that_sends(answer.request or {}, answer.endpoint, base)
+        alone = replace(alone, may_be_refused=bool(step and step.may_be_refused))
         return with_http_parts(alone, http_parts(step)) if step else alone
     if step is None or not step.is_chat:
         return None
@@ -65,25 +66,6 @@ def _needs_its_case(delivery: Delivery) -> bool:
     has_scripted_worker = any(not script.relay for script in delivery.answers)
     is_huge = isinstance(delivery.pad_to, str) or (delivery.pad_to or 0) > _LARGEST_REPEATED_BODY
     return bool(delivery.parallel or delivery.abandon or is_huge or delivery.stall or has_scripted_worker)
-
-
-def circumstances_of(result: TrialResult) -> dict[str, str]:
-    """Return what the case did around its request, by name, in words that complete "when the request has ..."."""
-    step = result.step
-    if step is None:
-        return {}
-    delivery = step.delivery
-    if delivery.together or delivery.parallel:
-        return {CONCURRENCY: "others open beside it"}
-    if delivery.gives_job_back:
-        return {WORKER: "a worker that gives its job back"}
-    if any(not script.relay for script in delivery.answers):
-        return {WORKER: "a worker that answers as this case's does"}
-    if len(readings(step.raw or "")) > 1:
-        return {"spelling": "a repeated key"}
-    if result.earlier_steps:
-        return {HISTORY: "certain others before it"}
-    return {} if step.raw is None else {"spelling": in_words("spelling", step.raw)}
 
 
 class Reduction:
@@ -116,9 +98,15 @@ class Reduction:
         free = [name for name in others if name not in self.needed_for_outcome]
         if not case_names_its_own_parts:
             free = [name for name in free if self._may_go(name)]
-        self.details = details_of(self._body, symptom.rule, symptom.own_fields, self._model_of(step))
+        self.details = details_of(self._body, symptom, self._model_of(step), vocabulary)
         self.free_parts = free
-        self.removable = free + self.details
+        self.removable = [*free, *self.details]
+
+    @property
+    def whole(self) -> Step:
+        step = self.keeping(self.removable)
+        assert step is not None  # Nothing was taken out.
+        return step
 
     def keeping(self, names: Collection[str]) -> Step | None:
         """Return the step with only these of the removable parts. Return None if it could not show the symptom."""
@@ -128,7 +116,7 @@ class Reduction:
         if self._outcome(step) != self._outcome(self._step):
             return None
         if gone & set(self.details):
-            plainer = without_details(step.body or {}, gone, symptom.rule, symptom.own_fields, self._model_of(step))
+            plainer = without_details(step.body or {}, gone, symptom, self._model_of(step))
             step = replace(step, body=plainer)
         if symptom.basis is Basis.JOB:
             return as_expected(step, self._vocabulary, self._pool)
@@ -136,7 +124,17 @@ class Reduction:
             return step if step.is_for_backend else replace(step, wire=())
         return step
 
-    def with_own_controls(self, step: Step) -> Step:
+    def as_regression(self, step: Step) -> Step:
+        """Return the step with all that it needs to show the symptom as a case of its own."""
+        if self._symptom.basis is Basis.VALID:  # Its case's checks may be about a part that has gone.
+            expect = Expected("served" if step.aim is Aim.SERVED else "accepted", {})
+            step = replace(step, expect=expect, wire=(), given=())
+        if self._symptom.basis is not Basis.JOB:
+            return self._with_own_controls(step)
+        no_breach: Json = {"is": []}
+        return replace(step, expect=replace(step.expect, checks=step.expect.checks | {"breaches": no_breach}))
+
+    def _with_own_controls(self, step: Step) -> Step:
         """Return a step that must be refused, with the controls that show its request to be valid but for the rule."""
         if self._symptom.basis is not Basis.REFUSAL or self._symptom.rule == rules.VALID_VALUES:
             return replace(step, controls=tuple({repr(control): control for control in step.controls}.values()))

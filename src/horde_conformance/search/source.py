@@ -13,9 +13,10 @@ from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook, body_of
 from ..results import Explored, Status
 from .causes import Diagnosis
+from .circumstances import circumstances_of
 from .diagnose import Diagnoser
 from .parts import parts_of
-from .reduction import circumstances_of, undiagnosed
+from .reduction import undiagnosed
 from .tester import Tester, not_judged
 
 NO_MODEL = "the front lists no model that it would serve; wait for a worker, or bring some with --own-workers"

@@ -1,10 +1,10 @@
 """Tries a trial: sends it, has its answer judged, and sends the controls that the finding asks for."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Hashable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
-from ..cases.limits import CaseError
+from ..cases.limits import CaseError, check_total
 from ..cases.loader import Catalogue
 from ..cases.steps import Aim, Case, Step
 from ..front.front import Front
@@ -12,7 +12,7 @@ from ..judge.answer import Answer, Outcome
 from ..judge.assess import assess, with_controls
 from ..judge.exceptions import CannotJudge
 from ..judge.finding import Finding, Kind
-from ..judge.result import TrialResult, result_of_copies
+from ..judge.result import TrialResult, result_of_case, result_of_copies
 from ..judge.routing import OVERTAKEN
 from ..judge.symptoms import Rulebook
 from ..judge.whole_run import can_fail_later, late_failure
@@ -65,6 +65,28 @@ class Tester:
             return await self.try_once(self.trial_for(case, step, terms, number))
 
         return await self.until_sure(case, attempt)
+
+    async def try_steps(
+        self, case: Case, binding: Binding, steps: Sequence[Step], terms: Terms, attempt: Hashable = 0
+    ) -> TrialResult:
+        """Try steps of a written case in order, for as long as they hold."""
+        maker = TrialMaker(case, binding, self.target, terms, attempt)
+        sent: list[Step] = []
+        results: list[TrialResult] = []
+        bytes_sent = 0
+        for step in steps:
+            if any(self.target.pool.snapshot.fits(queries, binding.lookup) for queries in step.unless):
+                continue
+            trial = maker.trial(binding.fill(step))
+            bytes_sent += trial.size
+            check_total(bytes_sent)
+            sent.append(step)
+            result = replace(await self.try_once(trial), steps=tuple(sent))
+            results.append(result)
+            if not (result.holds and result.answer):
+                break
+            binding.save(step, result.answer)
+        return result_of_case(results)
 
     async def judge_again(self, trial: Trial, answer: Answer) -> TrialResult:
         """Judge an answer by this trial's controls. To send its request again could reach another replica."""

@@ -3,19 +3,18 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from ..cases import limits
 from ..cases.steps import Case
 from ..front.budget import Priority
 from ..judge import volunteers
 from ..judge.exceptions import Skip
 from ..judge.finding import Finding
-from ..judge.result import TrialResult, result_of_case
+from ..judge.result import TrialResult
 from .bind import Binding
 from .causes import Diagnosis
 from .diagnose import Diagnoser
 from .source import CaseFinding, Source
 from .tester import Tester
-from .trial import WRITTEN, TrialMaker
+from .trial import WRITTEN
 
 TRIES_ON_VOLUNTEERS = 3
 
@@ -39,7 +38,7 @@ class WrittenSource(Source):
             result = replace(result, sample=case.id)
         result = await self.with_errors_examined(result)
         self._result = result  # A failure stands even if the run ends while it is being shrunk.
-        self._diagnoses = await self.diagnoser.of_result(case, result, run_again=self._run_again)
+        self._diagnoses = await self.diagnoser.of_result(case, result)
 
     def findings(self) -> list[CaseFinding]:
         result = self._result or self.obstacle
@@ -50,28 +49,10 @@ class WrittenSource(Source):
     async def _attempt(self, attempt: Hashable) -> TrialResult:
         return await self._run_steps(self.tester.bind(self.case), attempt)
 
-    async def _run_again(self) -> TrialResult:
-        """Run the case again, sharing no job with any other attempt."""
-        return await self.tester.until_sure(self.case, lambda _: self._attempt(object()))
-
     async def _run_steps(self, binding: Binding, attempt: Hashable) -> TrialResult:
-        case = self.case
-        maker = TrialMaker(case, binding, self.tester.target, WRITTEN._replace(valid_priority=self._priority), attempt)
-        results: list[TrialResult] = []
-        bytes_sent = 0
+        terms = WRITTEN._replace(valid_priority=self._priority)
         async with self._pool.declaring(binding.declarations()):
-            for step in case.steps:
-                if any(self._pool.snapshot.fits(queries, binding.lookup) for queries in step.unless):
-                    continue
-                trial = maker.trial(binding.fill(step))
-                bytes_sent += trial.size
-                limits.check_total(bytes_sent)
-                result = await self.tester.try_once(trial)
-                results.append(result)
-                if not (result.holds and result.answer):
-                    break
-                binding.save(step, result.answer)
-        return result_of_case(results)
+            return await self.tester.try_steps(self.case, binding, self.case.steps, terms, attempt)
 
     @property
     def _priority(self) -> Priority:

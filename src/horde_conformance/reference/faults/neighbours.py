@@ -127,7 +127,7 @@ fault(
 )
 fault(
     "seventh-options-lost",
-    "trusted-workers",
+    "only-honoured",
     "loses every option of each seventh request",
     _LosesEverySeventh,
 )

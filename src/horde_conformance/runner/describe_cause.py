@@ -1,0 +1,107 @@
+"""Says in words what a cause is, and when it happens. Each statement rests on requests that were sent."""
+
+from ..cases.models import Clause
+from ..cases.steps import Aim
+from ..judge.problems import field_in_words
+from ..judge.symptoms import Basis
+from ..results import Tries
+from ..search.causes import CIRCUMSTANCES, Cause, Shrinking
+from ..search.replay import USUAL_TRIES
+from ..support.text import listed, sentence_case, some
+
+_VALUES_SHOWN = 3
+
+
+def problem(cause: Cause) -> str:
+    lead = cause.lead
+    if lead.loses_object:
+        return "The `horde` object is ignored"
+    if not cause.joins_rules:
+        return lead.symptom.problem
+    rules = dict.fromkeys(f"`{each.symptom.rule}`" for each in cause.diagnoses if each.is_about_options)
+    return f"Several rules of the `horde` object are lost ({some(list(rules), _VALUES_SHOWN)})"
+
+
+def heading(cause: Cause, clause: Clause) -> str:
+    """Return one sentence: what is wrong, and on which condition."""
+    lead = cause.lead
+    sentence = problem(cause)
+    if condition := _condition(cause):
+        sentence += f", as seen {condition}" if lead.shrinking is Shrinking.NOT_DONE else f" {condition}"
+    if lead.tries:
+        sentence += f", {_how_often(lead.tries)}"
+    elif untested := _untested(cause):
+        sentence += f", as seen {untested}"
+    is_told_only_by_its_rule = not lead.symptom.rule and lead.symptom.basis in (Basis.CHECK, Basis.HISTORY)
+    return f'{sentence}, against the rule "{clause.title}"' if is_told_only_by_its_rule else sentence
+
+
+def when(cause: Cause) -> str:
+    """Return all that is known of when it happens."""
+    lead = cause.lead
+    condition = sentence_case(_condition(cause))
+    if lead.tries:
+        return f"{sentence_case(_how_often(lead.tries))} of one request. The condition is not known."
+    if lead.shrinking is Shrinking.NOT_DONE:
+        return "The condition is not known. It was seen with the request below, and no simpler one could be tried."
+    if lead.shrinking is Shrinking.CIRCUMSTANCES:
+        return f"{condition}. Without that, the same request was handled rightly."
+    if lead.shrinking is Shrinking.REMEMBERED:
+        return f"{condition}. That one was handled rightly. From then on, the request below fails by itself too."
+    sentence = f"{condition}. Without that, it did not happen." if condition else "It needs no other field."
+    if untested := _untested(cause):
+        sentence += f" It was seen {untested}, which may matter."
+    return sentence
+
+
+def hint(cause: Cause) -> str:
+    """Return the likely reason for the whole cause, or "" if the evidence points to none."""
+    lead = cause.lead
+    if lead.loses_object:
+        return (
+            "The front takes `horde: 7`, and serves a request in spite of `max_kudos: 1`. "
+            "It does not read the object, or a gateway before it removes fields that it does not know."
+        )
+    has_rate = lead.tries and lead.tries.sent > USUAL_TRIES
+    return "Equal requests get different answers. The likely cause is a replica that differs." if has_rate else ""
+
+
+def _how_often(tries: Tries) -> str:
+    return f"once in {tries.sent} tries" if tries.failed == 1 else f"in {tries.failed} of {tries.sent} tries"
+
+
+def _condition(cause: Cause) -> str:
+    """Return words such as "when the request has `tools`", or "" if it has no condition."""
+    parts = [words for name, words in cause.when.items() if name not in CIRCUMSTANCES]
+    clauses = [f"the request has {listed(parts)}"] if parts else []
+    clauses += _details(cause)
+    circumstances = [words for name, words in cause.when.items() if name in CIRCUMSTANCES]
+    return " ".join([f"when {listed(clauses)}", *circumstances] if clauses else circumstances)
+
+
+def _details(cause: Cause) -> list[str]:
+    """Name the values that it was seen with, as in "its value is `null` or `0`"."""
+    seen = [detail for diagnosis in cause.diagnoses for detail in diagnosis.details]
+    clauses = []
+    for needed in cause.lead.details:
+        alike = dict.fromkeys(each.shown for each in seen if (each.subject, each.kind) == (needed.subject, needed.kind))
+        shown = list(alike)[:_VALUES_SHOWN]
+        clauses.append(f"{needed.subject} is {'one such as ' if len(alike) > len(shown) else ''}{listed(shown, 'or')}")
+    return clauses
+
+
+def _untested(cause: Cause) -> str:
+    """Return what is special about the smallest request and could not be taken out, or "" if nothing is."""
+    lead = cause.lead
+    symptom, step = lead.symptom, lead.result.step
+    if lead.shrinking is not Shrinking.DONE or lead.loses_object or step is None:
+        return ""
+    if step.aim is Aim.UNSERVED and symptom.basis is Basis.JOB and symptom.check == symptom.rule:
+        return "when no worker may take the job"
+    for name in symptom.own_fields:
+        value = lead.parts.get(name)
+        if step.may_be_refused and value is not None:  # The value is one that a front need not take.
+            return f"with {field_in_words(name, value)}"
+        if symptom.basis in (Basis.JOB, Basis.WORKER) and isinstance(value, list) and len(value) > 1:
+            return f"with {len(value)} ids in `{name}`"
+    return ""
