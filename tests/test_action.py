@@ -61,7 +61,7 @@ def test_the_inputs_reach_the_run_and_a_pass_becomes_exit_0_and_the_summary(list
         strict="False",
     )
     assert code == 0
-    assert ": conformant" in summary
+    assert ": nothing failed" in summary
     assert {"authorization": f"Bearer {TRUSTED}", "a": "one", "b": "two"}.items() <= front.posts[0].headers.items()
     assert {request.headers["apikey"] for request in front.native_seen} == {TRUSTED, UNTRUSTED}
     assert not Path("pwned").exists()

@@ -44,7 +44,7 @@ def test_one_command_says_on_one_screen_that_they_hold(plain, cli):
     assert (outcome.code, list(outcome.clauses), front.completions) == (0, GUARANTEES, 2)
     assert re.search(r"^The four guarantees hold: \d+ passed, \d+ skipped", outcome.text, re.MULTILINE)
     assert len(outcome.text.splitlines()) <= 24
-    for said_once in ("got 422", "code: got", "param: got", "`models`", "Outside the selection"):
+    for said_once in ("WARN", "`models`", "Outside the selection"):
         assert outcome.text.count(said_once) == 1
     for name in ("report.html", "summary.md", "badge.svg"):
         assert "The four guarantees hold" in Path("reports", name).read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pypdf import PdfReader
 
 from support.fronts import error, html, on_word
 from support.harness import ONLY_GUARANTEES, ROOT, one_case, program, spawn, suite
+from support.saved import exchange, one_bug
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -123,16 +125,17 @@ def test_the_first_screen_says_what_was_tested_and_one_bug_is_one_card(start, ru
 
 def check_first_screen(page, url, has_scripts):
     expect(page.locator("h1")).to_have_text("Nonconformant (partial run)")
-    expect(page.locator(".guarantees .pill")).to_contain_text(["holds", "broken", "holds", "holds"])
-    for part in (url, "ADR 0021", "builtin:adr", "--suite builtin:front", "UTC", "A control is", "A job guard is"):
-        expect(page.locator(".facts")).to_contain_text(part)
-    expect(page.get_by_label("Contents")).to_be_in_viewport()
+    for part in (".verdict .target", ".verdict time", "#bugs li", "#unchecked"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(page.locator(".target")).to_contain_text(url)
+    expect(page.locator("#about")).not_to_be_in_viewport()
+    for part in ("ADR 0021", "builtin:adr", "--suite builtin:front", "seed", "Control", "Job guard"):
+        expect(page.locator("#about")).to_contain_text(part)
     expect(page.locator(".cause h3")).to_have_text(["only with ignore is not refused"])
-    for part in (".condition", ".expected", ".actual", ".hint", ".request", ".control", ".again", ".curl"):
-        expect(page.locator(f".cause {part}")).to_be_visible()
-    request, control = (page.locator(f".cause {part}").bounding_box() for part in (".request", ".control"))
-    assert request["y"] == control["y"]
+    for part in (".expected", ".actual", ".request", ".answer", ".again", ".curl"):
+        expect(page.locator(f".cause {part}").first).to_be_visible()
     expect(page.locator("#unchecked")).to_contain_text("A plain request is served")
+    expect(page.locator(".clause:visible")).to_have_count(5)  # Those that were selected.
     assert page.locator("#filter").is_visible() == has_scripts
     page.locator("#clause-colon-model .cases > summary").press("Enter")
     expect(page.locator("#clause-colon-model .case").first).to_be_visible()
@@ -148,17 +151,15 @@ def test_a_front_that_is_down_shows_the_request_and_nothing_green(start, run, vi
     page = visit()
     expect(page.locator(".verdict")).to_contain_text("This is not a pass")
     expect(page.locator(".verdict.pass, .pill.pass, .pill.partial")).to_have_count(0)
-    expect(page.locator(".matrix .overall")).to_have_text([re.compile("not checked")] * 12)
-    for words in ("GET http", "<title>Sign in", "curl -sS", "What to do", "Set HORDE_API_KEY"):
+    expect(page.locator("#options")).to_have_count(0)
+    for words in ("GET http", "<title>Sign in", "curl -sS", "Set HORDE_API_KEY"):
         expect(page.locator("#ending")).to_contain_text(words)
 
 
 def test_a_guarantee_is_not_green_on_a_few_of_its_cases(start, run, visit):
     run(start("unknown-key-ignored").url, "-k", "unknown-top-level-key or colon-escaped")
     page = visit()
-    expect(page.locator(".guarantees .pill")).to_contain_text(
-        ["not checked", "not checked", "partly checked", "not checked"]
-    )
+    expect(page.locator(".verdict.pass, h3 .pill.pass, #holding")).to_have_count(0)
     expect(page.locator(".verdict.partial")).to_contain_text("selected 5 of")
 
 
@@ -183,7 +184,7 @@ def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
     assert run(start("dry-run-null", "dry-run-streamed").url, *BASELINE).code == 1
     page = visit()
     expect(page.locator(".verdict.fail h1")).to_contain_text("new failures")
-    expect(page.locator(".cause > summary .pill")).to_contain_text(["new failure", "known failure"])
+    expect(page.locator(".cause > summary .pill")).to_contain_text(["new bug", "known bug"])
     page.locator("#gate").get_by_text("dry-run-streamed[horde.dry_run:false]").click()
     expect(page.locator(".case:target .actual")).to_be_in_viewport()
 
@@ -217,7 +218,7 @@ def test_a_header_that_matters_is_shown_and_a_heading_stays_short(start, run, vi
     assert page.locator(".cause > summary").bounding_box()["height"] < 60
 
 
-def test_a_routing_failure_shows_the_workers_side_and_marks_the_matrix(start, run, keys, visit):
+def test_a_routing_failure_shows_the_workers_side_and_marks_the_option(start, run, keys, visit):
     front = start("trusted-dropped-stream", empty=True)
     run(front.url, *front.own, "-k", "explore-trusted", "--examples", 10)
     page = visit()
@@ -228,11 +229,62 @@ def test_a_routing_failure_shows_the_workers_side_and_marks_the_matrix(start, ru
     expect(cause.locator(".needs")).to_contain_text("HORDE_SECOND_API_KEY")
     expect(page.locator(".cause .curl")).to_have_count(0)
     expect(page.locator(".curl + .needs").first).to_contain_text("horde-conformance workers --native-url")
-    expect(page.get_by_title("trusted_workers with seed: takes effect")).to_be_visible()
-    expect(page.get_by_title("slow_workers with seed: not checked")).to_be_visible()
-    expect(page.locator(".matrix td.fail")).to_have_count(1)
-    page.get_by_title("trusted_workers with stream: fails").click()
+    expect(page.locator("#options li:has(.fail) code")).to_have_text(["trusted_workers"])
+    page.locator("#bugs a").click()
     expect(cause.locator("h3")).to_be_in_viewport()
+
+
+def test_a_bug_in_many_rules_agrees_with_the_tally_and_keeps_its_card_short(cli, visit):
+    heights = []
+    for rules in (1, 30):
+        cli("report", one_bug(rules=rules))
+        page = visit()
+        expect(page.locator(".tally .fail b")).to_have_text(str(rules))
+        expect(page.locator(".lead")).to_contain_text(f" {rules} rule")
+        expect(page.locator("#bugs li")).to_have_count(1)
+        heights.append(page.locator(".cause").bounding_box()["height"])
+        shutil.rmtree("reports")
+    assert heights[0] == heights[1]
+
+
+@pytest.mark.parametrize("condition", ["", HOSTILE.replace("\ud800", "")])
+def test_a_card_has_a_condition_only_if_the_cause_has_one(cli, visit, condition):
+    cli("report", one_bug(condition=condition, when=["stream"], conditions=["a stream"]))
+    page = visit()
+    expect(page.locator(".cause .condition")).to_have_count(1 if condition else 0)
+    expect(page.locator("img")).to_have_count(0)
+    assert "stream" not in page.locator(".cause").text_content()
+
+
+@pytest.mark.parametrize(("when", "label"), [("history", "Earlier"), ("concurrency", "same moment")])
+def test_a_card_shows_the_steps_in_order_before_the_request(cli, visit, when, label):
+    cli("report", one_bug(exchange("one"), exchange("two"), exchange("last"), when=[when]))
+    cause = visit().locator(".cause")
+    expect(cause.locator("pre:visible", has_text="POST http")).to_contain_text(["one", "two", "last"])
+    expect(cause.locator(".step > summary")).to_contain_text([label] * 2)
+
+
+def test_a_stream_shows_its_events(start, run, visit):
+    run(start("dry-run-streamed").url, "-k", "dry-run-streamed")
+    answer = visit().locator(".cause .answer").first
+    events = answer.text_content().splitlines()
+    assert events[-1] == "data: [DONE]"
+    assert sum('"delta"' in event for event in events) > 1
+    assert answer.evaluate("pre => pre.scrollHeight <= pre.clientHeight")
+
+
+def test_a_search_for_a_title_finds_that_rule_first(failing, visit):
+    page = visit()
+    titles = page.locator(".clause .title").all_text_contents()
+    search_and_read_the_top = """title => {
+        const field = document.querySelector("input[type=search]");
+        field.value = title;
+        field.dispatchEvent(new Event("input", { bubbles: true }));
+        const shown = [...document.querySelectorAll(".clause .title")].filter(each => each.offsetParent);
+        return shown.sort((a, b) => a.offsetTop - b.offsetTop)[0].textContent;
+    }"""
+    assert len(titles) > 30
+    assert [page.evaluate(search_and_read_the_top, title) for title in titles] == titles
 
 
 def test_search_reads_rules_sources_and_cases(failing, visit):
@@ -242,7 +294,6 @@ def test_search_reads_rules_sources_and_cases(failing, visit):
     expect(page.locator(".clause:visible h3")).to_contain_text(["No routing by base URL", "No saved profiles"])
     expect(page.locator("#causes")).to_be_hidden()
     search.fill("never both")
-    expect(page.locator(".cause")).to_be_visible()
     expect(page.locator(".clause:visible")).to_have_id("clause-only-ignore")
     page.get_by_label("Status").select_option("fail")
     assert set(shown.evaluate_all("cases => cases.map(element => element.dataset.status)")) == {"fail"}
@@ -267,7 +318,7 @@ def test_reload_and_back_keep_the_place_the_filter_and_the_open_case(failing, vi
 
     def follow_a_link_and_go_back():
         case.locator("a[href^='#cause']").evaluate("link => link.click()")
-        expect(page.locator(".cause .condition")).to_be_in_viewport()
+        expect(page.locator(".cause h3")).to_be_in_viewport()
         page.go_back()
 
     for leave_and_return in (page.reload, leave_and_go_back, follow_a_link_and_go_back):
@@ -397,6 +448,15 @@ def test_five_deployments_side_by_side(start, run, cli, visit):
     expect(page.locator(":target").get_by_text("GET http")).to_be_in_viewport()
     assert fits(page)
     assert "5.production-us-east" in printed(page)
+    assert fits(visit(width=360))
+
+
+def test_long_names_do_not_push_a_comparison_off_the_screen(start, run, cli, visit):
+    names = [f"{place}_{'horde_chat_front_' * 6}" for place in ("staging", "canary", "production", "fallback")]
+    for name in names:
+        run(start().url, "--clause", "model-list", "--out", name)
+    cli("report", *(f"{name}/results.json" for name in names))
+    assert fits(visit())
     assert fits(visit(width=360))
 
 

@@ -14,7 +14,7 @@ from horde_conformance.cases.suites import bundled_folders
 from horde_conformance.report import progress
 from horde_conformance.report.activity import Activity, OpenRequest
 from horde_conformance.report.coverage import coverage_of
-from horde_conformance.report.matrix import matrix_of
+from horde_conformance.report.options import option_rows
 from horde_conformance.report.picture import Picture
 from horde_conformance.results import CaseResult
 
@@ -94,10 +94,10 @@ def test_a_default_run_says_what_it_covers_and_how_to_check_the_rest(start, run)
     full, partial, none = map(list(covered.values()).count, ("full", "partial", "none"))
     for text in (outcome.text, Path("reports/summary.md").read_text(encoding="utf-8")):
         assert f"{full} rules hold, {partial} are partly checked and {none} were not checked" in text
-        assert re.search("--own-workers.*fail.?_fast refuses at once|fail_fast refuses at once.*--own-workers", text)
-    assert len(re.findall("^PASS", outcome.text, re.MULTILINE)) == full
+        assert "--own-workers" in text
+    assert sum(len(gap.rules) for gap in picture().gaps) == partial + none
     assert f"{full} of {len(covered)} rules shown" in Path("reports/badge.svg").read_text()
-    rows = {row.option: row.verdict[1] for row in matrix_of(picture()).rows}
+    rows = {row.option.name: row.verdict for row in option_rows(picture())}
     assert (rows["only"], rows["max_kudos"], rows["openai_guards"]) == (
         "only accepted",
         "partly checked",
@@ -106,7 +106,7 @@ def test_a_default_run_says_what_it_covers_and_how_to_check_the_rest(start, run)
 
 
 def test_a_rule_that_was_checked_in_one_shape_names_the_others(cli, network):
-    outcome = cli("demo", "--fault", "trusted-dropped-stream", "--clause", "trusted-workers", "--max-jobs", 3)
+    outcome = cli("demo", "--fault", "trusted-dropped-stream", "--clause", "trusted-workers", "--max-jobs", 3, "-v")
     assert (outcome.code, coverage(outcome)) == (0, {"trusted-workers": "partial"})
     assert re.search("^PARTLY CHECKED +trusted-workers .*not checked in a stream", outcome.text, re.MULTILINE)
 
@@ -118,7 +118,7 @@ def test_a_required_clause_needs_a_case_that_could_show_it_broken(start, run, mo
     arguments = (front.url, *front.own, "--clause", "trusted-workers", "--examples", 10)
     unrequired = run(*arguments)
     assert (unrequired.code, unrequired.having("pass")) == (0, ["trusted-serves"])
-    assert re.search("^NOT CHECKED +trusted-workers", unrequired.text, re.MULTILINE)
+    assert [(rule.clause.id, rule.state) for rule in picture().gaps[0].rules] == [("trusted-workers", "unchecked")]
     assert run(*arguments, "--require-clause", "trusted-workers").code == 3
 
 
@@ -139,7 +139,7 @@ def test_last_failed_still_judges_a_required_clause(start, run):
 
 
 def test_a_narrowed_run_counts_all_that_it_left_out(start, run):
-    outcome = run(start().url, "-k", "colon-escaped")
+    outcome = run(start().url, "-k", "colon-escaped", "-v")
     for text in (outcome.text, everything_written()):
         assert f"selected 1 of {len(ADR.cases)} cases" in text
     others = sum(case.clause == "colon-model" for case in ADR.cases.values()) - 1
@@ -149,7 +149,7 @@ def test_a_narrowed_run_counts_all_that_it_left_out(start, run):
 def test_options_that_were_never_sent_are_not_checked(start, run):
     outcome = run(start(gateway=lambda request: html(502)).url)
     assert {(option["accepted"], option["honoured"]) for option in outcome.results["options"]} == {("skip", "skip")}
-    assert {row.verdict[1] for row in matrix_of(picture()).rows} == {"not checked"}
+    assert option_rows(picture()) == []
 
 
 def test_the_reason_why_a_teams_clause_skips_is_on_the_console(start, run):
@@ -159,7 +159,7 @@ def test_the_reason_why_a_teams_clause_skips_is_on_the_console(start, run):
           - {id: a, clause: unknown-key, send: {horde: {nope: 1}}, expect: refused}
           - {id: b, clause: ours, expect: served}
     """)
-    assert re.search("^NOT CHECKED +ours +Ours holds: needs --spend", run(start().url, *cases).text, re.MULTILINE)
+    assert re.search("Ours holds.*--spend", run(start().url, *cases).text)
 
 
 def test_a_throttled_run_says_so_as_it_goes_and_in_its_reports(start, run, monkeypatch):

@@ -36,7 +36,7 @@ def test_a_second_run_into_a_busy_folder_is_refused(front, run):
     busy._release()
 
 
-@pytest.mark.parametrize(("broken", "code", "verdict"), [(True, 1, "NONCONFORMANT"), (False, 3, "CONFORMANT")])
+@pytest.mark.parametrize(("broken", "code", "verdict"), [(True, 1, "NONCONFORMANT"), (False, 3, "NOTHING FAILED")])
 def test_a_full_disk_still_gives_the_verdict_and_leaves_no_part_of_a_set(
     front, run, monkeypatch, broken, code, verdict
 ):

@@ -8,8 +8,16 @@ from xml.etree import ElementTree
 import cmarkgfm
 import pytest
 
+from horde_conformance import Results, read_results
+from horde_conformance.cases.loader import Catalogue
+from horde_conformance.cases.suites import bundled_folders
+from horde_conformance.report import console, digest, facts, replay, warnings
+from horde_conformance.report.picture import Picture
+from horde_conformance.results import Run
+
 from support.fronts import Validates422, error, html, on_word
 from support.harness import ONLY_GUARANTEES, ROOT, everything_written, program, spawn, suite
+from support.saved import exchange, one_bug
 
 HOSTILE = "<script>alert(1)</script> \x12\x1b[31m\ud800\u202e ]]> | `x` [a](//b) $(touch pwned) '\n::error::x"
 HOSTILE += " ~~a~~ www.example.org https://example.org a@example.org ```"
@@ -24,17 +32,105 @@ MINIMAL = {
 
 def test_the_console_shows_each_distinct_failure_once(start, run):
     outcome = run(start("unknown-key-ignored").url, "--clause", "unknown-key", "--clause", "only-ignore")
-    assert re.search(r"^FAIL +unknown-key +An unknown key is refused: \d+ failed", outcome.text, re.MULTILINE)
-    assert re.search(r"^PARTLY CHECKED +only-ignore", outcome.text, re.MULTILINE)
-    for part in (
-        "closed set of keys",
-        "expected refused",
-        "200, a completion",
-        "curl -sS",
-        "NONCONFORMANT",
-        "report.html",
-    ):
+    for part in ("closed set of keys", "expected refused", "200, a completion", "curl -sS", "NONCONFORMANT"):
         assert outcome.text.count(part) == 1
+
+
+def test_a_failing_console_ends_with_a_line_for_each_bug(start, run):
+    run(start("dry-run-null", "lists-combined").url, "--clause", "public-dry-run,only-ignore")
+    results = read_results(Path("reports/results.json"))
+    lines = [line.text for line in console.summary(results, Path("reports"), verbose=False)]
+    assert len(results.causes) == 2
+    for line, cause in zip(lines[-2:], results.causes, strict=True):
+        assert line.startswith(f"FAIL {cause.clause}: ")
+
+
+@pytest.mark.parametrize("overrides", [(), (Validates422,)])
+def test_the_console_of_a_passing_default_run_fits_one_screen(start, cli, overrides):
+    outcome = cli("run", start(*overrides).url)
+    rows = sum(len(line) // 100 + 1 for line in outcome.text.splitlines() if "cases done" not in line)
+    assert outcome.code == 0
+    assert rows <= 24
+
+
+def test_differences_from_upstream_share_a_line_and_the_rules_have_none_unless_verbose(start, check):
+    results = check(start(Validates422), clause="unknown-key")
+    differences = len(warnings.groups(results.cases, strict=False))
+    assert differences > 1
+    for verbose, warning_lines, rule_lines in ((False, 1, 0), (True, differences, 1)):
+        lines = [line.text for line in console.summary(results, None, verbose)]
+        assert sum(line.startswith("WARN") for line in lines) == warning_lines
+        assert sum(line.startswith("PARTLY CHECKED") for line in lines) == rule_lines
+
+
+def test_a_warning_that_is_no_difference_keeps_its_own_line():
+    case = {"id": "a", "clause": "c", "status": "warn", "reason": "declare it", "as_yaml": "options: {}"}
+    results = Results.model_validate(MINIMAL | {"verdict": "conformant", "cases": [case]})
+    text = "\n".join(line.text for line in console.summary(results, None, verbose=False))
+    assert case["reason"] in text
+    assert case["as_yaml"] in text
+
+
+def test_jobs_that_an_error_may_hide_are_counted_as_a_range():
+    assert "2 to 58 jobs" in digest.cost(Run(jobs_created=2, jobs_uncertain=56))
+
+
+@pytest.mark.parametrize(
+    ("selection", "holding"),
+    [(["-k", "colon-escaped"], []), (["--clause", "model-list"], ["model-list"]), (["--skip-clause", "one-job"], None)],
+)
+def test_a_run_of_some_rules_is_never_headed_conformant(start, run, cli, selection, holding):
+    outcome = run(start().url, *selection)
+    assert (outcome.code, outcome.results["verdict"]) == (0, "conformant")
+    if holding is not None:
+        picture = Picture(read_results(Path("reports/results.json")))
+        assert [rule.clause.id for rule in picture.holding_in_partial_run] == holding
+    twice = ["reports/results.json"] * 2
+    cli("report", *twice)
+    pages = [Path("reports", name) for name in ("report.html", "comparison.html", "summary.md", "badge.svg")]
+    for text in (outcome.text, cli("diff", *twice).text, *(page.read_text(encoding="utf-8") for page in pages)):
+        assert "conformant" not in text.lower()
+
+
+def test_the_summary_lists_the_bugs_and_the_gaps_before_any_evidence_or_note(start, run):
+    outcome = run(start("lists-combined").url, "--clause", "only-ignore")
+    [cause] = outcome.results["causes"]
+    opening, _, rest = Path("reports/summary.md").read_text(encoding="utf-8").partition("\n### ")
+    assert len(re.findall("^- ", opening, re.MULTILINE)) == 2  # The bug, and the rules that were not selected.
+    for detail in (cause["command"], f"seed {outcome.results['run']['seed']}"):
+        assert (detail in opening, detail in rest) == (False, True)
+
+
+@pytest.mark.parametrize(("when", "label", "has_curl"), [("history", "first", True), ("concurrency", "at once", False)])
+def test_the_steps_of_a_bug_come_in_order_before_its_request(when, label, has_curl):
+    saved = one_bug(exchange("one"), exchange("two"), exchange("last"), when=[when])
+    [failure] = Picture(read_results(Path(saved))).failures
+    requests = [(fact.label, json.loads(fact.text)["user"]) for fact in facts.of_bug(failure) if "user" in fact.text]
+    assert requests == [(label, "one"), (label, "two"), ("request", "last")]
+    assert replay.offers_curl(failure) == has_curl
+
+
+@pytest.mark.parametrize(("tries", "repeats"), [((1, 4), 20), ((2, 30), 30)])
+def test_the_curl_line_of_a_bug_that_comes_and_goes_is_a_loop(listen, tries, repeats):
+    program("curl")
+    front = listen(gateway=lambda request: error(418, "x"))
+    results = read_results(Path(one_bug(exchange("step", front.url), exchange(HOSTILE, front.url), tries=tries)))
+    text = "\n".join(line.text for line in console.summary(results, None, verbose=False))
+    Path("replay.sh").write_text(re.search(r"^  replay +(.*)", text, re.MULTILINE)[1])
+    answers = spawn("sh", "replay.sh").text.splitlines()
+    assert [answer.split()[-1] for answer in answers] == ["418"] * repeats
+    assert [request.body["user"] for request in front.seen] == ["step", HOSTILE] * repeats
+    assert not Path("pwned").exists()
+
+
+def test_anchors_are_distinct_and_survive_a_chat(cli):
+    ids = [*Catalogue(bundled_folders()).cases, "a.b", "a_b", "a-b", "a b.", "_a_", "é", "?", ""]
+    cases = [{"id": case_id, "clause": "c", "status": "fail", "reason": "the same"} for case_id in ids]
+    Path("saved.json").write_text(json.dumps(MINIMAL | {"cases": cases}))
+    cli("report", "saved.json")
+    anchors = re.findall(r' id="(case-[^"]*)"', Path("reports/report.html").read_text(encoding="utf-8"))
+    assert len(set(anchors)) == len(ids)
+    assert [anchor for anchor in anchors if not re.fullmatch("[A-Za-z0-9]+([-.][A-Za-z0-9]+)*", anchor)] == []
 
 
 @pytest.mark.parametrize(

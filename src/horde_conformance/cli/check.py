@@ -80,6 +80,6 @@ def _show_progress(session: Session) -> None:
 def _show_summary(session: Session) -> None:
     results = session.finish()
     report_folder = None if session.write_error else session.plan.settings.out
-    show(console.summary(results, report_folder))
+    show(console.summary(results, report_folder, session.plan.settings.verbose))
     if session.write_error:
         show([Line(f"error: {session.write_error}")], errors=True)

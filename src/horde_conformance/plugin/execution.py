@@ -171,7 +171,8 @@ class Execution:
         write_error = self.session.write_error
         report_folder = None if write_error else self._settings.out
         terminalreporter.section("horde-conformance")
-        for line in console.short_summary(results, report_folder):
+        is_verbose = self._config.getoption("verbose") > 0
+        for line in console.short_summary(results, report_folder, is_verbose):
             terminalreporter.line(line.text)
         if write_error:
             terminalreporter.line(f"error: {log_safe(str(write_error))}")

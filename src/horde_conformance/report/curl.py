@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from ..results import Exchange, Run
+from ..results import RESULTS_FILE, Exchange, Run
 from ..support.text import printable
 
 _LONGEST_INLINE_BODY = 2000  # Characters of body that a reader can still take in.
@@ -16,12 +16,14 @@ _NEEDS_OCTAL = re.compile(r"[^ -~]|\\")  # Anything but printable ASCII, and the
 _READ_BODY = 'import json,sys; sys.stdout.buffer.write(json.load(sys.stdin)["exchanges"][{index}]["body"].encode())'
 
 
-def curl(exchange: Exchange, run: Run, stored: tuple[Path, int] | None = None) -> str:
-    """Return a shell line that sends the request again.
+def curl(exchanges: list[Exchange], index: int, run: Run, out: Path | None = None, output_flags: str = "-i") -> str:
+    """Return a shell line that sends the request of one exchange again.
 
-    `stored` is a results file and the exchange's index in it. If it is given, the line reads a long body from there.
+    `out` is the folder of the results file. If it is given, the line reads a long body from there.
     """
-    words = ["curl", "-sS", "-i"]
+    exchange = exchanges[index]
+    stored = (out / RESULTS_FILE, index) if out else None
+    words = ["curl", "-sS", output_flags]
     if _CURL_WOULD_REWRITE.search(exchange.url):
         words += ["--globoff", "--path-as-is"]
     words += _method_words(exchange)

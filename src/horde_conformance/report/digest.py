@@ -6,14 +6,10 @@ from collections.abc import Iterable
 from ..results import WORST_FIRST, CaseResult, Explored, Gate, Results, Run, Status
 from ..support.text import count, listed
 
-SPECIFICATION = (
+_SPECIFICATION = (
     "AI Horde's ADR 0020 and ADR 0021: a client chooses service behaviour through the `horde` object in the request "
     "body, never through the base URL"
 )
-TERMS = {
-    "control": "a similar request without the thing under test. A refusal counts only if its control is accepted.",
-    "job guard": "a value that the harness adds so that a request, if accepted, is halted before it becomes a job.",
-}
 STATUS_WORDS: dict[Status, str] = {
     "pass": "passed",
     "fail": "failed",
@@ -31,30 +27,33 @@ def status_counts(cases: Iterable[CaseResult], strict: bool) -> str:
     return ", ".join(f"{counts[status]:,} {STATUS_WORDS[status]}" for status in WORST_FIRST if counts[status])
 
 
-def got(case: CaseResult) -> str:
-    """Return what differed from the expectation, followed by the answer if that adds anything."""
-    if not case.actual:
-        return case.got
-    if case.got in case.actual:
-        return case.actual
-    return f"{case.actual} ({case.got})"
+def observed(case: CaseResult, seen: str = "") -> list[str]:
+    """Return what happened, from the plainest words to the answer itself. What another of them says is left out."""
+    statements = list(dict.fromkeys(text for text in (seen, case.actual, case.got) if text))
+    return [text for text in statements if not any(text != other and text in other for other in statements)]
 
 
-def by_reason(cases: Iterable[CaseResult], status: Status) -> list[list[CaseResult]]:
-    """Group the cases that have `status` by their reason. The largest group comes first."""
-    groups: dict[str, list[CaseResult]] = {}
-    for case in cases:
-        if case.status == status:
-            groups.setdefault(case.reason, []).append(case)
-    return sorted(groups.values(), key=len, reverse=True)
+def about(results: Results) -> dict[str, str]:
+    """Return what there is to know about a run besides its findings, by label."""
+    run = results.run
+    facts = {
+        "Specification": _SPECIFICATION,
+        "Suites run": _suites_in_words(run, loaded=True),
+        "Not run": _suites_in_words(run, loaded=False),
+        "Model": run.model,
+        "Workers": "the harness's own" if run.own_workers else "",
+        "Native route": run.native_url,
+        "Cases": status_counts(results.cases, run.strict),
+        "Explored": exploration(results),
+        "Cost": cost(run),
+        "Duration": duration(run),
+        "Harness": f"{run.harness}, seed {run.seed}{', strict' if run.strict else ''}",
+        "Settings": run.settings_file,
+    }
+    return {label: value for label, value in facts.items() if value}
 
 
-def definitions_for(text: str) -> list[str]:
-    """Return a sentence for each of our own terms that `text` uses."""
-    return [f"A {term} is {meaning}" for term, meaning in TERMS.items() if f" {term}" in text]
-
-
-def suites_in_words(run: Run, loaded: bool) -> str:
+def _suites_in_words(run: Run, loaded: bool) -> str:
     """Name the suites that the run loaded, or those that it did not, with the flag that adds each."""
     names = []
     for suite in run.suites:
@@ -103,10 +102,10 @@ def cost(run: Run) -> str:
     text = f"{count(run.requests, 'request')} sent"
     if run.connections:
         text += f" on {count(run.connections, 'connection')}"
-    text += f", {count(run.jobs_created, 'job')} created"
     if run.jobs_uncertain:
-        text += f"; for {count(run.jobs_uncertain, 'request')}, the answer does not say whether it made one"
-    return text
+        most = count(run.jobs_created + run.jobs_uncertain, "job")
+        return f"{text}, {run.jobs_created:,} to {most} created (an error may hide a job)"
+    return f"{text}, {count(run.jobs_created, 'job')} created"
 
 
 def duration(run: Run) -> str:

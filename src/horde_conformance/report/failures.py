@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ..results import CaseResult, CauseResult, Exchange, Gate, Results
-from ..support.text import sentence_case
+from ..results import CaseResult, CauseResult, Exchange, Gate, Results, Tries
+from ..support.text import count, sentence_case
 from .found import bugs_in
 from .rules import Rule
 
-_LONGEST_HEADING = 160
+_LONGEST_HEADING = 240
 _NO_REASON = "No reason is given."
 
 BaselineMark = Literal["new", "known", ""]
@@ -39,21 +39,34 @@ class Failure:
         return [self.source.exchanges[sent.exchange] for sent in self.evidence.requests]
 
     @property
+    def heading(self) -> str:
+        """What is wrong, and on which condition, in one sentence."""
+        sentence = (self.cause.heading or self.cause.summary) if self.cause else ""
+        shortened = textwrap.shorten(sentence or self.cases[0].reason, _LONGEST_HEADING, placeholder=" ...")
+        return sentence_case(shortened) or self.rule.title
+
+    @property
+    def condition(self) -> str:
+        return self.cause.condition if self.cause else ""
+
+    @property
     def seen(self) -> str:
         """What happened to the smallest request, in words."""
         return self.cause.seen if self.cause else ""
 
     @property
-    def summary(self) -> str:
-        """What is wrong, on which condition, and what was seen."""
-        return self.cause.summary if self.cause and self.cause.summary else self.cases[0].reason
+    def tries(self) -> Tries | None:
+        return self.cause.tries if self.cause else None
 
     @property
-    def heading(self) -> str:
-        """What is wrong, in one short sentence."""
-        sentence = self.cause.heading if self.cause and self.cause.heading else self.summary
-        shortened = textwrap.shorten(sentence, _LONGEST_HEADING, placeholder=" ...")
-        return sentence_case(shortened) or self.rule.title
+    def needs_history(self) -> bool:
+        """Whether it shows only after the steps of `evidence`."""
+        return self.cause is not None and "history" in self.cause.when
+
+    @property
+    def needs_concurrency(self) -> bool:
+        """Whether it shows only while the steps of `evidence` are open."""
+        return self.cause is not None and "concurrency" in self.cause.when
 
     @property
     def command(self) -> str:
@@ -65,13 +78,20 @@ class Failure:
         return list(dict.fromkeys(case.clause for case in self.cases if case.clause != self.rule.clause.id))
 
     @property
+    def extent(self) -> str:
+        """How much it fails, as in "5 cases" or "230 cases of 11 rules"."""
+        cases = count(len(self.cases), "case")
+        rules = len({case.clause for case in self.cases})
+        return f"{cases} of {rules:,} rules" if rules > 1 else cases
+
+    @property
     def tone(self) -> str:
         """A known failure does not break the gate, so it is not red."""
         return "warn" if self.baseline_mark == "known" else "fail"
 
     @property
     def label(self) -> str:
-        return f"{self.baseline_mark} failure" if self.baseline_mark else "broken"
+        return f"{self.baseline_mark} bug" if self.baseline_mark else "bug"
 
 
 def failures_of(results: Results, rules: dict[str, Rule]) -> list[Failure]:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from ..results import Gate, Results
 from ..support.text import count
-from .failures import Failure
 from .picture import Picture
-from .rules import titles_in_words
+from .rules import tally_in_words
 
 _GUARANTEES_HOLD = "The four guarantees hold"
-_MAX_NAMED_RULES = 3
+_CHECK_THE_REST = "To check the rest, run it again without that selection."
 
 # The keys of these two are exit codes.
 _GATE_WORDS = {0: "holds", 1: "broken", 3: "undecided"}
@@ -37,13 +36,14 @@ def headline(picture: Picture) -> Headline:
     if problem is None and _selected_just_the_guarantees(picture) and (claim := _guarantees_claim(picture)):
         # This claims no more than was selected, so it is not marked as a partial run.
         tone = "pass" if claim == _GUARANTEES_HOLD else "partial"
-        return Headline(claim + gate_words, tone, "No other rule was selected.", is_about_guarantees_alone=True)
+        sentence = f"No other rule was selected. {_CHECK_THE_REST}"
+        return Headline(claim + gate_words, tone, sentence, is_about_guarantees_alone=True)
 
     label, tone = problem or _label_without_failure(picture)
     sentences = _sentences(picture)
     if results.run.selection:
         label += " (partial run)"
-        sentences.append(f"This is a partial run: {results.run.selection}.")
+        sentences.append(f"This is a partial run: {results.run.selection}. {_CHECK_THE_REST}")
     return Headline(label + gate_words, tone, " ".join(sentences))
 
 
@@ -93,7 +93,8 @@ def _worst_problem(picture: Picture) -> tuple[str, str] | None:
 
 def _label_without_failure(picture: Picture) -> tuple[str, str]:
     if picture.results.run.selection:
-        return "conformant", "partial"
+        holding = picture.holding_in_partial_run
+        return (tally_in_words(holding) if holding else "nothing failed"), "partial"
     if any(rule.state in ("partial", "unchecked") for rule in picture.rules.values()):
         return "conformant as far as checked", "partial"
     return "conformant", "pass"
@@ -120,17 +121,12 @@ def _what_is_broken(picture: Picture) -> str:
     if not results.counts["fail"]:
         return f"No case failed, but --strict fails {count(results.counts['warn'], 'warning')}."
     failures = picture.failures
-    new = [failure for failure in failures if failure.baseline_mark == "new"]
-    if new:
-        return f"The front is nonconformant, and what is new breaks {_rule_titles(new)}."
     verb = "breaks" if len(failures) == 1 else "break"
-    return f"{count(len(failures), 'known bug' if results.gate else 'bug')} {verb} {_rule_titles(failures)}."
-
-
-def _rule_titles(failures: list[Failure]) -> str:
-    is_one_rule = len({failure.rule.title for failure in failures}) == 1
-    titles = titles_in_words((failure.rule for failure in failures), _MAX_NAMED_RULES)
-    return f"the {'rule' if is_one_rule else 'rules'} {titles}"
+    broken_rules = count(sum(rule.state == "broken" for rule in picture.rules.values()), "rule")
+    if results.gate is None:
+        return f"{count(len(failures), 'bug')} {verb} {broken_rules}."
+    known = sum(failure.baseline_mark == "known" for failure in failures)
+    return f"{count(len(failures), 'bug')} {verb} {broken_rules}: {len(failures) - known:,} new, {known:,} known."
 
 
 def _guarantees_claim(picture: Picture) -> str:

@@ -1,5 +1,6 @@
 """Results as self-contained pages, and the badge."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from ..results import Results
-from ..support.text import clip, count, listed, printable, sentence_case, split_code
-from . import curl, digest, failures, headline, matrix, replay, request_view, rules, warnings
+from ..support.text import clip, count, printable, sentence_case, split_code
+from . import curl, digest, failures, headline, options, replay, request_view, rules, warnings
 from .comparison import SideBySide
 from .picture import Picture
 
@@ -40,7 +41,7 @@ def badge(results: Results) -> Iterator[str]:
     picture = Picture(results)
     head = headline.headline(picture)
     label = head.label
-    if head.tone == "partial" and not head.is_about_guarantees_alone:
+    if head.tone == "partial" and not results.run.selection:
         tally = rules.tally(picture.rules.values())
         label += f": {tally.get('holds', 0):,} of {count(sum(tally.values()), 'rule')} shown to hold"
     return _environment().get_template("badge.svg").generate(label=label, tone=head.tone)
@@ -66,7 +67,7 @@ def _environment() -> "jinja2.Environment":
         "failures": failures,
         "glyphs": _GLYPHS,
         "headline": headline,
-        "matrix": matrix,
+        "options": options,
         "replay": replay,
         "request_view": request_view,
         "rules": rules,
@@ -75,7 +76,6 @@ def _environment() -> "jinja2.Environment":
     environment.filters |= {
         "anchor": _anchor,
         "clip": clip,
-        "listed": listed,
         "prose": _prose,
         "readable_time": digest.readable_time,
         "sentence": _sentence,
@@ -103,5 +103,9 @@ def _sentence(text: str) -> Markup:
 
 
 def _anchor(name: str) -> str:
-    """Return a URL fragment that is distinct for each name, and stable between runs."""
-    return re.sub(r"[^A-Za-z0-9_-]", lambda match: f".{ord(match[0]):x}.", name)
+    """Return a URL fragment that is distinct for each name, stable between runs, and safe from a chat's markup."""
+    words = "-".join(re.findall("[A-Za-z0-9]+", name))
+    if words and words == name:
+        return name
+    checksum = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"{words}.{checksum}".lstrip(".")

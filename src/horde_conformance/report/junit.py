@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.etree import ElementTree as xml
 
-from ..results import CaseResult, ClauseResult, Exchange, Results
+from ..results import CaseResult, ClauseResult, Results
 from ..support.text import printable
-from . import digest
+from . import facts
 from .curl import curl, has_long_body
 from .replay import works_alone
 
@@ -31,8 +31,7 @@ def junit(results: Results) -> Iterator[str]:
 
 
 def _testcase(results: Results, clause: ClauseResult, case: CaseResult) -> xml.Element:
-    exchanges = [results.exchanges[sent.exchange] for sent in case.requests]
-    seconds = sum(exchange.seconds for exchange in exchanges)
+    seconds = sum(results.exchanges[sent.exchange].seconds for sent in case.requests)
     testcase = xml.Element("testcase", classname=printable(clause.id), name=printable(case.id), time=f"{seconds:.3f}")
     if case.status == "pass":
         return testcase
@@ -43,7 +42,7 @@ def _testcase(results: Results, clause: ClauseResult, case: CaseResult) -> xml.E
         detail = xml.SubElement(testcase, "system-out")
     else:
         detail = xml.SubElement(testcase, _MESSAGE_TAGS[case.status], message=_message(results, case))
-    detail.text = _explanation(results, clause, case, exchanges)
+    detail.text = _explanation(results, clause, case)
     return testcase
 
 
@@ -53,19 +52,15 @@ def _message(results: Results, case: CaseResult) -> str:
     return printable(case.reason)
 
 
-def _explanation(results: Results, clause: ClauseResult, case: CaseResult, exchanges: list[Exchange]) -> str:
-    fields = {
-        case.status: case.reason,
-        "rule": clause.rule,
-        "expected": case.expected,
-        "got": digest.got(case),
-        "likely": case.hint,
-        "again": case.command,
-    }
-    lines = [f"{label}: {value}" for label, value in fields.items() if value]
-    for exchange in exchanges:
+def _explanation(results: Results, clause: ClauseResult, case: CaseResult) -> str:
+    lines = [f"{case.status}: {case.reason}"]
+    lines += [f"{fact.label}: {fact.text}" for fact in facts.of_case(case, clause.rule, results.exchanges)]
+    if case.command:
+        lines.append(f"again: {case.command}")
+    for sent in case.requests:
+        exchange = results.exchanges[sent.exchange]
         if works_alone(exchange, results.run) and not has_long_body(exchange):
-            lines.append(curl(exchange, results.run))
+            lines.append(curl(results.exchanges, sent.exchange, results.run))
     lines += case.as_yaml.splitlines()
     return "\n".join(map(printable, lines))
 

@@ -4,19 +4,17 @@ import html
 import re
 from collections.abc import Iterator
 
-from ..results import Exchange, Results, Run
-from ..support.text import clip, count, printable, some, split_code
-from . import digest, headline, replay, request_view, warnings
+from ..results import Results
+from ..support.text import count, printable, split_code
+from . import digest, facts, headline, replay, warnings
 from .curl import curl, has_long_body, prerequisites
 from .failures import Failure
 from .picture import Picture
-from .rules import Rule, by_obstacle, tally_in_words
+from .rules import Rule, tally_in_words
 
 # These keep the text within the size of a pull request comment.
 _MAX_GROUPS = 10  # Failures, or groups of warnings or of unchecked rules.
-_MAX_TITLES = 30
-_MAX_BASELINE_ENTRIES = 100
-_MAX_REQUEST = 600  # Characters.
+_MAX_ONE_LINE_ITEMS = 100
 
 _PUNCTUATION = re.compile(r"[\\`*_\[\]|~$#!]")
 _INSIDE_LINK_OR_MENTION = re.compile(r"(?=://)|(?<=@)|(?<=www)(?=\.)")
@@ -24,96 +22,70 @@ _ICONS = {"pass": "✅", "fail": "❌", "warn": "⚠️", "inconclusive": "❓",
 
 
 def markdown(results: Results) -> Iterator[str]:
-    """Yield the text of `summary.md`. Each of our own terms is explained after the section that first uses it."""
+    """Yield the text of `summary.md`. What decides whether to ship comes first."""
     picture = Picture(results)
-    explained: set[str] = set()
-    for section in (_overview, _failures, _unchecked, _warnings, _rule_tables):
-        text = "".join(f"{line}\n" for line in section(picture))
-        yield text
-        for definition in digest.definitions_for(text):
-            if definition not in explained:
-                explained.add(definition)
-                yield f"_{definition}_\n\n"
+    for section in (_verdict, _findings, _ending, _gate_lists, _failures, _warnings, _rule_tables, _about):
+        for line in section(picture):
+            yield f"{line}\n"
 
 
-def _overview(picture: Picture) -> Iterator[str]:
+def _verdict(picture: Picture) -> Iterator[str]:
     results, run = picture.results, picture.results.run
     head = headline.headline(picture)
     yield f"## {_ICONS[head.tone]} horde-conformance: {head.label}\n"
+    yield f"{_code(run.reference or run.target)}, {_text(digest.readable_time(run.started))}\n"
     if head.sentence:
         yield f"{_text(head.sentence)}\n"
-    counts = digest.status_counts(results.cases, run.strict)
-    yield f"{tally_in_words(picture.rules.values())}. Cases: {counts}.\n"
+    yield f"{tally_in_words(picture.rules.values())}.\n"
     if results.reason:
         yield f"**Could not judge:** {_code(results.reason)}. {_text(run.advice)}\n"
-    if run.ended_at is not None:
-        yield from _replay(results.exchanges[run.ended_at], run)
     if results.gate:
         yield f"{_text(headline.gate_sentence(results))}\n"
-    for title, items in digest.gate_lists(results.gate).items():
+
+
+def _findings(picture: Picture) -> Iterator[str]:
+    """Yield a line for each bug, for each rule that a partial run showed to hold, and for each gap."""
+    yield from _list("What is broken", list(map(_failure_title, picture.failures)), _MAX_ONE_LINE_ITEMS)
+    yield from _list("What holds", [_text(rule.title) for rule in picture.holding_in_partial_run], _MAX_GROUPS)
+    gaps = [f"{_text(gap.subject)}: {_prose(gap.advice)}" for gap in picture.gaps]
+    yield from _list("What was not checked, or only in part", gaps, _MAX_GROUPS)
+
+
+def _ending(picture: Picture) -> Iterator[str]:
+    exchanges, run = picture.results.exchanges, picture.results.run
+    if run.ended_at is not None and not has_long_body(exchanges[run.ended_at]):
+        yield "**The request at which the run ended**\n"
+        yield from _commands([curl(exchanges, run.ended_at, run)], prerequisites(exchanges[run.ended_at], run))
+
+
+def _gate_lists(picture: Picture) -> Iterator[str]:
+    for title, items in digest.gate_lists(picture.results.gate).items():
         lines = [f"{_code(name)} ({_prose(remark)})" if remark else _code(name) for name, remark in items.items()]
-        yield from _list(title, lines, _MAX_BASELINE_ENTRIES)
-    for note in run.notes:
-        yield f"{_prose(note)}\n"
-    yield from _facts(results)
-
-
-def _facts(results: Results) -> Iterator[str]:
-    run = results.run
-    model = f", model {_code(run.model)}" if run.model else ""
-    facts = {
-        "Specification": _prose(digest.SPECIFICATION),
-        "Suites run": _text(digest.suites_in_words(run, loaded=True)),
-        "Not run": _text(digest.suites_in_words(run, loaded=False)),
-        "Target": f"{_code(run.reference or run.target)}{model}",
-        "Time": _text(f"{digest.readable_time(run.started)}; {digest.duration(run)}"),
-        "Harness": _text(f"{run.harness}, seed {run.seed}; {digest.cost(run)}. {digest.exploration(results)}"),
-    }
-    yield from _fields(facts)
+        yield from _list(title, lines, _MAX_ONE_LINE_ITEMS)
 
 
 def _failures(picture: Picture) -> Iterator[str]:
     for failure in picture.failures[:_MAX_GROUPS]:
         yield from _failure(failure)
     if len(picture.failures) > _MAX_GROUPS:
-        yield f"The HTML report has {count(len(picture.failures) - _MAX_GROUPS, 'more failure')}.\n"
+        yield f"The HTML report explains {count(len(picture.failures) - _MAX_GROUPS, 'more bug')}.\n"
+
+
+def _failure_title(failure: Failure) -> str:
+    return f"{_ICONS[failure.tone]} {failure.label.capitalize()}: {_prose(failure.heading)}"
 
 
 def _failure(failure: Failure) -> Iterator[str]:
-    run = failure.source.run
-    yield f"### {_ICONS[failure.tone]} {failure.label.capitalize()}: {_prose(failure.heading)}\n"
-    yield from _fields(_facts_of_failure(failure))
+    exchanges, run = failure.source.exchanges, failure.source.run
+    yield f"### {_failure_title(failure)}\n"
+    for fact in facts.of_bug(failure):
+        yield f"- {fact.label.capitalize()}: {_code(fact.text) if fact.is_literal else _prose(fact.text)}"
+    yield ""
     if failure.command:
-        yield from _command(failure.command, replay.command_needs(run))
-    if replay.curl_shows(failure):
-        for exchange in failure.requests:
-            yield from _replay(exchange, run)
-
-
-def _facts_of_failure(failure: Failure) -> dict[str, str]:
-    case = failure.evidence
-    facts = {"Rule": _text(f"{failure.rule.title}. {failure.rule.clause.rule}")}
-    facts["Seen"] = _prose(clip(failure.seen, _MAX_REQUEST))
-    facts["Cases"] = some([_code(each.id) for each in failure.cases], 3)
-    if failure.requests:
-        request = failure.requests[-1]
-        facts["Request"] = _code(clip(request_view.brief(request), _MAX_REQUEST))
-        facts["Headers"] = ", ".join(_code(row.text) for row in request_view.header_rows(request, case.headers))
-    if case.expected:
-        facts["Expected"] = _code(case.expected)
-    if got := digest.got(case):
-        facts["Got"] = _code(got)
-    facts["Likely cause"] = _prose(case.hint)
-    return facts
-
-
-def _unchecked(picture: Picture) -> Iterator[str]:
-    items = []
-    for obstacle, rules in by_obstacle(picture.rules.values()).items():
-        titles = [_text(rule.title) + (" (in part)" if rule.state == "partial" else "") for rule in rules]
-        more = f"; and {len(titles) - _MAX_TITLES:,} more" if len(titles) > _MAX_TITLES else ""
-        items.append(f"{_code(obstacle)}: {'; '.join(titles[:_MAX_TITLES])}{more}")
-    yield from _list("Not checked", items, _MAX_GROUPS)
+        yield from _commands([failure.command], replay.command_needs(run))
+    if replay.offers_curl(failure) and not any(map(has_long_body, failure.requests)):
+        lines = replay.curl_lines(failure.evidence, exchanges, run, failure.tries)
+        yield from _commands(lines, prerequisites(failure.requests[-1], run))
 
 
 def _warnings(picture: Picture) -> Iterator[str]:
@@ -127,7 +99,6 @@ def _rule_tables(picture: Picture) -> Iterator[str]:
     for suite, rules in picture.suites.items():
         if with_cases := [rule for rule in rules if rule.cases]:
             yield f"### {_text(suite)}\n"
-            yield f"{tally_in_words(rules)}.\n"
             yield "| Rule | State | Cases |"
             yield "|---|---|---|"
             yield from map(_rule_row, with_cases)
@@ -138,17 +109,17 @@ def _rule_row(rule: Rule) -> str:
     title = f"**{_text(rule.title)}**" if rule.clause.guarantee else _text(rule.title)
     clause_id = _code(rule.clause.id).replace("|", r"\|")  # In a table, even a code span needs this escape.
     cases = rule.counts
-    if rule.state == "partial" and rule.unchecked_paths:
+    if rule.unchecked_paths:
         cases += f"; not checked {_prose(rule.unchecked_paths)}"
     return f"| {title} ({clause_id}) | {_ICONS[rule.wording.tone]} {rule.wording.label} | {cases} |"
 
 
-def _fields(fields: dict[str, str]) -> Iterator[str]:
-    """Yield a list of the fields that are not empty. Their values are Markdown already."""
-    for label, value in fields.items():
-        if value:
-            yield f"- {label}: {value}"
-    yield ""
+def _about(picture: Picture) -> Iterator[str]:
+    yield "### About this run\n"
+    for note in picture.results.run.notes:
+        yield f"{_prose(note)}\n"
+    for label, text in digest.about(picture.results).items():
+        yield f"- {label}: {_prose(text)}"
 
 
 def _list(title: str, items: list[str], limit: int) -> Iterator[str]:
@@ -163,14 +134,10 @@ def _list(title: str, items: list[str], limit: int) -> Iterator[str]:
     yield ""
 
 
-def _replay(exchange: Exchange, run: Run) -> Iterator[str]:
-    if not has_long_body(exchange):
-        yield from _command(curl(exchange, run), prerequisites(exchange, run))
-
-
-def _command(command: str, needs: list[str]) -> Iterator[str]:
-    fence = _backticks_around(command, at_least=3)
-    yield f"{fence}sh\n{printable(command)}\n{fence}\n"
+def _commands(lines: list[str], needs: list[str]) -> Iterator[str]:
+    script = "\n".join(map(printable, lines))
+    fence = _backticks_around(script, at_least=3)
+    yield f"{fence}sh\n{script}\n{fence}\n"
     if needs:
         yield f"{_text(' '.join(needs))}\n"
 
@@ -189,6 +156,8 @@ def _text(text: str) -> str:
 
 
 def _code(text: str) -> str:
+    if not text:
+        return ""
     fence = _backticks_around(text, at_least=1)
     return f"{fence} {printable(text)} {fence}"
 

@@ -1,10 +1,27 @@
 """A run's results as every report shows them: by rule, and by bug."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 from ..results import Results
+from ..support.text import listed
 from .failures import Failure, failures_of
-from .rules import Rule, by_suite
+from .rules import Rule
+
+_GRAVEST_GAP_FIRST = ("inconclusive", "unchecked", "partial", "inapplicable")
+
+
+class Gap(NamedTuple):
+    """Rules that were not checked in full, all for one reason."""
+
+    advice: str  # What to run in order to check them, or else why they were not checked.
+    rules: list[Rule]
+
+    @property
+    def subject(self) -> str:
+        """Its rules in a few words."""
+        title = f'"{self.rules[0].title}"'
+        return title if len(self.rules) == 1 else f"{len(self.rules):,} rules, such as {title}"
 
 
 class Picture:
@@ -23,11 +40,33 @@ class Picture:
     @cached_property
     def suites(self) -> dict[str, list[Rule]]:
         """The rules under the title of their suite."""
-        return by_suite(self.rules.values())
+        suites: dict[str, list[Rule]] = {}
+        for rule in self.rules.values():
+            suites.setdefault(rule.suite, []).append(rule)
+        return suites
 
     @property
-    def guarantees(self) -> list[Rule]:
-        return [rule for rule in self.rules.values() if rule.clause.guarantee]
+    def holding_in_partial_run(self) -> list[Rule]:
+        """The rules that hold, if the run was partial and found nothing wrong. They are all that it can claim."""
+        if not self.results.run.selection or self.results.verdict != "conformant":
+            return []
+        return [rule for rule in self.rules.values() if rule.state == "holds"]
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """The rules that are neither shown to hold nor broken, in groups by what kept them from that."""
+        open_rules = [rule for rule in self.rules.values() if rule.state in _GRAVEST_GAP_FIRST]
+        groups: dict[str, list[Rule]] = {}
+        for rule in sorted(open_rules, key=lambda rule: (not rule.cases, _GRAVEST_GAP_FIRST.index(rule.state))):
+            groups.setdefault(self._advice(rule), []).append(rule)
+        return [Gap(advice, rules) for advice, rules in groups.items()]
+
+    def _advice(self, rule: Rule) -> str:
+        if rule.state in ("partial", "unchecked") and rule.flags:
+            return f"run with {listed(rule.flags)}"
+        if self.results.run.ended_early and rule.obstacle == self.results.reason:
+            return "the run ended early"
+        return rule.obstacle
 
     @cached_property
     def failures(self) -> list[Failure]:

@@ -1,9 +1,10 @@
-"""A request body for reading: `horde` first and whole, long values clipped, and what matters marked."""
+"""An exchange for reading: `horde` first and whole, long values clipped, and what matters marked."""
 
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..contract.messages import is_stream
 from ..results import Exchange
 from ..support.text import clip
 
@@ -51,6 +52,19 @@ def header_rows(exchange: Exchange, names: tuple[str, ...]) -> Iterator[MarkedRo
         value = sent.get(name.lower())
         text = f"(no {name} header)" if value is None else f"{name}: {clip(value, _LONGEST_VALUE)}"
         yield MarkedRow(text, "differs")
+
+
+def stream_events(exchange: Exchange) -> list[str]:
+    """Return the lines of a streamed answer, or none for any other. An ellipsis stands for what a chunk repeats."""
+    if not is_stream(exchange.response):
+        return []
+    lines = []
+    previous_head = None
+    for line in filter(None, exchange.response.splitlines()):
+        head, choices, rest = line.partition('"choices"')
+        lines.append(f"data: {{… {choices}{rest}" if choices and head == previous_head else line)
+        previous_head = head
+    return lines
 
 
 def _parse_without_loss(body: str) -> dict[str, Any] | None:

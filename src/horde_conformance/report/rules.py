@@ -17,7 +17,7 @@ from ..results import (
     commonest_reason,
     fails,
 )
-from ..support.text import count, listed, some
+from ..support.text import count, listed
 from .coverage import coverage_of, is_gap
 from .digest import status_counts
 
@@ -119,11 +119,6 @@ class Rule:
         return sorted(flags)
 
     @property
-    def needs_flags(self) -> bool:
-        """Whether flags are the main thing that keeps it from being checked in full."""
-        return bool(self.flags) and self.state in ("partial", "unchecked")
-
-    @property
     def obstacle(self) -> str:
         """The main reason why it was not checked in full, or nothing if it was."""
         inconclusive = [case for case in self.gaps if case.status == "inconclusive"]
@@ -145,7 +140,9 @@ class Rule:
 
     @property
     def unchecked_paths(self) -> str:
-        """The kinds of request that no judged case covered, as in "in a stream or with `tools`"."""
+        """Of a partly checked rule: the kinds of request that no case covered, as in "in a stream or with `tools`"."""
+        if self.state != "partial":
+            return ""
         checked: set[str] = set()
         for case in self.cases:
             if case.status in JUDGED and case.decisive:
@@ -153,12 +150,6 @@ class Rule:
                 checked.update(case.explored.factors if case.explored else ())
         missed = {path for case in self.gaps for path in case.paths} - checked
         return listed([words for path, words in _PATH_WORDS.items() if path in missed], "or")
-
-    @property
-    def unchecked_behaviours(self) -> list[str]:
-        """The titles that only unjudged cases have."""
-        checked = {case.title for case in self.cases if case.status in JUDGED}
-        return list(dict.fromkeys(case.title for case in self.gaps if case.title and case.title not in checked))
 
 
 def tally(rules: Iterable[Rule]) -> dict[State, int]:
@@ -175,25 +166,3 @@ def tally_in_words(rules: Iterable[Rule]) -> str:
         subject = f"{number:,}" if parts else count(number, "rule")
         parts.append(f"{subject} {wording.said_of_one if number == 1 else wording.said_of_many}")
     return listed(parts) or "No rule can be observed"
-
-
-def titles_in_words(rules: Iterable[Rule], shown: int) -> str:
-    """Quote the first `shown` titles, and count the rest."""
-    titles = list(dict.fromkeys(f'"{rule.title}"' for rule in rules))
-    return listed(titles) if len(titles) <= shown else some(titles, shown)
-
-
-def by_suite(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
-    suites: dict[str, list[Rule]] = {}
-    for rule in rules:
-        suites.setdefault(rule.suite, []).append(rule)
-    return suites
-
-
-def by_obstacle(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
-    """Group the rules that are neither shown to hold nor broken by their obstacle. Inconclusive ones come first."""
-    open_rules = [rule for rule in rules if rule.state not in ("holds", "broken", "unobservable")]
-    groups: dict[str, list[Rule]] = {}
-    for rule in sorted(open_rules, key=lambda rule: (rule.state != "inconclusive", rule.state != "unchecked")):
-        groups.setdefault(rule.obstacle, []).append(rule)
-    return groups

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..results import CaseResult
+from ..support.text import some
+
+_MAX_VALUES = 3
 
 
 @dataclass
@@ -18,12 +21,27 @@ class WarningGroup:
     def text(self) -> str:
         if not self.upstream:
             return self.behaviour
-        example = self.upstream[0] if len(self.upstream) == 1 else f"{self.upstream[0]} and the like"
-        return f"{self.behaviour}, expected {example}"
+        if len(self.upstream) == 1:
+            return f"{self.behaviour}, expected {self.upstream[0]}"
+        return f"{self.behaviour}; upstream's depends on the case: {some(self.upstream, _MAX_VALUES)}"
+
+    @property
+    def is_difference(self) -> bool:
+        """Whether it only compares an answer with upstream's."""
+        return bool(self.cases[0].differences)
+
+    @property
+    def remedy(self) -> str:
+        """YAML that ends the warning, as for an undeclared option. A generated case's YAML would only repeat it."""
+        first = self.cases[0]
+        return first.as_yaml if first.seed is None else ""
 
 
 def groups(cases: Iterable[CaseResult], strict: bool) -> list[WarningGroup]:
-    """Return the warnings in groups, the commonest first. Under --strict there are none: each is a failure."""
+    """Return the warnings in groups. Under --strict there are none: each is a failure.
+
+    Those with a remedy come first, and then the commonest.
+    """
     by_behaviour: dict[str, WarningGroup] = {}
     for case in cases:
         if case.status != "warn" or strict:
@@ -33,7 +51,7 @@ def groups(cases: Iterable[CaseResult], strict: bool) -> list[WarningGroup]:
             group.cases.append(case)
             if upstream and upstream not in group.upstream:
                 group.upstream.append(upstream)
-    return sorted(by_behaviour.values(), key=lambda group: -len(group.cases))
+    return sorted(by_behaviour.values(), key=lambda group: (not group.remedy, -len(group.cases)))
 
 
 def _differences(case: CaseResult) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,5 @@
 
-// Searches the causes, the rules and their cases.
+// Searches the rules and their cases.
 
 const form = document.getElementById("filter");
 const wordsField = form.elements.words;
@@ -11,17 +11,16 @@ function lowerCaseText(root, selector) {
   return texts.join(" ").toLowerCase();
 }
 
+function wordsOf(text) {
+  return text.toLowerCase().split(/\s+/).filter(Boolean);
+}
+
 const rules = findAll(document, ".clause").map((element) => ({
   element,
-  text: lowerCaseText(element, ":scope > .searchable, :scope > h3 .searchable"),
+  title: wordsOf(element.querySelector(".title").textContent).join(" "),
+  text: lowerCaseText(element, ".title, :scope > .searchable"),
   caseList: element.querySelector(".cases"),
   cases: findAll(element, ".case"),
-}));
-
-const causes = findAll(document, ".cause").map((element) => ({
-  element,
-  text: lowerCaseText(element, "h3, dd, .columns"),
-  isOpenAtFirst: element.open,
 }));
 
 // A case's text is collected on first use, since a run may have many cases.
@@ -44,15 +43,12 @@ function filterRule(rule, words, status) {
   return matches;
 }
 
-// The causes that match are folded, so that the matching cases stay in view below them.
-function filterCauses(words, status, isFiltering) {
-  for (const cause of causes) {
-    const hasStatus = !status || status === "fail";
-    cause.element.hidden = !hasStatus || !words.every((word) => cause.text.includes(word));
-    cause.element.open = cause.isOpenAtFirst && !isFiltering;
+// A rule whose title is the search comes first, and then those whose title has all its words.
+function rank(rule, words) {
+  if (rule.title === words.join(" ")) {
+    return -2;
   }
-  const isAnyLeft = causes.some((cause) => !cause.element.hidden);
-  document.getElementById("causes")?.toggleAttribute("hidden", !isAnyLeft);
+  return words.length > 0 && words.every((word) => rule.title.includes(word)) ? -1 : 0;
 }
 
 function counted(number, noun) {
@@ -71,15 +67,12 @@ function describeFilter(ruleCount, caseCount) {
 }
 
 function applyFilter() {
-  const words = wordsField.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(wordsField.value);
   const isFiltering = words.length > 0 || statusField.value !== "";
-  filterCauses(words, statusField.value, isFiltering);
   let caseCount = 0;
   for (const rule of rules) {
     caseCount += filterRule(rule, words, statusField.value);
-  }
-  for (const suite of findAll(document, ".suite")) {
-    suite.hidden = !suite.querySelector(".clause:not([hidden])");
+    rule.element.style.order = rank(rule, words);
   }
   filterNote.textContent = describeFilter(rules.filter((rule) => !rule.element.hidden).length, caseCount);
   filterNote.hidden = !isFiltering;
