@@ -101,7 +101,9 @@ def test_the_summary_lists_the_bugs_and_the_gaps_before_any_evidence_or_note(sta
         assert (detail in opening, detail in rest) == (False, True)
 
 
-@pytest.mark.parametrize(("when", "label", "has_curl"), [("history", "first", True), ("concurrency", "at once", False)])
+@pytest.mark.parametrize(
+    ("when", "label", "has_curl"), [("history", "earlier", True), ("concurrency", "at once", False)]
+)
 def test_the_steps_of_a_bug_come_in_order_before_its_request(when, label, has_curl):
     saved = one_bug(exchange("one"), exchange("two"), exchange("last"), when=[when])
     [failure] = Picture(read_results(Path(saved))).failures

@@ -55,15 +55,11 @@ def prerequisites(exchange: Exchange, run: Run) -> list[str]:
             secret = "the key" if is_key else f"the value of the header {name}"
             sentences.append(f"Set {variable} to {secret} first.")
     if run.own_workers and exchange.body:
-        sentences.append(f"Only the scripted workers serve its model. Start them first with: {workers_command(run)}")
+        command = f"horde-conformance workers --native-url {_quote(run.native_url or 'URL')}"
+        sentences.append(f"Only the scripted workers serve its model. Start them first with: {command}")
     if run.serve_again:  # It ends in a command, so it comes last.
         sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     return sentences
-
-
-def workers_command(run: Run) -> str:
-    """Return the command that keeps this run's scripted workers serving."""
-    return f"horde-conformance workers --native-url {_quote(run.native_url or 'URL')}"
 
 
 def _method_words(exchange: Exchange) -> list[str]:

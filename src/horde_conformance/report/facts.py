@@ -1,5 +1,6 @@
 """What is known of a failure, as labelled facts. The console, `summary.md` and `junit.xml` all list these."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..results import CaseResult, Exchange
@@ -19,30 +20,42 @@ class Fact(NamedTuple):
 
 def of_bug(failure: Failure) -> list[Fact]:
     """Return when the bug shows, its evidence, and what it fails."""
-    step_label = "at once" if failure.needs_concurrency else "first"
-    facts = [Fact("when", failure.condition)]
-    facts += of_case(failure.evidence, failure.rule.clause.rule, failure.source.exchanges, failure.seen)
-    for sent, exchange in zip(failure.evidence.requests, failure.requests, strict=True):
-        label = step_label if sent.role == "step" else "request"
-        facts.append(Fact(label, clip(request_view.brief(exchange), _MAX_TEXT), is_literal=True))
-    facts.append(Fact("fails", some(list(map(id_and_source, failure.cases)), _MAX_IDS), is_literal=True))
-    facts.append(Fact("also in", some(failure.other_clause_ids, _MAX_IDS), is_literal=True))
+    step_label = "at once" if failure.needs_concurrency else "earlier"
+    facts = [
+        Fact("when", failure.condition),
+        *_finding(failure.evidence, failure.rule.clause.rule, failure.seen),
+        *_requests(failure.evidence, failure.source.exchanges, step_label),
+        Fact("fails", some(list(map(id_and_source, failure.cases)), _MAX_IDS), is_literal=True),
+        Fact("also in", some(failure.other_clause_ids, _MAX_IDS), is_literal=True),
+    ]
     return [fact for fact in facts if fact.text]
 
 
-def of_case(case: CaseResult, rule: str, exchanges: list[Exchange], seen: str = "") -> list[Fact]:
-    """Return what the case expected and what came. `seen` is the same in plainer words, if there are any."""
-    facts = [
-        Fact("rule", rule),
-        Fact("expected", case.expected, is_literal=True),
-        Fact("got", clip("; ".join(digest.observed(case, seen)), _MAX_TEXT), is_literal=True),
-        Fact("likely", case.hint),
-    ]
-    for request in [exchanges[sent.exchange] for sent in case.sent if sent.role == "request"]:
-        facts += [Fact("header", row.text, is_literal=True) for row in request_view.header_rows(request, case.headers)]
-        facts += [Fact("workers", event) for event in request.workers]
+def of_case(case: CaseResult, rule: str, exchanges: list[Exchange]) -> list[Fact]:
+    """Return what the case expected, what came, and what it sent."""
+    facts = [*_finding(case, rule), *_requests(case, exchanges, step_label="earlier")]
     return [fact for fact in facts if fact.text]
 
 
 def id_and_source(case: CaseResult) -> str:
     return f"{case.id} ({case.source})" if case.source else case.id
+
+
+def _finding(case: CaseResult, rule: str, seen: str = "") -> Iterator[Fact]:
+    yield Fact("rule", rule)
+    yield Fact("expected", case.expected, is_literal=True)
+    yield Fact("got", clip("; ".join(digest.observed(case, seen)), _MAX_TEXT), is_literal=True)
+    yield Fact("likely", case.hint)
+
+
+def _requests(case: CaseResult, exchanges: list[Exchange], step_label: str) -> Iterator[Fact]:
+    """Yield the steps, and then the request with the headers that matter and what our workers saw of it."""
+    for sent in case.requests:
+        exchange = exchanges[sent.exchange]
+        label = step_label if sent.role == "step" else "request"
+        yield Fact(label, clip(request_view.brief(exchange), _MAX_TEXT), is_literal=True)
+        if sent.role == "request":
+            for row in request_view.header_rows(exchange, case.headers):
+                yield Fact("header", row.text, is_literal=True)
+            for event in exchange.workers:
+                yield Fact("workers", event)

@@ -44,11 +44,11 @@ def _verdict(picture: Picture) -> Iterator[str]:
 
 
 def _findings(picture: Picture) -> Iterator[str]:
-    """Yield a line for each bug, for each rule that a partial run showed to hold, and for each gap."""
+    """Yield a line for each bug, for each gap, and for each rule that a partial run showed to hold."""
     yield from _list("What is broken", list(map(_failure_title, picture.failures)), _MAX_ONE_LINE_ITEMS)
-    yield from _list("What holds", [_text(rule.title) for rule in picture.holding_in_partial_run], _MAX_GROUPS)
     gaps = [f"{_text(gap.subject)}: {_prose(gap.advice)}" for gap in picture.gaps]
     yield from _list("What was not checked, or only in part", gaps, _MAX_GROUPS)
+    yield from _list("What holds", [_text(rule.title) for rule in picture.holding_in_partial_run], _MAX_ONE_LINE_ITEMS)
 
 
 def _ending(picture: Picture) -> Iterator[str]:
@@ -72,7 +72,7 @@ def _failures(picture: Picture) -> Iterator[str]:
 
 
 def _failure_title(failure: Failure) -> str:
-    return f"{_ICONS[failure.tone]} {failure.label.capitalize()}: {_prose(failure.heading)}"
+    return f"{_ICONS[failure.tone]} {failure.label.capitalize()} {failure.number}: {_prose(failure.heading)}"
 
 
 def _failure(failure: Failure) -> Iterator[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..results import CaseResult, Exchange, Run, Tries
 from ..support.text import listed
-from .curl import curl, workers_command
+from .curl import curl
 from .failures import Failure
 
 _FEWEST_REPEATS = 20
@@ -14,12 +14,7 @@ _PRINT_BODY_AND_STATUS = r"-w ' %{http_code}\n'"
 
 def command_needs(run: Run) -> list[str]:
     """Return a sentence for each thing that must be in place for a command of this run's to work."""
-    sentences = []
-    if run.variables:
-        sentences.append(f"Set {listed(run.variables)} first, as for that run.")
-    if run.own_workers:
-        sentences.append(f"To send the request yourself, start the scripted workers with: {workers_command(run)}")
-    return sentences
+    return [f"Set {listed(run.variables)} first, as for that run."] if run.variables else []
 
 
 def curl_lines(
