@@ -433,7 +433,7 @@ def test_five_deployments_side_by_side(start, run, cli, visit):
     assert cli("report", *(f"{name}/results.json" for name in names)).code == 0
     page = visit()
     expect(page.locator("tr.differs th")).to_have_text([re.compile("public-dry-run")])
-    expect(page.locator(".outcome")).to_contain_text(re.compile(r"3\. c left 2 rules .*:\s+not selected"))
+    expect(page.locator(".outcome")).to_contain_text(re.compile(r"3\.\sc left 2 rules .*:\s+not selected"))
     assert dead_links(page) == []
     assert set(page.locator(".comparison .name").evaluate_all("all => all.map(e => e.getClientRects().length)")) == {1}
 
