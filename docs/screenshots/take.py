@@ -26,7 +26,7 @@ MARGIN = 8
 LAST_ELEMENTS = {
     "guarantees": "#warnings",
     "default": "#options",
-    "two-bugs": "#causes",
+    "two-bugs": "#cause-1",
     "down": "#ending",
     "comparison": "tbody tr:nth-child(8)",
 }
@@ -64,8 +64,6 @@ def take_pictures(folder: Path) -> None:
             bottom = page.locator(selector).evaluate("element => element.getBoundingClientRect().bottom")
             clip = {"x": 0, "y": 0, "width": WIDTH, "height": bottom + MARGIN}
             page.screenshot(path=HERE / f"{name}.png", full_page=True, clip=clip)
-        page.goto((folder / "two-bugs" / "report.html").as_uri())
-        page.locator("#options").screenshot(path=HERE / "matrix.png")
 
 
 if __name__ == "__main__":
