@@ -38,12 +38,14 @@ def run(*faults: str, **options: Any) -> Results:
 
 def shortfalls(fault: str) -> list[str] | None:
     with TemporaryDirectory() as folder:
-        return findings.shortfalls(run, fault, folder)
+        found: list[str] | None = findings.shortfalls(run, fault, folder)
+    return found
 
 
 def causes_of_pair(pair: tuple[str, str]) -> int | None:
     with TemporaryDirectory() as folder:
-        return findings.causes_of_pair(run, pair, folder)
+        causes: int | None = findings.causes_of_pair(run, pair, folder)
+    return causes
 
 
 def report_faults(pool: ProcessPoolExecutor) -> None:

@@ -69,7 +69,7 @@ def test_while_it_waits_a_run_has_printed_its_failures_and_names_the_case(listen
         may_answer.set()
         process.communicate(timeout=60)
     assert was_still_running
-    assert [line.split(": ")[1] for line in lines if line.startswith("Failed")] == ["c0", "c1"]
+    assert [line.split(": ")[1] for line in lines if line.startswith("Failed")] == ["c0"]  # One for a rule.
 
 
 def test_what_was_known_outlives_a_run_that_is_killed(listen, run):

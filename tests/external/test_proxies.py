@@ -105,6 +105,15 @@ def test_one_old_replica_of_three_is_found(proxy, listen, run):
     assert (outcome.code, {cause["clause"] for cause in outcome.results["causes"]}) == (1, {"public-dry-run"})
 
 
+def test_one_old_replica_of_two_is_given_with_its_count_of_tries(proxy, listen, run):
+    outcome = run(proxy(listen().url, listen("dry-run-public").url), *EXPLORING)
+    [cause] = outcome.results["causes"]
+    failed, sent = cause["tries"]
+    assert (cause["when"], sent) == ([], 20)
+    assert 2 <= failed <= 18
+    assert "replica" in cause["evidence"]["hint"]
+
+
 def test_one_replica_of_three_that_crashes_on_both_lists_is_found(proxy, listen, run):
     def crashes(request):
         return error(500, "Oops") if {"only", "ignore"} <= (request.body.get("horde") or {}).keys() else None

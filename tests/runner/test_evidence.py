@@ -9,7 +9,7 @@ from horde_conformance.reference.overrides import after
 from horde_conformance.reference.validation import FrontValidator
 
 from support.fronts import COMPLETION, on_word, times
-from support.harness import case_of, having, many, suite
+from support.harness import having, many, suite
 
 
 def test_a_control_that_is_served_despite_its_cap_fails_the_caps_clause(start, check):
@@ -50,8 +50,8 @@ def test_one_faulty_replica_is_named_with_the_count_of_tries(start, check):
     results = check(front, suite=many(30)[1])
     assert results.exit_code == 1
     [cause] = results.causes
-    assert cause.tries == (1, 4)
-    assert "replicas" in case_of(results, having(results, "fail")[0]).hint
+    assert 1 < cause.tries.failed < cause.tries.sent == 20
+    assert "replica" in cause.evidence.hint
 
 
 def test_a_steady_fault_is_not_put_down_to_replicas_and_its_repeats_cost_no_job(start, check):

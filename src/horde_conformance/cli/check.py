@@ -56,9 +56,13 @@ def _show_opening(session: Session) -> None:
 
 
 def _show_progress(session: Session) -> None:
-    """Until the run is over, show how far it is and what it waits for, and each failure or, if verbose, each case."""
+    """Until the run is over, show how far it is and what it waits for, and each rule's first failure.
+
+    If verbose, show each case in place of that.
+    """
     is_verbose = session.plan.settings.verbose
     progress = Progress(len(session.plan.cases), may_redraw=not is_verbose)
+    failed_clauses: set[str] = set()
     for updates, result in enumerate(session.results(timeout=_PROGRESS_SECONDS)):
         if updates == _UPDATES_UNTIL_IDLE:
             html.prepare()
@@ -69,7 +73,8 @@ def _show_progress(session: Session) -> None:
             progress.count(result)
             if is_verbose:
                 show(console_failures.case_lines(result, session.exchanges))
-            elif session.is_new_failure(result):
+            elif session.is_new_failure(result) and result.clause not in failed_clauses:
+                failed_clauses.add(result.clause)
                 progress.erase()
                 show([console_failures.found(result)], errors=True)
         if progress.is_due:

@@ -21,6 +21,8 @@ from .match import worker_in_words
 from .problems import PARTS_OF_AN_ERROR, problem_of, value_in_words
 from .result import TrialResult
 
+_INVALID = "invalid:"  # With a field's name, the check that an invalid value of that field is refused.
+
 
 class Basis(Enum):
     """What a symptom rests on. That decides which parts of its request may be taken out."""
@@ -49,6 +51,11 @@ class Symptom:
     @property
     def identity(self) -> tuple[str, str]:
         return self.check, self.clause if self.clause_is_in_identity else ""
+
+    @property
+    def is_lost_rule(self) -> bool:
+        """Whether a rule of the contract takes no effect. If not, the front may apply it, but with a wrong answer."""
+        return self.check == self.rule or self.check.startswith(_INVALID)
 
 
 class Rulebook:
@@ -124,7 +131,7 @@ class Rulebook:
         if refusal.rule == rules.VALID_VALUES:
             [field] = refusal.fields
             problem = f"An invalid `{field}` ({value_in_words(value_at(body_of(step), field))}) is not refused"
-            return replace(symptom, check=f"invalid:{field}", problem=problem, clause_is_in_identity=False)
+            return replace(symptom, check=_INVALID + field, problem=problem, clause_is_in_identity=False)
         if not answer.endpoint.is_backend:
             clause = self._clause_of.get(refusal.rule, clause)
         return _as_lost_rule(replace(symptom, clause=clause), refusal.rule)

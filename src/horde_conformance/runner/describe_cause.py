@@ -1,7 +1,6 @@
 """Says in words what a cause is, and when it happens. Each statement rests on requests that were sent."""
 
 from ..cases.models import Clause
-from ..cases.steps import Aim
 from ..judge.problems import field_in_words
 from ..judge.symptoms import Basis
 from ..results import Tries
@@ -18,8 +17,8 @@ def problem(cause: Cause) -> str:
         return "The `horde` object is ignored"
     if not cause.joins_rules:
         return lead.symptom.problem
-    rules = dict.fromkeys(f"`{each.symptom.rule}`" for each in cause.diagnoses if each.is_about_options)
-    return f"Several rules of the `horde` object are lost ({some(list(rules), _VALUES_SHOWN)})"
+    lost = dict.fromkeys(f"`{each.symptom.rule}`" for each in cause.diagnoses if each.is_about_options)
+    return f"Several rules of the `horde` object are lost ({some(list(lost), _VALUES_SHOWN)})"
 
 
 def heading(cause: Cause, clause: Clause) -> str:
@@ -32,8 +31,8 @@ def heading(cause: Cause, clause: Clause) -> str:
         sentence += f", {_how_often(lead.tries)}"
     elif untested := _untested(cause):
         sentence += f", as seen {untested}"
-    is_told_only_by_its_rule = not lead.symptom.rule and lead.symptom.basis in (Basis.CHECK, Basis.HISTORY)
-    return f'{sentence}, against the rule "{clause.title}"' if is_told_only_by_its_rule else sentence
+    says_what_is_due = lead.symptom.is_lost_rule or lead.symptom.basis in (Basis.JOB, Basis.VALID)
+    return sentence if says_what_is_due else f'{sentence}, against the rule "{clause.title}"'
 
 
 def when(cause: Cause) -> str:
@@ -96,12 +95,13 @@ def _untested(cause: Cause) -> str:
     symptom, step = lead.symptom, lead.result.step
     if lead.shrinking is not Shrinking.DONE or lead.loses_object or step is None:
         return ""
-    if step.aim is Aim.UNSERVED and symptom.basis is Basis.JOB and symptom.check == symptom.rule:
-        return "when no worker may take the job"
+    special = []
     for name in symptom.own_fields:
         value = lead.parts.get(name)
         if step.may_be_refused and value is not None:  # The value is one that a front need not take.
-            return f"with {field_in_words(name, value)}"
-        if symptom.basis in (Basis.JOB, Basis.WORKER) and isinstance(value, list) and len(value) > 1:
-            return f"with {len(value)} ids in `{name}`"
-    return ""
+            special.append(f"with {field_in_words(name, value)}")
+        elif symptom.basis in (Basis.JOB, Basis.WORKER) and isinstance(value, list) and len(value) > 1:
+            special.append(f"with {len(value)} ids in `{name}`")
+    if lead.had_no_worker and symptom.is_lost_rule:
+        special.append("when no worker may take the job")
+    return listed(special)

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from ..cases.steps import Aim
 from ..contract import rules
 from ..contract.bodies import Json
 from ..judge.result import TrialResult
-from ..judge.symptoms import Symptom
+from ..judge.symptoms import Basis, Symptom
 from ..results import Tries
 from .plainest import Detail
 
@@ -56,6 +57,12 @@ class Diagnosis:
         return len(self.first_seen.steps) > 1
 
     @property
+    def had_no_worker(self) -> bool:
+        """Whether no worker was allowed to take the request. A front may keep the same rule as long as one is."""
+        step = self.result.step
+        return step is not None and step.aim is Aim.UNSERVED and self.symptom.basis is Basis.JOB
+
+    @property
     def is_about_options(self) -> bool:
         """Whether the rule that is broken is one about the `horde` object."""
         symptom = self.symptom
@@ -66,9 +73,8 @@ class Diagnosis:
     @property
     def may_be_loss_of_object(self) -> bool:
         """Whether a rule about the `horde` object is lost, whatever else is in that object."""
-        is_lost = self.symptom.check == self.symptom.rule or self.symptom.rule == rules.VALID_VALUES
         needs_other_option = any(name.startswith("horde.") for name in self.when)
-        return is_lost and self.is_about_options and not (needs_other_option or self.details)
+        return self.symptom.is_lost_rule and self.is_about_options and not (needs_other_option or self.details)
 
     def lost_object_explains(self, other: "Diagnosis") -> bool:
         """Return whether this is the loss of the whole `horde` object, and the other failure follows from that."""
@@ -77,11 +83,12 @@ class Diagnosis:
         is_on_same_route = ("route" in self.parts) == ("route" in other.parts)
         return self.loses_object and may_need_options and is_on_same_route and self.when.keys() <= other.parts.keys()
 
-    def explains(self, symptom: Symptom, parts: Json, circumstances: Collection[str]) -> bool:
-        """Return whether a request with these parts, in these circumstances, has all that this failure needs.
+    def explains(self, other: "Diagnosis", circumstances: Collection[str]) -> bool:
+        """Return whether the other's request, in these circumstances, has all that this failure needs.
 
         A value that is false or zero matches only another such value.
         """
+        symptom, parts = other.symptom, other.parts
         if symptom.identity != self.symptom.identity or symptom.rule != self.symptom.rule:
             return False
         if self.shrinking is Shrinking.NOT_DONE:
@@ -92,6 +99,8 @@ class Diagnosis:
             return self.when.keys() <= set(circumstances)
         if self.follows_other_steps and not circumstances:
             return False  # A request that fails with nothing before it makes a better case.
+        if self.had_no_worker and not other.had_no_worker:
+            return False
         has_conditions = all(name in parts and bool(parts[name]) == bool(self.parts[name]) for name in self.when)
         # A model id is no part, so it is never known to be the same.
         has_same_details = all(

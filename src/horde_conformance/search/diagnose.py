@@ -71,7 +71,7 @@ class Diagnoser:
             return as_seen
         async with self._turn:
             for known in self._known:
-                if known.explains(symptom, as_seen.parts, circumstances_of(result)):
+                if known.explains(as_seen, circumstances_of(result)):
                     under_this_clause = replace(known.symptom, clause=symptom.clause)
                     return replace(known, symptom=under_this_clause, first_seen=as_seen.first_seen)
 
@@ -167,7 +167,8 @@ def _needs_steps_as_written(case: Case, as_seen: Diagnosis) -> bool:
     steps = as_seen.result.steps
     only_the_case_knows_the_rule = as_seen.symptom.basis is Basis.CHECK
     sets_a_scene = len(steps) > 1 or any(query.declares for query in case.workers.values())
-    return bool(steps) and (only_the_case_knows_the_rule or sets_a_scene)
+    has_raw_text = any(step.raw is not None for step in steps)  # It need not be valid JSON.
+    return bool(steps) and (only_the_case_knows_the_rule or sets_a_scene or has_raw_text)
 
 
 def _gives_job_back(steps: Sequence[Step]) -> bool:

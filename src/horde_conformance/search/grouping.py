@@ -33,6 +33,7 @@ def _best_understood_first(diagnosis: Diagnosis) -> tuple[object, ...]:
     other_parts = len(diagnosis.parts.keys() - diagnosis.symptom.own_fields)
     rests_on_its_case = diagnosis.follows_other_steps or diagnosis.symptom.basis in (Basis.CHECK, Basis.HISTORY)
     rank = order.index(diagnosis.shrinking)
+    conditions += diagnosis.had_no_worker
     return not diagnosis.loses_object, rank, -failed_tries, conditions, rests_on_its_case, other_parts
 
 
@@ -55,16 +56,16 @@ def _is_same_failure(cause: Cause, other: Diagnosis) -> bool:
         return lead.shrinking is not Shrinking.DONE or lead.when.keys() <= other.parts.keys()
     if _depends_on_other_requests(lead) or _depends_on_other_requests(other):  # Those come before any request.
         return _best_understood_first(lead) <= _best_understood_first(other)
-    if lead.shrinking is Shrinking.NOT_DONE:
+    if lead.shrinking is Shrinking.NOT_DONE or (lead.had_no_worker and not other.had_no_worker):
         return False
     # A shrunk request may have parts that `when` does not name: one with a `tool_choice` also has `tools`.
     present_in_other = other.parts if other.shrinking is Shrinking.DONE else other.when
     meets_leads_conditions = lead.when.keys() <= present_in_other.keys()
-    return meets_leads_conditions and _kinds_of_details(lead) <= _kinds_of_details(other)
+    return meets_leads_conditions and _kinds_of_details(lead) in ([], _kinds_of_details(other))
 
 
-def _kinds_of_details(diagnosis: Diagnosis) -> set[str]:
-    return {detail.kind for detail in diagnosis.details}
+def _kinds_of_details(diagnosis: Diagnosis) -> list[str]:
+    return sorted(detail.kind for detail in diagnosis.details)
 
 
 def _misses_same_check(cause: Cause, other: Diagnosis) -> bool:
