@@ -245,14 +245,14 @@ clauses:
 
   - id: trusted-workers
     title: trusted_workers decides who serves
-    rule: With trusted_workers on, the prompt goes to trusted workers alone.
+    rule: With trusted_workers on, the prompt goes only to trusted workers.
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [trusted_workers]
 
   - id: validated-backends
     title: validated_backends decides who serves
-    rule: With validated_backends on, the prompt goes to workers that run a validated bridge alone.
+    rule: With validated_backends on, the prompt goes only to workers that run a validated bridge.
     source: ADR 0020, Decision Outcome
     shows: honoured
     honours: [validated_backends]
@@ -354,7 +354,7 @@ clauses:
     if_through: The native route validates with a definition of its own.
 
   - id: native-dry-run
-    title: A native dry_run quotes
+    title: A native dry_run gives only a price
     rule: A native caller may send dry_run, and gets a price without a job.
     source: ADR 0020, Decision Outcome
     shows: honoured
@@ -366,7 +366,7 @@ clauses:
     shows: refused
 
   - id: operation-key-replay
-    title: An operation_key replays
+    title: A repeated operation_key gives the same job
     rule: Repeating a native request under its key gives the first job; another request under that key is turned down.
     source: ADR 0020, Decision Outcome, which refers to ADR 0026
     shows: honoured

@@ -158,6 +158,10 @@ class Tries(NamedTuple):
     def is_every_try(self) -> bool:
         return self.failed == self.sent
 
+    @property
+    def is_only_once(self) -> bool:
+        return self.failed == 1
+
 
 class CauseResult(BaseModel):
     """One bug: the rule that it breaks, the condition on which it does, and the cases that it fails."""

@@ -39,13 +39,13 @@ clauses:
     source: chat_front.md
 
   - id: routes.model-get
-    title: One card can be fetched
-    rule: GET /v1/models/{id} gives the bare card, slashes in the id included. An unlisted id is 404.
+    title: One model can be fetched by its id
+    rule: GET /v1/models/{id} gives that model's card, even if the id has slashes. An unlisted id is 404.
     source: chat_front.md
 
   - id: routes.cors
     title: Browsers may read every answer
-    rule: Given an Origin, answers and errors allow any origin and expose the two retry headers.
+    rule: Given an Origin, answers and errors allow any origin and expose retry-after and x-should-retry.
     source: chat_front.md
 
   - id: routes.preflight
@@ -345,7 +345,7 @@ clauses:
     source: ADR 0026
 
   - id: retry.after-submit
-    title: A late error may not
+    title: A late error says not to retry
     rule: "Once a job exists, each error and each stream has x-should-retry: false."
     source: ADR 0026
 

@@ -174,7 +174,7 @@ def test_a_finding_counts_only_beside_its_control(wanted, control, status):
         (BAD, "refused"),
         (CAPPED, "accepted, and then halted by the job guard that the harness added"),
         (observe(200, envelope("WorkerNotFound")), "answered with a 2xx"),
-        (NO_SUCH_WORKER, "past validation, and then refused by the backend"),
+        (NO_SUCH_WORKER, "let through by validation, and then refused by the backend"),
         (SERVED, "served"),
         (EXCLUDED, "served, by worker w"),
         (watched(BAD, worker={"id": "w"}), "refused"),

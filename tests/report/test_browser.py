@@ -131,7 +131,7 @@ def check_first_screen(page, url, has_scripts):
     expect(page.locator("#about")).not_to_be_in_viewport()
     for part in ("ADR 0021", "builtin:adr", "--suite builtin:front", "seed", "Control", "Job guard"):
         expect(page.locator("#about")).to_contain_text(part)
-    expect(page.locator(".cause h3")).to_have_text(["only with ignore is not refused"])
+    expect(page.locator(".cause h3")).to_have_text(["horde.only together with horde.ignore is not refused"])
     for part in (".expected", ".actual", ".request", ".answer", ".again", ".curl"):
         expect(page.locator(f".cause {part}").first).to_be_visible()
     expect(page.locator("#unchecked")).to_contain_text("A plain request is served")
@@ -223,8 +223,8 @@ def test_a_routing_failure_shows_the_workers_side_and_marks_the_option(start, ru
     run(front.url, *front.own, "-k", "explore-trusted", "--examples", 10)
     page = visit()
     cause = page.locator(".cause")
-    expect(cause.locator("h3")).to_have_text("trusted_workers is ignored when the request has stream: true")
-    expect(cause.locator(".actual p")).to_contain_text('worker.role: "untrusted"')
+    expect(cause.locator("h3")).to_have_text("horde.trusted_workers is ignored when the request has stream: true")
+    expect(cause.locator(".actual p")).to_contain_text("the untrusted worker")
     expect(cause.locator("ol")).to_contain_text("was handed the job")
     expect(cause.locator(".needs")).to_contain_text("HORDE_SECOND_API_KEY")
     expect(page.locator(".cause .curl")).to_have_count(0)

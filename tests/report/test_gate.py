@@ -73,7 +73,7 @@ known_failures: # Ours
             "  # Above",
             "  # Beside",
             '  - clause: "public-dry-run"',
-            '    title: "A public `dry_run` is not refused when its value is `null`"',
+            '    title: "`horde.dry_run` is not refused on the public front when its value is `null`"',
             '    reason: "\\U0001F600 # 1\\n# 2\\n"',
             "    fails: not-refused",
             "    checks: [dry_run]",

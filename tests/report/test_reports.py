@@ -11,9 +11,9 @@ import pytest
 from horde_conformance import Results, read_results
 from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cases.suites import bundled_folders
-from horde_conformance.report import console, digest, facts, replay, warnings
+from horde_conformance.report import console, digest, facts, replay, request_view, warnings
 from horde_conformance.report.picture import Picture
-from horde_conformance.results import Run
+from horde_conformance.results import Exchange, Run
 
 from support.fronts import Validates422, error, html, on_word
 from support.harness import ONLY_GUARANTEES, ROOT, everything_written, program, spawn, suite
@@ -123,6 +123,30 @@ def test_the_curl_line_of_a_bug_that_comes_and_goes_is_a_loop(listen, tries, rep
     assert [answer.split()[-1] for answer in answers] == ["418"] * repeats
     assert [request.body["user"] for request in front.seen] == ["step", HOSTILE] * repeats
     assert not Path("pwned").exists()
+
+
+def test_the_curl_lines_name_a_variable_that_only_a_step_needs():
+    step = exchange("first", headers={"Authorization": "Bearer $HORDE_API_KEY"})
+    results = read_results(Path(one_bug(step, exchange("last"), when=["history"])))
+    sentences = [line.text for line in console.summary(results, None, verbose=False) if "curl" not in line.text]
+    assert any("HORDE_API_KEY" in sentence for sentence in sentences)
+
+
+def test_a_long_request_on_one_line_is_still_json_and_begins_with_horde():
+    body = {f"key_{number}": "x" * 100 for number in range(6)} | {"horde": {"a": 1, "b": 2}}
+    shown = json.loads(request_view.brief(Exchange(**exchange("", body=json.dumps(body)))))
+    assert (shown, next(iter(shown))) == (body, "horde")
+
+
+@pytest.mark.parametrize(
+    ("response", "events"),
+    [
+        ('data: {"a": "\u2028"}\n\ndata: [DONE]\n\n', ['data: {"a": "\u2028"}', "data: [DONE]"]),
+        ('data: {"a": 1}\ndata: [DONE]\n', []),
+    ],
+)
+def test_a_stream_is_shown_as_events_only_if_it_is_well_framed(response, events):
+    assert request_view.stream_events(Exchange(**exchange("", response=response))) == events
 
 
 def test_anchors_are_distinct_and_survive_a_chat(cli):

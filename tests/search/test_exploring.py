@@ -329,7 +329,7 @@ def test_it_explores_under_pytest(listen):
     options = "-p", "horde_conformance.plugin", "--front-url", url, "--rate=0", "--strength=1"
     outcome = spawn(sys.executable, "-m", "pytest", "cases.yaml", *options)
     assert outcome.code == 1
-    assert "A public `dry_run` is not refused when the request has a `top_p`" in outcome.text
+    assert "`horde.dry_run` is not refused on the public front when the request has a `top_p`" in outcome.text
 
 
 @pytest.mark.seeds

@@ -1,11 +1,14 @@
 """A finding says only what was observed, one bug is one finding, and its case and its command show it again."""
 
+import asyncio
 import itertools
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from horde_conformance.reference.faults import FAULTS
+from horde_conformance.search.replay import Replay
 
 from support import findings
 from support.fronts import serves_everything
@@ -130,3 +133,29 @@ def test_the_case_of_a_bug_that_comes_and_goes_is_sent_often_enough_to_fail(star
 def test_a_colon_check_that_is_skipped_beside_one_field_is_shrunk_to_that_field(start, check, seed):
     results = check(start("colon-model:messages.system"), clause="colon-model", examples=10, seed=seed)
     assert [(cause.when, cause.shrunk) for cause in results.causes] == [(["messages.system"], True)]
+
+
+def test_a_bug_of_requests_at_once_names_each_lost_option_and_marks_no_job_guard(with_workers):
+    [cause] = with_workers("options-swapped", **findings.selection_for("options-swapped")).causes
+    assert "`horde.validated_backends`" in cause.heading and "`horde.include_reasoning`" in cause.heading
+    assert cause.evidence.guard == ()
+
+
+def test_a_colon_id_that_gets_404_with_another_code_is_headed_by_that_code(start, check):
+    [cause] = check(start("colon-code-rewritten"), clause="colon-model").causes
+    assert '"404"' in cause.heading
+
+
+def test_tries_end_although_only_a_late_one_makes_a_job():
+    pool = SimpleNamespace(has_own_workers=True)
+    replay = Replay(SimpleNamespace(target=SimpleNamespace(pool=pool)), case=None, symptom=None)
+    turns = itertools.count(2)
+
+    async def fails_every_other_time(_steps):
+        turn = next(turns)
+        assert turn <= 20
+        replay.has_made_jobs |= turn == 6
+        return turn % 2 == 1
+
+    replay.fails_at_last = fails_every_other_time
+    assert asyncio.run(replay.tries_of_steps([])) == (3, 6)

@@ -23,8 +23,12 @@ def models_of(body: Json | None) -> list[Any]:
 def with_model(body: Json, model: str) -> Json:
     """Return a request for one model as one for `model`. A suffix after a colon stays."""
     _, colon, suffix = str(models_of(body)[0]).partition(":")
-    renamed = model + colon + suffix
-    return body | ({"models": [renamed]} if "models" in body else {"model": renamed})
+    return with_models(body, [model + colon + suffix])
+
+
+def with_models(body: Json, models: list[Any]) -> Json:
+    """Return the request with these as its list of `models` or, if it has no list, with the first as its `model`."""
+    return body | ({"models": models} if isinstance(body.get("models"), list) else {"model": models[0]})
 
 
 def without(mapping: Json, *keys: str) -> Json:

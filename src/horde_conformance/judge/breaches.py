@@ -21,11 +21,11 @@ from .signatures import signatures_in
 
 # For the rules that belong to no single option. An option's problem is that it "is ignored".
 _PROBLEMS = {
-    rules.UNKNOWN_KEY: "An unknown key is not refused",
-    rules.BOTH_LISTS: "`only` with `ignore` is not refused",
-    rules.COLON: "A model id with a colon does not get 404 `model_not_found`",
-    "dry_run": "A public `dry_run` is not refused",
-    "operation_key": "A public `operation_key` is not refused",
+    rules.UNKNOWN_KEY: "An unknown key in `horde` is not refused",
+    rules.BOTH_LISTS: "`horde.only` together with `horde.ignore` is not refused",
+    rules.COLON: "A model id with a colon is not refused with 404 `model_not_found`",
+    "dry_run": "`horde.dry_run` is not refused on the public front",
+    "operation_key": "`horde.operation_key` is not refused on the public front",
     rules.MODEL: "A worker of another model gets the job",
     rules.FEATURES: "A worker without a needed feature gets the job",
 }
@@ -43,7 +43,7 @@ class Breach:
 
 def breach_of(rule: str, evidence: str) -> Breach:
     """Return the breach in which `rule` simply has no effect."""
-    return Breach(rule, rule, _PROBLEMS.get(rule, f"`{rule}` is ignored"), evidence)
+    return Breach(rule, rule, _PROBLEMS.get(rule, f"`horde.{rule}` is ignored"), evidence)
 
 
 def refusals_due(answer: Answer, body: Json, vocabulary: Vocabulary) -> list[Refusal]:
@@ -84,7 +84,7 @@ def _of_refusals(due: list[Refusal], answer: Answer) -> Iterator[Breach]:
 def _of_jobs(body: Json, answer: Answer) -> Iterator[Breach]:
     for worker, payload in answer.hand_outs:
         for rule in exclusions(body, [worker])[0]:
-            yield breach_of(rule, f"the job went to {worker_in_words(worker)}")
+            yield breach_of(rule, f"the job went to {worker_in_words(worker)}, which the request rules out")
         yield from _of_context(body, payload)
         yield from _of_messages(body, payload)
         for name, value in exchange.parameters(body).items():

@@ -53,7 +53,7 @@ def outcome_in_words(answer: Answer) -> str:
     if answer.halted_by_guard:
         return "accepted, and then halted by the job guard that the harness added"
     if answer.outcome is Outcome.REFUSED and answer.post_validation_code:
-        return "past validation, and then refused by the backend"
+        return "let through by validation, and then refused by the backend"
     if answer.outcome is Outcome.SERVED and "worker" in answer.document:
         return f"served, by {worker_in_words(answer.document['worker'])}"
     return _OUTCOMES_IN_WORDS.get(answer.outcome, "answered with a 2xx")

@@ -26,7 +26,7 @@ def hint(result: TrialResult, clause: Clause, *, is_unconditional: bool = False)
         server = document["headers"].get("server", "unnamed")
         return f"The answer is an HTML page: a gateway ({server}) gives it, or puts it in place of the front's error."
     if finding.kind is Kind.NOT_REFUSED and answer.outcome is not Outcome.MALFORMED:
-        return _hint_for_missing_refusal(answer, clause.if_through if is_unconditional else "")
+        return clause.if_through.strip() if is_unconditional else ""
     if finding.kind is Kind.HIDDEN_ERROR and "events" in document:
         if document.get("jobs"):
             return "The stream ended in an error after a worker had the job: see the front's log."
@@ -59,9 +59,3 @@ def _hint_for_wrong_error(step: Step, finding: Finding, answer: Answer) -> str:
     if step.expects_value("code", "model_not_found") and answer.meaning == codes.UNKNOWN_MODEL:
         return "The id reached the backend, so the front's own colon check missed it."
     return ""
-
-
-def _hint_for_missing_refusal(answer: Answer, clauses_hint: str) -> str:
-    if answer.post_validation_code and not answer.halted_by_guard:
-        return f"This error comes only after validation, so the request had passed it. {clauses_hint}".strip()
-    return clauses_hint.strip()

@@ -15,7 +15,7 @@ from ..contract.bodies import Json
 from ..contract.paths import MISSING, key_asked_of_list, value_at, values_at
 
 _OUTCOMES = {
-    "refused": "refused (a 4xx)",
+    "refused": "refused as invalid, with a 4xx",
     "accepted": "accepted",
     "served": "served",
     "unserved": "served by no worker",

@@ -5,6 +5,7 @@ from ..contract.bodies import differing_keys
 from ..contract.paths import MISSING, value_at
 from ..support.text import count, listed, sentence_case
 from .answer import Answer, Outcome
+from .body import parse_json
 from .finding import Finding, Kind
 from .match import Mismatch, show
 
@@ -35,13 +36,21 @@ _SENTENCES = {
 def problem_of(finding: Finding, step: Step | None, answer: Answer | None) -> str:
     if finding.kind is Kind.NOT_REFUSED:
         return f"{_request_in_words(step)} is not refused"
+    if finding.kind is Kind.NOT_SERVED and step and not step.is_chat and answer:
+        return f"{_request_in_words(step)} gets the status {answer.status}"
     if not (finding.unmet and answer):
         return sentence_case(finding.reason)
     mismatch = finding.unmet[0]
     if mismatch.path in PARTS_OF_AN_ERROR:
-        part = "code" if mismatch.path == "meaning" else mismatch.path
-        return f"{_request_in_words(step)} gets the {part} {mismatch.got} where {mismatch.wanted} is due"
-    return _of_jobs(answer) if mismatch.path == "jobs" else _of_mismatch(mismatch)
+        return f"{_request_in_words(step)} {wrong_error_in_words(mismatch)}"
+    if mismatch.path == "jobs":
+        return f"{_request_in_words(step)} {_jobs_in_words(answer)}"
+    return _of_mismatch(mismatch)
+
+
+def wrong_error_in_words(mismatch: Mismatch) -> str:
+    part = "status" if mismatch.path == "status" else f"error {mismatch.path.replace('meaning', 'code')}"
+    return f"gets the {part} {mismatch.got} instead of {mismatch.wanted}"
 
 
 def value_in_words(value: object) -> str:
@@ -50,16 +59,16 @@ def value_in_words(value: object) -> str:
         return f"`{text}`"
     if isinstance(value, list):
         return f"a list of {count(len(value), 'item')}"
-    return f"{len(text):,} characters long"
+    return f"{len(value if isinstance(value, str) else text):,} characters long"
 
 
-def _of_jobs(answer: Answer) -> str:
+def _jobs_in_words(answer: Answer) -> str:
     jobs = answer.document.get("jobs")
     if not jobs:
-        return "A request reaches no worker"
+        return "reaches no worker"
     if answer.outcome is Outcome.REFUSED:
-        return "A request that is refused still becomes a job"
-    return "A request that should reach no worker does" if jobs == 1 else f"One request becomes {jobs} jobs"
+        return "is refused, but still reaches a worker"
+    return "reaches a worker, although it should not" if jobs == 1 else f"becomes {jobs} jobs"
 
 
 def _of_mismatch(mismatch: Mismatch) -> str:
@@ -81,8 +90,14 @@ def _request_in_words(step: Step | None) -> str:
     body = step.body
     keys = min((differing_keys(body, control) for control in step.controls), key=len, default=[])
     fields = [field_in_words(key, value_at(body, key)) for key in keys]
-    return f"A request with {listed(fields)}" if fields else "A request"
+    request = "A request to the native route" if step.endpoint.is_backend else "A request"
+    return f"{request} with {listed(fields)}" if fields else request
 
 
 def field_in_words(name: str, value: object) -> str:
-    return f"`{name}: {show(value)}`" if len(show(value)) <= _LONGEST_SHOWN else f"certain `{name}`"
+    if value is MISSING:
+        return f"no `{name}`"
+    if len(show(value)) > _LONGEST_SHOWN:
+        return f"certain `{name}`"
+    looks_like_another_type = isinstance(value, str) and parse_json(value) is not MISSING
+    return f"`{name}: {show(value)}`{' (a string)' if looks_like_another_type else ''}"

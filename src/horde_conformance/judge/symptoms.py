@@ -18,7 +18,7 @@ from .breaches import Breach, breach_of, breaches, refusals_due
 from .compare import outcome_in_words
 from .finding import Finding, Kind
 from .match import worker_in_words
-from .problems import PARTS_OF_AN_ERROR, problem_of, value_in_words
+from .problems import PARTS_OF_AN_ERROR, problem_of, value_in_words, wrong_error_in_words
 from .result import TrialResult
 
 _INVALID = "invalid:"  # With a field's name, the check that an invalid value of that field is refused.
@@ -32,7 +32,7 @@ class Basis(Enum):
     VALID = auto()  # A valid request got no usable answer.
     WORKER = auto()  # The worker that the case expected did not get the job, although the contract allows it.
     CHECK = auto()  # Only the case says what must happen.
-    HISTORY = auto()  # No step was about it: the run's history shows a job that a rule forbids.
+    WHOLE_RUN = auto()  # No step was about it: the run's history shows a job that a rule forbids.
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Rulebook:
         due = refusals_due(answer, body, self.vocabulary) if body is not None and step.is_chat else []
         if step.capped:  # Its cap is only its job guard.
             due = _without_cap(due)
-        if (answer.status, answer.code) == (404, "model_not_found"):  # A colon id has had its due.
+        if (answer.status, answer.code) == (404, "model_not_found"):  # That is the right answer to a colon id.
             due = [refusal for refusal in due if refusal.rule != rules.COLON]
         if not due:
             return [self._of_finding(clause, TrialResult(finding, answer, step=step))]
@@ -134,7 +134,10 @@ class Rulebook:
             return replace(symptom, check=_INVALID + field, problem=problem, clause_is_in_identity=False)
         if not answer.endpoint.is_backend:
             clause = self._clause_of.get(refusal.rule, clause)
-        return _as_lost_rule(replace(symptom, clause=clause), refusal.rule)
+        lost = _as_lost_rule(replace(symptom, clause=clause), refusal.rule)
+        if is_wrong_colon_error:
+            return replace(lost, problem=f"A model id with a colon {wrong_error_in_words(finding.unmet[0])}")
+        return lost
 
     def _of_passed_over_worker(self, clause: str, step: Step, answer: Answer) -> Symptom | None:
         """Return a symptom if the step failed because a worker that the contract allows was not given the job."""
@@ -147,10 +150,11 @@ class Rulebook:
             return None
         evidence = f"{worker_in_words(allowed[0])} may take the job, and was not given it"
         needs_best_effort = not eligible(body | {"horde": without(horde_of(body), "conformance")}, allowed)
-        was_filtered_out = answer.code in (codes.NO_WORKER, codes.QUEUE)  # Upstream has another for a guarantee.
+        # Upstream answers with FEATURE_GAP in place of these if `conformance` is why no worker may serve.
+        was_filtered_out = answer.code in (codes.NO_WORKER, codes.QUEUE)
         if needs_best_effort and not was_filtered_out:
             return replace(self._of_breach(breach_of("conformance", evidence), answer), basis=Basis.WORKER)
-        problem = "A worker that the request allows is not given its job"
+        problem = "The job is withheld from a worker that the request allows"
         return Symptom(Basis.WORKER, clause, rules.ELIGIBLE, problem, evidence, rules.ELIGIBLE, ("horde.only",))
 
     def _of_finding(self, clause: str, result: TrialResult) -> Symptom:
@@ -161,7 +165,7 @@ class Rulebook:
         if answer is None:
             return symptom
         if step is None:
-            symptom = replace(symptom, basis=Basis.HISTORY)
+            symptom = replace(symptom, basis=Basis.WHOLE_RUN)
             is_forbidden_job = result.finding.kind is Kind.FORBIDDEN_JOB
             return _as_lost_rule(symptom, honoured[0]) if is_forbidden_job and honoured else symptom
         if _got_no_usable_answer(step, result.finding):
@@ -236,6 +240,8 @@ def _as_found(basis: Basis, clause: str, result: TrialResult) -> Symptom:
 def _answer_in_words(answer: Answer) -> str:
     if answer.halted_by_guard:
         return "it passed validation"
+    if answer.outcome is Outcome.REFUSED and answer.post_validation_code:
+        return f"it was {outcome_in_words(answer)} for another reason"
     if answer.outcome is Outcome.SERVED:
         return f"it was {outcome_in_words(answer)}"
     return f"the answer was {answer.summary}" if answer.status else answer.summary

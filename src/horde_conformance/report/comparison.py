@@ -215,11 +215,12 @@ def _misses_cases(rule: Rule | None, statuses_in_all_runs: dict[str, list[Status
 def _change(column: Column, judged: dict[int, dict[str, Status]], regressed: _Regressed) -> str:
     """Compare each case of one rule with the last run of the same front that judged it."""
     now = judged[column.number]
-    last_run = {case: earlier.number for earlier in column.earlier_of_same_front for case in judged[earlier.number]}
-    if any(case in regressed[number, column.number] for case, number in last_run.items()):
+    judged_in: dict[str, int] = {}  # For each case id, the number of the last column that judged it.
+    for earlier in column.earlier_of_same_front:
+        judged_in |= dict.fromkeys(judged[earlier.number], earlier.number)
+    if any(case_id in regressed[number, column.number] for case_id, number in judged_in.items()):
         return "regressed"
-    failed_before = {
-        case for case, number in last_run.items() if judged[number][case] == "fail" and not is_unplanned(case)
-    }
+    failed = [case_id for case_id, number in judged_in.items() if judged[number][case_id] == "fail"]
+    failed_before = {case_id for case_id in failed if not is_unplanned(case_id)}
     all_were_judged_again = bool(failed_before) and failed_before <= now.keys()
     return "fixed" if all_were_judged_again and "fail" not in now.values() else ""

@@ -92,7 +92,9 @@ def _unjudged_lines(results: Results, out: Path | None) -> Iterator[Line]:
     if results.reason:
         yield Line(f"Could not judge: {results.reason}", "inconclusive")
     if run.ended_at is not None:
-        yield from replay_lines([curl(results.exchanges, run.ended_at, run, out)], results.exchanges[run.ended_at], run)
+        yield from replay_lines(
+            [curl(results.exchanges, run.ended_at, run, out)], [results.exchanges[run.ended_at]], run
+        )
     ids_by_reason = defaultdict(list)
     for case in results.cases:
         if case.status == "inconclusive" and case.reason != results.reason:
@@ -100,6 +102,8 @@ def _unjudged_lines(results: Results, out: Path | None) -> Iterator[Line]:
     commonest_first = sorted(ids_by_reason.items(), key=lambda item: len(item[1]), reverse=True)
     for reason, ids in commonest_first[:_MAX_LISTED]:
         yield Line(f"Could not judge {some(ids, 1)}: {reason}", "inconclusive")
+    if len(commonest_first) > _MAX_LISTED:
+        yield Line(f"The report has {count(len(commonest_first) - _MAX_LISTED, 'more reason')}.", "inconclusive")
 
 
 def _verdict_lines(picture: Picture) -> Iterator[Line]:

@@ -62,17 +62,17 @@ def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, ou
         yield _field(fact.label, fact.text)
     if case.requests:
         lines = replay.curl_lines(case, exchanges, run, out=out)
-        yield from replay_lines(lines, exchanges[case.requests[-1].exchange], run)
+        yield from replay_lines(lines, replay.requests_of(case, exchanges), run)
     yield from _yaml_lines(case)
 
 
-def replay_lines(curl_lines: list[str], request: Exchange, run: Run) -> Iterator[Line]:
-    """Yield the curl lines that end with `request`, and what must be in place for them to work."""
+def replay_lines(curl_lines: list[str], requests: list[Exchange], run: Run) -> Iterator[Line]:
+    """Yield the curl lines of `requests`, and what must be in place for them to work."""
     *steps, last = curl_lines
     for step in steps:
         yield _field("first", step)
     yield _field("replay", last)
-    for sentence in prerequisites(request, run):
+    for sentence in prerequisites(requests, run):
         yield _field("", sentence)
 
 
@@ -85,7 +85,7 @@ def _details(failure: Failure, out: Path | None) -> Iterator[Line]:
         for sentence in replay.command_needs(run):
             yield _field("", sentence)
     if replay.offers_curl(failure):
-        yield from replay_lines(replay.curl_lines(case, exchanges, run, failure.tries, out), failure.requests[-1], run)
+        yield from replay_lines(replay.curl_lines(case, exchanges, run, failure.tries, out), failure.requests, run)
     yield from _yaml_lines(case)
 
 

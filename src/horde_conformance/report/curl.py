@@ -46,15 +46,16 @@ def has_long_body(exchange: Exchange) -> bool:
     return len(exchange.body or "") > _LONGEST_INLINE_BODY
 
 
-def prerequisites(exchange: Exchange, run: Run) -> list[str]:
-    """Return a sentence for each thing that must be in place for the line to work."""
-    sentences = []
-    for name, value in exchange.headers.items():
-        if variable := _variable_in(value, exchange):
-            is_key = value.startswith("Bearer ") or name == "apikey"
-            secret = "the key" if is_key else f"the value of the header {name}"
-            sentences.append(f"Set {variable} to {secret} first.")
-    if run.own_workers and exchange.body:
+def prerequisites(exchanges: list[Exchange], run: Run) -> list[str]:
+    """Return a sentence for each thing that must be in place for the lines of these requests to work."""
+    secrets = {}
+    for exchange in exchanges:
+        for name, value in exchange.headers.items():
+            if variable := _variable_in(value, exchange):
+                is_key = value.startswith("Bearer ") or name == "apikey"
+                secrets[variable] = "the key" if is_key else f"the value of the header {name}"
+    sentences = [f"Set {variable} to {secret} first." for variable, secret in secrets.items()]
+    if run.own_workers and any(exchange.body for exchange in exchanges):
         command = f"horde-conformance workers --native-url {_quote(run.native_url or 'URL')}"
         sentences.append(f"Only the scripted workers serve its model. Start them first with: {command}")
     if run.serve_again:  # It ends in a command, so it comes last.

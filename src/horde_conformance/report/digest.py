@@ -28,7 +28,7 @@ def status_counts(cases: Iterable[CaseResult], strict: bool) -> str:
 
 
 def observed(case: CaseResult, seen: str = "") -> list[str]:
-    """Return what happened, from the plainest words to the answer itself. What another of them says is left out."""
+    """Return `seen`, and the case's `actual` and `got`, without any that another contains."""
     statements = list(dict.fromkeys(text for text in (seen, case.actual, case.got) if text))
     return [text for text in statements if not any(text != other and text in other for other in statements)]
 
@@ -36,7 +36,7 @@ def observed(case: CaseResult, seen: str = "") -> list[str]:
 def about(results: Results) -> dict[str, str]:
     """Return what there is to know about a run besides its findings, by label."""
     run = results.run
-    facts = {
+    rows = {
         "Specification": _SPECIFICATION,
         "Suites run": _suites_in_words(run, loaded=True),
         "Not run": _suites_in_words(run, loaded=False),
@@ -50,7 +50,7 @@ def about(results: Results) -> dict[str, str]:
         "Harness": f"{run.harness}, seed {run.seed}{', strict' if run.strict else ''}",
         "Settings": run.settings_file,
     }
-    return {label: value for label, value in facts.items() if value}
+    return {label: value for label, value in rows.items() if value}
 
 
 def _suites_in_words(run: Run, loaded: bool) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..results import CaseResult, CauseResult, Exchange, Gate, Results, Tries
-from ..support.text import count, sentence_case
+from ..support.text import count
 from .found import bugs_in
 from .rules import Rule
 
@@ -22,7 +22,7 @@ class Failure:
 
     rule: Rule
     cases: list[CaseResult]
-    source: Results  # The run that saw it. `evidence` refers to that run's exchanges.
+    source: Results  # `evidence` refers to its exchanges.
     cause: CauseResult | None  # A warning under --strict has none, nor has a case in a file from before 0.5.0.
     baseline_mark: BaselineMark = ""
     baseline_reason: str = ""  # Only if the baseline excuses all of it.
@@ -43,7 +43,7 @@ class Failure:
         """What is wrong, and on which condition, in one sentence."""
         sentence = (self.cause.heading or self.cause.summary) if self.cause else ""
         shortened = textwrap.shorten(sentence or self.cases[0].reason, _LONGEST_HEADING, placeholder=" ...")
-        return sentence_case(shortened) or self.rule.title
+        return shortened or self.rule.title
 
     @property
     def condition(self) -> str:
@@ -129,7 +129,9 @@ def _failures_in_run(results: Results, rules: dict[str, Rule]) -> Iterator[Failu
     cases = {case.id: case for case in results.cases}
     for cause in results.causes:
         its_cases = [cases[case_id] for case_id in cause.cases]
-        yield Failure(rules.get(cause.clause) or rules[its_cases[0].clause], its_cases, results, cause)
+        # It goes under a rule that counts as broken, which is one of whose cases it fails.
+        clause = cause.clause if any(case.clause == cause.clause for case in its_cases) else its_cases[0].clause
+        yield Failure(rules[clause], its_cases, results, cause)
 
     with_cause = {case_id for cause in results.causes for case_id in cause.cases}
     for found in bugs_in(results, results.run.strict):

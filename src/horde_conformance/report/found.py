@@ -49,7 +49,10 @@ def _bug_of(cases: list[CaseResult]) -> FoundBug:
 
 
 def _failed_alike_in_old_format(old: Results, new: Results) -> set[str]:
-    """Results from before 0.8.0 have no bugs. They tell only that a case failed and, from 0.7.0 on, in which ways."""
+    """Return the cases that fail as before, unless both runs list bugs.
+
+    Results from before 0.8.0 list none. They tell only that a case failed and, from 0.7.0 on, in which ways.
+    """
     if any(cause.bug for cause in old.causes) and any(cause.bug for cause in new.causes):
         return set()
     ways_before = {case.id: set(case.fails_as) for case in old.cases if case.status == "fail"}

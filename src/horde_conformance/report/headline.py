@@ -10,7 +10,7 @@ from .rules import tally_in_words
 _GUARANTEES_HOLD = "The four guarantees hold"
 _CHECK_THE_REST = "To check the rest, run it again without that selection."
 
-# The keys of these two are exit codes.
+# By exit code.
 _GATE_WORDS = {0: "holds", 1: "broken", 3: "undecided"}
 _GATE_SENTENCES = {
     0: "The gate holds.",
@@ -86,7 +86,7 @@ def _worst_problem(picture: Picture) -> tuple[str, str] | None:
         return results.verdict, "inconclusive"
     if gate and gate.stale:
         return _stale_entries(gate), "fail"
-    if results.verdict == "nonconformant":
+    if results.verdict == "nonconformant":  # The baseline excuses every failure.
         return "nonconformant", "warn"
     return None
 

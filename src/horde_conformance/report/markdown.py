@@ -12,7 +12,7 @@ from .failures import Failure
 from .picture import Picture
 from .rules import Rule, tally_in_words
 
-# These keep the text within the size of a pull request comment.
+# What goes beyond these is left to the HTML report.
 _MAX_GROUPS = 10  # Failures, or groups of warnings or of unchecked rules.
 _MAX_ONE_LINE_ITEMS = 100
 
@@ -55,7 +55,7 @@ def _ending(picture: Picture) -> Iterator[str]:
     exchanges, run = picture.results.exchanges, picture.results.run
     if run.ended_at is not None and not has_long_body(exchanges[run.ended_at]):
         yield "**The request at which the run ended**\n"
-        yield from _commands([curl(exchanges, run.ended_at, run)], prerequisites(exchanges[run.ended_at], run))
+        yield from _commands([curl(exchanges, run.ended_at, run)], prerequisites([exchanges[run.ended_at]], run))
 
 
 def _gate_lists(picture: Picture) -> Iterator[str]:
@@ -85,7 +85,7 @@ def _failure(failure: Failure) -> Iterator[str]:
         yield from _commands([failure.command], replay.command_needs(run))
     if replay.offers_curl(failure) and not any(map(has_long_body, failure.requests)):
         lines = replay.curl_lines(failure.evidence, exchanges, run, failure.tries)
-        yield from _commands(lines, prerequisites(failure.requests[-1], run))
+        yield from _commands(lines, prerequisites(failure.requests, run))
 
 
 def _warnings(picture: Picture) -> Iterator[str]:

@@ -27,7 +27,11 @@ def brief(exchange: Exchange) -> str:
         return f"{exchange.method} {exchange.url}"
     if len(exchange.body) <= _LONGEST_BRIEF_BODY:
         return exchange.body
-    return " ".join(row.text.strip() for row in rows(exchange.body))
+    request = _parse_without_loss(exchange.body)
+    if request is None:
+        return clip(exchange.body, _LONGEST_RAW_BODY)
+    horde_first = sorted(request.items(), key=lambda item: item[0] != "horde")
+    return f"{{{', '.join(_key_and_value(key, value) for key, value in horde_first)}}}"
 
 
 def rows(body: str | None, differs: tuple[str, ...] = (), guard: tuple[str, ...] = ()) -> Iterator[MarkedRow]:
@@ -55,14 +59,16 @@ def header_rows(exchange: Exchange, names: tuple[str, ...]) -> Iterator[MarkedRo
 
 
 def stream_events(exchange: Exchange) -> list[str]:
-    """Return the lines of a streamed answer, or none for any other. An ellipsis stands for what a chunk repeats."""
-    if not is_stream(exchange.response):
+    """Return the events of a well-framed stream, and otherwise none. An ellipsis stands for what a chunk repeats."""
+    events = exchange.response.removesuffix("\n\n").split("\n\n")
+    if not is_stream(exchange.response) or any("\n" in event for event in events):
         return []
     lines = []
     previous_head = None
-    for line in filter(None, exchange.response.splitlines()):
-        head, choices, rest = line.partition('"choices"')
-        lines.append(f"data: {{… {choices}{rest}" if choices and head == previous_head else line)
+    for event in events:
+        head, choices, rest = event.partition('"choices"')
+        is_repeat = choices and head == previous_head and head.startswith("data: {")
+        lines.append(f"data: {{… {choices}{rest}" if is_repeat else event)
         previous_head = head
     return lines
 
@@ -82,7 +88,7 @@ def _horde_rows(horde: object, marks: dict[str, str]) -> Iterator[MarkedRow]:
     if not isinstance(horde, dict):
         yield MarkedRow(_key_and_value("horde", horde), marks.get("horde", ""))
     elif not horde:
-        yield MarkedRow('"horde": {}')
+        yield MarkedRow('"horde": {}', marks.get("horde", ""))
     else:
         yield MarkedRow('"horde": {')
         for key, value in horde.items():

@@ -45,7 +45,7 @@ STATES: dict[State, Wording] = {
 }
 
 _OWN_WORKERS = "--own-workers"
-_COME_WITH_OWN_WORKERS = ("--native-url", "--spend", MORE_JOBS)
+_IMPLIED_BY_OWN_WORKERS = ("--native-url", "--spend", MORE_JOBS)
 _PATH_WORDS = {
     "stream": "in a stream",
     "models": "with a `models` list",
@@ -115,7 +115,7 @@ class Rule:
         """The flags with which the skipped cases would run."""
         flags = list(dict.fromkeys(flag for case in self.gaps for flag in case.needs))
         if _OWN_WORKERS in flags:
-            flags = [flag for flag in flags if flag not in _COME_WITH_OWN_WORKERS]
+            flags = [flag for flag in flags if flag not in _IMPLIED_BY_OWN_WORKERS]
         return sorted(flags)
 
     @property

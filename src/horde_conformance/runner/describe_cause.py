@@ -1,6 +1,8 @@
 """Says in words what a cause is, and when it happens. Each statement rests on requests that were sent."""
 
 from ..cases.models import Clause
+from ..contract import rules
+from ..contract.bodies import differing_keys
 from ..judge.problems import field_in_words
 from ..judge.symptoms import Basis
 from ..results import Tries
@@ -15,10 +17,10 @@ def problem(cause: Cause) -> str:
     lead = cause.lead
     if lead.loses_object:
         return "The `horde` object is ignored"
-    if not cause.joins_rules:
-        return lead.symptom.problem
-    lost = dict.fromkeys(f"`{each.symptom.rule}`" for each in cause.diagnoses if each.is_about_options)
-    return f"Several rules of the `horde` object are lost ({some(list(lost), _VALUES_SHOWN)})"
+    ignored = _ignored_keys(cause)
+    if len(ignored) > 1 and (cause.joins_rules or lead.shrinking is Shrinking.CIRCUMSTANCES):
+        return f"Several options are ignored ({some(ignored, _VALUES_SHOWN)})"
+    return lead.symptom.problem
 
 
 def heading(cause: Cause, clause: Clause) -> str:
@@ -32,25 +34,25 @@ def heading(cause: Cause, clause: Clause) -> str:
     elif untested := _untested(cause):
         sentence += f", as seen {untested}"
     says_what_is_due = lead.symptom.is_lost_rule or lead.symptom.basis in (Basis.JOB, Basis.VALID)
-    return sentence if says_what_is_due else f'{sentence}, against the rule "{clause.title}"'
+    return sentence if says_what_is_due else f"{sentence} (rule: {clause.title})"
 
 
-def when(cause: Cause) -> str:
+def when_it_happens(cause: Cause) -> str:
     """Return all that is known of when it happens."""
     lead = cause.lead
     condition = sentence_case(_condition(cause))
     if lead.tries:
         return f"{sentence_case(_how_often(lead.tries))} of one request. The condition is not known."
     if lead.shrinking is Shrinking.NOT_DONE:
-        return "The condition is not known. It was seen with the request below, and no simpler one could be tried."
+        return "With the request below. No simpler one could be tried, so the exact condition is not known."
     if lead.shrinking is Shrinking.CIRCUMSTANCES:
-        return f"{condition}. Without that, the same request was handled rightly."
+        return f"{condition}. Without that, the same request passed."
     if lead.shrinking is Shrinking.REMEMBERED:
-        return f"{condition}. That one was handled rightly. From then on, the request below fails by itself too."
-    sentence = f"{condition}. Without that, it did not happen." if condition else "It needs no other field."
-    if untested := _untested(cause):
-        sentence += f" It was seen {untested}, which may matter."
-    return sentence
+        return f"{condition}. That one passed. Ever since, the request below has failed on every try."
+    if not condition:
+        return "On every try of the request below. Nothing more could be taken out of it."
+    conditions = len(cause.when) + len(lead.details)
+    return f"{condition}. It passed without {'that' if conditions == 1 else 'any one of these'}."
 
 
 def hint(cause: Cause) -> str:
@@ -58,35 +60,41 @@ def hint(cause: Cause) -> str:
     lead = cause.lead
     if lead.loses_object:
         return (
-            "The front takes `horde: 7`, and serves a request in spite of `max_kudos: 1`. "
+            "Two more requests were sent: the front accepts the invalid `horde: 7`, and ignores `max_kudos: 1`. "
             "It does not read the object, or a gateway before it removes fields that it does not know."
         )
     has_rate = lead.tries and lead.tries.sent > USUAL_TRIES
     return "Equal requests get different answers. The likely cause is a replica that differs." if has_rate else ""
 
 
+def _ignored_keys(cause: Cause) -> list[str]:
+    symptoms = [each.symptom for each in cause.diagnoses if each.is_about_options and each.symptom.is_lost_rule]
+    fields = [name for symptom in symptoms if symptom.rule != rules.ELIGIBLE for name in symptom.own_fields]
+    return [f"`{name}`" for name in dict.fromkeys(fields)]
+
+
 def _how_often(tries: Tries) -> str:
-    return f"once in {tries.sent} tries" if tries.failed == 1 else f"in {tries.failed} of {tries.sent} tries"
+    return f"once in {tries.sent} tries" if tries.is_only_once else f"in {tries.failed} of {tries.sent} tries"
 
 
 def _condition(cause: Cause) -> str:
     """Return words such as "when the request has `tools`", or "" if it has no condition."""
     parts = [words for name, words in cause.when.items() if name not in CIRCUMSTANCES]
-    clauses = [f"the request has {listed(parts)}"] if parts else []
-    clauses += _details(cause)
+    phrases = [f"the request has {listed(parts)}"] if parts else []
+    phrases += _details(cause)
     circumstances = [words for name, words in cause.when.items() if name in CIRCUMSTANCES]
-    return " ".join([f"when {listed(clauses)}", *circumstances] if clauses else circumstances)
+    return " ".join([f"when {listed(phrases)}", *circumstances] if phrases else circumstances)
 
 
 def _details(cause: Cause) -> list[str]:
     """Name the values that it was seen with, as in "its value is `null` or `0`"."""
     seen = [detail for diagnosis in cause.diagnoses for detail in diagnosis.details]
-    clauses = []
+    phrases = []
     for needed in cause.lead.details:
         alike = dict.fromkeys(each.shown for each in seen if (each.subject, each.kind) == (needed.subject, needed.kind))
         shown = list(alike)[:_VALUES_SHOWN]
-        clauses.append(f"{needed.subject} is {'one such as ' if len(alike) > len(shown) else ''}{listed(shown, 'or')}")
-    return clauses
+        phrases.append(f"{needed.subject} is {'one such as ' if len(alike) > len(shown) else ''}{listed(shown, 'or')}")
+    return phrases
 
 
 def _untested(cause: Cause) -> str:
@@ -102,6 +110,9 @@ def _untested(cause: Cause) -> str:
             special.append(f"with {field_in_words(name, value)}")
         elif symptom.basis in (Basis.JOB, Basis.WORKER) and isinstance(value, list) and len(value) > 1:
             special.append(f"with {len(value)} ids in `{name}`")
+    if symptom.basis is Basis.WORKER and step.has_controls:  # Its case is about an option that it leaves out.
+        only_in_control = set(differing_keys(step.controls[0], step.body or {})) - lead.parts.keys()
+        special += [f"without `{name}`" for name in sorted(only_in_control)]
     if lead.had_no_worker and symptom.is_lost_rule:
         special.append("when no worker may take the job")
     return listed(special)

@@ -12,7 +12,7 @@ from ..search.planning import first_case_ids, uses_seed
 class Order:
     """Each case is in one of these lists. They go in this order, but the two for the backend go beside the others."""
 
-    guarantees: list[Case] = field(default_factory=list)  # The first case of each.
+    guarantees: list[Case] = field(default_factory=list)  # The first case of each guarantee.
     for_front: list[Case] = field(default_factory=list)  # The front answers these by itself.
     seeded: list[Case] = field(default_factory=list)  # Their requests come from the seed, and should make no job.
     for_backend: list[Case] = field(default_factory=list)  # These make no job, but wait for --rate.

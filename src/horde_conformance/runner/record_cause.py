@@ -5,7 +5,7 @@ import json
 from ..cases.steps import Case
 from ..contract.bodies import Json
 from ..judge.body import parse_json
-from ..judge.symptoms import body_of
+from ..judge.symptoms import Basis, body_of
 from ..results import CauseResult
 from ..search.causes import CIRCUMSTANCES, Cause, Diagnosis, Shrinking
 from ..support.text import some
@@ -25,6 +25,8 @@ def record_cause(
     heading = describe_cause.heading(cause, clause)
     evidence = recorder.result(case, clause, lead.result, lead)
     evidence.hint = describe_cause.hint(cause) or evidence.hint
+    if lead.symptom.basis in (Basis.JOB, Basis.WORKER):  # The rule and what was seen say more than the case's checks.
+        evidence.expected = evidence.actual = ""
     return CauseResult(
         clause=recorder.own_text(clause.id),
         when=[recorder.own_text(name) for name in sorted(cause.when)],
@@ -35,7 +37,7 @@ def record_cause(
         problem=recorder.text(describe_cause.problem(cause)),
         seen=recorder.text(lead.symptom.evidence),
         conditions=[recorder.own_text(cause.when[name]) for name in sorted(cause.when) if name not in CIRCUMSTANCES],
-        condition=recorder.text(describe_cause.when(cause), MAX_REASON),
+        condition=recorder.text(describe_cause.when_it_happens(cause), MAX_REASON),
         tries=lead.tries,
         shrunk=lead.shrinking is Shrinking.DONE,
         evidence=evidence,

@@ -1,4 +1,4 @@
-"""Holds the whole history against the rules, and finds the violations that no failed case accounts for."""
+"""Checks the whole history against the rules, and finds the violations that no failed case accounts for."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Review:
     def __init__(
         self, plan: Plan, ledger: Ledger, history: History, of_cases: list[CaseFinding], errors_are_unsound: bool
     ) -> None:
-        """With `errors_are_unsound`, as after an outage, only what a worker was handed counts against other rules."""
+        """With `errors_are_unsound`, as after an outage, a failure met in passing counts only if our workers saw it."""
         self._plan = plan
         self._ledger = ledger
         self._history = history
@@ -50,7 +50,7 @@ class Review:
         self._broken_outside_selection: list[str] = []
 
     def findings(self) -> list[CaseFinding]:
-        """Return at most one finding for each clause."""
+        """Return at most one finding for each clause. Call this once, and before `notes`."""
         self._add_failures_met_in_passing()
         for violation in never_served_violations(self._history, self._ledger.never_served):
             self._add_forbidden_job(violation)

@@ -25,9 +25,9 @@ class Shrinking(Enum):
 
     DONE = auto()
     NOT_DONE = auto()  # It would have cost volunteers' jobs or too much of the budget, or nothing says what may go.
-    CIRCUMSTANCES = auto()  # The request holds when it is sent by itself. `when` says what else its case did.
+    CIRCUMSTANCES = auto()  # The request passes when it is sent by itself. `when` says what else its case did.
     REMEMBERED = auto()  # It fails by itself too, but only since the earlier request that `when` describes.
-    UNSTEADY = auto()  # The very same request held on another try.
+    UNSTEADY = auto()  # The very same request passed on another try.
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Diagnosis:
         symptom = self.symptom
         if symptom.rule == rules.VALID_VALUES:
             return symptom.own_fields[0].startswith("horde")
-        return symptom.rule not in ("", rules.COLON, rules.SERVED, rules.PARAMETERS, rules.FEATURES)
+        return symptom.rule not in ("", rules.COLON, rules.SERVED, rules.PARAMETERS, rules.FEATURES, rules.MODEL)
 
     @property
     def may_be_loss_of_object(self) -> bool:
@@ -102,7 +102,7 @@ class Diagnosis:
         if self.had_no_worker and not other.had_no_worker:
             return False
         has_conditions = all(name in parts and bool(parts[name]) == bool(self.parts[name]) for name in self.when)
-        # A model id is no part, so it is never known to be the same.
+        # `model` is never in `parts`, so a failure that needs a certain id explains no other.
         has_same_details = all(
             name in self.parts and repr(parts.get(name, ...)) == repr(self.parts[name])
             for name in self.symptom.own_fields

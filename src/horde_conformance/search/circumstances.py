@@ -9,7 +9,7 @@ from ..judge.body import readings
 from ..judge.result import TrialResult
 from ..support.text import listed
 from .causes import CONCURRENCY, HISTORY, WORKER, Diagnosis
-from .minimise import minimise, with_needed
+from .minimise import minimise, with_prerequisites
 from .parts import body_parts, body_without, in_words
 from .replay import Replay
 from .target import Target
@@ -24,11 +24,11 @@ def circumstances_of(result: TrialResult) -> dict[str, str]:
     if delivery.together or delivery.parallel:
         return {CONCURRENCY: "when another request is open at the same time"}
     if delivery.gives_job_back:
-        return {WORKER: "after a worker has given the job back"}
+        return {WORKER: "after a worker has reported a fault on the job"}
     if any(not script.relay for script in delivery.answers):
         return {WORKER: "when the worker answers as in this case"}
     if len(readings(step.raw or "")) > 1:
-        return {"spelling": "a repeated key"}
+        return {"spelling": "the same JSON key twice"}
     if result.earlier_steps:
         return {HISTORY: "after an earlier request"}
     return {} if step.raw is None else {"spelling": in_words("spelling", step.raw)}
@@ -39,15 +39,18 @@ def after_request_with(parts: Json) -> dict[str, str]:
     return {HISTORY: f"after an earlier request with {words}" if parts else "after an earlier request"}
 
 
-def remembered(shrunk: Diagnosis, result: TrialResult, base: Json) -> dict[str, str]:
-    """Return the earlier request that a failure follows on, although its request now fails by itself too.
+def history_condition(shrunk: Diagnosis, result: TrialResult, base: Json) -> dict[str, str]:
+    """Return the condition that names an earlier step of the case, if that step seems to have caused the failure.
 
-    Nothing can make a front forget. So the sign is that an earlier step has held with all that the failure needs.
+    The failing request now fails by itself too, and the front cannot be reset to see whether it did before.
+    But an earlier step that passed, with all the parts that the failure needs, shows that it did not.
     """
     if result.step and result.step.delivery.same_prompt:
         return {HISTORY: "after an earlier request with the same prompt"}
     needed = shrunk.when.keys() or shrunk.parts.keys()
-    for answer in result.earlier_steps if needed else ():
+    if not needed:
+        return {}
+    for answer in result.earlier_steps:
         parts = body_parts(answer.request or {}, base)
         if needed <= parts.keys():
             return after_request_with({name: parts[name] for name in needed})
@@ -63,7 +66,7 @@ async def shrink_history(replay: Replay, steps: tuple[Step, ...], target: Target
         return [step for number, step in enumerate(earlier) if str(number) in numbers or step.save]
 
     async def fails_after(numbers: frozenset[str]) -> bool:
-        return bool(numbers and await replay.shown_by_last([*only(numbers), failing]))
+        return bool(numbers) and await replay.fails_at_last([*only(numbers), failing])
 
     *others, last = only(await minimise([str(number) for number in range(len(earlier))], fails_after))
     if last.body is None:
@@ -79,7 +82,7 @@ async def shrink_history(replay: Replay, steps: tuple[Step, ...], target: Target
         return *others, smaller, failing
 
     async def fails_with(names: frozenset[str]) -> bool:
-        return bool(await replay.shown_by_last(with_parts(names)))
+        return await replay.fails_at_last(with_parts(names))
 
     needed = await minimise(list(parts), fails_with)
-    return with_parts(with_needed(needed, list(parts))), {name: parts[name] for name in needed}
+    return with_parts(with_prerequisites(needed, list(parts))), {name: parts[name] for name in needed}

@@ -164,10 +164,10 @@ class CoveringArray:
             if level in self._conflicts and any(conflict <= row for conflict in self._conflicts[level]):
                 return None
             if level in self._space.needs:
-                with_needed = self._extended(row, [self._space.needs[level]])
-                if with_needed is None:
+                with_prerequisites = self._extended(row, [self._space.needs[level]])
+                if with_prerequisites is None:
                     return None
-                row = with_needed
+                row = with_prerequisites
         return row
 
     def _shows(self, row: Levels, goal: Goal) -> bool:

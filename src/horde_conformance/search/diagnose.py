@@ -13,7 +13,7 @@ from ..judge.symptoms import Basis, Symptom
 from ..results import Tries
 from .as_case import CaseWriter
 from .causes import HISTORY, Diagnosis, Shrinking
-from .circumstances import after_request_with, circumstances_of, remembered, shrink_history
+from .circumstances import after_request_with, circumstances_of, history_condition, shrink_history
 from .http_parts import with_http_parts
 from .reduction import Reduction, to_send_again, undiagnosed
 from .replay import TRIES_FOR_A_RATE, CannotReplay, Replay
@@ -29,7 +29,7 @@ class Diagnoser:
         self._target = tester.target
         self._writer = CaseWriter(tester.target, tester.secrets)
         self._known: list[Diagnosis] = []
-        self._tries_with_faults: dict[str, Tries] = {}  # By case id.
+        self._repeats_with_faults: dict[str, TrialResult] = {}  # By case id.
         self._turn = asyncio.Lock()
 
     async def of_result(self, case: Case, result: TrialResult) -> list[Diagnosis]:
@@ -45,13 +45,13 @@ class Diagnoser:
         diagnoses = []
         with suppress(CannotJudge):  # The case cannot be bound again, because its volunteers have left.
             async with self._tester.declaring(case):
-                for case_id, symptom, shown_by in found:
-                    diagnoses.append(replace(await self.diagnose(case, symptom, shown_by), case_id=case_id))
+                for case_id, symptom, its_result in found:
+                    diagnoses.append(replace(await self.diagnose(case, symptom, its_result), case_id=case_id))
         return diagnoses
 
     def as_seen(self, case: Case, symptom: Symptom, result: TrialResult) -> Diagnosis:
         """Return a diagnosis of the request as it was sent, without shrinking it."""
-        as_yaml = self._as_sent(case, symptom, result)
+        as_yaml = self._yaml_of_request(case, symptom, result)
         return replace(undiagnosed(symptom, result, self._target.base), sent_by=case.id, as_yaml=as_yaml)
 
     async def diagnose(
@@ -75,19 +75,19 @@ class Diagnoser:
                     under_this_clause = replace(known.symptom, clause=symptom.clause)
                     return replace(known, symptom=under_this_clause, first_seen=as_seen.first_seen)
 
-            needs_volunteers = step.aim.takes_job and not target.pool.own_facts
+            needs_volunteers = step.aim.takes_job and not target.pool.has_own_workers
             may_take_last_jobs = result.made_job and self._tester.front.budget.is_low
             if needs_volunteers or may_take_last_jobs or _harms_the_account(result):
                 return as_seen
             replay = Replay(self._tester, case, symptom)
-            reduction = Reduction(step, symptom, fixed, target.base, target.vocabulary, target.pool.own_facts)
+            reduction = Reduction(step, symptom, fixed, target)
             try:
                 diagnosis = await self._trace(case, as_seen, replay, reduction)
             except CannotReplay:
                 return as_seen
             diagnosis = replace(diagnosis, sent_by=case.id, first_seen=as_seen.first_seen)
-            # Of a failure that came just once, the next may tell more. That is worth some requests, but no job.
-            came_just_once = diagnosis.tries and diagnosis.tries.failed == 1
+            # A failure that did not recur is not remembered, so that the next is traced afresh, unless that costs jobs.
+            came_just_once = diagnosis.tries and diagnosis.tries.is_only_once
             if replay.has_made_jobs or not came_just_once:
                 self._known.append(diagnosis)
             return diagnosis
@@ -96,8 +96,8 @@ class Diagnoser:
         tries = await replay.tries_of(reduction.whole)
         if tries.is_every_try:
             return await self._shrunk(case, as_seen, replay, reduction)
-        holds_by_itself = tries.failed == 1
-        if holds_by_itself and as_seen.result.steps and circumstances_of(as_seen.result):
+        passes_when_sent_alone = tries.is_only_once
+        if passes_when_sent_alone and as_seen.result.steps and circumstances_of(as_seen.result):
             return await self._in_its_circumstances(case, as_seen, replay)
         return self._unsteady(case, as_seen, tries)
 
@@ -110,7 +110,7 @@ class Diagnoser:
             tries = await replay.tries_of(smallest)
             if not tries.is_every_try:
                 return self._unsteady(case, as_seen, tries)
-        history = remembered(shrunk, as_seen.result, self._target.base)
+        history = history_condition(shrunk, as_seen.result, self._target.base)
         if history and self._tester.rulebook.is_about_history(case.clause):
             return replace(as_seen, shrinking=Shrinking.REMEMBERED, when=history, parts=as_seen.parts | history)
 
@@ -123,7 +123,7 @@ class Diagnoser:
         return replace(shrunk, as_yaml=as_yaml)
 
     async def _in_its_circumstances(self, case: Case, as_seen: Diagnosis, replay: Replay) -> Diagnosis:
-        """The request has held by itself. What its case did around it is the condition, if it fails with that again."""
+        """The request has passed by itself. What its case did around it is the condition, if that fails it again."""
         steps, when = as_seen.result.steps, circumstances_of(as_seen.result)
         tries = await self._tries_of_steps(case, steps, replay)
         if not tries.is_every_try:
@@ -136,28 +136,29 @@ class Diagnoser:
         return replace(as_seen, shrinking=Shrinking.CIRCUMSTANCES, when=when, parts=parts, as_yaml=as_yaml)
 
     async def _tries_of_steps(self, case: Case, steps: Sequence[Step], replay: Replay) -> Tries:
-        """The backend holds each job that is given back against its worker, so such a case is repeated just once."""
+        """The backend counts each faulted job against its worker, so a case with a fault is repeated just once."""
         if not _gives_job_back(steps):
             return await replay.tries_of_steps(steps)
-        if case.id not in self._tries_with_faults:
-            fails_again = bool(await replay.shown_by_last(steps))
-            self._tries_with_faults[case.id] = Tries(failed=1 + fails_again, sent=2)
-        return self._tries_with_faults[case.id]
+        if case.id not in self._repeats_with_faults:
+            self._repeats_with_faults[case.id] = await replay.send_steps(steps)
+        fails_again = replay.shows_at_last(self._repeats_with_faults[case.id], steps)
+        return Tries(failed=1 + fails_again, sent=2)
 
     def _unsteady(self, case: Case, as_seen: Diagnosis, tries: Tries) -> Diagnosis:
-        as_yaml = self._as_sent(case, as_seen.symptom, as_seen.result, comes_and_goes=True)
+        as_yaml = self._yaml_of_request(case, as_seen.symptom, as_seen.result, comes_and_goes=True)
         return replace(as_seen, shrinking=Shrinking.UNSTEADY, when={}, tries=tries, as_yaml=as_yaml)
 
-    def _as_sent(self, case: Case, symptom: Symptom, result: TrialResult, *, comes_and_goes: bool = False) -> str:
+    def _yaml_of_request(
+        self, case: Case, symptom: Symptom, result: TrialResult, *, comes_and_goes: bool = False
+    ) -> str:
         """Return the failing request as a case, with the steps before it. Return "" if no case can be made of it."""
         if result.steps and result.finding.status == "fail":
             steps = result.steps
             return self._writer.of_written(case, _many_times(steps[0]) if comes_and_goes and len(steps) == 1 else steps)
-        target = self._target
-        step = to_send_again(symptom, result, target.base)
+        step = to_send_again(symptom, result, self._target.base)
         if step is None:
             return ""
-        reduction = Reduction(step, symptom, None, target.base, target.vocabulary, target.pool.own_facts)
+        reduction = Reduction(step, symptom, None, self._target)
         step = reduction.as_regression(reduction.whole)
         return self._writer.of_filled(case, symptom.clause, _many_times(step) if comes_and_goes else [step])
 

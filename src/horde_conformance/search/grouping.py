@@ -1,6 +1,7 @@
 """Groups the failures of a run by their cause, so that one bug is one entry."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from ..bugs import check_name
@@ -8,21 +9,22 @@ from ..contract.options import default_options
 from ..judge.symptoms import Basis
 from .causes import ANY_OPTION, CONCURRENCY, HISTORY, Cause, Diagnosis, Shrinking
 
-_MANY_NEIGHBOURS = 3  # A rule that fails beside each of so many options fails beside any.
-_MANY_RULES = 3  # So many rules that are lost on one condition are one bug.
+# A rule that fails beside each of so many options fails beside any. So many rules lost on one condition are one bug.
+_MANY = 3
 
 
 def group(diagnoses: list[Diagnosis]) -> list[Cause]:
     """Return the distinct causes. The best understood diagnosis of each comes first."""
     causes = [Cause([diagnosis]) for diagnosis in sorted(diagnoses, key=_best_understood_first)]
     causes = _merge(causes, lambda cause, other: cause.lead.lost_object_explains(other))
-    causes = _merge(causes, _is_same_failure)
+    causes = _merge(causes, _covers)
     causes = _merge(causes, _misses_same_check)
     causes = _merge_failures_beside_any_option(causes)
     causes = _merge(causes, _follows_from_lost_option)
+    causes = _merge(causes, _comes_from_shared_state)
     causes = _merge(causes, _has_same_circumstances)
-    causes = _merge(causes, _has_request_of_forbidden_job)
-    return _merge_many(causes, _condition_of_lost_rule, _MANY_RULES, lambda alike: _joined(alike, joins_rules=True))
+    causes = _merge(causes, _explains_forbidden_job)
+    return _merge_rules_lost_together(causes)
 
 
 def _best_understood_first(diagnosis: Diagnosis) -> tuple[object, ...]:
@@ -31,7 +33,7 @@ def _best_understood_first(diagnosis: Diagnosis) -> tuple[object, ...]:
     failed_tries = diagnosis.tries.failed if diagnosis.tries else 0
     conditions = len(diagnosis.when) + len(diagnosis.details)
     other_parts = len(diagnosis.parts.keys() - diagnosis.symptom.own_fields)
-    rests_on_its_case = diagnosis.follows_other_steps or diagnosis.symptom.basis in (Basis.CHECK, Basis.HISTORY)
+    rests_on_its_case = diagnosis.follows_other_steps or diagnosis.symptom.basis in (Basis.CHECK, Basis.WHOLE_RUN)
     rank = order.index(diagnosis.shrinking)
     conditions += diagnosis.had_no_worker
     return not diagnosis.loses_object, rank, -failed_tries, conditions, rests_on_its_case, other_parts
@@ -48,24 +50,28 @@ def _merge(causes: list[Cause], includes: Callable[[Cause, Diagnosis], bool]) ->
     return remaining
 
 
-def _is_same_failure(cause: Cause, other: Diagnosis) -> bool:
+def _covers(cause: Cause, other: Diagnosis) -> bool:
+    """Return whether the other has the cause's symptom and its conditions.
+
+    This goes by the names of parts. `Diagnosis.explains` decides whether to shrink at all, so it compares values too.
+    """
     lead = cause.lead
     if lead.symptom.identity != other.symptom.identity:
         return False
     if other.shrinking is Shrinking.NOT_DONE:
         return lead.shrinking is not Shrinking.DONE or lead.when.keys() <= other.parts.keys()
-    if _depends_on_other_requests(lead) or _depends_on_other_requests(other):  # Those come before any request.
+    if _depends_on_other_requests(lead) or _depends_on_other_requests(other):  # It can hit any request.
         return _best_understood_first(lead) <= _best_understood_first(other)
     if lead.shrinking is Shrinking.NOT_DONE or (lead.had_no_worker and not other.had_no_worker):
         return False
     # A shrunk request may have parts that `when` does not name: one with a `tool_choice` also has `tools`.
     present_in_other = other.parts if other.shrinking is Shrinking.DONE else other.when
     meets_leads_conditions = lead.when.keys() <= present_in_other.keys()
-    return meets_leads_conditions and _kinds_of_details(lead) in ([], _kinds_of_details(other))
+    return meets_leads_conditions and _kinds_of_details(lead) in ((), _kinds_of_details(other))
 
 
-def _kinds_of_details(diagnosis: Diagnosis) -> list[str]:
-    return sorted(detail.kind for detail in diagnosis.details)
+def _kinds_of_details(diagnosis: Diagnosis) -> tuple[str, ...]:
+    return tuple(sorted(detail.kind for detail in diagnosis.details))
 
 
 def _misses_same_check(cause: Cause, other: Diagnosis) -> bool:
@@ -97,15 +103,21 @@ def _is_refused_by_front(diagnosis: Diagnosis) -> bool:
     return diagnosis.symptom.basis is Basis.REFUSAL and not is_by_backend
 
 
-def _has_same_circumstances(cause: Cause, other: Diagnosis) -> bool:
-    """State that leaks between requests, or a job that is queued again, seldom shows in just one way."""
+def _comes_from_shared_state(cause: Cause, other: Diagnosis) -> bool:
+    """State that leaks between requests seldom shows in just one way, so the symptoms are not compared."""
     lead = cause.lead
-    if _depends_on_other_requests(lead) and _depends_on_other_requests(other):
+    if not _depends_on_other_requests(lead):
+        return False
+    if _depends_on_other_requests(other):
         return _best_understood_first(lead) <= _best_understood_first(other)
     is_stray_job = other.shrinking is Shrinking.NOT_DONE and other.symptom.basis is Basis.JOB and not other.sent_by
     needs_what_is_remembered = lead.shrinking is Shrinking.REMEMBERED and bool(other.when.keys() & lead.parts.keys())
-    if _depends_on_other_requests(lead) and (is_stray_job or (needs_what_is_remembered and other.is_about_options)):
-        return True
+    return is_stray_job or (needs_what_is_remembered and other.is_about_options)
+
+
+def _has_same_circumstances(cause: Cause, other: Diagnosis) -> bool:
+    """A job that is queued again, for example, may lose several options at once."""
+    lead = cause.lead
     both_have_circumstances = lead.shrinking is other.shrinking is Shrinking.CIRCUMSTANCES
     return both_have_circumstances and lead.when.keys() == other.when.keys() and other.is_about_options
 
@@ -114,47 +126,56 @@ def _depends_on_other_requests(diagnosis: Diagnosis) -> bool:
     return diagnosis.shrinking is Shrinking.UNSTEADY or not diagnosis.when.keys().isdisjoint((HISTORY, CONCURRENCY))
 
 
-def _has_request_of_forbidden_job(cause: Cause, other: Diagnosis) -> bool:
+def _explains_forbidden_job(cause: Cause, other: Diagnosis) -> bool:
     """A job that no case was about shows nothing new if its request has all that a known bug needs."""
     parts = cause.lead.parts.keys()
-    is_known = cause.lead.symptom.basis is not Basis.HISTORY and bool(parts)
-    return other.symptom.basis is Basis.HISTORY and is_known and parts <= other.parts.keys()
+    is_known = cause.lead.symptom.basis is not Basis.WHOLE_RUN and bool(parts)
+    return other.symptom.basis is Basis.WHOLE_RUN and is_known and parts <= other.parts.keys()
 
 
 def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:
-    def kind(lead: Diagnosis) -> object:
+    def kind(lead: Diagnosis) -> Hashable:
         is_beside_one_option = len(lead.when) == 1 and min(lead.when).startswith("horde.")
-        return lead.symptom.identity if is_beside_one_option and lead.symptom.basis is not Basis.VALID else None
+        if is_beside_one_option and lead.symptom.basis is not Basis.VALID:
+            return lead.symptom.identity, _kinds_of_details(lead)
+        return None
 
-    def join(alike: list[Cause]) -> Cause:
-        lead, *others = _joined(alike).diagnoses
-        return Cause([replace(lead, when={ANY_OPTION: "any other option"}), *others])
+    merged = []
+    for alike in _sets_of_one_kind(causes, kind):
+        if len({tuple(cause.lead.when) for cause in alike}) < _MANY:
+            merged += alike
+        else:
+            lead, *others = _diagnoses_of(alike)
+            merged.append(Cause([replace(lead, when={ANY_OPTION: "any other option"}), *others]))
+    return merged
 
-    return _merge_many(causes, kind, _MANY_NEIGHBOURS, join)
+
+def _merge_rules_lost_together(causes: list[Cause]) -> list[Cause]:
+    merged = []
+    for alike in _sets_of_one_kind(causes, _condition_of_lost_rule):
+        if len({cause.lead.symptom.check for cause in alike}) < _MANY:
+            merged += alike
+        else:
+            merged.append(Cause(_diagnoses_of(alike), joins_rules=True))
+    return merged
 
 
 def _condition_of_lost_rule(lead: Diagnosis) -> frozenset[str] | None:
     """A front may simply lack several checks. So without a condition, only options that take no effect count."""
-    if not lead.is_about_options or lead.details or lead.loses_object:
+    if not (lead.is_about_options and lead.symptom.is_lost_rule) or lead.details or lead.loses_object:
         return None
     is_lost_option = lead.symptom.check in default_options()
     return frozenset(lead.when) if lead.when or is_lost_option else None
 
 
-def _joined(causes: list[Cause], *, joins_rules: bool = False) -> Cause:
-    return Cause([diagnosis for cause in causes for diagnosis in cause.diagnoses], joins_rules)
+def _diagnoses_of(causes: list[Cause]) -> list[Diagnosis]:
+    return [diagnosis for cause in causes for diagnosis in cause.diagnoses]
 
 
-def _merge_many(
-    causes: list[Cause], kind: Callable[[Diagnosis], object], at_least: int, join: Callable[[list[Cause]], Cause]
-) -> list[Cause]:
-    """Return the causes, with each set of `at_least` so many of one kind joined. None is no kind."""
-    kinds = [kind(cause.lead) for cause in causes]
-    result = []
-    for index, (cause, its_kind) in enumerate(zip(causes, kinds, strict=True)):
-        alike = [other for other, other_kind in zip(causes, kinds, strict=True) if other_kind == its_kind]
-        if its_kind is None or len(alike) < at_least:
-            result.append(cause)
-        elif kinds.index(its_kind) == index:
-            result.append(join(alike))
-    return result
+def _sets_of_one_kind(causes: list[Cause], kind: Callable[[Diagnosis], Hashable]) -> list[list[Cause]]:
+    """Return the causes in sets, by the kind of their leads. One whose kind is None stays by itself."""
+    sets = defaultdict(list)
+    for number, cause in enumerate(causes):
+        its_kind = kind(cause.lead)
+        sets[number if its_kind is None else its_kind].append(cause)
+    return list(sets.values())

@@ -16,14 +16,14 @@ async def minimise(parts: list[str], still_fails: StillFails, guesses: Iterable[
     known: dict[frozenset[str], bool] = {frozenset(parts): True}
 
     async def fails_with(names: Iterable[str]) -> bool:
-        kept = with_needed(names, parts)
+        kept = with_prerequisites(names, parts)
         if kept not in known:
             known[kept] = await still_fails(kept)
         return known[kept]
 
     suspects = parts
     for guess in guesses:
-        guessed = with_needed(guess, parts)
+        guessed = with_prerequisites(guess, parts)
         if guessed and await fails_with(guessed):
             suspects = [name for name in parts if name in guessed]
             break
@@ -43,7 +43,7 @@ async def minimise(parts: list[str], still_fails: StillFails, guesses: Iterable[
     return needed
 
 
-def with_needed(names: Iterable[str], parts: list[str]) -> frozenset[str]:
+def with_prerequisites(names: Iterable[str], parts: list[str]) -> frozenset[str]:
     """Return those of `names` that are among `parts`, and the parts that they need."""
     present = set(names) & set(parts)
     return frozenset(present | ({prerequisite_of(name) for name in present} & set(parts)))

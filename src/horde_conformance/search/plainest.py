@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..contract import rules
-from ..contract.bodies import Json, horde_of, models_of
+from ..contract.bodies import Json, horde_of, models_of, with_models
 from ..contract.fixed_values import MADE_UP_WORKER_IDS, OPERATION_KEY
 from ..contract.vocabulary import Vocabulary
 from ..judge.problems import value_in_words
@@ -38,7 +38,7 @@ def details_of(body: Json, symptom: Symptom, model: str, vocabulary: Vocabulary)
     if colon_ids := [name for name in models_of(body) if ":" in str(name)]:
         details[_MODEL_ID] = Detail("the id", "id", value_in_words(colon_ids[0]))
     for key, value in horde_of(body).items():
-        subject = f"`{key}`" if symptom.rule == rules.BOTH_LISTS else "its value"
+        subject = f"`horde.{key}`" if symptom.rule == rules.BOTH_LISTS else "its value"
         details[f"{key}:name"] = Detail("its name", _kind_of_name(key, vocabulary), value_in_words(key))
         details[f"{key}:value"] = Detail(subject, "value" if value else "empty value", value_in_words(value))
     # A detail that the rule is not about, or that is plain already, changes nothing when it is replaced.
@@ -64,8 +64,7 @@ def without_details(body: Json, details: Collection[str], symptom: Symptom, mode
 
 
 def _with_plain_colon_id(body: Json, plain_id: str) -> Json:
-    models = [plain_id if ":" in str(model) else model for model in models_of(body)]
-    return body | {"models": models} if "models" in body else body | {"model": models[0]}
+    return with_models(body, [plain_id if ":" in str(model) else model for model in models_of(body)])
 
 
 def _kind_of_name(key: str, vocabulary: Vocabulary) -> str:

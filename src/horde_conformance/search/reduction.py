@@ -9,21 +9,21 @@ from dataclasses import replace
 
 from ..cases.steps import USUAL_DELIVERY, Aim, Delivery, Expected, Step
 from ..contract import rules
-from ..contract.bodies import Json
+from ..contract.bodies import Json, with_models
 from ..contract.effects import SEEN_ONLY_UNDER_THEIR_NAME
 from ..contract.options import options_with
 from ..contract.refusals import refusals
 from ..contract.routing import eligible
-from ..contract.vocabulary import Vocabulary
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..judge.symptoms import Basis, Symptom, body_of
 from .causes import Diagnosis, Shrinking
 from .expected import as_expected, step_that_sends
 from .http_parts import http_parts, with_http_parts
-from .minimise import with_needed
+from .minimise import with_prerequisites
 from .parts import body_parts, body_without, in_words, parts_of, without_parts
 from .plainest import details_of, without_details
+from .target import Target
 
 _LARGEST_REPEATED_BODY = 2**21  # Bytes.
 
@@ -71,36 +71,28 @@ def _needs_its_case(delivery: Delivery) -> bool:
 class Reduction:
     """The smaller forms of one failing step."""
 
-    def __init__(
-        self,
-        step: Step,
-        symptom: Symptom,
-        fixed: Collection[str] | None,
-        base: Json,
-        vocabulary: Vocabulary,
-        pool: list[Json],
-    ) -> None:
+    def __init__(self, step: Step, symptom: Symptom, fixed: Collection[str] | None, target: Target) -> None:
+        """`fixed` are the parts that the case needs in order to mean anything. None is for a case that does not say."""
         self._step = step
         self._body = step.body or {}
         self._symptom = symptom
-        self._base = base
-        self._vocabulary = vocabulary
-        self._pool = pool
-        self._parts = list(parts_of(step, base))
+        self._base = target.base
+        self._vocabulary = target.vocabulary
+        self._pool = target.pool.own_facts
 
+        parts = list(parts_of(step, target.base))
         # Where the contract does not know the rule, an explored case still says which parts are its own.
         case_names_its_own_parts = fixed is not None and symptom.basis in (Basis.VALID, Basis.CHECK)
         own = list(symptom.own_fields)
         if case_names_its_own_parts:
             own += fixed or ()
-        others = [name for name in self._parts if name not in with_needed(own, self._parts)]
+        others = [name for name in parts if name not in with_prerequisites(own, parts)]
         self.needed_for_outcome = [name for name in others if self._changes_outcome(name)]
-        free = [name for name in others if name not in self.needed_for_outcome]
+        self.free_parts = [name for name in others if name not in self.needed_for_outcome]  # These may be taken out.
         if not case_names_its_own_parts:
-            free = [name for name in free if self._may_go(name)]
-        self.details = details_of(self._body, symptom, self._model_of(step), vocabulary)
-        self.free_parts = free
-        self.removable = [*free, *self.details]
+            self.free_parts = [name for name in self.free_parts if self._may_go(name)]
+        self.details = details_of(self._body, symptom, self._model_of(step), target.vocabulary)
+        self.removable = [*self.free_parts, *self.details]
 
     @property
     def whole(self) -> Step:
@@ -111,7 +103,7 @@ class Reduction:
     def keeping(self, names: Collection[str]) -> Step | None:
         """Return the step with only these of the removable parts. Return None if it could not show the symptom."""
         symptom = self._symptom
-        gone = set(self.removable) - with_needed(names, self.removable)
+        gone = set(self.removable) - with_prerequisites(names, self.removable)
         step = without_parts(self._step, gone, self._base)
         if self._outcome(step) != self._outcome(self._step):
             return None
@@ -129,19 +121,19 @@ class Reduction:
         if self._symptom.basis is Basis.VALID:  # Its case's checks may be about a part that has gone.
             expect = Expected("served" if step.aim is Aim.SERVED else "accepted", {})
             step = replace(step, expect=expect, wire=(), given=())
-        if self._symptom.basis is not Basis.JOB:
+        if self._symptom.basis is Basis.REFUSAL and self._symptom.rule != rules.VALID_VALUES:
             return self._with_own_controls(step)
+        if self._symptom.basis is not Basis.JOB:
+            distinct_controls = {repr(control): control for control in step.controls}
+            return replace(step, controls=tuple(distinct_controls.values()))
         no_breach: Json = {"is": []}
         return replace(step, expect=replace(step.expect, checks=step.expect.checks | {"breaches": no_breach}))
 
     def _with_own_controls(self, step: Step) -> Step:
         """Return a step that must be refused, with the controls that show its request to be valid but for the rule."""
-        if self._symptom.basis is not Basis.REFUSAL or self._symptom.rule == rules.VALID_VALUES:
-            return replace(step, controls=tuple({repr(control): control for control in step.controls}.values()))
         body = step.body or {}
         if self._symptom.rule == rules.COLON:
-            model = self._model_of(step)
-            return replace(step, controls=(body | ({"models": [model]} if "models" in body else {"model": model}),))
+            return replace(step, controls=(with_models(body, [self._model_of(step)]),))
         # Shrinking may have renamed an unknown key, so the contract is asked again.
         due = refusals(body, self._vocabulary, self._pool, is_native=step.endpoint.is_backend)
         fields = next((each.fields for each in due if each.rule == self._symptom.rule), self._symptom.own_fields)

@@ -35,39 +35,49 @@ class Replay:
         self.has_made_jobs |= result.made_job
         return result
 
-    async def shown_by(self, step: Step | None) -> Diagnosis | None:
-        """Return what a filled-in step shows, if that is the same symptom."""
+    async def reproduce(self, step: Step | None) -> Diagnosis | None:
+        """Send a filled-in step. Return a diagnosis of it if it shows the same symptom."""
         return self._symptom_in(await self.send(step)) if step else None
 
     async def is_let_through(self, step: Step) -> bool:
         """Return whether a request that must be refused is not."""
         return (await self.send(step)).finding.kind is Kind.NOT_REFUSED
 
-    async def shown_by_last(self, steps: Sequence[Step]) -> Diagnosis | None:
-        """Send steps as the case has them, and return what the last shows if that is the same symptom."""
+    async def send_steps(self, steps: Sequence[Step]) -> TrialResult:
+        """Send steps as the case has them, up to the first that fails."""
         tester, case = self._tester, self._case
         result = await tester.until_sure(case, lambda _: tester.try_steps(case, tester.bind(case), steps, SMALLER))
         self.has_made_jobs |= result.made_job
-        shown = self._symptom_in(result)
-        return shown if len(result.steps) == len(steps) else None
+        return result
+
+    async def fails_at_last(self, steps: Sequence[Step]) -> bool:
+        """Send steps, and return whether the last of them shows the same symptom."""
+        return self.shows_at_last(await self.send_steps(steps), steps)
+
+    def shows_at_last(self, result: TrialResult, steps: Sequence[Step]) -> bool:
+        return self._symptom_in(result) is not None and len(result.steps) == len(steps)
 
     async def tries_of(self, step: Step) -> Tries:
         """Send a request that has failed once again, on new connections: behind a balancer, replicas may differ."""
         step = with_http_parts(step, {"new_connection": True})
-        return await self._count(lambda: self.shown_by(step), one_repeat_convinces=True)
+        return await self._count(lambda: self.reproduce(step), one_repeat_convinces=True)
 
     async def tries_of_steps(self, steps: Sequence[Step]) -> Tries:
-        """Send steps again whose last has failed once, although it held by itself."""
-        return await self._count(lambda: self.shown_by_last(steps), one_repeat_convinces=False)
+        """Send steps again whose last has failed once, although it passed by itself."""
+        return await self._count(lambda: self.fails_at_last(steps), one_repeat_convinces=False)
 
     async def _count(self, attempt: Callable[[], Awaitable[object]], *, one_repeat_convinces: bool) -> Tries:
-        """Tries that cost jobs are few, and on volunteers there is just one."""
+        """Repeat the attempt, and count its failures.
+
+        Without jobs that takes 4 tries, or 20 if they differ. With jobs it takes at most 4, and on volunteers 2.
+        """
         tries = Tries(failed=1, sent=1)
         while True:
             tries = Tries(tries.failed + bool(await attempt()), tries.sent + 1)
             if self.has_made_jobs:
                 is_convincing = one_repeat_convinces and tries.is_every_try
-                is_enough = is_convincing or not self._tester.target.pool.own_facts or tries.sent == USUAL_TRIES
+                is_on_volunteers = not self._tester.target.pool.has_own_workers
+                is_enough = is_convincing or is_on_volunteers or tries.sent >= USUAL_TRIES
             else:
                 comes_and_goes = 1 < tries.failed < tries.sent
                 is_enough = tries.sent >= (TRIES_FOR_A_RATE if comes_and_goes else USUAL_TRIES)

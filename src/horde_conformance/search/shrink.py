@@ -10,7 +10,7 @@ from ..judge.symptoms import Basis
 from .causes import Diagnosis, Shrinking
 from .expected import with_other_list
 from .factors import WORKER_LISTS
-from .minimise import minimise, with_needed
+from .minimise import minimise, with_prerequisites
 from .parts import in_words
 from .reduction import Reduction
 from .replay import CannotReplay, Replay
@@ -33,10 +33,10 @@ class Shrinker:
         smallest = reduction.keeping(needed)
         if smallest is None:
             raise CannotReplay
-        nothing_could_go = with_needed(needed, reduction.removable).issuperset(reduction.free_parts)
+        nothing_could_go = with_prerequisites(needed, reduction.removable).issuperset(reduction.free_parts)
         if nothing_could_go:
             smallest, shown = reduction.whole, self._as_seen  # The case's own request is the evidence.
-        elif confirmed := await self._replay.shown_by(smallest):
+        elif confirmed := await self._replay.reproduce(smallest):
             shown = confirmed
         else:
             raise CannotReplay
@@ -46,7 +46,7 @@ class Shrinker:
         return replace(shown, shrinking=Shrinking.DONE, when=when, details=details), reduction.as_regression(smallest)
 
     async def _still_fails(self, kept: frozenset[str]) -> bool:
-        return await self._replay.shown_by(self._reduction.keeping(kept)) is not None
+        return await self._replay.reproduce(self._reduction.keeping(kept)) is not None
 
     async def _lists_that_matter(self, smallest: Step) -> list[str]:
         """Return `horde.only` or `horde.ignore` if the failure needs that very list.
@@ -57,7 +57,7 @@ class Shrinker:
         if not lists or self._as_seen.symptom.basis is not Basis.JOB:
             return []
         other_list = with_other_list(smallest.body or {}, self._pool)
-        fails_with_either = await self._replay.shown_by(replace(smallest, body=other_list))
+        fails_with_either = await self._replay.reproduce(replace(smallest, body=other_list))
         return [] if fails_with_either else lists
 
 
@@ -70,6 +70,6 @@ async def loses_whole_object(replay: Replay, step: Step) -> bool:
             step, aim=Aim.REFUSED, body=body, expect=Expected("refused", {}), controls=(step.valid,), wire=()
         )
 
+    invalid = with_horde(_NO_OBJECT)  # It goes first, since it can have a job guard.
     capped = replace(with_horde(_LOWEST_CAP), wire=(Expected(None, {"code": {"is": codes.CAP}}),))
-    # The first can have a job guard. The second makes a job if the object is lost.
-    return await replay.is_let_through(with_horde(_NO_OBJECT)) and await replay.is_let_through(capped)
+    return await replay.is_let_through(invalid) and await replay.is_let_through(capped)

@@ -62,6 +62,10 @@ class WorkerPool(Watcher, ABC):
         """The facts of our own workers. Volunteers give none, since their listing is too unreliable to judge by."""
         return []
 
+    @property
+    def has_own_workers(self) -> bool:
+        return bool(self.own_facts)
+
     async def refresh(self) -> None:
         """Bring `snapshot` up to date."""
 
