@@ -182,7 +182,7 @@ clauses:
     if_through: The option is typed as any text, or compared without regard to case.
 
   - id: defaults
-    title: Omitting an option is its default
+    title: An omitted option has its default
     rule: Leaving an option out, or the whole object, has the same effect as stating its default.
     source: ADR 0020, Decision Outcome
     shows: accepted
@@ -315,7 +315,7 @@ clauses:
     never_served: [{request.horde.max_kudos: 1}]  # Every quote is 2 or more.
 
   - id: include-reasoning
-    title: include_reasoning is on by default
+    title: include_reasoning decides whether reasoning is returned
     rule: The model's reasoning comes back with the reply, unless the client switches that off.
     source: ADR 0020, Decision Outcome
     shows: honoured

@@ -345,7 +345,7 @@ clauses:
     source: ADR 0026
 
   - id: retry.after-submit
-    title: A late error says not to retry
+    title: An error after the job is queued says not to retry
     rule: "Once a job exists, each error and each stream has x-should-retry: false."
     source: ADR 0026
 
@@ -356,7 +356,7 @@ clauses:
 
   - id: retry.no-dedupe
     title: Equal requests are separate jobs
-    rule: Idempotency-Key is not read.
+    rule: A request makes a job of its own, even if it repeats an Idempotency-Key.
     source: ADR 0026
 
   - id: retry.lost-submit

@@ -135,7 +135,7 @@ def _of_answer(body: Json, answer: Answer) -> Iterator[Breach]:
     elif answer.outcome is Outcome.SERVED and answer.submitted:
         yield from _of_reply(body, answer, answer.submitted)
     elif answer.outcome is Outcome.SERVED and not answer.hand_outs and signatures_in(answer.received):
-        evidence = "no worker was handed this request, and the client got a reply that one had written for another"
+        evidence = "no worker was handed this request, and the client got the reply to an earlier one"
         problem = "An old reply is sent in place of a new one"
         yield Breach(rules.OWN_REPLY, "earlier-reply", problem, evidence)
 

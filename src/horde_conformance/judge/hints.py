@@ -19,9 +19,7 @@ def hint(result: TrialResult, clause: Clause, *, is_unconditional: bool = False)
         return ""
     document = answer.document
     if _is_earlier_reply(answer):
-        return (
-            "No worker was handed the job, and the reply is an earlier one: a cache, whose key may leave out `horde`."
-        )
+        return "No worker was handed the job, and the reply is an earlier one: a cache."
     if answer.is_page and answer.outcome is Outcome.REFUSED and finding.kind is not None:
         server = document["headers"].get("server", "unnamed")
         return f"The answer is an HTML page: a gateway ({server}) gives it, or puts it in place of the front's error."

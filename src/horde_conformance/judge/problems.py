@@ -25,7 +25,7 @@ _SENTENCES = {
     "seconds": "The answer comes too early or too late",
     "waited": "The front waits where it should answer at once, or the reverse",
     "reasoning": "The answer has the wrong reasoning",
-    "stream": "The stream does not add up to the worker's reply",
+    "stream": "The stream has a wrong line",
     "comments": "The stream has the wrong comments",
     "progress": "The worker's progress is answered wrongly",
     "submits": "The worker's reply is answered wrongly",
@@ -84,7 +84,7 @@ def _of_mismatch(mismatch: Mismatch) -> str:
 def _request_in_words(step: Step | None) -> str:
     """Name a request by its route, or by what its nearest control does not have."""
     if step and not step.is_chat:
-        return f"`{step.method} {step.path}`"
+        return f"`{step.method} {step.path.replace('$model', 'MODEL')}`"
     if not (step and step.body):
         return "A request"
     body = step.body

@@ -239,7 +239,7 @@ def _as_found(basis: Basis, clause: str, result: TrialResult) -> Symptom:
 
 def _answer_in_words(answer: Answer) -> str:
     if answer.halted_by_guard:
-        return "it passed validation"
+        return "it passed validation. The error comes only from what the harness added so that it makes no job"
     if answer.outcome is Outcome.REFUSED and answer.post_validation_code:
         return f"it was {outcome_in_words(answer)} for another reason"
     if answer.outcome is Outcome.SERVED:

@@ -28,7 +28,9 @@ def status_counts(cases: Iterable[CaseResult], strict: bool) -> str:
 
 
 def observed(case: CaseResult, seen: str = "") -> list[str]:
-    """Return `seen`, and the case's `actual` and `got`, without any that another contains."""
+    """Return `seen`, and the case's `actual` and `got`, without any that another repeats."""
+    if seen == case.reason and case.actual:
+        seen = ""
     statements = list(dict.fromkeys(text for text in (seen, case.actual, case.got) if text))
     return [text for text in statements if not any(text != other and text in other for other in statements)]
 

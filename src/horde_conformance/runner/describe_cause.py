@@ -6,7 +6,7 @@ from ..contract.bodies import differing_keys
 from ..judge.problems import field_in_words
 from ..judge.symptoms import Basis
 from ..results import Tries
-from ..search.causes import CIRCUMSTANCES, Cause, Shrinking
+from ..search.causes import CIRCUMSTANCES, Cause, Diagnosis, Shrinking
 from ..search.replay import USUAL_TRIES
 from ..support.text import listed, sentence_case, some
 
@@ -44,15 +44,15 @@ def when_it_happens(cause: Cause) -> str:
     if lead.tries:
         return f"{sentence_case(_how_often(lead.tries))} of one request. The condition is not known."
     if lead.shrinking is Shrinking.NOT_DONE:
-        return "With the request below. No simpler one could be tried, so the exact condition is not known."
+        return f"{_in_its_case(lead)}. No simpler request could be tried, so the exact condition is not known."
     if lead.shrinking is Shrinking.CIRCUMSTANCES:
-        return f"{condition}. Without that, the same request passed."
+        return f"{condition}. Otherwise the same request was handled correctly."
     if lead.shrinking is Shrinking.REMEMBERED:
-        return f"{condition}. That one passed. Ever since, the request below has failed on every try."
+        return f"{condition}. That one was handled correctly. Ever since, the request below has failed on every try."
     if not condition:
-        return "On every try of the request below. Nothing more could be taken out of it."
+        return f"{_in_its_case(lead)}, on every try. No other field is needed."
     conditions = len(cause.when) + len(lead.details)
-    return f"{condition}. It passed without {'that' if conditions == 1 else 'any one of these'}."
+    return f"{condition}. {'Otherwise it did not happen' if conditions == 1 else 'Each of these is needed'}."
 
 
 def hint(cause: Cause) -> str:
@@ -65,6 +65,12 @@ def hint(cause: Cause) -> str:
         )
     has_rate = lead.tries and lead.tries.sent > USUAL_TRIES
     return "Equal requests get different answers. The likely cause is a replica that differs." if has_rate else ""
+
+
+def _in_its_case(lead: Diagnosis) -> str:
+    """Where only a case knows the rule, its name is the best description of the request."""
+    is_only_known_to_case = lead.symptom.basis is Basis.CHECK and lead.sent_by
+    return f"In the case `{lead.sent_by}`" if is_only_known_to_case else "With the request below"
 
 
 def _ignored_keys(cause: Cause) -> list[str]:

@@ -26,7 +26,9 @@ def record_cause(
     evidence = recorder.result(case, clause, lead.result, lead)
     evidence.hint = describe_cause.hint(cause) or evidence.hint
     if lead.symptom.basis in (Basis.JOB, Basis.WORKER):  # The rule and what was seen say more than the case's checks.
-        evidence.expected = evidence.actual = ""
+        shows_the_cases_own_request = lead.result.answer is lead.first_seen.answer and lead.sent_by == case.id
+        evidence.expected = evidence.title if shows_the_cases_own_request else ""
+        evidence.actual = ""
     return CauseResult(
         clause=recorder.own_text(clause.id),
         when=[recorder.own_text(name) for name in sorted(cause.when)],
