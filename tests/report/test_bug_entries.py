@@ -269,9 +269,9 @@ def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fa
     assert [pair for pair in pairs if pair and pair not in ((1, 1), (1, None))] == []
 
 
-@pytest.mark.parametrize("fault", ["requeued-without-lists", "resubmitted-without-options"])
+@pytest.mark.parametrize("fault", ["requeued-without-lists", "resubmitted-without-options", "options-swapped"])
 @pytest.mark.seeds
-def test_a_recorded_bug_in_a_job_that_is_given_back_stays_green_at_any_rate(start, check, keys, fault):
+def test_a_recorded_bug_that_needs_a_circumstance_stays_green_at_any_rate(start, check, keys, fault):
     def run(*faults, **options):
         return check(start(*faults, empty=True), own_workers=True, **options)
 

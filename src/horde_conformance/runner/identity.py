@@ -125,6 +125,7 @@ def failed_request(case: Case, diagnosis: Diagnosis, base_request: Json, redact:
     # What else a made-up request happens to have can change the error, so its smallest form says how it fails.
     finding = diagnosis.result.finding if result.sample else result.finding
     checks = [symptom.check, *(check_name(unmet.path, unmet.got) for unmet in finding.unmet)]
+    was_left_as_sent = diagnosis.shrinking in (Shrinking.NOT_DONE, Shrinking.UNSTEADY)
     return FailedRequest(
         case=case.id,
         clause=redact.own_text(case.clause),
@@ -132,7 +133,7 @@ def failed_request(case: Case, diagnosis: Diagnosis, base_request: Json, redact:
         sample=redact.own_text(result.sample, _MAX_SAMPLE),
         fails=failure_mode(finding),
         checks=tuple(dict.fromkeys(redact.server_text(check, 200) for check in checks)),
-        smallest=_as_data(diagnosis.parts, symptom.own_fields, redact),
+        smallest=_as_data(as_sent if was_left_as_sent else diagnosis.parts, symptom.own_fields, redact),
         needed=tuple(map(redact.own_text, diagnosis.when)) if diagnosis.shrinking is Shrinking.DONE else (),
     )
 
