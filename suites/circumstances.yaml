@@ -103,7 +103,7 @@ cases:
     workers: two-fast
     steps:
       - send: {horde: {<<: *strict-options, max_kudos: 1}}
-        given: {any_of: [refused], otherwise: this front does not refuse the request}
+        given: {any_of: [refused], otherwise: some of its requests were not refused}
         expect: refused
         wire: {code: max_kudos_exceeded}
       - send: {horde: {only: [$unvalidated]}}

@@ -4,7 +4,7 @@ anchors:
   - &refused
     clause: refusal-queues-nothing
     shapes: [plain, stream, models, tools]
-    given: {any_of: [refused], otherwise: this front does not refuse the request}
+    given: {any_of: [refused], otherwise: some of its requests were not refused}
     expect: {outcome: refused, observed: {jobs: 0}}
 
 cases:
