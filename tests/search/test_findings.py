@@ -96,6 +96,12 @@ def test_a_bug_that_needs_more_than_its_request_names_the_circumstance(with_work
     assert cause.when == [circumstance]
 
 
+@pytest.mark.parametrize("fault", ["ignore-honoured:user", "max-context-length:horde.conformance"])
+def test_a_bug_that_a_case_with_steps_meets_first_is_not_put_down_to_those_steps(with_workers, fault):
+    [cause] = with_workers(fault, clause="options-per-request").causes
+    assert cause.when == [fault.partition(":")[2]]
+
+
 def test_the_case_of_a_bug_that_follows_an_earlier_request_has_that_request(with_workers):
     [cause] = with_workers("ignore-accumulates", **findings.selection_for("ignore-accumulates")).causes
     earlier, *_, failing = steps_of(cause)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..cases.steps import Aim, Expected, Step
+from ..contract import rules
 from ..contract.bodies import Json
 from ..contract.refusals import refusals
 from ..judge.body import readings
@@ -45,15 +46,16 @@ def history_condition(shrunk: Diagnosis, result: TrialResult, base: Json) -> dic
     The failing request now fails by itself too, and the front cannot be reset to see whether it did before.
     But an earlier step that passed, with all the parts that the failure needs, shows that it did not.
     """
-    if result.step and result.step.delivery.same_prompt:
+    got_earlier_reply = shrunk.symptom.rule == rules.OWN_REPLY
+    if got_earlier_reply and result.step and result.step.delivery.same_prompt:
         return {HISTORY: "after an earlier request with the same prompt"}
-    needed = shrunk.when.keys() or shrunk.parts.keys()
+    needed = shrunk.parts.keys()
     if not needed:
         return {}
     for answer in result.earlier_steps:
         parts = body_parts(answer.request or {}, base)
         if needed <= parts.keys():
-            return after_request_with({name: parts[name] for name in needed})
+            return after_request_with({name: parts[name] for name in shrunk.when or needed})
     return {}
 
 
