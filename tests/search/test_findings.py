@@ -163,5 +163,5 @@ def test_tries_end_although_only_a_late_one_makes_a_job():
         replay.has_made_jobs |= turn == 6
         return turn % 2 == 1
 
-    replay.fails_at_last = fails_every_other_time
+    replay.last_step_fails = fails_every_other_time
     assert asyncio.run(replay.tries_of_steps([])) == (3, 6)

@@ -75,7 +75,7 @@ class Rulebook:
         return [self._of_breach(breach, answer) for breach in found]
 
     def is_about_history(self, clause: str) -> bool:
-        """Return whether this is the clause that no request is affected by earlier ones."""
+        """Return whether this is the clause which demands that earlier requests have no effect on later ones."""
         return clause == self._clause_of.get(rules.OWN_REPLY)
 
     def with_breaches(self, answer: Answer) -> Answer:
@@ -232,8 +232,10 @@ def _as_found(basis: Basis, clause: str, result: TrialResult) -> Symptom:
         return Symptom(basis, clause, check, problem, finding.reason, clause_is_in_identity=not is_part_of_error)
     evidence = _answer_in_words(answer) if answer else finding.actual
     is_same_under_any_clause = finding.kind in (Kind.CRASH, Kind.HIDDEN_ERROR)
-    is_about_a_job = finding.kind in (None, Kind.FORBIDDEN_JOB)
-    check = finding.kind.name.lower().replace("_", "-") if finding.kind and not is_about_a_job else "job"
+    if finding.kind is None or finding.kind is Kind.FORBIDDEN_JOB:
+        check = "job"
+    else:
+        check = finding.kind.name.lower().replace("_", "-")
     return Symptom(basis, clause, check, problem, evidence, clause_is_in_identity=not is_same_under_any_clause)
 
 

@@ -7,7 +7,7 @@ from ..results import CaseResult, Exchange, Run
 from ..support.text import clip, count
 from . import facts, replay
 from .curl import prerequisites
-from .failures import Failure
+from .failures import Failure, requests_of
 from .terminal import Line
 
 # What goes beyond these is left to the HTML report.
@@ -62,7 +62,7 @@ def explain(case: CaseResult, rule: str, exchanges: list[Exchange], run: Run, ou
         yield _field(fact.label, fact.text)
     if case.requests:
         lines = replay.curl_lines(case, exchanges, run, out=out)
-        yield from replay_lines(lines, replay.requests_of(case, exchanges), run)
+        yield from replay_lines(lines, requests_of(case, exchanges), run)
     yield from _yaml_lines(case)
 
 

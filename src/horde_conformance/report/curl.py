@@ -48,19 +48,24 @@ def has_long_body(exchange: Exchange) -> bool:
 
 def prerequisites(exchanges: list[Exchange], run: Run) -> list[str]:
     """Return a sentence for each thing that must be in place for the lines of these requests to work."""
-    secrets = {}
-    for exchange in exchanges:
-        for name, value in exchange.headers.items():
-            if variable := _variable_in(value, exchange):
-                is_key = value.startswith("Bearer ") or name == "apikey"
-                secrets[variable] = "the key" if is_key else f"the value of the header {name}"
-    sentences = [f"Set {variable} to {secret} first." for variable, secret in secrets.items()]
+    sentences = [f"Set {variable} to {secret} first." for variable, secret in _secrets_of(exchanges).items()]
     if run.own_workers and any(exchange.body for exchange in exchanges):
         command = f"horde-conformance workers --native-url {_quote(run.native_url or 'URL')}"
         sentences.append(f"Only the scripted workers serve its model. Start them first with: {command}")
     if run.serve_again:  # It ends in a command, so it comes last.
         sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     return sentences
+
+
+def _secrets_of(exchanges: list[Exchange]) -> dict[str, str]:
+    """Return each variable that the requests' headers name, with what it must hold."""
+    secrets = {}
+    for exchange in exchanges:
+        for name, value in exchange.headers.items():
+            if variable := _variable_in(value, exchange):
+                is_key = value.startswith("Bearer ") or name == "apikey"
+                secrets[variable] = "the key" if is_key else f"the value of the header {name}"
+    return secrets
 
 
 def _method_words(exchange: Exchange) -> list[str]:

@@ -36,7 +36,7 @@ class Failure:
     @property
     def requests(self) -> list[Exchange]:
         """The exchanges of `evidence`, without its controls. The one that shows the failure comes last."""
-        return [self.source.exchanges[sent.exchange] for sent in self.evidence.requests]
+        return requests_of(self.evidence, self.source.exchanges)
 
     @property
     def heading(self) -> str:
@@ -92,6 +92,10 @@ class Failure:
     @property
     def label(self) -> str:
         return f"{self.baseline_mark} bug" if self.baseline_mark else "bug"
+
+
+def requests_of(case: CaseResult, exchanges: list[Exchange]) -> list[Exchange]:
+    return [exchanges[sent.exchange] for sent in case.requests]
 
 
 def failures_of(results: Results, rules: dict[str, Rule]) -> list[Failure]:

@@ -7,6 +7,7 @@ from ..results import CaseResult, ClauseResult, Results
 from ..support.text import printable
 from . import facts
 from .curl import curl, has_long_body
+from .failures import requests_of
 from .replay import works_alone
 
 _MESSAGE_TAGS = {"inconclusive": "error", "skip": "skipped"}
@@ -31,7 +32,7 @@ def junit(results: Results) -> Iterator[str]:
 
 
 def _testcase(results: Results, clause: ClauseResult, case: CaseResult) -> xml.Element:
-    seconds = sum(results.exchanges[sent.exchange].seconds for sent in case.requests)
+    seconds = sum(exchange.seconds for exchange in requests_of(case, results.exchanges))
     testcase = xml.Element("testcase", classname=printable(clause.id), name=printable(case.id), time=f"{seconds:.3f}")
     if case.status == "pass":
         return testcase

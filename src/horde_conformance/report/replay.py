@@ -17,10 +17,6 @@ def command_needs(run: Run) -> list[str]:
     return [f"Set {listed(run.variables)} first, as for that run."] if run.variables else []
 
 
-def requests_of(case: CaseResult, exchanges: list[Exchange]) -> list[Exchange]:
-    return [exchanges[sent.exchange] for sent in case.requests]
-
-
 def curl_lines(
     case: CaseResult, exchanges: list[Exchange], run: Run, tries: Tries | None = None, out: Path | None = None
 ) -> list[str]:

@@ -1,6 +1,9 @@
 """Says in words what a cause is, and when it happens. Each statement rests on requests that were sent."""
 
+from collections.abc import Iterator
+
 from ..cases.models import Clause
+from ..cases.steps import Step
 from ..contract import rules
 from ..contract.bodies import differing_keys
 from ..judge.problems import field_in_words
@@ -31,7 +34,7 @@ def heading(cause: Cause, clause: Clause) -> str:
         sentence += f", as seen {condition}" if lead.shrinking is Shrinking.NOT_DONE else f" {condition}"
     if lead.tries:
         sentence += f", {_how_often(lead.tries)}"
-    elif untested := _untested(cause):
+    elif untested := _untested(lead):
         sentence += f", as seen {untested}"
     says_what_is_due = lead.symptom.is_lost_rule or lead.symptom.basis in (Basis.JOB, Basis.VALID)
     return sentence if says_what_is_due else f"{sentence} (rule: {clause.title})"
@@ -103,22 +106,31 @@ def _details(cause: Cause) -> list[str]:
     return phrases
 
 
-def _untested(cause: Cause) -> str:
+def _untested(lead: Diagnosis) -> str:
     """Return what is special about the smallest request and could not be taken out, or "" if nothing is."""
-    lead = cause.lead
-    symptom, step = lead.symptom, lead.result.step
+    step = lead.result.step
     if lead.shrinking is not Shrinking.DONE or lead.loses_object or step is None:
         return ""
-    special = []
-    for name in symptom.own_fields:
-        value = lead.parts.get(name)
-        if step.may_be_refused and value is not None:  # The value is one that a front need not take.
-            special.append(f"with {field_in_words(name, value)}")
-        elif symptom.basis in (Basis.JOB, Basis.WORKER) and isinstance(value, list) and len(value) > 1:
-            special.append(f"with {len(value)} ids in `{name}`")
-    if symptom.basis is Basis.WORKER and step.has_controls:  # Its case is about an option that it leaves out.
-        only_in_control = set(differing_keys(step.controls[0], step.body or {})) - lead.parts.keys()
-        special += [f"without `{name}`" for name in sorted(only_in_control)]
-    if lead.had_no_worker and symptom.is_lost_rule:
+    special = [*_special_values(lead, step), *_options_left_out(lead, step)]
+    if lead.had_no_worker and lead.symptom.is_lost_rule:
         special.append("when no worker may take the job")
     return listed(special)
+
+
+def _special_values(lead: Diagnosis, step: Step) -> Iterator[str]:
+    """Name each value of the rule's own fields that a front need not take, or that lists several workers."""
+    is_about_routing = lead.symptom.basis in (Basis.JOB, Basis.WORKER)
+    for name in lead.symptom.own_fields:
+        value = lead.parts.get(name)
+        if step.may_be_refused and value is not None:
+            yield f"with {field_in_words(name, value)}"
+        elif is_about_routing and isinstance(value, list) and len(value) > 1:
+            yield f"with {len(value)} ids in `{name}`"
+
+
+def _options_left_out(lead: Diagnosis, step: Step) -> list[str]:
+    """Name the options that only the control states, if a worker was passed over without them."""
+    if lead.symptom.basis is not Basis.WORKER or not step.has_controls:
+        return []
+    only_in_control = set(differing_keys(step.controls[0], step.body or {})) - lead.parts.keys()
+    return [f"without `{name}`" for name in sorted(only_in_control)]

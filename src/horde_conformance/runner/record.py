@@ -206,7 +206,9 @@ def _usual_hint(case: Case, clause: Clause, result: TrialResult, diagnosis: Diag
 def _keys_that_differ(result: TrialResult) -> tuple[list[str], list[str]]:
     """Return the keys in which a request differs from its nearest control, and those that a job guard added."""
     step, answer = result.step, result.answer
-    if not (step and step.body and answer) or step.delivery.together:
+    if not (step and step.body and answer):
+        return [], []
+    if step.delivery.together:  # The answer may be to any of the requests, and not to `step.body`.
         return [], []
     return differing_keys(step.body, _nearest_control(step)), differing_keys(answer.request or {}, step.body)
 

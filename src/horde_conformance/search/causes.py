@@ -58,7 +58,7 @@ class Diagnosis:
 
     @property
     def had_no_worker(self) -> bool:
-        """Whether no worker was allowed to take the request. A front may keep the same rule as long as one is."""
+        """Whether no worker was allowed to take the request. The front may keep the rule whenever one is."""
         step = self.result.step
         return step is not None and step.aim is Aim.UNSERVED and self.symptom.basis is Basis.JOB
 
@@ -84,12 +84,8 @@ class Diagnosis:
         return self.loses_object and may_need_options and is_on_same_route and self.when.keys() <= other.parts.keys()
 
     def explains(self, other: "Diagnosis", circumstances: Collection[str]) -> bool:
-        """Return whether the other's request, in these circumstances, has all that this failure needs.
-
-        A value that is false or zero matches only another such value.
-        """
-        symptom, parts = other.symptom, other.parts
-        if symptom.identity != self.symptom.identity or symptom.rule != self.symptom.rule:
+        """Return whether the other's request, in these circumstances, has all that this failure needs."""
+        if other.symptom.identity != self.symptom.identity or other.symptom.rule != self.symptom.rule:
             return False
         if self.shrinking is Shrinking.NOT_DONE:
             return False
@@ -101,6 +97,10 @@ class Diagnosis:
             return False  # A request that fails with nothing before it makes a better case.
         if self.had_no_worker and not other.had_no_worker:
             return False
+        return self._needs_are_met_by(other.parts)
+
+    def _needs_are_met_by(self, parts: Json) -> bool:
+        """Compare the conditions and the details. A value that is false or zero matches only another such value."""
         has_conditions = all(name in parts and bool(parts[name]) == bool(self.parts[name]) for name in self.when)
         # `model` is never in `parts`, so a failure that needs a certain id explains no other.
         has_same_details = all(

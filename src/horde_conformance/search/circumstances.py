@@ -68,7 +68,7 @@ async def shrink_history(replay: Replay, steps: tuple[Step, ...], target: Target
         return [step for number, step in enumerate(earlier) if str(number) in numbers or step.save]
 
     async def fails_after(numbers: frozenset[str]) -> bool:
-        return bool(numbers) and await replay.fails_at_last([*only(numbers), failing])
+        return bool(numbers) and await replay.last_step_fails([*only(numbers), failing])
 
     *others, last = only(await minimise([str(number) for number in range(len(earlier))], fails_after))
     if last.body is None:
@@ -84,7 +84,7 @@ async def shrink_history(replay: Replay, steps: tuple[Step, ...], target: Target
         return *others, smaller, failing
 
     async def fails_with(names: frozenset[str]) -> bool:
-        return await replay.fails_at_last(with_parts(names))
+        return await replay.last_step_fails(with_parts(names))
 
     needed = await minimise(list(parts), fails_with)
     return with_parts(with_prerequisites(needed, list(parts))), {name: parts[name] for name in needed}

@@ -69,9 +69,10 @@ class Diagnoser:
         step = to_send_again(symptom, result, target.base)
         if step is None:
             return as_seen
+        circumstances = circumstances_of(result)
         async with self._turn:
             for known in self._known:
-                if known.explains(as_seen, circumstances_of(result)):
+                if known.explains(as_seen, circumstances):
                     under_this_clause = replace(known.symptom, clause=symptom.clause)
                     return replace(known, symptom=under_this_clause, first_seen=as_seen.first_seen)
 
@@ -110,9 +111,10 @@ class Diagnoser:
             tries = await replay.tries_of(smallest)
             if not tries.is_every_try:
                 return self._unsteady(case, as_seen, tries)
-        history = history_condition(shrunk, as_seen.result, self._target.base)
-        if history and self._tester.rulebook.is_about_history(case.clause):
-            return replace(as_seen, shrinking=Shrinking.REMEMBERED, when=history, parts=as_seen.parts | history)
+        if self._tester.rulebook.is_about_history(case.clause):
+            history = history_condition(shrunk, as_seen.result, self._target.base)
+            if history:
+                return replace(as_seen, shrinking=Shrinking.REMEMBERED, when=history, parts=as_seen.parts | history)
 
         if shrunk.may_be_loss_of_object:
             is_known_loss = any(known.lost_object_explains(shrunk) for known in self._known)
@@ -141,7 +143,7 @@ class Diagnoser:
             return await replay.tries_of_steps(steps)
         if case.id not in self._repeats_with_faults:
             self._repeats_with_faults[case.id] = await replay.send_steps(steps)
-        fails_again = replay.shows_at_last(self._repeats_with_faults[case.id], steps)
+        fails_again = replay.shows_in_last_step(self._repeats_with_faults[case.id], steps)
         return Tries(failed=1 + fails_again, sent=2)
 
     def _unsteady(self, case: Case, as_seen: Diagnosis, tries: Tries) -> Diagnosis:

@@ -9,8 +9,8 @@ from ..contract.options import default_options
 from ..judge.symptoms import Basis
 from .causes import ANY_OPTION, CONCURRENCY, HISTORY, Cause, Diagnosis, Shrinking
 
-# A rule that fails beside each of so many options fails beside any. So many rules lost on one condition are one bug.
-_MANY = 3
+_MANY_OPTIONS = 3  # A rule that fails beside this many different options is taken to fail beside any.
+_MANY_RULES = 3  # This many rules that are lost on the same condition are taken for one bug.
 
 
 def group(diagnoses: list[Diagnosis]) -> list[Cause]:
@@ -32,10 +32,11 @@ def _best_understood_first(diagnosis: Diagnosis) -> tuple[object, ...]:
     order = [Shrinking.CIRCUMSTANCES, Shrinking.REMEMBERED, Shrinking.UNSTEADY, Shrinking.DONE, Shrinking.NOT_DONE]
     failed_tries = diagnosis.tries.failed if diagnosis.tries else 0
     conditions = len(diagnosis.when) + len(diagnosis.details)
+    if diagnosis.had_no_worker:  # That may be one more condition.
+        conditions += 1
     other_parts = len(diagnosis.parts.keys() - diagnosis.symptom.own_fields)
     rests_on_its_case = diagnosis.follows_other_steps or diagnosis.symptom.basis in (Basis.CHECK, Basis.WHOLE_RUN)
     rank = order.index(diagnosis.shrinking)
-    conditions += diagnosis.had_no_worker
     return not diagnosis.loses_object, rank, -failed_tries, conditions, rests_on_its_case, other_parts
 
 
@@ -67,7 +68,8 @@ def _covers(cause: Cause, other: Diagnosis) -> bool:
     # A shrunk request may have parts that `when` does not name: one with a `tool_choice` also has `tools`.
     present_in_other = other.parts if other.shrinking is Shrinking.DONE else other.when
     meets_leads_conditions = lead.when.keys() <= present_in_other.keys()
-    return meets_leads_conditions and _kinds_of_details(lead) in ((), _kinds_of_details(other))
+    has_leads_details = not lead.details or _kinds_of_details(lead) == _kinds_of_details(other)
+    return meets_leads_conditions and has_leads_details
 
 
 def _kinds_of_details(diagnosis: Diagnosis) -> tuple[str, ...]:
@@ -142,7 +144,7 @@ def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:
 
     merged = []
     for alike in _sets_of_one_kind(causes, kind):
-        if len({tuple(cause.lead.when) for cause in alike}) < _MANY:
+        if len({tuple(cause.lead.when) for cause in alike}) < _MANY_OPTIONS:
             merged += alike
         else:
             lead, *others = _diagnoses_of(alike)
@@ -153,7 +155,7 @@ def _merge_failures_beside_any_option(causes: list[Cause]) -> list[Cause]:
 def _merge_rules_lost_together(causes: list[Cause]) -> list[Cause]:
     merged = []
     for alike in _sets_of_one_kind(causes, _condition_of_lost_rule):
-        if len({cause.lead.symptom.check for cause in alike}) < _MANY:
+        if len({cause.lead.symptom.check for cause in alike}) < _MANY_RULES:
             merged += alike
         else:
             merged.append(Cause(_diagnoses_of(alike), joins_rules=True))

@@ -50,21 +50,21 @@ class Replay:
         self.has_made_jobs |= result.made_job
         return result
 
-    async def fails_at_last(self, steps: Sequence[Step]) -> bool:
+    async def last_step_fails(self, steps: Sequence[Step]) -> bool:
         """Send steps, and return whether the last of them shows the same symptom."""
-        return self.shows_at_last(await self.send_steps(steps), steps)
+        return self.shows_in_last_step(await self.send_steps(steps), steps)
 
-    def shows_at_last(self, result: TrialResult, steps: Sequence[Step]) -> bool:
+    def shows_in_last_step(self, result: TrialResult, steps: Sequence[Step]) -> bool:
         return self._symptom_in(result) is not None and len(result.steps) == len(steps)
 
     async def tries_of(self, step: Step) -> Tries:
-        """Send a request that has failed once again, on new connections: behind a balancer, replicas may differ."""
+        """Repeat a request that has failed, on new connections: behind a balancer, replicas may differ."""
         step = with_http_parts(step, {"new_connection": True})
         return await self._count(lambda: self.reproduce(step), one_repeat_convinces=True)
 
     async def tries_of_steps(self, steps: Sequence[Step]) -> Tries:
-        """Send steps again whose last has failed once, although it passed by itself."""
-        return await self._count(lambda: self.fails_at_last(steps), one_repeat_convinces=False)
+        """Repeat a case's steps. The last has failed after the others, and has passed by itself."""
+        return await self._count(lambda: self.last_step_fails(steps), one_repeat_convinces=False)
 
     async def _count(self, attempt: Callable[[], Awaitable[object]], *, one_repeat_convinces: bool) -> Tries:
         """Repeat the attempt, and count its failures.
