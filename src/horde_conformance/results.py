@@ -131,6 +131,7 @@ class CaseResult(BaseModel):
     unfinished: str = ""  # For a generated or explored case that failed: why its search for other bugs ended early.
     as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
     command: str = ""  # For a failure: the command that runs it again.
+    seconds: float = 0  # How long it took, with its controls and waits. Files from before 0.13.0 do not say.
 
     @property
     def is_unplanned(self) -> bool:

@@ -32,7 +32,7 @@ def junit(results: Results) -> Iterator[str]:
 
 
 def _testcase(results: Results, clause: ClauseResult, case: CaseResult) -> xml.Element:
-    seconds = sum(exchange.seconds for exchange in requests_of(case, results.exchanges))
+    seconds = case.seconds or sum(exchange.seconds for exchange in requests_of(case, results.exchanges))
     testcase = xml.Element("testcase", classname=printable(clause.id), name=printable(case.id), time=f"{seconds:.3f}")
     if case.status == "pass":
         return testcase

@@ -60,6 +60,7 @@ class Recorder:
     def case(self, finding: CaseFinding) -> CaseResult:
         case, diagnoses = finding.case, finding.own_diagnoses
         record = self.result(case, self._catalogue.clauses[case.clause], finding.result, next(iter(diagnoses), None))
+        record.seconds = round(finding.seconds, 3)
         record.examples = finding.examples
         record.explored = finding.explored
         record.unfinished = self.text(finding.unfinished, MAX_REASON)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from ..cases.steps import Case
@@ -11,6 +12,7 @@ from ..contract.endpoints import FRONT
 from ..front.case_header import sending_for
 from ..front.front import Front
 from ..front.limits import Purpose
+from ..front.throttle import now
 from ..judge.drift import judge_advertised_options
 from ..judge.exceptions import BudgetSpent
 from ..judge.finding import Finding
@@ -109,6 +111,7 @@ class Scheduler:
         if case.id in self._ledger.cases:
             return  # It shared the trials of an earlier case.
         source = self._sources.of(case)
+        started = now()
         is_finished = False
         try:
             with sending_for(case.id):
@@ -117,7 +120,7 @@ class Scheduler:
         finally:
             for finding in source.findings():
                 if is_finished or finding.has_failed:  # A failure stands even if the run ends before its case does.
-                    self._ledger.add(finding)
+                    self._ledger.add(replace(finding, seconds=now() - started))
         if case.jobs:
             await self._front.outages.confirm_refusals_so_far()
         await asyncio.sleep(0)  # A case that sent nothing has not let the other tasks run.

@@ -41,6 +41,7 @@ class CaseFinding:
     explored: Explored | None = None
     rows: tuple[frozenset[str], ...] = ()  # For each explored row that held, the factors that it set.
     unfinished: str = ""  # If it failed: why it could not go on to look for other bugs.
+    seconds: float = 0  # How long the case took, with its controls, its shrinking and its waits.
 
     @property
     def status(self) -> Status:
