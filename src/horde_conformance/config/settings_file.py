@@ -36,11 +36,11 @@ class Stated(NamedTuple):
 Layer = dict[str, Stated]  # The settings from one place, by field name.
 
 
-def find() -> Path | None:
-    """Return the settings file of the current folder. A pyproject.toml counts only if it has our table."""
-    if Path(FILE).is_file():
-        return Path(FILE)
-    project = Path(_PROJECT_FILE)
+def find(folder: Path = Path()) -> Path | None:
+    """Return the settings file of a folder. A pyproject.toml counts only if it has our table."""
+    if (folder / FILE).is_file():
+        return folder / FILE
+    project = folder / _PROJECT_FILE
     if project.is_file() and _read_table(project) is not None:
         return project
     return None

@@ -25,6 +25,10 @@ class Order:
     seeded_with_workers: list[Case] = field(default_factory=list)
     spare: list[Case] = field(default_factory=list)  # They get the jobs that the others leave.
 
+    @property
+    def cases(self) -> list[Case]:
+        return [case for cases in vars(self).values() for case in cases]
+
 
 def order_of(cases: list[Case], catalogue: Catalogue, own_workers: bool) -> Order:
     """Each clause's first case leads, so that a front which serves everything is diagnosed before the budget ends."""

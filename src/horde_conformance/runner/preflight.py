@@ -60,8 +60,8 @@ def _check_selection(plan: Plan) -> None:
             continue
         if flag == "--require-clause":
             raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
-        looks_into_one_failure = plan.settings.keyword or plan.settings.last_failed
-        if not looks_into_one_failure:
+        is_left_out_on_purpose = clause in plan.catalogue.clauses_with_cases  # As by -k, or by pytest's arguments.
+        if not (is_left_out_on_purpose or plan.settings.keyword or plan.settings.last_failed):
             raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
 
 

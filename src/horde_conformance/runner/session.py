@@ -119,6 +119,10 @@ class Session:
     def interrupt_by_signal(self, signal_name: str) -> None:
         self.interrupt(f"the run was interrupted ({signal_name})")
 
+    def stop_after_failure(self) -> None:
+        """Ask the run to stop as -x does. The user wants that, so the cases that are left are skipped."""
+        self._end_early(Ending("-x ended the run at the first failure", status="skip"))
+
     def finish(self) -> Results:
         """Wait for the run's end, and return its results. By then the reports are written, or `write_error` is set."""
         return self._final_results.result()
@@ -139,7 +143,7 @@ class Session:
         if fails(result.status, settings.strict) and not self._may_be_excused(failures or [failure_of(result)]):
             self._surely_new.add(result.id)
             if settings.exit_first:
-                self._end_early(Ending("-x ended the run at the first failure", status="skip"))
+                self.stop_after_failure()
         self._case_results.put(result)
 
     def _may_be_excused(self, failures: list[FailedRequest]) -> bool:
