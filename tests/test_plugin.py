@@ -55,11 +55,13 @@ def test_a_keyword_limits_what_is_sent(pytest_run, start):
     assert not any(b"priority" in request.raw for request in front.seen)
 
 
-def test_exit_first_stops_the_engine(pytest_run, listen):
-    front = listen("colon-not-reserved", latency=0.05)
-    outcome = pytest_run(f"--front-url={front.url}", "-x")
-    assert outcome.code == 1
-    assert len(front.seen) < 60
+@pytest.mark.parametrize(("option", "failed"), [("-x", 1), ("--maxfail=2", 2), ("--stepwise", 1)])
+def test_an_option_that_stops_at_a_failure_stops_the_sending(listen, capsys, option, failed):
+    front = listen("unknown-key-ignored", "lists-combined", latency=0.05)  # Their files are not the first.
+    code = pytest.main([*PLUGIN, "-q", "--rate=0", "--examples=0", f"--front-url={front.url}", option])
+    assert code in (1, 2)
+    assert capsys.readouterr().out.splitlines()[-1].startswith(f"{failed} failed")
+    assert len(front.seen) < 150
 
 
 FREE_AND_SPENDING = """
@@ -73,7 +75,7 @@ cases:
     ("arguments", "code", "cause"),
     [
         ([], 2, "no front to check"),
-        (["--front-url=URL", "-k", "nothing-like-this"], 2, "nothing selected"),
+        (["--front-url=URL", "-k", "nothing-like-this"], 5, "deselected"),
         (["--front-url=URL", "--clause=chat-served"], 3, "every selected case was skipped"),
         (["--front-url=URL/wrong"], 3, "no model list"),
         (["--front-url=URL", "-p", "xdist.plugin", "-n", "2"], 4, "--concurrency"),

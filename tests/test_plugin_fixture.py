@@ -61,7 +61,8 @@ def test_an_early_end_stops_the_run_before_the_front():
     write_conftest(fault="colon-not-reserved", latency=0.05)
     outcome = session("-x", "--clause=colon-model")
     assert (outcome.code, "error" in outcome.text.splitlines()[-1]) == (1, False)
-    assert "pytest stopped" in outcome.results["reason"]
+    assert outcome.results["run"]["ended_early"]
+    assert outcome.having("inconclusive") == []
 
 
 def test_the_option_outweighs_the_fixture(listen):

@@ -86,6 +86,10 @@ def test_only_its_owner_knows_the_kinds_of_case_and_the_job_guards(pattern, owne
     assert {path.parts[0] for path in modules_with(pattern)} == owners
 
 
+def test_no_private_module_of_another_package_is_imported():
+    assert modules_with(r"(?m)^\s*(from|import) (_[a-z]|[a-z][\w.]*\._)") == []
+
+
 @pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md", *sorted(f"docs/{name}" for name in PAGES)])
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text(encoding="utf-8")):

@@ -1,4 +1,8 @@
-"""The pytest plugin: each case is an item. The run goes on in a thread, and each item waits for its own result."""
+"""The pytest plugin: each case is a test.
+
+pytest decides which cases are sent. They share one pace and one job budget, so they are sent by one run, in a thread.
+The first case's test starts that run, and each test waits for its own result.
+"""
 
 from collections.abc import Iterator
 
@@ -6,8 +10,9 @@ import pytest
 
 from ..api import ReferenceFront, reference_front
 from ..config.settings import Settings
+from .arguments import Arguments
 from .collection import Collection
-from .configuration import add_flags, configure, refuse_xdist
+from .configuration import add_flags, initial_settings
 from .execution import NO_URL, Execution
 from .front_url import FrontUrlOverride, _session_wide_horde_front_url
 from .outcomes import WireWarning
@@ -38,12 +43,13 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 
 def pytest_configure(config: pytest.Config) -> None:
     """Register the hooks that collect and run cases. They do nothing in a session without a front or case files."""
-    settings = configure(config)
+    config.addinivalue_line("markers", "clause(id): a horde-conformance case, with the id of its rule")
+    config.addinivalue_line("markers", "guarantee: a horde-conformance case whose rule is a guarantee")
+    settings = initial_settings(config)
+    arguments = Arguments(config, settings)
     config.stash[_SETTINGS] = settings
     override = FrontUrlOverride(default_fixture=horde_front_url)
     config.pluginmanager.register(override)
-    execution = Execution(config, settings, override)
-    if execution.has_front:
-        refuse_xdist(config)
+    execution = Execution(config, settings.model_copy(update={"suite": arguments.suite}), override)
     config.pluginmanager.register(execution)
-    config.pluginmanager.register(Collection(execution))
+    config.pluginmanager.register(Collection(config, execution, arguments, override))

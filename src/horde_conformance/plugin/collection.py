@@ -1,4 +1,4 @@
-"""Turns each case file into a pytest file, and each of its cases into an item."""
+"""Turns each case file into a pytest file, and each of its cases into a test."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,13 +7,16 @@ from typing import Any
 import pytest
 
 from ..cases.steps import Case
-from ..cases.suites import DEFAULT
-from ..support import bundled
+from ..runner.order import order_of
 from ..support.text import log_safe
-from .execution import CaseItem, Execution
+from .arguments import Arguments, bundled_path
+from .configuration import refuse_xdist
+from .execution import Execution
+from .front_url import FrontUrlOverride
+from .items import CaseItem
 
 
-class CaseCollector(pytest.File):
+class CaseFile(pytest.File):
     """The cases of one file."""
 
     def __init__(self, *, cases: list[Case], execution: Execution, **arguments: Any) -> None:
@@ -21,68 +24,108 @@ class CaseCollector(pytest.File):
         self._cases = cases
         self._execution = execution
 
-    def collect(self) -> Iterator[pytest.Item]:
+    def collect(self) -> Iterator[CaseItem]:
+        clauses = self._execution.plan.catalogue.clauses
         for case in self._cases:
-            yield CaseItem.from_parent(self, name=log_safe(case.id), case=case, execution=self._execution)
+            name = log_safe(case.id)
+            nodeid = f"{self.nodeid}::{name}"  # Otherwise --last-failed would not recognise a name with brackets.
+            item = CaseItem.from_parent(self, name=name, nodeid=nodeid, case=case, run=self._execution.run_case)
+            item.add_marker(pytest.mark.clause(case.clause, id=case.clause))  # -m can match only a keyword argument.
+            if clauses[case.clause].guarantee:
+                item.add_marker(pytest.mark.guarantee)
+            yield item
 
 
 class Collection:
     """The hooks that collect the cases of the plan."""
 
-    def __init__(self, execution: Execution) -> None:
+    def __init__(
+        self, config: pytest.Config, execution: Execution, arguments: Arguments, override: FrontUrlOverride
+    ) -> None:
+        self._config = config
         self._execution = execution
+        self._arguments = arguments
+        self._override = override
         self._cases_by_file: dict[Path, list[Case]] = {}
         self._collected_files: set[Path] = set()
+        if execution.has_front and (arguments.names_cases or self._asks_for_whole_suite):
+            refuse_xdist(config)
+
+    @property
+    def _asks_for_whole_suite(self) -> bool:
+        return self._execution.has_suite and self._arguments.ask_for_whole_suite(self._override.path)
 
     def pytest_collection(self) -> None:
-        """Load the suites before pytest visits any file, so that a bad one ends the run here, with one message."""
-        self._load_suites()
+        """Load the suite before pytest visits any file, so that a bad one ends the session with one message."""
+        may_meet_case_files = self._arguments.names_cases or self._arguments.has_folder
+        if may_meet_case_files and self._execution.has_suite:
+            self._load_suite()
 
-    def _load_suites(self) -> None:
-        if self._cases_by_file or not self._execution.has_cases:
-            return
+    def _load_suite(self) -> None:
         cases_by_file: dict[Path, list[Case]] = {}
         for case in self._execution.plan.catalogue.cases.values():
             cases_by_file.setdefault(case.path, []).append(case)
         self._cases_by_file = {path.resolve(): cases for path, cases in cases_by_file.items()}
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        real_path = file_path.resolve()
-        if real_path not in self._cases_by_file:
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
+        if file_path.resolve() not in self._cases_by_file:
             return None
-        self._collected_files.add(real_path)
-        # pytest gives a file outside its root an empty id. Its items' ids would then begin with `::`, a CI command.
-        default_id = self._collector(parent, file_path, nodeid=None).nodeid
-        return self._collector(parent, file_path, nodeid=log_safe(default_id or file_path.name))
+        return self._case_file(parent, file_path.resolve(), shown_path=file_path)
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, CaseFile):
+            self._collected_files.add(collector.path.resolve())
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        """Make the items match the plan, before pytest applies its -k."""
-        if not self._execution.has_cases:
-            return
-        self._load_suites()  # A conftest.py that was found since may have brought a front.
-        items += self._items_of_other_files(session)
-        self._deselect_unplanned(session.config, items)
+        """Make the tests match the plan, before pytest applies -k, -m and the like."""
+        if self._asks_for_whole_suite:
+            self._load_suite()  # A conftest.py that pytest has found meanwhile may have brought a front.
+            items += self._announced(session, self._items_of_other_files(session))
+        elif self._arguments.names_cases:
+            items += self._announced(session, self._arguments.named_among(self._items_of_other_files(session)))
+        cases = [item for item in items if isinstance(item, CaseItem)]
+        if cases:
+            # The cases come last, so that no other test patches the process or uses the front while they are sent.
+            other_tests = [item for item in items if not isinstance(item, CaseItem)]
+            items[:] = [*other_tests, *self._in_order(self._planned(cases))]
 
-    def _items_of_other_files(self, session: pytest.Session) -> Iterator[pytest.Item]:
-        """Yield the items of the case files that lie outside pytest's arguments, as the bundled ones do."""
+    def _items_of_other_files(self, session: pytest.Session) -> list[pytest.Item]:
+        """Return the tests of the case files that pytest has not come across, as the bundled ones."""
+        items: list[pytest.Item] = []
         for path in self._cases_by_file:
             if path not in self._collected_files:
-                collector = self._collector(session, path, nodeid=log_safe(_short_name(path)))
-                yield from session.genitems(collector)
+                items += self._case_file(session, path, bundled_path(self._config, path) or path).collect()
+        return items
 
-    def _deselect_unplanned(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+    def _announced(self, session: pytest.Session, items: list[pytest.Item]) -> list[pytest.Item]:
+        """Tell pytest of tests that it has not collected by itself, so that it counts them."""
+        for item in items:
+            session.ihook.pytest_itemcollected(item=item)
+        session.ihook.pytest_collectreport(report=pytest.CollectReport(session.nodeid, "passed", None, list(items)))
+        return items
+
+    def _case_file(self, parent: pytest.Collector, real_path: Path, shown_path: Path) -> CaseFile:
+        root = self._config.rootpath
+        # pytest gives a file outside its root an empty id. Its tests' ids would then begin with `::`, a CI command.
+        name = shown_path.relative_to(root).as_posix() if shown_path.is_relative_to(root) else shown_path.name
+        cases = self._cases_by_file[real_path]
+        return CaseFile.from_parent(
+            parent, path=shown_path, nodeid=log_safe(name), cases=cases, execution=self._execution
+        )
+
+    def _planned(self, items: list[CaseItem]) -> list[CaseItem]:
+        """Deselect the cases that our own flags, such as --clause, leave out. Return the others."""
         planned_ids = {case.id for case in self._execution.plan.cases}
-        unplanned = {item for item in items if isinstance(item, CaseItem) and item.case.id not in planned_ids}
-        config.hook.pytest_deselected(items=list(unplanned))
-        items[:] = [item for item in items if item not in unplanned]
+        self._config.hook.pytest_deselected(items=[item for item in items if item.case.id not in planned_ids])
+        return [item for item in items if item.case.id in planned_ids]
 
-    def _collector(self, parent: pytest.Collector, path: Path, nodeid: str | None) -> CaseCollector:
-        cases = self._cases_by_file[path.resolve()]
-        return CaseCollector.from_parent(parent, path=path, nodeid=nodeid, cases=cases, execution=self._execution)
-
-
-def _short_name(path: Path) -> str:
-    if path.is_relative_to(bundled.SUITES):
-        return f"{DEFAULT}/{path.relative_to(bundled.SUITES)}"
-    return path.name
+    def _in_order(self, items: list[CaseItem]) -> list[CaseItem]:
+        """If a failure stops pytest, follow the order of sending. pytest then meets it before much else is sent."""
+        stops_at_failure = self._config.getoption("maxfail") or self._config.getoption("stepwise", default=False)
+        if not stops_at_failure:
+            return items
+        plan = self._execution.plan
+        order = order_of([item.case for item in items], plan.catalogue, plan.settings.own_workers)
+        position = {case.id: index for index, case in enumerate(order.cases)}
+        return sorted(items, key=lambda item: position[item.case.id])

@@ -1,14 +1,13 @@
-"""Our flags in pytest, and the settings that they make together with pytest's own arguments."""
+"""Our flags in pytest, and the settings that they make."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ..cases.suites import BUILTIN, is_case_file
+from ..config import settings_file
 from ..config.settings import NAMES, Settings, Use, flag, names_with, options
 from ..config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from ..errors import UsageError
@@ -34,35 +33,9 @@ def _is_taken(name: str, pluginmanager: pytest.PytestPluginManager) -> bool:
     return any(_CLASHES[name] in plugin_name for plugin_name, _ in pluginmanager.list_name_plugin())
 
 
-def configure(config: pytest.Config) -> Settings:
-    """Return the run's settings, with `suite` naming the case files to run. This may change `config.args`.
-
-    Both our settings and pytest's arguments can name case files. The first of these that names any wins:
-
-    1. --suite. pytest then collects nothing else.
-    2. HORDE_CONFORMANCE_SUITE. pytest still collects its arguments that are not case files.
-    3. The paths on the command line.
-    4. The settings file.
-    5. The paths that pytest collects by default.
-    """
-    flag_values = _flag_values(config)
+def initial_settings(config: pytest.Config) -> Settings:
     with exit_on_usage_error():
-        settings = _read_settings(config, flag_values)
-    suite_paths = [suite for suite in settings.suite if not suite.startswith(BUILTIN)]
-    if flag_values["suite"]:
-        config.args = suite_paths
-        return settings
-
-    case_paths = _case_paths(config)
-    if os.environ.get(f"{ENV_PREFIX}SUITE", "").strip():
-        test_arguments = [argument for argument in config.args if argument not in case_paths]
-        config.args = [*test_arguments, *suite_paths]
-        return settings
-
-    are_on_command_line = config.args_source is config.ArgsSource.ARGS
-    if case_paths and (are_on_command_line or not settings.suite):
-        return settings.model_copy(update={"suite": tuple(case_paths.values())})
-    return settings
+        return _read_settings(config, _flag_values(config))
 
 
 def settings_for_url(config: pytest.Config, settings: Settings, url: str) -> Settings:
@@ -84,38 +57,23 @@ def _read_settings(config: pytest.Config, flag_values: dict[str, Any]) -> Settin
     if flag_values["update_baseline"] and not is_on_command_line:
         raise UsageError(f"addopts: {STANDING_UPDATE}")
     strict = config.getini("strict") or None  # None, unlike False, does not override a variable or the file.
-    return read_settings(flag_values | {"strict": strict}, os.environ)
+    return read_settings(flag_values | {"strict": strict} | _file_of_the_root(config, flag_values), os.environ)
 
 
-def _case_paths(config: pytest.Config) -> dict[str, str]:
-    """Return those of pytest's arguments that name case files, each with its absolute path.
-
-    The root folder stands for its `suites` folder.
-    """
-    paths = {}
-    for argument in config.args:
-        file_name, _, _ = argument.partition("::")
-        path = (config.invocation_params.dir / file_name).resolve()
-        if path == config.rootpath:
-            path = path / "suites"
-        if _holds_cases(path):
-            paths[argument] = str(path)
-    return paths
-
-
-def _holds_cases(path: Path) -> bool:
-    if not path.exists():
-        return False
-    files = list(path.rglob("*")) if path.is_dir() else [path]
-    if any(file.match("test_*.py") for file in files):
-        return False  # In a folder of Python tests, YAML is their data.
-    return any(is_case_file(file) for file in files)
+def _file_of_the_root(config: pytest.Config, flag_values: dict[str, Any]) -> dict[str, Any]:
+    """Return the flag that names the settings file in pytest's root, if there is no nearer one."""
+    is_named = flag_values["config"] or os.environ.get(f"{ENV_PREFIX}CONFIG")
+    if is_named or settings_file.find():
+        return {}
+    return {"config": settings_file.find(config.rootpath)}
 
 
 def refuse_xdist(config: pytest.Config) -> None:
     is_worker = hasattr(config, "workerinput")
     if is_worker or config.getoption("numprocesses", default=None) or config.getoption("tx", default=None):
-        raise pytest.UsageError("the suites share one job budget and one pace: drop -n, and use --concurrency")
+        raise pytest.UsageError(
+            "the cases share one job budget and one pace: run them with -n 0, and use --concurrency"
+        )
 
 
 @contextmanager

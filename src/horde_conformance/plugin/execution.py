@@ -1,46 +1,43 @@
-"""Runs the collected cases in one `Session`, and hands each item its result."""
+"""The hooks that settle which cases are sent, start and end their run, and show its verdict."""
 
-from contextlib import nullcontext
+from collections.abc import Generator
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import pytest
 
-from ..cases.steps import Case
 from ..config.settings import Settings
 from ..config.sources import ENV_PREFIX
-from ..errors import UsageError
 from ..report import console
-from ..results import CaseResult
 from ..runner.plan import Plan, plan
-from ..runner.preflight import cautions
 from ..runner.session import Session
-from ..support.signals import Signals
 from ..support.text import log_safe
 from .configuration import exit_on_usage_error, refuse_xdist, settings_for_url
 from .front_url import FrontUrlOverride
-from .outcomes import report_outcome
+from .items import CaseItem, WholeRunItem
+from .live_run import LiveRun
+from .outcomes import is_new_failure
 
 NO_URL = f"no front to check: give --front-url, set {ENV_PREFIX}URL, or override the fixture horde_front_url"
-_SECONDS_BETWEEN_LOOKS = 0.5  # How often a waiting item looks for a message from the run.
+_INCONCLUSIVE = 3  # The command's exit code.
+
+_Report = pytest.TestReport
 
 
 class Execution:
-    """The hooks that start the run, end it, and show its verdict.
-
-    `self.session` is our `runner.session.Session`. A hook's parameter `session` is pytest's.
-    """
+    """A `Session` here is our run. A hook's parameter `session` is pytest's."""
 
     def __init__(self, config: pytest.Config, settings: Settings, override: FrontUrlOverride) -> None:
-        self.session: Session | None = None
-        self.why_nothing_is_sent = NO_URL
         self._config = config
         self._settings = settings
         self._override = override
-        self._results: dict[str, CaseResult] = {}
-        self._remaining_ids: set[str] = set()  # The cases whose items have not run yet.
-        self._is_stopping = False
+        self._why_not_sent = NO_URL
+        self._to_send: set[str] = set()  # The ids of the cases whose tests will run.
+        self._last_case: CaseItem | None = None
+        self._xfailed: set[str] = set()  # The ids of the failed cases that pytest has excused.
+        self._has_whole_run_test = False
+        self._prepared: Session | None = None
+        self._run: LiveRun | None = None  # Set once the first case's test has started it.
 
     @cached_property
     def plan(self) -> Plan:
@@ -52,12 +49,9 @@ class Execution:
         return bool(self._settings.url) or self._url_comes_from_fixture
 
     @property
-    def has_cases(self) -> bool:
-        """A front brings the bundled cases, except that a fixture does not add them to a run of single tests."""
-        if self._settings.suite or self._settings.url:
-            return True
-        names_single_tests = all("::" in argument for argument in self._config.args)
-        return self._url_comes_from_fixture and not names_single_tests
+    def has_suite(self) -> bool:
+        """A front brings the bundled suite, if no other is named."""
+        return bool(self._settings.suite) or self.has_front
 
     @property
     def _url_comes_from_fixture(self) -> bool:
@@ -65,140 +59,123 @@ class Execution:
         return self._override.exists and not self._config.getoption("horde_url")
 
     def pytest_report_header(self) -> list[str]:
-        if not (self.has_cases and self._settings.settings_file):
+        if not (self.has_suite and self._settings.settings_file):
             return []
         return [log_safe(f"horde-conformance: settings from {self._settings.settings_file}")]
 
+    def pytest_report_collectionfinish(self, items: list[pytest.Item]) -> list[str]:
+        if not self.has_front or _cases_among(items) or self._config.get_verbosity() < 0:
+            return []
+        return ["horde-conformance: no case is selected, so the front is not checked"]
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        """Start the run before the first item runs, if there is anything for it to do."""
-        has_collection_errors = session.testsfailed > 0
-        if self._config.getoption("collectonly") or has_collection_errors or not self.has_cases:
+        """Prepare the run before any test, so that a wrong setting is reported at once. This sends nothing."""
+        option = self._config.getoption
+        ends_at_collection_errors = session.testsfailed and not option("continue_on_collection_errors")
+        if option("collectonly") or ends_at_collection_errors:
             return
-        self._remaining_ids = {item.case.id for item in session.items if isinstance(item, CaseItem)}
-        if self._remaining_ids and self._url_comes_from_fixture:
+        cases = _cases_among(session.items)
+        skipped = frozenset(item.case.id for item in cases if item.will_be_skipped())
+        to_send = {item.case.id for item in cases} - skipped
+        if cases and not to_send and self._settings.require_clause:
+            pytest.exit("every case is marked to be skipped, but --require-clause demands some", returncode=2)
+        if to_send and self._url_comes_from_fixture:
             self._take_url_from_fixture(session)
-        can_send = bool(self._remaining_ids and self._settings.url)
-        has_other_tests = not _has_only_cases(session)
-        if has_other_tests and not can_send:
-            return  # The other tests run, and any case skips.
-        with exit_on_usage_error():  # Without other tests, a missing URL or an empty selection is a usage error.
-            self._start_run()
-        if self._url_comes_from_fixture:
-            session.addfinalizer(self._stop_run)  # It runs before the fixture stops the front.
+        if not to_send or option("setuponly"):
+            return
+        if not self._settings.url:
+            self._end_if_skipping_would_look_like_a_pass(session)
+            return
+        refuse_xdist(self._config)
+        selected_by = f"-k {option('keyword')!r}" if option("keyword") else "pytest"
+        with exit_on_usage_error():
+            self._prepared = Session(replace(self.plan, forbidden_cases=skipped).only(to_send, because=selected_by))
+        self._to_send = to_send
+        self._last_case = cases[-1]
+        self._why_not_sent = "it was to be skipped when the run was planned"
 
     def _take_url_from_fixture(self, session: pytest.Session) -> None:
         refuse_xdist(self._config)
         url = self._override.set_up(session)
-        if url is None:
-            self.why_nothing_is_sent = self._override.skip_reason
-            if self.plan.required_clauses or _has_only_cases(session):  # Skipping them all must not look like a pass.
-                pytest.exit(self.why_nothing_is_sent, returncode=3)
+        self._why_not_sent = self._override.skip_reason
         with exit_on_usage_error():
             self._settings = settings_for_url(self._config, self._settings, url or "")
             self.plan = plan(self._settings)
 
-    def _stop_run(self) -> None:
-        assert self.session is not None
-        self._is_stopping = True
-        self.session.interrupt("pytest stopped before this case was judged")
-        self.session.finish()
+    def _end_if_skipping_would_look_like_a_pass(self, session: pytest.Session) -> None:
+        has_only_cases = _cases_among(session.items) == session.items
+        if self._url_comes_from_fixture and (has_only_cases or self.plan.required_clauses):
+            pytest.exit(self._why_not_sent, returncode=_INCONCLUSIVE)
+        if has_only_cases:
+            pytest.exit(NO_URL, returncode=2)
 
-    def _start_run(self) -> None:
-        if not self.has_front:
-            raise UsageError(NO_URL)
-        keyword = self._config.getoption("keyword")
-        selected_by = f"-k {keyword!r}" if keyword else "pytest's arguments"
-        session = Session(self.plan.only(self._remaining_ids, because=selected_by))
-        for caution in cautions(session.plan):
-            self._say(f"warning: {caution}")
-        signals = Signals()  # This holds any signal until the run has started and can be told to stop.
-        self._config.add_cleanup(signals.restore)
-        session.start()
-        self.session = session
-        signals.forward_to(self._on_signal)
+    def run_case(self, item: CaseItem) -> None:
+        """This is the body of a case's test."""
+        if self._prepared is None or item.case.id not in self._to_send:
+            pytest.skip(self._why_not_sent)
+        if self._run is None:
+            with exit_on_usage_error():
+                self._run = LiveRun(self._config, self._prepared)
+            item.session.addfinalizer(self._run.stop)  # It runs before the fixture stops the front.
+        item.result = self._run.wait_for_result(item.case.id)
+        if item.result.status == "inconclusive" and self._prepared.ended_early:
+            item.session.shouldfail = "the run ended early"  # The tests that are left would repeat the reason.
+        self._run.outcomes.report(item.result)
 
-    def _say(self, sentence: str) -> None:
-        """Show a line at once, even while pytest captures the output of an item."""
-        capture = self._config.pluginmanager.get_plugin("capturemanager")
-        with capture.global_and_fixture_disabled() if capture else nullcontext():
-            writer = self._config.get_terminal_writer()
-            if writer.width_of_current_line:
-                writer.line()
-            writer.line(log_safe(sentence))
-            writer.flush()
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, _Report, _Report]:
+        """Give a case's report the time of the case itself, and let an xfail mark excuse only a failure."""
+        report = yield
+        if not (isinstance(item, CaseItem) and item.result and report.when == "call"):
+            return report
+        report.duration = item.result.seconds
+        is_xfailed = report.skipped and hasattr(report, "wasxfail")
+        if is_xfailed and item.result.status == "inconclusive":
+            report.outcome = "failed"
+            del report.wasxfail
+        elif is_xfailed:
+            self._xfailed.add(item.case.id)
+        return report
 
-    def _on_signal(self, signal_name: str) -> None:
-        """Stop the run, and stop pytest as Ctrl-C does. A signal during the clean-up is dropped."""
-        assert self.session is not None
-        if self._is_stopping and not self.session.is_finished:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        """After the last case, wait for the run's closing checks. What they find fails one more test."""
+        if item is not self._last_case or self._run is None:
             return
-        self._is_stopping = True
-        self.session.interrupt_by_signal(signal_name)
-        raise KeyboardInterrupt(signal_name)
-
-    def wait_for_result(self, case: Case) -> CaseResult:
-        """Return the result of `case` once the run has it. The last item also waits for the closing checks."""
-        assert self.session is not None
-        self._remaining_ids.discard(case.id)
-        is_last_item = not self._remaining_ids
-        if case.id in self._results and not is_last_item:
-            return self._results[case.id]
-        for result in self.session.results(timeout=_SECONDS_BETWEEN_LOOKS):
-            for sentence in self.session.announcements():
-                self._say(sentence)
-            if result is None:
-                continue
-            self._results[result.id] = result
-            if result.id == case.id and not is_last_item:
-                return result
-        self.session.finish()  # Raises the run's error, if there was one.
-        return self._results[case.id]
+        if problems := list(self._run.outcomes.unshown_problems()):
+            item.session.items.append(WholeRunItem.from_parent(item.session, problems=problems))
+            item.session.testscollected += 1
+            self._has_whole_run_test = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """End the run, and make its exit code pytest's. A passing run does not hide the failures of other tests."""
-        if self.session is None:
+        """The tests decide the exit code, but a run that could not judge exits 3, as the command does."""
+        if self._run is None:
             return
-        self._stop_run()
-        exit_code = self.session.exit_code()
-        if exit_code != 0 or _has_only_cases(session):
-            session.exitstatus = exit_code
+        self._run.stop()
+        if session.exitstatus == 0 and self._has_whole_run_test:  # A hook has skipped it, but its problems stand.
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if session.exitstatus != 0 and self._is_inconclusive(self._run.session):
+            session.exitstatus = _INCONCLUSIVE
+
+    def _is_inconclusive(self, run: Session) -> bool:
+        results = run.finish()
+        new_failures = {case.id for case in results.cases if is_new_failure(case, results)}
+        if new_failures and new_failures <= self._xfailed:
+            return not results.complete
+        return run.exit_code() == _INCONCLUSIVE
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self.session is None:
+        if self._run is None:
             return
-        results = self.session.finish()
-        write_error = self.session.write_error
-        report_folder = None if write_error else self._settings.out
+        run = self._run.session
+        report_folder = None if run.write_error else self._settings.out
         terminalreporter.section("horde-conformance")
-        is_verbose = self._config.getoption("verbose") > 0
-        for line in console.short_summary(results, report_folder, is_verbose):
+        for line in console.short_summary(run.finish(), report_folder, self._config.get_verbosity() > 0):
             terminalreporter.line(line.text)
-        if write_error:
-            terminalreporter.line(f"error: {log_safe(str(write_error))}")
+        if run.write_error:
+            terminalreporter.line(f"error: {log_safe(str(run.write_error))}")
 
 
-class CaseItem(pytest.Item):
-    """One case as a pytest item. It sends nothing itself, but reports the run's result for its case."""
-
-    def __init__(self, *, case: Case, execution: Execution, **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self.case = case
-        self._execution = execution
-        self.extra_keyword_matches.add(case.clause)
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, self.case.line - 1, self.name
-
-    def runtest(self) -> None:
-        our_session = self._execution.session
-        if our_session is None:
-            pytest.skip(self._execution.why_nothing_is_sent)
-        result = self._execution.wait_for_result(self.case)
-        if result.status == "inconclusive" and our_session.ended_early and _has_only_cases(self.session):
-            self.session.shouldfail = "the run ended early"  # The items that are left would repeat the reason.
-        report_outcome(self.case, result, our_session)
-
-
-def _has_only_cases(session: pytest.Session) -> bool:
-    return all(isinstance(item, CaseItem) for item in session.items)
+def _cases_among(items: list[pytest.Item]) -> list[CaseItem]:
+    return [item for item in items if isinstance(item, CaseItem)]

@@ -6,7 +6,6 @@ from types import ModuleType
 from typing import cast
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from ..support.text import log_safe
 
@@ -21,6 +20,10 @@ def _session_wide_horde_front_url(horde_front_url: object) -> object:
     return horde_front_url
 
 
+def _ask_for_url(_session_wide_horde_front_url: object) -> None:
+    """The hidden test. It is only set up, and never called."""
+
+
 class FrontUrlOverride:
     """The hooks that watch for an override, in a conftest.py, a plugin or a test module."""
 
@@ -31,6 +34,11 @@ class FrontUrlOverride:
         self.skip_reason = ""  # Set if the fixture skips.
         self._collectors: dict[Path | None, pytest.Collector] = {}
         self._test_module: pytest.Module | None = None  # Set if the override is in no conftest.py and no plugin.
+
+    @property
+    def path(self) -> Path | None:
+        """The test module that has the override, or the folder of its conftest.py."""
+        return self._test_module.path if self._test_module else self._folder
 
     def pytest_plugin_registered(self, plugin: object, plugin_name: str) -> None:
         if self._has_override(plugin):
@@ -58,29 +66,29 @@ class FrontUrlOverride:
             self._collectors[self._folder] = collector
 
     def set_up(self, session: pytest.Session) -> str | None:
-        """Return the fixture's URL, or None if it skips. Call this before the first item runs.
+        """Return the fixture's URL, or None if it gives none. Call this before the first test runs.
 
         A conftest.py gives its fixtures only to the tests below it, and the bundled cases are not among those. So a
         hidden test asks for the fixture there. It then stays up until the session ends.
         """
-        urls = []
-
-        def take_url(_session_wide_horde_front_url: object) -> None:
-            urls.append(_session_wide_horde_front_url)
-
         parent = self._test_module or self._collectors.get(self._folder, session)
-        test = pytest.Function.from_parent(parent, name=NAME, callobj=take_url)
-        for report in runtestprotocol(test, log=False, nextitem=session.items[0]):
-            if report.skipped and isinstance(report.longrepr, tuple):
-                self.skip_reason = log_safe(f"the fixture {NAME} gave no front: {report.longrepr[2]}")
-            if report.failed:
-                lines = [f"the fixture {NAME} failed, so no case was sent:", *report.longreprtext.splitlines()]
-                pytest.exit("\n".join(map(log_safe, lines)), returncode=3)
-        if not urls:
+        test = pytest.Function.from_parent(parent, name=NAME, callobj=_ask_for_url)
+        setup = pytest.CallInfo.from_call(
+            lambda: test.ihook.pytest_runtest_setup(item=test), "setup", reraise=KeyboardInterrupt
+        )
+        report = pytest.TestReport.from_item_and_call(test, setup)
+        test.ihook.pytest_runtest_teardown(item=test, nextitem=session.items[0])
+        if report.failed:
+            lines = [f"the fixture {NAME} failed, so no case was sent:", *report.longreprtext.splitlines()]
+            pytest.exit("\n".join(map(log_safe, lines)), returncode=3)
+        if setup.excinfo:
+            self.skip_reason = log_safe(f"the fixture {NAME} gave no front: {setup.excinfo.value}")
             return None
-        if not isinstance(urls[0], str) or not urls[0]:
-            pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(urls[0]).__name__}", 2)
-        return urls[0]
+        url = test.funcargs[NAME]
+        is_url = isinstance(url, str) and url != ""
+        if not (is_url or session.config.getoption("setupplan")):  # --setup-plan gives None for every fixture.
+            pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(url).__name__}", 2)
+        return cast(str | None, url)
 
     def _look_in_test_module(self, module: pytest.Module) -> None:
         if self._has_override(module.obj):
