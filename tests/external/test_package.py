@@ -1,7 +1,9 @@
 """Installed outside the checkout, as users and the GitHub Action install it."""
 
+import re
 import sys
 import tempfile
+import tomllib
 import zipfile
 from contextlib import chdir
 from functools import partial
@@ -70,6 +72,15 @@ def test_from_a_wheel_and_from_a_git_url(listen):
         profiles = PROFILES if source == wheel else ["nightly"]  # That one reads every kind of packaged file.
         gate_with_the_example_folder(Path("env/bin/horde-conformance").resolve(), listen, profiles)
         assert spawn("env/bin/pip", "uninstall", "-qy", "horde-conformance").code == 0
+
+
+def test_the_lower_bounds_install_together_and_work():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    pins = [re.match(r"[\w-]+>=[\w.]+", each)[0].replace(">=", "==") for each in project["dependencies"]]
+    # The two flags only save time.
+    assert spawn(sys.executable, "-m", "venv", "--without-pip", "env").code == 0
+    assert spawn(sys.executable, "-m", "pip", "--python", "env", "install", "-q", "--no-compile", ROOT, *pins).code == 0
+    assert spawn("env/bin/horde-conformance", "demo", "--guarantees").code == 0
 
 
 def test_the_actions_install_step(listen):
