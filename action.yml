@@ -15,7 +15,7 @@ inputs:
   profile:
     description: A named set of settings in that file.
   guarantees:
-    description: Check only the four guarantees.
+    description: Check only the rules that are marked as guarantees.
   native-url:
     description: The native API, ending in /api.
   own-workers:
@@ -25,19 +25,19 @@ inputs:
   suite:
     description: Case files, folders, builtin:adr or builtin:front, one a line.
   spend:
-    description: Also run the cases that need a real generation.
+    description: Also run the cases that need a real reply.
   max-jobs:
     description: The most jobs that the run may create.
   wait:
     description: Seconds to wait for a front that is still starting.
   max-rate:
-    description: A ceiling on all requests a second.
+    description: Requests a second of any kind. 0 means no limit.
   seed:
     description: The seed of the generated and explored cases.
   strict:
     description: Warnings fail the run.
   baseline:
-    description: A file of known failures.
+    description: A file of known bugs.
   headers:
     description: "Headers for every request, one 'Name: value' a line."
   allow-http:
@@ -167,14 +167,14 @@ runs:
     - id: upload
       if: always() && steps.run.outputs.out != '' && steps.run.outputs.exit-code != '2'
       continue-on-error: true
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.run.outputs.out }}
 
     # The name is taken when the Action runs twice in one workflow run, as in a matrix.
     - if: always() && steps.upload.outcome == 'failure'
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}-${{ github.job }}-${{ steps.run.outputs.suffix }}
         path: ${{ steps.run.outputs.out }}
