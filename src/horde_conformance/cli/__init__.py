@@ -27,9 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _start_quickly() -> None:
-    """Tune the interpreter and our dependencies. Together, these changes take a fifth off a short run."""
+    """Tune the interpreter and pydantic for a process that ends soon."""
     gc.set_threshold(30_000)
     sys.setswitchinterval(0.0005)  # So that work in another thread does not hold up the requests.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # This keeps httpx from importing its own command, which would bring in rich and click.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
