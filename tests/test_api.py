@@ -16,7 +16,7 @@ from horde_conformance.cases.loader import Catalogue
 from horde_conformance.config.settings import flag, options
 from horde_conformance.reference.faults import FAULTS
 
-from support.harness import RELEASED, ROOT, suite
+from support.harness import RELEASED, ROOT, spawn, suite
 from support.interruption import Interruption
 
 
@@ -45,6 +45,30 @@ def test_it_writes_reports_with_out_and_takes_the_references_keys(network):
 def test_it_runs_outside_the_main_thread(start):
     with ThreadPoolExecutor() as pool:
         assert pool.submit(run, start().url, suite=suite()[1]).result().exit_code == 0
+
+
+RUN_BESIDE_HYPOTHESIS = """
+import os, sys
+from hypothesis import configuration, settings
+from horde_conformance import run
+
+def state():
+    home = configuration.storage_directory().path
+    return repr(settings()), settings.get_current_profile_name(), home, dict(os.environ)
+
+settings.register_profile("mine", max_examples=7)
+settings.load_profile("mine")
+configuration.set_hypothesis_home_dir("their-home")
+before = state()
+results = run(sys.argv[1], keyword="generated-both-lists", examples=2, rate=0)
+assert results.cases[0].examples
+assert state() == before
+"""
+
+
+def test_it_leaves_the_callers_hypothesis_settings_profile_and_home_alone(listen):
+    assert spawn(sys.executable, "-c", RUN_BESIDE_HYPOTHESIS, listen().url).code == 0
+    assert [path for path in Path().rglob("*") if path != Path("their-home")] == []
 
 
 RUN_WITH_OWN_WORKERS = """
