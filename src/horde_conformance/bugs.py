@@ -6,9 +6,16 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-# How a request fails, the gravest first. docs/baselines.md says what each means.
+# The ways in which a request fails, the gravest first.
 FailureMode = Literal[
-    "not-refused", "not-served", "wrong-result", "hidden-error", "crash", "wrong-status", "wrong-code", "warning"
+    "not-refused",  # An invalid request got past validation, or was served.
+    "not-served",  # A valid request was refused, or was not served.
+    "wrong-result",  # Something else was wrong, such as the worker, the job or the reply.
+    "hidden-error",  # An error came with a 2xx status.
+    "crash",  # Every try got a 500 or lost its connection.
+    "wrong-status",  # The answer had the wrong status.
+    "wrong-code",  # The error had the wrong `code` or `param`.
+    "warning",  # The case had a warning, which fails it under --strict.
 ]
 
 # What a request has beyond the base request, such as `stream` or `horde.only`. Each part has one of LITERALS as its
@@ -60,24 +67,31 @@ class FailedRequest(SentRequest):
 
 
 class Bug(BaseModel):
-    """A rule, the way in which it fails, the condition on which it does, and a reproduction."""
+    """A rule, the way in which it fails, the condition on which it does, and a reproduction.
+
+    These are the keys of a baseline's entry that has `when`. It excuses a failure that has the same rule, fails in the
+    same way and on the same checks, and meets the condition.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
-    clause: str
-    fails: FailureMode
-    checks: tuple[str, ...] = ()
-    when: Condition = {}
-    # If `when` is not the whole condition, the bug is confined to `cases`. Made-up requests change with the seed and
-    # cannot be listed, so `passed` has the fingerprints of those that meet `when` and did not fail.
+    clause: str  # The id of the rule that it breaks.
+    fails: FailureMode  # The way in which it fails.
+    checks: tuple[str, ...] = ()  # The names of what is wrong, such as a rule or a field of the answer.
+    when: Condition = {}  # What the request must have: each field is true, false, 'null' or any. {} asks for nothing.
+    # If `when` is not the whole condition: the only cases that the bug explains, listed under their way.
     cases: dict[FailureMode, list[str]] = {}
+    # With `cases`. Generated and explored requests change with the seed and cannot be listed, so these are the
+    # fingerprints of those that met `when` and passed. The bug does not explain these if they fail later.
     passed: str = ""
-    beside: tuple[str, ...] = ()  # The parts beyond `when` that some of its requests needed.
-    # If `when` is the whole condition: the bug's cases that have another clause, or that fail in another way.
+    # With `cases`: the fields beyond `when` that some failing requests needed. The bug does not explain a generated or
+    # explored failure that needs any other field.
+    beside: tuple[str, ...] = ()
+    # If `when` is the whole condition: the bug's cases that have another rule, or that fail in another way.
     also: dict[FailureMode, list[str]] = {}
-    # The reproduction is one of these two.
+    # One of these two shows whether the bug is still there.
     example: str = ""  # The id of a case.
-    reproduction: str = ""  # A case of its own, in YAML.
+    reproduction: str = ""  # The smallest request, as a case of its own in YAML.
     model: str = ""  # That of --model, if its run had one. A pass with another model shows no fix.
     needs: tuple[str, ...] = ()  # If `example` is CLAUSE[any-answer]: what its run was allowed, such as `spend`.
 

@@ -18,7 +18,11 @@ MAX_MEBIBYTES = 512
 
 Status = Literal["pass", "fail", "warn", "inconclusive", "skip"]
 Verdict = Literal["conformant", "nonconformant", "inconclusive"]
-Coverage = Literal["full", "partial", "none"]
+Coverage = Literal[
+    "full",  # Every case of the rule that applies to this front was judged.
+    "partial",  # Some were skipped or not selected.
+    "none",  # No case ran that would fail on a front that ignores the rule.
+]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "warn", "pass", "skip")
 JUDGED: tuple[Status, ...] = ("pass", "warn", "fail")
@@ -58,11 +62,11 @@ class Exchange(BaseModel):
     url: str
     headers: dict[str, str] = {}
     variables: tuple[str, ...] = ()  # The variables that `headers` name. Files from before 0.3.0 do not list them.
-    body: str | None = None
+    body: str | None = None  # That of a request that passed is cut at 1 MiB.
     status: int | None = None
     response_headers: dict[str, str] = {}
-    response: str = ""
-    summary: str = ""
+    response: str = ""  # The first 4,000 characters of the answer.
+    summary: str = ""  # The answer in one line.
     seconds: float = 0
     pad_to: int = 0  # Spaces filled the body up to this many bytes.
     gzip: bool = False  # Whether it was then compressed.
@@ -103,31 +107,31 @@ class Explored(BaseModel):
 class CaseResult(BaseModel):
     """How one case ended, with the evidence."""
 
-    id: str
-    clause: str
+    id: str  # The same on every machine and front.
+    clause: str  # The id of its rule.
     status: Status
     title: str = ""
     source: str = ""
     suite: str = ""  # The name of the suite, folder or file that it was loaded from.
     decisive: bool = True  # Whether it would fail on a front that ignores its clause.
     paths: tuple[str, ...] = ()  # Those of SHAPES, NATIVE_ROUTE and EXPLORED that it takes.
-    reason: str = ""
+    reason: str = ""  # Why it has its status.
     fails_as: tuple[FailureMode, ...] = ()  # For a failure or a warning. Files from before 0.7.0 do not say.
     needs: tuple[str, ...] = ()  # For a skip: the flags with which it would run.
     applies: bool = True  # False for a skip that leaves nothing unchecked, as when the front lacks an optional field.
-    expected: str = ""
+    expected: str = ""  # What the rule asks for.
     actual: str = ""  # What differs from `expected`, in the same terms.
     got: str = ""  # The answer in one line.
-    hint: str = ""
+    hint: str = ""  # For a failure: what is likely to be wrong in the front.
     differences: tuple[Difference, ...] = ()  # Set for a warning that compares the answer with upstream's.
-    sent: list[Sent] = []
+    sent: list[Sent] = []  # Its requests and controls, which point into `Results.exchanges`.
     differs: tuple[str, ...] = ()  # The keys of its request that differ from its control, as dotted paths.
     guard: tuple[str, ...] = ()  # The keys that the harness set, to keep the request from becoming a job.
     control: str = ""  # For a failure: the body of its nearest control, which need not have been sent.
     headers: tuple[str, ...] = ()  # The names of the request headers that the case itself sets or leaves out.
     examples: int | None = None  # For a generated case, how many examples were judged.
     seed: int | None = None  # For a generated case, the seed of its examples.
-    explored: Explored | None = None
+    explored: Explored | None = None  # Only for an explored case.
     unfinished: str = ""  # For a generated or explored case that failed: why its search for other bugs ended early.
     as_yaml: str = ""  # YAML for a case file, such as a generated case's shrunk failure.
     command: str = ""  # For a failure: the command that runs it again.
@@ -167,9 +171,9 @@ class Tries(NamedTuple):
 class CauseResult(BaseModel):
     """One bug: the rule that it breaks, the condition on which it does, and the cases that it fails."""
 
-    clause: str
+    clause: str  # The id of the rule.
     when: list[str]  # What a request must have beside the rule's own option. Empty if the rule is always broken.
-    cases: list[str]
+    cases: list[str]  # The ids of the cases that it fails.
     request: dict[str, Any] | None  # The smallest body found that shows it. None if that is no JSON object.
     summary: str = ""  # What is wrong, on which condition, and what was seen.
     heading: str = ""  # The same without what was seen.
@@ -181,19 +185,19 @@ class CauseResult(BaseModel):
     shrunk: bool = False  # If not, `request` is a case's own, and `when` is what the failing requests had in common.
     evidence: CaseResult | None = None  # The exchanges of `request`, and the same request as a case.
     command: str = ""  # It runs one of the cases again.
-    bug: Bug | None = None  # Its identity. Files from before 0.8.0 have none.
-    failures: list[FailedRequest] = []
+    bug: Bug | None = None  # Its identity, as in a baseline. Files from before 0.8.0 have none.
+    failures: list[FailedRequest] = []  # The requests that showed it.
 
 
 class ClauseResult(BaseModel):
-    """A clause, and the status that its cases give it."""
+    """A rule, and the status that its cases give it."""
 
     id: str
-    status: Status
+    status: Status  # The worst of its cases', in the order of WORST_FIRST.
     coverage: Coverage | None = None  # Files from before 0.6.0 do not say.
     title: str = ""
-    rule: str = ""
-    source: str = ""
+    rule: str = ""  # Its text.
+    source: str = ""  # Where the specification states it.
     guarantee: bool = False
     shows: str = ""  # What a pass proves: "refused", "accepted", "forwarded" or "honoured", if its suite says.
     reason: str = ""
@@ -236,7 +240,7 @@ class Gate(BaseModel):
     known_earlier: dict[str, str] = {}  # The same for the cases of `Results.earlier`.
     new: list[str] = []  # The cases with a failure that the baseline does not excuse.
     changed: dict[str, str] = {}  # For some of `new`: what sets the failure apart from the listed ones.
-    unfinished: dict[str, str] = {}  # Known failures whose cases could not look for other bugs, with why.
+    unfinished: dict[str, str] = {}  # Excused cases that could not look for other bugs, with why.
     stale: dict[str, str] = {}  # Entries to remove, with why.
     stale_clauses: list[str] = []  # The clauses of those entries.
     updated: bool = False
@@ -256,41 +260,41 @@ class SuiteResult(BaseModel):
 class Run(BaseModel):
     """The facts about a run as a whole: its target, its settings, its cost and how it ended."""
 
-    target: str = ""
+    target: str = ""  # The front's URL.
     native_url: str | None = None
-    reference: str | None = None
-    model: str | None = None
-    harness: str = ""
+    reference: str | None = None  # Describes the embedded front, when that was the target.
+    model: str | None = None  # The model that it tested with.
+    harness: str = ""  # The release of horde-conformance.
     python: str = ""
-    started: str = ""
-    seconds: float = 0
-    seed: int | None = None
+    started: str = ""  # In ISO 8601.
+    seconds: float = 0  # How long it took.
+    seed: int | None = None  # That of the generated and explored cases.
     examples: int = 0
     strength: int | None = None
-    suite: tuple[str, ...] = ()  # This and the next two are as the options of the same names gave them.
+    suite: tuple[str, ...] = ()  # This and the next two are as the flags of the same names gave them.
     without_option: tuple[str, ...] = ()
     deployment: tuple[str, ...] = ()
     strict: bool = False
     ca_bundle: str | None = None
     selection: str = ""  # For a partial run, how it fell short of the bundled suite, in words. A full run has none.
-    suites: list[SuiteResult] = []
+    suites: list[SuiteResult] = []  # What it loaded, and the bundled suites that it did not.
     variables: list[str] = []  # The environment variables that held its keys.
-    requests: int = 0
-    connections: int = 0  # Files from before 0.10.0 do not say.
+    requests: int = 0  # How many it sent.
+    connections: int = 0  # How many carried an answer. Files from before 0.10.0 do not say.
     throttled: int = 0  # How many of the requests the target answered as a rate limiter does.
     rate: float = 0
     max_rate: float | None = None
     paced_seconds: float = 0  # How long it waited in order to keep to `rate`.
-    jobs_created: int = 0
+    jobs_created: int = 0  # Requests that are known to have become a job.
     jobs_uncertain: int = 0  # Requests whose answer does not show whether they created a job.
     max_jobs: int | None = None
-    notes: list[str] = []
+    notes: list[str] = []  # What a reader should know of the run, in sentences.
     narrowed: bool = False  # Whether flags such as -k left out cases. Choosing another --suite does not set this.
     ended_early: bool = False  # Whether it could not finish its checks.
     ended_at: int | None = None  # The index of the exchange that ended it early, or that was open at that time.
     advice: str = ""  # What to do about `Results.reason`.
     own_workers: bool = False
-    guarantees: list[str] = []  # The ids of the ADR's four guarantees.
+    guarantees: list[str] = []  # The ids of the loaded rules that are marked as guarantees.
     settings_file: str | None = None
     client_cert: str | None = None
     client_key: str | None = None
@@ -299,7 +303,10 @@ class Run(BaseModel):
 
 
 class Results(BaseModel):
-    """Everything that a run found. This model is the format of `results.json`."""
+    """Everything that a run found. This class is the format of `results.json`.
+
+    The fields without a default, here and in the classes above, are in every file.
+    """
 
     model_config = ConfigDict(extra="allow")  # What only earlier releases wrote stays whole.
 
@@ -307,15 +314,17 @@ class Results(BaseModel):
     verdict: Verdict
     reason: str = ""  # What kept the run from judging everything.
     run: Run = Run()
-    clauses: list[ClauseResult]
-    unchecked: list[ClauseResult] = []  # Not selected, or not observable from outside.
-    options: list[OptionResult] = []
-    gate: Gate | None = None
+    clauses: list[ClauseResult]  # Each selected rule.
+    unchecked: list[ClauseResult] = []  # The rules without a selected case, and those that no client can observe.
+    options: list[OptionResult] = []  # Whether each option of `horde` was shown to be accepted and honoured.
+    gate: Gate | None = None  # The comparison with the baseline, if the run had one.
     not_selected: list[str] = []  # The ids of the cases that flags left out.
     # For each reproduction of a known bug that was judged, by its id: how it failed. That is empty if it passed.
     reproductions: dict[str, list[FailedRequest]] = {}
-    causes: list[CauseResult] = []  # Files from before 0.5.0 have none.
-    cases: list[CaseResult]
+    causes: list[CauseResult] = []  # Each bug. Every failed case is in at least one, except in files before 0.5.0.
+    cases: list[CaseResult]  # Each selected case.
+    # The requests that the results rest on. This is not a log of all traffic: it lacks polls, most requests of
+    # shrinking, and all but one example of a generated or explored case.
     exchanges: list[Exchange] = []
     # Only 0.6.0 and 0.7.0 wrote this: earlier runs into the same folder, with the cases that no later run had judged.
     earlier: list["Results"] = []
@@ -325,11 +334,11 @@ class Results(BaseModel):
         clause_ids = {clause.id for clause in self.clauses}
         for case in self.cases:
             if case.clause not in clause_ids or not self._has_exchanges_of(case):
-                raise ValueError(f"the case {case.id!r} refers to a clause or an exchange that is not there")
+                raise ValueError(f"the case {case.id!r} refers to a rule or an exchange that is not there")
         case_ids = {case.id for case in self.cases}
         for cause in self.causes:
             if not self._has_all_of(cause, case_ids):
-                raise ValueError(f"a cause of {cause.clause!r} refers to a case or an exchange that is not there")
+                raise ValueError(f"a bug of {cause.clause!r} refers to a case or an exchange that is not there")
         if self.run.ended_at is not None and not self._has_exchange(self.run.ended_at):
             raise ValueError("the run refers to an exchange that is not there")
         return self

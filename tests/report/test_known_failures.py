@@ -39,8 +39,8 @@ def test_a_clause_entry_excuses_no_other_clause(start, run):
         ("clause: max-kudos", ("--clause", "max-kudos"), None),  # The bug may show only with --spend.
         ("clause: max-kudos, example: 'max-kudos-caps[stream:true]'", ("--clause", "max-kudos"), "it passes now"),
         ("clause: routes.healthz", LISTS, None),
-        ("clause: ghost", LISTS, "there is no such clause"),
-        ("clause: only_ignore", LISTS, "there is no such clause; did you mean only-ignore?"),
+        ("clause: ghost", LISTS, "there is no such rule"),
+        ("clause: only_ignore", LISTS, "there is no such rule; did you mean only-ignore?"),
     ],
 )
 def test_a_clause_entry_is_stale_once_a_run_that_would_show_the_bug_does_not(start, run, entry, selection, why):
@@ -48,7 +48,7 @@ def test_a_clause_entry_is_stale_once_a_run_that_would_show_the_bug_does_not(sta
     front = start()
     outcome = run(front.url, *selection, *BASELINE)
     assert outcome.code == (1 if why else 0)
-    assert why is None or f"Remove from the baseline: clause {entries()[0]['clause']} ({why}" in outcome.text
+    assert why is None or f"Remove from the baseline: rule {entries()[0]['clause']} ({why}" in outcome.text
     assert run(front.url, *selection, *UPDATE).code == 0
     assert len(entries()) == (0 if why else 1)
 
@@ -89,7 +89,7 @@ def test_a_misspelt_exception_is_noted(start, run):
     front = start("colon-streamed")
     text = run(front.url, "--clause", "colon-model", *BASELINE).text
     assert "has colon-escapd in `except`, but there is no such case; did you mean colon-escaped?" in text
-    assert "for the clause, write `clause:`" in text
+    assert "for the rule, write `clause:`" in text
 
 
 def test_an_older_entry_excuses_any_failure(start, run):
@@ -120,7 +120,7 @@ def test_an_entry_excuses_its_own_ways_and_milder_ones(recorded, seen, is_excuse
         ("{reason: x}", "either 'case' or 'clause'"),
         ("{case: a, clause: b}", "either 'case' or 'clause'"),
         ("{case: a, fails: [not-refuse]}", "not-refused"),
-        ("{case: a, example: b}", "belong to an entry for a clause"),
+        ("{case: a, example: b}", "belong to an entry with 'clause'"),
         ("{clause: a}\n  - {clause: a}", "listed twice"),
         ("{clause: a, fails: crash, when: {}}", "either 'example' or 'reproduction'"),
         ("{clause: a, fails: crash, when: {seed: 7}, example: b}", "true|false|null|any"),

@@ -293,7 +293,7 @@ def test_the_smallest_results_file_renders(cli, encoding):
         ("[]", "not a results file"),
         (json.dumps(MINIMAL | {"format": 2}), "newer"),
         (json.dumps(MINIMAL | {"cases": [{"id": "a"}]}), "cases.0.clause"),
-        (json.dumps(MINIMAL | {"clauses": []}), "refers to a clause"),
+        (json.dumps(MINIMAL | {"clauses": []}), "refers to a rule"),
         (json.dumps(MINIMAL | {"verdict": "conformant"}), "contradicts"),
         (json.dumps(MINIMAL | {"reason": "\ud800"}), "damaged"),
     ],

@@ -12,19 +12,25 @@ from ..report.found import failure_of
 from ..results import CaseResult
 from ..support.text import encodable, listed
 
+# The milder ways, the mildest first. All the others are equally grave.
 _SEVERITY: dict[FailureMode, int] = {"warning": 1, "wrong-code": 2, "wrong-status": 3}
 _SEVERITY_OF_OTHERS = 4
 
 
 class Exemption(BaseModel):
-    """One case or one clause that may fail. Users write these, as --update-baseline did before 0.8.0."""
+    """One case or one rule that may fail. Users write these, as --update-baseline did before 0.8.0."""
 
     model_config = ConfigDict(extra="forbid")
 
+    # One case that may fail. It is stale when the case passes, and an update turns it into an entry for its bug.
     case: str = ""
+    # A rule whose cases may all fail. It is stale when a run judges all its written cases, and none fails.
     clause: str = ""
-    fails: Annotated[list[FailureMode], BeforeValidator(as_list)] = []  # Milder ways are allowed too. Empty allows any.
-    example: str = ""  # It narrows a clause down to the one bug that this case shows.
+    # The ways that are allowed, with any milder one. Empty allows every way.
+    fails: Annotated[list[FailureMode], BeforeValidator(as_list)] = []
+    # Beside `clause`: a case. The entry then covers only the bug that this case shows, and an update rewrites it.
+    example: str = ""
+    # Beside `clause`: the cases that must not fail all the same.
     excepted: Annotated[list[str], BeforeValidator(as_list)] = Field([], alias="except")
 
     @model_validator(mode="after")
@@ -32,7 +38,7 @@ class Exemption(BaseModel):
         if bool(self.case) == bool(self.clause):
             raise ValueError("an entry has either 'case' or 'clause'")
         if (self.example or self.excepted) and self.case:
-            raise ValueError("'example' and 'except' belong to an entry for a clause")
+            raise ValueError("'example' and 'except' belong to an entry with 'clause'")
         return self
 
     def covers(self, failure: FailedRequest) -> bool:
@@ -72,7 +78,7 @@ class Entry:
         """What the reports call it."""
         subject = self.subject
         if isinstance(subject, Exemption):
-            return encodable(subject.case or f"clause {subject.clause}")
+            return encodable(subject.case or f"rule {subject.clause}")
         parts = [name if value == ANY else f"{name}: {value}" for name, value in subject.when.items()]
         condition = f" with {listed(parts)}" if parts else ""
         way = f"wrong {listed(subject.checks)}" if subject.fails == "wrong-result" else subject.fails

@@ -1,4 +1,4 @@
-"""Reads and writes the reviewable file of known failures, and keeps its comments."""
+"""Reads and writes the reviewable file of known bugs, and keeps its comments."""
 
 import os
 import textwrap
@@ -26,8 +26,8 @@ class _Remarks(BaseModel):
     """What an entry has for its readers."""
 
     model_config = ConfigDict(extra="forbid")
-    title: Annotated[str, AfterValidator(encodable)] = ""
-    reason: Annotated[str, AfterValidator(encodable)] = ""
+    title: Annotated[str, AfterValidator(encodable)] = ""  # What is wrong.
+    reason: Annotated[str, AfterValidator(encodable)] = ""  # Why it is tolerated. The reports show this.
 
 
 class _WrittenBug(Bug, _Remarks):
@@ -43,8 +43,8 @@ class _BaselineFile(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
     format: Literal["1"] = "1"
-    target: str | None = None
-    known_failures: list[dict[str, Any]] | None
+    target: str | None = None  # The URL of the only front whose run may update the file. Any front may be checked.
+    known_failures: list[dict[str, Any]] | None  # The entries: a `Bug` if it has `when`, or else an `Exemption`.
 
 
 class Baseline:

@@ -1,4 +1,4 @@
-"""The baseline that we ship, with the failures that AI Horde's own deployment is known to have."""
+"""The baseline that we ship, with the bugs that AI Horde's own deployment is known to have."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Holds a run against its baseline of known failures, and updates the baseline if the settings ask for that."""
+"""Holds a run against its baseline of known bugs, and updates the baseline if the settings ask for that."""
 
 import difflib
 from collections.abc import Collection, Iterator
@@ -111,18 +111,18 @@ class BaselineGate:
         """Return why no run could judge this entry, or "" if some run could."""
         subject = entry.subject
         case_id = subject.example or (subject.case if isinstance(subject, Exemption) else "")
-        clause_problem = self._why_unknown("clause", subject.clause) if subject.clause else ""
+        clause_problem = self._why_unknown("rule", subject.clause) if subject.clause else ""
         return clause_problem or (self._why_unknown("case", case_id) if case_id else "")
 
     def _why_unknown(self, kind: str, name: str) -> str:
         def ids_in(catalogue: Catalogue) -> Collection[str]:
-            return catalogue.clauses if kind == "clause" else catalogue.cases
+            return catalogue.clauses if kind == "rule" else catalogue.cases
 
         if is_unplanned(name) or name in ids_in(self._plan.catalogue) or name in ids_in(self._bundled):
             return ""
         why = f"there is no such {kind}"
         if kind == "case" and name in self._plan.catalogue.clauses:
-            return f"{why}; for the clause, write `clause:`"
+            return f"{why}; for the rule, write `clause:`"
         nearest = difflib.get_close_matches(
             name, [*ids_in(self._plan.catalogue), *ids_in(self._bundled)], n=1, cutoff=0.85
         )
