@@ -20,7 +20,7 @@ _Names = str | Sequence[str]
 
 
 class Options(TypedDict, total=False):
-    """The options of `horde-conformance run`, with `_` for `-`. `keyword` is `-k`."""
+    """The flags of `horde-conformance run`, with `_` for `-`. `keyword` is `-k`."""
 
     config: _Path | None
     profile: str | None
@@ -113,7 +113,7 @@ def _checked_key(keyword: str, key: object) -> str:
 def _settings(url: str | None, options: Options, environ: Mapping[str, str]) -> Settings:
     """Read the settings of a call. Unlike the command's, they have no output folder unless one is named."""
     for name in options:
-        _check_name("option", name, Options.__annotations__)
+        _check_name("keyword", name, Options.__annotations__)
     settings = read_settings({"url": url, **options}, environ, find_file=False, are_keywords=True)
     if "out" in settings.model_fields_set:
         return settings
@@ -150,7 +150,7 @@ def reference_front(
 ) -> Iterator[ReferenceFront]:
     """Serve the reference front on 127.0.0.1 until the block ends.
 
-    The keywords are the options of `serve`. `fault` is one name, or a list of names whose faults are combined.
+    The keywords are the flags of `serve`. `fault` is one name, or a list of names whose faults are combined.
     """
     # These are imported here because `run` has no use for a web server.
     from .reference.conditions import CONDITIONS

@@ -142,9 +142,9 @@ def test_a_body_that_is_no_object_counts_as_empty():
     ("name", "message"),
     [
         ("done-mising", "unknown fault 'done-mising'; did you mean 'done-missing'"),
-        ("trusted-worker:seed", "unknown fault clause 'trusted-worker'; did you mean 'trusted-workers'"),
-        ("trusted-workers:stream+sead", "unknown fault field 'sead'; did you mean 'seed'"),
-        ("trusted-workers:", "unknown fault field ''; choose from stream, "),
+        ("trusted-worker:seed", "unknown rule 'trusted-worker'; did you mean 'trusted-workers'"),
+        ("trusted-workers:stream+sead", "unknown field 'sead'; did you mean 'seed'"),
+        ("trusted-workers:", "unknown field ''; choose from stream, "),
     ],
 )
 def test_an_unknown_name_is_a_usage_error(name, message):

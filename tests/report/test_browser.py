@@ -183,7 +183,7 @@ def test_the_page_agrees_with_the_gates_exit_code(start, run, visit):
 
     assert run(start("dry-run-null", "dry-run-streamed").url, *BASELINE).code == 1
     page = visit()
-    expect(page.locator(".verdict.fail h1")).to_contain_text("new failures")
+    expect(page.locator(".verdict.fail h1")).to_contain_text("new bug")
     expect(page.locator(".cause > summary .pill")).to_contain_text(["new bug", "known bug"])
     page.locator("#gate").get_by_text("dry-run-streamed[horde.dry_run:false]").click()
     expect(page.locator(".case:target .actual")).to_be_in_viewport()

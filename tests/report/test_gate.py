@@ -195,9 +195,9 @@ def test_diff_says_that_nothing_could_be_compared(start, run, cli):
 def test_beside_a_new_failure_a_stale_entry_is_no_reason_to_update(broken, start, run):
     outcome = run(start("lists-long").url, *BASELINE)
     assert len(outcome.results["gate"]["stale"]) == 1
-    assert "ADR 0020: 1 new failure" in Path("reports/badge.svg").read_text()
-    assert "horde-conformance: 1 new failure" in Path("reports/summary.md").read_text()
-    assert "1 NEW FAILURE" in outcome.text
+    assert "ADR 0020: 1 new bug" in Path("reports/badge.svg").read_text()
+    assert "horde-conformance: 1 new bug" in Path("reports/summary.md").read_text()
+    assert "1 NEW BUG" in outcome.text
     assert "--update-baseline" not in outcome.text + everything_written()
 
 

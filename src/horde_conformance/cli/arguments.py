@@ -15,6 +15,11 @@ from ..support.signals import Signals, raise_keyboard_interrupt
 from ..support.text import log_safe
 
 _EXIT_CODES = "exit codes: 0 conformant, 1 nonconformant, 2 bad usage, 3 inconclusive"
+_OTHER_SOURCES = (
+    "Each flag but -k and --update-baseline can be set in a variable: --max-jobs is HORDE_CONFORMANCE_MAX_JOBS, and a "
+    "repeatable flag has one value on each line. In the settings file, the key is max-jobs. Flags win over variables, "
+    "variables over the profile, and the profile over the rest of the file."
+)
 
 _Subparsers: TypeAlias = "argparse._SubParsersAction[_Parser]"
 
@@ -47,7 +52,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for word in unknown_words:
         if word.startswith("-"):
             name, _, _ = word.partition("=")
-            parser.error(f"unknown option {name}")
+            parser.error(f"unknown flag {name}")
     if unknown_words:
         parser.error("too many arguments; is a quote missing?")
     return arguments
@@ -63,6 +68,10 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         super().error(log_safe(_without_keys(message)))
+
+    def format_help(self) -> str:
+        """Head the flags "flags". To our users, an option is a key of the `horde` object."""
+        return super().format_help().replace("options:", "flags:", 1)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -86,8 +95,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_run(subparsers: _Subparsers) -> None:
     epilog = (
-        f"The key comes from {KEY_VARIABLE}; unset means anonymous. {SECOND_KEY_VARIABLE} adds a second account. "
-        f"The {_EXIT_CODES}."
+        f"The key comes from {KEY_VARIABLE}; unset means anonymous, and empty is an error. {SECOND_KEY_VARIABLE} adds "
+        f"a second account for --own-workers. {_OTHER_SOURCES} The {_EXIT_CODES}."
     )
     parser = _add_command(subparsers, "run", "check a deployed front", epilog)
     parser.add_argument(
@@ -97,7 +106,11 @@ def _add_run(subparsers: _Subparsers) -> None:
 
 
 def _add_demo(subparsers: _Subparsers) -> None:
-    parser = _add_command(subparsers, "demo", "check the embedded reference front")
+    epilog = (
+        "It runs as if with --native-url, --spend and --rate 0. If --out has a real run's reports, it writes to the "
+        "subfolder demo. It reads no variables, and a settings file only with --config or --profile."
+    )
+    parser = _add_command(subparsers, "demo", "check the embedded reference front", epilog)
     _add_fault_and_condition(parser)
     _add_settings(parser, [name for name in NAMES if name not in names_with(Use.REAL_FRONT)])
 
@@ -105,11 +118,21 @@ def _add_demo(subparsers: _Subparsers) -> None:
 def _add_serve(subparsers: _Subparsers) -> None:
     parser = _add_command(subparsers, "serve", "serve the reference front on 127.0.0.1")
     _add_fault_and_condition(parser)
-    parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 picks a free one (default: 8000)")
-    parser.add_argument("--native-port", type=int, default=0, metavar="N", help="(default: a free one)")
+    parser.add_argument(
+        "--port", type=int, default=8000, metavar="N", help="the front's port; 0 picks a free one (default: 8000)"
+    )
+    parser.add_argument(
+        "--native-port",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the port of the backend's own API (default: a free one)",
+    )
     parser.add_argument("--empty", action="store_true", help="have no worker, for a run with --own-workers")
     parser.add_argument("--limits", action="store_true", help="enforce a deployment's rate and capacity limits")
-    parser.add_argument("--latency", type=float, default=0, metavar="S", help="delay every answer")
+    parser.add_argument(
+        "--latency", type=float, default=0, metavar="S", help="seconds by which to delay every answer (default: 0)"
+    )
 
 
 def _add_workers(subparsers: _Subparsers) -> None:
@@ -121,7 +144,7 @@ def _add_workers(subparsers: _Subparsers) -> None:
 
 
 def _add_list(subparsers: _Subparsers) -> None:
-    summary = "show the clauses, and what a run of them costs; -v adds their rules and cases"
+    summary = "show the rules, and what a run of them costs; -v adds their text and cases"
     parser = _add_command(subparsers, "list", summary)
     _add_settings(parser, names_with(Use.LIST))
     parser.add_argument("--faults", action="store_true", help="show the reference front's faults instead")
@@ -131,14 +154,16 @@ def _add_list(subparsers: _Subparsers) -> None:
 def _add_report(subparsers: _Subparsers) -> None:
     summary = "render saved results again; several give one comparison page"
     parser = _add_command(subparsers, "report", summary)
-    parser.add_argument("paths", nargs="+", type=Path, metavar="RESULTS.json")
-    parser.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="(default: reports)")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="RESULTS.json", help="the results of a run")
+    parser.add_argument(
+        "--out", type=Path, default=Path("reports"), metavar="DIR", help="the folder for the reports (default: reports)"
+    )
 
 
 def _add_diff(subparsers: _Subparsers) -> None:
     parser = _add_command(subparsers, "diff", "compare two runs; exit 1 if the second has a new bug")
-    parser.add_argument("old", type=Path, metavar="OLD.json")
-    parser.add_argument("new", type=Path, metavar="NEW.json")
+    parser.add_argument("old", type=Path, metavar="OLD.json", help="the results of the earlier run")
+    parser.add_argument("new", type=Path, metavar="NEW.json", help="the results of the later run")
     parser.add_argument(
         "--require-coverage", action="store_true", help="also exit 1 if a case that was judged no longer is"
     )
@@ -159,9 +184,10 @@ def _add_fault_and_condition(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_settings(parser: argparse.ArgumentParser, names: Container[str]) -> None:
-    """Add the option of each setting in `names`, and -k if they select cases."""
+    """Add the flag of each setting in `names`, and -k if they select cases."""
     if "clause" in names:
-        parser.add_argument("-k", dest="keyword", metavar="EXPR", help="select by id, clause or file, as pytest does")
+        description = "select cases by a part of their id, their rule's id or their file's name, with and, or and not"
+        parser.add_argument("-k", dest="keyword", metavar="EXPR", help=description)
     for name, arguments in options():
         if name not in names:
             continue

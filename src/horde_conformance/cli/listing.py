@@ -26,7 +26,7 @@ def describe(plan: Plan) -> list[str]:
     in_full = [line for clause, cases in clauses for line in _clause_in_full(clause, cases)]
     if plan.settings.verbose or len(in_full) <= _ONE_SCREEN:
         return [*in_full, *_costs(plan)]
-    return [*_one_line_each(clauses), "", *_costs(plan), "Add -v for each rule and case."]
+    return [*_one_line_each(clauses), "", *_costs(plan), "Add -v for each rule's text and cases."]
 
 
 def _is_unobservable_in_selection(plan: Plan, clause_id: str) -> bool:

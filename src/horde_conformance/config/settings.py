@@ -101,7 +101,7 @@ def _deployment_limit(text: str) -> str:
 
 
 class Use(Flag):
-    """What is true of an option, beyond that `run` takes it."""
+    """What is true of a flag, beyond that `run` takes it."""
 
     NOTHING_MORE = 0
     LIST = auto()  # The `list` command takes it.
@@ -111,23 +111,24 @@ class Use(Flag):
     ONE_FRONT = auto()  # If it is stated beside a URL, a run against another URL ignores it.
     PATH = auto()  # In a settings file, it is relative to that file.
     COLLECTION = auto()  # It decides which cases pytest collects, so a fixture comes too late to change it.
-    PYTESTS_OWN = auto()  # pytest has an option for it already.
+    PYTESTS_OWN = auto()  # pytest has a flag for it already.
 
 
 def _option(default: Any, metavar: str | None, description: str, use: Use = Use.NOTHING_MORE, **limits: Any) -> Any:
-    """Declare a field that is an option with a value. The field's title carries the metavar for --help."""
+    """Declare a field that is a flag with a value. The field's title carries the metavar for --help."""
     return Field(default, title=metavar, description=description, json_schema_extra={"use": use.value}, **limits)
 
 
 def _switch(description: str, use: Use = Use.NOTHING_MORE) -> Any:
-    """Declare a field that is an option without a value, and off by default."""
+    """Declare a field that is a flag without a value, and off by default."""
     return _option(False, None, description, use)
 
 
 class Settings(BaseModel):
     """The settings of one run.
 
-    Each field with a description is an option (`--field-name`), a variable and a key of the settings file.
+    Each field with a description is a flag (`--field-name`), a variable and a key of the settings file. The
+    description is the flag's reference in --help, so it gives the meaning and the default.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
@@ -147,15 +148,15 @@ class Settings(BaseModel):
     config: Path | None = _option(
         None,
         "FILE",
-        "the settings file (default: horde-conformance.toml, or pyproject.toml)",
+        "the settings file (default: horde-conformance.toml, or else [tool.horde-conformance] in pyproject.toml)",
         Use.LIST | Use.WORKERS | Use.AGAIN,
     )
     profile: str | None = _option(
-        None, "NAME", "a named set of settings in that file", Use.LIST | Use.WORKERS | Use.AGAIN
+        None, "NAME", "also use the table [profiles.NAME] of the settings file", Use.LIST | Use.WORKERS | Use.AGAIN
     )
-    out: Path | None = _option(Path("reports"), "DIR", "where the reports go (default: reports)", Use.PATH)
+    out: Path | None = _option(Path("reports"), "DIR", "the folder for the reports (default: reports)", Use.PATH)
     model: Annotated[str, AfterValidator(_model)] | None = _option(
-        None, "ID", "the model to test with (default: the best-served listed id without a colon)", Use.AGAIN
+        None, "ID", "the model to test with (default: the listed model with most workers and no colon)", Use.AGAIN
     )
     native_url: Annotated[str, AfterValidator(_native_url)] | None = _option(
         None,
@@ -164,59 +165,74 @@ class Settings(BaseModel):
         Use.LIST | Use.WORKERS | Use.REAL_FRONT | Use.ONE_FRONT,
     )
     own_workers: bool = _switch(
-        "bring scripted workers, and test with their model; implies --spend", Use.LIST | Use.AGAIN
+        "run scripted workers, and every case with them and their model; needs --native-url, and implies --spend",
+        Use.LIST | Use.AGAIN,
     )
-    spend: bool = _switch("also run the cases that need a real generation", Use.LIST | Use.AGAIN)
+    spend: bool = _switch("also run the cases that need a real reply", Use.LIST | Use.AGAIN)
     heavy: bool = _switch(
-        "also run the cases that weigh on a live service: huge bodies and bursts", Use.LIST | Use.AGAIN
+        "also send bodies of up to 36 MiB, and bursts that fill the rate limits", Use.LIST | Use.AGAIN
     )
     max_jobs: int | None = _option(
         None,
         "N",
-        "the most jobs that the run may create (default: 30, or what the cases need with --own-workers)",
+        "the most jobs that the run may create (default: 30; with --own-workers, enough for the selected cases)",
         Use.LIST | Use.AGAIN,
         ge=0,
     )
     suite: tuple[str, ...] = _option(
         (),
         "PATH",
-        "a case file, a folder, builtin:adr (the default) or builtin:front",
+        "a case file, a folder, builtin:adr or builtin:front (default: builtin:adr)",
         Use.LIST | Use.AGAIN | Use.PATH | Use.COLLECTION,
     )
     guarantees: bool = _switch(
-        "select the four guarantees, and no other clause unless --clause adds it", Use.LIST | Use.COLLECTION
+        "check every loaded rule that is marked as a guarantee, and no other unless --clause adds it; "
+        "the run is inconclusive if one of them could not be checked at all",
+        Use.LIST | Use.COLLECTION,
     )
-    clause: tuple[str, ...] = _option((), "ID", "check only this clause, or these: a,b", Use.LIST | Use.COLLECTION)
-    skip_clause: tuple[str, ...] = _option((), "ID", "leave this clause out, or these: a,b", Use.LIST | Use.COLLECTION)
-    require_clause: tuple[str, ...] = _option((), "ID", "the run is inconclusive unless a case could show it broken")
+    clause: tuple[str, ...] = _option((), "ID", "check only this rule, or these: a,b", Use.LIST | Use.COLLECTION)
+    skip_clause: tuple[str, ...] = _option((), "ID", "leave this rule out, or these: a,b", Use.LIST | Use.COLLECTION)
+    require_clause: tuple[str, ...] = _option(
+        (), "ID", "the run is inconclusive unless a case ran that could show this rule broken"
+    )
     without_option: tuple[str, ...] = _option(
-        (), "NAME", "this front does not offer that horde key yet", Use.LIST | Use.AGAIN | Use.COLLECTION
+        (), "NAME", "the front lacks this option of the horde object", Use.LIST | Use.AGAIN | Use.COLLECTION
     )
     deployment: tuple[Annotated[str, AfterValidator(_deployment_limit)], ...] = _option(
-        (), "NAME=N", "a limit that this deployment has changed, such as max_messages=512", Use.AGAIN | Use.COLLECTION
+        (),
+        "NAME=N",
+        "a limit that the deployment has changed (defaults: max_messages=1024, max_text_bytes=1048576, "
+        "max_body_bytes=37748736, open_requests=5, requests_per_second=2)",
+        Use.AGAIN | Use.COLLECTION,
     )
     last_failed: bool = _switch(
-        "repeat what the last run in --out failed or left unjudged, with its settings", Use.PYTESTS_OWN
+        "repeat the cases that failed or were not judged in the last run in --out, with that run's settings",
+        Use.PYTESTS_OWN,
     )
-    exit_first: bool = _switch("end at the first failure", Use.PYTESTS_OWN)
-    verbose: bool = _switch("show every case; a run also shows its requests and answers", Use.LIST | Use.PYTESTS_OWN)
+    exit_first: bool = _switch("stop at the first failed case that the baseline does not excuse", Use.PYTESTS_OWN)
+    verbose: bool = _switch(
+        "show every rule and case; a run adds their requests and answers, and each difference from AI Horde's own",
+        Use.LIST | Use.PYTESTS_OWN,
+    )
     strict: bool = _switch("warnings fail the run", Use.AGAIN | Use.PYTESTS_OWN)
     baseline: Path | None = _option(
-        None, "FILE", "known failures that the gate tolerates, or builtin:upstream", Use.PATH
+        None, "FILE", "a file of known bugs that do not fail the run, or builtin:upstream for AI Horde's own", Use.PATH
     )
-    update_baseline: bool = _switch("write this run's failures to the baseline file")
-    concurrency: int = _option(4, "N", "open requests (default: 4)", Use.AGAIN, ge=1, le=256)
+    update_baseline: bool = _switch(
+        "add this run's new bugs to the baseline, and remove the fixed ones; only on the command line"
+    )
+    concurrency: int = _option(4, "N", "requests that are open at once (default: 4)", Use.AGAIN, ge=1, le=256)
     rate: float = _option(
         1.4,
         "N",
-        "requests a second that can reach the backend; 0 is unpaced (default: 1.4)",
+        "requests a second that reach the backend; 0 means no limit (default: 1.4)",
         Use.LIST | Use.AGAIN,
         ge=0,
     )
     max_rate: float | None = _option(
         None,
         "N",
-        "a ceiling on all requests a second; 0 is none (default: 0)",
+        "requests a second of any kind, workers' polls included; 0 means no limit (default: 0)",
         Use.LIST | Use.WORKERS | Use.AGAIN,
         ge=0,
     )
@@ -224,7 +240,7 @@ class Settings(BaseModel):
     timeout: float | None = _option(
         None,
         "S",
-        "seconds for one request (default: 30; 330 for a generation, 630 if streamed)",
+        "seconds for one request (default: 30; 330 if it waits for a worker, or 630 if that is streamed)",
         Use.WORKERS | Use.AGAIN,
         gt=0,
     )
@@ -233,13 +249,18 @@ class Settings(BaseModel):
     examples: int = _option(
         10,
         "N",
-        "random examples for each generated case; 0 turns them and exploring off (default: 10)",
+        "random examples for each generated case; 0 turns generated cases and exploring off (default: 10)",
         Use.LIST | Use.AGAIN,
         ge=0,
         le=10_000,
     )
     strength: int = _option(
-        2, "N", "explore every combination of so many request fields (default: 2)", Use.LIST | Use.AGAIN, ge=1, le=3
+        2,
+        "N",
+        "explore every combination of so many request fields, from 1 to 3 (default: 2)",
+        Use.LIST | Use.AGAIN,
+        ge=1,
+        le=3,
     )
     header: tuple[Annotated[str, AfterValidator(_header)], ...] = _option(
         (),
@@ -255,19 +276,19 @@ class Settings(BaseModel):
     ca_bundle: Path | None = _option(
         None,
         "FILE",
-        "PEM certificates of a private CA, trusted for all traffic",
+        "PEM certificates of a private CA, which is trusted as well as the public ones",
         Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.PATH,
     )
     client_cert: Path | None = _option(
         None,
         "FILE",
-        "a PEM certificate for a gateway that wants one",
+        "a client certificate, as PEM, for a gateway that wants one",
         Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.ONE_FRONT | Use.PATH,
     )
     client_key: Path | None = _option(
         None,
         "FILE",
-        "its private key, unless the same file holds that",
+        "the key of --client-cert, as unencrypted PEM (default: in the same file)",
         Use.WORKERS | Use.AGAIN | Use.REAL_FRONT | Use.ONE_FRONT | Use.PATH,
     )
 
@@ -377,12 +398,12 @@ def names_with(use: Use) -> tuple[str, ...]:
 
 
 def is_repeatable(name: str) -> bool:
-    """Return whether the setting `name` holds a list, so that its option may be given several times."""
+    """Return whether the setting `name` holds a list, so that its flag may be given several times."""
     return bool(Settings.model_fields[name].default == ())
 
 
 def options() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each option's field name, and the arguments that argparse and pytest need for it."""
+    """Yield each flag's field name, and the arguments that argparse and pytest need for it."""
     for name, field in Settings.model_fields.items():
         if not field.description:
             continue

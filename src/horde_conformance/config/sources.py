@@ -1,4 +1,4 @@
-"""Where settings come from: options, then variables, then the profile, then the rest of the settings file."""
+"""Where settings come from: flags, then variables, then the profile, then the rest of the settings file."""
 
 import os
 import re
@@ -36,9 +36,9 @@ _FALSE = ("false", "no", "off", "0", "f", "n")  # As pydantic reads them.
 def read_settings(
     options: Mapping[str, Any], environ: Mapping[str, str], find_file: bool = True, are_keywords: bool = False
 ) -> Settings:
-    """Return the settings that the options, the environment and the settings file make together.
+    """Return the settings that the flags, the environment and the settings file make together.
 
-    An option that is None counts as absent. Without `find_file`, a file is read only if it, or a profile, is named.
+    A flag that is None counts as absent. Without `find_file`, a file is read only if it, or a profile, is named.
     With `are_keywords`, an error names the Python keyword.
     """
     stated = _read_all_layers(_option_layer(options, are_keywords), environ, find_file)
@@ -75,7 +75,7 @@ def _names_another_backend(option_layer: Layer, environ: Mapping[str, str]) -> b
 
 @dataclass(frozen=True)
 class _AllLayers:
-    """What the options, the variables and the settings file state together."""
+    """What the flags, the variables and the settings file state together."""
 
     merged: Layer
     settings_file: Path | None
@@ -125,7 +125,7 @@ def _option_layer(options: Mapping[str, Any], are_keywords: bool) -> Layer:
 
 
 def _name_of_option(name: str, is_keyword: bool) -> str:
-    """Return what an error calls an option. A keyword comes with its flag, by which the docs list it."""
+    """Return what an error calls a setting. A keyword comes with its flag, by which --help lists it."""
     has_flag = name in NAMES and name != "url"
     if is_keyword:
         return f"{name} ({flag(name)})" if has_flag else name
@@ -133,7 +133,7 @@ def _name_of_option(name: str, is_keyword: bool) -> str:
 
 
 def _variable_layer(environ: Mapping[str, str]) -> Layer:
-    """Read the variables that are not blank. The variable of a repeatable option has one value on each line."""
+    """Read the variables that are not blank. The variable of a repeatable flag has one value on each line."""
     layer: Layer = {}
     for name in NAMES:
         variable = ENV_PREFIX + name.upper()

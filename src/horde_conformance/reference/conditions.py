@@ -224,7 +224,7 @@ CONDITIONS = {
     "losing-workers": Condition("loses the worker of every sixth job", _LosingWorkers),
     "gaining-workers": Condition("gains a worker of another model with each job", _GainingWorkers),
     "failing-workers": Condition("has workers that fail after a stream has begun", _FailingWorkers),
-    "real-tokens": Condition("has workers that count real tokens, and fault what overflows", _RealTokens),
+    "real-tokens": Condition("has workers that count real tokens, and fail a job that overflows", _RealTokens),
     "idle-workers": Condition("lists workers that never take the request", _extra_workers(*_IDLE_WORKERS)),
     "crowded": Condition("has nine workers of one model", _extra_workers(*_MORE_ALPHA_WORKERS)),
     "openai-name": Condition("has a worker that registered gpt-4o", _extra_workers(Worker(worker_id("b"), "gpt-4o"))),

@@ -36,7 +36,7 @@ def observed(case: CaseResult, seen: str = "") -> list[str]:
 
 
 def about(results: Results) -> dict[str, str]:
-    """Return what there is to know about a run besides its findings, by label."""
+    """Return what there is to know about a run besides its bugs, by label."""
     run = results.run
     rows = {
         "Specification": _SPECIFICATION,
@@ -91,7 +91,7 @@ def exploration(results: Results) -> str:
     allowed = sum(each.allowed for each in explored)
     factors = {name for each in explored for name in each.factors}
     share = f"all {allowed:,}" if covered == allowed else f"{covered:,} of {allowed:,}"
-    combinations = f"{combinations_in_words(explored[0])} of {count(len(factors), 'factor')}"
+    combinations = f"{combinations_in_words(explored[0])} of {count(len(factors), 'request field')}"
     return f"Exploring covered {share} allowed {combinations}, in {count(len(explored), 'case')}."
 
 

@@ -86,7 +86,7 @@ class Failure:
 
     @property
     def tone(self) -> str:
-        """A known failure does not break the gate, so it is not red."""
+        """A known bug does not break the gate, so it is not red."""
         return "warn" if self.baseline_mark == "known" else "fail"
 
     @property

@@ -7,7 +7,6 @@ from ..support.text import count
 from .picture import Picture
 from .rules import tally_in_words
 
-_GUARANTEES_HOLD = "The four guarantees hold"
 _CHECK_THE_REST = "To check the rest, run it again without that selection."
 
 # By exit code.
@@ -35,7 +34,7 @@ def headline(picture: Picture) -> Headline:
     problem = _worst_problem(picture)
     if problem is None and _selected_just_the_guarantees(picture) and (claim := _guarantees_claim(picture)):
         # This claims no more than was selected, so it is not marked as a partial run.
-        tone = "pass" if claim == _GUARANTEES_HOLD else "partial"
+        tone = "pass" if claim == _guarantees_hold(results) else "partial"
         sentence = f"No other rule was selected. {_CHECK_THE_REST}"
         return Headline(claim + gate_words, tone, sentence, is_about_guarantees_alone=True)
 
@@ -48,7 +47,7 @@ def headline(picture: Picture) -> Headline:
 
 
 def gate_sentence(results: Results) -> str:
-    """Return whether the gate holds, and how the failures compare with the baseline. Without a gate it is empty."""
+    """Return whether the gate holds, and how many failed cases the baseline excuses. Without a gate it is empty."""
     gate = results.gate
     if gate is None:
         return ""
@@ -56,13 +55,14 @@ def gate_sentence(results: Results) -> str:
     entries = gate.entries
     if entries is None:  # Files from before 0.7.0 do not give the number.
         entries = len(gate.known) + len(gate.stale)
-    counts = f"{count(len(gate.new), 'failure')} not excused, {len(gate.known):,} excused"
-    sentences = [_GATE_SENTENCES[results.exit_code], f"{gate.baseline} {has} {_entries_in_words(entries)}: {counts}."]
+    failed = len(gate.known) + len(gate.new)
+    excuses = f". It excuses {len(gate.known):,} of {count(failed, 'failed case')}" if failed else ""
+    sentences = [_GATE_SENTENCES[results.exit_code], f"{gate.baseline} {has} {_entries_in_words(entries)}{excuses}."]
     for case_id, why in gate.unfinished.items():
         sentences.append(f"{case_id} could not look for other bugs: {why}.")
     if gate.updated and not all(gate.known.values()):
         sentences.append("Give each entry a reason before you commit the file.")
-    if gate.stale and gate.new:  # An update would excuse the new failures too.
+    if gate.stale and gate.new:  # An update would excuse the new bugs too.
         sentences.append(f"Fix what is new, and delete {_stale_entries(gate)} from the file.")
     elif gate.stale:
         sentences.append(f"Remove {_stale_entries(gate)} with --update-baseline.")
@@ -79,7 +79,7 @@ def _worst_problem(picture: Picture) -> tuple[str, str] | None:
     """Return a label and a tone for the worst thing that there is to say, or None if nothing is wrong."""
     results, gate = picture.results, picture.results.gate
     if gate and gate.new:
-        return count(len(gate.new), "new failure"), "fail"
+        return count(sum(failure.baseline_mark == "new" for failure in picture.failures), "new bug"), "fail"
     if gate is None and results.verdict == "nonconformant":
         return "nonconformant", "fail"
     if results.exit_code == 3:
@@ -130,14 +130,22 @@ def _what_is_broken(picture: Picture) -> str:
 
 
 def _guarantees_claim(picture: Picture) -> str:
-    """Return the words that the four guarantees hold, or nothing if the run did not show that."""
+    """Return the words that the guarantees hold, or nothing if the run did not show that."""
     run = picture.results.run
     if not run.guarantees or run.ended_early or not picture.rules.keys() >= set(run.guarantees):
         return ""
     states = {picture.rules[clause_id].state for clause_id in run.guarantees}
     if states == {"holds"}:
-        return _GUARANTEES_HOLD
-    return f"{_GUARANTEES_HOLD} in the cases that ran" if states <= {"holds", "partial"} else ""
+        return _guarantees_hold(picture.results)
+    return f"{_guarantees_hold(picture.results)} in the cases that ran" if states <= {"holds", "partial"} else ""
+
+
+def _guarantees_hold(results: Results) -> str:
+    """The bundled suite has four, and a team may add its own."""
+    number = len(results.run.guarantees)
+    if number == 1:
+        return "The one guarantee holds"
+    return f"The {'four' if number == 4 else number} guarantees hold"
 
 
 def _selected_just_the_guarantees(picture: Picture) -> bool:

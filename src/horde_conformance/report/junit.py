@@ -49,7 +49,7 @@ def _testcase(results: Results, clause: ClauseResult, case: CaseResult) -> xml.E
 
 def _message(results: Results, case: CaseResult) -> str:
     if results.gate and case.id in results.gate.known:
-        return printable(f"known failure: {case.reason}")
+        return printable(f"known bug: {case.reason}")
     return printable(case.reason)
 
 

@@ -84,7 +84,7 @@ fault(
 fault(
     "faulted-is-503",
     "errors.faulted",
-    "answers 503 after three faults",
+    "answers 503 when workers have failed a job three times",
     _changes_refusal("ChatRequestFaulted", status=503),
 )
 edits(

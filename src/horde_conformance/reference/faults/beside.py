@@ -104,14 +104,14 @@ RULES: dict[str, Rule] = {
 
 
 def composed_fault(name: str) -> Fault:
-    """Return the fault that a name of the form `CLAUSE:FIELD+FIELD` stands for, or raise `UnknownFault`."""
+    """Return the fault that a name of the form `RULE:FIELD+FIELD` stands for, or raise `UnknownFault`."""
     clause, _, joined_traits = name.partition(":")
     if clause not in RULES:
-        raise UnknownFault("fault clause", clause, RULES)
+        raise UnknownFault("rule", clause, RULES)
     traits = joined_traits.split("+")
     for trait in traits:
         if trait not in TRAITS:
-            raise UnknownFault("fault field", trait, TRAITS)
+            raise UnknownFault("field", trait, TRAITS)
 
     def has_every_trait() -> bool:
         return all(TRAITS[trait](_sent.get()) for trait in traits)

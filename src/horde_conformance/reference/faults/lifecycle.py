@@ -48,13 +48,13 @@ class _ResubmitsWithoutOptions(Delivery):
 fault(
     "requeued-without-filters",
     "options-combine",
-    "requeues a faulted job without its filters",
+    "requeues a failed job without its filters",
     around(Queue, "fault", _requeue_without_filters),
 )
 fault(
     "resubmitted-without-options",
     "options-combine",
-    "resubmits a job without its options after the third fault",
+    "resubmits a job without its options when workers have failed it three times",
     _ResubmitsWithoutOptions,
 )
 

@@ -121,7 +121,7 @@ def _requeue_without_lists(original: Function, attempt: Attempt) -> None:
 fault(
     "requeued-without-lists",
     "options-combine",
-    "requeues a faulted job without only and ignore",
+    "requeues a failed job without only and ignore",
     around(Queue, "fault", _requeue_without_lists),
 )
 
