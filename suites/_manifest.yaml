@@ -100,18 +100,19 @@ pools:
   slow: {pinned: {where: {slow: true}}}
   five-at-most: {everyone: {count: all, at_most: 5}}  # Upstream keeps five ids of a list.
 
-# The clauses under which the harness reports what it checks by itself, beside their cases.
+# The rules under which the harness reports what it checks by itself, beside their cases.
 built_in:
   no_job_after_refusal: refusal-queues-nothing
   one_job_per_request: one-job
   known_options: options-accepted
-  # The rules of the contract. That of an option goes under the clause that `honours` it.
+  # By the harness's name for each check. That of an option's effect goes under the rule that `honours` it.
   rules:
     unknown-key: unknown-key
     both-lists: only-ignore
     colon: colon-model
     dry_run: public-dry-run
     operation_key: public-operation-key
+    valid-values: option-values
     accepted: options-accepted
     served: chat-served
     own-reply: options-per-request
@@ -120,7 +121,7 @@ built_in:
     features: params.features  # These two count only in a run with builtin:front.
     parameters: params.worker-defaults
 
-# Every statement of the two ADRs, in our words. A case joins a clause by naming its id.
+# Every statement of the two ADRs, in our words. A case joins a rule by naming its id.
 clauses:
   - id: unknown-key
     title: An unknown key is refused
@@ -176,10 +177,10 @@ clauses:
 
   - id: option-values
     title: Option values are validated
-    rule: The object is validated, so a choice that an option does not have is turned down. Lax typing is a warning.
+    rule: The object is validated, so a value that an option cannot have is turned down. Lax typing is a warning.
     source: ADR 0020, Consequences, with ChatHordeOptions for the choices
     shows: refused
-    if_through: The option is typed as any text, or compared without regard to case.
+    if_through: The option's type allows too much, or a choice is compared without regard to case.
 
   - id: defaults
     title: An omitted option has its default

@@ -103,7 +103,8 @@ ANY_400 = {"status": {"is": 400}}
     ],
 )
 def test_never_served_is_held_against_each_job_and_each_hand_out(events, checks, found):
-    assert len(list(whole_run.never_served_violations(History(events), [("c", checks)]))) == found
+    jobs = list(whole_run.jobs_through_the_front(History(events)))
+    assert len(list(whole_run.never_served_violations(jobs, "c", checks))) == found
 
 
 COUNTED = replace(observe(503, envelope("no_eligible_worker")), token="r", events_seen=2)

@@ -153,4 +153,4 @@ def test_an_unknown_name_is_a_usage_error(name, message):
 
 
 def test_the_list_of_faults_ends_with_the_composed_form(cli):
-    assert "CLAUSE:FIELD+FIELD" in cli("list", "--faults").text.splitlines()[-2]
+    assert "RULE:FIELD+FIELD" in cli("list", "--faults").text.splitlines()[-2]

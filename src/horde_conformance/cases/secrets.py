@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from ..contract.endpoints import ANONYMOUS_KEY
 from ..errors import UsageError
-from ..support import bundled
 from ..support.redaction import SHORTEST
 from .steps import USUAL_DELIVERY, Case, Delivery, FromEnvironment, HeaderText
 from .values import PLACEHOLDER
@@ -46,7 +45,7 @@ def secrets_in(case: Case) -> Iterator[CaseSecret]:
     for step in case.steps:
         if step.delivery is not USUAL_DELIVERY:
             credentials += _credentials(step.delivery)
-    if not credentials or case.path.resolve().is_relative_to(bundled.SUITES):
+    if not credentials or case.is_ours:
         return
 
     saved_names = _saved_names(case)

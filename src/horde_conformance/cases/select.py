@@ -8,6 +8,7 @@ from ..errors import UsageError
 from ..support.text import unknown
 from .loader import Catalogue
 from .steps import Case
+from .suites import bundled_folders, bundled_manifest
 
 _Matcher = Callable[[str], bool]
 
@@ -32,8 +33,15 @@ def clause_ids(catalogue: Catalogue, arguments: Sequence[str]) -> list[str]:
     ids = split_names(arguments, catalogue.clauses)
     for clause in ids:
         if clause not in catalogue.clauses:
-            raise UsageError(unknown("clause", clause, catalogue.clauses))
+            raise UsageError(_why_unknown(clause, catalogue))
     return ids
+
+
+def _why_unknown(clause: str, catalogue: Catalogue) -> str:
+    for suite in bundled_folders():
+        if any(each.id == clause for each in bundled_manifest(suite).clauses):
+            return f"the rule {clause!r} is in {suite}, which is not loaded; add --suite {suite}"
+    return unknown("rule", clause, catalogue.clauses)
 
 
 def select(catalogue: Catalogue, clauses: Container[str], keyword: str = "") -> list[Case]:

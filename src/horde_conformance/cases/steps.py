@@ -10,6 +10,7 @@ from ..contract.bodies import Json
 from ..contract.calls import Spelling
 from ..contract.endpoints import Endpoint
 from ..contract.paths import root_of
+from ..support import bundled
 from .limits import MAX_COPIES
 from .models import Checks, Explore, Generator, Need, OutcomeWord, Parallel, Script, Shows, Way, WorkerQueries
 
@@ -158,6 +159,11 @@ class Step:
         return any(isinstance(code, str) and code in codes.BACKEND for code in expected_codes)
 
     @property
+    def tests_an_effect(self) -> bool:
+        """Whether what it expects may depend on what its options do, and not only on their being valid."""
+        return self.is_for_backend and self.aim is not Aim.ACCEPTED
+
+    @property
     def jobs(self) -> int:
         """The most jobs that the step creates on a conforming front."""
         if not self.aim.takes_job:
@@ -185,6 +191,7 @@ class Case:
     shows: Shows | None = None
     alone: bool = False
     generator: Generator | None = None
+    about: tuple[str, ...] = ()  # A generated case sends only the examples that set one of these options, if any.
     explore: Explore | None = None
     variants: tuple[Json, ...] = ()  # An explored case keeps its variants, which are one more factor.
     written: Json | None = None  # A generated case keeps its `expect` and `wire` as the file has them.
@@ -198,6 +205,11 @@ class Case:
     def jobs(self) -> int:
         """The most jobs that it creates on a conforming front."""
         return sum(step.jobs for step in self.steps)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it comes with the harness, and so was written for a front that follows every rule of the ADRs."""
+        return self.path.resolve().is_relative_to(bundled.SUITES)
 
     @property
     def has_simultaneous_requests(self) -> bool:

@@ -124,7 +124,7 @@ def _list_faults(options: dict[str, Any]) -> None:
     show(Line(f"{fault.name:34}{fault.clause:26}{fault.summary}") for fault in faults)
     note_on_composed_faults = [
         "",
-        "--fault CLAUSE:FIELD+FIELD loses a rule only in requests with all those fields: trusted-workers:stream+seed.",
+        "--fault RULE:FIELD+FIELD loses a rule only in requests with all those fields: trusted-workers:stream+seed.",
         "A FIELD is a request's, such as seed; an option, such as horde.max_kudos; or a form, such as messages.system.",
     ]
     show(map(Line, note_on_composed_faults))

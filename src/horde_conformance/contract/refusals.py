@@ -1,6 +1,6 @@
 """Why a request must be refused."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from . import rules
@@ -17,6 +17,15 @@ class Refusal(NamedTuple):
     rule: str
     fields: tuple[str, ...]  # The request fields that cause it. An option is written `horde.NAME`.
 
+    @property
+    def rests_on(self) -> list[str]:
+        """The rules of the ADRs without which it would not be due."""
+        in_horde = [field.removeprefix("horde.") for field in self.fields if field.startswith("horde")]
+        if self.rule in in_horde:  # It is an option's effect, which may need the effect of another.
+            return in_horde
+        is_of_other_field = self.rule == rules.VALID_VALUES and not in_horde
+        return [] if is_of_other_field else [self.rule]
+
 
 def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native: bool = False) -> list[Refusal]:
     """Return every reason to refuse `body`. The ADRs fix no order of checks, so a front may give any of them."""
@@ -30,10 +39,11 @@ def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native:
     return [refusal for refusal in found if refusal.rule not in vocabulary.missing]
 
 
-def has_invalid_options(body: Json, vocabulary: Vocabulary) -> bool:
+def has_invalid_options(body: Json, vocabulary: Vocabulary, skipped_rules: Container[str]) -> bool:
     """Return whether the front must refuse the request for a key or a value in its `horde` object."""
     options = horde_of(body)
-    return any(_for_options(options, vocabulary, is_native=False)) or any(_for_values({"horde": options}, vocabulary))
+    found = [*_for_options(options, vocabulary, is_native=False), *_for_values({"horde": options}, vocabulary)]
+    return any(refusal.rule not in skipped_rules for refusal in found)
 
 
 def _for_options(horde: Json, vocabulary: Vocabulary, is_native: bool) -> Iterator[Refusal]:

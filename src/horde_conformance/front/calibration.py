@@ -12,6 +12,7 @@ from ..contract.bodies import Json, without
 from ..contract.calls import Call
 from ..contract.endpoints import FRONT, Endpoint
 from ..contract.fixed_values import MADE_UP_WORKER_IDS, OPERATION_KEY, UNKNOWN_WORKER_ID
+from ..contract.refusals import has_invalid_options
 from ..judge.answer import Answer, Outcome
 from ..judge.exceptions import Inconclusive
 from ..judge.wording import same_in_every_word
@@ -43,7 +44,12 @@ class Calibration:
         self._base = base
         self._plain = valid.shapes[0]
         bad_options = _BAD_OPTIONS + _BAD_ONLY_AT_FRONT if endpoint is FRONT else _BAD_OPTIONS
-        self._bad_options = [options for options in bad_options if valid.vocabulary.missing.isdisjoint(options)]
+        self._bad_options = [
+            options
+            for options in bad_options
+            if valid.vocabulary.missing.isdisjoint(options)
+            and has_invalid_options({"horde": options}, valid.vocabulary, valid.skipped_rules)
+        ]
         self._answers = SingleFlight[GuardAnswer | None]()
         self._unknown_worker_error = SingleFlight[Answer | None]()
 

@@ -58,7 +58,9 @@ class Validator:
             else:
                 return answer
         # No guard is left to ask. For invalid options the last answer stands, since calibration has tried just those.
-        return doubtful.answer if doubtful and has_invalid_options(body, self._valid.vocabulary) else None
+        if doubtful and has_invalid_options(body, self._valid.vocabulary, self._valid.skipped_rules):
+            return doubtful.answer
+        return None
 
     async def try_with_colon(self, request: Request) -> Answer | None:
         """Send the request with a colon id, which costs no turn in the pace. Return None if that halts nothing.

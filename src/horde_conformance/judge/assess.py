@@ -140,8 +140,7 @@ def _unknown_worker(answer: Answer) -> Finding:
 
 def _needs_other_answer_from_backend(step: Step, answer: Answer) -> bool:
     """Return whether the step needs a certain answer from the backend, and this answer's code is not that one."""
-    needs_more_than_acceptance = step.is_for_backend and step.aim is not Aim.ACCEPTED
-    return needs_more_than_acceptance and not _names_its_code(step, answer)
+    return step.tests_an_effect and not _names_its_code(step, answer)
 
 
 def _model_has_left(step: Step, answer: Answer) -> bool:

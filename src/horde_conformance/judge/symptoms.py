@@ -1,5 +1,6 @@
 """Says what is wrong in a result, in terms that do not depend on the case that happened to show it."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -59,20 +60,41 @@ class Symptom:
 
 
 class Rulebook:
-    """The contract's rules, each under its clause. A rule whose clause is not loaded is not judged."""
+    """The contract's rules, each under its clause. A rule whose clause is not loaded, or is skipped, is not judged.
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    A front may do anything in place of a skipped rule. So the contract demands nothing of a request that such a rule
+    is about: one that it would have refused, or one that sets the option whose effect it describes.
+    """
+
+    def __init__(self, catalogue: Catalogue, skipped_clauses: Container[str]) -> None:
         self.vocabulary = catalogue.vocabulary
         self._clauses = catalogue.clauses
         suite = catalogue.default_suite
         self._adr_clauses = {clause.id for clause in suite.clauses}
         by_rule = {option: clause.id for clause in suite.clauses for option in clause.honours} | suite.built_in.rules
         self._clause_of = {rule: clause for rule, clause in by_rule.items() if clause in catalogue.clauses}
+        self.skipped_rules = frozenset(rule for rule, clause in self._clause_of.items() if clause in skipped_clauses)
+
+    def skipped_refusal_of(self, body: Json, *, is_native: bool) -> str | None:
+        """Return a skipped clause that would have had this request refused, if there is one."""
+        due = refusals(body, self.vocabulary, [], is_native=is_native) if self.skipped_rules else []
+        return next((self._clause_of[rule] for refusal in due for rule in self._skipped_behind(refusal)), None)
+
+    def skipped_effect_in(self, body: Json) -> str | None:
+        """Return a skipped clause that says what an option of this request does, if there is one."""
+        options = [name for name in horde_of(body) if name in self.skipped_rules]
+        return self._clause_of[options[0]] if options else None
+
+    def _skipped_behind(self, refusal: Refusal) -> list[str]:
+        return [rule for rule in refusal.rests_on if rule in self.skipped_rules]
 
     def of_answer(self, answer: Answer) -> list[Symptom]:
         """Return the breaches of the contract in one answer, whichever case it belongs to."""
-        found = [breach for breach in breaches(answer, self.vocabulary) if breach.rule in self._clause_of]
-        return [self._of_breach(breach, answer) for breach in found]
+        judged = self._clause_of.keys() - self.skipped_rules
+        if self.skipped_rules:
+            due = refusals_due(answer, answer.request or {}, self.vocabulary)
+            judged -= {refusal.rule for refusal in due if self._skipped_behind(refusal)}
+        return [self._of_breach(each, answer) for each in breaches(answer, self.vocabulary) if each.rule in judged]
 
     def is_about_history(self, clause: str) -> bool:
         """Return whether this is the clause which demands that earlier requests have no effect on later ones."""
@@ -108,6 +130,7 @@ class Rulebook:
     def _of_failed_refusal(self, clause: str, step: Step, finding: Finding, answer: Answer) -> list[Symptom]:
         body = body_of(step)
         due = refusals_due(answer, body, self.vocabulary) if body is not None and step.is_chat else []
+        due = [refusal for refusal in due if not self._skipped_behind(refusal)]
         if step.capped:  # Its cap is only its job guard.
             due = _without_cap(due)
         if (answer.status, answer.code) == (404, "model_not_found"):  # That is the right answer to a colon id.

@@ -28,16 +28,14 @@ class Violation:
     answer: Answer
 
 
-def never_served_violations(history: History, rules: list[tuple[str, Checks]]) -> Iterator[Violation]:
-    """Yield each job that meets one of the `never_served` rules, which come with their clauses' ids."""
-    for token, answer in _jobs_through_the_front(history):
-        for clause, checks in rules:
-            if meets(checks, answer.document):
-                expected = f"no job with {', '.join(in_words(checks))}"
-                finding = Finding(
-                    "fail", Kind.FORBIDDEN_JOB.value, Kind.FORBIDDEN_JOB, expected=expected, actual="such a job"
-                )
-                yield Violation(clause, token, finding, answer)
+def never_served_violations(jobs: list[tuple[str, Answer]], clause: str, checks: Checks) -> Iterator[Violation]:
+    """Yield each of the jobs that meets one item of a clause's `never_served`."""
+    for token, answer in jobs:
+        if meets(checks, answer.document):
+            kind = Kind.FORBIDDEN_JOB
+            expected = f"no job with {', '.join(in_words(checks))}"
+            finding = Finding("fail", kind.value, kind, expected=expected, actual="such a job")
+            yield Violation(clause, token, finding, answer)
 
 
 def extra_job_violations(history: History, clauses: BuiltInRules) -> Iterator[Violation]:
@@ -102,7 +100,7 @@ def watched_tries(history: History) -> Iterator[Answer]:
                 yield answer
 
 
-def _jobs_through_the_front(history: History) -> Iterator[tuple[str, Answer]]:
+def jobs_through_the_front(history: History) -> Iterator[tuple[str, Answer]]:
     """Yield a token and an answer for each hand-out, and for each other answer that says that it made a job."""
     tokens = dict.fromkeys(event.token for event in history.all(Answered) if event.answer)
     for token in tokens:

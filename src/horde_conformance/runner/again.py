@@ -28,6 +28,8 @@ def command_for(case: Case, diagnosis: Diagnosis | None, plan: Plan, model: str 
     if settings.require_clause:  # It replaces those of the settings file, which -k would leave without a case.
         words += ["--require-clause", case.clause]
     words += _selection(case, diagnosis, plan)
+    for clause in settings.skip_clause:  # They decide how the other rules' cases are judged.
+        words += ["--skip-clause", clause]
     return " ".join([shlex.join(words), *_header_options(plan)])
 
 
@@ -51,8 +53,6 @@ def _selection_by_clause(settings: Settings) -> list[str]:
     words = ["--guarantees"] if settings.guarantees else []
     for clause in settings.clause:
         words += ["--clause", clause]
-    for clause in settings.skip_clause:
-        words += ["--skip-clause", clause]
     return words
 
 

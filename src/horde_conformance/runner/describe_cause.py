@@ -67,7 +67,7 @@ def hint(cause: Cause) -> str:
             "It does not read the object, or a gateway before it removes fields that it does not know."
         )
     has_rate = lead.tries and lead.tries.sent > USUAL_TRIES
-    return "Equal requests get different answers. The likely cause is a replica that differs." if has_rate else ""
+    return "Equal requests get different answers. Most likely, one replica differs." if has_rate else ""
 
 
 def _in_its_case(lead: Diagnosis) -> str:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..bugs import FailedRequest
-from ..cases.models import Checks
 from ..cases.steps import Case
-from ..cases.values import fill
+from ..cases.values import Lookup
 from ..contract.bodies import Json
 from ..judge.result import TrialResult
 from ..judge.symptoms import Rulebook
@@ -34,20 +33,19 @@ class Ledger:
     def __init__(self, plan: Plan, on_result: OnResult) -> None:
         """`on_result` gets each case's record as it comes, with the requests that failed."""
         self.recorder = Recorder(plan)
-        self.rulebook = Rulebook(plan.catalogue)
+        self.rulebook = Rulebook(plan.catalogue, plan.skipped_clauses)
         self.cases: dict[str, Recorded] = {}
         self.reproductions: list[CaseFinding] = []
         # These two are known once the front has been discovered.
         self.base_request: Json = {}
-        self.never_served: list[tuple[str, Checks]] = []  # Each rule with its clause.
+        self.lookup: Lookup | None = None  # Gives the front's values, such as `$model`.
         self._plan = plan
         self._on_result = on_result
 
     def take_values_from(self, target: Target) -> None:
         self.base_request = target.base
         self.recorder.model = target.model if target.has_model else None
-        clauses = self._plan.catalogue.clauses.values()
-        self.never_served = [(each.id, fill(checks, target.value)) for each in clauses for checks in each.never_served]
+        self.lookup = target.value
 
     def add(self, finding: CaseFinding) -> None:
         finding = finding.with_diagnoses(self.rulebook, self.base_request)

@@ -81,6 +81,11 @@ class Plan:
             required |= {clause: "--guarantees" for clause in self.catalogue.guarantees if clause in self.clauses}
         return required | dict.fromkeys(clause_ids(self.catalogue, self.settings.require_clause), "--require-clause")
 
+    @cached_property
+    def skipped_clauses(self) -> frozenset[str]:
+        """The clauses of --skip-clause. The front need not follow them: a team may have its own in their place."""
+        return frozenset(clause_ids(self.catalogue, self.settings.skip_clause))
+
     def decides(self, clause: str) -> bool:
         """Return whether `clause` is in the selection, so that a violation of it decides the exit code.
 

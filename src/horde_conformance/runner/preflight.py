@@ -59,10 +59,15 @@ def _check_selection(plan: Plan) -> None:
         if clause in selected:
             continue
         if flag == "--require-clause":
-            raise UsageError(f"--require-clause {clause}: no case of that clause is selected")
+            raise UsageError(f"--require-clause {clause}: no case of that rule is selected")
         is_left_out_on_purpose = clause in plan.catalogue.clauses_with_cases  # As by -k, or by pytest's arguments.
-        if not (is_left_out_on_purpose or plan.settings.keyword or plan.settings.last_failed):
-            raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite builtin:adr")
+        if is_left_out_on_purpose or plan.settings.keyword or plan.settings.last_failed:
+            continue
+        if suite := plan.catalogue.suite_of[clause]:
+            raise UsageError(f"--guarantees: no case of {clause} is selected; add --suite {suite}")
+        raise UsageError(
+            f"--guarantees: the guarantee {clause} has no case, so nothing could show that it holds; write one"
+        )
 
 
 def _refuse_secret_in_clear(secret: str | None, urls: list[str], settings: Settings) -> None:

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..cases.select import clause_ids
+from ..cases.limits import CaseError
+from ..cases.values import fill
 from ..judge.answer import Answer, Outcome
+from ..judge.exceptions import CannotJudge
 from ..judge.finding import Finding
 from ..judge.history import History
 from ..judge.result import TrialResult
@@ -13,6 +15,7 @@ from ..judge.symptoms import Basis
 from ..judge.whole_run import (
     Violation,
     extra_job_violations,
+    jobs_through_the_front,
     never_served_violations,
     watched_tries,
 )
@@ -21,6 +24,7 @@ from ..search.grouping import group
 from ..search.parts import body_parts
 from ..search.reduction import undiagnosed
 from ..search.source import CaseFinding
+from ..search.tester import not_judged
 from .ledger import Ledger, unplanned_case
 from .plan import Plan
 
@@ -52,14 +56,14 @@ class Review:
     def findings(self) -> list[CaseFinding]:
         """Return at most one finding for each clause. Call this once, and before `notes`."""
         self._add_failures_met_in_passing()
-        for violation in never_served_violations(self._history, self._ledger.never_served):
-            self._add_forbidden_job(violation)
+        unjudged = self._add_forbidden_jobs()
         judged_answers = [each.result.answer for each in self._failed if each.result.answer]
         judged_tokens = {answer.token for answer in judged_answers if answer.jobs_were_counted}
         for violation in extra_job_violations(self._history, self._built_in):
             if violation.token not in judged_tokens:
                 self._add_violation(violation)
-        return self._new
+        broken = {finding.case.clause for finding in self._new}
+        return self._new + [finding for clause, finding in unjudged.items() if clause not in broken]
 
     def notes(self) -> Iterator[str]:
         if broken := self._broken_outside_selection:
@@ -101,14 +105,40 @@ class Review:
         failed_tokens = {answer.token for each in results for answer in (each.answer, *each.earlier_steps) if answer}
         return [answer for answer in watched_tries(self._history) if answer.token not in failed_tokens]
 
+    def _add_forbidden_jobs(self) -> dict[str, CaseFinding]:
+        """Hold each `never_served` against the run's jobs. Return, by clause, why one of them could not be."""
+        unjudged: dict[str, CaseFinding] = {}
+        lookup = self._ledger.lookup
+        if lookup is None:
+            return unjudged  # The run ended before it had sent a request.
+        jobs = list(jobs_through_the_front(self._history))
+        for clause in self._plan.catalogue.clauses.values():
+            for checks in clause.never_served:
+                try:
+                    for violation in never_served_violations(jobs, clause.id, fill(checks, lookup)):
+                        self._add_forbidden_job(violation)
+                except (CannotJudge, CaseError, RecursionError) as error:
+                    if self._counts(clause.id):
+                        finding = _unjudged(clause.id, error)
+                        if finding.status == "inconclusive" or clause.id not in unjudged:
+                            unjudged[clause.id] = finding
+        return unjudged
+
     def _add_forbidden_job(self, violation: Violation) -> None:
         """Add a job that meets a clause's `never_served`."""
         # A job behind a refusal breaks another rule, which `extra_job_violations` reports.
         was_refused = violation.answer.outcome is Outcome.REFUSED
         is_bundled = self._plan.catalogue.is_bundled(violation.clause)
-        if is_bundled and (was_refused or self._has_known_cause(violation.answer)):
+        if is_bundled and (was_refused or self._has_known_cause(violation.answer) or self._is_excused(violation)):
             return
         self._add_violation(violation)
+
+    def _is_excused(self, violation: Violation) -> bool:
+        """Return whether a skipped rule leaves open what becomes of the request. Another refusal is still due."""
+        if self._plan.catalogue.clauses[violation.clause].shows == "refused":
+            return False
+        rulebook, body = self._ledger.rulebook, violation.answer.request or {}
+        return bool(rulebook.skipped_refusal_of(body, is_native=False) or rulebook.skipped_effect_in(body))
 
     def _has_known_cause(self, answer: Answer) -> bool:
         """Return whether the request has all that a known bug needs. A bug that skips one check may skip others."""
@@ -121,7 +151,9 @@ class Review:
             self._add(violation.clause, TrialResult(violation.finding, violation.answer), diagnoses=[])
 
     def _add(self, clause: str, result: TrialResult, diagnoses: list[Diagnosis]) -> None:
-        """Add a failure of the clause. Outside the selection, that is only a note."""
+        """Add a failure of the clause. Outside the selection, that is only a note, and if it is skipped, nothing."""
+        if clause in self._plan.skipped_clauses:
+            return
         if not self._counts(clause):
             self._broken_outside_selection.append(clause)
             return
@@ -146,5 +178,12 @@ class Review:
     def _counts(self, clause: str) -> bool:
         if clause == self._built_in.one_job_per_request:
             # Every verdict about a job assumes that it was the request's only one, so this counts in any selection.
-            return clause not in clause_ids(self._plan.catalogue, self._plan.settings.skip_clause)
+            return clause not in self._plan.skipped_clauses
         return self._plan.decides(clause)
+
+
+def _unjudged(clause: str, error: CannotJudge | CaseError | RecursionError) -> CaseFinding:
+    """As in a team's case, a value that the front lacks is a skip, and a check that cannot be run is inconclusive."""
+    case = replace(unplanned_case(clause, "any-answer", _TITLE), is_literal=True)
+    finding = not_judged(case, error).finding
+    return CaseFinding(case, TrialResult(replace(finding, reason=f"`never_served` was not checked: {finding.reason}")))

@@ -112,8 +112,10 @@ class Runner:
             await self._startup.check_health()
         self._target = await discover(self._client, plan.catalogue, self._pool)
         self.ledger.take_values_from(self._target)
-        self._front = Front(self._client, self._target.valid_requests())
-        tester = Tester(self._front, self._target, plan.catalogue, self._secrets, first_case_ids(plan.runnable))
+        rulebook = self.ledger.rulebook
+        self._front = Front(self._client, self._target.valid_requests(rulebook.skipped_rules))
+        first_cases = first_case_ids(plan.runnable)
+        tester = Tester(self._front, self._target, plan.catalogue, rulebook, self._secrets, first_cases)
         sources = Sources(plan.runnable, tester, drawing, plan.catalogue, plan.settings)
         await Scheduler(plan, self._front, self._pool, sources, self.ledger).run()
 
@@ -153,7 +155,7 @@ class Runner:
     def _conclude(self, run: Run) -> Results:
         try:
             return conclude(self._plan, self.ledger, self._client.history, run, self.ending, self._withdrawals)
-        except Exception as error:  # Such as a rule that cannot be checked on some answer. The cases' results stand.
+        except Exception as error:  # A fault of ours in reading the history. The cases' results stand.
             self.ending = self.ending or ending_for(error)
             return conclude(self._plan, self.ledger, History(), run, self.ending, self._withdrawals)
 

@@ -60,7 +60,7 @@ def _clause_result(plan: Plan, clause: Clause, pairs: list[Pair], left_out: int)
         guarantee=clause.guarantee,
         shows=shows or "",
         reason=reason,
-        suite=mask(suite.title) if suite else "Your own clauses",
+        suite=mask(suite.title) if suite else "Your own rules",
         left_out=left_out,
         partial=suite_is_loaded_in_part,
         observable=not clause.unobservable,

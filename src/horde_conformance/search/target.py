@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from ..cases.limits import CaseError
 from ..cases.loader import Catalogue
 from ..cases.overlay import overlay
 from ..cases.values import fill
@@ -41,6 +42,8 @@ class Target:
 
     def value(self, name: str) -> Any:
         """Return the value of `$name`. Raise Skip if this front has none."""
+        if name not in self._values:  # Such as $above_model.
+            raise CaseError(f"${name} has no value")
         return self._values[name]()
 
     def request_with(self, addition: Json) -> Json:
@@ -48,8 +51,10 @@ class Target:
         request: Json = fill(overlay(self._catalogue.default_suite.request, addition), self.value)
         return request
 
-    def valid_requests(self) -> ValidRequests:
-        return ValidRequests(self.base, self._shapes, self.model, self.other_models, self.has_model, self.vocabulary)
+    def valid_requests(self, skipped_rules: frozenset[str]) -> ValidRequests:
+        return ValidRequests(
+            self.base, self._shapes, self.model, self.other_models, self.has_model, self.vocabulary, skipped_rules
+        )
 
     def depth_for(self, body: Json) -> Depth:
         """Return the checks that show a request to be valid. In a bundled shape, only its options can be wrong."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..cases.limits import CaseError, check_total
 from ..cases.loader import Catalogue
 from ..cases.steps import Aim, Case, Step
+from ..contract.bodies import horde_of, without
 from ..front.front import Front
 from ..judge.answer import Answer, Outcome
 from ..judge.assess import assess, with_controls
@@ -14,7 +15,7 @@ from ..judge.exceptions import CannotJudge
 from ..judge.finding import Finding, Kind
 from ..judge.result import TrialResult, result_of_case, result_of_copies
 from ..judge.routing import OVERTAKEN
-from ..judge.symptoms import Rulebook
+from ..judge.symptoms import Rulebook, body_of
 from ..judge.whole_run import can_fail_later, late_failure
 from .bind import Binding
 from .case_secrets import CaseSecrets
@@ -28,15 +29,23 @@ from .waiting import Stopwatch
 
 Attempt = Callable[[int], Awaitable[TrialResult]]  # It takes the attempt's number. Two attempts share no job.
 
+_RESTS_ON = "it rests on the rule {}, which is skipped"
+
 
 class Tester:
     def __init__(
-        self, front: Front, target: Target, catalogue: Catalogue, secrets: CaseSecrets, first_cases: Container[str]
+        self,
+        front: Front,
+        target: Target,
+        catalogue: Catalogue,
+        rulebook: Rulebook,
+        secrets: CaseSecrets,
+        first_cases: Container[str],
     ) -> None:
         """`first_cases` has the id of each clause's first case."""
         self.front = front
         self.target = target
-        self.rulebook = Rulebook(catalogue)
+        self.rulebook = rulebook
         self.secrets = secrets
         self.first_cases = first_cases
         self._deployment_limits = catalogue.deployment_limits
@@ -46,6 +55,8 @@ class Tester:
         self._optional = OptionalParts(catalogue, target, first_cases)
 
     async def try_once(self, trial: Trial) -> TrialResult:
+        if clause := self._skipped_refusal_behind(trial):
+            return TrialResult(Finding("skip", _RESTS_ON.format(clause), applies=False))
         for part in self._optional.fields(trial):
             if not await self.front.reads(part):
                 reason = f"this front does not read the request field `{part.name}`"
@@ -56,6 +67,8 @@ class Tester:
             result = TrialResult.not_judged(error)
         else:
             result = await self._add_controls(trial, result)
+        if clause := self._skipped_effect_behind(trial, result):
+            return replace(result, finding=Finding("skip", _RESTS_ON.format(clause)))
         return await self._skip_if_part_is_refused(trial, result)
 
     async def try_step(self, case: Case, step: Step, terms: Terms) -> TrialResult:
@@ -137,6 +150,27 @@ class Tester:
         binding = self.bind(case)
         async with self.target.pool.declaring(binding.declarations()):
             yield binding
+
+    def _skipped_refusal_behind(self, trial: Trial) -> str | None:
+        """Return the skipped clause whose refusal a case of ours counts on. Such a request could become a job."""
+        step = trial.step
+        if not (self.rulebook.skipped_rules and step.is_chat and step.aim in (Aim.REFUSED, Aim.ANY)):
+            return None
+        body = body_of(step) or {}
+        if step.capped:  # Its cap is only its job guard.
+            body = body | {"horde": without(horde_of(body), "max_kudos")}
+        clause = self.rulebook.skipped_refusal_of(body, is_native=step.endpoint.is_backend)
+        return clause if clause and trial.case.is_ours else None
+
+    def _skipped_effect_behind(self, trial: Trial, result: TrialResult) -> str | None:
+        """Return the skipped clause that may be why a case of ours did not pass."""
+        if result.finding.status in ("pass", "skip") or not trial.step.tests_an_effect:
+            return None
+        clause = self.rulebook.skipped_effect_in(trial.step.body or {})
+        if not (clause and trial.case.is_ours):
+            return None
+        breaks_another_rule = result.answer and self.rulebook.of_answer(result.answer)
+        return None if breaks_another_rule else clause
 
     async def _send_and_assess(self, trial: Trial) -> TrialResult:
         step = trial.step
