@@ -8,7 +8,7 @@ from ..contract.bodies import Json, horde_of, without
 from ..contract.vocabulary import Vocabulary, fits, valid_values
 from .compile import label
 from .models import CaseSpec, Manifest
-from .steps import Aim, Case, Step
+from .steps import Case, Step
 from .values import literal
 
 
@@ -41,20 +41,34 @@ def cases_for_option(name: str, schema: Json, suite: Manifest) -> Iterator[CaseS
             }
         )
 
+    yield CaseSpec.model_validate(
+        {
+            "id": f"declared-invalid-{name}",
+            "clause": "option-values",
+            "title": f"{name} is refused with a value that its schema does not allow.",
+            "about": [name],
+            "generate": "invalid-declared-options",
+            "expect": "refused",
+        }
+    )
+
 
 def _variants(option: str, values: list[Any]) -> dict[str, Json]:
     return {label(value): {"horde": {option: literal(value)}} for value in values}
 
 
-def _invalid_choices(schema: Json, valid: list[Any]) -> list[str]:
-    """Return words that an `enum` does not allow: a made-up one, and a real one with its case swapped."""
+def _invalid_choices(schema: Json, valid: list[Any]) -> list[Any]:
+    """Return what an `enum` does not allow: a made-up word, a real one with its case swapped, and the next number."""
     if "enum" not in schema:
         return []
-    candidates = ["no_such_choice"]
+    candidates: list[Any] = ["no_such_choice"]
     valid_words = [value for value in valid if isinstance(value, str)]
     if valid_words:
         candidates.append(valid_words[0].swapcase())
-    return [word for word in candidates if not fits(schema, word)]
+    valid_numbers = [value for value in valid if type(value) is int]
+    if valid_numbers:
+        candidates.append(max(valid_numbers) + 1)
+    return [choice for choice in candidates if not fits(schema, choice)]
 
 
 def with_other_unknown_keys(case: Case, vocabulary: Vocabulary) -> Case:
@@ -100,8 +114,7 @@ def _needed_options(step: Step, missing: frozenset[str]) -> set[str]:
 
     sent = horde_of(step.body).keys()
     none_would_remain = sent <= missing
-    tests_an_effect = step.is_for_backend and step.aim is not Aim.ACCEPTED
-    if none_would_remain or tests_an_effect:
+    if none_would_remain or step.tests_an_effect:
         needed.update(sent)
 
     if step.raw:  # A raw body is sent as it is written.

@@ -63,6 +63,7 @@ def compile_case(spec: CaseSpec, suite: Manifest, path: Path, line: int, *, bund
             shows=spec.shows,
             alone=spec.alone or declares or any(_must_be_alone(step) for step in steps),
             generator=spec.generate,
+            about=tuple(spec.about),
             is_literal=is_literal,
         )
 

@@ -30,7 +30,7 @@ class _CaseEntry:
     file: YamlFile
     at: Location
     spec: CaseSpec
-    written: Json  # The case as the file has it; empty for a declared option.
+    written: Json  # The case as the file has it. For a declared option, just its `expect`.
     suite: Manifest
     bundled: bool  # Whether it is a case of a folder with a manifest.
 
@@ -103,8 +103,8 @@ class Catalogue:
 
     @property
     def guarantees(self) -> list[str]:
-        """The ids of the ADR's four guarantees."""
-        return [clause.id for clause in self.default_suite.clauses if clause.guarantee]
+        """The ids of the clauses that say `guarantee: true`: the ADR's four, and a team's own."""
+        return [clause.id for clause in self.clauses.values() if clause.guarantee]
 
     def is_bundled(self, clause: str) -> bool:
         """Return whether the clause is from a suite's manifest, and not from a team's case file."""
@@ -147,8 +147,11 @@ class Catalogue:
     def _add_clauses(self, file: YamlFile, outline: Outline) -> None:
         for index, clause in enumerate(outline.clauses):
             at = ("clauses", index)
+            if suite := self.suite_of.get(clause.id):
+                how = f"give yours another id, and skip this one with --skip-clause {clause.id}"
+                raise file.error(at, f"the rule {clause.id!r} is already defined by {suite}; to amend it, {how}")
             if clause.id in self.clauses:
-                raise file.error(at, f"the clause {clause.id!r} is already defined")
+                raise file.error(at, f"the rule {clause.id!r} is already defined")
             _raise_first(file, at, dollars.in_clause(file.data["clauses"][index]))
             self.clauses[clause.id] = clause
             self.suite_of[clause.id] = ""
@@ -165,7 +168,8 @@ class Catalogue:
 
         for name, schema in outline.options.items():
             for spec in adapt.cases_for_option(name, schema, suite):
-                self._add_entry(_CaseEntry(file, ("options", name), spec, written={}, suite=suite, bundled=False))
+                as_written = {"expect": spec.expect.outcome} if spec.expect else {}
+                self._add_entry(_CaseEntry(file, ("options", name), spec, as_written, suite, bundled=False))
         for index, written in enumerate(outline.cases):
             at = ("cases", index)
             resolve_pools(file, at, written, pools)
@@ -209,7 +213,7 @@ class Catalogue:
             for name in suites.bundled_folders():
                 self._include_suite(suites.bundled_manifest(name))
         if clause not in self.clauses:
-            raise entry.file.error((*entry.at, key), unknown("clause", clause, self.clauses))
+            raise entry.file.error((*entry.at, key), unknown("rule", clause, self.clauses))
 
     def _fit_to_run(self, case: Case, entry: _CaseEntry) -> Case:
         """Return a compiled case as this run takes it: with its id masked, and fitted to the front's options."""

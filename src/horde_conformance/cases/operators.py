@@ -23,6 +23,7 @@ class Operator(NamedTuple):
     operand: Any  # The type of its operand in a case file.
     words: str  # What it demands, with {} for the operand.
     test: Callable[[Any, Any], object]  # Takes the observed value, and then the operand.
+    description: str  # For the JSON Schema: what the value must do.
 
 
 def same(value: Any, other: Any) -> bool:
@@ -160,21 +161,62 @@ _Paths = Annotated[list[JsonPath], Field(min_length=2)]
 _TypeName = Literal["string", "number", "integer", "boolean", "array", "object"]
 
 OPERATORS: dict[str, Operator] = {
-    "is": Operator(Any, "{}", same),
-    "not": Operator(Any, "not {}", lambda value, other: not same(value, other)),
-    "in": Operator(_Choices, "one of {}", _is_among),
-    "not_in": Operator(_Choices, "none of {}", lambda value, choices: not _is_among(value, choices)),
-    "present": Operator(bool, "present: {}", lambda value, wanted: _is_present(value) == wanted),
-    "exists": Operator(bool, "exists: {}", lambda value, wanted: (value is not MISSING) == wanted),
-    "type": Operator(_TypeName, "of type {}", _has_type),
-    "at_least": Operator(_Bound, "at least {}", lambda value, bound: _as_number(value) >= _as_number(bound)),
-    "at_most": Operator(_Bound, "at most {}", lambda value, bound: _as_number(value) <= _as_number(bound)),
-    "sum_of": Operator(_Terms, "the sum of {}", _is_sum_of),
-    "has": Operator(Any, "a list with {}", _has_item),
-    "contains": Operator(_Parts, "containing {}", _contains_all),
-    "lacks": Operator(_Parts, "without {}", _lacks_all),
-    "matches": Operator(_Pattern, "matching {}", _matches_pattern),
-    "length": Operator(int | _LengthBounds | _Placeholder, "of length {}", _has_length),
-    "keys_in": Operator(list[str], "no key but {}", _has_only_keys),
-    "in_order": Operator(_Paths, "items with {}, in that order", _is_in_order),
+    "is": Operator(Any, "{}", same, "Equal this."),
+    "not": Operator(Any, "not {}", lambda value, other: not same(value, other), "Not equal this."),
+    "in": Operator(_Choices, "one of {}", _is_among, "Equal one of these."),
+    "not_in": Operator(
+        _Choices, "none of {}", lambda value, choices: not _is_among(value, choices), "Equal none of these."
+    ),
+    "present": Operator(
+        bool,
+        "present: {}",
+        lambda value, wanted: _is_present(value) == wanted,
+        "Be there, and be neither null nor empty text. With `false`, the opposite.",
+    ),
+    "exists": Operator(
+        bool,
+        "exists: {}",
+        lambda value, wanted: (value is not MISSING) == wanted,
+        "Be there, even as null. With `false`, be missing.",
+    ),
+    "type": Operator(_TypeName, "of type {}", _has_type, "Be of this JSON type."),
+    "at_least": Operator(
+        _Bound,
+        "at least {}",
+        lambda value, bound: _as_number(value) >= _as_number(bound),
+        "Be a number that is at least this.",
+    ),
+    "at_most": Operator(
+        _Bound,
+        "at most {}",
+        lambda value, bound: _as_number(value) <= _as_number(bound),
+        "Be a number that is at most this.",
+    ),
+    "sum_of": Operator(_Terms, "the sum of {}", _is_sum_of, "Be the sum of these numbers."),
+    "has": Operator(
+        Any, "a list with {}", _has_item, "Be a list with this item, or with an item that has these keys and values."
+    ),
+    "contains": Operator(
+        _Parts, "containing {}", _contains_all, "Contain this text or item. With a list: all of them."
+    ),
+    "lacks": Operator(_Parts, "without {}", _lacks_all, "Not contain this text or item. With a list: none of them."),
+    "matches": Operator(
+        _Pattern,
+        "matching {}",
+        _matches_pattern,
+        "Contain a match of this Python regular expression. A search of more than a second is inconclusive.",
+    ),
+    "length": Operator(
+        int | _LengthBounds | _Placeholder,
+        "of length {}",
+        _has_length,
+        "Have this length, or one within `at_least` and `at_most`.",
+    ),
+    "keys_in": Operator(list[str], "no key but {}", _has_only_keys, "Be a mapping with no keys but these."),
+    "in_order": Operator(
+        _Paths,
+        "items with {}, in that order",
+        _is_in_order,
+        "Be a list in which the items that have these paths come in this order.",
+    ),
 }

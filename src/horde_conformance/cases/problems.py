@@ -31,7 +31,7 @@ _NOT_BESIDE_EXPLORE = {
     *("parallel", "together", "same_prompt", "abandon", "first", "save", "or_refused"),
 }
 _ALLOWED_BESIDE_OPTION = {"id", "clause", "title", "explore", "expect"}
-_ALLOWED_BESIDE_GENERATE = {"id", "clause", "title", "generate", "expect", "wire"}
+_ALLOWED_BESIDE_GENERATE = {"id", "clause", "title", "about", "generate", "expect", "wire"}
 _HAS_CAP = re.compile(r'"max_kudos"\s*:\s*1\b')
 _PATH_INTO_LIST = re.compile(r"\[|\b(messages|models|tools|stop|only|ignore)\.(-?\d+|\*)(\.|$)")
 

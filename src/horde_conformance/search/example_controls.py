@@ -1,9 +1,9 @@
 """Decides whether an example has just the fault that its generator is about, and derives the example's control."""
 
 from ..cases.models import Generator
-from ..cases.values import DISCOVERED, names_in
+from ..cases.values import DISCOVERED, literal, names_in
 from ..contract.bodies import Json, horde_of, without
-from ..contract.vocabulary import Vocabulary, fits, properties
+from ..contract.vocabulary import Vocabulary, fits, properties, valid_values
 
 
 def control_for(generator: Generator, send: Json, vocabulary: Vocabulary) -> Json | None:
@@ -24,6 +24,10 @@ def control_for(generator: Generator, send: Json, vocabulary: Vocabulary) -> Jso
         belongs = _has_only_parameters(send) and not _are_valid_parameters(send)
     elif generator == "valid-options":
         belongs = _are_valid_options(horde_of(send), vocabulary)
+    elif generator == "invalid-declared-options":  # The control shows that the front has the option at all.
+        [option] = horde_of(send)
+        schema = vocabulary.offered.get(option)
+        return None if schema is None else {"horde": {option: literal(valid_values(schema)[0])}}
     else:
         return _without_faulty_options(generator, horde_of(send), vocabulary)
     return {} if belongs else None

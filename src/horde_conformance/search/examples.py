@@ -92,6 +92,12 @@ def _wrong_types(sampler: Sampler) -> Iterator[Json]:
     yield from _among_valid_options(sampler.random_options, faults)
 
 
+def _invalid_declared_options(sampler: Sampler) -> Iterator[Json]:
+    for option, schema in sampler.vocabulary.declared.items():
+        for value in sampler.invalid_values(schema):
+            yield {"horde": {option: literal(value)}}
+
+
 def _valid_parameters(sampler: Sampler) -> Iterator[Json]:
     yield from sampler.boundary(sampler.parameters, GenerationMode.POSITIVE)
     yield from sampler.random(sampler.parameters)
@@ -119,6 +125,7 @@ _GENERATORS: dict[Generator, Callable[[Sampler], Iterator[Json]]] = {
     "operation-key": partial(_refused_options, "OperationKey"),
     "unknown-choices": _unknown_choices,
     "wrong-types": _wrong_types,
+    "invalid-declared-options": _invalid_declared_options,
     "valid-parameters": _valid_parameters,
     "invalid-parameters": _invalid_parameters,
 }

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..cases.overlay import overlay
 from ..cases.steps import Case, Step
-from ..contract.bodies import Json
+from ..contract.bodies import Json, horde_of
 from ..judge.finding import Finding
 from ..judge.result import TrialResult
 from ..results import JUDGED, worst
@@ -36,6 +36,8 @@ class GeneratedSource(Source):
 
     async def send_trials(self) -> None:
         examples = await self._drawing.examples(self._generator)
+        if self.case.about:
+            examples = [example for example in examples if horde_of(example).keys() & set(self.case.about)]
         while len(self._results) < len(examples) and self._is_worth_going_on():
             sent = len(self._results)
             size = self._batch_size if sent else 1  # On a broken front, every example of a batch may become a job.

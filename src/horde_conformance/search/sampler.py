@@ -11,7 +11,8 @@ from schemathesis.schemas import BaseSchema
 
 from ..cases.values import literal
 from ..contract.bodies import Json, without
-from ..contract.vocabulary import Vocabulary, openapi, properties, request_fields
+from ..contract.conversions import is_surely_invalid
+from ..contract.vocabulary import Vocabulary, openapi, properties, request_fields, valid_values
 
 _WORKER_IDS = properties("BothLists")["only"]["items"]["enum"]
 _WORKER_LISTS = ("only", "ignore")
@@ -35,6 +36,14 @@ class Sampler:
         config = api.config.generation
         cases = api.iter_coverage_cases(api["/"]["POST"], generation_modes=[mode], generation_config=config)
         return [case.body for case in cases if isinstance(case.body, dict)]
+
+    def invalid_values(self, schema: Json) -> list[Any]:
+        """Return values just outside the schema, which no conversion makes valid. Those of a right type come first."""
+        holder = _object_of({"value": schema})
+        values = [body["value"] for body in self.boundary(holder, GenerationMode.NEGATIVE) if "value" in body]
+        right_types = {type(value) for value in valid_values(schema)}
+        values.sort(key=lambda value: type(value) not in right_types)  # The first that fails stands for the bug.
+        return [value for value in values if is_surely_invalid(schema, value)]
 
     def random(self, schema: Json, count: int | None = None) -> list[Json]:
         """Return random objects that fit the schema. Hypothesis draws only for a test, so this runs one."""
@@ -133,6 +142,9 @@ def _api_that_takes(schema: Json) -> BaseSchema:
     body = {"required": True, "content": {"application/json": {"schema": schema}}}
     operation = {"requestBody": body, "responses": {"200": {"description": "Any answer."}}}
     document = {"openapi": openapi()["openapi"], "info": openapi()["info"], "paths": {"/": {"post": operation}}}
+    for of_one_key in schema.get("properties", {}).values():  # Their references now begin at the document's top.
+        for keyword in of_one_key.keys() & {"$defs", "definitions"}:
+            document[keyword] = document.get(keyword, {}) | of_one_key[keyword]
     return schemathesis.openapi.from_dict(document, config=schemathesis.Config())
 
 
