@@ -245,6 +245,16 @@ def test_a_never_served_that_cannot_be_checked_leaves_the_rest_of_the_run(
     assert having(run("{status: 200}"), "fail") == ["other[any-answer]"]
 
 
+def test_last_failed_repeats_the_run_whose_never_served_was_not_judged(start, run):
+    cases = suite("""
+        clauses: [{id: ours, title: Ours, rule: It holds., never_served: [{request.model: $above_model}]}]
+        cases: [{id: a, clause: chat-served, expect: served}]
+    """)
+    url = start().url
+    assert run(url, *cases, "--spend").code == 3
+    assert run(url, "--spend", "--last-failed").having("pass") == ["a"]
+
+
 # The schema as the format's reference
 
 

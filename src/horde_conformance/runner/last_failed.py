@@ -10,7 +10,7 @@ from ..config.settings import Settings, same_front
 from ..errors import UsageError
 from ..front.transport import is_loopback
 from ..report.runs import latest_results
-from ..results import JUDGED, MORE_JOBS, RESULTS_FILE, CaseResult, read_results
+from ..results import JUDGED, MORE_JOBS, RESULTS_FILE, CaseResult, is_unplanned, read_results
 
 
 class LastRun:
@@ -51,7 +51,7 @@ class LastRun:
         ids = {case.id for case in results.cases if self._needs_repeating(case)}
         if not ids:
             raise UsageError(f"--last-failed: nothing failed or was left unjudged in {self._path}")
-        if self._has_unplanned_failure:
+        if self._has_unplanned_failure or all(map(is_unplanned, ids)):
             return set(all_ids).difference(results.not_selected)
         return ids
 
