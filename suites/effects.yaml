@@ -175,7 +175,7 @@ cases:
 
   - id: fit-long-history-shaped
     clause: context-fit
-    title: grow drops no turn in the other shapes either.
+    title: grow drops no turn in other forms of request either.
     send: {messages: $long_history, horde: {context_fit: grow}}
     shapes: [stream, models, tools]
     controls: [*prompt-that-fits]

@@ -18,7 +18,7 @@ cases:
 
   - id: exact-model-shaped
     clause: exact-model
-    title: So it is in the other shapes.
+    title: So it is in other forms of request.
     needs: [spend]  # It makes no job, but a default run has no time for it.
     variants:
       stream: {model: no-such-model, stream: true}
@@ -28,7 +28,7 @@ cases:
 
   - id: model-list-shape
     clause: model-list
-    title: The list has OpenAI's shape.
+    title: The list has OpenAI's format.
     method: GET
     path: /v1/models
     given: {any_of: [{observed: {reply: {type: array}}}, {reply: {data: {not: []}}}], otherwise: the list is empty}

@@ -86,7 +86,7 @@ cases:
 
   - <<: *operation-key-refused
     id: operation-key-shaped
-    title: Nor does the shape of the request.
+    title: Nor does the form of the request.
     send: {horde: {operation_key: *fixed-uuid}}
     shapes: [models, tools]
 

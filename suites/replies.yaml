@@ -58,7 +58,7 @@ cases:
 
   - id: reasoning-off-shaped
     clause: include-reasoning
-    title: Nor does it in the other shapes.
+    title: Nor does it in other forms of request.
     needs: [spare-jobs, unexplored]
     shapes: [models, tools]
     steps:

@@ -16,7 +16,7 @@ anchors:
     expect: unserved
     wire: [{code: queue_unavailable}, {code: no_eligible_worker}]
   - &in-other-shapes
-    title: Nobody serves when it excludes every worker that may, in any shape of request.
+    title: Nobody serves when it excludes every worker that may, in any form of request.
     needs: [spare-jobs, unexplored]
     matrix: {horde.availability_mode: [fail_fast]}
     shapes: [stream, models, tools]

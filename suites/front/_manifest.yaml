@@ -329,7 +329,7 @@ clauses:
     unobservable: It takes a worker that stays eligible and idle for five minutes, or ten for a stream.
 
   - id: errors.faulted
-    title: Three faults end in 502
+    title: A job that three workers give back ends in 502
     rule: The answer names the job and says not to retry.
     source: ADR 0034
 

@@ -310,7 +310,7 @@ def test_a_field_that_is_added_to_the_document_is_explored(listen, monkeypatch):
 @pytest.mark.parametrize(
     ("case", "problem"),
     [
-        ("explore: true, expect: any, wire: refused", "'any' is none"),
+        ("explore: true, expect: any, wire: refused", "'any' cannot"),
         ("explore: true, shapes: [stream], expect: refused", "'shapes' cannot stand beside"),
         ("explore: {option: only}, send: {seed: 1}, expect: served", "'send' cannot stand beside"),
         ("explore: {option: only}, expect: refused", "expect: served"),

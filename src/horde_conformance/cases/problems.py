@@ -54,7 +54,7 @@ def in_factors(spec: CaseSpec, vocabulary: Vocabulary, forms: Iterable[str]) -> 
     factors = [*vocabulary.factor_names, *forms]
     for name in spec.explore.without:
         if name not in factors:
-            yield ("explore", "without"), unknown("factor", name, factors)
+            yield ("explore", "without"), unknown("field", name, factors)
 
 
 def _clashing_keys(spec: CaseSpec) -> Problems:
@@ -141,7 +141,7 @@ def in_compiled_case(case: Case, spec: CaseSpec) -> Problems:
 
 def _in_explored_step(step: Step, explore: Explore) -> Problems:
     if step.aim is Aim.ANY:
-        yield ("expect",), "an explored case needs a rule to hold its rows against, and 'any' is none"
+        yield ("expect",), "an explored case needs an expectation that can fail, and 'any' cannot"
     if explore.option and step.expect != Expected("served", {}):
         yield ("expect",), "beside an explored option write 'expect: served'; the harness adds the rest"
 

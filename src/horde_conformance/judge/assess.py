@@ -109,7 +109,7 @@ def _obstacle(step: Step, answer: Answer) -> Finding | None:
             return Finding("skip", _TOO_POOR)
         # Our own workers take every shape, so with them a gap in features is the front's doing.
         if answer.meaning == codes.FEATURE_GAP and step.shaped and not answer.was_watched:
-            return Finding("skip", "no worker of the model takes a request of this shape")
+            return Finding("skip", "no worker of the model takes a request of this form")
     if _model_has_left(step, answer):
         return Finding("inconclusive", f"the model has left the backend ({answer.summary})")
     if step.aim.takes_job and _queue_is_long(step, answer):

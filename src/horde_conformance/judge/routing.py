@@ -36,7 +36,7 @@ POST_LOST = "the backend did not answer one of our workers while it held this re
 POST_REFUSED = "the backend refused a message of our worker"
 HELD_BACK = "the front gave up waiting for a worker while we kept the eligible ones from polling"
 ORDER_UNKNOWN = "nothing shows that the job was queued while the workers that go first were polling"
-OVERTAKEN = f"{ORDER_UNKNOWN}: its marker was handed out before it"
+OVERTAKEN = f"{ORDER_UNKNOWN}: a later job was handed out before it"
 
 
 def add_workers_side(answer: Answer, events: list[Event], token: str, plan: PollPlan) -> Answer:
@@ -223,7 +223,7 @@ def _story(own_events: list[Event], passed: dict[str, str]) -> list[str]:
             case MessageRefused():
                 story.append(f"The backend refused its message: {event.summary}")
             case Faulted():
-                story.append("It faulted the job.")
+                story.append("It gave the job back.")
             case HungUp():
                 story.append("The client hung up.")
     return story

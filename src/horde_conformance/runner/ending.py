@@ -13,7 +13,7 @@ from ..results import Status
 from ..workers.errors import AnotherRun
 
 REPLAY = "Check the URL and the deployment with the curl line below. Once that is answered rightly, run again."
-INTERNAL_ERROR = "a fault in horde-conformance itself; please report it"
+INTERNAL_ERROR = "a bug in horde-conformance itself; please report it"
 
 
 class Ending(NamedTuple):

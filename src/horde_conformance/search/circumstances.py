@@ -25,7 +25,7 @@ def circumstances_of(result: TrialResult) -> dict[str, str]:
     if delivery.together or delivery.parallel:
         return {CONCURRENCY: "when another request is open at the same time"}
     if delivery.gives_job_back:
-        return {WORKER: "after a worker has reported a fault on the job"}
+        return {WORKER: "after a worker has given the job back"}
     if any(not script.relay for script in delivery.answers):
         return {WORKER: "when the worker answers as in this case"}
     if len(readings(step.raw or "")) > 1:

@@ -141,7 +141,8 @@ class RowSender:
         is_its_own_control = step.body in step.controls
         backend_had_other_reason = step.aim is Aim.REFUSED and step.is_for_backend and answer.passed_validation
         if is_its_own_control or (backend_had_other_reason and not result.holds):
-            return replace(result, finding=Finding("skip", f"the front refuses the row itself ({answer.summary})"))
+            reason = f"the front refuses this combination of fields ({answer.summary})"
+            return replace(result, finding=Finding("skip", reason))
         return await self._tester.judge_again(self._tester.trial_for(self._case, step, ROW_WITH_OWN_CONTROLS), answer)
 
     async def _plain_result(self, variant: int) -> TrialResult:

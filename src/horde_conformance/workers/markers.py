@@ -107,5 +107,5 @@ class Markers:
     async def _submit(self, call: Call) -> Answer:
         answer = await self._client.send(call, Purpose.URGENT)
         if job_id_in(answer) is None:
-            raise Inconclusive(f"the native route refused a marker job ({answer.summary})")
+            raise Inconclusive(f"the native route refused a small job that the case needs ({answer.summary})")
         return answer

@@ -72,7 +72,7 @@ class Poller:
         if self._jobs.error:
             raise self._jobs.error
         if self._jobs.faults >= MAX_FAULTS:
-            reason = f"our workers have faulted {self._jobs.faults} jobs, and many more would harm the account"
+            reason = f"our workers have given {self._jobs.faults} jobs back, and many more would harm the account"
             self._stop(AbortRun(reason))
 
     async def close(self) -> None:

@@ -18,7 +18,7 @@ FEATURES = (
 
 
 class Role(NamedTuple):
-    """What a worker is there for. docs/own-workers.md lists the roles."""
+    """What a worker is there for."""
 
     name: str
     model_suffix: str = ""  # Its model is the tested model's name with this added.
