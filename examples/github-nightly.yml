@@ -18,7 +18,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-      - uses: OWNER/horde-conformance@main
+      - uses: OWNER/horde-conformance@COMMIT
         with:
           profile: nightly
           api-key: ${{ secrets.HORDE_API_KEY }}

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v5
 
       - if: env.HAS_KEY == 'true'
-        uses: OWNER/horde-conformance@main
+        uses: OWNER/horde-conformance@COMMIT
         with:
           profile: pull-request
           api-key: ${{ secrets.HORDE_PULL_REQUEST_API_KEY }}
@@ -31,7 +31,7 @@ jobs:
 
       # A fork's pull request gets no secret, so it checks what needs no key.
       - if: env.HAS_KEY != 'true'
-        uses: OWNER/horde-conformance@main
+        uses: OWNER/horde-conformance@COMMIT
         with:
           profile: staging
           wait: 120

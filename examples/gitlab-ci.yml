@@ -1,4 +1,4 @@
-# Set two CI/CD variables: HORDE_CONFORMANCE_URL, and HARNESS_REPO, this repository's URL.
+# Set two CI/CD variables: HORDE_CONFORMANCE_URL, and HARNESS_REPO, this repository's URL followed by @COMMIT.
 # If the front wants a key, set HORDE_API_KEY too, as a masked variable.
 conformance:
   image: python:3.12

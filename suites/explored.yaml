@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # Each rule beside every allowed pair of other fields, options, forms of a conversation, models and ways to send it.
-# Here a case's variants are one more factor. See docs/exploring.md.
+# Here a case's variants are one more factor. See docs/architecture.md.
 anchors:
   # 100 connections miss one replica in twenty once in 170 runs.
   - &on-every-replica {min_rows: 100}

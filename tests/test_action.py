@@ -156,6 +156,6 @@ def test_actionlint_accepts_the_examples_and_the_inputs_that_they_use():
     for path in (ROOT / "examples").glob("github-*.yml"):
         example = path.read_text(encoding="utf-8")
         assert re.search(r"profile: (\S+)", example)[1] in profiles
-        Path(".github/workflows", path.name).write_text(example.replace("OWNER/horde-conformance@main", "./"))
+        Path(".github/workflows", path.name).write_text(example.replace("OWNER/horde-conformance@COMMIT", "./"))
     outcome = spawn(program("actionlint"))
     assert (outcome.code, outcome.text) == (0, "")

@@ -2,28 +2,26 @@
 
 import json
 import re
-from typing import get_args
 
 import jsonschema_rs
 import pytest
 
-from horde_conformance.cases import models
-from horde_conformance.cases.loader import Catalogue
 from horde_conformance.cases.models import OBSERVED
-from horde_conformance.cases.operators import OPERATORS
 from horde_conformance.cases.suites import bundled_folders, case_files
 from horde_conformance.cases.values import DISCOVERED
-from horde_conformance.config.settings import flag, options
-from horde_conformance.results import FailureMode
+from horde_conformance.cli.commands import COMMANDS
 from horde_conformance.support import bundled
 from horde_conformance.support.yamlfile import YamlFile
 
 from support.harness import ROOT, suite
 
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
+MANUAL = [(ROOT / "README.md").read_text(encoding="utf-8")]
+MANUAL += [text for name, text in PAGES.items() if name != "architecture.md"]
 EXAMPLES = re.findall(
     r"```yaml\n(.*?)```", PAGES["cases.md"] + PAGES["own-workers.md"] + PAGES["exploring.md"], re.DOTALL
 )
+ADDED_RULE, AMENDED_RULE, DECLARED_OPTIONS = re.findall(r"```yaml\n(.*?)```", PAGES["contract.md"], re.DOTALL)
 
 
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
@@ -42,8 +40,16 @@ def test_each_example_of_a_baseline_excuses_its_bugs(start, run, tmp_path, numbe
     assert (outcome.code, outcome.results["verdict"]) == (0, "nonconformant")
 
 
+@pytest.mark.parametrize(("faults", "code"), [(["colon-suffix-stripped"], 0), ([], 1)])
+def test_the_examples_of_a_contract_gate_a_front(start, run, faults, code):
+    ours = [*suite(ADDED_RULE, "added.yaml"), *suite(AMENDED_RULE, "amended.yaml")]
+    outcome = run(start(*faults).url, "--guarantees", "--suite", "builtin:adr", *ours, "--skip-clause", "colon-model")
+    assert (outcome.code, outcome.clauses["health"], "model-variants" in outcome.clauses) == (code, "pass", True)
+
+
 def test_the_examples_can_be_loaded_beside_the_bundled_suites(cli):
-    arguments = [word for number, text in enumerate(EXAMPLES) for word in suite(text, f"example-{number}.yaml")]
+    examples = [*EXAMPLES, ADDED_RULE, AMENDED_RULE, DECLARED_OPTIONS]
+    arguments = [word for number, text in enumerate(examples) for word in suite(text, f"example-{number}.yaml")]
     assert cli("list", "--suite", "builtin:adr", "--suite", "builtin:front", *arguments).code == 0
 
 
@@ -55,19 +61,20 @@ def test_the_python_example_runs(network):
     assert "only-with-ignore" in names["failed"]
 
 
-def test_the_docs_name_every_option_key_and_value():
-    assert [name for name, _ in options() if f"`{flag(name)}" not in PAGES["options.md"]] == []
-    written = PAGES["cases.md"] + PAGES["own-workers.md"]
-    keys = [
-        key
-        for model in (models.CaseSpec, models.ListedStep, models.Clause, models.Script)
-        for key in model.model_fields
-    ]
-    names = [*keys, *OPERATORS, *OBSERVED, *(f"${name}" for name in DISCOVERED)]
-    assert [name for name in names if not re.search(rf"`{re.escape(name)}[`:]", written)] == []
-    catalogue = Catalogue(bundled_folders())
-    assert [name for name in catalogue.deployment_limits if f"`{name}`" not in PAGES["options.md"]] == []
-    assert [way for way in get_args(FailureMode) if f"`{way}`" not in PAGES["baselines.md"]] == []
+def test_the_schema_names_every_part_of_a_result_and_every_value():
+    schema = (bundled.FIXTURES / "case.schema.json").read_text()
+    assert [name for name in (*OBSERVED, *(f"${name}" for name in DISCOVERED)) if f"`{name}`" not in schema] == []
+
+
+def test_every_flag_in_the_manual_exists(cli):
+    ours = "".join(cli(command, "--help").text for command in COMMANDS)
+    of_other_programs = {"--front-url", "--front-timeout", "--front-profile", "--debug"}
+    named = set(re.findall(r"(?<![\w-])--[a-z][\w-]+", "".join(MANUAL)))
+    assert named - set(re.findall(r"--[\w-]+", ours)) == of_other_programs
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.split()) for page in MANUAL) <= 12_000
 
 
 def modules_with(pattern):

@@ -5,7 +5,7 @@
 
 from importlib import import_module
 
-__version__ = "0.12.0"
+__version__ = "0.13.0"
 
 TYPE_CHECKING = False  # Type checkers take the name for true, and importing `typing` would slow the start.
 if TYPE_CHECKING:
