@@ -1,5 +1,16 @@
 """What a run costs a deployment. The reference is served from this process, so that its own counts can be read.
 
+Each run is a whole process, and is timed once. Own workers have two keys, and their jobs include the markers.
+
+The targets, under a deployment's limits:
+- The four guarantees: 15 s, and 15 requests to the backend.
+- A default run: 60 s, and 75 requests to the backend.
+- The pull-request profile: a minute.
+- Own workers: 400 jobs, 500 requests to the backend, and 1.15 times what --rate alone demands.
+
+Without limits, own workers should take under 120 s, and skip at most one case in twenty. On a flaky front, every seed
+should exit 0 with no job.
+
 Usage: deployments.py WORK_DIR
 """
 

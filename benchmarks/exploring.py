@@ -1,5 +1,9 @@
 """What exploring finds, and what it must not: drawn faults, and the faultless reference under each condition.
 
+Each drawn fault is a `--fault CLAUSE:FIELD+FIELD` of the reference, without pairs that imply or exclude each other. A
+cause is exact if it is the run's only one, and names just that clause and those factors. The balancer picks a replica
+at random for each connection.
+
 The runs use the tests' network and clock in memory, since each would take a minute and a half on real ones.
 Usage: exploring.py WORK_DIR
 """

@@ -1,5 +1,8 @@
 """Whether each named fault gives one cause that can be repeated, and each pair of independent faults gives two.
 
+Two faults are independent if the case of each passes with only the other fault, and fails with both. Each run selects
+only its faults' clauses: a run of every clause can show a front that keeps state as more than one cause.
+
 The runs use own workers, and the tests' network and clock in memory.
 Usage: findings.py [SEED]    The seed picks the pairs.
 """

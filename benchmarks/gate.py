@@ -1,5 +1,14 @@
 """Whether a baseline excuses its own bug and no other: each fault of the reference, beside each other of its clause.
 
+Each fault is recorded by a run of its own clause, and then gated under three pairs of --seed and --rate. The second
+fault is any other of that clause which fails a request that the first does not. A pair is "masked" if a front with both
+faults answers those requests correctly, so that there is nothing new to see.
+
+Six faults leave the gate undecided, and so cannot be recorded. `logprobs-false-refused`, `guards-by-default` and
+`conformance-dropped` break the controls, `cache-ignores-options` and `filter-sticks` make a case inconclusive, and
+`seventh-options-lost` comes and goes. `unknown-key-not-first` breaks the gate under some seeds: if the option before
+the unknown key is a job guard, the run reports a second bug.
+
 The runs use the tests' network and clock in memory.
 Usage: gate.py WORK_DIR
 """

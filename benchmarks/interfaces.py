@@ -1,5 +1,8 @@
 """The command, pytest and the API, on small and large inputs, against an earlier release in the same run.
 
+The front is the reference, in another process and with no latency. A short run is mostly start-up, to which pytest adds
+its own and that of every installed plugin.
+
 It needs a clone, from whose history it installs that release.
 Usage: interfaces.py WORK_DIR [ROUNDS]
 """

@@ -1,4 +1,8 @@
-"""Times whole processes, and prints rows for the tables of docs/performance.md."""
+"""Times whole processes, and prints rows for the tables of docs/performance.md.
+
+A time includes the start-up and all reports, and memory is the peak resident size. Trust the ratios more than the
+seconds: on a shared machine, short runs vary by a tenth or more.
+"""
 
 import os
 import statistics

@@ -1,5 +1,12 @@
 """Speed and memory, against a bare loop and against Tavern.
 
+The cases are distinct refusals of an unknown key, and share the default control. Cases with controls of their own would
+send more requests. The front is the reference, in another process. Tavern sends one request at a time, which explains
+most of its time. Memory grows with the cases, because their requests and answers are kept for the report.
+
+Beside the ratios in docs/performance.md, the targets are 10 s for `demo`, 150 MB for 2,000 cases, and 300 MB for 20,000
+cases or an endless body.
+
 Usage: speed.py WORK_DIR [ROUNDS]
 """
 

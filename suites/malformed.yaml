@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../fixtures/case.schema.json
 # The ADR says nothing of bodies like these, so anything but a plain 400 is a warning.
 # Each names a colon model or is no request at all, and limits its tokens in case a front serves it all the same.
+# Upstream answers 500 to the lone surrogates and to the deep nesting, so its own front draws those warnings.
 anchors:
   - &malformed
     clause: option-values

@@ -10,7 +10,9 @@ from pydantic import BaseModel, Field, PositiveInt, ValidationError, field_valid
 
 Json = dict[str, Any]
 
-# The backend refuses any other key, and clients send many, so the others are dropped.
+# The backend also takes `horde`, and `stream`, `stream_options`, `user` and `metadata`, which it does not need.
+# It takes `n` only if that is 1. It refuses any other key, and clients send many, so the others are dropped. It refuses
+# an unknown key in a message too.
 FORWARDED_KEYS = {
     *("model", "models", "messages", "tools", "tool_choice", "parallel_tool_calls", "response_format"),
     *("max_tokens", "max_completion_tokens", "n", "stop", "reasoning_effort"),

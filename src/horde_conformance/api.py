@@ -69,6 +69,7 @@ def run(
     file only with `config` or `profile`. It blocks, and may be called inside a running event loop.
 
     In the main thread, SIGINT, SIGTERM and SIGHUP end the run, and have their usual effect once it has cleaned up.
+    In any other thread a signal can end the process first, and own workers then stay online for five minutes.
 
     Raises UsageError before anything is sent, and ReportError if `out` or the baseline cannot be written afterwards.
     """

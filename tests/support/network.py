@@ -1,4 +1,7 @@
-"""A network and a clock in memory: apps answer in the engine's own event loop, and waiting takes no time."""
+"""A network and a clock in memory: apps answer in the engine's own event loop, and waiting takes no time.
+
+Most tests use these. Those of TLS, signals, curl, pytest and the browser use real sockets.
+"""
 
 import asyncio
 import itertools

@@ -198,6 +198,7 @@ def _merge(layers: list[Layer]) -> tuple[Layer, list[str]]:
 
 
 def _is_for_another_front(layer: Layer, url: Any) -> bool:
+    """The settings of a layer without a URL apply to any front."""
     if not url or "url" not in layer:
         return False
     return not same_front(layer["url"].value, url)

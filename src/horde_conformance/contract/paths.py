@@ -59,7 +59,10 @@ def key_asked_of_list(document: Any, path: str) -> str | None:
 
 
 def _children_of_all(values: list[Any], part: str) -> list[Any]:
-    """Return what one part of a path selects in each of `values`, with MISSING where it selects nothing."""
+    """Return what one part of a path selects in each of `values`, with MISSING where it selects nothing.
+
+    In a mapping, `*` selects every value.
+    """
     children = []
     for value in values:
         children += _children(value, part) or [MISSING]

@@ -1,4 +1,7 @@
-"""The native routes for chat jobs, which are all that a front needs."""
+"""The native routes for chat jobs, which are all that a front needs.
+
+They give only the finished reply. Upstream's own front gets the text through Redis, while the worker writes it.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable

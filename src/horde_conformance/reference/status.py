@@ -25,6 +25,7 @@ def job_status(job: Job, backend: Backend) -> Json:
         "queue_position": 0,
         "wait_time": 0,
         "is_possible": is_possible,
+        # Not null if no worker declares a feature or a limit that the job needs. A front may then give up at once.
         "impossible_reason": None if is_possible else backend.declaration_gap(job),
         "eligible_workers": eligible,
         "eligible_worker_threads": eligible,

@@ -108,7 +108,10 @@ class BaselineGate:
         return case.clause if case else encodable(entry.subject.clause)
 
     def _why_missing(self, entry: Entry) -> str:
-        """Return why no run could judge this entry, or "" if some run could."""
+        """Return why no run could judge this entry, or "" if some run could.
+
+        A team's own rule or case exists only if its file is in this run's --suite.
+        """
         subject = entry.subject
         case_id = subject.example or (subject.case if isinstance(subject, Exemption) else "")
         clause_problem = self._why_unknown("rule", subject.clause) if subject.clause else ""

@@ -93,6 +93,7 @@ class Exploration:
             controls=self._controls_for(values),
             other_model=values.get(OTHER_MODEL, self._step.other_model),
         )
+        # A bug that shows only on a reused connection is left to the written cases.
         step = with_http_parts(step, values | {"new_connection": True})  # A balancer may pick a replica for each.
         if self._explores_options:
             return replace(as_expected(step, self._common.vocabulary, self._pool), controls=step.controls)

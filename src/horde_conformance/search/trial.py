@@ -163,6 +163,7 @@ class TrialMaker:
             return Guarding.NEVER
         if self._terms.refusal_guarding is Guarding.ALWAYS and (step.about_model or step.is_for_backend):
             # Only an option can guard such a request, and that option could be what its failure depends on.
+            # The one job that it may then make can be a large one.
             return Guarding.NEVER if self._target.pool.own_facts else Guarding.AFTER_A_JOB
         return self._terms.refusal_guarding
 

@@ -26,8 +26,10 @@ class Role(NamedTuple):
     slow: bool = False
 
 
+# `plain` passes every filter. `unvalidated`, `slow` and `untrusted` are each excluded by just one.
 REQUIRED_ROLES = (Role("plain"), Role("unvalidated", validated=False), Role("slow", slow=True))
 UNTRUSTED_ROLE = Role("untrusted")
+# For a second model, a model with a colon, and lists of more than five ids.
 OPTIONAL_ROLES = (
     Role("second", "-second"),
     Role("colon", "-second:reserved"),
