@@ -145,10 +145,11 @@ def test_an_xfail_mark_does_not_excuse_a_front_that_is_down(project):
     assert ours.outcomes == {KEY: "failed"}
 
 
-def test_a_skipped_case_is_not_sent_as_the_example_of_a_known_bug(project):
+@pytest.mark.parametrize(("conftest", "arguments"), [(marking("skip"), []), ("", ["--deselect", KEY])])
+def test_an_excluded_case_is_not_sent_as_the_example_of_a_known_bug(project, conftest, arguments):
     Path("known.yaml").write_text("known_failures: [{clause: unknown-key, example: key}]")
-    ours = project("unknown-key-ignored", with_bundled=True, conftest=marking("skip"))
-    ours.run("--baseline=known.yaml", KEY, "builtin:adr/unknown-key.yaml::unknown-key")
+    ours = project("unknown-key-ignored", with_bundled=True, conftest=conftest)
+    ours.run("--baseline=known.yaml", *arguments, KEY, "builtin:adr/unknown-key.yaml::unknown-key")
     assert ours.sent
     assert "key" not in ours.sent
 
@@ -156,6 +157,40 @@ def test_a_skipped_case_is_not_sent_as_the_example_of_a_known_bug(project):
 def test_skipping_every_case_does_not_satisfy_a_required_rule(project):
     ours = project(conftest=marking("skip"))
     assert (ours.run(KEY).code, ours.run(KEY, "--require-clause=unknown-key").code) == (0, 2)
+
+
+def test_a_required_rule_binds_as_a_flag_and_lets_one_test_run_as_a_setting(project):
+    ours = project(settings='require-clause = ["unknown-key"]')
+    for selection in ([DRY], [UNIT], ["-k", "test_unit"]):
+        assert (ours.run(*selection).code, ours.run(*selection, "--require-clause=unknown-key").code) == (0, 2)
+
+
+@pytest.mark.parametrize(("demand", "code"), [([], 0), (["--guarantees"], 2), (["--require-clause=unknown-key"], 2)])
+def test_without_a_front_only_a_session_that_demands_no_rule_passes(project, demand, code):
+    ours = project()
+    Path("conftest.py").write_text('pytest_plugins = ["horde_conformance.plugin"]')
+    Path("horde-conformance.toml").unlink()
+    assert ours.run(*demand).code == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "conftest"),
+    [(["--ignore=conformance"], ""), (["--ignore-glob=*ours.yaml"], ""), ([], "collect_ignore = ['conformance']")],
+)
+def test_an_ignored_case_file_is_not_collected(project, arguments, conftest):
+    assert project(conftest=conftest).collect(*arguments) == [UNIT]
+
+
+def test_a_suite_in_a_folder_that_pytest_does_not_search_is_collected(project):
+    ours = project()
+    Path("conformance").rename(".conformance")
+    Path("horde-conformance.toml").write_text('suite = [".conformance"]')
+    assert ours.collect() == [UNIT, f".{KEY}", f".{DRY}", f".{VALID}"]
+
+
+def test_a_path_wins_over_the_suite_in_a_variable(project, monkeypatch):
+    monkeypatch.setenv("HORDE_CONFORMANCE_SUITE", "builtin:adr")
+    assert project().collect("conformance") == [KEY, DRY, VALID]
 
 
 def test_what_only_the_whole_run_shows_is_a_failed_test(project, keys):
@@ -214,7 +249,9 @@ def test_arguments_collect_only_what_they_name(project, arguments, collected):
     assert project(with_bundled=True).collect(*arguments) == collected
 
 
-@pytest.mark.parametrize("arguments", [[], ["."], ["-o", "testpaths=tests"], ["tests", "--clause=colon-model"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["."], ["-o", "testpaths=tests"], ["tests/test_unit.py", "--clause=colon-model"]]
+)
 def test_the_whole_project_or_a_flag_brings_the_suite(project, arguments):
     assert {UNIT, BUNDLED} <= set(project(with_bundled=True).collect(*arguments))
 
@@ -249,6 +286,8 @@ def test_the_settings_of_the_root_apply_in_a_subfolder(project, monkeypatch):
     ours = project(settings='skip-clause = ["unknown-key"]')
     monkeypatch.chdir("tests")
     assert (ours.collect(), ours.collect("..")) == ([UNIT], [UNIT, DRY, VALID])
+    monkeypatch.chdir("../conformance")
+    assert ours.collect() == [DRY, VALID]
 
 
 def test_a_deselected_case_is_not_sent(project):

@@ -45,7 +45,7 @@ def secrets_in(case: Case) -> Iterator[CaseSecret]:
     for step in case.steps:
         if step.delivery is not USUAL_DELIVERY:
             credentials += _credentials(step.delivery)
-    if not credentials or case.is_ours:
+    if not credentials or case.ships_with_harness:
         return
 
     saved_names = _saved_names(case)

@@ -207,7 +207,7 @@ class Case:
         return sum(step.jobs for step in self.steps)
 
     @property
-    def is_ours(self) -> bool:
+    def ships_with_harness(self) -> bool:
         """Whether it comes with the harness, and so was written for a front that follows every rule of the ADRs."""
         return self.path.resolve().is_relative_to(bundled.SUITES)
 

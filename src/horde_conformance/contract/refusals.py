@@ -21,7 +21,7 @@ class Refusal(NamedTuple):
     def rests_on(self) -> list[str]:
         """The rules of the ADRs without which it would not be due."""
         in_horde = [field.removeprefix("horde.") for field in self.fields if field.startswith("horde")]
-        if self.rule in in_horde:  # It is an option's effect, which may need the effect of another.
+        if self.rule in in_horde:  # The rule of an option's effect has that option's name, and may need another's.
             return in_horde
         is_of_other_field = self.rule == rules.VALID_VALUES and not in_horde
         return [] if is_of_other_field else [self.rule]
@@ -39,11 +39,11 @@ def refusals(body: Json, vocabulary: Vocabulary, pool: list[Json], *, is_native:
     return [refusal for refusal in found if refusal.rule not in vocabulary.missing]
 
 
-def has_invalid_options(body: Json, vocabulary: Vocabulary, skipped_rules: Container[str]) -> bool:
+def has_invalid_options(body: Json, vocabulary: Vocabulary, skipped_checks: Container[str]) -> bool:
     """Return whether the front must refuse the request for a key or a value in its `horde` object."""
     options = horde_of(body)
     found = [*_for_options(options, vocabulary, is_native=False), *_for_values({"horde": options}, vocabulary)]
-    return any(refusal.rule not in skipped_rules for refusal in found)
+    return any(refusal.rule not in skipped_checks for refusal in found)
 
 
 def _for_options(horde: Json, vocabulary: Vocabulary, is_native: bool) -> Iterator[Refusal]:

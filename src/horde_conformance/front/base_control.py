@@ -31,7 +31,7 @@ class ValidRequests:
     other_models: list[str]  # Those that the front lists, and that have no colon.
     has_model: bool  # False if the front lists no model, so that `model` is made up.
     vocabulary: Vocabulary
-    skipped_rules: frozenset[str] = frozenset()  # The rules of the contract that this front need not follow.
+    skipped_checks: frozenset[str] = frozenset()  # The rules of the contract that this front need not follow.
 
 
 class BaseControl:

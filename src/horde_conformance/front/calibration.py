@@ -48,7 +48,7 @@ class Calibration:
             options
             for options in bad_options
             if valid.vocabulary.missing.isdisjoint(options)
-            and has_invalid_options({"horde": options}, valid.vocabulary, valid.skipped_rules)
+            and has_invalid_options({"horde": options}, valid.vocabulary, valid.skipped_checks)
         ]
         self._answers = SingleFlight[GuardAnswer | None]()
         self._unknown_worker_error = SingleFlight[Answer | None]()

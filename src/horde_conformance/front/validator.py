@@ -58,7 +58,7 @@ class Validator:
             else:
                 return answer
         # No guard is left to ask. For invalid options the last answer stands, since calibration has tried just those.
-        if doubtful and has_invalid_options(body, self._valid.vocabulary, self._valid.skipped_rules):
+        if doubtful and has_invalid_options(body, self._valid.vocabulary, self._valid.skipped_checks):
             return doubtful.answer
         return None
 

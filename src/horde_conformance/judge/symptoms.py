@@ -73,25 +73,26 @@ class Rulebook:
         self._adr_clauses = {clause.id for clause in suite.clauses}
         by_rule = {option: clause.id for clause in suite.clauses for option in clause.honours} | suite.built_in.rules
         self._clause_of = {rule: clause for rule, clause in by_rule.items() if clause in catalogue.clauses}
-        self.skipped_rules = frozenset(rule for rule, clause in self._clause_of.items() if clause in skipped_clauses)
+        # The contract's own names, such as `colon`, for what the skipped clauses demand.
+        self.skipped_checks = frozenset(rule for rule, clause in self._clause_of.items() if clause in skipped_clauses)
 
     def skipped_refusal_of(self, body: Json, *, is_native: bool) -> str | None:
         """Return a skipped clause that would have had this request refused, if there is one."""
-        due = refusals(body, self.vocabulary, [], is_native=is_native) if self.skipped_rules else []
+        due = refusals(body, self.vocabulary, [], is_native=is_native) if self.skipped_checks else []
         return next((self._clause_of[rule] for refusal in due for rule in self._skipped_behind(refusal)), None)
 
     def skipped_effect_in(self, body: Json) -> str | None:
         """Return a skipped clause that says what an option of this request does, if there is one."""
-        options = [name for name in horde_of(body) if name in self.skipped_rules]
+        options = [name for name in horde_of(body) if name in self.skipped_checks]
         return self._clause_of[options[0]] if options else None
 
     def _skipped_behind(self, refusal: Refusal) -> list[str]:
-        return [rule for rule in refusal.rests_on if rule in self.skipped_rules]
+        return [rule for rule in refusal.rests_on if rule in self.skipped_checks]
 
     def of_answer(self, answer: Answer) -> list[Symptom]:
         """Return the breaches of the contract in one answer, whichever case it belongs to."""
-        judged = self._clause_of.keys() - self.skipped_rules
-        if self.skipped_rules:
+        judged = self._clause_of.keys() - self.skipped_checks
+        if self.skipped_checks:
             due = refusals_due(answer, answer.request or {}, self.vocabulary)
             judged -= {refusal.rule for refusal in due if self._skipped_behind(refusal)}
         return [self._of_breach(each, answer) for each in breaches(answer, self.vocabulary) if each.rule in judged]

@@ -47,6 +47,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "guarantee: a horde-conformance case whose rule is a guarantee")
     settings = initial_settings(config)
     arguments = Arguments(config, settings)
+    config.args = arguments.for_pytest
     config.stash[_SETTINGS] = settings
     override = FrontUrlOverride(default_fixture=horde_front_url)
     config.pluginmanager.register(override)

@@ -13,8 +13,9 @@ import pytest
 from ..cases.suites import BUILTIN, bundled_folders, is_case_file
 from ..config.settings import Settings
 from ..config.sources import ENV_PREFIX
+from ..support import bundled
 
-_FLAGS_THAT_ASK_FOR_CASES = {"--front-url", "--guarantees", "--clause", "--require-clause"}
+_FLAGS_THAT_SELECT_CASES = {"--suite", "--guarantees", "--clause", "--require-clause"}
 
 
 class _Argument(NamedTuple):
@@ -27,52 +28,71 @@ class _Argument(NamedTuple):
     def is_bundled(self) -> bool:
         return self.suite.startswith(BUILTIN)
 
-    def holds(self, path: Path) -> bool:
+    def contains(self, path: Path) -> bool:
         return not self.test_name and path.is_relative_to(self.path)
 
 
 class Arguments:
-    """pytest's arguments, read together with the settings. `suite` is what the run must load.
-
-    This takes out of `config.args` what pytest should not look for, such as the id of a bundled case.
-    """
+    """pytest's arguments, read together with the settings."""
 
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config = config
+        self._settings = settings
         self._typed_flags = {word.partition("=")[0] for word in config.invocation_params.args}
+        self._are_typed = config.args_source is config.ArgsSource.ARGS
+        self._are_testpaths = config.args_source is config.ArgsSource.TESTPATHS
         arguments = [_read_argument(config, text) for text in config.args]
-        names_whole_project = any(argument.holds(config.rootpath) for argument in arguments if not argument.suite)
-        is_whole_project = names_whole_project or config.args_source is config.ArgsSource.TESTPATHS
+        self._kept = [argument for argument in arguments if not self._gives_way_to_suite(argument)]
+        self._suite_replaced_a_path = self._kept != arguments
+
+    def _gives_way_to_suite(self, argument: _Argument) -> bool:
+        """Defaults give way: the paths that nobody typed, and in a clone of the harness, its folder `suites`."""
         suite_is_typed = "--suite" in self._typed_flags
-        suite_outweighs_paths = suite_is_typed or bool(os.environ.get(f"{ENV_PREFIX}SUITE", "").strip())
-
-        self._kept = arguments
-        if suite_is_typed and config.args_source is not config.ArgsSource.ARGS:
-            self._kept = []
-        elif suite_outweighs_paths or (is_whole_project and settings.suite):
-            self._kept = [argument for argument in arguments if argument.test_name or not argument.suite]
-        config.args = [argument.text for argument in self._kept if not argument.is_bundled]
-
-        self._is_everything = is_whole_project or self._kept != arguments
-        named = [argument.suite for argument in self._kept if argument.suite]
-        self.names_cases = bool(named)
-        if names_whole_project and not settings.suite and _holds_cases(config.rootpath / "suites"):
-            named.append(str(config.rootpath / "suites"))
-        self.suite = (*settings.suite, *named)  # One case may need a rule or an option from any file of the suite.
+        if suite_is_typed and not self._are_typed:
+            return True
+        if self._are_testpaths:
+            return bool(argument.suite and self._settings.suite)
+        suite_is_in_variable = bool(os.environ.get(f"{ENV_PREFIX}SUITE", "").strip())
+        return argument.path == bundled.SUITES and (suite_is_typed or suite_is_in_variable)
 
     @property
-    def has_folder(self) -> bool:
+    def for_pytest(self) -> list[str]:
+        """The arguments that pytest should look for by itself."""
+        return [argument.text for argument in self._kept if not argument.is_bundled]
+
+    @property
+    def suite(self) -> tuple[str, ...]:
+        """What the run must load. That is all of the settings' suite, since one case may need a rule of any file."""
+        named = [argument.suite for argument in self._kept if argument.suite]
+        default_folder = self._config.rootpath / "suites"
+        if self._names_root and not self._settings.suite and _has_case_files(default_folder):
+            named.append(str(default_folder))
+        return (*self._settings.suite, *named)
+
+    @property
+    def names_cases(self) -> bool:
+        return any(argument.suite for argument in self._kept)
+
+    @property
+    def names_folder(self) -> bool:
         return any(argument.path.is_dir() for argument in self._kept)
 
-    def ask_for_whole_suite(self, fixture_path: Path | None) -> bool:
+    @property
+    def _names_root(self) -> bool:
+        return any(argument.contains(self._config.rootpath) for argument in self._kept if not argument.suite)
+
+    def wants_whole_suite(self, fixture_path: Path | None) -> bool:
         """`fixture_path` is the folder or the test module that overrides `horde_front_url`, if one does."""
-        if self._is_everything:
+        if self._names_root or self._are_testpaths or self._suite_replaced_a_path:
             return True
+        if all(argument.test_name for argument in self._kept):
+            return False  # An editor adds its usual flags to the id of one test.
         if self.names_cases:
-            return False
-        if fixture_path and any(argument.holds(fixture_path) for argument in self._kept):
+            return "--suite" in self._typed_flags
+        if fixture_path and any(argument.contains(fixture_path) for argument in self._kept):
             return True
-        return self.has_folder and bool(self._typed_flags & {*_FLAGS_THAT_ASK_FOR_CASES, "--suite"})
+        checks_a_front = self.names_folder and "--front-url" in self._typed_flags
+        return checks_a_front or bool(self._typed_flags & _FLAGS_THAT_SELECT_CASES)
 
     def named_among(self, bundled_items: list[pytest.Item]) -> list[pytest.Item]:
         """Return the items that an argument such as `builtin:adr/colon-model.yaml::colon-suffix` names."""
@@ -105,11 +125,12 @@ def _read_argument(config: pytest.Config, text: str) -> _Argument:
         if part in bundled_folders():
             return _Argument(text, config.rootpath.joinpath(*parts[index:]), test_name, suite=part)
     path = Path(os.path.abspath(config.invocation_params.dir / file_name))  # noqa: PTH100 - pytest keeps links too.
-    is_project = config.rootpath.is_relative_to(path) and config.invocation_params.dir.is_relative_to(path)
-    return _Argument(text, path, test_name, suite=str(path) if not is_project and _holds_cases(path) else "")
+    contains_root_and_cwd = config.rootpath.is_relative_to(path) and config.invocation_params.dir.is_relative_to(path)
+    names_cases = not contains_root_and_cwd and _has_case_files(path)
+    return _Argument(text, path, test_name, suite=str(path) if names_cases else "")
 
 
-def _holds_cases(path: Path) -> bool:
+def _has_case_files(path: Path) -> bool:
     if not path.exists():
         return False
     files = list(path.rglob("*")) if path.is_dir() else [path]

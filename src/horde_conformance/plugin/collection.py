@@ -1,6 +1,7 @@
 """Turns each case file into a pytest file, and each of its cases into a test."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +49,16 @@ class Collection:
         self._override = override
         self._cases_by_file: dict[Path, list[Case]] = {}
         self._collected_files: set[Path] = set()
-        if execution.has_front and (arguments.names_cases or self._asks_for_whole_suite):
+        if execution.has_front and (arguments.names_cases or self._wants_whole_suite):
             refuse_xdist(config)
 
     @property
-    def _asks_for_whole_suite(self) -> bool:
-        return self._execution.has_suite and self._arguments.ask_for_whole_suite(self._override.path)
+    def _wants_whole_suite(self) -> bool:
+        return self._execution.has_suite and self._arguments.wants_whole_suite(self._override.path)
 
     def pytest_collection(self) -> None:
         """Load the suite before pytest visits any file, so that a bad one ends the session with one message."""
-        may_meet_case_files = self._arguments.names_cases or self._arguments.has_folder
+        may_meet_case_files = self._arguments.names_cases or self._arguments.names_folder
         if may_meet_case_files and self._execution.has_suite:
             self._load_suite()
 
@@ -79,23 +80,24 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         """Make the tests match the plan, before pytest applies -k, -m and the like."""
-        if self._asks_for_whole_suite:
+        if self._wants_whole_suite:
             self._load_suite()  # A conftest.py that pytest has found meanwhile may have brought a front.
-            items += self._announced(session, self._items_of_other_files(session))
+            items += self._announced(session, self._items_of_uncollected_files(session))
         elif self._arguments.names_cases:
-            items += self._announced(session, self._arguments.named_among(self._items_of_other_files(session)))
+            items += self._announced(session, self._arguments.named_among(self._items_of_uncollected_files(session)))
         cases = [item for item in items if isinstance(item, CaseItem)]
         if cases:
             # The cases come last, so that no other test patches the process or uses the front while they are sent.
             other_tests = [item for item in items if not isinstance(item, CaseItem)]
-            items[:] = [*other_tests, *self._in_order(self._planned(cases))]
+            items[:] = [*other_tests, *self._in_order(self._deselect_unplanned(cases))]
 
-    def _items_of_other_files(self, session: pytest.Session) -> list[pytest.Item]:
+    def _items_of_uncollected_files(self, session: pytest.Session) -> list[pytest.Item]:
         """Return the tests of the case files that pytest has not come across, as the bundled ones."""
         items: list[pytest.Item] = []
         for path in self._cases_by_file:
-            if path not in self._collected_files:
-                items += self._case_file(session, path, bundled_path(self._config, path) or path).collect()
+            shown_path = bundled_path(self._config, path) or path
+            if path not in self._collected_files and not _is_ignored(session, shown_path):
+                items += self._case_file(session, path, shown_path).collect()
         return items
 
     def _announced(self, session: pytest.Session, items: list[pytest.Item]) -> list[pytest.Item]:
@@ -114,7 +116,7 @@ class Collection:
             parent, path=shown_path, nodeid=log_safe(name), cases=cases, execution=self._execution
         )
 
-    def _planned(self, items: list[CaseItem]) -> list[CaseItem]:
+    def _deselect_unplanned(self, items: list[CaseItem]) -> list[CaseItem]:
         """Deselect the cases that our own flags, such as --clause, leave out. Return the others."""
         planned_ids = {case.id for case in self._execution.plan.cases}
         self._config.hook.pytest_deselected(items=[item for item in items if item.case.id not in planned_ids])
@@ -129,3 +131,15 @@ class Collection:
         order = order_of([item.case for item in items], plan.catalogue, plan.settings.own_workers)
         position = {case.id: index for index, case in enumerate(order.cases)}
         return sorted(items, key=lambda item: position[item.case.id])
+
+
+def _is_ignored(session: pytest.Session, file: Path) -> bool:
+    """Return whether --ignore, `collect_ignore` or the like leaves out the file, or a folder that it is in."""
+    config = session.config
+    for path in (file, *file.parents):
+        if config.rootpath.is_relative_to(path):
+            break
+        is_only_not_searched = any(fnmatch(path.name, pattern) for pattern in config.getini("norecursedirs"))
+        if not is_only_not_searched and config.hook.pytest_ignore_collect(collection_path=path, config=config):
+            return True
+    return False

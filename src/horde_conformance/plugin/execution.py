@@ -1,11 +1,12 @@
 """The hooks that settle which cases are sent, start and end their run, and show its verdict."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import pytest
 
+from ..cases.select import clause_ids
 from ..config.settings import Settings
 from ..config.sources import ENV_PREFIX
 from ..report import console
@@ -25,7 +26,7 @@ _Report = pytest.TestReport
 
 
 class Execution:
-    """A `Session` here is our run. A hook's parameter `session` is pytest's."""
+    """Runs the selected cases in one `Session`. A hook's parameter `session` is pytest's, and not that one."""
 
     def __init__(self, config: pytest.Config, settings: Settings, override: FrontUrlOverride) -> None:
         self._config = config
@@ -33,10 +34,11 @@ class Execution:
         self._override = override
         self._why_not_sent = NO_URL
         self._to_send: set[str] = set()  # The ids of the cases whose tests will run.
+        self._never_send: set[str] = set()  # The ids of those that are marked to be skipped, or named by --deselect.
         self._last_case: CaseItem | None = None
         self._xfailed: set[str] = set()  # The ids of the failed cases that pytest has excused.
         self._has_whole_run_test = False
-        self._prepared: Session | None = None
+        self._prepared_run: Session | None = None
         self._run: LiveRun | None = None  # Set once the first case's test has started it.
 
     @cached_property
@@ -50,8 +52,9 @@ class Execution:
 
     @property
     def has_suite(self) -> bool:
-        """A front brings the bundled suite, if no other is named."""
-        return bool(self._settings.suite) or self.has_front
+        """A front, or a rule that must be checked, brings the bundled suite if no other is named."""
+        settings = self._settings
+        return bool(settings.suite or settings.guarantees or settings.require_clause) or self.has_front
 
     @property
     def _url_comes_from_fixture(self) -> bool:
@@ -68,6 +71,10 @@ class Execution:
             return []
         return ["horde-conformance: no case is selected, so the front is not checked"]
 
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        prefixes = tuple(self._config.getoption("deselect") or ())
+        self._never_send |= {item.case.id for item in _cases_among(items) if item.nodeid.startswith(prefixes)}
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         """Prepare the run before any test, so that a wrong setting is reported at once. This sends nothing."""
@@ -76,10 +83,10 @@ class Execution:
         if option("collectonly") or ends_at_collection_errors:
             return
         cases = _cases_among(session.items)
-        skipped = frozenset(item.case.id for item in cases if item.will_be_skipped())
-        to_send = {item.case.id for item in cases} - skipped
-        if cases and not to_send and self._settings.require_clause:
-            pytest.exit("every case is marked to be skipped, but --require-clause demands some", returncode=2)
+        self._never_send |= {item.case.id for item in cases if item.will_not_run()}
+        to_send = {item.case.id for item in cases} - self._never_send
+        if not to_send and self._required_clauses(cases):
+            pytest.exit("--require-clause demands a rule, but none of its cases will run", returncode=2)
         if to_send and self._url_comes_from_fixture:
             self._take_url_from_fixture(session)
         if not to_send or option("setuponly"):
@@ -88,12 +95,26 @@ class Execution:
             self._end_if_skipping_would_look_like_a_pass(session)
             return
         refuse_xdist(self._config)
-        selected_by = f"-k {option('keyword')!r}" if option("keyword") else "pytest"
         with exit_on_usage_error():
-            self._prepared = Session(replace(self.plan, forbidden_cases=skipped).only(to_send, because=selected_by))
+            self._prepared_run = Session(self._plan_for(cases, to_send))
         self._to_send = to_send
         self._last_case = cases[-1]
-        self._why_not_sent = "it was to be skipped when the run was planned"
+        self._why_not_sent = "it was to be skipped when the run was planned"  # For a skip that does not come after all.
+
+    def _plan_for(self, cases: list[CaseItem], to_send: set[str]) -> Plan:
+        settings = self._settings.model_copy(update={"require_clause": self._required_clauses(cases)})
+        keyword = self._config.getoption("keyword")
+        whole = replace(self.plan, settings=settings, never_send=frozenset(self._never_send))
+        return whole.only(to_send, because=f"-k {keyword!r}" if keyword else "pytest")
+
+    def _required_clauses(self, cases: list[CaseItem]) -> tuple[str, ...]:
+        """The flag always binds. The setting binds only the selected rules, so that one test can be run alone."""
+        required = self._settings.require_clause
+        if self._config.getoption("horde_require_clause") or not required:
+            return required
+        selected = {item.case.clause for item in cases}
+        with exit_on_usage_error():
+            return tuple(clause for clause in clause_ids(self.plan.catalogue, required) if clause in selected)
 
     def _take_url_from_fixture(self, session: pytest.Session) -> None:
         refuse_xdist(self._config)
@@ -105,21 +126,19 @@ class Execution:
 
     def _end_if_skipping_would_look_like_a_pass(self, session: pytest.Session) -> None:
         has_only_cases = _cases_among(session.items) == session.items
-        if self._url_comes_from_fixture and (has_only_cases or self.plan.required_clauses):
-            pytest.exit(self._why_not_sent, returncode=_INCONCLUSIVE)
-        if has_only_cases:
-            pytest.exit(NO_URL, returncode=2)
+        if has_only_cases or self._settings.guarantees or self._settings.require_clause:
+            pytest.exit(self._why_not_sent, returncode=_INCONCLUSIVE if self._url_comes_from_fixture else 2)
 
     def run_case(self, item: CaseItem) -> None:
         """This is the body of a case's test."""
-        if self._prepared is None or item.case.id not in self._to_send:
+        if self._prepared_run is None or item.case.id not in self._to_send:
             pytest.skip(self._why_not_sent)
         if self._run is None:
             with exit_on_usage_error():
-                self._run = LiveRun(self._config, self._prepared)
+                self._run = LiveRun(self._config, self._prepared_run)
             item.session.addfinalizer(self._run.stop)  # It runs before the fixture stops the front.
         item.result = self._run.wait_for_result(item.case.id)
-        if item.result.status == "inconclusive" and self._prepared.ended_early:
+        if item.result.status == "inconclusive" and self._prepared_run.ended_early:
             item.session.shouldfail = "the run ended early"  # The tests that are left would repeat the reason.
         self._run.outcomes.report(item.result)
 
@@ -161,7 +180,7 @@ class Execution:
     def _is_inconclusive(self, run: Session) -> bool:
         results = run.finish()
         new_failures = {case.id for case in results.cases if is_new_failure(case, results)}
-        if new_failures and new_failures <= self._xfailed:
+        if new_failures and new_failures <= self._xfailed:  # The run's own exit code knows nothing of marks.
             return not results.complete
         return run.exit_code() == _INCONCLUSIVE
 
@@ -177,5 +196,5 @@ class Execution:
             terminalreporter.line(f"error: {log_safe(str(run.write_error))}")
 
 
-def _cases_among(items: list[pytest.Item]) -> list[CaseItem]:
+def _cases_among(items: Sequence[pytest.Item]) -> list[CaseItem]:
     return [item for item in items if isinstance(item, CaseItem)]

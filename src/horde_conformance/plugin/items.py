@@ -26,10 +26,11 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         self._run(self)
 
-    def will_be_skipped(self) -> bool:
-        """Return whether a mark, or a hook in a conftest.py, will keep the test from running.
+    def will_not_run(self) -> bool:
+        """Return whether a mark, or a hook in a conftest.py, will skip the test or fail its set-up.
 
-        pytest decides that as it sets each test up, which is too late: by then the run may have sent the case.
+        pytest decides that as it sets each test up, which is too late: by then the run may have sent the case. So
+        this calls those hooks one more time, in advance.
         """
         plugins = self.config.pluginmanager
         hooks = self.ihook.pytest_runtest_setup.get_hookimpls()

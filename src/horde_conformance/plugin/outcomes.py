@@ -54,8 +54,8 @@ class Outcomes:
                 yield log_safe(f"{case.clause}: {case.reason}")
                 yield from self._explanation(case)
         lines = [*_unjudged(unshown), *_of_the_baseline(results)]
-        shows_why_inconclusive = any(case.status == "inconclusive" for case in results.cases)
-        if results.reason and not shows_why_inconclusive:
+        has_inconclusive_case = any(case.status == "inconclusive" for case in results.cases)
+        if results.reason and not has_inconclusive_case:
             lines.append(f"inconclusive: {results.reason}")
         if self._run.write_error:
             lines.append(f"error: {self._run.write_error}")

@@ -41,7 +41,7 @@ class Plan:
     required_cases: frozenset[str] = frozenset()  # The ids of those that --last-failed must judge again.
     example_cases: frozenset[str] = frozenset()  # The ids of those that a baseline's entries have as `example`.
     reproductions: tuple[Case, ...] = ()  # Of known bugs. They are sent after the cases.
-    forbidden_cases: frozenset[str] = frozenset()  # The ids of those that must not be sent, even as an `example`.
+    never_send: frozenset[str] = frozenset()  # The ids of those that must not be sent, even as an `example`.
 
     def only(self, ids: Container[str], because: str) -> Self:
         """Return this plan with only the cases in `ids`. If that drops any, `because` is recorded among the flags."""
@@ -53,7 +53,7 @@ class Plan:
     def with_example_cases(self, ids: Iterable[str]) -> Self:
         """Return this plan with these cases too, as far as their clauses are selected and they can be sent."""
         clauses = {case.clause for case in self.cases}
-        allowed = self.catalogue.cases.keys() - self.forbidden_cases
+        allowed = self.catalogue.cases.keys() - self.never_send
         examples = [self.catalogue.cases[case_id] for case_id in ids if case_id in allowed]
         added = [case for case in examples if case.clause in clauses and not self.skip_of(case)]
         chosen = {case.id for case in (*self.cases, *added)}

@@ -56,7 +56,7 @@ class Review:
     def findings(self) -> list[CaseFinding]:
         """Return at most one finding for each clause. Call this once, and before `notes`."""
         self._add_failures_met_in_passing()
-        unjudged = self._add_forbidden_jobs()
+        unjudged = self._check_never_served()
         judged_answers = [each.result.answer for each in self._failed if each.result.answer]
         judged_tokens = {answer.token for answer in judged_answers if answer.jobs_were_counted}
         for violation in extra_job_violations(self._history, self._built_in):
@@ -105,7 +105,7 @@ class Review:
         failed_tokens = {answer.token for each in results for answer in (each.answer, *each.earlier_steps) if answer}
         return [answer for answer in watched_tries(self._history) if answer.token not in failed_tokens]
 
-    def _add_forbidden_jobs(self) -> dict[str, CaseFinding]:
+    def _check_never_served(self) -> dict[str, CaseFinding]:
         """Hold each `never_served` against the run's jobs. Return, by clause, why one of them could not be."""
         unjudged: dict[str, CaseFinding] = {}
         lookup = self._ledger.lookup
@@ -129,11 +129,13 @@ class Review:
         # A job behind a refusal breaks another rule, which `extra_job_violations` reports.
         was_refused = violation.answer.outcome is Outcome.REFUSED
         is_bundled = self._plan.catalogue.is_bundled(violation.clause)
-        if is_bundled and (was_refused or self._has_known_cause(violation.answer) or self._is_excused(violation)):
+        if is_bundled and (
+            was_refused or self._has_known_cause(violation.answer) or self._rests_on_skipped_rule(violation)
+        ):
             return
         self._add_violation(violation)
 
-    def _is_excused(self, violation: Violation) -> bool:
+    def _rests_on_skipped_rule(self, violation: Violation) -> bool:
         """Return whether a skipped rule leaves open what becomes of the request. Another refusal is still due."""
         if self._plan.catalogue.clauses[violation.clause].shows == "refused":
             return False

@@ -113,7 +113,7 @@ class Runner:
         self._target = await discover(self._client, plan.catalogue, self._pool)
         self.ledger.take_values_from(self._target)
         rulebook = self.ledger.rulebook
-        self._front = Front(self._client, self._target.valid_requests(rulebook.skipped_rules))
+        self._front = Front(self._client, self._target.valid_requests(rulebook.skipped_checks))
         first_cases = first_case_ids(plan.runnable)
         tester = Tester(self._front, self._target, plan.catalogue, rulebook, self._secrets, first_cases)
         sources = Sources(plan.runnable, tester, drawing, plan.catalogue, plan.settings)

@@ -124,7 +124,7 @@ class ExploredSource(Source):
         models = [target.model, *target.other_models] if target.has_model else []
         in_body = body_levels(await self._drawing.values(), catalogue.vocabulary, models)
         if step.tests_an_effect:  # Nobody knows what an option does whose rule is skipped.
-            unknown = {f"horde.{rule}" for rule in self.tester.rulebook.skipped_rules}
+            unknown = {f"horde.{rule}" for rule in self.tester.rulebook.skipped_checks}
             in_body = [level for level in in_body if level.factor not in unknown]
         trusted = [level for level in in_body if level.scope < Scope.REFUSALS]
         doubtful = [level for level in in_body if level.scope is Scope.REFUSALS]

@@ -51,9 +51,9 @@ class Target:
         request: Json = fill(overlay(self._catalogue.default_suite.request, addition), self.value)
         return request
 
-    def valid_requests(self, skipped_rules: frozenset[str]) -> ValidRequests:
+    def valid_requests(self, skipped_checks: frozenset[str]) -> ValidRequests:
         return ValidRequests(
-            self.base, self._shapes, self.model, self.other_models, self.has_model, self.vocabulary, skipped_rules
+            self.base, self._shapes, self.model, self.other_models, self.has_model, self.vocabulary, skipped_checks
         )
 
     def depth_for(self, body: Json) -> Depth:

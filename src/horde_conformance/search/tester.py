@@ -154,20 +154,20 @@ class Tester:
     def _skipped_refusal_behind(self, trial: Trial) -> str | None:
         """Return the skipped clause whose refusal a case of ours counts on. Such a request could become a job."""
         step = trial.step
-        if not (self.rulebook.skipped_rules and step.is_chat and step.aim in (Aim.REFUSED, Aim.ANY)):
+        if not (self.rulebook.skipped_checks and step.is_chat and step.aim in (Aim.REFUSED, Aim.ANY)):
             return None
         body = body_of(step) or {}
         if step.capped:  # Its cap is only its job guard.
             body = body | {"horde": without(horde_of(body), "max_kudos")}
         clause = self.rulebook.skipped_refusal_of(body, is_native=step.endpoint.is_backend)
-        return clause if clause and trial.case.is_ours else None
+        return clause if clause and trial.case.ships_with_harness else None
 
     def _skipped_effect_behind(self, trial: Trial, result: TrialResult) -> str | None:
         """Return the skipped clause that may be why a case of ours did not pass."""
         if result.finding.status in ("pass", "skip") or not trial.step.tests_an_effect:
             return None
         clause = self.rulebook.skipped_effect_in(trial.step.body or {})
-        if not (clause and trial.case.is_ours):
+        if not (clause and trial.case.ships_with_harness):
             return None
         breaks_another_rule = result.answer and self.rulebook.of_answer(result.answer)
         return None if breaks_another_rule else clause
