@@ -203,6 +203,28 @@ def test_what_only_the_whole_run_shows_is_a_failed_test(project, keys):
     assert (ours.having("passed"), ours.having("failed")) == ([UNIT, KEY], [WHOLE_RUN])
 
 
+def test_the_id_of_the_whole_run_stands_for_every_test(project):
+    assert project().collect(WHOLE_RUN) == [UNIT, KEY, DRY, VALID]
+
+
+def test_a_fixture_that_fails_is_an_error_that_leaves_no_old_verdict(project):
+    ours = project()
+    assert ours.run().results["verdict"] == "conformant"
+    Path("conftest.py").write_text(CONFTEST.replace("return {url!r}", "raise OSError"))
+    outcome = ours.run()
+    assert (outcome.code, outcome.results, ours.outcomes) == (3, {}, {UNIT: "passed", KEY: "failed"})
+
+
+def test_flags_that_select_no_case_are_an_error(project):
+    assert project().run("--clause=unknown-key", "--skip-clause=unknown-key").code == 2
+
+
+def test_a_bad_case_file_does_not_hold_up_another_folder(project):
+    ours = project()
+    Path("conformance/ours.yaml").write_text("cases: [{id: a}]")
+    assert (ours.run("tests").code, ours.run().code) == (0, 2)
+
+
 def test_a_stale_entry_is_a_failed_test(project):
     Path("known.yaml").write_text("known_failures: [{case: key}]")
     ours = project()
@@ -287,7 +309,8 @@ def test_the_settings_of_the_root_apply_in_a_subfolder(project, monkeypatch):
     monkeypatch.chdir("tests")
     assert (ours.collect(), ours.collect("..")) == ([UNIT], [UNIT, DRY, VALID])
     monkeypatch.chdir("../conformance")
-    assert ours.collect() == [DRY, VALID]
+    assert (ours.run().code, list(ours.outcomes)) == (0, [DRY, VALID])
+    assert list(ours.root.rglob("results.json")) == [ours.root / "reports/results.json"]
 
 
 def test_a_deselected_case_is_not_sent(project):

@@ -13,9 +13,10 @@ from ..config.settings import Settings
 from .arguments import Arguments
 from .collection import Collection
 from .configuration import add_flags, initial_settings
-from .execution import NO_URL, Execution
+from .execution import Execution
 from .front_url import FrontUrlOverride, _session_wide_horde_front_url
 from .outcomes import WireWarning
+from .preparation import NO_URL, Preparation
 
 __all__ = ["WireWarning", "_session_wide_horde_front_url", "horde_front_url", "horde_reference_front"]
 
@@ -50,7 +51,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.args = arguments.for_pytest
     config.stash[_SETTINGS] = settings
     override = FrontUrlOverride(default_fixture=horde_front_url)
-    config.pluginmanager.register(override)
-    execution = Execution(config, settings.model_copy(update={"suite": arguments.suite}), override)
-    config.pluginmanager.register(execution)
-    config.pluginmanager.register(Collection(config, execution, arguments, override))
+    preparation = Preparation(config, settings.model_copy(update={"suite": arguments.suite}), override)
+    execution = Execution(config, preparation, override)
+    collection = Collection(config, arguments, override, preparation, execution.run_case)
+    for hooks in (override, preparation, execution, collection):
+        config.pluginmanager.register(hooks)

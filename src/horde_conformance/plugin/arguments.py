@@ -14,8 +14,9 @@ from ..cases.suites import BUILTIN, bundled_folders, is_case_file
 from ..config.settings import Settings
 from ..config.sources import ENV_PREFIX
 from ..support import bundled
+from .items import WHOLE_RUN_ID
 
-_FLAGS_THAT_SELECT_CASES = {"--suite", "--guarantees", "--clause", "--require-clause"}
+_FLAGS_THAT_NEED_CASES = {"--suite", "--guarantees", "--clause", "--require-clause", "--update-baseline"}
 
 
 class _Argument(NamedTuple):
@@ -74,8 +75,9 @@ class Arguments:
         return any(argument.suite for argument in self._kept)
 
     @property
-    def names_folder(self) -> bool:
-        return any(argument.path.is_dir() for argument in self._kept)
+    def may_lead_to_case_files(self) -> bool:
+        paths = [self._config.invocation_params.dir / name for name in self.suite if not name.startswith(BUILTIN)]
+        return self.names_cases or any(argument.contains(path) for argument in self._kept for path in paths)
 
     @property
     def _names_root(self) -> bool:
@@ -91,8 +93,9 @@ class Arguments:
             return "--suite" in self._typed_flags
         if fixture_path and any(argument.contains(fixture_path) for argument in self._kept):
             return True
-        checks_a_front = self.names_folder and "--front-url" in self._typed_flags
-        return checks_a_front or bool(self._typed_flags & _FLAGS_THAT_SELECT_CASES)
+        names_folder = any(argument.path.is_dir() for argument in self._kept)
+        checks_a_front = names_folder and "--front-url" in self._typed_flags
+        return checks_a_front or bool(self._typed_flags & _FLAGS_THAT_NEED_CASES)
 
     def named_among(self, bundled_items: list[pytest.Item]) -> list[pytest.Item]:
         """Return the items that an argument such as `builtin:adr/colon-model.yaml::colon-suffix` names."""
@@ -119,6 +122,8 @@ def bundled_path(config: pytest.Config, file: Path) -> Path | None:
 
 
 def _read_argument(config: pytest.Config, text: str) -> _Argument:
+    if text.endswith(WHOLE_RUN_ID):  # Only a run of everything can show that again.
+        text = str(config.rootpath)
     file_name, _, test_name = text.partition("::")
     parts = Path(file_name).parts
     for index, part in enumerate(parts):

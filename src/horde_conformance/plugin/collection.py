@@ -11,28 +11,28 @@ from ..cases.steps import Case
 from ..runner.order import order_of
 from ..support.text import log_safe
 from .arguments import Arguments, bundled_path
-from .configuration import refuse_xdist
-from .execution import Execution
+from .configuration import USAGE_ERROR, refuse_xdist
 from .front_url import FrontUrlOverride
-from .items import CaseItem
+from .items import CaseItem, RunCase, cases_among
+from .preparation import Preparation
 
 
 class CaseFile(pytest.File):
     """The cases of one file."""
 
-    def __init__(self, *, cases: list[Case], execution: Execution, **arguments: Any) -> None:
+    def __init__(self, *, cases: list[Case], guarantees: list[str], run_case: RunCase, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._cases = cases
-        self._execution = execution
+        self._guarantees = guarantees
+        self._run_case = run_case
 
     def collect(self) -> Iterator[CaseItem]:
-        clauses = self._execution.plan.catalogue.clauses
         for case in self._cases:
             name = log_safe(case.id)
             nodeid = f"{self.nodeid}::{name}"  # Otherwise --last-failed would not recognise a name with brackets.
-            item = CaseItem.from_parent(self, name=name, nodeid=nodeid, case=case, run=self._execution.run_case)
+            item = CaseItem.from_parent(self, name=name, nodeid=nodeid, case=case, run=self._run_case)
             item.add_marker(pytest.mark.clause(case.clause, id=case.clause))  # -m can match only a keyword argument.
-            if clauses[case.clause].guarantee:
+            if case.clause in self._guarantees:
                 item.add_marker(pytest.mark.guarantee)
             yield item
 
@@ -41,30 +41,35 @@ class Collection:
     """The hooks that collect the cases of the plan."""
 
     def __init__(
-        self, config: pytest.Config, execution: Execution, arguments: Arguments, override: FrontUrlOverride
+        self,
+        config: pytest.Config,
+        arguments: Arguments,
+        override: FrontUrlOverride,
+        preparation: Preparation,
+        run_case: RunCase,
     ) -> None:
         self._config = config
-        self._execution = execution
         self._arguments = arguments
         self._override = override
+        self._preparation = preparation
+        self._run_case = run_case
         self._cases_by_file: dict[Path, list[Case]] = {}
         self._collected_files: set[Path] = set()
-        if execution.has_front and (arguments.names_cases or self._wants_whole_suite):
+        if preparation.has_front and (arguments.names_cases or self._wants_whole_suite):
             refuse_xdist(config)
 
     @property
     def _wants_whole_suite(self) -> bool:
-        return self._execution.has_suite and self._arguments.wants_whole_suite(self._override.path)
+        return self._preparation.has_suite and self._arguments.wants_whole_suite(self._override.path)
 
     def pytest_collection(self) -> None:
         """Load the suite before pytest visits any file, so that a bad one ends the session with one message."""
-        may_meet_case_files = self._arguments.names_cases or self._arguments.names_folder
-        if may_meet_case_files and self._execution.has_suite:
+        if self._wants_whole_suite or self._arguments.may_lead_to_case_files:
             self._load_suite()
 
     def _load_suite(self) -> None:
         cases_by_file: dict[Path, list[Case]] = {}
-        for case in self._execution.plan.catalogue.cases.values():
+        for case in self._preparation.plan.catalogue.cases.values():
             cases_by_file.setdefault(case.path, []).append(case)
         self._cases_by_file = {path.resolve(): cases for path, cases in cases_by_file.items()}
 
@@ -82,10 +87,12 @@ class Collection:
         """Make the tests match the plan, before pytest applies -k, -m and the like."""
         if self._wants_whole_suite:
             self._load_suite()  # A conftest.py that pytest has found meanwhile may have brought a front.
+            if not self._preparation.plan.cases:
+                pytest.exit("nothing selected: no case matches the filters", returncode=USAGE_ERROR)
             items += self._announced(session, self._items_of_uncollected_files(session))
         elif self._arguments.names_cases:
             items += self._announced(session, self._arguments.named_among(self._items_of_uncollected_files(session)))
-        cases = [item for item in items if isinstance(item, CaseItem)]
+        cases = cases_among(items)
         if cases:
             # The cases come last, so that no other test patches the process or uses the front while they are sent.
             other_tests = [item for item in items if not isinstance(item, CaseItem)]
@@ -112,13 +119,14 @@ class Collection:
         # pytest gives a file outside its root an empty id. Its tests' ids would then begin with `::`, a CI command.
         name = shown_path.relative_to(root).as_posix() if shown_path.is_relative_to(root) else shown_path.name
         cases = self._cases_by_file[real_path]
+        guarantees = self._preparation.plan.catalogue.guarantees
         return CaseFile.from_parent(
-            parent, path=shown_path, nodeid=log_safe(name), cases=cases, execution=self._execution
+            parent, path=shown_path, nodeid=log_safe(name), cases=cases, guarantees=guarantees, run_case=self._run_case
         )
 
     def _deselect_unplanned(self, items: list[CaseItem]) -> list[CaseItem]:
         """Deselect the cases that our own flags, such as --clause, leave out. Return the others."""
-        planned_ids = {case.id for case in self._execution.plan.cases}
+        planned_ids = {case.id for case in self._preparation.plan.cases}
         self._config.hook.pytest_deselected(items=[item for item in items if item.case.id not in planned_ids])
         return [item for item in items if item.case.id in planned_ids]
 
@@ -127,7 +135,7 @@ class Collection:
         stops_at_failure = self._config.getoption("maxfail") or self._config.getoption("stepwise", default=False)
         if not stops_at_failure:
             return items
-        plan = self._execution.plan
+        plan = self._preparation.plan
         order = order_of([item.case for item in items], plan.catalogue, plan.settings.own_workers)
         position = {case.id: index for index, case in enumerate(order.cases)}
         return sorted(items, key=lambda item: position[item.case.id])

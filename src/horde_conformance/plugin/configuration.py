@@ -13,6 +13,10 @@ from ..config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from ..errors import UsageError
 from ..support.text import log_safe
 
+# The exit codes of the command.
+USAGE_ERROR = 2
+INCONCLUSIVE = 3
+
 _CLASHES = {"timeout": "timeout", "profile": "profiling"}  # A flag, and the plugin that has one of that name.
 
 
@@ -57,7 +61,11 @@ def _read_settings(config: pytest.Config, flag_values: dict[str, Any]) -> Settin
     if flag_values["update_baseline"] and not is_on_command_line:
         raise UsageError(f"addopts: {STANDING_UPDATE}")
     strict = config.getini("strict") or None  # None, unlike False, does not override a variable or the file.
-    return read_settings(flag_values | {"strict": strict} | _file_of_the_root(config, flag_values), os.environ)
+    settings = read_settings(flag_values | {"strict": strict} | _file_of_the_root(config, flag_values), os.environ)
+    is_in_subfolder = config.rootpath in config.invocation_params.dir.parents
+    if is_in_subfolder and settings.out and "out" not in settings.model_fields_set:
+        return settings.model_copy(update={"out": config.rootpath / settings.out})
+    return settings
 
 
 def _file_of_the_root(config: pytest.Config, flag_values: dict[str, Any]) -> dict[str, Any]:
@@ -82,4 +90,4 @@ def exit_on_usage_error() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        pytest.exit(log_safe(str(error)), returncode=2)
+        pytest.exit(log_safe(str(error)), returncode=USAGE_ERROR)

@@ -8,6 +8,7 @@ from typing import cast
 import pytest
 
 from ..support.text import log_safe
+from .configuration import USAGE_ERROR
 
 NAME = "horde_front_url"
 
@@ -32,6 +33,7 @@ class FrontUrlOverride:
         self._default_fixture = default_fixture
         self._folder: Path | None = None  # That of its conftest.py. A plugin's fixture can be seen from anywhere.
         self.skip_reason = ""  # Set if the fixture skips.
+        self.failure = ""  # Its traceback, if it fails.
         self._collectors: dict[Path | None, pytest.Collector] = {}
         self._test_module: pytest.Module | None = None  # Set if the override is in no conftest.py and no plugin.
 
@@ -80,14 +82,15 @@ class FrontUrlOverride:
         test.ihook.pytest_runtest_teardown(item=test, nextitem=session.items[0])
         if report.failed:
             lines = [f"the fixture {NAME} failed, so no case was sent:", *report.longreprtext.splitlines()]
-            pytest.exit("\n".join(map(log_safe, lines)), returncode=3)
+            self.failure = "\n".join(map(log_safe, lines))
+            return None
         if setup.excinfo:
             self.skip_reason = log_safe(f"the fixture {NAME} gave no front: {setup.excinfo.value}")
             return None
         url = test.funcargs[NAME]
         is_url = isinstance(url, str) and url != ""
         if not (is_url or session.config.getoption("setupplan")):  # --setup-plan gives None for every fixture.
-            pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(url).__name__}", 2)
+            pytest.exit(f"the fixture {NAME} must give the front's URL as a str, not {type(url).__name__}", USAGE_ERROR)
         return cast(str | None, url)
 
     def _look_in_test_module(self, module: pytest.Module) -> None:

@@ -1,6 +1,6 @@
 """Our two kinds of pytest test."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,15 @@ import pytest
 from ..cases.steps import Case
 from ..results import CaseResult
 
+WHOLE_RUN_ID = "horde-conformance::whole-run"
+
+RunCase = Callable[["CaseItem"], None]
+
 
 class CaseItem(pytest.Item):
     """One case. `run` waits for its result, and gives the test its outcome."""
 
-    def __init__(self, *, case: Case, run: Callable[["CaseItem"], None], **arguments: Any) -> None:
+    def __init__(self, *, case: Case, run: RunCase, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.case = case
         self.result: CaseResult | None = None  # The one that the test has reported.
@@ -50,7 +54,7 @@ class WholeRunItem(pytest.Item):
     """
 
     def __init__(self, *, problems: list[str], **arguments: Any) -> None:
-        super().__init__(name="whole-run", nodeid="horde-conformance::whole-run", **arguments)
+        super().__init__(name="whole-run", nodeid=WHOLE_RUN_ID, **arguments)
         self._problems = problems
 
     def reportinfo(self) -> tuple[Path, None, str]:
@@ -58,3 +62,7 @@ class WholeRunItem(pytest.Item):
 
     def runtest(self) -> None:
         pytest.fail("\n".join(self._problems), pytrace=False)
+
+
+def cases_among(items: Sequence[pytest.Item]) -> list[CaseItem]:
+    return [item for item in items if isinstance(item, CaseItem)]
