@@ -18,7 +18,7 @@ from ..support.writing import write_files
 from ..support.yamlfile import Location, YamlFile, descend
 from .entries import Entry, Exemption
 
-_HEADER = "# Known bugs that the gate tolerates. Give each a reason; --update-baseline keeps it."
+_HEADER = "# Known bugs that do not fail the gate. Give each a reason; --update-baseline keeps it."
 _LIST = "known_failures"
 
 

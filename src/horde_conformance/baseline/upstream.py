@@ -30,7 +30,7 @@ def point_out_known_bugs(results: Results) -> None:
 
 def _hint(entry: Entry, has_own_baseline: bool) -> str:
     advice = "add it with --update-baseline" if has_own_baseline else f"add --baseline {NAME}"
-    return f"Upstream is known to have this bug. {entry.reason} To tolerate it, {advice}."
+    return f"Upstream is known to have this bug. {entry.reason} To excuse it, {advice}."
 
 
 def _add_hint(hint: str, results: Results, cause: CauseResult, failed: list[CaseResult]) -> None:

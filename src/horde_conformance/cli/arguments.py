@@ -110,7 +110,7 @@ def _add_demo(subparsers: _Subparsers) -> None:
         "It runs as if with --native-url, --spend and --rate 0. If --out has a real run's reports, it writes to the "
         "subfolder demo. It reads no variables, and a settings file only with --config or --profile."
     )
-    parser = _add_command(subparsers, "demo", "check the embedded reference front", epilog)
+    parser = _add_command(subparsers, "demo", "check the reference front", epilog)
     _add_fault_and_condition(parser)
     _add_settings(parser, [name for name in NAMES if name not in names_with(Use.REAL_FRONT)])
 
@@ -126,7 +126,7 @@ def _add_serve(subparsers: _Subparsers) -> None:
         type=int,
         default=0,
         metavar="N",
-        help="the port of the backend's own API (default: a free one)",
+        help="the port of the backend's native API (default: a free one)",
     )
     parser.add_argument("--empty", action="store_true", help="have no worker, for a run with --own-workers")
     parser.add_argument("--limits", action="store_true", help="enforce a deployment's rate and capacity limits")
@@ -136,7 +136,7 @@ def _add_serve(subparsers: _Subparsers) -> None:
 
 
 def _add_workers(subparsers: _Subparsers) -> None:
-    summary = "keep the scripted workers serving, so that any client can use a front that has no GPU"
+    summary = "keep our own workers serving, so that any client can use a front that has no GPU"
     epilog = f"The keys come from {KEY_VARIABLE} and, optionally, {SECOND_KEY_VARIABLE}."
     parser = _add_command(subparsers, "workers", summary, epilog)
     parser.add_argument("--delete", action="store_true", help="delete the workers that earlier runs left, and exit")

@@ -66,7 +66,7 @@ def _aim_at_reference(settings: Settings, front: ReferenceFront, faults: list[st
 
 
 def _describe_reference(faults: list[str], condition: str | None) -> str:
-    description = "the embedded reference front"
+    description = "the reference front"
     if faults:
         noun = "fault" if len(faults) == 1 else "faults"
         description += f" with the {noun} {', '.join(faults)}"
@@ -93,7 +93,7 @@ def serve(**options: Any) -> int:
     with suppress(KeyboardInterrupt), reference_front(**options) as front:
         lines = [
             Line(f"Serving the reference front at {front.url}"),
-            Line(f"Its native route is {front.native_url}"),
+            Line(f"Its native API is {front.native_url}"),
             Line("Stop it with Ctrl-C."),
         ]
         show(lines)

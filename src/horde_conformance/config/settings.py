@@ -161,11 +161,11 @@ class Settings(BaseModel):
     native_url: Annotated[str, AfterValidator(_native_url)] | None = _option(
         None,
         "URL",
-        "the backend's own API, ending in /api; a run then checks that too",
+        "the backend's native API, ending in /api; a run then checks that too",
         Use.LIST | Use.WORKERS | Use.REAL_FRONT | Use.ONE_FRONT,
     )
     own_workers: bool = _switch(
-        "run scripted workers, and every case with them and their model; needs --native-url, and implies --spend",
+        "run our own scripted workers, and test with their model; needs --native-url, and implies --spend",
         Use.LIST | Use.AGAIN,
     )
     spend: bool = _switch("also run the cases that need a real reply", Use.LIST | Use.AGAIN)

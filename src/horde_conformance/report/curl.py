@@ -51,7 +51,7 @@ def prerequisites(exchanges: list[Exchange], run: Run) -> list[str]:
     sentences = [f"Set {variable} to {secret} first." for variable, secret in _secrets_of(exchanges).items()]
     if run.own_workers and any(exchange.body for exchange in exchanges):
         command = f"horde-conformance workers --native-url {_quote(run.native_url or 'URL')}"
-        sentences.append(f"Only the scripted workers serve its model. Start them first with: {command}")
+        sentences.append(f"Only our own workers serve its model. Start them first with: {command}")
     if run.serve_again:  # It ends in a command, so it comes last.
         sentences.append(f"That front has stopped; start it again with: {run.serve_again}")
     return sentences

@@ -7,8 +7,6 @@ from ..support.text import count
 from .picture import Picture
 from .rules import tally_in_words
 
-_CHECK_THE_REST = "To check the rest, run it again without that selection."
-
 # By exit code.
 _GATE_WORDS = {0: "holds", 1: "broken", 3: "undecided"}
 _GATE_SENTENCES = {
@@ -35,14 +33,14 @@ def headline(picture: Picture) -> Headline:
     if problem is None and _selected_just_the_guarantees(picture) and (claim := _guarantees_claim(picture)):
         # This claims no more than was selected, so it is not marked as a partial run.
         tone = "pass" if claim == _guarantees_hold(results) else "partial"
-        sentence = f"No other rule was selected. {_CHECK_THE_REST}"
+        sentence = "No other rule was selected."
         return Headline(claim + gate_words, tone, sentence, is_about_guarantees_alone=True)
 
     label, tone = problem or _label_without_failure(picture)
     sentences = _sentences(picture)
     if results.run.selection:
         label += " (partial run)"
-        sentences.append(f"This is a partial run: {results.run.selection}. {_CHECK_THE_REST}")
+        sentences.append(f"This is a partial run: {results.run.selection}.")
     return Headline(label + gate_words, tone, " ".join(sentences))
 
 
