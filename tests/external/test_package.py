@@ -1,6 +1,7 @@
 """Installed outside the checkout, as users and the GitHub Action install it."""
 
 import re
+import shutil
 import sys
 import tempfile
 import tomllib
@@ -14,7 +15,7 @@ import pytest
 from horde_conformance.reference.deployment import serving
 
 from support.action import run_step
-from support.harness import GUARANTEES, ROOT, TRUSTED, UNTRUSTED, spawn
+from support.harness import GUARANTEES, ROOT, TRUSTED, UNTRUSTED, free_port, spawn
 from support.plain_front import plain_front
 from support.team import PROFILES, gate_with_profile
 
@@ -57,6 +58,46 @@ def gate_with_the_example_folder(command, listen, profiles):
             gate_with_profile(profile, listen, partial(spawn, command), *options)
 
 
+AMENDED_AND_DECLARED = """
+options: {priority: {type: integer, minimum: 1, maximum: 9}}
+clauses: [{id: our-colon, title: A colon is a 400, rule: A model id with a colon gets a 400., guarantee: true}]
+cases: [{id: our-colon, clause: our-colon, send: {model: "$model:free"}, expect: {status: 400}}]
+"""
+TEAM_SETTINGS = """
+suite = ["builtin:adr", "ours.yaml"]
+skip-clause = ["colon-model"]
+baseline = "known.yaml"
+guarantees = true
+clause = ["option-values"]
+examples = 1
+strength = 1
+wait = 60
+rate = 0
+"""
+
+
+def change(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def gate_the_example_front_by_plain_pytest(pytest_command):
+    """With the manual's conftest.py, an amended rule, a declared option and a known bug."""
+    conftest = re.search(r"```python\n(import subprocess.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
+    with chdir(tempfile.mkdtemp(dir=".")):
+        Path("conftest.py").write_text(conftest.replace("8000", str(free_port())))
+        Path("ours.yaml").write_text(AMENDED_AND_DECLARED)
+        Path("horde-conformance.toml").write_text(TEAM_SETTINGS)
+        Path("known.yaml").write_text("known_failures: [{clause: public-dry-run}]")
+        wire = Path(shutil.copytree(ROOT / "examples/front", "front"), "wire.py")
+        change(wire, '404, "model_not_found"', '400, "no_colon"')
+        change(wire, "    only: list", "    priority: int = Field(1, ge=1, le=9, exclude=True)\n    only: list")
+        change(wire, "    only: list", "    dry_run: bool = Field(False, exclude=True)\n    only: list")
+        outcome = spawn(pytest_command)
+    assert (outcome.code, outcome.clauses["our-colon"], outcome.clauses["public-dry-run"]) == (0, "pass", "fail")
+    assert outcome.cases["declared-invalid-priority"]["status"] == "pass"
+
+
 def test_from_a_wheel_and_from_a_git_url(listen):
     assert (
         spawn(sys.executable, "-m", "build", "--outdir", "dist", ROOT).code == 0
@@ -69,6 +110,8 @@ def test_from_a_wheel_and_from_a_git_url(listen):
         check("env/bin/horde-conformance", listen("dry-run-public"))
         if source == wheel:
             judge_the_guarantees("env/bin/horde-conformance")
+        else:
+            gate_the_example_front_by_plain_pytest(Path("env/bin/pytest").resolve())
         profiles = PROFILES if source == wheel else ["nightly"]  # That one reads every kind of packaged file.
         gate_with_the_example_folder(Path("env/bin/horde-conformance").resolve(), listen, profiles)
         assert spawn("env/bin/pip", "uninstall", "-qy", "horde-conformance").code == 0
