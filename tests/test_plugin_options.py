@@ -272,7 +272,14 @@ def test_arguments_collect_only_what_they_name(project, arguments, collected):
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["."], ["-o", "testpaths=tests"], ["tests/test_unit.py", "--clause=colon-model"]]
+    "arguments",
+    [
+        [],
+        ["."],
+        ["-o", "testpaths=tests"],
+        ["tests/test_unit.py", "--clause=colon-model"],
+        ["tests", "conformance", "--guarantees"],
+    ],
 )
 def test_the_whole_project_or_a_flag_brings_the_suite(project, arguments):
     assert {UNIT, BUNDLED} <= set(project(with_bundled=True).collect(*arguments))

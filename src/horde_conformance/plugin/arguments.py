@@ -1,7 +1,7 @@
 """Which cases pytest's arguments ask for.
 
 A case file in the project is collected like any other test file. The rest of the suite lies outside the arguments: the
-bundled cases, and any files that only the settings name. Those count as lying beside the fixture `horde_front_url`.
+bundled cases, and any files that only the settings name. `wants_whole_suite` says when those are collected too.
 """
 
 import os
@@ -16,7 +16,8 @@ from ..config.sources import ENV_PREFIX
 from ..support import bundled
 from .items import WHOLE_RUN_ID
 
-_FLAGS_THAT_NEED_CASES = {"--suite", "--guarantees", "--clause", "--require-clause", "--update-baseline"}
+_FLAGS_THAT_ADD_CASES = {"--suite", "--guarantees", "--require-clause"}
+_FLAGS_THAT_NEED_CASES = {*_FLAGS_THAT_ADD_CASES, "--clause", "--update-baseline"}
 
 
 class _Argument(NamedTuple):
@@ -40,18 +41,18 @@ class Arguments:
         self._config = config
         self._settings = settings
         self._typed_flags = {word.partition("=")[0] for word in config.invocation_params.args}
-        self._are_typed = config.args_source is config.ArgsSource.ARGS
-        self._are_testpaths = config.args_source is config.ArgsSource.TESTPATHS
+        self._paths_were_typed = config.args_source is config.ArgsSource.ARGS
+        self._paths_are_testpaths = config.args_source is config.ArgsSource.TESTPATHS
         arguments = [_read_argument(config, text) for text in config.args]
         self._kept = [argument for argument in arguments if not self._gives_way_to_suite(argument)]
         self._suite_replaced_a_path = self._kept != arguments
 
     def _gives_way_to_suite(self, argument: _Argument) -> bool:
-        """Defaults give way: the paths that nobody typed, and in a clone of the harness, its folder `suites`."""
+        """An explicit suite replaces pytest's default paths, and in a clone of the harness, the folder `suites`."""
         suite_is_typed = "--suite" in self._typed_flags
-        if suite_is_typed and not self._are_typed:
+        if suite_is_typed and not self._paths_were_typed:
             return True
-        if self._are_testpaths:
+        if self._paths_are_testpaths:
             return bool(argument.suite and self._settings.suite)
         suite_is_in_variable = bool(os.environ.get(f"{ENV_PREFIX}SUITE", "").strip())
         return argument.path == bundled.SUITES and (suite_is_typed or suite_is_in_variable)
@@ -85,12 +86,12 @@ class Arguments:
 
     def wants_whole_suite(self, fixture_path: Path | None) -> bool:
         """`fixture_path` is the folder or the test module that overrides `horde_front_url`, if one does."""
-        if self._names_root or self._are_testpaths or self._suite_replaced_a_path:
+        if self._names_root or self._paths_are_testpaths or self._suite_replaced_a_path:
             return True
         if all(argument.test_name for argument in self._kept):
-            return False  # An editor adds its usual flags to the id of one test.
+            return False  # Not even with --guarantees: an editor adds its usual flags to the id of one test.
         if self.names_cases:
-            return "--suite" in self._typed_flags
+            return bool(self._typed_flags & _FLAGS_THAT_ADD_CASES)
         if fixture_path and any(argument.contains(fixture_path) for argument in self._kept):
             return True
         names_folder = any(argument.path.is_dir() for argument in self._kept)

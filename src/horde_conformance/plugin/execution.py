@@ -22,7 +22,7 @@ class Execution:
         self._config = config
         self._prepared = preparation
         self._override = override
-        self._run: LiveRun | None = None  # Set once the first case's test has started it.
+        self._live_run: LiveRun | None = None  # Set once the first case's test has started it.
         self._xfailed: set[str] = set()  # The ids of the failed cases that pytest has excused.
         self._has_whole_run_test = False
 
@@ -36,14 +36,14 @@ class Execution:
         """This is the body of a case's test."""
         if self._prepared.run is None or item.case.id not in self._prepared.to_send:
             pytest.skip(self._prepared.why_not_sent)
-        if self._run is None:
+        if self._live_run is None:
             with exit_on_usage_error():
-                self._run = LiveRun(self._config, self._prepared.run)
-            item.session.addfinalizer(self._run.stop)  # It runs before the fixture stops the front.
-        item.result = self._run.wait_for_result(item.case.id)
+                self._live_run = LiveRun(self._config, self._prepared.run)
+            item.session.addfinalizer(self._live_run.stop)  # It runs before the fixture stops the front.
+        item.result = self._live_run.wait_for_result(item.case.id)
         if item.result.status == "inconclusive" and self._prepared.run.ended_early:
             item.session.shouldfail = "the run ended early"  # The tests that are left would repeat the reason.
-        self._run.outcomes.report(item.result)
+        self._live_run.outcomes.report(item.result)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, _Report, _Report]:
@@ -63,23 +63,23 @@ class Execution:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
         """After the last case, wait for the run's closing checks. What they find fails one more test."""
-        if item is not self._prepared.last_case or self._run is None:
+        if item is not self._prepared.last_case or self._live_run is None:
             return
-        if problems := list(self._run.outcomes.unshown_problems()):
+        if problems := list(self._live_run.outcomes.unshown_problems()):
             item.session.items.append(WholeRunItem.from_parent(item.session, problems=problems))
             item.session.testscollected += 1
             self._has_whole_run_test = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        """The tests decide the exit code, but a run that could not judge exits 3, as the command does."""
+        """The tests decide whether pytest fails. If it does, and the run could not judge, the exit code is 3."""
         if self._override.failure:
             session.exitstatus = INCONCLUSIVE
-        if self._run is None:
+        if self._live_run is None:
             return
-        self._run.stop()
+        self._live_run.stop()
         if session.exitstatus == 0 and self._has_whole_run_test:  # A hook has skipped it, but its problems stand.
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        if session.exitstatus != 0 and self._is_inconclusive(self._run.session):
+        if session.exitstatus != 0 and self._is_inconclusive(self._live_run.session):
             session.exitstatus = INCONCLUSIVE
 
     def _is_inconclusive(self, run: Session) -> bool:
@@ -89,9 +89,9 @@ class Execution:
         return run.exit_code() == INCONCLUSIVE
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._run is None:
+        if self._live_run is None:
             return
-        run = self._run.session
+        run = self._live_run.session
         report_folder = None if run.write_error else run.plan.settings.out
         terminalreporter.section("horde-conformance")
         for line in console.short_summary(run.finish(), report_folder, self._config.get_verbosity() > 0):

@@ -31,7 +31,7 @@ class Preparation:
         self._config = config
         self._settings = settings
         self._override = override
-        self._never_send: set[str] = set()  # The ids of the cases that are to be skipped, or that --deselect names.
+        self._excluded: set[str] = set()  # Skipped, or named by --deselect. Not even a baseline may send these.
 
     @cached_property
     def plan(self) -> Plan:
@@ -65,7 +65,7 @@ class Preparation:
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         prefixes = tuple(self._config.getoption("deselect") or ())
-        self._never_send |= {item.case.id for item in cases_among(items) if item.nodeid.startswith(prefixes)}
+        self._excluded |= {item.case.id for item in cases_among(items) if item.nodeid.startswith(prefixes)}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -75,8 +75,8 @@ class Preparation:
         if option("collectonly") or ends_at_collection_errors:
             return
         cases = cases_among(session.items)
-        self._never_send |= {item.case.id for item in cases if item.will_not_run()}
-        to_send = {item.case.id for item in cases} - self._never_send
+        self._excluded |= {item.case.id for item in cases if item.will_not_run()}
+        to_send = {item.case.id for item in cases} - self._excluded
         if not to_send and self._required_clauses(cases):
             pytest.exit("--require-clause demands a rule, but none of its cases will run", returncode=USAGE_ERROR)
         if to_send and self._url_comes_from_fixture:
@@ -94,12 +94,12 @@ class Preparation:
             self.run = Session(self._plan_for(cases, to_send))
         self.to_send = to_send
         self.last_case = cases[-1]
-        self.why_not_sent = "it was to be skipped when the run was planned"  # For a skip that does not come after all.
+        self.why_not_sent = "it was to be skipped when the run was planned"  # If such a test runs after all.
 
     def _plan_for(self, cases: list[CaseItem], to_send: set[str]) -> Plan:
         settings = self._settings.model_copy(update={"require_clause": self._required_clauses(cases)})
         keyword = self._config.getoption("keyword")
-        whole = replace(self.plan, settings=settings, never_send=frozenset(self._never_send))
+        whole = replace(self.plan, settings=settings, never_send=frozenset(self._excluded))
         selected_by = f"-k {keyword!r}" if keyword else "pytest's arguments"
         return whole.only(to_send, because=f"and {selected_by}" if whole.flags else selected_by)
 
