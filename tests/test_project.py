@@ -68,7 +68,15 @@ def test_the_schema_names_every_part_of_a_result_and_every_value():
 
 def test_every_flag_in_the_manual_exists(cli):
     ours = "".join(cli(command, "--help").text for command in COMMANDS)
-    of_pytest = {"--front-url", "--front-timeout", "--front-profile", "--debug", "--maxfail", "--stepwise"}
+    of_pytest = {
+        "--front-url",
+        "--front-timeout",
+        "--front-profile",
+        "--debug",
+        "--deselect",
+        "--maxfail",
+        "--stepwise",
+    }
     of_example_front = {"--backend"}
     named = set(re.findall(r"(?<![\w-])--[a-z][\w-]+", "".join(MANUAL)))
     assert named - set(re.findall(r"--[\w-]+", ours)) == of_pytest | of_example_front
