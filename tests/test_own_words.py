@@ -19,7 +19,7 @@ from horde_conformance.reference.replies import Replies
 from horde_conformance.reference.rules import json_is_asked_for
 
 from support.fronts import error, html, on_word, times
-from support.harness import case_of, having, one_case, sweep
+from support.harness import case_of, having, one_case, partly_in_ci, sweep
 from support.renamed import VOCABULARIES, renamed
 
 pytestmark = pytest.mark.usefixtures("keys")
@@ -56,7 +56,11 @@ def test_the_sound_reference_conforms_in_any_words(run_in, mode, words):
         }
 
 
-@pytest.mark.parametrize("name", sweep(ADR_FAULTS, quick=["fail-fast-dropped", "trusted-served-late"]))
+QUICK_FAULTS = ["fail-fast-dropped", "trusted-served-late"]
+OTHER_FAULTS = [name for name in ADR_FAULTS if name not in QUICK_FAULTS]
+
+
+@pytest.mark.parametrize("name", [*QUICK_FAULTS, *partly_in_ci(OTHER_FAULTS, in_ci=OTHER_FAULTS[::2])])
 def test_renaming_changes_no_exit_code_under_a_fault(run_in, name):
     """The vocabularies take turns, and each fault is run in every mode."""
     for turn, mode in enumerate(MODES, ADR_FAULTS.index(name)):
@@ -69,7 +73,11 @@ def test_renaming_changes_no_exit_code_under_a_fault(run_in, name):
 @pytest.mark.seeds
 @pytest.mark.parametrize(
     ("mode", "variation"),
-    [("default", "sound"), *(("own-workers", each) for each in ("sound", "own-codes", "poor", "fail-fast-dropped"))],
+    [
+        ("default", "sound"),
+        ("own-workers", "own-codes"),
+        *(pytest.param("own-workers", each, marks=pytest.mark.long) for each in ("sound", "poor", "fail-fast-dropped")),
+    ],
 )
 def test_each_clause_has_the_same_status_alone_as_in_a_whole_run(run_in, mode, variation):
     overrides = {"sound": [], "own-codes": [renamed("own-codes")]}.get(variation, [variation])

@@ -13,7 +13,7 @@ from horde_conformance.reference.faults.refusals import overlooks
 from horde_conformance.report.picture import Picture
 
 from support.fronts import error, on_word
-from support.harness import GUARANTEES, one_case, suite, sweep
+from support.harness import GUARANTEES, one_case, partly_in_ci, suite, sweep
 from support.pairs import Recorded, others_of_its_clause
 
 KNOWN = Path("known.yaml")
@@ -255,8 +255,7 @@ ROUTING_FAULTS = [name for name, fault in FAULTS.items() if fault.clause in ("ig
 SAMPLE = [*random.Random(1).sample(FREE_FAULTS, 10), *random.Random(1).sample(ROUTING_FAULTS, 2)]
 
 
-@pytest.mark.parametrize("fault", SAMPLE)
-@pytest.mark.seeds
+@pytest.mark.parametrize("fault", partly_in_ci(SAMPLE, in_ci=["lists-equal", "colon-trailing", "ignore-first-id"]))
 def test_with_one_fault_recorded_only_that_fault_is_green(start, check, keys, fault):
     def run(*faults, **options):
         own = fault in ROUTING_FAULTS

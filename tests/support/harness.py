@@ -50,6 +50,12 @@ def sweep(values, quick):
     return [value if value in quick else pytest.param(value, marks=pytest.mark.seeds) for value in values]
 
 
+def partly_in_ci(values, in_ci):
+    """Return `values` as parameters. Those in `in_ci` run under `tox -e seeds`, and the others under `tox -e long`."""
+    seeds, long = pytest.mark.seeds, pytest.mark.long
+    return [pytest.param(value, marks=[seeds] if value in in_ci else [seeds, long]) for value in values]
+
+
 def having(results, status):
     return [case.id for case in results.cases if case.status == status]
 
