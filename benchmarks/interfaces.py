@@ -51,14 +51,15 @@ def workloads(url: str) -> dict[str, Command]:
 def rows(rounds: int) -> Iterator[Row]:
     Path("pytest.ini").write_text("[pytest]\n")
     released_python = install_release()
-    seconds = {}
     with server(*HARNESS, "serve", "--port", "0") as url:
-        for name, arguments in workloads(url).items():
+        work = workloads(url)
+        for name, arguments in work.items():
             now, released = compare(rounds, [sys.executable, *arguments], [released_python, *arguments])
-            seconds[name] = now.seconds
             yield name, ratio(now.seconds, released.seconds)
-    under_pytest = ratio(seconds["`--guarantees` under pytest"], seconds["`--guarantees`"])
-    yield "`--guarantees` under pytest, against the command", under_pytest
+        under_pytest, command = compare(
+            rounds, [sys.executable, *work["`--guarantees` under pytest"]], [sys.executable, *work["`--guarantees`"]]
+        )
+        yield "`--guarantees` under pytest, against the command", ratio(under_pytest.seconds, command.seconds)
 
 
 if __name__ == "__main__":
