@@ -5,6 +5,7 @@ bundled cases, and any files that only the settings name. `wants_whole_suite` sa
 """
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from ..config.sources import ENV_PREFIX
 from ..support import bundled
 from .items import WHOLE_RUN_ID
 
+# Typed beside paths, these flags bring the whole suite. The first three do so even beside a case file.
 _FLAGS_THAT_ADD_CASES = {"--suite", "--guarantees", "--require-clause"}
 _FLAGS_THAT_NEED_CASES = {*_FLAGS_THAT_ADD_CASES, "--clause", "--update-baseline"}
 
@@ -62,7 +64,7 @@ class Arguments:
         """The arguments that pytest should look for by itself."""
         return [argument.text for argument in self._kept if not argument.is_bundled]
 
-    @property
+    @cached_property
     def suite(self) -> tuple[str, ...]:
         """What the run must load. That is all of the settings' suite, since one case may need a rule of any file."""
         named = [argument.suite for argument in self._kept if argument.suite]
@@ -127,8 +129,9 @@ def _read_argument(config: pytest.Config, text: str) -> _Argument:
         text = str(config.rootpath)
     file_name, _, test_name = text.partition("::")
     parts = Path(file_name).parts
+    bundled_names = bundled_folders()
     for index, part in enumerate(parts):
-        if part in bundled_folders():
+        if part in bundled_names:
             return _Argument(text, config.rootpath.joinpath(*parts[index:]), test_name, suite=part)
     path = Path(os.path.abspath(config.invocation_params.dir / file_name))  # noqa: PTH100 - pytest keeps links too.
     contains_root_and_cwd = config.rootpath.is_relative_to(path) and config.invocation_params.dir.is_relative_to(path)

@@ -68,15 +68,18 @@ class Collection:
             self._load_suite()
 
     def _load_suite(self) -> None:
+        if self._cases_by_file:
+            return
         cases_by_file: dict[Path, list[Case]] = {}
         for case in self._preparation.plan.catalogue.cases.values():
             cases_by_file.setdefault(case.path, []).append(case)
         self._cases_by_file = {path.resolve(): cases for path, cases in cases_by_file.items()}
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
-        if file_path.resolve() not in self._cases_by_file:
+        real_path = file_path.resolve()
+        if real_path not in self._cases_by_file:
             return None
-        return self._case_file(parent, file_path.resolve(), shown_path=file_path)
+        return self._case_file(parent, real_path, shown_path=file_path)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, CaseFile):
@@ -147,7 +150,8 @@ def _is_ignored(session: pytest.Session, file: Path) -> bool:
     for path in (file, *file.parents):
         if config.rootpath.is_relative_to(path):
             break
-        is_only_not_searched = any(fnmatch(path.name, pattern) for pattern in config.getini("norecursedirs"))
-        if not is_only_not_searched and config.hook.pytest_ignore_collect(collection_path=path, config=config):
+        if any(fnmatch(path.name, pattern) for pattern in config.getini("norecursedirs")):
+            continue  # The hook would ignore a folder such as `.conformance`, although the settings name it.
+        if config.hook.pytest_ignore_collect(collection_path=path, config=config):
             return True
     return False

@@ -11,11 +11,12 @@ from ..config import settings_file
 from ..config.settings import NAMES, Settings, Use, flag, names_with, options
 from ..config.sources import ENV_PREFIX, STANDING_UPDATE, read_settings
 from ..errors import UsageError
+from ..results import EXIT_CODES
 from ..support.text import log_safe
 
 # The exit codes of the command.
 USAGE_ERROR = 2
-INCONCLUSIVE = 3
+INCONCLUSIVE = EXIT_CODES["inconclusive"]
 
 _CLASHES = {"timeout": "timeout", "profile": "profiling"}  # A flag, and the plugin that has one of that name.
 
@@ -62,6 +63,11 @@ def _read_settings(config: pytest.Config, flag_values: dict[str, Any]) -> Settin
         raise UsageError(f"addopts: {STANDING_UPDATE}")
     strict = config.getini("strict") or None  # None, unlike False, does not override a variable or the file.
     settings = read_settings(flag_values | {"strict": strict} | _file_of_the_root(config, flag_values), os.environ)
+    return _with_reports_in_root(config, settings)
+
+
+def _with_reports_in_root(config: pytest.Config, settings: Settings) -> Settings:
+    """Keep the default folder of the reports in pytest's root, from whichever subfolder pytest is run."""
     is_in_subfolder = config.rootpath in config.invocation_params.dir.parents
     if is_in_subfolder and settings.out and "out" not in settings.model_fields_set:
         return settings.model_copy(update={"out": config.rootpath / settings.out})

@@ -11,7 +11,7 @@ from .configuration import INCONCLUSIVE, exit_on_usage_error
 from .front_url import FrontUrlOverride
 from .items import CaseItem, WholeRunItem
 from .live_run import LiveRun
-from .outcomes import is_new_failure
+from .outcomes import unexcused_failures
 from .preparation import Preparation
 
 _Report = pytest.TestReport
@@ -83,9 +83,11 @@ class Execution:
             session.exitstatus = INCONCLUSIVE
 
     def _is_inconclusive(self, run: Session) -> bool:
-        new_failures = _new_failures(run)
-        if new_failures and new_failures <= self._xfailed:  # The run's own exit code knows nothing of marks.
-            return not run.finish().complete
+        results = run.finish()
+        failures = unexcused_failures(results)
+        marks_excuse_every_failure = bool(failures) and failures <= self._xfailed
+        if marks_excuse_every_failure:  # The run's own exit code is 1 then, even if it left cases unjudged.
+            return not results.complete
         return run.exit_code() == INCONCLUSIVE
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -96,14 +98,9 @@ class Execution:
         terminalreporter.section("horde-conformance")
         for line in console.short_summary(run.finish(), report_folder, self._config.get_verbosity() > 0):
             terminalreporter.line(line.text)
-        if marked := self._xfailed & _new_failures(run):
+        if marked := self._xfailed & unexcused_failures(run.finish()):
             terminalreporter.line(
                 f"Marks excuse {count(len(marked), 'failed case')} in pytest, but not in the reports."
             )
         if run.write_error:
             terminalreporter.line(f"error: {log_safe(str(run.write_error))}")
-
-
-def _new_failures(run: Session) -> set[str]:
-    results = run.finish()
-    return {case.id for case in results.cases if is_new_failure(case, results)}

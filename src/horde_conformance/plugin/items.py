@@ -38,6 +38,7 @@ class CaseItem(pytest.Item):
         """
         plugins = self.config.pluginmanager
         hooks = self.ihook.pytest_runtest_setup.get_hookimpls()
+        # "skipping" is pytest's own plugin for the marks skip, skipif and xfail.
         deciders = {hook.plugin for hook in hooks if hook.plugin_name.endswith(("skipping", "conftest.py"))}
         decide = plugins.subset_hook_caller("pytest_runtest_setup", remove_plugins=plugins.get_plugins() - deciders)
         try:

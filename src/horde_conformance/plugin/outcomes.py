@@ -49,8 +49,9 @@ class Outcomes:
         """Yield, as lines, what would fail the command and has failed no test. Wait for the run's end."""
         results = self._run.finish()
         unshown = [case for case in results.cases if self._shown.get(case.id) != case.status]
+        unexcused = unexcused_failures(results)
         for case in unshown:
-            if is_new_failure(case, results):
+            if case.id in unexcused:
                 yield log_safe(f"{case.clause}: {case.reason}")
                 yield from self._explanation(case)
         lines = [*_unjudged(unshown), *_of_the_baseline(results)]
@@ -78,8 +79,11 @@ class Outcomes:
         return lines
 
 
-def is_new_failure(case: CaseResult, results: Results) -> bool:
-    return case.id in results.gate.new if results.gate else results.fails(case)
+def unexcused_failures(results: Results) -> set[str]:
+    """Return the ids of the failed cases that no baseline excuses."""
+    if results.gate:
+        return set(results.gate.new)
+    return {case.id for case in results.cases if results.fails(case)}
 
 
 def _unjudged(cases: list[CaseResult]) -> Iterator[str]:

@@ -70,25 +70,32 @@ class Preparation:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         """Prepare the run before any test, so that a wrong setting is reported at once. This sends nothing."""
-        option = self._config.getoption
-        ends_at_collection_errors = session.testsfailed and not option("continue_on_collection_errors")
-        if option("collectonly") or ends_at_collection_errors:
+        if not self._will_run_tests(session):
             return
         cases = cases_among(session.items)
         self._excluded |= {item.case.id for item in cases if item.will_not_run()}
         to_send = {item.case.id for item in cases} - self._excluded
-        if not to_send and self._required_clauses(cases):
-            pytest.exit("--require-clause demands a rule, but none of its cases will run", returncode=USAGE_ERROR)
-        if to_send and self._url_comes_from_fixture:
+        if not to_send:
+            if self._required_clauses(cases):
+                pytest.exit("--require-clause demands a rule, but none of its cases will run", returncode=USAGE_ERROR)
+            return
+        if self._url_comes_from_fixture:
             self._take_url_from_fixture(session)
-        if not to_send or option("setuponly"):
+        if self._config.getoption("setuponly"):
             return
         if self._override.failure:
             self._remove_old_verdict()
-            return
-        if not self._settings.url:
+        elif not self._settings.url:
             self._end_if_skipping_would_look_like_a_pass(session)
-            return
+        else:
+            self._prepare_run(cases, to_send)
+
+    def _will_run_tests(self, session: pytest.Session) -> bool:
+        option = self._config.getoption
+        ends_at_collection_errors = session.testsfailed and not option("continue_on_collection_errors")
+        return not (option("collectonly") or ends_at_collection_errors)
+
+    def _prepare_run(self, cases: list[CaseItem], to_send: set[str]) -> None:
         refuse_xdist(self._config)
         with exit_on_usage_error():
             self.run = Session(self._plan_for(cases, to_send))
@@ -104,7 +111,10 @@ class Preparation:
         return whole.only(to_send, because=f"and {selected_by}" if whole.flags else selected_by)
 
     def _required_clauses(self, cases: list[CaseItem]) -> tuple[str, ...]:
-        """The flag always binds. The setting binds only the selected rules, so that one test can be run alone."""
+        """Return the rules that the run must check: all that the flag names, or the selected ones of the setting.
+
+        Otherwise a `require-clause` in the settings file would keep one test from being run alone.
+        """
         required = self._settings.require_clause
         if self._config.getoption("horde_require_clause") or not required:
             return required
