@@ -51,7 +51,8 @@ class LastRun:
         ids = {case.id for case in results.cases if self._needs_repeating(case)}
         if not ids:
             raise UsageError(f"--last-failed: nothing failed or was left unjudged in {self._path}")
-        if self._has_unplanned_failure or all(map(is_unplanned, ids)):
+        names_no_case = all(map(is_unplanned, ids))
+        if self._has_unplanned_failure or names_no_case:
             return set(all_ids).difference(results.not_selected)
         return ids
 

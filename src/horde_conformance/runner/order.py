@@ -27,6 +27,7 @@ class Order:
 
     @property
     def cases(self) -> list[Case]:
+        """The lists above, joined in their order."""
         return [case for cases in vars(self).values() for case in cases]
 
 

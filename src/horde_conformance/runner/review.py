@@ -30,6 +30,8 @@ from .plan import Plan
 
 _TITLE = "No answer of the run breaks the rule."
 
+_Obstacle = CannotJudge | CaseError | RecursionError
+
 
 def diagnoses_in(findings: list[CaseFinding], clause_order: list[str]) -> list[Diagnosis]:
     """Return the diagnoses of the failed cases, in the order of their clauses."""
@@ -108,35 +110,47 @@ class Review:
     def _check_never_served(self) -> dict[str, CaseFinding]:
         """Hold each `never_served` against the run's jobs. Return, by clause, why one of them could not be."""
         unjudged: dict[str, CaseFinding] = {}
+        for clause, error in self._add_forbidden_jobs():
+            if not self._counts(clause):
+                continue
+            finding = _unjudged(clause, error)
+            outweighs_a_skip = finding.status == "inconclusive"
+            if outweighs_a_skip or clause not in unjudged:
+                unjudged[clause] = finding
+        return unjudged
+
+    def _add_forbidden_jobs(self) -> list[tuple[str, _Obstacle]]:
+        """Add each job that meets a `never_served`. Return the errors that kept any from being checked, by clause."""
         lookup = self._ledger.lookup
         if lookup is None:
-            return unjudged  # The run ended before it had sent a request.
+            return []  # The run ended before it had sent a request.
         jobs = list(jobs_through_the_front(self._history))
+        errors: list[tuple[str, _Obstacle]] = []
         for clause in self._plan.catalogue.clauses.values():
             for checks in clause.never_served:
                 try:
                     for violation in never_served_violations(jobs, clause.id, fill(checks, lookup)):
                         self._add_forbidden_job(violation)
                 except (CannotJudge, CaseError, RecursionError) as error:
-                    if self._counts(clause.id):
-                        finding = _unjudged(clause.id, error)
-                        if finding.status == "inconclusive" or clause.id not in unjudged:
-                            unjudged[clause.id] = finding
-        return unjudged
+                    errors.append((clause.id, error))
+        return errors
 
     def _add_forbidden_job(self, violation: Violation) -> None:
         """Add a job that meets a clause's `never_served`."""
+        is_bundled = self._plan.catalogue.is_bundled(violation.clause)
+        if not (is_bundled and self._has_other_explanation(violation)):
+            self._add_violation(violation)
+
+    def _has_other_explanation(self, violation: Violation) -> bool:
         # A job behind a refusal breaks another rule, which `extra_job_violations` reports.
         was_refused = violation.answer.outcome is Outcome.REFUSED
-        is_bundled = self._plan.catalogue.is_bundled(violation.clause)
-        if is_bundled and (
-            was_refused or self._has_known_cause(violation.answer) or self._rests_on_skipped_rule(violation)
-        ):
-            return
-        self._add_violation(violation)
+        return was_refused or self._has_known_cause(violation.answer) or self._rests_on_skipped_rule(violation)
 
     def _rests_on_skipped_rule(self, violation: Violation) -> bool:
-        """Return whether a skipped rule leaves open what becomes of the request. Another refusal is still due."""
+        """Return whether the job may come from what the front does in place of a skipped rule.
+
+        That never excuses serving a request that another rule must refuse.
+        """
         if self._plan.catalogue.clauses[violation.clause].shows == "refused":
             return False
         rulebook, body = self._ledger.rulebook, violation.answer.request or {}
@@ -184,7 +198,7 @@ class Review:
         return self._plan.decides(clause)
 
 
-def _unjudged(clause: str, error: CannotJudge | CaseError | RecursionError) -> CaseFinding:
+def _unjudged(clause: str, error: _Obstacle) -> CaseFinding:
     """As in a team's case, a value that the front lacks is a skip, and a check that cannot be run is inconclusive."""
     case = replace(unplanned_case(clause, "any-answer", _TITLE), is_literal=True)
     finding = not_judged(case, error).finding

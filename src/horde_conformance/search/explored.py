@@ -123,7 +123,7 @@ class ExploredSource(Source):
         catalogue, target, scope = self._catalogue, self.tester.target, scope_of(step)
         models = [target.model, *target.other_models] if target.has_model else []
         in_body = body_levels(await self._drawing.values(), catalogue.vocabulary, models)
-        if step.tests_an_effect:  # Nobody knows what an option does whose rule is skipped.
+        if step.tests_an_effect:  # If an option's rule is skipped, its effect on this front is unknown.
             unknown = {f"horde.{rule}" for rule in self.tester.rulebook.skipped_checks}
             in_body = [level for level in in_body if level.factor not in unknown]
         trusted = [level for level in in_body if level.scope < Scope.REFUSALS]

@@ -142,9 +142,10 @@ def _api_that_takes(schema: Json) -> BaseSchema:
     body = {"required": True, "content": {"application/json": {"schema": schema}}}
     operation = {"requestBody": body, "responses": {"200": {"description": "Any answer."}}}
     document = {"openapi": openapi()["openapi"], "info": openapi()["info"], "paths": {"/": {"post": operation}}}
-    for of_one_key in schema.get("properties", {}).values():  # Their references now begin at the document's top.
-        for keyword in of_one_key.keys() & {"$defs", "definitions"}:
-            document[keyword] = document.get(keyword, {}) | of_one_key[keyword]
+    # In an option's schema, `#/$defs/NAME` now points to the top of this document, so its definitions go there.
+    for key_schema in schema.get("properties", {}).values():
+        for keyword in key_schema.keys() & {"$defs", "definitions"}:
+            document[keyword] = document.get(keyword, {}) | key_schema[keyword]
     return schemathesis.openapi.from_dict(document, config=schemathesis.Config())
 
 
